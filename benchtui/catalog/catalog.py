@@ -1,0 +1,189 @@
+"""What is known now. Readers' threads write to it; screens and commands read its snapshots."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from benchtui.catalog import rows
+from benchtui.catalog.frame import Frame
+from benchtui.catalog.liveness import Liveness
+from benchtui.catalog.store import Row, Store
+from benchtui.catalog.units import PieceId, Units
+from benchtui.formats.base import Format, Part, Update
+from benchtui.model import Label, Problem, Result, Run, Status, Table
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Snapshot:
+    results: Mapping[str, Frame]
+    """A frame for every table of every format, even an empty one."""
+    runs: Frame
+    checks: Frame
+    files: Frame
+    runs_by_id: Mapping[str, Run]
+    running: tuple[Run, ...]
+    problems: tuple[Problem, ...]
+
+
+class Origin(NamedTuple):
+    format: Format
+    source: str
+    is_news: bool
+    """It happened while we watched, as opposed to being there at the start."""
+    seen_writing: bool
+
+
+@dataclass(slots=True)
+class _Open:
+    """A run that may go on. It is kept whole, so that its rows can be made again when its status changes."""
+
+    run: Run
+    seen_writing: float | None
+
+
+class Catalog:
+    """No file is touched under its lock, so a read that hangs holds up nothing else."""
+
+    def __init__(
+        self, formats: Sequence[Format], *, live: bool, checks: bool = True, grace: float = 0
+    ) -> None:
+        self.formats = formats
+        self.live = live
+        self._keeps_checks = checks
+        self._lock = threading.Lock()
+        self._liveness = Liveness(formats, grace)
+        tables = [table for known in formats for table in known.tables]
+        self._results = {table: Store(rows.with_run_columns(table), track_changes=live) for table in tables}
+        self._runs, self._checks, self._files = (
+            Store(table, track_changes=live) for table in (rows.RUNS, rows.CHECKS, rows.FILES)
+        )
+        self._declared = {column.name: column for table in reversed(tables) for column in table.columns}
+        self._pieces: dict[str, set[str]] = {}
+        self._units: defaultdict[tuple[str, str], Units] = defaultdict(Units)
+        self._run_ids: dict[Hashable, list[str]] = {}
+        self._unit_of: dict[str, Hashable] = {}
+        self._runs_by_id: dict[str, Run] = {}
+        self._open: dict[str, _Open] = {}
+        self._problems: dict[str, str] = {}
+        self._snapshot: Snapshot | None = None
+
+    def apply(self, path: str, origin: Origin, update: Update) -> None:
+        with self._lock:
+            known = self._pieces.setdefault(path, set())
+            pieces = {**dict.fromkeys(known), **update.pieces} if update.whole and known else update.pieces
+            scope = origin.format.name, origin.source
+            units = self._units[scope]
+            touched: set[str] = set()
+            written = set()
+            for key, piece in pieces.items():
+                piece_id = PieceId(path, key)
+                if isinstance(piece, Part) or units.home(piece_id):
+                    touched |= units.put(piece_id, piece if isinstance(piece, Part) else None)
+                    written.add(units.home(piece_id))
+                if isinstance(piece, Run) or piece_id in self._run_ids:
+                    self._set_runs(piece_id, [piece] if isinstance(piece, Run) else [], origin)
+                if piece is None:
+                    known.discard(key)
+                else:
+                    known.add(key)
+            if not known:
+                del self._pieces[path]
+            for unit in touched:
+                parts = units.parts(unit)
+                unit_origin = origin._replace(seen_writing=origin.seen_writing and unit in written)
+                self._set_runs((scope, unit), origin.format.assemble(parts) if parts else [], unit_origin)
+
+    def gives_anything(self, path: str) -> bool:
+        return path in self._pieces
+
+    def list_files(self, owner: Hashable, listed: list[Row], *, is_news: bool) -> None:
+        with self._lock:
+            self._files.replace(owner, listed, is_news=is_news)
+
+    def set_problem(self, path: str, reason: str | None) -> None:
+        with self._lock:
+            if reason is None:
+                self._problems.pop(path, None)
+            else:
+                self._problems[path] = reason
+
+    def recheck_liveness(self) -> None:
+        with self._lock:
+            for run_id, entry in self._open.items():
+                shown = self._runs_by_id[run_id].status
+                # Nothing but a write, which comes through `apply`, brings a run back to life.
+                if shown is Status.RUNNING:
+                    judged = self._liveness.judge(entry.run, entry.seen_writing)
+                    if judged.status is not shown:
+                        self._store(judged, is_news=True)
+            self._liveness.forget_all_but({entry.run.owner for entry in self._open.values()})
+
+    def snapshot(self) -> Snapshot:
+        """The same object for as long as nothing changes."""
+        with self._lock:
+            results = {table.name: store.frame() for table, store in self._results.items()}
+            runs, checks, files = self._runs.frame(), self._checks.frame(), self._files.frame()
+            problems = tuple(Problem(*entry) for entry in sorted(self._problems.items()))
+            last = self._snapshot
+            now = results, runs, checks, files, problems
+            if last is None or now != (last.results, last.runs, last.checks, last.files, last.problems):
+                shown = map(self._runs_by_id.__getitem__, self._open)
+                running = sorted(
+                    (r for r in shown if r.status is Status.RUNNING), key=lambda r: -(r.started or 0)
+                )
+                last = Snapshot(
+                    results, runs, checks, files, dict(self._runs_by_id), tuple(running), problems
+                )
+            self._snapshot = last
+            return last
+
+    def _set_runs(self, unit: Hashable, runs: Sequence[Run], origin: Origin) -> None:
+        ids = [run.id for run in runs]
+        for gone in self._run_ids.pop(unit, ()):
+            # A run may already have moved to another unit, as a log does when its summary appears.
+            if gone not in ids and self._unit_of.get(gone) == unit:
+                self._remove(gone)
+        if ids:
+            self._run_ids[unit] = ids
+        for run in runs:
+            run.source = origin.source
+            self._unit_of[run.id] = unit
+            earlier = self._open.pop(run.id, None)
+            if run.may_continue:
+                seen = time.time() if origin.seen_writing else earlier.seen_writing if earlier else None
+                self._open[run.id] = _Open(run, seen)
+                run = self._liveness.judge(run, seen, is_news=origin.is_news)
+            self._store(run, is_news=origin.is_news)
+
+    def _store(self, run: Run, *, is_news: bool) -> None:
+        by_table: defaultdict[Table, list[Result]] = defaultdict(list)
+        for result in run.results:
+            by_table[result.table].append(result)
+            if result.columns:
+                self._results[result.table].add_columns(result.columns)
+        for table in self._results if run.id in self._runs_by_id else by_table:
+            self._results[table].replace(
+                run.id, [*rows.result_rows(run, by_table.get(table, ()))], is_news=is_news
+            )
+        if self._keeps_checks:
+            self._declare(self._checks, (check.labels for check in run.checks))
+            self._checks.replace(run.id, [*rows.check_rows(run, run.checks)], is_news=is_news)
+        self._declare(self._runs, (run.labels,))
+        self._runs.replace(run.id, [rows.run_row(run)], is_news=is_news)
+        kept = replace(run) if run.may_continue else run
+        kept.results = kept.checks = ()
+        self._runs_by_id[run.id] = kept
+
+    def _declare(self, store: Store, labellings: Iterable[Mapping[str, Label]]) -> None:
+        for labels in labellings:
+            if not labels.keys() <= store.columns.keys():
+                store.add_columns(rows.label_column(name, self._declared.get(name)) for name in labels)
+
+    def _remove(self, run_id: str) -> None:
+        for store in (*self._results.values(), self._checks, self._runs):
+            store.replace(run_id, [], is_news=True)
+        del self._runs_by_id[run_id], self._unit_of[run_id]
+        self._open.pop(run_id, None)

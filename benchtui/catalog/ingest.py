@@ -1,0 +1,191 @@
+"""Hands the changed files of one root to their formats, and what those give to the catalog."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from benchtui.catalog.catalog import Catalog, Origin
+from benchtui.catalog.listing import FileList
+from benchtui.catalog.ownership import Ownership, Rank
+from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
+from benchtui.watch.roots import Root
+from benchtui.watch.tree import SETTLE_SECONDS, Folder, Stamp
+
+_NEVER_ENTERED = frozenset({".git", ".hg", ".svn", ".venv", "node_modules", "site-packages", "__pycache__"})
+_REWRITE_CHECK_BYTES = 1024 * 1024
+
+
+@dataclass(slots=True)
+class _Claim:
+    format: Format
+    reader: Reader
+    failing_since: float | None = None
+
+
+def describe_failure(error: Exception) -> str:
+    if isinstance(error, UnreadableError):
+        return str(error)
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
+    return f"benchtui could not make sense of it ({type(error).__name__}: {error})"
+
+
+class Ingest:
+    def __init__(self, root: Root, position: int, catalog: Catalog, ownership: Ownership) -> None:
+        self.is_news = False
+        """Set once the first walk is over: changes from then on happened while we watched."""
+        self.advice: str | None = None
+        self.on_progress: Callable[[], None] = lambda: None
+        self._root = root
+        self._rank = Rank(0, position)
+        self._catalog = catalog
+        self._ownership = ownership
+        self._files = FileList(catalog)
+        self._real_root = ""
+        self._named_file: str | None = None
+        self._claims: dict[str, dict[str, _Claim]] = {}
+        self._searched: dict[str, Stamp] = {}
+        self._second_looks: dict[str, tuple[float, Folder, str]] = {}
+        base = Format
+        self._folder_rules = [
+            f.skip_folder for f in catalog.formats if type(f).skip_folder is not base.skip_folder
+        ]
+        self._file_rules = [f.skip_file for f in catalog.formats if type(f).skip_file is not base.skip_file]
+
+    def root_found(self, real_path: str, *, is_file: bool) -> None:
+        self._real_root = real_path
+        self._named_file = os.path.basename(real_path) if is_file else None
+        self._rank = self._rank._replace(shallowness=-len(real_path))
+
+    def skip_folder(self, parent: str, name: str) -> str | None:
+        if name in _NEVER_ENTERED:
+            return "holds no results"
+        for rule in self._folder_rules:
+            if (reason := rule(parent, name)) is not None:
+                return reason
+        return None
+
+    def folder_changed(self, folder: Folder, names: list[str]) -> None:
+        claims = self._claims.get(folder.path, {})
+        dependants = [
+            claimed
+            for claimed, claim in claims.items()
+            if claimed not in names and any(map(claim.reader.depends_on, names))
+        ]
+        if self._named_file is not None:
+            names = [name for name in names if name == self._named_file]
+        for name in (*names, *dependants):
+            self._look_at(folder, name, changed=True, touched=name in dependants)
+        if self._named_file is None or folder.error:
+            self._files.folder(folder, is_news=self.is_news)
+        if folder.path == self._real_root:
+            self.advice = next(filter(None, (known.advice(folder) for known in self._catalog.formats)), None)
+
+    @property
+    def unsettled(self) -> bool:
+        """A file could not be read, and is so new that it may be in the middle of a write."""
+        looks = self._second_looks.values()
+        claims = (self._claims.get(folder.path, {}).get(name) for _, folder, name in looks)
+        return any(claim is not None and claim.failing_since is not None for claim in claims)
+
+    def take_second_looks(self, *, at_once: bool = False) -> None:
+        """A new file can change again and keep its stamp, and a bad one may just be half-written."""
+        now = time.monotonic()
+        for path, (due, folder, name) in [*self._second_looks.items()]:
+            if at_once or due <= now:
+                del self._second_looks[path]
+                self._look_at(folder, name, changed=False)
+
+    def _look_at(self, folder: Folder, name: str, *, changed: bool, touched: bool = False) -> None:
+        path = f"{folder.path}{os.sep}{name}" if len(folder.path) > 3 else os.path.join(folder.path, name)
+        claim = self._claims.get(folder.path, {}).get(name)
+        if name not in folder.files:
+            self._release(folder, name, path)
+            self._searched.pop(path, None)
+            self._second_looks.pop(path, None)
+            self._files.not_read(path, folder.ignored.get(name), is_news=self.is_news)
+            return
+        if claim is None and self._named_file is None:
+            for rule in self._file_rules:
+                if (reason := rule(folder, name)) is not None:
+                    self._files.not_read(path, reason, is_news=self.is_news)
+                    return
+        file = File(
+            folder,
+            name,
+            named=self._named_file is not None,
+            searched=self._already_searched(folder, name, path),
+        )
+        young = abs(time.time() - file.stamp.mtime) < SETTLE_SECONDS
+        # A file that appears with an old date was moved or copied here, and is not being written.
+        seen_writing = changed and (claim is not None or (self.is_news and young)) and (young or not touched)
+        problem = None
+        try:
+            if claim is None or not claim.reader.still_owns(file):
+                claim = self._claim(file, claim)
+            if claim is None:
+                self._files.unknown(file, is_news=self.is_news)
+                return
+            problem = self._read(file, claim, seen_writing)
+            claim.failing_since = None
+        except FileNotFoundError:
+            return  # The watcher is about to say so.
+        except Exception as error:  # One bad file must cost that file alone, whatever a reader does with it.
+            problem = describe_failure(error)
+            if claim is not None:
+                claim.failing_since = claim.failing_since or time.monotonic()
+                if young and self._catalog.live and time.monotonic() - claim.failing_since < SETTLE_SECONDS:
+                    return
+            if self._catalog.gives_anything(path):
+                problem += "; its last good content is shown"
+        finally:
+            failing = claim is not None and claim.failing_since is not None
+            if young and (changed or failing):
+                self._second_looks[path] = time.monotonic() + SETTLE_SECONDS, folder, name
+        self._files.read(file, claim.format.name if claim else None, problem, is_news=self.is_news)
+
+    def _already_searched(self, folder: Folder, name: str, path: str) -> int:
+        """A large file of no known format is searched only where it has grown."""
+        stamp, earlier = folder.files[name], self._searched.get(path)
+        if stamp.size > _REWRITE_CHECK_BYTES:
+            self._searched[path] = stamp
+        grew = earlier is not None and earlier.inode == stamp.inode and earlier.size < stamp.size
+        return earlier.size if earlier and grew and name not in self._claims.get(folder.path, {}) else 0
+
+    def _claim(self, file: File, current: _Claim | None) -> _Claim | None:
+        offers = ((known, known.claim(file)) for known in self._catalog.formats)
+        offer = next((_Claim(known, reader) for known, reader in offers if reader is not None), None)
+        if current is not None:
+            same = type(offer.reader) is type(current.reader) if offer else current.reader.keeps_last_good
+            if same:
+                return current
+            self._release(file.folder, file.name, file.path)
+        if offer is not None:
+            self._claims.setdefault(file.folder.path, {})[file.name] = offer
+        return offer
+
+    def _read(self, file: File, claim: _Claim, seen_writing: bool) -> str | None:
+        origin = Origin(claim.format, self._root.source, self.is_news, seen_writing)
+        problem = None
+        for count, update in enumerate(claim.reader.read(file)):
+            if self._ownership.take(file.path, self._rank):
+                self._catalog.apply(file.path, origin, update)
+            problem = update.problem
+            if count:
+                self.on_progress()
+        return problem
+
+    def _release(self, folder: Folder, name: str, path: str) -> None:
+        claims = self._claims.get(folder.path, {})
+        claim = claims.pop(name, None)
+        if claim is None:
+            return
+        if not claims:
+            del self._claims[folder.path]
+        if self._ownership.give_up(path, self._rank):
+            self._catalog.apply(
+                path, Origin(claim.format, self._root.source, True, False), Update(whole=True)
+            )

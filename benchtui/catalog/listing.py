@@ -1,0 +1,55 @@
+"""The rows of the Files table: what was read, what was passed over and why, and what went wrong."""
+
+import os
+
+from benchtui.catalog.catalog import Catalog
+from benchtui.formats.base import File
+from benchtui.watch.tree import Folder, Stamp
+
+PROBLEM, READ, PASSED_OVER = "problem", "read", "skipped"
+_UNKNOWN = "no known format"
+
+
+class FileList:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._listed: set[str] = set()
+
+    def read(self, file: File, format_name: str | None, problem: str | None, *, is_news: bool) -> None:
+        self._set(file.path, PROBLEM if problem else READ, problem, is_news, format_name, file.stamp)
+
+    def unknown(self, file: File, *, is_news: bool) -> None:
+        reason = _UNKNOWN if file.stamp.size else "empty"
+        # Whoever names a file expects something from it.
+        self._set(file.path, PROBLEM if file.named else PASSED_OVER, reason, is_news, None, file.stamp)
+
+    def not_read(self, path: str, reason: str | None, *, is_news: bool) -> None:
+        """With no reason, the path is not listed."""
+        self._set(path, PASSED_OVER if reason else None, reason, is_news)
+
+    def folder(self, folder: Folder, *, is_news: bool) -> None:
+        self._set(folder.path + os.sep, PROBLEM if folder.error else None, folder.error, is_news)
+
+    def _set(
+        self,
+        path: str,
+        state: str | None,
+        note: str | None,
+        is_news: bool,
+        format_name: str | None = None,
+        stamp: Stamp | None = None,
+    ) -> None:
+        catalog = self._catalog
+        if state is None or (state != PROBLEM and not catalog.live):
+            if path in self._listed:
+                self._listed.remove(path)
+                catalog.set_problem(path, None)
+                catalog.list_files(path, [], is_news=is_news)
+            return
+        self._listed.add(path)
+        row = {"_id": hash(path), "path": path, "state": state, "format": format_name, "note": note}
+        row["_order"] = (PROBLEM, READ, PASSED_OVER).index(state)
+        if stamp is not None:
+            row |= {"size": stamp.size, "modified": stamp.mtime}
+        catalog.set_problem(path, note if state == PROBLEM else None)
+        catalog.list_files(path, [row], is_news=is_news)

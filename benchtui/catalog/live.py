@@ -1,0 +1,125 @@
+"""Keeping a catalog current: a thread for each root, and one that publishes what they found."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from benchtui.catalog.catalog import Catalog, Snapshot
+from benchtui.catalog.ingest import Ingest
+from benchtui.catalog.ownership import Ownership
+from benchtui.formats import all_formats
+from benchtui.formats.base import Format
+from benchtui.watch.roots import Root
+from benchtui.watch.watcher import DEFAULT_POLL_SECONDS, Mode, RootState, Watcher
+
+_ROOT_CHECK_SECONDS = 0.5
+_LIVENESS_SECONDS = 1.0
+# Lets a burst of writes end, so that it is read once.
+_GATHER_SECONDS = 0.02
+_RESTART_SECONDS = 2.0
+_STALLED_SECONDS = 10.0
+
+
+class LiveState(NamedTuple):
+    snapshot: Snapshot
+    roots: tuple[RootState, ...]
+    advice: tuple[str, ...]
+
+
+class _RootThread(threading.Thread):
+    """A daemon, since a read on a dead mount may never return."""
+
+    def __init__(self, root: Root, ingest: Ingest, poll: float | None, changed: threading.Event) -> None:
+        super().__init__(name=f"watch {root.path}", daemon=True)
+        self.ingest = ingest
+        self._watcher = Watcher(root, ingest, ingest.skip_folder, poll)
+        self._changed = changed
+        self._stopping = threading.Event()
+        self._state = RootState(root, Mode.SCANNING)
+        self._last_sign_of_life = time.monotonic()
+        ingest.on_progress = self._report
+
+    @property
+    def state(self) -> RootState:
+        if time.monotonic() - self._last_sign_of_life > _STALLED_SECONDS:
+            return RootState(self._state.root, Mode.STOPPED, "the file system does not answer")
+        return self._state
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._watcher.wake.set()
+
+    def run(self) -> None:
+        watcher = self._watcher
+        while not self._stopping.is_set():
+            try:
+                self._step()
+            except Exception as error:  # Say so on screen, and try again.
+                self._state = RootState(watcher.root, Mode.STOPPED, f"{type(error).__name__}: {error}")
+                self._report()
+                self._stopping.wait(_RESTART_SECONDS)
+            if not watcher.busy and watcher.wake.wait(min(watcher.interval, _ROOT_CHECK_SECONDS)):
+                self._stopping.wait(_GATHER_SECONDS)
+                watcher.wake.clear()
+        watcher.close()
+
+    def _step(self) -> None:
+        self._watcher.step()
+        self.ingest.is_news = self._watcher.first_walk_done
+        self.ingest.take_second_looks()
+        self._state = self._watcher.state
+        self._report()
+
+    def _report(self) -> None:
+        self._last_sign_of_life = time.monotonic()
+        self._changed.set()
+
+
+class LiveCatalog:
+    def __init__(
+        self, roots: Sequence[Root], formats: Sequence[Format] | None = None, *, poll: float | None = None
+    ) -> None:
+        self.roots = tuple(roots)
+        self.formats = formats or all_formats()
+        self._catalog = Catalog(self.formats, live=True, grace=1 + 2 * (poll or DEFAULT_POLL_SECONDS))
+        self._changed = threading.Event()
+        self._stopping = threading.Event()
+        ownership = Ownership(len(roots))
+        self._threads = [
+            _RootThread(root, Ingest(root, position, self._catalog, ownership), poll, self._changed)
+            for position, root in enumerate(roots)
+        ]
+        self.state = self._current()
+        """The latest state. It is replaced, never changed."""
+
+    def start(self, on_change: Callable[[], object] = lambda: None) -> None:
+        """`on_change` is called from another thread, after `state` was replaced."""
+        for thread in self._threads:
+            thread.start()
+        threading.Thread(target=self._publish, args=(on_change,), name="publish", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._changed.set()
+        for thread in self._threads:
+            thread.stop()
+
+    def _current(self) -> LiveState:
+        # Taken first, so that a root never looks done beside a snapshot that lacks its last rows.
+        roots = tuple(thread.state for thread in self._threads)
+        advice = tuple(thread.ingest.advice for thread in self._threads if thread.ingest.advice)
+        return LiveState(self._catalog.snapshot(), roots, advice)
+
+    def _publish(self, on_change: Callable[[], object]) -> None:
+        checked = time.monotonic()
+        while not self._stopping.is_set():
+            self._changed.wait(_LIVENESS_SECONDS)
+            self._changed.clear()
+            if time.monotonic() - checked >= _LIVENESS_SECONDS:
+                self._catalog.recheck_liveness()
+                checked = time.monotonic()
+            state = self._current()
+            if state != self.state:
+                self.state = state
+                on_change()

@@ -1,0 +1,43 @@
+"""Reading roots once, for a command or for `load`."""
+
+import gc
+import os
+import time
+from collections.abc import Sequence
+
+from benchtui.catalog.catalog import Catalog, Snapshot
+from benchtui.catalog.ingest import Ingest
+from benchtui.catalog.ownership import Ownership
+from benchtui.formats import all_formats
+from benchtui.formats.base import Format
+from benchtui.watch.roots import Root
+from benchtui.watch.watcher import Watcher
+
+# lemonade leaves a stats file empty for up to 150 ms while it rewrites it.
+_RETRIES = 4
+_RETRY_SECONDS = 0.08
+
+
+def read_once(
+    roots: Sequence[Root], formats: Sequence[Format] | None = None, *, checks: bool = True
+) -> tuple[Snapshot, list[str]]:
+    """What the roots hold, and the formats' advice on them. Raises `OSError` for a root that is missing."""
+    for root in roots:
+        os.stat(root.path)
+    catalog = Catalog(formats or all_formats(), live=False, checks=checks)
+    ownership = Ownership(len(roots))
+    ingests = [Ingest(root, position, catalog, ownership) for position, root in enumerate(roots)]
+    collecting = gc.isenabled()
+    gc.disable()  # Reading makes no cycles, and looking for them costs a fifth of the time.
+    try:
+        for root, ingest in zip(roots, ingests, strict=True):
+            Watcher(root, ingest, ingest.skip_folder).walk_all()
+    finally:
+        if collecting:
+            gc.enable()
+    for ingest in ingests:
+        for _ in range(_RETRIES):
+            if ingest.unsettled:
+                time.sleep(_RETRY_SECONDS)
+                ingest.take_second_looks(at_once=True)
+    return catalog.snapshot(), [ingest.advice for ingest in ingests if ingest.advice]

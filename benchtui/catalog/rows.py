@@ -1,0 +1,157 @@
+"""The tables that every format shares, and how the model's objects become their rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache, lru_cache
+
+from benchtui.catalog.store import Row
+from benchtui.model import Check, Column, Kind, Metric, Result, Role, Run, Status, Table
+
+_SOURCE = Column("source", "Source", Role.ENVIRONMENT, importance=96)
+_STARTED = Column("started", "Started", Role.INFO, Kind.TIME, importance=80, per_run=True)
+_RUN_NAME = Column("name", "Run", Role.INFO, importance=0, per_run=True)
+_FORMAT = Column("format", "Format", Role.INFO, importance=40)
+
+RUNS = Table(
+    "runs",
+    (
+        _SOURCE,
+        Column("name", "Run", Role.IDENTITY, importance=100),
+        Column("started", "Started", Role.INFO, Kind.TIME, importance=90),
+        Column("status", "Status", Role.INFO, importance=95),
+        Column("duration", "Took", Role.INFO, Kind.NUMBER, "s", "clock", importance=60),
+        _FORMAT,
+        Column("stages", "Stages", Role.INFO, importance=70),
+        Column("note", "Note", Role.INFO, importance=45),
+        Column("last_write", "Last write", Role.INFO, Kind.TIME, importance=0),
+        Column("path", "Path", Role.INFO, importance=0),
+    ),
+)
+
+CHECKS = Table(
+    "checks",
+    (
+        _SOURCE,
+        Column("verdict", "Verdict", Role.INFO, importance=98),
+        Column("check", "Check", Role.IDENTITY, importance=100),
+        Column("message", "Message", Role.INFO, importance=70),
+        Column("started", "Started", Role.INFO, Kind.TIME, importance=38),
+        Column("format", "Format", Role.INFO, importance=0),
+        Column("name", "Run", Role.INFO, importance=0),
+        Column("status", "Run status", Role.INFO, importance=0),
+        Column("path", "Path", Role.INFO, importance=0),
+        Column("line", "Line", Role.INFO, Kind.NUMBER, importance=0, exact=True),
+    ),
+)
+
+FILES = Table(
+    "files",
+    (
+        Column("state", "State", Role.INFO, importance=95),
+        Column("path", "Path", Role.IDENTITY, importance=100),
+        Column("format", "Format", Role.INFO, importance=60),
+        Column("note", "Why", Role.INFO, importance=90),
+        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", "KiB", importance=30),
+        Column("modified", "Modified", Role.INFO, Kind.TIME, importance=32),
+    ),
+)
+
+STAGE_MARKS = {
+    Status.FINISHED: "✓",
+    Status.FAILED: "✗",
+    Status.KILLED: "✗",
+    Status.INCOMPLETE: "?",
+    Status.RUNNING: "▶",
+    None: "·",
+}
+METRIC_PARTS = Metric._fields[1:]
+
+
+@cache
+def with_run_columns(table: Table) -> Table:
+    """A format's table, and the columns that say which run each row is from."""
+    keys = [column for column in table.columns if column.name in table.merge_keys]
+    others = [column for column in table.columns if column not in keys]
+    status = Column("status", "Status", Role.INFO, importance=0, per_run=True)
+    note = Column("note", "Note", Role.INFO, importance=0)
+    columns = (_SOURCE, *keys, _STARTED, *others, status, _RUN_NAME, note)
+    return Table(table.name, columns, ("source", *table.merge_keys))
+
+
+def label_column(name: str, like: Column | None) -> Column:
+    """For a label of a run or a check. It takes after the result column of that name, or else is text."""
+    column = like or Column(name, name.replace("_", " ").capitalize(), Role.IDENTITY)
+    return replace(column, role=Role.IDENTITY, importance=0, per_run=False)
+
+
+def run_row(run: Run) -> Row:
+    return {
+        **run.labels,
+        **_run_fields(run),
+        "_id": hash(run.id),
+        "format": run.format,
+        "duration": run.seconds,
+        "stages": "  ".join(f"{stage.name} {STAGE_MARKS[stage.status]}" for stage in run.stages),
+        "note": run.note,
+        "last_write": run.last_write,
+        "path": run.path,
+    }
+
+
+def result_rows(run: Run, results: Iterable[Result]) -> Iterator[Row]:
+    shared = _run_fields(run)
+    occurrences: Counter[object] = Counter()
+    for position, result in enumerate(results):
+        key = result.key or tuple(map(result.labels.get, _identity(result.table)))
+        row = {**result.labels, **shared, "note": result.note, "_order": position}
+        row["_id"] = hash((run.id, key, occurrences.get(key, 0)))
+        occurrences[key] += 1
+        if result.placeholder:
+            row["_placeholder"] = 1
+        for name, metric in result.metrics.items():
+            for field, value in zip(_metric_fields(name), metric, strict=True):
+                if value is not None:
+                    row[field] = value
+        yield row
+
+
+def check_rows(run: Run, checks: Iterable[Check]) -> Iterator[Row]:
+    shared = {**_run_fields(run), "format": run.format}
+    occurrences: Counter[object] = Counter()
+    for position, check in enumerate(checks):
+        key = (check.name, *((name, value) for name, value in check.labels.items() if value is not None))
+        occurrence = occurrences.get(key, 0)
+        occurrences[key] += 1
+        yield {
+            **check.labels,
+            **shared,
+            "_id": hash((run.id, key, occurrence)),
+            "_order": position,
+            "check": check.name,
+            "verdict": check.verdict.value,
+            "message": check.message,
+            "path": check.path,
+            "line": check.line,
+        }
+
+
+def _run_fields(run: Run) -> Row:
+    return {
+        "run": run.id,
+        "name": run.name,
+        "source": run.source,
+        "started": run.when,
+        "_sequence": run.sequence or None,
+        "status": run.status.value,
+    }
+
+
+@cache
+def _identity(table: Table) -> tuple[str, ...]:
+    return tuple(column.name for column in table.columns if column.role is Role.IDENTITY)
+
+
+@lru_cache(maxsize=4096)
+def _metric_fields(name: str) -> tuple[str, ...]:
+    return name, *(f"{name}.{part}" for part in METRIC_PARTS)

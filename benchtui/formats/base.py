@@ -1,0 +1,167 @@
+"""What a format must provide, and what it is given."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+from benchtui.model import Run, Table
+from benchtui.text import decode
+from benchtui.watch.tree import Folder, Stamp
+
+HEAD_BYTES = 8 * 1024
+SEARCH_BYTES = 16 * 1024 * 1024
+"""How far into a text file a telling line is looked for."""
+_MEBIBYTE = 1024 * 1024
+_NEVER_RESULTS = frozenset(
+    {".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".xlsx", ".zip", ".gz", ".xz", ".zst", ".tar", ".whl"}
+    | {".gguf", ".onnx", ".tflite", ".nii", ".wav", ".so", ".o", ".a", ".dll", ".exe", ".elf", ".pyc"}
+    | {".py", ".c", ".cc", ".cpp", ".h", ".hpp", ".hip", ".rs", ".js", ".ts", ".sh", ".cmake"}
+    | {".md", ".rst", ".html", ".ipynb", ".patch", ".diff", ".swp"}
+)
+
+
+class UnreadableError(Exception):
+    """Says why a file cannot be read. What it gave before stays on show."""
+
+
+class File:
+    """A file to claim or to read, with the listing of its folder."""
+
+    def __init__(self, folder: Folder, name: str, *, named: bool = False, searched: int = 0) -> None:
+        self.folder = folder
+        self.name = name
+        self.path = os.path.join(folder.path, name)
+        self.stamp: Stamp = folder.files[name]
+        self.named = named
+        """The user gave this very file as a root."""
+        self._searched = searched
+
+    @cached_property
+    def head(self) -> str:
+        """The start of a text file. Empty for binary files, and for code, documents and media."""
+        if not self.stamp.size or (
+            not self.named and os.path.splitext(self.name)[1].lower() in _NEVER_RESULTS
+        ):
+            return ""
+        text = decode(self._head_bytes)
+        # A serial capture may open with some junk, but not with this much.
+        return "" if text.count("\ufffd") + text.count("\0") > max(len(text) // 4, 256) else text
+
+    def mentions(self, *phrases: str) -> bool:
+        """Whether a text file holds any of these, in the part that no earlier claim has searched."""
+        return any(phrase in self._unsearched for phrase in phrases)
+
+    def read_text(self, limit: int) -> str:
+        return read_text(self.path, limit)
+
+    @cached_property
+    def _head_bytes(self) -> bytes:
+        with open(self.path, "rb", buffering=0) as stream:
+            return stream.read(HEAD_BYTES)
+
+    @cached_property
+    def _unsearched(self) -> str:
+        if self.stamp.size <= HEAD_BYTES or not self.head or self._searched >= SEARCH_BYTES:
+            return self.head
+        # Step back over a phrase cut in two, to an even offset in case the head says UTF-16.
+        start = max(self._searched - 1024, HEAD_BYTES) & ~1
+        with open(self.path, "rb") as stream:
+            stream.seek(start)
+            return decode(self._head_bytes + stream.read(min(self.stamp.size, SEARCH_BYTES) - start))
+
+
+def read_text(path: str, limit: int) -> str:
+    with open(path, "rb", buffering=0) as stream:
+        if os.fstat(stream.fileno()).st_size > limit:
+            raise UnreadableError(f"larger than the limit of {limit // _MEBIBYTE} MiB for this kind of file")
+        return decode(stream.readall())
+
+
+@dataclass(slots=True)
+class Part:
+    """One file's share of a unit that several files make up. `Format.assemble` joins a unit's parts."""
+
+    unit: str
+    """The unit that it belongs to, unless it finds what it seeks."""
+    data: Any
+    offers: tuple[str, ...] = ()
+    """Keys by which other parts can find this part's unit."""
+    seeks: tuple[str, ...] = ()
+    """It joins the unit behind the first of these keys that exactly one unit offers."""
+
+
+@dataclass(slots=True)
+class Update:
+    pieces: Mapping[str, Run | Part | None] = field(default_factory=dict)
+    """What changed, under keys of the reader's choosing. A `Run` stands alone; None withdraws a piece."""
+    whole: bool = False
+    """The file gives nothing but these: earlier pieces are withdrawn."""
+    problem: str | None = None
+    """Why the file could be read only in part. It stands until an update without it."""
+
+
+class Reader(ABC):
+    """Reads one file, each time it changes."""
+
+    keeps_last_good: ClassVar[bool] = True
+    """When the file no longer looks like this format, keep what it gave and name it as a problem."""
+
+    @abstractmethod
+    def read(self, file: File) -> Iterator[Update]:
+        """May raise `UnreadableError` or `OSError`. A long read yields as it goes."""
+
+    def still_owns(self, file: File) -> bool:
+        """False to have the formats asked again, since the content may be something else now."""
+        return False
+
+    def depends_on(self, sibling: str) -> bool:
+        """Whether a change to this other file in the folder calls for another read."""
+        return False
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What a user can tell the formats."""
+
+    tick_rate: float | None = None
+    """Ticks a second, for logs that count ticks."""
+
+
+class Format(ABC):
+    name: ClassVar[str]
+    tables: tuple[Table, ...]
+    looks_for: ClassVar[str]
+    """For the screen that has found nothing."""
+    matrix: ClassVar[tuple[str, str]] = ("model", "check")
+    """The labels that its checks are first laid out by: down, and across."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
+    @abstractmethod
+    def claim(self, file: File) -> Reader | None: ...
+
+    def skip_folder(self, parent: str, name: str) -> str | None:
+        """Why this subfolder holds no results of any format, if so. An empty reason is not listed."""
+        return None
+
+    def skip_file(self, folder: Folder, name: str) -> str | None:
+        """Why no format may open this file, if so. An empty reason keeps it out of Files too."""
+        return None
+
+    def assemble(self, parts: Sequence[Part]) -> Sequence[Run]:
+        """A pure function of the parts, which come in order of path. It makes new `Run` objects."""
+        raise NotImplementedError(f"{self.name} gives no parts")
+
+    def process_token(self, pid: int, create_time: float) -> str | None:
+        """What `Run.owner` would be, were this process the owner."""
+        return None
+
+    def advice(self, folder: Folder) -> str | None:
+        """What to tell a user whose root is this folder, and gave no results."""
+        return None

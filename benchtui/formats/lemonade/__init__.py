@@ -1,0 +1,1 @@
+"""lemonade: the build folders of its cache, and the output of `lemonade bench`."""

@@ -1,0 +1,165 @@
+"""Turns a build's stats into a run."""
+
+import os
+import re
+from datetime import UTC, datetime
+from functools import partial
+
+from benchtui.formats.base import File
+from benchtui.formats.lemonade import environment
+from benchtui.formats.lemonade.columns import BUILDS
+from benchtui.formats.lemonade.detail import build_detail, log_name
+from benchtui.formats.lemonade.measurements import gives_scores, is_benchmark, score_row, timing_rows
+from benchtui.formats.lemonade.yaml_files import Document
+from benchtui.formats.values import instant, items, label, number
+from benchtui.model import Check, Label, Result, Run, Stage, Status, Verdict
+from benchtui.text import decode, strip_escapes
+
+FORMAT_NAME = "lemonade"
+
+_STATUSES = {
+    "successful": Status.FINISHED,
+    "error": Status.FAILED,
+    "timeout": Status.FAILED,
+    "killed": Status.KILLED,
+    "incomplete": Status.INCOMPLETE,
+}
+_VERDICTS = {
+    Status.FINISHED: Verdict.PASSED,
+    Status.FAILED: Verdict.FAILED,
+    Status.KILLED: Verdict.CRASHED,
+    Status.INCOMPLETE: Verdict.UNCHECKED,
+    None: Verdict.SKIPPED,
+}
+_FOLDER_TIME = re.compile(r"_(\d{4})y_(\d\d)m_(\d\d)d_(\d\d)h_(\d\d)m_(\d\d)s$")
+_EXCEPTION = re.compile(r"^[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
+# A tool rewrites the stats file soon after it starts, though a download can come between.
+_OWN_WRITE_SLACK_SECONDS = 600
+_NO_RESULTS = "reported success, but gave no results"
+
+
+def read_status(text: object) -> Status | None:
+    return _STATUSES.get(str(text).lower())
+
+
+def to_run(file: File, stats: Document, state: Document) -> Run:
+    folder = file.folder
+    name = os.path.basename(folder.path)
+    stages = _stages(file, stats)
+    identity: dict[str, Label] = {
+        "model": label(stats.get("checkpoint")) or _FOLDER_TIME.sub("", name),
+        "device": label(stats.get("device")),
+        "dtype": label(stats.get("dtype")),
+        "backend": label(stats.get("backend")),
+    }
+    context: dict[str, Label] = {
+        "system": environment.describe_system(stats),
+        "software": environment.describe_software(stats, state),
+    }
+    labels = {**identity, **context, "local_model_folder": label(stats.get("local_model_folder"))}
+    timings = timing_rows(stats, labels, stages)
+    benchmarked = bool(timings) or any(is_benchmark(stage.name) for stage in stages)
+    scores = score_row(stats, labels, "scores" if benchmarked else "0")
+    results = [*timings, scores] if scores else timings
+
+    status = _status(stats, stages, has_results=bool(results))
+    fruitless = [
+        stage.name
+        for stage in stages
+        if stage.status is Status.FINISHED
+        and ((not timings and is_benchmark(stage.name)) or (not scores and gives_scores(stage.name)))
+    ]
+    note = _note(stats, status, stages, fruitless)
+    if not results and (status is not Status.FINISHED or fruitless):
+        results = [Result(BUILDS, labels, {}, note, placeholder=True, key="0")]
+
+    started = instant(stats.get("timestamp")) or _time_in_name(name) or file.stamp.mtime
+    durations = [stage.seconds for stage in stages if stage.seconds is not None]
+    unfinished = status is Status.INCOMPLETE
+    run = Run(folder.path, FORMAT_NAME, name, folder.path, started, status, identity, context, stages, note)
+    run.seconds = sum(durations) if durations and not unfinished else None
+    run.detail = partial(build_detail, file.path)
+    run.results = results
+    run.checks = [_check(file, stage, identity, note, stage.name in fruitless) for stage in stages]
+    if unfinished:
+        run.may_continue = True
+        run.owner = label(state.get("uid"))
+        run.last_write = max(stamp.mtime for stamp in folder.files.values())
+        if "build_status" in stats and file.stamp.mtime < started + sum(durations) + _OWN_WRITE_SLACK_SECONDS:
+            run.own_write = run.last_write
+    return run
+
+
+def _stages(file: File, stats: Document) -> tuple[Stage, ...]:
+    tools = [str(tool) for tool in items(stats.get("selected_sequence_of_tools"))]
+    tools = tools or [key.partition(":")[2] for key in stats if key.startswith("tool_status:")]
+    stages = []
+    for tool in tools:
+        status = read_status(stats.get(f"tool_status:{tool}"))
+        seconds = number(stats.get(f"tool_duration:{tool}"))
+        if status is Status.INCOMPLETE and seconds is not None and _log_ends_in_interrupt(file, tool):
+            status = Status.KILLED
+        stages.append(Stage(tool, status, seconds))
+    return tuple(stages)
+
+
+def _log_ends_in_interrupt(file: File, tool: str) -> bool:
+    if log_name(tool) not in file.folder.files:
+        return False
+    try:
+        with open(os.path.join(file.folder.path, log_name(tool)), "rb") as log:
+            log.seek(max(log.seek(0, os.SEEK_END) - 512, 0))
+            return strip_escapes(decode(log.read())).rstrip().endswith("KeyboardInterrupt")
+    except OSError:
+        return False
+
+
+def _status(stats: Document, stages: tuple[Stage, ...], *, has_results: bool) -> Status:
+    status = read_status(stats.get("build_status"))
+    seen = {stage.status for stage in stages}
+    if status is None and Status.FAILED in seen:
+        return Status.FAILED
+    if status is None and (seen == {Status.FINISHED} or (not seen and (has_results or "response" in stats))):
+        return Status.FINISHED  # Builds made through the Python API have no status.
+    if status in (None, Status.INCOMPLETE):
+        return Status.KILLED if Status.KILLED in seen else Status.INCOMPLETE
+    return status or Status.INCOMPLETE
+
+
+def _note(stats: Document, status: Status, stages: tuple[Stage, ...], fruitless: list[str]) -> str:
+    tool = next((stage.name for stage in stages if stage.status is status), "")
+    if status is Status.FAILED:
+        log = strip_escapes(label(stats.get("error_log")) or "").strip()
+        if log:
+            return (_EXCEPTION.findall(log) or log.splitlines())[-1].strip()[:500]
+        if stats.get("build_status") == "timeout":
+            return f"{tool or 'the build'} timed out"
+        return f"{tool or 'the build'} failed and left no log; an argument may have been rejected"
+    if status is Status.KILLED and tool:
+        return f"{tool} was interrupted"
+    return f"{fruitless[0]} {_NO_RESULTS}" if fruitless else ""
+
+
+def _check(file: File, stage: Stage, identity: dict[str, Label], note: str, fruitless: bool) -> Check:
+    verdict = Verdict.UNCHECKED if fruitless else _VERDICTS[stage.status]
+    if verdict in (Verdict.FAILED, Verdict.CRASHED):
+        message = note
+    elif verdict is Verdict.UNCHECKED:
+        message = _NO_RESULTS if fruitless else "has not ended"
+    else:
+        message = "not started" if verdict is Verdict.SKIPPED else ""
+    log = log_name(stage.name)
+    path = f"{file.folder.path}{os.sep}{log}" if log in file.folder.files else file.path
+    return Check(stage.name, verdict, {**identity, "tool": stage.name}, message, path)
+
+
+def _time_in_name(name: str) -> float | None:
+    found = _FOLDER_TIME.search(name)
+    try:
+        return (
+            datetime.strptime(found[0], "_%Yy_%mm_%dd_%Hh_%Mm_%Ss").replace(tzinfo=UTC).timestamp()
+            if found
+            else None
+        )
+    except ValueError:
+        return None

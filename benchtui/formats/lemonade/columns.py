@@ -1,0 +1,116 @@
+"""The columns of lemonade's two tables, and which figures cannot be right."""
+
+import math
+import re
+from functools import lru_cache
+
+from benchtui.model import Better, Column, Kind, Role, Table
+
+_DTYPE_SYNONYMS = (("fp32", "float32"), ("fp16", "float16"), ("bf16", "bfloat16"))
+# lemonade reports 1,000,000 tokens/s when it measures no time. A mean that includes one is as wrong.
+_IMPOSSIBLE_RATE = {"tps": 100_000.0, "prefill": 1_000_000.0}
+_SCORE = re.compile(r"average_mmlu_accuracy|mmlu_.+_accuracy|humaneval_.+|lm_eval_.+|perplexity_score")
+
+
+def _count(name: str, title: str, role: Role, importance: int, *aliases: str) -> Column:
+    return Column(name, title, role, Kind.NUMBER, importance=importance, aliases=aliases, exact=True)
+
+
+def _metric(name: str, title: str, unit: str, better: Better, importance: int, shown_in: str = "") -> Column:
+    return Column(name, title, Role.METRIC, Kind.NUMBER, unit, shown_in, better, importance)
+
+
+MODEL = Column("model", "Model", Role.IDENTITY, importance=100, aliases=("checkpoint",))
+DEVICE = Column("device", "Device", Role.IDENTITY, importance=84)
+DTYPE = Column("dtype", "Type", Role.IDENTITY, importance=86, synonyms=_DTYPE_SYNONYMS)
+BACKEND = Column("backend", "Backend", Role.IDENTITY, importance=82)
+_SYSTEM = Column("system", "System", Role.ENVIRONMENT, importance=10, listing=True)
+_SOFTWARE = Column("software", "Software", Role.ENVIRONMENT, importance=10, listing=True)
+_OUTPUT = _count("output_tokens", "Out", Role.IDENTITY, 62, "output")
+_ITERATIONS = _count("iterations", "Iter", Role.INFO, 52)
+_TTFT = _metric("ttft", "TTFT", "s", Better.LOWER, 90)
+_TPS = _metric("tps", "Tokens/s", "tokens/s", Better.HIGHER, 95)
+_MEMORY = _metric("memory", "Memory", "B", Better.LOWER, 46, "GiB")
+_DURATION = _metric("duration", "Duration", "s", Better.LOWER, 30)
+
+BUILDS = Table(
+    "lemonade",
+    (
+        MODEL,
+        DEVICE,
+        DTYPE,
+        BACKEND,
+        _count("prompt_tokens", "Prompt", Role.IDENTITY, 88, "prompt"),
+        _OUTPUT,
+        _ITERATIONS,
+        _TTFT,
+        _TPS,
+        _metric("prefill", "Prefill/s", "tokens/s", Better.HIGHER, 48),
+        _MEMORY,
+        _DURATION,
+        _count("generated_tokens", "Generated", Role.INFO, 12),
+        Column("local_model_folder", "Model folder", Role.INFO, importance=14, per_run=True),
+        _SYSTEM,
+        _SOFTWARE,
+    ),
+    merge_keys=("model", "device", "dtype", "backend", "system", "software"),
+)
+
+SCENARIOS = Table(
+    "lemonade-bench",
+    (
+        MODEL,
+        BACKEND,
+        Column("fork_id", "Fork", Role.ENVIRONMENT, importance=40, aliases=("fork",)),
+        Column("scenario", "Scenario", Role.IDENTITY, importance=92),
+        Column("category", "Category", Role.INFO, importance=0),
+        _count("ctx_size", "Context", Role.IDENTITY, 60, "ctx"),
+        Column("backend_args", "Arguments", Role.IDENTITY, importance=58),
+        # The scenario names the workload. The token counts are what the model made of it.
+        _count("prompt_tokens", "Prompt", Role.INFO, 63, "prompt", "input_tokens"),
+        _count("output_tokens", "Out", Role.INFO, 62, "output"),
+        _ITERATIONS,
+        _count("failed_runs", "Failed", Role.INFO, 0),
+        _TTFT,
+        _TPS,
+        _MEMORY,
+        _metric("vram", "VRAM", "B", Better.LOWER, 44, "GiB"),
+        _DURATION,
+        Column("fork_version", "Version", Role.ENVIRONMENT, importance=32, per_run=True),
+        _SYSTEM,
+        _SOFTWARE,
+    ),
+    merge_keys=("model", "backend", "fork_id"),
+)
+
+
+@lru_cache(maxsize=4096)
+def is_score(key: str) -> bool:
+    return _SCORE.fullmatch(key) is not None and not key.endswith("_units")
+
+
+@lru_cache(maxsize=4096)
+def score_column(key: str, unit: str) -> Column:
+    if key == "average_mmlu_accuracy":
+        title, importance = "MMLU", 42
+    elif key.startswith("mmlu_"):
+        title, importance = "MMLU " + key.removeprefix("mmlu_").removesuffix("_accuracy"), 0
+    elif key == "perplexity_score":
+        title, importance = "Perplexity", 41
+    else:
+        title, importance = key.replace("humaneval_", "HumanEval ").removeprefix("lm_eval_"), 20
+    better = Better.LOWER if "perplexity" in key or "bits_per_byte" in key else Better.HIGHER
+    return Column(key, title, Role.METRIC, Kind.NUMBER, unit, better=better, importance=importance)
+
+
+def doubt(metric: str, value: float, largest: float | None = None) -> str | None:
+    """Why a timing, rate or size cannot be right, if so."""
+    if not math.isfinite(value):
+        return "not a finite number"
+    if value < 0:
+        return "negative"
+    if value == 0 and metric in ("ttft", "duration"):
+        return "no time was measured"
+    if (largest or value) >= _IMPOSSIBLE_RATE.get(metric, math.inf):
+        return "impossibly fast" if largest in (None, value) else "includes an impossibly fast run"
+    return None

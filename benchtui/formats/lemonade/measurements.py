@@ -1,0 +1,95 @@
+"""A build's result rows: one for each prompt length, and one for its accuracy scores."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from benchtui.formats.lemonade.columns import BUILDS, doubt, is_score, score_column
+from benchtui.formats.lemonade.yaml_files import Document
+from benchtui.formats.values import count, items, label, number
+from benchtui.model import Label, Metric, Result, Stage, Status
+
+GIBIBYTE = 1024**3
+_TIMINGS = {
+    "ttft": ("seconds_to_first_token", "std_dev_seconds_to_first_token"),
+    "tps": ("token_generation_tokens_per_second", "std_dev_tokens_per_second"),
+    "prefill": ("prefill_tokens_per_second", "std_dev_prefill_tokens_per_second"),
+}
+
+
+def is_benchmark(tool: str) -> bool:
+    return tool == "bench" or tool.endswith("-bench")
+
+
+def gives_scores(tool: str) -> bool:
+    return tool.startswith(("accuracy-", "lm-eval"))
+
+
+def timing_rows(stats: Document, labels: Mapping[str, Label], stages: tuple[Stage, ...]) -> list[Result]:
+    series = {name: (items(stats.get(key)), items(stats.get(sd))) for name, (key, sd) in _TIMINGS.items()}
+    prompts = max(len(values) for values, _ in series.values())
+    if not prompts:
+        return []
+    benchmarks = [at for at, stage in enumerate(stages) if is_benchmark(stage.name) and stage.status]
+    later = stages[benchmarks[-1] + 1 :] if benchmarks else ()
+    # llm-prompt replaces the benchmark's token counts with its own.
+    overwritten = any(stage.name == "llm-prompt" and stage.status is Status.FINISHED for stage in later)
+    lengths = items(stats.get("prompt_tokens"))
+    if overwritten or (len(lengths) == 1 and prompts > 1):
+        lengths = []
+    iterations = count(stats.get("iterations"))
+    generated = [] if overwritten else [count(tokens) or 0 for tokens in items(stats.get("response_tokens"))]
+    shared = {
+        **labels,
+        "output_tokens": count(stats.get("output_tokens")),
+        "iterations": iterations,
+        "generated_tokens": sum(generated) // prompts or None,
+    }
+    memory = items(stats.get("max_memory_used_gbyte", stats.get("max_memory_used_GB")))
+    seconds = stages[benchmarks[-1]].seconds if benchmarks else None
+
+    rows = []
+    for position in range(prompts):
+        metrics = {}
+        note = ""
+        for name, (values, deviations) in series.items():
+            at = position
+            if len(values) == 1 and prompts > 1:
+                at, note = 0, f"lemonade gives one {name} figure for all {prompts} prompts"
+            if (value := _number_at(values, at)) is not None:
+                sd = _number_at(deviations, at)
+                metrics[name] = Metric(value, sd, None, None, None, iterations, None, doubt(name, value))
+        if not metrics:
+            continue
+        if (gibibytes := _number_at(memory, position)) is not None:
+            metrics["memory"] = Metric(gibibytes * GIBIBYTE, suspect=doubt("memory", gibibytes))
+        if seconds is not None:
+            metrics["duration"] = Metric(seconds, suspect=doubt("duration", seconds))
+        length = count(lengths[position]) if position < len(lengths) else _implied_length(metrics)
+        rows.append(Result(BUILDS, {**shared, "prompt_tokens": length}, metrics, note, key=str(position)))
+    return rows
+
+
+def score_row(stats: Document, labels: Mapping[str, Label], key: str) -> Result | None:
+    scores = {
+        name: Metric(value, suspect=None if math.isfinite(value) else "not a finite number")
+        for name in filter(is_score, stats)
+        if (value := number(stats[name])) is not None
+    }
+    if not scores:
+        return None
+    columns = tuple(score_column(name, label(stats.get(f"{name}_units")) or "") for name in scores)
+    return Result(BUILDS, labels, scores, columns=columns, key=key)
+
+
+def _number_at(values: list[Any], position: int) -> float | None:
+    return number(values[position]) if position < len(values) else None
+
+
+def _implied_length(metrics: Mapping[str, Metric]) -> int | None:
+    """lemonade defines the prefill rate as prompt length over TTFT, so their product gives it back."""
+    if "ttft" not in metrics or "prefill" not in metrics:
+        return None
+    product = metrics["ttft"].value * metrics["prefill"].value
+    length = count(product)
+    return length if length and length > 0 and math.isclose(product, length, rel_tol=1e-9) else None

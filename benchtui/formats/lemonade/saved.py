@@ -1,0 +1,70 @@
+"""The files that `lemonade report` saves, in its layout and under its names, since scripts read them."""
+
+import os
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from benchtui.formats.base import UnreadableError
+from benchtui.formats.lemonade import environment
+from benchtui.formats.lemonade.build import FORMAT_NAME
+from benchtui.formats.lemonade.cache import STATS_FILES
+from benchtui.formats.lemonade.columns import is_score
+from benchtui.formats.lemonade.yaml_files import Document, load_mapping
+from benchtui.model import Problem, Run, Status
+
+_ABSENT = "-"
+_TIMINGS = ("seconds_to_first_token", "token_generation_tokens_per_second")
+_ALWAYS_IN_PERF = ("checkpoint", "device", "dtype", "ryzen_ai_version_info", "timestamp")
+_ALWAYS_WITH_TIMINGS = ("prompt_tokens", *_TIMINGS, "std_dev_seconds_to_first_token", "max_memory_used_gbyte")
+
+
+def file_stem(*, perf: bool) -> str:
+    return f"{datetime.now(UTC):%Y-%m-%d-%H%M%S}_perf" if perf else f"{datetime.now():%Y-%m-%d}"
+
+
+def saved_rows(runs: Iterable[Run], *, perf: bool) -> tuple[list[list[object]], list[Problem]]:
+    """A header and a row for each build, or nothing if there is no build to list."""
+    records: list[tuple[tuple[object, ...], Document]] = []
+    problems = []
+    for run in runs:
+        if run.format != FORMAT_NAME:
+            continue
+        path = next(filter(os.path.exists, (os.path.join(run.path, n) for n in STATS_FILES)), run.path)
+        try:
+            stats = load_mapping(path)
+        except (UnreadableError, OSError) as error:
+            problems.append(Problem(path, f"left out of the saved CSV: {error}"))
+            continue
+        record = _perf_record(stats) if perf else _basic_record(stats, run)
+        if record is not None:
+            keys = ("checkpoint", "device", "dtype", "system_info", "sw_versions") if perf else ()
+            records.append(((*(str(record[key] or "") for key in keys), run.started, run.name), record))
+    records.sort(key=lambda entry: entry[0])
+    header = sorted({key for _, record in records for key in record})
+    rows = [[record.get(key, _ABSENT) for key in header] for _, record in records]
+    return ([[*header], *rows] if rows else []), problems
+
+
+def _basic_record(stats: Document, run: Run) -> Document:
+    record = {key.lower(): value for key, value in stats.items()}
+    # lemonade says "killed" of every unfinished build, even one that is running.
+    if run.status is Status.KILLED:
+        statuses = [key for key in record if key == "build_status" or key.startswith("tool_status:")]
+        record |= {key: "killed" for key in statuses if record[key] == "incomplete"}
+    return record
+
+
+def _perf_record(stats: Document) -> Document | None:
+    record = {key: value for key, value in stats.items() if is_score(key.removesuffix("_units"))}
+    if any(key in stats for key in _TIMINGS):
+        record = {**dict.fromkeys(_ALWAYS_WITH_TIMINGS), **stats}
+        if "tool_status:huggingface-bench" not in stats:
+            record.setdefault("std_dev_tokens_per_second", None)
+    if not record:
+        return None
+    return {
+        **record,
+        **{key: stats.get(key) for key in _ALWAYS_IN_PERF},
+        "system_info": [f"{name}: {value}" for name, value in environment.system_facts(stats).items()],
+        "sw_versions": environment.reported_versions(stats),
+    }

@@ -1,0 +1,119 @@
+"""Reading a file that grows, from where the last read stopped."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from io import BufferedReader
+from typing import Protocol
+
+import webencodings
+
+from benchtui.formats.base import File, Part, Reader, Update
+from benchtui.model import Run
+
+MAX_LINE_CHARACTERS = 1_000_000
+_CHUNK_BYTES = 512 * 1024
+_LANDMARK_BYTES = 256
+
+
+class LineParser(Protocol):
+    """However a file is cut into calls of `feed`, the pieces must come out the same."""
+
+    def feed(self, lines: list[str], first_number: int) -> None:
+        """Takes whole lines, without their ends. Lines are numbered from 1."""
+
+    def take_changes(self, tail: str, file: File) -> Mapping[str, Run | Part | None]:
+        """The pieces that changed since the last call.
+
+        `tail` is the last line, if it has no end yet. It will be fed once it has one, so it may count
+        for now only where it is plainly whole, and must leave no trace in the parser.
+        """
+
+    def problem(self) -> str | None:
+        """What could not be read so far, or why there is nothing to show."""
+
+
+class LineReader(Reader):
+    """Starts again, with a new parser, when the file is truncated, rewritten or replaced."""
+
+    keeps_last_good = False
+
+    def __init__(self) -> None:
+        self._parser: LineParser | None = None
+        self._restart()
+
+    def _restart(self) -> None:
+        self._decoder = webencodings.IncrementalDecoder(webencodings.UTF8)
+        self._inode = self._mtime = self._offset = self._line_count = 0
+        self._first_bytes = self._last_bytes = b""
+        self._tail = ""
+        self._overlong = False
+        self._first_overlong: int | None = None
+
+    @abstractmethod
+    def new_parser(self, file: File) -> LineParser: ...
+
+    def prepare(self, text: str) -> str:
+        """Cleans a run of whole lines, or a tail, and keeps their number."""
+        return text
+
+    def still_owns(self, file: File) -> bool:
+        with open(file.path, "rb") as stream:
+            return self._only_grew(stream)
+
+    def read(self, file: File) -> Iterator[Update]:
+        with open(file.path, "rb") as stream:
+            parser = self._parser if self._only_grew(stream) else None
+            whole = parser is None
+            if parser is None:
+                self._restart()
+                parser = self._parser = self.new_parser(file)
+            stream.seek(self._offset)
+            while True:
+                chunk = stream.read(_CHUNK_BYTES)
+                status = os.fstat(stream.fileno())
+                self._inode, self._mtime = status.st_ino, status.st_mtime_ns
+                self._consume(chunk, parser)
+                at_end = len(chunk) < _CHUNK_BYTES
+                tail = self.prepare(self._tail).rstrip("\r") if at_end and not self._overlong else ""
+                pieces = parser.take_changes(tail, file)
+                yield Update(pieces, whole, self._problem(parser) if at_end else None)
+                if at_end:
+                    return
+                whole = False
+
+    def _only_grew(self, stream: BufferedReader) -> bool:
+        status = os.fstat(stream.fileno())
+        if self._parser is None or status.st_ino != self._inode or status.st_size < self._offset:
+            return False
+        if status.st_size == self._offset and status.st_mtime_ns != self._mtime:
+            return False  # Written to, yet no longer: rewritten in place.
+        first = stream.read(len(self._first_bytes))
+        stream.seek(self._offset - len(self._last_bytes))
+        return first == self._first_bytes and stream.read(len(self._last_bytes)) == self._last_bytes
+
+    def _consume(self, chunk: bytes, parser: LineParser) -> None:
+        self._offset += len(chunk)
+        self._first_bytes += chunk[: _LANDMARK_BYTES - len(self._first_bytes)]
+        self._last_bytes = (self._last_bytes + chunk[-_LANDMARK_BYTES:])[-_LANDMARK_BYTES:]
+        text = self._tail + self._decoder.decode(chunk)
+        # A chunk is shorter than the limit, so only the line that it continues can pass it.
+        first_end = text.find("\n")
+        first_length = len(text) if first_end < 0 else first_end
+        if self._overlong or first_length > MAX_LINE_CHARACTERS:
+            self._first_overlong = self._first_overlong or self._line_count + 1
+            self._overlong = first_end < 0
+            text = text[first_length:]
+        whole, newline, self._tail = text.rpartition("\n")
+        if newline:
+            whole = self.prepare(whole)
+            lines = whole.split("\n")
+            if "\r" in whole:
+                lines = [line.rstrip("\r") for line in lines]
+            parser.feed(lines, self._line_count + 1)
+            self._line_count += len(lines)
+
+    def _problem(self, parser: LineParser) -> str | None:
+        if self._first_overlong is None:
+            return parser.problem()
+        return f"line {self._first_overlong} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"

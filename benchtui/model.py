@@ -1,0 +1,202 @@
+"""What every format is turned into. Times are in seconds, sizes in bytes, instants in epoch seconds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+Label = str | int | float | None
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+    FAILED = "failed"
+    KILLED = "killed"
+    INCOMPLETE = "incomplete"
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    CRASHED = "crashed"
+    SKIPPED = "skipped"
+    UNCHECKED = "unchecked"
+
+
+class Role(StrEnum):
+    IDENTITY = "identity"  # what was measured
+    ENVIRONMENT = "environment"  # where, and with what
+    INFO = "info"  # only shown
+    METRIC = "metric"
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    NUMBER = "number"
+    TIME = "time"
+
+
+class Better(StrEnum):
+    HIGHER = "higher"
+    LOWER = "lower"
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    title: str
+    role: Role
+    kind: Kind = Kind.TEXT
+    unit: str = ""
+    """The unit of stored values, and of JSON and CSV."""
+    shown_in: str = ""
+    """The unit on screen, where it differs: `GiB` for bytes, `ms` for seconds."""
+    better: Better | None = None
+    importance: int = 50
+    """Up to 100. A narrow table drops low ones first; 0 is shown only when wide or asked for."""
+    aliases: tuple[str, ...] = ()
+    """Other names that filters and flags accept."""
+    synonyms: tuple[tuple[str, str], ...] = ()
+    """Pairs of spelling and usual spelling. They merge and filter alike, and match only as whole words."""
+    listing: bool = False
+    """Holds items joined by `LIST_SEPARATOR`, too long for a cell. Groups say which items differ."""
+    per_run: bool = False
+    """The same on all rows of a run, so neighbouring rows show it once."""
+    exact: bool = False
+    """A count, shown with all its digits."""
+
+
+LIST_SEPARATOR = "; "
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Table:
+    """The catalog adds the run's own columns (`started`, `status`, `name`, `source`) and `note`."""
+
+    name: str
+    columns: tuple[Column, ...]
+    merge_keys: tuple[str, ...] = ()
+
+
+class Metric(NamedTuple):
+    value: float
+    sd: float | None = None
+    median: float | None = None
+    min: float | None = None
+    max: float | None = None
+    n: int | None = None
+    """How many measurements stand behind the value."""
+    samples: tuple[float, ...] | None = None
+    suspect: str | None = None
+    """Why the value cannot be right. It is shown, flagged, and never ranks first."""
+
+
+@dataclass(slots=True)
+class Result:
+    table: Table
+    labels: Mapping[str, Label]
+    metrics: Mapping[str, Metric]
+    note: str = ""
+    columns: tuple[Column, ...] = ()
+    """Columns of this row that the table does not declare."""
+    placeholder: bool = False
+    """Keeps a run that measured nothing in view. It is no result in JSON, CSV or DataFrames."""
+    key: str | None = None
+    """Tells the row from its run's others, where its identity labels change while the run is written."""
+
+
+@dataclass(slots=True)
+class Check:
+    name: str
+    verdict: Verdict
+    labels: Mapping[str, Label] = field(default_factory=dict)
+    """With the name, they tell this check from all others of its format, in any run."""
+    message: str = ""
+    path: str | None = None
+    line: int | None = None
+    """The line of `path` behind the verdict, counted from 1."""
+
+
+class Problem(NamedTuple):
+    path: str
+    reason: str
+
+
+class Stage(NamedTuple):
+    name: str
+    status: Status | None
+    """None until it starts."""
+    seconds: float | None = None
+
+
+class Fields(NamedTuple):
+    title: str
+    pairs: Sequence[tuple[str, str]]
+
+
+class Grid(NamedTuple):
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Label]]
+    bar: str | None = None
+    """The name of a column of percentages to draw as bars."""
+
+
+class Prose(NamedTuple):
+    title: str
+    text: str
+    alarming: bool = False
+
+
+class Log(NamedTuple):
+    title: str
+    path: str
+    line: int | None = None
+    """Where to open it; at its end when None."""
+
+
+Section = Fields | Grid | Prose | Log
+
+
+@dataclass(slots=True)
+class Run:
+    id: str
+    """Unique, and the same for as long as the run is written: start it with a path."""
+    format: str
+    name: str
+    path: str
+    started: float | None
+    status: Status
+    """What the files prove. Only the catalog says `running`."""
+    labels: Mapping[str, Label] = field(default_factory=dict)
+    """What was run. A run continues the work of earlier ones with the same format, source and labels."""
+    context: Mapping[str, Label] = field(default_factory=dict)
+    stages: tuple[Stage, ...] = ()
+    note: str = ""
+    """One line on what went wrong, or on what the files leave unknown."""
+    seconds: float | None = None
+    may_continue: bool = False
+    """More may be written to it, so it counts as running while it is seen to write."""
+    last_write: float | None = None
+    own_write: float | None = None
+    """`last_write`, if the run's own clock shows that the run made it, and not someone copying files."""
+    owner: str | None = None
+    """Names the process that runs it, as `Format.process_token` does."""
+    detail: Callable[[], Sequence[Section]] = tuple
+    """Reads what is too bulky to keep. Called when the run is opened, off the UI thread."""
+    sequence: int = 0
+    """Its place among the runs of one file, which orders runs that have the same time."""
+    coverage: str = ""
+    """One line on how much of what exists was checked."""
+    source: str = ""
+    results: Sequence[Result] = ()
+    checks: Sequence[Check] = ()
+    """The catalog moves results and checks into columns, and keeps the run without them."""
+
+    @property
+    def when(self) -> float | None:
+        """Logs that carry no time are placed by their last write."""
+        return self.started or self.last_write

@@ -1,0 +1,43 @@
+"""Bytes to text, and text from files made safe for a terminal."""
+
+import re
+
+import webencodings
+
+_ESCAPE_SEQUENCE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]+[0-~]|[0-9=>c])"
+)
+_COLOUR = re.compile(r"(\x1b\[[0-9;]{0,60}m)")
+# Controls, line separators, direction overrides, and the surrogates of names that are not UTF-8.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def decode(data: bytes) -> str:
+    """Honours a BOM, and replaces bad bytes."""
+    return webencodings.decode(data, webencodings.UTF8)[0]
+
+
+def strip_escapes(text: str) -> str:
+    return _ESCAPE_SEQUENCE.sub("", text) if "\x1b" in text else text
+
+
+def printable(text: str) -> str:
+    """One line with nothing that a terminal would act on: controls are spelled out."""
+    return text if text.isprintable() else _UNSAFE.sub(_spell, text)
+
+
+def printable_with_colours(line: str) -> str:
+    """A log line as a terminal would leave it, with colours as its only escapes."""
+    last_drawn = line.rstrip("\r").rpartition("\r")[2]
+    pieces = _COLOUR.split(last_drawn.expandtabs())
+    pieces[::2] = [printable(strip_escapes(piece)) for piece in pieces[::2]]
+    return "".join(pieces)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def _spell(match: re.Match[str]) -> str:
+    character = match[0]
+    return " " if character in "\t\n\r" else ascii(character)[1:-1]

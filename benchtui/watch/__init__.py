@@ -1,0 +1,1 @@
+"""Walks the roots and says which paths changed. It knows no format."""

@@ -1,0 +1,195 @@
+"""What is under one root, and what changed since it was last looked at."""
+
+import heapq
+import os
+import stat
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+SETTLE_SECONDS = 2.0
+"""The coarsest step of a file system's clock: a younger file may change again and keep its stamp."""
+
+
+class Stamp(NamedTuple):
+    """A rewrite can keep a file's size, and a copy its mtime, so all four are compared."""
+
+    mtime: float
+    size: int
+    inode: int
+    ctime: float
+
+
+@dataclass(slots=True)
+class Folder:
+    path: str
+    """A real path, so that a folder reached in two ways is one folder."""
+    files: dict[str, Stamp] = field(default_factory=dict)
+    children: dict[str, str] = field(default_factory=dict)
+    """The real paths of the subfolders that are walked, by name."""
+    ignored: dict[str, str] = field(default_factory=dict)
+    """Why each other entry is not looked into."""
+    error: str | None = None
+    mtime: float = 0.0
+
+
+class Listener(Protocol):
+    def folder_changed(self, folder: Folder, names: list[str], /) -> None:
+        """`names` were added, changed or removed; `folder` says what they are now."""
+
+
+SkipRule = Callable[[str, str], str | None]
+"""Given a folder and the name of a subfolder: why not to enter it, or None to enter."""
+
+
+def _within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+class Tree:
+    """New folders wait in a queue, newest first, so the caller decides how much to walk at a time."""
+
+    def __init__(self, top: str, listener: Listener, skip: SkipRule, *, recursive: bool = True) -> None:
+        self.top = top
+        self.recursive = recursive
+        self.folders: dict[str, Folder] = {top: Folder(top)}
+        self.hubs: dict[str, None] = {top: None}
+        """The folders in which new folders are likely to appear."""
+        self._listener = listener
+        self._skip = skip
+        self._queue: list[tuple[float, str]] = [(0.0, top)]
+
+    @property
+    def waiting(self) -> int:
+        return len(self._queue)
+
+    def walk_next(self) -> str:
+        path = heapq.heappop(self._queue)[1]
+        self.rescan(path)
+        return path
+
+    def rescan(self, path: str) -> bool:
+        """Lists one folder again. True if anything in it changed."""
+        folder = self.folders.get(path)
+        if folder is None:
+            return False
+        error = None
+        entries: list[os.DirEntry[str]] = []
+        try:
+            mtime = os.stat(path).st_mtime
+            # An entry made within the same tick of the file system's clock would leave no trace.
+            folder.mtime = mtime if abs(time.time() - mtime) > SETTLE_SECONDS else 0.0
+            with os.scandir(path) as listing:
+                entries = list(listing)
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as failure:
+            error = failure.strerror or str(failure)
+        known = {*folder.files, *folder.children, *folder.ignored}
+        changed = [*known.difference(entry.name for entry in entries)]
+        for name in changed:
+            self._forget(folder, name)
+        for entry in entries:
+            # Ten thousand builds are listed without a stat for each.
+            if folder.children.get(entry.name) == entry.path and entry.is_dir(follow_symlinks=False):
+                continue
+            if self._examine(folder, entry.name, entry.path):
+                changed.append(entry.name)
+        if not changed and error == folder.error:
+            return False
+        folder.error = error
+        self._listener.folder_changed(folder, changed)
+        return True
+
+    def rescan_if_entries_changed(self, path: str) -> bool:
+        folder = self.folders.get(path)
+        try:
+            if folder is None or os.stat(path).st_mtime == folder.mtime:
+                return False
+        except OSError:
+            pass
+        return self.rescan(path)
+
+    def recheck(self, path: str, names: Iterable[str]) -> bool:
+        """Looks at just these entries of a folder, as when events name them."""
+        folder = self.folders.get(path)
+        if folder is None:
+            return False
+        changed = []
+        for name in names:
+            if self._examine(folder, name, os.path.join(path, name)):
+                changed.append(name)
+            elif name in folder.children:
+                self._requeue(folder.children[name])  # It may be another folder under the same name.
+        if changed:
+            self._listener.folder_changed(folder, changed)
+        return bool(changed)
+
+    def clear(self) -> None:
+        self._drop(self.top)
+        self._queue.clear()
+
+    def _requeue(self, path: str) -> None:
+        heapq.heappush(self._queue, (-float("inf"), path))
+
+    def _examine(self, folder: Folder, name: str, path: str) -> bool:
+        """Records what one entry is now. True if that is news."""
+        try:
+            status = os.lstat(path)
+            if stat.S_ISLNK(status.st_mode):
+                if not os.path.exists(path):
+                    return self._ignore(folder, name, "broken link")
+                status, path = os.stat(path), os.path.realpath(path)
+                if self.recursive and (_within(path, self.top) or _within(self.top, path)):
+                    return self._ignore(folder, name, "link within the watched folder")
+        except (FileNotFoundError, NotADirectoryError):
+            return self._forget(folder, name)
+        except OSError as failure:
+            return self._ignore(folder, name, failure.strerror or str(failure))
+        if stat.S_ISREG(status.st_mode):
+            stamp = Stamp(status.st_mtime, status.st_size, status.st_ino, status.st_ctime)
+            if folder.files.get(name) == stamp:
+                return False
+            if name in folder.children or name in folder.ignored:
+                self._forget(folder, name)
+            folder.files[name] = stamp
+            return True
+        if not stat.S_ISDIR(status.st_mode):
+            return self._ignore(folder, name, "not a regular file")
+        return self.recursive and self._enter(folder, name, path, status.st_mtime)
+
+    def _enter(self, folder: Folder, name: str, path: str, mtime: float) -> bool:
+        if folder.children.get(name) == path:
+            return False
+        reason = "reached by another path" if path in self.folders else self._skip(folder.path, name)
+        if reason is not None:
+            return self._ignore(folder, name, reason)
+        self._forget(folder, name)
+        folder.children[name] = path
+        self.hubs[folder.path] = None
+        self.folders[path] = Folder(path)
+        heapq.heappush(self._queue, (-mtime, path))
+        return True
+
+    def _ignore(self, folder: Folder, name: str, reason: str) -> bool:
+        if folder.ignored.get(name) == reason:
+            return False
+        self._forget(folder, name)
+        folder.ignored[name] = reason
+        return True
+
+    def _forget(self, folder: Folder, name: str) -> bool:
+        if name in folder.children:
+            self._drop(folder.children.pop(name))
+            return True
+        return folder.files.pop(name, None) is not None or folder.ignored.pop(name, None) is not None
+
+    def _drop(self, path: str) -> None:
+        doomed = [path]
+        while doomed:
+            folder = self.folders.pop(doomed.pop(), None)
+            if folder is not None:
+                self.hubs.pop(folder.path, None)
+                doomed += folder.children.values()
+                self._listener.folder_changed(Folder(folder.path), [*folder.files, *folder.ignored])

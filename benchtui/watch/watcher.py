@@ -1,0 +1,231 @@
+"""Keeps one root's tree current: by events where they work, and by rescans in any case."""
+
+import os
+import stat
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from benchtui.watch.roots import Root
+from benchtui.watch.tree import Listener, SkipRule, Tree
+
+if TYPE_CHECKING:
+    from benchtui.watch.events import Hints
+
+DEFAULT_POLL_SECONDS = 1.0
+_SAFETY_NET_SECONDS = 4.0
+_SLICE_SECONDS = 0.05
+_RECENT_FOLDERS = 50
+# The share of a core that each of the two sweeps may use.
+_POLLING_SHARE = 0.008
+_SAFETY_NET_SHARE = 0.002
+
+
+class Mode(StrEnum):
+    SCANNING = "scanning"
+    EVENTS = "events"
+    POLLING = "polling"
+    MISSING = "missing"
+    STOPPED = "stopped"
+
+
+class RootState(NamedTuple):
+    root: Root
+    mode: Mode
+    why: str = ""
+    progress: tuple[int, int] = (0, 0)
+    """Folders walked and folders found, while scanning."""
+
+
+class RootListener(Listener, Protocol):
+    def root_found(self, real_path: str, /, *, is_file: bool) -> None: ...
+
+
+class _Sweep:
+    """Visits paths in turn, a few at a time."""
+
+    def __init__(self, paths: Callable[[], Iterable[str]], visit: Callable[[str], object]) -> None:
+        self._paths = paths
+        self._visit = visit
+        self._left: list[str] = []
+
+    def run(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        self._left = self._left or [*self._paths()][::-1]
+        while self._left:
+            self._visit(self._left.pop())
+            if time.monotonic() > deadline:
+                return
+
+
+class Watcher:
+    """Has no thread of its own: its owner calls `step`, and sleeps on `wake` while it is not `busy`."""
+
+    def __init__(self, root: Root, listener: RootListener, skip: SkipRule, poll: float | None = None) -> None:
+        self.root = root
+        self.wake = threading.Event()
+        self.first_walk_done = False
+        self._listener = listener
+        self._skip = skip
+        self._poll = poll
+        self._tree: Tree | None = None
+        self._identity: tuple[str, int | None] | None = None
+        self._absence = "does not exist yet"
+        self._hints: Hints | None = None
+        self._why_polling: str | None = None
+        self._walked = False
+        self._recent: OrderedDict[str, None] = OrderedDict()
+        self._catch_up: list[str] = []
+        self._last_rescan = time.monotonic()
+        self._hub_sweep = _Sweep(lambda: self._tree.hubs if self._tree else (), self._visit_hub)
+        self._full_sweep = _Sweep(lambda: self._tree.folders if self._tree else (), self._visit)
+
+    @property
+    def busy(self) -> bool:
+        tree = self._tree
+        return tree is not None and bool(tree.waiting or self._catch_up or not self._walked)
+
+    @property
+    def interval(self) -> float:
+        return self._poll or DEFAULT_POLL_SECONDS
+
+    @property
+    def state(self) -> RootState:
+        if self._tree is None:
+            return RootState(self.root, Mode.MISSING, self._absence)
+        if not self._walked:
+            found = len(self._tree.folders)
+            return RootState(self.root, Mode.SCANNING, progress=(max(found - self._tree.waiting, 0), found))
+        if self._hints is not None:
+            return RootState(self.root, Mode.EVENTS)
+        why = f"every {self.interval:g} s"
+        return RootState(self.root, Mode.POLLING, f"{why}: {self._why_polling}" if self._why_polling else why)
+
+    def walk_all(self) -> None:
+        """Reads everything once, with no watching."""
+        self._follow_root()
+        while self._tree and self._tree.waiting:
+            self._tree.walk_next()
+
+    def step(self) -> None:
+        self._follow_root()
+        tree = self._tree
+        if tree is None:
+            self.first_walk_done = True
+            return
+        if not self._walked and not tree.waiting:
+            self._walked = self.first_walk_done = True
+            self._start_events(tree)
+        self._take_hints(tree)
+        self._rescan_if_due()
+        self._walk_a_little(tree)
+
+    def close(self) -> None:
+        if self._hints is not None:
+            self._hints.stop()
+            self._hints = None
+
+    def _follow_root(self) -> None:
+        """A root may appear, vanish, be made again, or be a link that now points elsewhere."""
+        real = os.path.realpath(self.root.path)
+        identity: tuple[str, int | None] | None = None
+        is_file = False
+        try:
+            status = os.stat(real)
+            is_file = not stat.S_ISDIR(status.st_mode)
+            identity = real, None if is_file else status.st_ino
+        except FileNotFoundError:
+            self._absence = "does not exist yet"
+        except OSError as failure:
+            self._absence = failure.strerror or str(failure)
+        if identity == self._identity:
+            return
+        self.close()
+        if self._tree is not None:
+            self._tree.clear()
+        self._identity, self._tree, self._walked = identity, None, False
+        if identity is not None:
+            self._listener.root_found(real, is_file=is_file)
+            top = os.path.dirname(real) if is_file else real
+            self._tree = Tree(top, self._listener, self._skip, recursive=not is_file)
+
+    def _start_events(self, tree: Tree) -> None:
+        """Setting up watches walks the whole tree, so it waits until the first rows are out."""
+        if self._poll is not None:
+            return
+        from benchtui.watch.events import Hints, NoEventsError
+
+        try:
+            self._hints = Hints(tree.top, self.wake, recursive=tree.recursive)
+        except NoEventsError as reason:
+            self._why_polling = str(reason)
+        else:
+            self._catch_up = [*tree.folders][::-1]
+
+    def _take_hints(self, tree: Tree) -> None:
+        if self._hints is None:
+            return
+        from benchtui.watch.events import EventsStoppedError, NoEventsError
+
+        try:
+            names, lost = self._hints.take()
+        except EventsStoppedError:
+            # A root that was made again can have its old inode, but has lost its watches.
+            self.close()
+            self._start_events(tree)
+            return
+        except NoEventsError as reason:
+            self.close()
+            self._why_polling = str(reason)
+            names, lost = {}, True
+        if lost:
+            self._catch_up = [*tree.folders][::-1]
+        for folder, entries in names.items():
+            if tree.recheck(folder, entries):
+                self._remember(folder)
+
+    def _rescan_if_due(self) -> None:
+        elapsed = time.monotonic() - self._last_rescan
+        interval = _SAFETY_NET_SECONDS if self._hints else self.interval
+        if elapsed < interval:
+            return
+        for path in [*self._recent]:
+            self._visit(path)
+        budget = max(interval, DEFAULT_POLL_SECONDS) * (_SAFETY_NET_SHARE if self._hints else _POLLING_SHARE)
+        self._hub_sweep.run(budget)
+        if self._walked:
+            self._full_sweep.run(budget)
+        self._last_rescan = time.monotonic()
+
+    def _walk_a_little(self, tree: Tree) -> None:
+        deadline = time.monotonic() + _SLICE_SECONDS
+        while (tree.waiting or self._catch_up) and time.monotonic() < deadline:
+            if not tree.waiting:
+                self._visit(self._catch_up.pop())
+                continue
+            path = tree.walk_next()
+            if self._walked or len(self._recent) < _RECENT_FOLDERS:
+                self._remember(path)
+
+    def _visit(self, path: str) -> None:
+        if self._tree is None:
+            return
+        folder = self._tree.folders.get(path)
+        if folder is not None and len(folder.children) > _RECENT_FOLDERS and not folder.files:
+            self._visit_hub(path)
+        elif self._tree.rescan(path):
+            self._remember(path)
+
+    def _visit_hub(self, path: str) -> None:
+        if self._tree is not None and self._tree.rescan_if_entries_changed(path):
+            self._remember(path)
+
+    def _remember(self, path: str) -> None:
+        """The folders that changed last are rescanned on every round."""
+        self._recent[path] = None
+        self._recent.move_to_end(path)
+        if len(self._recent) > _RECENT_FOLDERS:
+            self._recent.popitem(last=False)
