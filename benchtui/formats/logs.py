@@ -5,10 +5,11 @@ import re
 from benchtui.formats.lines import LineReader
 from benchtui.text import strip_escapes
 
-_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)*"
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,:]\d+)*"
 _DATE_AND_CLOCK = rf"(?:\d{{4}}-\d\d-\d\d[T ])?{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
 _PREFIXES = (
     rf"{_CLOCK} \[[A-Z]+\] [\w.-]+: \[[^\]\n]*\]",  # Renode
+    rf"\[[A-Z][a-z]{{2}} [A-Z][a-z]{{2}} [ \d]\d {_CLOCK} \d{{4}}\]",  # Tera Term
     rf"\[{_DATE_AND_CLOCK}\](?: <[a-z]{{3}}> [\w.-]+:)?",  # minicom, Jenkins, Zephyr
     rf"{_DATE_AND_CLOCK}(?: -?>)?",  # GitHub Actions, Arduino, PlatformIO
     r"\[ *\d+\.\d+(?: +\d+\.\d+)?\]",  # kernel logs, grabserial

@@ -1,0 +1,1 @@
+"""TensorFlow Lite Micro: what its benchmarks, profiler and allocator print."""

@@ -1,0 +1,77 @@
+"""What a log says about one start of a program."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import NamedTuple
+
+from benchtui.formats.tflm.build import NO_BUILD, Build
+from benchtui.formats.tflm.failures import Error
+from benchtui.formats.tflm.inferences import Inference, Tagged
+from benchtui.formats.tflm.printouts import Line
+
+
+class Program(Enum):
+    GENERIC = auto()
+    KEYWORD = auto()
+    PERSON_DETECTION = auto()
+    APPLICATION = auto()
+
+
+class Arena(NamedTuple):
+    total: int | None = None
+    head: int | None = None
+    tail: int | None = None
+
+
+@dataclass(slots=True)
+class Boot:
+    line: int
+    sequence: int
+    program: Program
+    last_line: int = 0
+    """The last line that said something about it."""
+    capacity: int | None = None
+    build: Build = NO_BUILD
+    next_build: Build | None = None
+    """For a boot that was cut before it said what it runs: the build that booted after it."""
+    startup: tuple[Tagged, ...] = ()
+    inferences: list[Inference] = field(default_factory=list)
+    earlier_inferences: int = 0
+    """How many went into earlier parts of this boot."""
+    continued: bool = False
+    """A later part holds the rest."""
+    arena: Arena = field(default_factory=Arena)
+    inferences_before_arena: int = 0
+    allocations: tuple[Line, ...] = ()
+    table: str = ""
+    """The form and name of the last table begun."""
+    garbled: bool = False
+    errors: tuple[Error, ...] = ()
+    aborted: bool = False
+    ended: bool = False
+    """It printed what its program prints last."""
+
+    def copy(self) -> Boot:
+        return replace(self, inferences=[*self.inferences[:-1], *map(Inference.copy, self.inferences[-1:])])
+
+    @property
+    def is_fixed_benchmark(self) -> bool:
+        return self.program in (Program.KEYWORD, Program.PERSON_DETECTION)
+
+    @property
+    def started_late(self) -> bool:
+        return self.program is Program.GENERIC and self.capacity is None and not self.startup
+
+    @property
+    def has_bad_arena(self) -> bool:
+        total, head, tail = self.arena
+        return total is not None and head is not None and tail is not None and total != head + tail
+
+    @property
+    def arena_used(self) -> int | None:
+        total, head, tail = self.arena
+        if self.garbled or self.has_bad_arena:
+            return None
+        return head + tail if head is not None and tail is not None else total

@@ -1,0 +1,87 @@
+"""Opens and closes the boots of one log, and the inferences in them."""
+
+import copy
+from dataclasses import replace
+from typing import Self
+
+from benchtui.formats.tflm import inferences
+from benchtui.formats.tflm.boot import Boot, Program
+from benchtui.formats.tflm.build import parse_build
+from benchtui.formats.tflm.inferences import Inference
+
+PART_INFERENCES = 500
+"""A longer boot is cut into parts, since one more line costs as much as the part that it changes."""
+MAX_LISTED = 64
+"""Bounds the lists of which a real boot has a handful: errors, CRCs, allocations."""
+
+
+class Boots:
+    def __init__(self) -> None:
+        self.boot: Boot | None = None
+        self.closed: list[Boot] = []
+        """Boots that changed and are over. The caller empties it."""
+        self._number = 0
+        self._nameless: tuple[Boot, ...] = ()
+        self._build_lines: list[str] | None = None
+        self._in_summary = False
+        self._summarised = False
+        """The open summary's rows go to the last inference."""
+
+    def fork(self) -> Self:
+        """A copy that can be fed or finished without a trace in this one."""
+        other = copy.copy(self)
+        other.boot = self.boot and self.boot.copy()
+        other.closed, other._nameless = [], ()
+        other._build_lines = copy.copy(self._build_lines)
+        return other
+
+    def finish(self) -> None:
+        """Completes the open boot from the lines so far."""
+        if self.boot is not None:
+            if self._build_lines is not None:
+                self.boot.build, self._build_lines = parse_build(tuple(self._build_lines)), None
+            inferences.settle(self.boot.inferences)
+
+    def _start(self, program: Program) -> Boot:
+        old = self.boot
+        if old is not None:
+            cut_early = self._build_lines is not None or (old.started_late and not old.errors)
+            self.finish()
+            self.closed.append(old)
+            waits = cut_early and program is Program.GENERIC
+            self._nameless = (*self._nameless[-MAX_LISTED:], old) if waits else ()
+        self._in_summary = self._summarised = False
+        self.boot = Boot(self._number, old.sequence + 1 if old else 1, program, self._number)
+        return self.boot
+
+    def _touch(self, boot: Boot) -> Boot:
+        """Any line of the program's own ends its build block."""
+        boot.last_line = self._number
+        if self._build_lines is not None:
+            self.finish()
+            model = boot.build.facts.get("model_name")
+            for cut in self._nameless:
+                if cut.build.facts.get("model_name", model) == model:
+                    self.closed.append(replace(cut, next_build=boot.build))
+            self._nameless = ()
+        return boot
+
+    def _open_boot(self) -> Boot:
+        """The boot that a measurement belongs to."""
+        boot = self.boot
+        if boot is None or boot.ended or boot.aborted or boot.table:
+            return self._start(Program.APPLICATION)
+        return self._touch(boot)
+
+    def _new_inference(self, boot: Boot, views: int = 0) -> Inference:
+        inferences.settle(boot.inferences)
+        if len(boot.inferences) > PART_INFERENCES:
+            # The last one moves on, as the next is told from it.
+            kept, moved = boot.inferences[:-1], boot.inferences[-1:]
+            self.closed.append(replace(boot, inferences=kept, continued=True))
+            boot.line, boot.sequence, boot.inferences = moved[0].line, boot.sequence + 1, moved
+            boot.earlier_inferences += len(kept)
+            boot.inferences_before_arena = min(boot.inferences_before_arena, 1)
+        self._in_summary = self._summarised = False
+        boot.inferences.append(inference := Inference(self._number, views))
+        return inference

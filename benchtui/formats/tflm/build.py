@@ -1,0 +1,104 @@
+"""The block in which the generic benchmark says how it was built."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+_FOLD_COLUMN = 90
+_RULE = "-" * 20
+_HEADINGS = {
+    "Compiled on:": "compiled_on",
+    "Git status:": "git_status",
+    "Version:": "version",
+    "Flags:": "flags",
+    "Target information:": "",
+    "NN library download URLs:": "nn_library_urls",
+    "NN library MD5 checksums:": "nn_library_checksums",
+    "Model SHA1:": "model_sha1",
+    "Model analysis:": "analysis",
+}
+_SETTINGS = {"OPTIMIZATION": "optimized_kernels"}
+_SETTING = re.compile(r"(TARGET|TARGET_ARCH|OPTIMIZATION|BUILD_TYPE|XTENSA_\w+)=(.*)")
+_GIT_SHA = re.compile(r"Git SHA: ([0-9a-f]{7,})")
+_COMPILER = re.compile(r"(C|C\+\+) compiler: (.*)")
+_LEVELS = re.compile(r"Optimization: kernel= *(\S*) +core= *(\S*) +third-party-kernel= *(\S*)")
+_LIBRARY = re.compile(r"(NatureDSP|NNLIB)\b.*")
+_HASH = re.compile(r"\b[0-9a-f]{32,40}\b")
+_MODEL_NAME = re.compile(r"-DGENERIC_BENCHMARK_MODEL_NAME=(\S+)")
+_OPERATOR = re.compile(r"Op#\d+ (\w+)\([^#]*(?:T#[^#]*)*?-> \[T#(\d+)")
+_TENSOR = re.compile(r"T#(\d+)\((\S*)\) shape(?:_signature)?:\[([-\d, ]*)\], type:(\w+)")
+_MODEL_SIZE = re.compile(r"Model size: +(\d+) bytes")
+
+
+class Layer(NamedTuple):
+    operator: str
+    output: str
+    shape: str
+
+
+class Build(NamedTuple):
+    facts: Mapping[str, str]
+    layers: tuple[Layer, ...] = ()
+    git_status: str = ""
+
+
+NO_BUILD = Build({})
+
+
+# Every boot of one binary prints the same block, so they share one object.
+@lru_cache(maxsize=16)
+def parse_build(lines: tuple[str, ...]) -> Build:
+    facts: dict[str, str] = {}
+    values: dict[str, list[str]] = {}
+    heading = language = ""
+    for line in map(str.rstrip, lines):
+        if line == _RULE:
+            heading = ""
+        elif line in _HEADINGS:
+            heading = _HEADINGS[line]
+            heading = f"{language}_{heading}" if heading in ("version", "flags") else heading
+        elif found := _COMPILER.match(line):
+            heading, language = "", "c" if found[1] == "C" else "cxx"
+            facts[f"{language}_compiler"] = found[2]
+        elif found := _LEVELS.match(line):
+            heading = ""
+            facts.update(zip(("kernel_opt", "core_opt", "third_party_opt"), found.groups(), strict=True))
+        elif found := _SETTING.match(line):
+            facts[_SETTINGS.get(found[1], found[1].lower())] = found[2].strip()
+        elif found := _GIT_SHA.match(line):
+            facts["git_sha"] = found[1]
+        elif found := _LIBRARY.match(line):
+            facts[found[1].lower()] = f"{facts.get(found[1].lower(), '')} {line}".strip()
+        elif line and heading:
+            values.setdefault(heading, []).append(line)
+
+    git_status = "\n".join(values.pop("git_status", ()))
+    analysis = _unfold(values.pop("analysis", []))
+    for name, value in values.items():
+        facts[name] = value[0] if name.endswith(("version", "compiled_on")) else _unfold(value)
+    for name, found in (
+        ("model_name", _MODEL_NAME.search(facts.get("cxx_flags", ""))),
+        ("model_bytes", _MODEL_SIZE.search(analysis)),
+    ):
+        facts[name] = found[1] if found else ""
+    digest = _HASH.search(facts.get("model_sha1", ""))
+    facts["model_sha1"] = digest[0] if digest else ""
+    return Build({name: value for name, value in facts.items() if value}, _layers(analysis), git_status)
+
+
+def _unfold(lines: list[str]) -> str:
+    """A value is folded after a space, or in the middle of a word that fills the line."""
+    return "".join(line if len(line) == _FOLD_COLUMN else f"{line} " for line in lines).strip()
+
+
+def _layers(analysis: str) -> tuple[Layer, ...]:
+    """Of the first subgraph: the others number their tensors from 0 again."""
+    operators, _, rest = analysis.partition("Tensors of Subgraph#0")
+    tensors = {
+        number: (name, f"{shape.replace(', ', '×')} {kind.lower()}".strip())
+        for number, name, shape, kind in _TENSOR.findall(rest.partition("Subgraph#1")[0])
+    }
+    return tuple(
+        Layer(operator, *tensors.get(output, ("", ""))) for operator, output in _OPERATOR.findall(operators)
+    )

@@ -1,0 +1,48 @@
+"""The table of TFLite Micro results."""
+
+from functools import partial
+
+from benchtui.model import Better, Column, Kind, Role, Table
+
+_count = partial(Column, kind=Kind.NUMBER, exact=True)
+_ticks = partial(_count, role=Role.METRIC, unit="ticks")
+_bytes = partial(_count, role=Role.METRIC, unit="B")
+
+_TIME = Column(
+    "time", "Time", Role.METRIC, Kind.NUMBER, "s", "ms", Better.LOWER, importance=94, aliases=("latency",)
+)
+_COLUMNS = (
+    Column("model", "Model", Role.IDENTITY, importance=100),
+    Column("target", "Target", Role.ENVIRONMENT, importance=58),
+    Column("arch", "Arch", Role.ENVIRONMENT, importance=48),
+    Column("optimisation", "Opt", Role.ENVIRONMENT, importance=70, aliases=("optimization", "opt")),
+    Column("case", "Case", Role.IDENTITY, importance=56),
+    _count("iterations", "Iterations", Role.IDENTITY, importance=82),
+    _count("inference", "Inference", Role.INFO, importance=50),
+    _ticks("ticks", "Ticks", better=Better.LOWER, importance=95),
+    _TIME,
+    Column("ticks_each", "Each", Role.METRIC, Kind.NUMBER, "ticks", better=Better.LOWER, importance=52),
+    _bytes("arena", "Arena", better=Better.LOWER, importance=90),
+    # No direction: it changes with the arena's configured size, and `arena` already says better or worse.
+    _bytes("headroom", "Headroom", importance=65),
+    _bytes("persistent", "Persistent", better=Better.LOWER, importance=0, aliases=("tail",)),
+    _bytes("non_persistent", "Non-persistent", better=Better.LOWER, importance=0, aliases=("head",)),
+    _count("capacity", "Capacity", Role.INFO, unit="B", importance=0),
+    _count("events", "Events", Role.INFO, importance=40, aliases=("layers",)),
+    Column("slowest", "Slowest operator", Role.INFO, importance=44),
+    _ticks("decompression", "Decompression", better=Better.LOWER, importance=30),
+    _ticks("startup", "Start-up", importance=0),
+    _ticks("printed_ticks", "Printed total", importance=0),
+    Column("input_crc", "Input CRC", Role.INFO, importance=20),
+    Column("output_crc", "Output CRC", Role.INFO, importance=35),
+    Column("fingerprint", "Fingerprint", Role.IDENTITY, importance=10),
+    Column("model_sha1", "Model SHA1", Role.ENVIRONMENT, importance=0),
+    Column("core_opt", "Core opt", Role.ENVIRONMENT, importance=0),
+    Column("build_type", "Build type", Role.ENVIRONMENT, importance=0),
+    Column("compiler", "Compiler", Role.ENVIRONMENT, importance=0),
+    Column("git_sha", "Git SHA", Role.ENVIRONMENT, importance=0, aliases=("commit",)),
+)
+_MERGE_KEYS = ("model", "target", "arch", "optimisation")
+
+IN_TICKS = Table("tflm", tuple(column for column in _COLUMNS if column is not _TIME), _MERGE_KEYS)
+WITH_TIME = Table("tflm", _COLUMNS, _MERGE_KEYS)

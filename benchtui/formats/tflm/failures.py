@@ -1,0 +1,89 @@
+"""The error lines of the interpreter and the benchmarks, and what they mean."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+_N = "[0-9]{1,18}"
+_SHORTFALL = (
+    r"Failed to (?:resize buffer|allocate (?:tail |temp )?memory)\. "
+    rf"Requested: ({_N}), available ({_N}), missing: ({_N})"
+)
+_MISSING_OPERATOR = r"Didn't find op for builtin opcode '(\w+)'"
+_NO_REGISTRATION = r"Failed to get registration from op code (\w+)"
+_MODEL_TOO_BIG = rf"Model buffer \(({_N}) bytes\) is too small for the model \({_N} bytes\)\.?"
+_TOO_MANY_EVENTS = rf"MicroProfiler errored out because .* exceeded the maximum of ({_N})\."
+_NODE = rf"Node (\S+) \(number ({_N})f?\) failed to (prepare|invoke) with status (-?{_N})"
+_NOT_ALLOCATED = r"(?:tflite::MicroInterpreter::)?AllocateTensors(?:\(\))? failed\.?$"
+_INVOCATION = r"(?:Model interpreter invocation failed: -?[0-9]+|\bInvoke(?:\(\))? failed\.?)$"
+
+ERROR = re.compile(
+    "|".join(
+        (
+            *(_SHORTFALL, _MISSING_OPERATOR, _NO_REGISTRATION, _MODEL_TOO_BIG, _TOO_MANY_EVENTS, _NODE),
+            *(_NOT_ALLOCATED, _INVOCATION),
+            rf"Failed to allocate memory for \S+, {_N} bytes required",
+            r"Failed starting model allocation\.$",
+            r"^.* == kTfLiteOk failed at \S+ \(.*\)$",
+            r"~~~SOME TESTS FAILED~~~",
+        )
+    )
+)
+
+_WORDS = (
+    (_MISSING_OPERATOR, "missing operator: {0} is not in the op resolver"),
+    (_NO_REGISTRATION, "missing operator: {0} is not in the op resolver"),
+    # The line's second number is the buffer's size again, not the model's.
+    (_MODEL_TOO_BIG, "the model does not fit the model buffer of {0} bytes"),
+    (_TOO_MANY_EVENTS, "the profiler aborted after {0} events: clear it between inferences"),
+    (_NODE, "layer {1} ({0}) failed to {2}, with status {3}"),
+)
+
+
+class Error(NamedTuple):
+    line: int
+    text: str
+
+
+class Shortfall(NamedTuple):
+    requested: int
+    available: int
+    missing: int
+    """Covers only the first request that failed."""
+
+
+def is_fatal(text: str) -> bool:
+    """An application can carry on after a failed inference, but not after a failed start."""
+    return not re.match(_INVOCATION, text) and "failed to invoke" not in text
+
+
+def starts_another_boot(text: str, earlier: Sequence[Error]) -> bool:
+    """Whether this error is of a new attempt, since the one behind the earlier errors has given up."""
+    if re.match(_MODEL_TOO_BIG, text):
+        return True
+    if any(error.text == text and is_fatal(text) for error in earlier):
+        return True
+    gave_up = any(re.match(f"{_NOT_ALLOCATED}|{_NO_REGISTRATION}", error.text) for error in earlier)
+    return gave_up and re.match(f"{_SHORTFALL}|{_MISSING_OPERATOR}", text) is not None
+
+
+def shortfall(errors: Sequence[Error]) -> Shortfall | None:
+    found = next(filter(None, (re.match(_SHORTFALL, error.text) for error in errors)), None)
+    return Shortfall(*map(int, found.groups())) if found else None
+
+
+def missing_operator(errors: Sequence[Error]) -> str | None:
+    matches = (re.match(f"{_MISSING_OPERATOR}|{_NO_REGISTRATION}", error.text) for error in errors)
+    return next((found[1] or found[2] for found in matches if found), None)
+
+
+def cause(errors: Sequence[Error], capacity: int | None) -> Error:
+    """The first error that gives a reason, in words."""
+    for error in errors:
+        if short := shortfall([error]):
+            words = f"arena too small by at least {short.missing:,} bytes"
+            return Error(error.line, f"{words} (it has {capacity:,})" if capacity else words)
+        for pattern, words in _WORDS:
+            if found := re.match(pattern, error.text):
+                return Error(error.line, words.format(*found.groups()))
+    return errors[0]

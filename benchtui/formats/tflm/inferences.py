@@ -1,0 +1,166 @@
+"""Joins a boot's events, summaries and totals into inferences, so that each is counted once."""
+
+from __future__ import annotations
+
+from array import array
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+
+from benchtui.formats.tflm.printouts import WRAP
+
+MAX_EVENTS = 4096
+"""The profiler holds no more, so no single printout is longer."""
+_MAX_FRAGMENTS = 64
+
+EVENT_LINES, EVENT_CSV, SUMMARY = 1, 2, 4
+
+Tagged = tuple[str, int]
+
+
+@dataclass(slots=True)
+class Inference:
+    """One inference, or the total of several. Only a boot's last one is ever changed in place."""
+
+    line: int
+    views: int = 0
+    """The printouts that described it, as bits."""
+    tags: list[str] = field(default_factory=list)
+    ticks: array[int] = field(default_factory=partial(array, "q"))
+    reprinted: int = 0
+    """How many of the first events belong to earlier inferences."""
+    summary: tuple[Tagged, ...] = ()
+    printed_total: int | None = None
+    case: str | None = None
+    iterations: int = 1
+    input_crcs: tuple[int, ...] = ()
+    output_crcs: tuple[int, ...] = ()
+    decompression: tuple[Tagged, ...] = ()
+    lost_events: bool = False
+    overflowed: bool = False
+    """It was cut from an undivided stream of events, at the profiler's limit."""
+    settled: bool = False
+
+    def copy(self) -> Inference:
+        return replace(self, tags=[*self.tags], ticks=self.ticks[:])
+
+    @property
+    def adds_up(self) -> bool:
+        return self.printed_total is not None and (sum(self.ticks) - self.printed_total) % WRAP == 0
+
+    @property
+    def is_bare(self) -> bool:
+        """Event lines, and nothing to say where they begin or end."""
+        return self.views == EVENT_LINES and self.case is None and not self.input_crcs
+
+
+def continues(inferences: list[Inference], tag: str) -> bool:
+    """Whether an event after a foreign line carries on the last inference, going by the one before."""
+    if len(inferences) < 2:
+        return False
+    usual, tags = inferences[-2].tags, inferences[-1].tags
+    count = len(tags)
+    if count >= len(usual) or usual[count] != tag or usual[:count] != tags:
+        return False
+    return not _are_repeats(tags, usual[count : 2 * count])
+
+
+def settle(inferences: list[Inference]) -> None:
+    """Once the last inference's events are all there, sets it against those before it."""
+    if not inferences or inferences[-1].settled or not inferences[-1].tags:
+        return
+    last = inferences[-1]
+    last.settled = True
+    if len(inferences) > 1 and last.case is None and not last.input_crcs:
+        _fold_views(inferences)
+        _find_reprints(inferences)
+        _mend_earlier(inferences)
+    inferences[-1].tags = _shared(tuple(inferences[-1].tags))
+
+
+def close_summary(inferences: list[Inference], total: int) -> None:
+    """The footer shows what belongs to the inference: fragments before it may, a cut first line does not."""
+    last = inferences[-1]
+    last.printed_total = total
+    if not last.tags or last.adds_up:
+        return
+    ticks = sum(last.ticks)
+    for count, earlier in enumerate(reversed(inferences[-_MAX_FRAGMENTS:-1]), 2):
+        if not earlier.is_bare or (earlier.tags == last.tags and len(last.tags) > 1):
+            break
+        ticks += sum(earlier.ticks)
+        if (ticks - total) % WRAP == 0:
+            inferences[-count:] = [_joined(inferences[-count:])]
+            return
+    first, known = last.tags[0], [tag for tag, _ in last.summary]
+    if first not in known and any(tag.endswith(first) for tag in known):
+        last.tags, last.ticks = last.tags[1:], last.ticks[1:]
+
+
+@lru_cache(maxsize=64)
+def _shared(tags: tuple[str, ...]) -> list[str]:
+    """One list for all inferences of a model. Nothing is added to a settled inference."""
+    return [*tags]
+
+
+def _fold_views(inferences: list[Inference]) -> None:
+    last = inferences[-1]
+    view, unmatched = last.views, len(last.tags)
+    while len(inferences) > 1 and not inferences[-2].views & view:
+        earlier = inferences[-2]
+        if unmatched < len(last.tags) and len(earlier.tags) > unmatched:
+            return
+        if not _same_events(earlier, last):
+            return
+        fuller = last if len(last.tags) > len(earlier.tags) else earlier
+        last = replace(earlier, views=earlier.views | last.views, tags=fuller.tags, ticks=fuller.ticks)
+        last.settled, last.lost_events = True, fuller.lost_events
+        inferences[-2:] = [last]
+        unmatched -= len(earlier.tags) or unmatched
+        if unmatched <= 0:
+            return
+
+
+def _same_events(earlier: Inference, later: Inference) -> bool:
+    """Either printout may have lost lines."""
+    if not earlier.tags:
+        return earlier.printed_total is not None and (sum(later.ticks) - earlier.printed_total) % WRAP == 0
+    if earlier.ticks == later.ticks:
+        return earlier.tags == later.tags
+    shorter, longer = sorted((earlier, later), key=lambda inference: len(inference.tags))
+    remaining = zip(longer.tags, longer.ticks, strict=True)
+    return all(event in remaining for event in zip(shorter.tags, shorter.ticks, strict=True))
+
+
+def _find_reprints(inferences: list[Inference]) -> None:
+    if len(inferences) > 1:
+        earlier, last = inferences[-2:]
+        count = len(earlier.ticks)
+        repeats = count < len(last.ticks) and last.ticks[:count] == earlier.ticks and any(earlier.ticks)
+        if repeats and last.tags[:count] == earlier.tags:
+            last.reprinted = count
+
+
+def _mend_earlier(inferences: list[Inference]) -> None:
+    """Two fragments that make up this inference's operators were one, with a foreign line in it."""
+    if len(inferences) > 2:
+        first, second, last = inferences[-3:]
+        fits = len(first.tags) + len(second.tags) == len(last.tags) and not last.reprinted
+        if (
+            fits
+            and first.is_bare
+            and second.is_bare
+            and first.tags + second.tags == last.tags
+            and not _are_repeats(first.tags, second.tags)
+        ):
+            inferences[-3:-1] = [_joined([first, second])]
+
+
+def _are_repeats(first: list[str], second: list[str]) -> bool:
+    """Two inferences of one model, more likely than two halves of one."""
+    return first == second and len(set(first)) > 1
+
+
+def _joined(fragments: list[Inference]) -> Inference:
+    tags = [tag for fragment in fragments for tag in fragment.tags]
+    ticks = array("q", [ticks for fragment in fragments for ticks in fragment.ticks])
+    return replace(fragments[-1], line=fragments[0].line, tags=tags, ticks=ticks, reprinted=0)

@@ -1,0 +1,300 @@
+"""Goes through a log line by line, and says which boot and inference each line belongs to."""
+
+from collections.abc import Callable
+
+from benchtui.formats.tflm import failures, inferences
+from benchtui.formats.tflm.boot import Arena, Boot, Program
+from benchtui.formats.tflm.boots import MAX_LISTED, Boots
+from benchtui.formats.tflm.inferences import EVENT_CSV, EVENT_LINES, MAX_EVENTS, SUMMARY
+from benchtui.formats.tflm.printouts import Form, Line, classify
+
+LINE_END_CHARACTERS = 500
+"""TFLM prints at most 256 characters at a time: what stands before them on a line is not its own."""
+_MAX_BUILD_LINES = 10_000
+_MAX_LOST_ROWS = 8
+_ARENA_PARTS = {
+    "total": "total",
+    "nonpersistent": "head",
+    "head": "head",
+    "persistent": "tail",
+    "tail": "tail",
+}
+_LAST_ALLOCATION = "Operation data"
+
+
+class Splitter(Boots):
+    def __init__(self) -> None:
+        super().__init__()
+        self.unread: str | None = None
+        self._divided = False
+        self._csv_next: int | None = None
+        self._csv_first_tag = ""
+
+    def feed(self, lines: list[str], first_number: int) -> None:
+        for number, text in enumerate(lines, first_number):
+            text = text[-LINE_END_CHARACTERS:]
+            line = classify(text)
+            self._number = number
+            if line.form in _HANDLERS and _HANDLERS[line.form](self, line):
+                self._divided = False
+            elif self._build_lines is None:
+                self._divided = self._divided or line.form not in _NO_DIVIDERS
+            elif len(self._build_lines) < _MAX_BUILD_LINES:
+                self._build_lines.append(text)
+
+    def _banner(self, line: Line) -> bool:
+        self._start(Program.GENERIC).capacity = line.numbers[0]
+        self._build_lines = []
+        return True
+
+    def _startup(self, line: Line) -> bool:
+        boot = self.boot
+        if (
+            boot is None
+            or boot.program is not Program.GENERIC
+            or (boot.inferences or boot.errors or boot.table)
+            or (boot.startup and (line.form is Form.GET_MODEL or line.text in dict(boot.startup)))
+            or len(boot.startup) > MAX_LISTED
+        ):
+            boot = self._start(Program.GENERIC)
+        self._touch(boot).startup += ((line.text, line.numbers[0]),)
+        self._in_summary = False
+        return True
+
+    def _runner(self, line: Line) -> bool:
+        boot = self._start(Program.KEYWORD if "Keyword" in line.text else Program.PERSON_DETECTION)
+        boot.startup = ((line.text, line.numbers[0]),)
+        return True
+
+    def _total(self, line: Line) -> bool:
+        iterations, ticks = line.numbers
+        program = Program.APPLICATION
+        if "Keyword" in line.text or "Person" in line.text:
+            program = Program.KEYWORD if "Keyword" in line.text else Program.PERSON_DETECTION
+        boot = self._open_boot() if program is Program.APPLICATION else self.boot
+        repeated = False
+        if boot is not None and boot.is_fixed_benchmark:
+            repeated = any(
+                (done.case, done.iterations) == (line.text, iterations) for done in boot.inferences
+            )
+            if not boot.inferences:
+                boot.program = program  # Other benchmarks open with InitializeBenchmarkRunner too.
+        if boot is None or boot.program is not program or boot.ended or boot.aborted or repeated:
+            boot = self._start(program)
+        total = self._new_inference(self._touch(boot))
+        total.case, total.iterations, total.printed_total = line.text, iterations, ticks
+        boot.ended = line.text == "NoPersonData" and iterations > 1
+        return True
+
+    def _input_crc(self, line: Line) -> bool:
+        boot = self._open_boot()
+        if boot.program is not Program.GENERIC and boot.line != self._number:
+            boot = self._start(Program.GENERIC)
+        boot.program = Program.GENERIC
+        last = boot.inferences[-1] if boot.inferences else None
+        if last is None or last.views or last.output_crcs or len(last.input_crcs) > MAX_LISTED:
+            last = self._new_inference(boot)
+        last.input_crcs += line.numbers
+        return True
+
+    def _output_crc(self, line: Line) -> bool:
+        boot = self._open_boot()
+        if boot.program is Program.APPLICATION:
+            boot.program = Program.GENERIC
+        if boot.inferences and len(boot.inferences[-1].output_crcs) <= MAX_LISTED:
+            boot.inferences[-1].output_crcs += line.numbers
+        return True
+
+    def _event(self, line: Line) -> bool:
+        boot, tag = self._open_boot(), line.text
+        last = boot.inferences[-1] if boot.inferences else None
+        if last is not None and last.views & SUMMARY and tag.startswith("Decompress"):
+            if len(last.decompression) < MAX_EVENTS:
+                last.decompression += ((tag, line.numbers[0]),)
+            return True
+        if last is None or last.settled or last.views > EVENT_LINES or last.output_crcs:
+            last = self._new_inference(boot)
+        elif last.case is not None:
+            if last.iterations != 1 or (self._divided and last.printed_total and last.adds_up):
+                last = self._new_inference(
+                    self._start(Program.APPLICATION) if boot.is_fixed_benchmark else boot
+                )
+        elif (
+            self._divided
+            and boot.program is not Program.GENERIC
+            and not inferences.continues(boot.inferences, tag)
+        ):
+            last = self._new_inference(boot)
+        if len(last.tags) >= MAX_EVENTS:
+            last.overflowed = True
+            last = self._new_inference(boot)
+            last.overflowed = True
+        last.views = EVENT_LINES
+        last.tags.append(tag)
+        last.ticks.append(line.numbers[0])
+        return True
+
+    def _damaged_event(self, line: Line) -> bool:
+        last = self.boot.inferences[-1] if self.boot and self.boot.inferences else None
+        if last is not None and last.views == EVENT_LINES and not last.settled and not self._divided:
+            last.lost_events = True
+        return False
+
+    def _unread_event(self, line: Line) -> bool:
+        self.unread = self.unread or f"line {self._number} {line.text}"
+        return False
+
+    def _csv_header(self, line: Line) -> bool:
+        self._csv_next = 0
+        return True
+
+    def _csv_row(self, line: Line) -> bool:
+        index, ticks = line.numbers
+        expected = self._csv_next
+        if expected and index == 0 and line.text == self._csv_first_tag:
+            expected = 0  # Its header was lost.
+        if expected is None or not expected <= index <= expected + _MAX_LOST_ROWS:
+            return False
+        last = self.boot.inferences[-1] if self.boot and self.boot.inferences else None
+        if expected == 0:
+            last, self._csv_first_tag = self._new_inference(self._open_boot(), EVENT_CSV), line.text
+        elif last is None or last.views != EVENT_CSV or last.settled:
+            return False
+        self._csv_next = index + 1
+        last.lost_events = last.lost_events or index != expected
+        last.tags.append(line.text)
+        last.ticks.append(ticks)
+        return True
+
+    def _tag_header(self, line: Line) -> bool:
+        self._in_summary, self._summarised = True, False
+        return True
+
+    def _tag_row(self, line: Line) -> bool:
+        if not self._in_summary:
+            return False
+        boot = self._open_boot()
+        if not self._summarised:
+            inferences.settle(boot.inferences)
+            last = boot.inferences[-1] if boot.inferences else None
+            if line.text.startswith("Decompress") and last is not None and last.views & SUMMARY:
+                return True
+            if last is None or last.views & SUMMARY or last.iterations != 1:
+                last = self._new_inference(boot)
+            last.views |= SUMMARY
+            self._in_summary = self._summarised = True
+        last = boot.inferences[-1]
+        if len(last.summary) < MAX_EVENTS:
+            last.summary += ((line.text, line.numbers[0]),)
+        return True
+
+    def _tag_footer(self, line: Line) -> bool:
+        boot, summarised = self.boot, self._summarised
+        self._in_summary = self._summarised = False
+        if boot is not None and boot.inferences and not boot.ended:
+            inferences.settle(boot.inferences)
+            last = boot.inferences[-1]
+            if summarised or (last.tags and last.printed_total is None and not last.views & SUMMARY):
+                last.views |= SUMMARY
+                inferences.close_summary(self._touch(boot).inferences, line.numbers[0])
+        return True
+
+    def _table_title(self, line: Line) -> bool:
+        boot = self.boot
+        if boot is None or boot.ended or boot.aborted or boot.is_fixed_benchmark or boot.table == line.text:
+            boot = self._start(Program.GENERIC)
+        self._touch(boot).program, boot.table = Program.GENERIC, line.text
+        self._in_summary = False
+        return True
+
+    def _table_row(self, line: Line) -> bool:
+        boot = self.boot
+        if boot is None or not boot.table:
+            return False
+        if line.form is Form.DAMAGED_ROW:
+            # Only the 2023 layout has uninitialised padding. Elsewhere the damage is this line's alone.
+            boot.garbled = boot.garbled or (boot.table.startswith("TABLE") and not boot.ended)
+        elif len(line.numbers) == 1 and line.text.lower() in _ARENA_PARTS and not boot.ended:
+            boot.arena = boot.arena._replace(**{_ARENA_PARTS[line.text.lower()]: line.numbers[0]})
+        elif len(line.numbers) == 4 and line not in boot.allocations and len(boot.allocations) < MAX_LISTED:
+            boot.allocations += (line,)
+        boot.last_line = self._number
+        boot.ended = boot.ended or line.text == _LAST_ALLOCATION
+        return True
+
+    def _blank(self, line: Line) -> bool:
+        boot = self.boot
+        if boot is not None and boot.allocations and boot.table.endswith("Allocations"):
+            boot.ended = True
+        return False
+
+    def _allocator_line(self, line: Line) -> bool:
+        boot = self.boot
+        opens = line.form is Form.ARENA_LINE and line.text == "total"
+        if boot is None or boot.table or (opens and boot.ended):
+            boot = self._start(Program.APPLICATION)
+        elif opens and boot.arena.total not in (None, line.numbers[0]):
+            boot = self._start_other_model(boot)
+        self._touch(boot)
+        if opens:
+            inferences.settle(boot.inferences)
+            boot.arena, boot.allocations = Arena(line.numbers[0]), ()
+            boot.inferences_before_arena = len(boot.inferences)
+        elif line.form is Form.ARENA_LINE:
+            boot.arena = boot.arena._replace(**{line.text: line.numbers[0]})
+        elif len(boot.allocations) < MAX_LISTED:
+            boot.allocations += (line,)
+        boot.ended = boot.ended or (boot.program is Program.KEYWORD and bool(boot.inferences))
+        return True
+
+    def _start_other_model(self, old: Boot) -> Boot:
+        """Where the arena is printed after the inferences, those since the last printout go with this one."""
+        inferences.settle(old.inferences)
+        kept = old.inferences_before_arena or len(old.inferences)
+        old.inferences, moved = old.inferences[:kept], old.inferences[kept:]
+        boot = self._start(Program.APPLICATION)
+        boot.inferences, boot.line = moved, moved[0].line if moved else boot.line
+        return boot
+
+    def _error(self, line: Line) -> bool:
+        boot = self.boot
+        if boot is None or boot.ended or failures.starts_another_boot(line.text, boot.errors):
+            boot = self._start(Program.APPLICATION)
+        if len(self._touch(boot).errors) < MAX_LISTED:
+            boot.errors += (failures.Error(self._number, line.text),)
+        boot.aborted = boot.aborted or boot.program is Program.GENERIC or failures.is_fatal(line.text)
+        return False  # It divides inferences, as a foreign line does.
+
+    def _tests_passed(self, line: Line) -> bool:
+        if self.boot is not None and self.boot.program is Program.APPLICATION:
+            self.boot.ended = True
+        return False
+
+
+_NO_DIVIDERS = frozenset({Form.JUNK, Form.DAMAGED_EVENT})
+# Each says whether the line was the program's own, and so no divider.
+_HANDLERS: dict[Form, Callable[[Splitter, Line], bool]] = {
+    Form.BLANK: Splitter._blank,
+    Form.BANNER: Splitter._banner,
+    Form.GET_MODEL: Splitter._startup,
+    Form.STARTUP_ROW: Splitter._startup,
+    Form.RUNNER: Splitter._runner,
+    Form.TOTAL: Splitter._total,
+    Form.INPUT_CRC: Splitter._input_crc,
+    Form.OUTPUT_CRC: Splitter._output_crc,
+    Form.EVENT: Splitter._event,
+    Form.DAMAGED_EVENT: Splitter._damaged_event,
+    Form.UNREAD_EVENT: Splitter._unread_event,
+    Form.CSV_HEADER: Splitter._csv_header,
+    Form.CSV_ROW: Splitter._csv_row,
+    Form.TAG_HEADER: Splitter._tag_header,
+    Form.TAG_ROW: Splitter._tag_row,
+    Form.TAG_FOOTER: Splitter._tag_footer,
+    Form.TABLE_TITLE: Splitter._table_title,
+    Form.TABLE_ROW: Splitter._table_row,
+    Form.DAMAGED_ROW: Splitter._table_row,
+    Form.ARENA_LINE: Splitter._allocator_line,
+    Form.ALLOCATION_LINE: Splitter._allocator_line,
+    Form.ERROR: Splitter._error,
+    Form.TESTS_PASSED: Splitter._tests_passed,
+}

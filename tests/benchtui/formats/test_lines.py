@@ -1,0 +1,103 @@
+import os
+
+import pytest
+
+from benchtui.formats.lines import MAX_LINE_CHARACTERS, LineReader
+from tests.benchtui.formats.tflm.reading import file_at
+
+
+class Recorder:
+    def __init__(self):
+        self.lines = []
+        self.tail = ""
+
+    def feed(self, lines, first_number):
+        assert first_number == len(self.lines) + 1
+        self.lines += lines
+
+    def take_changes(self, tail, file):
+        self.tail = tail
+        return {}
+
+    def problem(self):
+        return None
+
+
+class Log(LineReader):
+    def __init__(self, path):
+        super().__init__()
+        self.path = path
+
+    def new_parser(self, file):
+        self.seen = Recorder()
+        return self.seen
+
+    def write(self, data, mode="ab"):
+        with self.path.open(mode) as stream:
+            stream.write(data)
+        return list(self.read(file_at(self.path)))
+
+
+@pytest.fixture
+def log(tmp_path):
+    return Log(tmp_path / "console.log")
+
+
+def test_a_half_written_line_is_held_back(log):
+    log.write(b"one\r\r\ntw")
+    assert (log.seen.lines, log.seen.tail) == (["one"], "tw")
+    (update,) = log.write(b"o\rmore\n")
+    assert (log.seen.lines, log.seen.tail, update.whole) == (["one", "two\rmore"], "", False)
+
+
+@pytest.mark.parametrize("content", [b"new\n", b"new\nand longer than before\n", b""])
+def test_a_truncated_or_rewritten_file_is_read_again(log, content):
+    log.write(b"one\ntwo\n")
+    (update,) = log.write(content, "wb")
+    assert update.whole and log.seen.lines == content.decode().splitlines()
+
+
+def test_a_rewrite_in_the_middle_that_keeps_the_size_is_noticed(log):
+    padding = b"x" * 1000
+    log.write(padding + b"\nold\n" + padding)
+    log.path.write_bytes(padding + b"\nnew\n" + padding)
+    os.utime(log.path, (1, 1))
+    assert not log.still_owns(file_at(log.path))
+    log.write(b"")
+    assert log.seen.lines[1] == "new"
+
+
+def test_a_file_replaced_by_one_that_starts_alike_is_read_again(log):
+    log.write(b"one\n")
+    other = log.path.with_suffix(".new")
+    other.write_bytes(b"one\ntwo\n")
+    other.replace(log.path)
+    (update,) = log.write(b"")
+    assert update.whole and log.seen.lines == ["one", "two"]
+
+
+def test_rotation_starts_afresh(log):
+    log.write(b"one\nhalf")
+    log.path.rename(log.path.with_suffix(".1"))
+    (update,) = log.write(b"first\nsecond\n")
+    assert update.whole and log.seen.lines == ["first", "second"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"])
+def test_text_can_arrive_byte_by_byte(log, encoding):
+    mark = "\ufeff" if "16" in encoding else ""
+    for byte in f"{mark}5 µs\r\n→\n".encode(encoding):
+        log.write(bytes([byte]))
+    assert log.seen.lines == ["5 µs", "→"]
+
+
+def test_bad_bytes_are_replaced(log):
+    log.write(b"one\n\xff\xc3\ntwo\n")
+    assert log.seen.lines == ["one", "\ufffd\ufffd", "two"]
+
+
+def test_an_overlong_line_costs_that_line_and_is_named(log):
+    updates = log.write(b"one\n" + b"x" * 2 * MAX_LINE_CHARACTERS)
+    assert log.seen.tail == "" and "line 2 " in updates[-1].problem
+    log.write(b"x\nthree\n")
+    assert log.seen.lines == ["one", "", "three"]
