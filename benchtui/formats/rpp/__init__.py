@@ -1,0 +1,1 @@
+"""The test suite of AMD ROCm Performance Primitives (RPP), and the rocprof statistics that it collects."""

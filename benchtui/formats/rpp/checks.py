@@ -1,0 +1,174 @@
+"""One check for each variant, however many files and lines mention it."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+
+from benchtui.formats.rpp import commands, names
+from benchtui.formats.rpp.cases import RANDOM, VOXEL
+from benchtui.formats.rpp.evidence import Evidence
+from benchtui.formats.rpp.names import LAYOUTS, Variant
+from benchtui.formats.rpp.places import Purpose
+from benchtui.formats.rpp.transcript import Attempt, BadExit, Listed, Transcript
+from benchtui.model import Check, Verdict
+
+JUDGED = (Verdict.PASSED, Verdict.FAILED)
+_NOT_IMPLEMENTED = "RPP_ERROR_NOT_IMPLEMENTED"
+
+
+class Checklist:
+    def __init__(self, evidence: Evidence) -> None:
+        self.checks: list[Check] = []
+        self.unanswered: str | None = None
+        """The variant that a file ends on, with nothing to show whether it crashed."""
+        self._evidence = evidence
+        self._timed = evidence.purpose is Purpose.PERFORMANCE
+        self._context = evidence.suite, evidence.backend, "performance" if self._timed else "correctness"
+        self._unjudged: defaultdict[str, list[tuple[Variant, Check]]] = defaultdict(list)
+        # A console repeats the attempts of the raw logs, with less to tell them apart.
+        for transcript in evidence.raw_logs or evidence.consoles[:1]:
+            self._add_attempts(transcript)
+        for console in () if evidence.raw_logs else evidence.consoles[1:]:
+            self._add_further_attempts(console)
+        # The table comes before the list that it repeats, since it has the speed-up.
+        for console in evidence.consoles:
+            self._merge(console.speedups, console.path)
+        for transcript in (*evidence.consoles, *evidence.qa_files):
+            self._merge(transcript.listed, transcript.path)
+        if evidence.consoles:
+            console = max(evidence.consoles, key=lambda each: len(each.bad_exits))
+            for bad_exit in console.bad_exits:
+                self._add_bad_exit(bad_exit, console.path)
+
+    def _add_attempts(self, transcript: Transcript) -> None:
+        unanswered = None if self._moved_on_from(transcript) else transcript.unanswered
+        named_in_full, path = self._evidence.suite != VOXEL, transcript.path
+        for attempt, variant in self._evidence.attempts(transcript):
+            verdict = attempt.verdict
+            if verdict in JUDGED and attempt.judged_as and named_in_full:
+                self.checks.append(
+                    self._check(attempt.judged_as, verdict, attempt.message, path, attempt.line)
+                )
+            elif attempt is unanswered:
+                self.unanswered = self._name(variant)
+            elif attempt.timing is None:
+                verdict, message = (verdict, attempt.message) if verdict else self._silence(attempt, variant)
+                check = self._check_of(variant, verdict, message, path, attempt.line)
+                if self._timed and attempt.running:
+                    check.name = attempt.running.name
+                self.checks.append(check)
+                if verdict not in JUDGED:
+                    self._unjudged[variant.augmentation].append((variant, check))
+
+    def _add_further_attempts(self, console: Transcript) -> None:
+        """A run's second console may be a copy of the first, or another stretch of it."""
+        count, known = len(self.checks), {check.name for check in self.checks}
+        self._add_attempts(console)
+        self.checks[count:] = [check for check in self.checks[count:] if check.name not in known]
+
+    def _moved_on_from(self, transcript: Transcript) -> bool:
+        """Whether another file shows that the runner went on after this one's last attempt."""
+        evidence = self._evidence
+        if transcript.unanswered is None or not evidence.raw_logs:
+            return False
+        if evidence.ended:
+            return True
+        # Each case is run on one layout after another, each with a log of its own.
+        ends = {
+            log.path: (commands.case_number(log.attempts[-1], evidence.suite), _turn(log))
+            for log in evidence.raw_logs
+            if log.echoes and log.attempts
+        }
+        case, turn = ends.get(transcript.path, (None, 0))
+        return case is not None and any(
+            other_turn > turn if other_case == case else other_turn < turn
+            for other_case, other_turn in ends.values()
+        )
+
+    def _silence(self, attempt: Attempt, variant: Variant) -> tuple[Verdict, str]:
+        if attempt.judged_as or (attempt.garbled and not attempt.computed):
+            return Verdict.UNCHECKED, "its result could not be read"
+        if self._evidence.purpose is Purpose.UNIT and (attempt.running or attempt.computed):
+            return Verdict.UNCHECKED, "run without QA mode, so its output was not compared"
+        if not attempt.computed:
+            return Verdict.CRASHED, "the driver ended without a result"
+        if variant.augmentation in RANDOM:
+            return Verdict.UNCHECKED, "its output is random, so it is never compared"
+        return Verdict.UNCHECKED, "it ran, and its output was not compared"
+
+    def _merge(self, entries: Sequence[Listed], path: str) -> None:
+        """Adds the verdicts that are not known yet. Repeats of a name pair in order."""
+        if not entries:
+            return
+        judged = [check for check in self.checks if check.verdict in JUDGED]
+        if [(check.name, check.verdict) for check in judged] == [entry[:2] for entry in entries]:
+            return
+        known: defaultdict[str, deque[Check]] = defaultdict(deque)
+        # A variant whose verdict line was damaged has its verdict in the list.
+        for check in (*judged, *(c for c in self.checks if c.verdict not in JUDGED and not self._timed)):
+            known[check.name].append(check)
+        for name, verdict, line, message in entries:
+            if not known.get(name):
+                self.checks.append(self._check(name, verdict, message, path, line))
+            elif (check := known[name].popleft()).verdict is not verdict:
+                check.verdict, check.message, check.path, check.line = verdict, message, path, line
+
+    def _add_bad_exit(self, bad_exit: BadExit, path: str) -> None:
+        listed = names.parse(bad_exit.name)
+        verdict = Verdict.SKIPPED if bad_exit.reason == _NOT_IMPLEMENTED else Verdict.CRASHED
+        status = f"exit status {bad_exit.status}"
+        message = f"{bad_exit.reason} ({status})" if bad_exit.reason else status
+        candidates = self._unjudged[listed.augmentation]
+        fits = [_fit(listed, *candidate) for candidate in candidates]
+        if not any(fits):
+            self.checks.append(self._check_of(listed, verdict, message, path, bad_exit.line))
+            return
+        variant, check = candidates.pop(fits.index(max(fits)))
+        check.verdict, check.message = verdict, message
+        if check.path != path:
+            check.path, check.line = path, bad_exit.line
+        # The list knows the depth and layouts for sure, and the echo knows the parameter.
+        layouts = listed if listed.source else variant
+        both = Variant(
+            listed.augmentation,
+            listed.depth or variant.depth,
+            layouts.source,
+            layouts.target,
+            variant.parameter or listed.parameter,
+        )
+        if both[:4] != variant[:4]:
+            renamed = self._check_of(both, verdict, message, path, bad_exit.line)
+            check.name, check.labels = renamed.name, renamed.labels
+
+    def _name(self, variant: Variant) -> str:
+        evidence = self._evidence
+        if self._timed:
+            return names.performance_name(variant, evidence.suite, evidence.backend, evidence.generation)
+        return names.qa_name(variant, evidence.suite, evidence.generation)
+
+    def _check(self, name: str, verdict: Verdict, message: str, path: str, line: int) -> Check:
+        """Labels come from the name alone, so that they are the same from any file."""
+        return Check(
+            name, verdict, names.check_labels(names.parse(name), *self._context), message, path, line
+        )
+
+    def _check_of(self, variant: Variant, verdict: Verdict, message: str, path: str, line: int) -> Check:
+        check = self._check(self._name(variant), verdict, message, path, line)
+        if self._timed:
+            check.labels = names.check_labels(variant, *self._context)
+        return check
+
+
+def _turn(log: Transcript) -> int:
+    return next((turn for turn, layout in enumerate(LAYOUTS) if f"_{layout.lower()}_raw_" in log.path), 0)
+
+
+def _fit(listed: Variant, variant: Variant, check: Check) -> int:
+    """How surely an entry of the not-run list means this attempt; 0 if it cannot."""
+    if check.verdict in JUDGED:
+        return 0
+    if check.verdict is not Verdict.CRASHED:
+        return int(listed[:5] == variant[:5])
+    for theirs, ours in ((listed.depth, variant.depth), (listed.parameter, variant.parameter)):
+        if theirs and ours and theirs != ours:
+            return 0
+    return 3 if listed.source in (None, variant.source) and listed.target == variant.target else 2

@@ -1,0 +1,65 @@
+"""Which augmentations exist for a run's backend, which of them ran, and which can get a verdict."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from benchtui.formats.rpp.cases import RANDOM, case_named, existing_cases
+from benchtui.formats.rpp.evidence import Evidence
+from benchtui.formats.rpp.places import Purpose
+from benchtui.model import Check, Column, Grid, Kind, Label, Result, Role, Verdict
+
+_TIMED = "timed"
+_COUNTED = (*map(str, Verdict), _TIMED)
+_COLUMNS = (
+    Column("case", "Case", Role.INFO, Kind.NUMBER, exact=True),
+    Column("augmentation", "Augmentation", Role.IDENTITY, importance=100),
+    Column("state", "State", Role.INFO, importance=90),
+    *(Column(name, name.capitalize(), Role.METRIC, Kind.NUMBER, exact=True) for name in _COUNTED),
+)
+
+
+class Coverage:
+    def __init__(self, evidence: Evidence, checks: Sequence[Check], results: Sequence[Result]) -> None:
+        self._evidence = evidence
+        seen: Counter[tuple[Label, str]] = Counter([(c.labels["augmentation"], c.verdict) for c in checks])
+        seen.update((row.labels["augmentation"], _TIMED) for row in results if "time" in row.metrics)
+        suite = evidence.suite
+        existing = existing_cases(suite, evidence.backend, evidence.generation) if suite and seen else []
+        self._counts: dict[str, dict[str, int]] = {case.augmentation: {} for case in existing}
+        for (name, outcome), count in seen.items():
+            case = case_named(suite, str(name))
+            counts = self._counts.setdefault(case.augmentation if case else str(name), {})
+            counts[outcome] = counts.get(outcome, 0) + count
+
+    def summary(self) -> str:
+        if not self._counts or not self._evidence.suite:
+            return ""
+        ran = sum(map(_ran, self._counts.values()))
+        line = f"{ran} of {len(self._counts)} augmentations ran"
+        if self._evidence.purpose is not Purpose.QA:
+            return line
+        judged = sum(map(_judged, self._counts.values()))
+        checkable = sum(name not in RANDOM or _judged(counts) for name, counts in self._counts.items())
+        return f"{line}; {checkable} can get a verdict, {judged} got one"
+
+    def grid(self) -> Grid:
+        rows: list[list[Label]] = []
+        for name, counts in self._counts.items():
+            case = case_named(self._evidence.suite, name)
+            rows.append([case and case.number, name, self._state(name, counts), *map(counts.get, _COUNTED)])
+        return Grid("Coverage", _COLUMNS, rows)
+
+    def _state(self, name: str, counts: dict[str, int]) -> str:
+        if _judged(counts):
+            return "judged"
+        if self._evidence.purpose is Purpose.QA and name in RANDOM:
+            return "unchecked: random"
+        return "ran" if _ran(counts) else "skipped" if counts else "not seen"
+
+
+def _ran(counts: dict[str, int]) -> bool:
+    return any(outcome != Verdict.SKIPPED for outcome in counts)
+
+
+def _judged(counts: dict[str, int]) -> bool:
+    return Verdict.PASSED in counts or Verdict.FAILED in counts

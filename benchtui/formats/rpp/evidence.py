@@ -1,0 +1,76 @@
+"""The files of one run, and what they agree it was."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from benchtui.formats.rpp import commands, names
+from benchtui.formats.rpp.cases import HIP, IMAGE, MISC, Generation, case_named, existing_cases
+from benchtui.formats.rpp.names import Variant
+from benchtui.formats.rpp.places import Purpose
+from benchtui.formats.rpp.rocprof import Statistics
+from benchtui.formats.rpp.transcript import Attempt, Medium, Transcript
+
+T = TypeVar("T")
+
+
+def first(values: Iterable[T | None]) -> T | None:
+    return next((value for value in values if value is not None), None)
+
+
+class Evidence:
+    def __init__(self, transcripts: Sequence[Transcript], statistics: Sequence[Statistics] = ()) -> None:
+        self.statistics = statistics
+        self.qa_files = [each for each in transcripts if each.medium is Medium.QA_FILE]
+        self.raw_logs = [each for each in transcripts if each.medium is Medium.RAW_LOG]
+        # One run may be captured twice, as by `ctest -V` and in ctest's own log. The fullest comes first.
+        self.consoles = sorted(
+            (each for each in transcripts if each.medium is Medium.CONSOLE),
+            key=lambda console: (-len(console.attempts), -console.stage),
+        )
+        self.transcripts = known = [*self.qa_files, *self.raw_logs, *self.consoles]
+        self.folder = first([*(each.folder for each in statistics), *(each.folder for each in known)])
+        self.suite = (
+            first(each.suite for each in known)
+            or first(each.suite for each in statistics)
+            or names.suite_of(self._names())
+        )
+        self.backend = (
+            first(each.backend for each in known)
+            or first(names.parse(name).backend for name in self._names())
+            or (HIP if statistics else None)
+        )
+        self.purpose = first(each.purpose for each in known) or self._likely_purpose()
+        self.ended = any(each.ended for each in known) or any(each.consolidated for each in statistics)
+
+    def attempts(self, transcript: Transcript) -> Iterator[tuple[Attempt, Variant]]:
+        return zip(transcript.attempts, commands.variants(transcript, self.suite), strict=True)
+
+    @cached_property
+    def generation(self) -> Generation:
+        """The oldest that fits everything seen."""
+        signs = [each.generation or Generation.ROCM_6_3 for each in self.transcripts]
+        judged = {entry.name for each in self.transcripts for entry in each.listed[:1]}
+        judged |= {a.judged_as for each in self.consoles for a in each.attempts[:1] if a.judged_as}
+        if self.suite == IMAGE and any("_to_P" in name for name in judged):
+            signs.append(Generation.OF_2025)
+        if self.suite == MISC and any(names.parse(name).depth for name in self._driver_names()):
+            signs.append(Generation.OF_2026)
+        augmentations = {names.parse(name).augmentation for name in set(self._names())}
+        signs += [case.since for name in augmentations if (case := case_named(self.suite, name))]
+        if self.suite and (supported := first(each.supported for each in self.transcripts)):
+            fitting = (g for g in Generation if len(existing_cases(self.suite, None, g)) >= supported)
+            signs.append(next(fitting, Generation.OF_2026))
+        return max(signs, default=Generation.ROCM_6_3)
+
+    def _names(self) -> Iterator[str]:
+        for transcript in self.transcripts:
+            yield from transcript.names()
+
+    def _driver_names(self) -> set[str]:
+        """The runner's own names, in the list of what did not run, always have a depth."""
+        return set(self._names()) - {entry.name for each in self.consoles for entry in each.bad_exits}
+
+    def _likely_purpose(self) -> Purpose:
+        running = first(attempt.running for each in self.consoles for attempt in each.attempts)
+        return Purpose.PERFORMANCE if self.statistics or (running and running.runs > 1) else Purpose.QA

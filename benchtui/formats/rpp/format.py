@@ -1,0 +1,76 @@
+"""Which files are RPP's."""
+
+import re
+from collections.abc import Sequence
+
+from benchtui.formats.base import File, Format, Part, Reader
+from benchtui.formats.rpp import names, places, rocprof, runs
+from benchtui.formats.rpp.columns import KERNELS, TIMINGS
+from benchtui.formats.rpp.readers import StatisticsReader, TextReader
+from benchtui.formats.rpp.transcript import Medium
+from benchtui.model import Run
+from benchtui.watch.tree import Folder
+
+_TELLING_PHRASES = (
+    " times (each time with a batch size of ",
+    " of QA Test - Tensor",
+    "including all subvariants REQUESTED",
+    " - Returned non-zero exit status :",
+    " functionality variants requested by ",
+    "max,min,avg wall times",
+    "| BatchPD_Augmentation_Type",
+    "outputs are matching with reference",
+)
+_DRIVERS = tuple(
+    f"./Tensor_{suite}{backend} "
+    for suite in ("", "image_", "voxel_", "audio_", "misc_")
+    for backend in ("host", "hip")
+)
+_VERDICT_LINE = re.compile(r"(?<!\w)(\w{1,250}): (?:PASSED|FAILED)\b")
+_PICTURES = re.compile(r"OUTPUT_(?:IMAGES|VOXEL)_(?:HOST|HIP)_\d{4}-")
+
+
+class Rpp(Format):
+    name = "rpp"
+    tables = (TIMINGS, KERNELS)
+    looks_for = "RPP's QA_results.txt, performance logs and console or ctest logs, and rocprof's statistics"
+    matrix = ("augmentation", "layout")
+
+    def claim(self, file: File) -> Reader | None:
+        if file.name == "QA_results.txt":
+            return TextReader(Medium.QA_FILE)
+        if places.is_raw_log(file.name):
+            return TextReader(Medium.RAW_LOG)
+        if _is_statistics(file):
+            return StatisticsReader()
+        return TextReader(Medium.CONSOLE) if _is_console(file) else None
+
+    def skip_folder(self, parent: str, name: str) -> str | None:
+        return "holds RPP's output pictures" if _PICTURES.match(name) else None
+
+    def skip_file(self, folder: Folder, name: str) -> str | None:
+        is_other_statistics = name.endswith("_stats.csv") and rocprof.NOT_KERNELS_NAME.search(name)
+        return rocprof.NOT_KERNELS if is_other_statistics else None
+
+    def assemble(self, parts: Sequence[Part]) -> list[Run]:
+        return [runs.assemble(self.name, parts)]
+
+
+def _is_statistics(file: File) -> bool:
+    is_table = file.named or file.name.lower().endswith((".csv", ".tsv"))
+    return is_table and rocprof.HEADER_WORD in file.head[:1024].lower()
+
+
+def _is_console(file: File) -> bool:
+    if file.mentions(*_TELLING_PHRASES):
+        return True
+    if file.mentions("Tensor_") and (file.mentions(*_DRIVERS) or _lists_image_verdicts(file)):
+        return True
+    if ": PASSED" not in file.head and ": FAILED" not in file.head:
+        return False
+    # Audio and misc names are plain words, so one alone, such as `log: PASSED`, proves nothing.
+    return sum(bool(names.suite_of([name])) for name in set(_VERDICT_LINE.findall(file.head))) > 1
+
+
+def _lists_image_verdicts(file: File) -> bool:
+    return file.mentions("_Tensor_PKD3", "_Tensor_PLN") and file.mentions(": PASSED", ": FAILED", "PASSED!")

@@ -1,0 +1,302 @@
+"""Turns the lines of a QA file, a raw performance log or a console into transcripts, one for each run."""
+
+import copy
+import sys
+from collections.abc import Callable
+from typing import ClassVar, Self
+
+from benchtui.formats.rpp import names, patterns, places
+from benchtui.formats.rpp.cases import HIP, HOST, Generation
+from benchtui.formats.rpp.places import Driver, Purpose, ResultFolder
+from benchtui.formats.rpp.transcript import Attempt, BadExit, Listed, Medium, Running, Stage, Transcript
+from benchtui.model import Verdict
+
+_KEY_LENGTH = 5
+_RULE = "-" * 90
+"""The runner prints it after a driver has ended."""
+
+
+class Parser:
+    def __init__(self, first: Transcript) -> None:
+        self.current = first
+        self.complete: list[Transcript] = []
+        """Runs that the file has moved on from. The caller takes them away."""
+        self.damaged_count = self.first_damaged = 0
+        self._holds_many_runs = first.medium is Medium.CONSOLE
+        self._command: str | None = None
+        self._first_variant: Running | None = None
+        self._last_augmentation = ""
+
+    def fork(self) -> Self:
+        other = copy.copy(self)
+        other.current, other.complete = self.current.copy(), []
+        return other
+
+    def feed(self, lines: list[str], first_number: int) -> None:
+        handler_for, other = self._HANDLERS.get, Parser._other
+        for number, line in enumerate(map(str.strip, lines), first_number):
+            if line:
+                handler_for(line[:_KEY_LENGTH], other)(self, line, number)
+
+    def _next_run(self) -> None:
+        run = self.current
+        if not self._holds_many_runs:
+            return
+        if run.first_line:
+            run.superseded = True
+            self.complete.append(run)
+        self.current = Transcript(run.path, run.medium, run.sequence + bool(run.first_line))
+        self._command = self._first_variant = None
+
+    def _enter(self, stage: Stage, number: int) -> Transcript:
+        if self.current.stage > stage:
+            self._next_run()
+        run = self.current
+        run.stage, run.in_variant = stage, False
+        run.first_line = run.first_line or number
+        run.ended = run.ended or stage >= Stage.SUMMARY
+        return run
+
+    def _identify(self, driver: Driver | None, folder: ResultFolder | None = None) -> None:
+        run = self.current
+        other_driver = driver and (run.suite or driver.suite, run.backend or driver.backend) != driver[:2]
+        if other_driver or (folder and run.folder and folder != run.folder):
+            self._next_run()
+            run = self.current
+        if driver:
+            run.suite, run.backend = run.suite or driver.suite, run.backend or driver.backend
+            run.generation = driver.generation if run.generation is None else run.generation
+        if folder and not run.folder:
+            run.folder, run.purpose = folder, run.purpose or folder.purpose
+
+    def _start(self, number: int, arguments: str | None = None) -> Attempt:
+        run = self._enter(Stage.VARIANTS, number)
+        run.in_variant = True
+        run.attempts.append(attempt := Attempt(number, arguments))
+        return attempt
+
+    def _damaged(self, number: int) -> None:
+        self.damaged_count += 1
+        self.first_damaged = self.first_damaged or number
+
+    def _echo(self, line: str, number: int) -> None:
+        if self.current.stage:
+            self._next_run()
+        # Most echoes differ from the one before in their numbers alone.
+        if self._command is None or not line.startswith(self._command):
+            match = patterns.ECHO.match(line)
+            driver = match and places.driver(match[1])
+            first_argument = patterns.FIRST_ARGUMENT.search(line)
+            if not driver or not first_argument:
+                return
+            self._identify(driver, places.result_folder(line))
+            self.current.echoes = True
+            if not first_argument[0]:
+                self._start(number, "")
+                return
+            self._command = line[: first_argument.start()]
+        self._start(number, sys.intern(line[len(self._command) :]))
+
+    def _running(self, line: str, number: int) -> None:
+        running = patterns.running(line)
+        attempt = self.current.unanswered
+        if running is None:
+            if attempt and not attempt.running and " times (each" in line:
+                self._damaged(number)
+            return
+        if attempt and attempt.running:
+            if attempt.running == running and not attempt.computed:
+                return  # ROCm 6.3 prints it twice in voxel logs.
+            attempt = None
+        variant = names.parse(running.name)
+        began_again = running == self._first_variant and variant.augmentation != self._last_augmentation
+        other_backend = variant.backend and variant.backend != (self.current.backend or variant.backend)
+        if self._holds_many_runs and (began_again or other_backend):
+            attempt = self._restart_with(attempt)
+        attempt = attempt or self._start(number)
+        attempt.running, attempt.line = running, number
+        self._last_augmentation = variant.augmentation
+        if self._first_variant is None:
+            self._first_variant = running
+            self.current.backend = self.current.backend or variant.backend
+
+    def _restart_with(self, echoed: Attempt | None) -> Attempt | None:
+        """A run that was stopped has no end, so the next shows only after its first echo."""
+        stopped = self.current
+        self._next_run()
+        if echoed is None:
+            return None
+        stopped.attempts.pop()
+        run = self.current
+        run.suite, run.generation, run.echoes = stopped.suite, stopped.generation, True
+        run.backend = stopped.backend
+        return self._start(echoed.line, echoed.arguments)
+
+    def _timing(self, line: str, number: int) -> None:
+        timing, attempt = patterns.timing(line), self.current.unanswered
+        if attempt and attempt.running and timing:
+            attempt.timing, attempt.line = timing, number
+            self.current.purpose = Purpose.PERFORMANCE
+        elif not (timing and self.current.in_variant and self.current.attempts[-1].timing == timing):
+            self._damaged(number)
+            if attempt:
+                attempt.garbled = True
+
+    def _wall_time(self, line: str, number: int) -> None:
+        run = self.current
+        if run.in_variant:
+            run.attempts[-1].computed = True
+            run.backend = run.backend or (HOST if line[0] == "C" else HIP)
+
+    def _results_for(self, line: str, number: int) -> None:
+        if name := patterns.judged_name(line):
+            run = self.current
+            attempt = run.attempts[-1] if run.in_variant else None
+            if attempt is None or attempt.judged_as or attempt.timing:
+                attempt = self._start(number)
+            attempt.judged_as = name
+
+    def _verdict(self, line: str, number: int) -> None:
+        word, mark, message = line.partition("!")
+        run, verdict = self.current, patterns.VERDICTS.get(word)
+        if not (mark and verdict and run.in_variant):
+            return
+        attempt = run.attempts[-1]
+        if attempt.verdict in (None, Verdict.UNCHECKED) and not attempt.timing:
+            reasons = (message.strip(), attempt.message)
+            attempt.message = "; ".join(filter(None, reasons)) if word == "FAILED" else ""
+            attempt.verdict, attempt.line = verdict, number
+
+    def _mismatch(self, line: str, number: int) -> None:
+        if (attempt := self.current.unanswered) and not attempt.message:
+            attempt.message = "first " + " ".join(line[:200].split())
+
+    def _conclude(self, verdict: Verdict, message: str, number: int) -> None:
+        if attempt := self.current.unanswered:
+            attempt.verdict, attempt.message, attempt.line = verdict, message, number
+
+    def _unimplemented(self, line: str, number: int) -> None:
+        if match := patterns.UNIMPLEMENTED.match(line):
+            attempt = self.current.unanswered
+            if match[1] and not (attempt and attempt.running):
+                (attempt or self._start(number)).judged_as = match[1]
+            self._conclude(Verdict.SKIPPED, "not implemented in RPP", number)
+        elif "The functionality".startswith(line[:17]) and (attempt := self.current.unanswered):
+            attempt.garbled = True
+
+    def _no_golden_file(self, line: str, number: int) -> None:
+        if line.startswith(("unable to open file", "Could not open the reference")):
+            file = line.partition(" : ")[2].rpartition("/")[2][:200]
+            self._conclude(Verdict.UNCHECKED, sys.intern(f"no golden file {file}".rstrip()), number)
+
+    def _qa_mode(self, line: str, number: int) -> None:
+        if line == "qa mode - 0/1 = 0":
+            self.current.purpose = self.current.purpose or Purpose.UNIT
+
+    def _dashes(self, line: str, number: int) -> None:
+        if line == _RULE:
+            self.current.in_variant = False
+        elif banner := patterns.BANNER.search(line):
+            stage = {"R": Stage.VERDICT_LIST, "S": Stage.SUMMARY}.get(banner[1][0], Stage.NOT_RUN_LIST)
+            run = self.current
+            if run.stage > stage or (run.stage == stage and (stage > Stage.VERDICT_LIST or run.listed)):
+                self._next_run()
+            self._identify(places.driver(banner[2]))
+            self._enter(stage, number)
+
+    def _speedup(self, line: str, number: int) -> None:
+        if row := patterns.SPEEDUP.match(line):
+            run = self._enter(Stage.VERDICT_LIST, number)
+            run.purpose = Purpose.PERFORMANCE
+            message = f"speed-up {row[2]}% over the BatchPD API"
+            run.speedups.append(Listed(row[1], patterns.VERDICTS[row[3]], number, message))
+
+    def _opened_log(self, line: str, number: int) -> None:
+        if line.startswith("Opened log file") and "_raw_performance_log" in line:
+            if self.current.stage > Stage.VERDICT_LIST:
+                self._next_run()
+            self._identify(places.driver(line.rpartition("/")[2]), places.result_folder(line))
+            run = self._enter(Stage.VERDICT_LIST, number)
+            run.purpose, run.ended = Purpose.PERFORMANCE, True
+
+    def _footer(self, line: str, number: int) -> None:
+        """A QA file may have a second footer, which counts the lines of the first."""
+        if line.startswith("Final Results of Tests"):
+            self._enter(Stage.SUMMARY, number)
+        elif line.startswith("General information on Tensor_"):
+            self._identify(places.driver(line))
+            self.current.generation = Generation.OF_2026
+        elif match := patterns.FOOTER.search(line):
+            run = self._enter(Stage.SUMMARY, number)
+            field = match[1].split()[0].lower()
+            if getattr(run, field) is None:
+                setattr(run, field, int(match[2]))
+
+    def _other(self, line: str, number: int) -> None:
+        run = self.current
+        if line.endswith("ED") and (entry := patterns.listed_verdict(line)):
+            if run.stage is Stage.VERDICT_LIST:
+                run.listed.append(Listed(*entry, number))
+            elif not self._holds_many_runs or self._opens_list(entry[0]):
+                self._enter(Stage.VERDICT_LIST, number).listed.append(Listed(*entry, number))
+        elif " - Returned" in line and (match := patterns.BAD_EXIT.match(line)):
+            reason = patterns.EXIT_REASON.search(line)
+            bad_exit = BadExit(match[1], int(match[2]), reason and reason[1], number)
+            self._enter(Stage.NOT_RUN_LIST, number).bad_exits.append(bad_exit)
+        elif line[0] == "|":
+            self._speedup(line, number)
+        elif line[0].isdigit() or line.startswith(("Start ", "<end of output>")):
+            self._count_or_ctest(line, number)
+        elif run.in_variant:
+            if patterns.REFUSED.search(line):
+                self._conclude(Verdict.SKIPPED, sys.intern(line.partition("!")[0][:200]), number)
+            elif (attempt := run.unanswered) and attempt.running and patterns.GARBLED.search(line):
+                attempt.garbled = True
+        elif run.bad_exits and not run.bad_exits[-1].reason and (reason := patterns.EXIT_REASON.search(line)):
+            # What the driver wrote to stderr has pushed the reason to a later line.
+            run.bad_exits[-1] = run.bad_exits[-1]._replace(reason=reason[1])
+        elif run.medium is Medium.QA_FILE and not run.ended:
+            self._damaged(number)
+
+    def _opens_list(self, name: str) -> bool:
+        """Pastes and HOST voxel runs have no banner, but other programs print `name: PASSED` too."""
+        return bool(names.parse(name).target or (not self.current.attempts and names.suite_of([name])))
+
+    def _count_or_ctest(self, line: str, number: int) -> None:
+        if match := patterns.NOT_EXECUTED.match(line):
+            self._identify(places.driver(match[2]))
+            self._enter(Stage.NOT_RUN_LIST, number).not_executed = int(match[1])
+        elif not self._holds_many_runs:
+            return
+        elif match := patterns.CTEST_START.match(line):
+            self._next_run()
+            self._identify(places.driver(match[1]))
+        elif (match := patterns.CTEST_END.match(line)) or line.startswith("<end"):
+            run = self.current
+            if match and (driver := places.driver(match[1])):
+                run.suite, run.backend = run.suite or driver.suite, run.backend or driver.backend
+            if " Passed " in line:
+                run.ended, run.in_variant = True, False
+            self._next_run()
+
+    _HANDLERS: ClassVar[dict[str, Callable[["Parser", str, int], None]]] = {
+        "./Ten": _echo,
+        "rocpr": _echo,
+        "Runni": _running,
+        "max,m": _timing,
+        "CPU B": _wall_time,
+        "GPU B": _wall_time,
+        "Resul": _results_for,
+        "PASSE": _verdict,
+        "FAILE": _verdict,
+        "misma": _mismatch,
+        "The f": _unimplemented,
+        "unabl": _no_golden_file,
+        "Could": _no_golden_file,
+        "qa mo": _qa_mode,
+        "-----": _dashes,
+        "Opene": _opened_log,
+        "Final": _footer,
+        "Gener": _footer,
+        "- Tot": _footer,
+    }

@@ -1,0 +1,74 @@
+"""The lines that RPP's runners and drivers print."""
+
+import re
+import sys
+from functools import lru_cache
+
+from benchtui.formats.rpp.names import CACHED_NAMES
+from benchtui.formats.rpp.transcript import Running, Timing
+from benchtui.model import Verdict
+
+_NAME = r"[A-Za-z][A-Za-z0-9_.+-]{0,250}"
+_COUNT = r"([0-9]{1,15})"
+_NUMBER = r"([0-9]{1,15}(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?)"
+
+ECHO = re.compile(r"(?:rocprof.*? )?\./(Tensor_\w+)")
+FIRST_ARGUMENT = re.compile(r"(?<= )[0-9]+(?: |$)|$")
+UNIMPLEMENTED = re.compile(rf"The functionality (?:({_NAME}) )?doesn't yet exist")
+REFUSED = re.compile(r"does not exist for \w+ layout|don't have outputFormatToggle")
+GARBLED = re.compile(r"[\0\ufffd]|^max?,?$|min,avg|ms/batch|exist in RPP|^The$")
+BANNER = re.compile(r"(Results of QA Test|Summary of QA Test|requested but not run) - (\w+)")
+FOOTER = re.compile(rf"(REQUESTED|PASSED|supported in Tensor test suite) = {_COUNT}$")
+SPEEDUP = re.compile(rf"\| *{_NAME} *\| *({_NAME}) *\| *(-?[0-9.]+) *\| *(PASSED|FAILED) *\|")
+BAD_EXIT = re.compile(rf"({_NAME}) - Returned non-zero exit status : *(-?[0-9]{{1,15}})")
+EXIT_REASON = re.compile(r"\( *((?:SIG|RPP_)\w+) *\)$")
+NOT_EXECUTED = re.compile(rf"{_COUNT} functionality variants requested by (\w+)")
+CTEST_START = re.compile(r"(?:Start +[0-9]+|[0-9]+/[0-9]+ Test): (\S+)")
+CTEST_END = re.compile(r"[0-9]+/[0-9]+ Test +#[0-9]+: (\S+)")
+PLAINLY_WHOLE = re.compile(
+    r"(?:: PASSED|: FAILED|PASSED!|reference outputs|,[0-9]+\.[0-9]{6}|in RPP\.?|[A-Z] ?\)|ED *\|"
+    r"|PASSED = [0-9]+|layout|Toggle = 0|specified|\.bin| sec|---|log\.txt)$"
+)
+"""The endings by which a line without its newline is known to be all there."""
+
+VERDICTS = {"PASSED": Verdict.PASSED, "FAILED": Verdict.FAILED}
+
+_RUNNING = re.compile(rf"Running ({_NAME}) {_COUNT} times \(each time with a batch size of {_COUNT}[ )]")
+_RESULTS_FOR = re.compile(rf"Results for (?:Test case: ({_NAME})|({_NAME}) ?:)")
+_LISTED = re.compile(rf"({_NAME}): +(PASSED|FAILED)")
+_TIMING = re.compile(rf"max,min,avg (wall times in ms/batch )?= *{_NUMBER}, ?{_NUMBER}, ?{_NUMBER}(?![\d.])")
+_DECIMALS = 6
+
+
+@lru_cache(CACHED_NAMES)
+def running(line: str) -> Running | None:
+    match = _RUNNING.match(line)
+    return Running(match[1], int(match[2]), int(match[3])) if match else None
+
+
+@lru_cache(CACHED_NAMES)
+def judged_name(line: str) -> str | None:
+    match = _RESULTS_FOR.fullmatch(line)
+    return sys.intern(match[1] or match[2]) if match else None
+
+
+@lru_cache(CACHED_NAMES)
+def listed_verdict(line: str) -> tuple[str, Verdict] | None:
+    match = _LISTED.fullmatch(line)
+    return (sys.intern(match[1]), VERDICTS[match[2]]) if match else None
+
+
+def timing(line: str) -> Timing | None:
+    """The first on the line, since ROCm 6.3 prints a voxel timing twice."""
+    match = _TIMING.match(line)
+    if match is None:
+        return None
+    in_milliseconds, slowest, fastest, average = match.groups()
+    if _decimals(slowest) == _decimals(fastest) == _DECIMALS > _decimals(average):
+        return None  # The line was cut inside its last number.
+    per_second = 1000 if in_milliseconds else 1
+    return Timing(float(slowest) / per_second, float(fastest) / per_second, float(average) / per_second)
+
+
+def _decimals(number: str) -> int:
+    return len(number.partition(".")[2])

@@ -1,0 +1,80 @@
+"""The rows of the two result tables."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from benchtui.formats.rpp import commands, names
+from benchtui.formats.rpp.columns import KERNELS, TIMINGS
+from benchtui.formats.rpp.evidence import Evidence
+from benchtui.formats.rpp.names import DEPTHS, Variant
+from benchtui.formats.rpp.places import Purpose
+from benchtui.formats.rpp.rocprof import Kernel, Statistics
+from benchtui.formats.rpp.transcript import Running, Timing
+from benchtui.model import Label, Metric, Result
+
+
+def timings(evidence: Evidence) -> Iterator[Result]:
+    """A console adds only what the raw logs lack."""
+    if evidence.purpose is not Purpose.PERFORMANCE:
+        return
+    shown: Counter[tuple[Running, Timing]] = Counter()
+    for transcripts in (evidence.raw_logs, *([console] for console in evidence.consoles)):
+        seen: Counter[tuple[Running, Timing]] = Counter()
+        for transcript in transcripts:
+            for attempt, variant in evidence.attempts(transcript):
+                if attempt.running and attempt.timing:
+                    measurement = attempt.running, attempt.timing
+                    seen[measurement] = count = seen.get(measurement, 0) + 1
+                    if count > shown.get(measurement, 0):
+                        yield _timing_row(evidence, variant, *measurement)
+        shown |= seen
+
+
+def _timing_row(evidence: Evidence, variant: Variant, running: Running, timing: Timing) -> Result:
+    labels = names.labels(variant, evidence.suite, evidence.backend)
+    labels.update(api=variant.api, batch_size=running.batch_size, runs=running.runs, variant=running.name)
+    suspect = None if timing.min <= timing.average <= timing.max else "the average lies outside its range"
+    time = Metric(timing.average, min=timing.min, max=timing.max, n=running.runs, suspect=suspect)
+    # The name, since a misc row learns its depth only when the next command is echoed.
+    return Result(TIMINGS, labels, {"time": time}, key=running.name)
+
+
+def kernels(evidence: Evidence) -> Iterator[Result]:
+    """A consolidated file adds only what the per-case files lack, and its doubled rows count once."""
+    shown: set[tuple[str | None, str, int, float]] = set()
+    for statistics in sorted(evidence.statistics, key=lambda each: each.consolidated):
+        labels = _case_labels(statistics, evidence)
+        for kernel in statistics.kernels:
+            measurement = statistics.layout, kernel.name, kernel.calls, kernel.total
+            if not (statistics.consolidated and measurement in shown):
+                shown.add(measurement)
+                group = labels.get("group") or kernel.group
+                yield Result(KERNELS, {**labels, "group": group, "kernel": kernel.name}, _metrics(kernel))
+
+
+def _case_labels(statistics: Statistics, evidence: Evidence) -> dict[str, Label]:
+    suite, layout, name = evidence.suite, statistics.layout, statistics.per_case
+    if name is None:
+        return {"suite": suite, "backend": evidence.backend, "layout": layout}
+    case = int(name["case"])
+    augmentation = commands.augmentation_of(suite, case, evidence.generation if evidence.raw_logs else None)
+    depth = DEPTHS[int(name["depth"])] if name["depth"] and int(name["depth"]) < len(DEPTHS) else None
+    target = (
+        names.output_layout(augmentation, layout, toggled=True) if layout and name["toggle"] == "1" else None
+    )
+    parameter = name["parameter"] and commands.parameter_text(
+        name["parameter"].replace("kSize", "kernelSize"), int(name["value"])
+    )
+    labels = names.labels(Variant(augmentation, depth, layout, target, parameter), suite, evidence.backend)
+    return {**labels, "case": case, "depth": depth}
+
+
+def _metrics(kernel: Kernel) -> dict[str, Metric]:
+    metrics = {
+        "calls": Metric(kernel.calls),
+        "total": Metric(kernel.total),
+        "average": Metric(kernel.average, kernel.sd, min=kernel.min, max=kernel.max, n=kernel.calls),
+    }
+    if kernel.share is not None:
+        metrics["share"] = Metric(kernel.share)
+    return metrics

@@ -1,0 +1,126 @@
+"""Joins the files of one run."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from benchtui.formats.base import Part
+from benchtui.formats.rpp import results
+from benchtui.formats.rpp.checks import Checklist
+from benchtui.formats.rpp.coverage import Coverage
+from benchtui.formats.rpp.evidence import Evidence, first
+from benchtui.formats.rpp.places import Purpose
+from benchtui.formats.rpp.rocprof import Statistics
+from benchtui.formats.rpp.transcript import Medium, Stage, Transcript
+from benchtui.model import Fields, Label, Log, Run, Section, Status, Verdict
+from benchtui.text import plural
+
+
+def assemble(format_name: str, parts: Sequence[Part]) -> Run:
+    host = next((part for part in parts if part.offers), parts[0])
+    evidence = _evidence(parts)
+    checklist = Checklist(evidence)
+    counts = Counter([check.verdict for check in checklist.checks])
+    name, path = _name_and_path(host.data, evidence)
+    started = evidence.folder.started if evidence.folder else None
+    run = Run(host.unit, format_name, name, path, started, _status(evidence, checklist, counts))
+    run.labels = {"suite": evidence.suite, "backend": evidence.backend, "kind": evidence.purpose.value}
+    run.checks = checklist.checks
+    run.results = [*results.timings(evidence), *results.kernels(evidence)]
+    run.context = _context(evidence)
+    run.note = "; ".join(_notes(evidence, checklist, counts))
+    run.coverage = Coverage(evidence, run.checks, run.results).summary()
+    run.last_write = max(part.data.written for part in parts)
+    stopped = any(console.superseded for console in evidence.consoles)
+    run.may_continue = not (evidence.ended or stopped) and bool(evidence.transcripts or evidence.folder)
+    run.sequence = host.data.sequence if isinstance(host.data, Transcript) else 0
+    run.detail = partial(_detail, parts)
+    return run
+
+
+def _evidence(parts: Sequence[Part]) -> Evidence:
+    return Evidence(
+        [part.data for part in parts if isinstance(part.data, Transcript)],
+        [part.data for part in parts if isinstance(part.data, Statistics)],
+    )
+
+
+def _name_and_path(data: Transcript | Statistics, evidence: Evidence) -> tuple[str, str]:
+    if isinstance(data, Transcript) and data.medium is Medium.CONSOLE:
+        words = os.path.basename(data.path), evidence.suite, evidence.backend
+        return " ".join(filter(None, words)), data.path
+    path = data.home if isinstance(data, Statistics) else os.path.dirname(data.path)
+    return os.path.basename(path), path
+
+
+def _footer(evidence: Evidence) -> tuple[int, int] | None:
+    """How many passed, and of how many."""
+    return first(
+        (each.passed, each.requested)
+        for each in evidence.transcripts
+        if each.passed is not None and each.requested is not None
+    )
+
+
+def _status(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) -> Status:
+    if not evidence.ended and (evidence.purpose is Purpose.QA or checklist.unanswered):
+        return Status.INCOMPLETE
+    passed, requested = _footer(evidence) or (0, 0)
+    broken = counts[Verdict.FAILED] or counts[Verdict.CRASHED] or passed < requested
+    return Status.FAILED if broken else Status.FINISHED
+
+
+def _notes(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) -> Iterator[str]:
+    if bad := [f"{counts[v]:,} {v}" for v in (Verdict.FAILED, Verdict.CRASHED) if counts[v]]:
+        yield ", ".join(bad)
+    if checklist.unanswered and not evidence.ended:
+        yield f"no result yet for {checklist.unanswered}"
+    judged = counts[Verdict.PASSED] + counts[Verdict.FAILED]
+    if (footer := _footer(evidence)) and footer != (counts[Verdict.PASSED], judged):
+        found = f"{plural(judged, 'verdict')} found" if judged else "the verdicts are not here"
+        yield f"the summary says {footer[0]:,} of {footer[1]:,} passed, but {found}"
+    elif not judged and evidence.ended and evidence.purpose is not Purpose.PERFORMANCE:
+        yield "nothing was judged"
+    not_executed = first(console.not_executed for console in evidence.consoles) or 0
+    if not_executed > counts[Verdict.SKIPPED]:
+        yield f"{plural(not_executed, 'variant')} not implemented, which the log does not all name"
+    shows_crashes = any(each.echoes or each.stage is Stage.NOT_RUN_LIST for each in evidence.transcripts)
+    if evidence.transcripts and not shows_crashes and evidence.purpose is not Purpose.UNIT:
+        if not evidence.consoles:
+            yield "crashes are unknown without the console log"
+        else:
+            yield "crashes are unknown: the log has no commands and no list of variants not run"
+
+
+def _context(evidence: Evidence) -> dict[str, Label]:
+    passed, requested = _footer(evidence) or (None, None)
+    context: dict[str, Label] = {
+        "suite": evidence.suite,
+        "backend": evidence.backend,
+        "result_folder": evidence.folder.name if evidence.folder else None,
+        "summary_requested": requested,
+        "summary_passed": passed,
+        "not_implemented": first(console.not_executed for console in evidence.consoles),
+    }
+    return {name: value for name, value in context.items() if value is not None}
+
+
+def _detail(parts: Sequence[Part]) -> list[Section]:
+    evidence = _evidence(parts)
+    sections: list[Section] = []
+    coverage = Coverage(evidence, Checklist(evidence).checks, [*results.timings(evidence)])
+    if summary := coverage.summary():
+        cases = f"those of {evidence.generation.title}, the oldest version that fits these files"
+        sections += [Fields("Augmentations", [("Coverage", summary), ("Cases", cases)]), coverage.grid()]
+    if evidence.statistics:
+        files = [
+            (os.path.basename(each.path), f"{each.layout or ''} {plural(len(each.kernels), 'row')}".lstrip())
+            for each in evidence.statistics
+        ]
+        sections.append(Fields("rocprof files", files))
+    for each in (*evidence.consoles, *evidence.qa_files, *evidence.raw_logs):
+        sections.append(
+            Log(os.path.basename(each.path), each.path, each.first_line if each.superseded else None)
+        )
+    return sections

@@ -1,0 +1,136 @@
+"""What one text file says about one run, before it is weighed against the run's other files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple, Self
+
+from benchtui.formats.rpp.cases import Generation
+from benchtui.formats.rpp.places import Purpose, ResultFolder
+from benchtui.model import Verdict
+
+
+class Medium(Enum):
+    QA_FILE = auto()
+    RAW_LOG = auto()
+    CONSOLE = auto()
+
+
+class Stage(IntEnum):
+    """The parts of a runner's output, in order. Going back to an earlier one means that a new run began."""
+
+    VARIANTS = 0
+    VERDICT_LIST = 1
+    SUMMARY = 2
+    NOT_RUN_LIST = 3
+
+
+class Running(NamedTuple):
+    name: str
+    runs: int
+    batch_size: int
+
+
+class Timing(NamedTuple):
+    """Seconds for one batch."""
+
+    max: float
+    min: float
+    average: float
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One start of a driver."""
+
+    line: int
+    """Its most telling line so far."""
+    arguments: str | None = None
+    """The end of its echoed command, from the first number on."""
+    running: Running | None = None
+    judged_as: str | None = None
+    verdict: Verdict | None = None
+    message: str = ""
+    timing: Timing | None = None
+    computed: bool = False
+    """It printed a wall time, so it got through the computation."""
+    garbled: bool = False
+    """A damaged line may have been its result, so its silence is no crash."""
+
+    @property
+    def has_outcome(self) -> bool:
+        return self.verdict is not None or self.timing is not None
+
+
+class Listed(NamedTuple):
+    name: str
+    verdict: Verdict
+    line: int
+    message: str = ""
+
+
+class BadExit(NamedTuple):
+    name: str
+    status: int
+    reason: str | None
+    line: int
+
+
+@dataclass(slots=True)
+class Transcript:
+    path: str
+    medium: Medium
+    sequence: int = 0
+    first_line: int = 0
+    """0 until a line of RPP's is seen."""
+    written: float = 0.0
+    stage: Stage = Stage.VARIANTS
+    ended: bool = False
+    """The runner got to its end."""
+    superseded: bool = False
+    """The file has gone on to something else."""
+    suite: str | None = None
+    backend: str | None = None
+    purpose: Purpose | None = None
+    generation: Generation | None = None
+    """The oldest that its wording allows."""
+    folder: ResultFolder | None = None
+    attempts: list[Attempt] = field(default_factory=list)
+    in_variant: bool = False
+    """The last attempt may still print more."""
+    echoes: bool = False
+    listed: list[Listed] = field(default_factory=list)
+    speedups: list[Listed] = field(default_factory=list)
+    bad_exits: list[BadExit] = field(default_factory=list)
+    requested: int | None = None
+    passed: int | None = None
+    supported: int | None = None
+    not_executed: int | None = None
+
+    def copy(self) -> Self:
+        """One that further lines leave as it is."""
+        return replace(
+            self,
+            attempts=[*self.attempts[:-1], *map(replace, self.attempts[-1:])],
+            listed=[*self.listed],
+            speedups=[*self.speedups],
+            bad_exits=[*self.bad_exits],
+        )
+
+    def names(self) -> Iterator[str]:
+        for attempt in self.attempts:
+            if name := attempt.running.name if attempt.running else attempt.judged_as:
+                yield name
+        for entries in (self.listed, self.speedups, self.bad_exits):
+            yield from (entry.name for entry in entries)
+
+    @property
+    def unanswered(self) -> Attempt | None:
+        """The last attempt, if the file ends before it shows how that went."""
+        last = self.attempts[-1] if self.in_variant else None
+        return None if last is None or last.has_outcome else last
+
+    @property
+    def says_anything(self) -> bool:
+        answered = len(self.attempts) > (self.unanswered is not None)
+        return answered or bool(self.listed or self.speedups or self.bad_exits)
