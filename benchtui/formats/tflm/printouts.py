@@ -51,6 +51,7 @@ _FOREIGN = Line(Form.FOREIGN)
 _N = "[0-9]{1,18}"
 _JUNK = re.compile("[\x00-\x08\x0b-\x1f\x7f\ufeff\ufffd]+")
 _EVENT = re.compile(rf"(-?{_N}) ticks \(-?[0-9]+ ms\)")
+PLAIN_EVENT = re.compile(rf"([A-Z][A-Z0-9_]*) took ({_N}) ticks \([0-9]+ ms\)\.?$")
 _TOTAL = re.compile(rf"([A-Za-z]+?)N?It?erations\(({_N})\)$")
 _RUNNER = re.compile(r"Initialize\w*Runner(?:\(\))?$")
 _OPERATOR = re.compile(r"[A-Z][A-Z0-9_]+")
@@ -115,7 +116,7 @@ def is_whole(raw: str) -> bool:
         sizes := re.search(r"(\d+), available (\d+), missing: (\d+)$", line.text)
     ):
         return int(sizes[1]) - int(sizes[2]) == int(sizes[3])
-    if line.form in _ENDS_IN_A_NUMBER or line.form in _SAYS_NOTHING:
+    if line.form in _ENDS_IN_A_NUMBER or line.form in _SAYS_NOTHING or "\r" in raw:
         return False
     return raw.rstrip().endswith(_WHOLE_ENDINGS.get(line.form, ""))
 

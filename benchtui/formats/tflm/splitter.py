@@ -5,8 +5,8 @@ from collections.abc import Callable
 from benchtui.formats.tflm import failures, inferences
 from benchtui.formats.tflm.boot import Arena, Boot, Program
 from benchtui.formats.tflm.boots import MAX_LISTED, Boots
-from benchtui.formats.tflm.inferences import EVENT_CSV, EVENT_LINES, MAX_EVENTS, SUMMARY
-from benchtui.formats.tflm.printouts import Form, Line, classify
+from benchtui.formats.tflm.inferences import EVENT_CSV, EVENT_LINES, MAX_EVENTS, SUMMARY, Inference
+from benchtui.formats.tflm.printouts import PLAIN_EVENT, Form, Line, classify
 
 LINE_END_CHARACTERS = 500
 """TFLM prints at most 256 characters at a time: what stands before them on a line is not its own."""
@@ -31,16 +31,35 @@ class Splitter(Boots):
         self._csv_first_tag = ""
 
     def feed(self, lines: list[str], first_number: int) -> None:
+        if max(map(len, lines)) > LINE_END_CHARACTERS:
+            lines = [text[-LINE_END_CHARACTERS:] for text in lines]
+        block: Inference | None = None
         for number, text in enumerate(lines, first_number):
-            text = text[-LINE_END_CHARACTERS:]
+            # The commonest line, an operator's event straight after another, skips the decisions of `_event`.
+            if block is not None:
+                if (event := PLAIN_EVENT.match(text)) and len(block.tags) < MAX_EVENTS:
+                    block.tags.append(event[1])
+                    block.ticks.append(int(event[2]))
+                    continue
+                self._leave_block(number - 1)
+                block = None
             line = classify(text)
+            handler = _HANDLERS.get(line.form)
             self._number = number
-            if line.form in _HANDLERS and _HANDLERS[line.form](self, line):
+            if handler is not None and handler(self, line):
                 self._divided = False
+                if handler is Splitter._event and self.boot and self.boot.inferences[-1].views == EVENT_LINES:
+                    block = self.boot.inferences[-1]
             elif self._build_lines is None:
                 self._divided = self._divided or line.form not in _NO_DIVIDERS
             elif len(self._build_lines) < _MAX_BUILD_LINES:
                 self._build_lines.append(text)
+        if block is not None:
+            self._leave_block(first_number + len(lines) - 1)
+
+    def _leave_block(self, last_line: int) -> None:
+        if self.boot is not None:
+            self.boot.last_line = last_line
 
     def _banner(self, line: Line) -> bool:
         self._start(Program.GENERIC).capacity = line.numbers[0]

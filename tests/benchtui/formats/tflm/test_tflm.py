@@ -226,6 +226,7 @@ def test_a_damaged_event_line_costs_that_line_and_is_flagged(read):
     [
         ("CONV_2D took lu ticks (77 ms).\n", "printf"),
         ("CONV_2D took 77 us\n", "microseconds"),
+        (events(1, 2, 3).replace("\n", "\r"), "CR alone"),
         ('"Event","Tag","Ticks"\n', "no whole event"),
     ],
 )
