@@ -26,6 +26,12 @@ def printable(text: str) -> str:
     return text if text.isprintable() else _UNSAFE.sub(_spell, text)
 
 
+def printable_lines(text: str) -> str:
+    if text.isprintable():
+        return text
+    return "\n".join(map(printable, text.replace("\r\n", "\n").split("\n")))
+
+
 def printable_with_colours(line: str) -> str:
     """A log line as a terminal would leave it, with colours as its only escapes."""
     last_drawn = line.rstrip("\r").rpartition("\r")[2]

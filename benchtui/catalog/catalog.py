@@ -61,6 +61,7 @@ class Catalog:
             Store(table, track_changes=live) for table in (rows.RUNS, rows.CHECKS, rows.FILES)
         )
         self._declared = {column.name: column for table in reversed(tables) for column in table.columns}
+        self._declare(self._runs, [dict.fromkeys(name for known in formats for name in known.run_labels)])
         self._pieces: dict[str, set[str]] = {}
         self._units: defaultdict[tuple[str, str], Units] = defaultdict(Units)
         self._run_ids: dict[Hashable, list[str]] = {}

@@ -35,7 +35,7 @@ class Vocabulary:
         self._hashes = np.zeros(0, np.int64)
         self._widths = np.zeros(0, np.int64)
         self._sort_keys: list[tuple[str, str]] = []
-        self._ranks = np.zeros(0, np.intp)
+        self._ranks = self._plain_ranks = np.zeros(0, np.intp)
 
     def encode(self, values: list[Any]) -> list[int]:
         codes = self._codes
@@ -59,6 +59,13 @@ class Vocabulary:
         if new := self.words[len(self._widths) :]:
             self._widths = np.append(self._widths, [cell_len(printable(word[:1000])) for word in new])
         return self._widths
+
+    def plain_ranks(self) -> Indices:
+        """By code, in the order of code points, which is much quicker to find than `ranks`."""
+        size = len(self.words)
+        if len(self._plain_ranks) < size:
+            self._plain_ranks = np.argsort(sorted(range(size), key=self.words.__getitem__))
+        return self._plain_ranks
 
     def ranks(self) -> Indices:
         """By code, in natural order. Synonyms rank alike."""

@@ -17,13 +17,14 @@ RUNS = Table(
     "runs",
     (
         _SOURCE,
-        Column("name", "Run", Role.IDENTITY, importance=100),
+        Column("what", "What", Role.IDENTITY, importance=100),
         Column("started", "Started", Role.INFO, Kind.TIME, importance=90),
         Column("status", "Status", Role.INFO, importance=95),
         Column("duration", "Took", Role.INFO, Kind.NUMBER, "s", "clock", importance=60),
         _FORMAT,
         Column("stages", "Stages", Role.INFO, importance=70),
         Column("note", "Note", Role.INFO, importance=45),
+        Column("name", "Run", Role.INFO, importance=24),
         Column("last_write", "Last write", Role.INFO, Kind.TIME, importance=0),
         Column("path", "Path", Role.INFO, importance=0),
     ),
@@ -91,6 +92,7 @@ def run_row(run: Run) -> Row:
         **_run_fields(run),
         "_id": hash(run.id),
         "format": run.format,
+        "what": " ".join(str(value) for value in run.labels.values() if value) or run.name,
         "duration": run.seconds,
         "stages": "  ".join(f"{stage.name} {STAGE_MARKS[stage.status]}" for stage in run.stages),
         "note": run.note,
@@ -144,6 +146,7 @@ def _run_fields(run: Run) -> Row:
         "started": run.when,
         "_sequence": run.sequence or None,
         "status": run.status.value,
+        "_silent_since": run.last_write if run.status is Status.INCOMPLETE else None,
     }
 
 

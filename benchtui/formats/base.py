@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
-from benchtui.model import Run, Table
+from benchtui.model import Column, Run, Table
 from benchtui.text import decode
 from benchtui.watch.tree import Folder, Stamp
 
@@ -137,6 +137,8 @@ class Format(ABC):
     tables: tuple[Table, ...]
     looks_for: ClassVar[str]
     """For the screen that has found nothing."""
+    run_labels: ClassVar[tuple[str, ...]] = ()
+    """The labels of its runs, so that filters can name them before a run is read."""
     matrix: ClassVar[tuple[str, str]] = ("model", "check")
     """The labels that its checks are first laid out by: down, and across."""
 
@@ -157,6 +159,10 @@ class Format(ABC):
     def assemble(self, parts: Sequence[Part]) -> Sequence[Run]:
         """A pure function of the parts, which come in order of path. It makes new `Run` objects."""
         raise NotImplementedError(f"{self.name} gives no parts")
+
+    def added_column(self, table: Table, name: str) -> Column | None:
+        """A column that rows of this table may bring, so that it can be named before any has."""
+        return None
 
     def process_token(self, pid: int, create_time: float) -> str | None:
         """What `Run.owner` would be, were this process the owner."""

@@ -8,11 +8,11 @@ from functools import lru_cache
 from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
 from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build import FORMAT_NAME, read_status, to_run
-from benchtui.formats.lemonade.columns import BUILDS
+from benchtui.formats.lemonade.columns import BUILDS, is_score, score_column
 from benchtui.formats.lemonade.detail import is_state_file, load_state
 from benchtui.formats.lemonade.yaml_files import Document, load_mapping
 from benchtui.formats.values import instant
-from benchtui.model import Status
+from benchtui.model import Column, Status, Table
 from benchtui.watch.tree import Folder
 
 STATS_FILES = ("lemonade_stats.yaml", "turnkey_stats.yaml")
@@ -48,6 +48,7 @@ def default_cache() -> str:
 class LemonadeCache(Format):
     name = FORMAT_NAME
     tables = (BUILDS,)
+    run_labels = ("model", "device", "dtype", "backend")
     looks_for = "lemonade builds: folders with lemonade_stats.yaml or turnkey_stats.yaml"
 
     def claim(self, file: File) -> Reader | None:
@@ -73,6 +74,16 @@ class LemonadeCache(Format):
         files = folder.files
         in_build = STATS_FILES[0] in files or STATS_FILES[1] in files or _BUILD_MARKERS[0] in files
         return "" if in_build and (_is_companion(name) or name.startswith("memory_usage")) else None
+
+    def added_column(self, table: Table, name: str) -> Column | None:
+        key = (
+            "average_mmlu_accuracy"
+            if name == "mmlu"
+            else "perplexity_score"
+            if name == "perplexity"
+            else name
+        )
+        return score_column(key, "%") if is_score(key) else None
 
     def process_token(self, pid: int, create_time: float) -> str:
         return hashlib.sha256(f"{pid}{create_time}".encode()).hexdigest()

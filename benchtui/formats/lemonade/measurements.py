@@ -15,6 +15,7 @@ _TIMINGS = {
     "tps": ("token_generation_tokens_per_second", "std_dev_tokens_per_second"),
     "prefill": ("prefill_tokens_per_second", "std_dev_prefill_tokens_per_second"),
 }
+_TITLES = {column.name: column.title for column in BUILDS.columns}
 
 
 def is_benchmark(tool: str) -> bool:
@@ -55,7 +56,7 @@ def timing_rows(stats: Document, labels: Mapping[str, Label], stages: tuple[Stag
         for name, (values, deviations) in series.items():
             at = position
             if len(values) == 1 and prompts > 1:
-                at, note = 0, f"lemonade gives one {name} figure for all {prompts} prompts"
+                at, note = 0, f"one {_TITLES[name]} figure was given for {prompts} prompts"
             if (value := _number_at(values, at)) is not None:
                 sd = _number_at(deviations, at)
                 metrics[name] = Metric(value, sd, None, None, None, iterations, None, doubt(name, value))

@@ -1,0 +1,100 @@
+"""What the benchmarks share: timing a command, driving the app in a pseudo-terminal, and the table."""
+
+import fcntl
+import os
+import pty
+import select
+import statistics
+import struct
+import subprocess
+import sys
+import termios
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import psutil
+
+BENCHTUI = (sys.executable, "-c", "import sys; from tui.cli import main; sys.exit(main())")
+# Start-up is timed with compiled bytecode, as an installed package has it.
+_ENVIRONMENT = {
+    **{name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"},
+    "TERM": "xterm-256color",
+}
+
+
+class Figure(NamedTuple):
+    what: str
+    measured: str
+    baseline: str
+    outcome: str
+    target: str
+    met: bool
+
+
+class Ended(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+
+
+def run(command: Sequence[str]) -> Ended:
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=_ENVIRONMENT)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise RuntimeError(f"{command} ended with status {process.returncode}")
+    return Ended(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
+
+
+def medians(repeats: int, *measures: Callable[[], float]) -> list[float]:
+    """The measures take turns, so that a busy moment hits them alike."""
+    rounds = [[measure() for measure in measures] for _ in range(repeats)]
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+
+class Terminal:
+    def __init__(self, descriptor: int, process: subprocess.Popen[bytes], started: float) -> None:
+        self._descriptor = descriptor
+        self._started = started
+        self.process = psutil.Process(process.pid)
+
+    def wait_for(self, text: str, timeout: float = 120) -> float:
+        """Seconds from the app's start until it next draws this."""
+        seen = b""
+        while text.encode() not in seen:
+            if not select.select([self._descriptor], [], [], timeout)[0]:
+                raise TimeoutError(f"the app never drew {text!r}")
+            seen = seen[-200:] + os.read(self._descriptor, 65536)
+        return time.perf_counter() - self._started
+
+    def drain(self, seconds: float) -> int:
+        """How many bytes the app sends in this time."""
+        deadline, sent = time.monotonic() + seconds, 0
+        while select.select([self._descriptor], [], [], max(deadline - time.monotonic(), 0))[0]:
+            sent += len(os.read(self._descriptor, 65536))
+        return sent
+
+
+@contextmanager
+def app(*arguments: str) -> Iterator[Terminal]:
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 48, 160, 0, 0))
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        [*BENCHTUI, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=_ENVIRONMENT
+    )
+    os.close(theirs)
+    try:
+        yield Terminal(ours, process, started)
+    finally:
+        process.kill()
+        process.wait()
+        os.close(ours)
+
+
+def print_table(figures: Sequence[Figure]) -> None:
+    print("| Work | Measured | Baseline | Outcome | Target | Met |\n|---|---|---|---|---|---|")
+    for figure in figures:
+        print(f"| {' | '.join(figure[:-1])} | {'yes' if figure.met else '**no**'} |")

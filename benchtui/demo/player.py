@@ -1,0 +1,40 @@
+"""Runs the synthetic writers side by side."""
+
+import heapq
+import random
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchtui.demo import lemonade
+
+Script = Iterator[float]
+"""Writes a little at each step, and gives the seconds to wait before the next."""
+
+
+def scripts(folder: Path, seed: int = 0) -> list[Script]:
+    writers = {"lemonade": lemonade.play}
+    return [play(folder / name, random.Random(seed)) for name, play in writers.items()]
+
+
+@contextmanager
+def playing(folder: Path) -> Iterator[None]:
+    """Nothing is written once the block has ended, so the folder can be removed."""
+    stop = threading.Event()
+    thread = threading.Thread(target=_play, args=(scripts(folder), stop), name="demo", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def _play(all_scripts: list[Script], stop: threading.Event) -> None:
+    queue = [(0.0, position) for position in range(len(all_scripts))]
+    while queue and not stop.wait(max(queue[0][0] - time.monotonic(), 0)):
+        position = heapq.heappop(queue)[1]
+        if (pause := next(all_scripts[position], None)) is not None:
+            heapq.heappush(queue, (time.monotonic() + pause, position))

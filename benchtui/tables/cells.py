@@ -1,0 +1,211 @@
+"""The text of one column's cells. Screens and printed tables both get it here."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from rich.cells import cell_len
+
+from benchtui.catalog.frame import Frame, Indices, Numbers
+from benchtui.model import Column, Kind, Role
+from benchtui.tables import units, wording
+from benchtui.text import printable
+
+SUSPECT_MARK = "!"
+_SAMPLE = 200
+_STATE_COLUMNS = ("status", "verdict", "state")
+_PROSE_COLUMNS = ("note", "message")
+
+
+class Cell(NamedTuple):
+    text: str
+    tone: str = ""
+    """What it means: `good`, `bad`, `warn`, `active` or `dim`."""
+
+
+# Colour never carries a meaning alone.
+MARKS = {
+    "finished": Cell("✓", "good"),
+    "passed": Cell("✓", "good"),
+    "read": Cell("✓", "good"),
+    "running": Cell("▶", "active"),
+    "failed": Cell("✗", "bad"),
+    "killed": Cell("✗", "bad"),
+    "crashed": Cell("‼", "bad"),
+    "problem": Cell("✗", "bad"),
+    "incomplete": Cell("?", "warn"),
+    "unchecked": Cell("?", "warn"),
+    "skipped": Cell("·", "dim"),
+}
+
+
+def heading(column: Column) -> str:
+    return printable(f"{column.title} {units.shown_unit(column)}".rstrip())
+
+
+def value_text(column: Column, value: float) -> str:
+    if column.kind is Kind.TIME:
+        return wording.moment(value, full=True)
+    if column.shown_in == "clock":
+        return wording.clock(value)
+    return wording.number(value / units.shown_scale(column), exact=column.exact)
+
+
+def with_unit(column: Column, text: str) -> str:
+    return f"{text} {units.shown_unit(column)}".rstrip()
+
+
+class ColumnCells:
+    """Widths are measured on the given rows. Printed cells keep full dates and no marks."""
+
+    def __init__(self, frame: Frame, column: Column, rows: Indices, *, printed: bool = False) -> None:
+        self.column = column
+        self.right_aligned = column.kind is Kind.NUMBER
+        self._frame = frame
+        self._name = column.name
+        self._rows = rows
+        self._printed = printed
+        self._scale = units.shown_scale(column)
+
+    @cached_property
+    def is_empty(self) -> bool:
+        names = (self._name, f"{self._name}.suspect")
+        return not any(
+            name in self._frame.arrays and self._frame.filled(name, self._rows).any() for name in names
+        )
+
+    @cached_property
+    def is_constant(self) -> bool:
+        if self.column.role is Role.METRIC or len(self._rows) < 2:
+            return False
+        values = self._frame.arrays[self._name][self._rows[self._frame.filled(self._name, self._rows)]]
+        return len(values) == len(self._rows) and bool((values == values[0]).all())
+
+    @cached_property
+    def value_width(self) -> int:
+        if self.column.kind is not Kind.TEXT:
+            return max((len(cell.text) for cell in self.values(self._extremes(self._name))), default=0)
+        codes = self._frame.codes(self._name, self._rows)
+        if self._name in _STATE_COLUMNS:
+            distinct = self._rows[np.unique(codes, return_index=True)[1]]
+            # Leave room for the age of an incomplete run to grow.
+            return max(
+                (cell_len(cell.text) + (cell.tone == "warn") for cell in self.values(distinct)), default=0
+            )
+        return int(self._frame.vocabulary(self._name).widths()[codes].max(initial=0))
+
+    @cached_property
+    def deviation_width(self) -> int:
+        rows = np.union1d(self._extremes(f"{self._name}.sd"), self._extremes(self._name))
+        return max(map(len, self.deviations(rows)), default=0)
+
+    def values(self, rows: Indices) -> list[Cell]:
+        frame, name = self._frame, self._name
+        if self.column.kind is Kind.TEXT:
+            words = [printable(str(word or "")) for word in frame.values(name, rows)]
+            if name in _STATE_COLUMNS:
+                return [*map(self._state, words, frame.numbers("_silent_since", rows).tolist())]
+            return [*map(Cell, words)]
+        numbers = frame.numbers(name, rows).tolist()
+        texts = {value: self._number(value) for value in set(numbers) if value == value}
+        cells = [Cell(texts.get(value, "")) for value in numbers]
+        if f"{name}.suspect" in frame.arrays:
+            for at in np.flatnonzero(frame.filled(f"{name}.suspect", rows)).tolist():
+                cells[at] = Cell(SUSPECT_MARK + (cells[at].text or "nan"), "warn")
+        return cells
+
+    def deviations(self, rows: Indices) -> list[str]:
+        if f"{self._name}.sd" not in self._frame.arrays:
+            return [""] * len(rows)
+        sds, values = (self._shown(name, rows).tolist() for name in (f"{self._name}.sd", self._name))
+        return [wording.deviation(sd, v) if sd == sd else "" for sd, v in zip(sds, values, strict=True)]
+
+    def fitted(self, rows: Indices, width: int, deviation_width: int = 0) -> list[Cell]:
+        """Cells of exactly this width, with deviations lined up after their values."""
+        cells = self.values(rows)
+        if self.column.kind is Kind.TIME and width < self.value_width:
+            instants = self._frame.numbers(self._name, rows).tolist()
+            cells = [
+                Cell(wording.brief_moment(instant) if instant == instant else "") for instant in instants
+            ]
+        room = width - deviation_width - 1 if deviation_width else width
+        fits = {text: self.fit(text, room) for text in {cell.text for cell in cells}}
+        if not deviation_width:
+            return [Cell(fits[text], tone) for text, tone in cells]
+        pairs = zip(cells, self.deviations(rows), strict=True)
+        return [
+            Cell(f"{fits[text]} {sd[:deviation_width]:<{deviation_width}}", tone)
+            for (text, tone), sd in pairs
+        ]
+
+    def fit(self, text: str, width: int) -> str:
+        is_name = self.column.kind is Kind.TEXT and self._name not in _PROSE_COLUMNS
+        return wording.pad(wording.shorten(text, width, is_name=is_name), width, right=self.right_aligned)
+
+    def summary(self, rows: Indices, width: int) -> Cell:
+        """What several rows hold: their range, or the one text that they share."""
+        frame, name = self._frame, self._name
+        rows = rows[frame.filled(name, rows) & ~frame.filled(f"{name}.suspect", rows)]
+        if not len(rows):
+            return Cell(" " * width)
+        if self.column.kind is Kind.NUMBER and self.column.shown_in != "clock":
+            values = self._shown(name, rows)
+            text = wording.span(float(values.min()), float(values.max()), width, exact=self.column.exact)
+            return Cell(self.fit(text, width))
+        distinct = len(np.unique(frame.arrays[name][rows]))
+        return (
+            self.fitted(rows[:1], width)[0]
+            if distinct == 1
+            else Cell(self.fit(f"({distinct})", width), "dim")
+        )
+
+    def whole(self, row: int) -> str:
+        """All that is known about one cell, uncut."""
+        rows = np.array([row])
+        text = f"{self.values(rows)[0].text} {self.deviations(rows)[0]}".rstrip()
+        if self.column.kind is not Kind.NUMBER:
+            instant = self._frame.number(self._name, row) if self.column.kind is Kind.TIME else None
+            return value_text(self.column, instant) if instant else text
+        parts = [with_unit(self.column, text)] if text else []
+        for part in ("median", "min", "max"):
+            if (value := self._frame.number(f"{self._name}.{part}", row)) is not None:
+                parts.append(f"{part} {self._number(value)}")
+        if measured := self._frame.number(f"{self._name}.n", row):
+            parts.append(f"n={measured:.0f}")
+        if reason := self._frame.text(f"{self._name}.suspect", row):
+            parts.append(f"cannot be right: {printable(reason)}")
+        return ", ".join(parts)
+
+    def _shown(self, name: str, rows: Indices) -> Numbers:
+        return self._frame.numbers(name, rows) / self._scale
+
+    def _number(self, value: float) -> str:
+        if self.column.kind is Kind.TIME:
+            return wording.moment(value, full=self._printed)
+        return value_text(self.column, value)
+
+    def _state(self, word: str, silent_since: float) -> Cell:
+        mark = MARKS.get(word, Cell(" "))
+        if word == "incomplete" and silent_since == silent_since:
+            word += f" {wording.age(silent_since)}"
+        return Cell(word if self._printed else f"{mark.text} {word}", mark.tone)
+
+    def _extremes(self, name: str) -> Indices:
+        """The rows whose numbers take the most room, and a spread of others."""
+        rows = self._rows[self._frame.filled(name, self._rows)]
+        suspects = self._rows[self._frame.filled(f"{name}.suspect", self._rows)][:_SAMPLE]
+        if len(rows) <= _SAMPLE:
+            return np.concatenate((rows, suspects))
+        values = self._frame.numbers(name, rows)
+        sizes = np.abs(values)
+        # Beyond this range, numbers take an exponent.
+        plain = np.where((sizes >= 1e-4 * self._scale) & (sizes < 1e9 * self._scale), sizes, np.nan)
+        tiniest, largest = np.nan_to_num(plain, nan=np.inf).argmin(), np.nan_to_num(plain).argmax()
+        picks = [
+            values.argmin(),
+            values.argmax(),
+            np.where(sizes > 0, sizes, np.inf).argmin(),
+            tiniest,
+            largest,
+        ]
+        return np.concatenate((rows[picks], rows[:: len(rows) // 20], suspects))

@@ -1,0 +1,108 @@
+"""A view as aligned text or as Markdown."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+from rich.cells import cell_len
+
+from benchtui.catalog.frame import Indices
+from benchtui.model import Role
+from benchtui.tables import wording
+from benchtui.tables.cells import heading
+from benchtui.tables.layout import GAP, Slot, candidates, natural_width
+from benchtui.tables.matching import faults, has_word
+from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
+from benchtui.tables.view import View
+from benchtui.text import printable
+
+_WIDEST = 100
+_MARKDOWN_ACTIVE = re.compile(r"[\\|`*\[\]<>&~$]|(?<![^\W_])_|_(?![^\W_])|(?<![\w])[@#](?=\w)")
+
+
+def printed_slots(view: View, *, lean: bool) -> list[Slot]:
+    slots = [slot for slot in candidates(view, printed=True) if slot.cells.column.importance or slot.is_key]
+    return [slot for slot in slots if not (lean and slot.cells.column.listing)]
+
+
+def as_text(view: View, *, lean: bool = False) -> str:
+    """Long listings, such as a system's description, become numbered notes under the table."""
+    slots = printed_slots(view, lean=lean)
+    firsts = np.zeros(len(view.rows), np.bool_)
+    firsts[view.starts[:-1]] = True
+    headings, columns, notes = [], [], []
+    for slot in slots:
+        title = heading(slot.cells.column)
+        if slot.cells.column.listing:
+            values = [cell.text for cell in slot.cells.values(view.rows)]
+            numbers = {value: f"[{at}]" for at, value in enumerate(filter(None, dict.fromkeys(values)), 1)}
+            notes += [f"{title} {number}  {value}" for value, number in numbers.items()]
+            width = max(len(title), len(f"[{len(numbers)}]"))
+            texts = [numbers.get(value, "").ljust(width) for value in values]
+        else:
+            width = min(natural_width(slot, deviations=True), max(_WIDEST, cell_len(title)))
+            texts = [cell.text for cell in slot.cells.fitted(view.rows, width, slot.cells.deviation_width)]
+        if slot.is_key:
+            texts = [
+                text if first else " " * width for text, first in zip(texts, firsts.tolist(), strict=True)
+            ]
+        headings.append(wording.pad(title, width, right=slot.cells.right_aligned))
+        columns.append(texts)
+    remarks = _remarks(view, slots, lean=lean)
+    gap = " " * GAP
+    header = gap.join([*headings, "Note" if any(remarks) else ""]).rstrip()
+    lines = [gap.join(cells).rstrip() for cells in zip(*columns, remarks, strict=True)]
+    if view.merged:
+        lines = ["\n".join(lines[start:stop]) + "\n" for start, stop in pairwise(view.starts.tolist())]
+    table = "\n".join([header, "-" * cell_len(header), *lines]).rstrip()
+    return "\n".join([table, *([""] if notes else []), *notes]) + "\n"
+
+
+def as_markdown(view: View, slots: list[Slot], *, lean: bool = True) -> str:
+    """Every row carries its keys, so that rows can be cut out of it."""
+    titles = [heading(slot.cells.column) for slot in slots]
+    rules = ["---:" if slot.cells.right_aligned else "---" for slot in slots]
+    columns = [_with_deviations(slot, view.rows) for slot in slots]
+    if any(remarks := _remarks(view, slots, lean=lean)):
+        titles, rules, columns = [*titles, "Note"], [*rules, "---"], [*columns, remarks]
+    rows = [
+        [*map(escape_markdown, titles)],
+        rules,
+        *([*map(escape_markdown, r)] for r in zip(*columns, strict=True)),
+    ]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
+
+
+def escape_markdown(text: str) -> str:
+    return _MARKDOWN_ACTIVE.sub(r"\\\g<0>", text)
+
+
+def _with_deviations(slot: Slot, rows: Indices) -> list[str]:
+    pairs = zip(slot.cells.values(rows), slot.cells.deviations(rows), strict=True)
+    return [f"{cell.text} {deviation}".rstrip() for cell, deviation in pairs]
+
+
+def _remarks(view: View, slots: list[Slot], *, lean: bool) -> list[str]:
+    """For tables of results: what the columns leave unsaid about each row."""
+    frame, rows = view.frame, view.rows
+    remarks: list[list[str]] = [[] for _ in rows]
+    metrics = [name for name, column in frame.columns.items() if column.role is Role.METRIC]
+    shown = [slot.name for slot in slots]
+    if not metrics or "status" not in frame.columns:
+        return [""] * len(rows)
+    unseen = np.zeros(len(rows), np.bool_)
+    for name in metrics:
+        if name not in shown:
+            unseen |= frame.filled(name, rows)
+        for at in np.flatnonzero(frame.filled(f"{name}.suspect", rows)).tolist():
+            remarks[at].append(
+                printable(f"{frame.columns[name].title}: {frame.text(f'{name}.suspect', rows[at])}")
+            )
+    for at in np.flatnonzero(unseen).tolist():
+        remarks[at].append(other_metrics(frame, rows[at], shown, lean=lean))
+    for at in np.flatnonzero(faults(frame, rows) | has_word(frame, "status", rows, ("running",))).tolist():
+        remarks[at].append(row_remark(frame, rows[at]).text)
+    alike = LookAlikes(view, [slot.name for slot in slots if slot.is_key])
+    for group in np.flatnonzero(alike.groups).tolist():
+        remarks[view.starts[group]].append(alike.difference(group))
+    return ["; ".join(filter(None, said)) if said else "" for said in remarks]

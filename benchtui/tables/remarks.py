@@ -1,0 +1,71 @@
+"""What a table says in words: about a row that has no figures, and about groups that look alike."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from benchtui.catalog.frame import Frame, Mask
+from benchtui.model import LIST_SEPARATOR, Role, Status
+from benchtui.tables import wording
+from benchtui.tables.cells import MARKS, Cell, value_text, with_unit
+from benchtui.tables.view import View, key_hashes
+from benchtui.text import printable
+
+
+def row_remark(frame: Frame, row: int) -> Cell:
+    """How the row's run ended, unless well, and the row's own note."""
+    status, note = frame.text("status", row), printable(frame.text("note", row))
+    if status == Status.FINISHED:
+        return Cell(note, "warn")
+    said = status
+    if since := frame.number("_silent_since", row):
+        said += f", last write {wording.age(since)} ago"
+    if status != Status.RUNNING and not frame.number("_placeholder", row):
+        return Cell(f"{note} (run {said})" if note else f"run {said}", MARKS[status].tone)
+    return Cell(f"{said}: {note}" if note else said, MARKS[status].tone)
+
+
+def other_metrics(frame: Frame, row: int, shown: Collection[str], *, lean: bool) -> str:
+    """The row's figures that have no column on show, such as accuracy scores among timings."""
+    return ", ".join(
+        printable(f"{column.title} {with_unit(column, value_text(column, value))}")
+        for name, column in frame.columns.items()
+        if column.role is Role.METRIC
+        and name not in shown
+        and (column.importance or not lean)
+        and (value := frame.number(name, row)) is not None
+    )
+
+
+class LookAlikes:
+    """Groups whose keys on show are equal, so that they differ only in keys that are not shown."""
+
+    def __init__(self, view: View, shown: Sequence[str]) -> None:
+        self._view = view
+        self._unseen = [name for name in view.query.group if name not in shown and name in view.frame.columns]
+        self._heads = view.rows[view.starts[:-1]]
+        self.groups: Mask = np.zeros(len(self._heads), np.bool_)
+        if self._unseen:
+            looks = key_hashes(view.frame, self._heads, shown)
+            _, self._family, sizes = np.unique(looks, return_inverse=True, return_counts=True)
+            self.groups = sizes[self._family] > 1
+
+    def difference(self, group: int) -> str:
+        """What this group has that not all of its look-alikes have."""
+        if not self.groups[group]:
+            return ""
+        frame = self._view.frame
+        family = self._heads[self._family == self._family[group]]
+        own, lacking = [], []
+        for name in self._unseen:
+            column = frame.columns[name]
+            values = {str(value or "") for value in frame.values(name, family)}
+            mine = str(frame.values(name, self._heads[group : group + 1])[0] or "")
+            if len(values) == 1:
+                continue
+            shared = set.intersection(*({*value.split(LIST_SEPARATOR)} for value in values))
+            items = [item for item in mine.split(LIST_SEPARATOR) if item and item not in shared]
+            own += items if column.listing else [f"{column.title.lower()} {item}" for item in items]
+            if not items:
+                lacking.append(f"{'less' if mine else 'no'} {column.title.lower()} recorded")
+        return printable(LIST_SEPARATOR.join(own or lacking))

@@ -1,0 +1,120 @@
+"""A frame's rows as a query wants them: filtered, ordered and in groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchtui.catalog.frame import Frame, Ids, Indices, Mask, Numbers
+from benchtui.tables.matching import faults, matching_rows
+from benchtui.tables.query import Query, Sort
+
+# Whichever way a column is sorted, impossible figures follow real ones, and blanks come last.
+_SUSPECT, _BLANK = np.finfo(np.float64).max, np.inf
+_MIXER = np.int64(0x2545F4914F6CDD1D)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class View:
+    frame: Frame
+    query: Query
+    rows: Indices
+    """Positions in the frame, in the order shown."""
+    starts: Indices
+    """Where each group starts in `rows`, and then their end. Unmerged, each row is a group."""
+    group_ids: Ids
+
+    @property
+    def merged(self) -> bool:
+        return bool(self.query.group)
+
+    def group_rows(self, group: int) -> Indices:
+        return self.rows[self.starts[group] : self.starts[group + 1]]
+
+    def only(self, keep: Mask) -> "View":
+        """The same view with fewer rows."""
+        groups = np.repeat(np.arange(len(self.group_ids)), np.diff(self.starts))[keep]
+        kept, starts = np.unique(groups, return_index=True)
+        return View(
+            self.frame, self.query, self.rows[keep], np.append(starts, len(groups)), self.group_ids[kept]
+        )
+
+
+def build_view(frame: Frame, query: Query, within: Indices | None = None) -> View:
+    rows = matching_rows(frame, query.terms)
+    if within is not None:
+        rows = rows[np.isin(rows, within)]
+    if query.only_faults:
+        rows = rows[faults(frame, rows)]
+    rows = _newest_first(frame, rows)
+    keys = [_sort_key(frame, rows, sort) for sort in query.sort]
+    order = np.lexsort(keys[::-1]) if keys else np.arange(len(rows))
+    if not query.group or not len(rows):
+        return View(frame, query, rows[order], np.arange(len(rows) + 1), frame.ids[rows[order]])
+
+    ids, groups = np.unique(key_hashes(frame, rows, query.group), return_inverse=True)
+    first_shown = _first_of_each(groups[order], len(ids))
+    if keys:
+        group_order = np.lexsort((first_shown, _latest_key(frame, rows, groups, keys[0], len(ids))))
+    else:
+        group_order = np.argsort(first_shown)
+    place = np.empty(len(ids), np.uint16 if len(ids) < 2**16 else np.intp)  # Small integers sort by radix.
+    place[group_order] = np.arange(len(ids))
+    order = order[np.argsort(place[groups[order]], kind="stable")]
+    starts = np.concatenate(([0], np.cumsum(np.bincount(groups)[group_order])))
+    return View(frame, query, rows[order], starts, ids[group_order])
+
+
+def key_hashes(frame: Frame, rows: Indices, names: Sequence[str]) -> Ids:
+    """Equal for rows with equal values in these columns, from one frame to the next."""
+    mixed = np.zeros(len(rows), np.int64)
+    for name in names:
+        if name in frame.vocabularies:
+            values = frame.vocabularies[name].hashes()[frame.codes(name, rows)]
+        else:
+            numbers = frame.numbers(name, rows)
+            # A blank is 0, as it is for text, so a column's first value leaves the other groups as they were.
+            values = np.where(np.isnan(numbers), 0, numbers.view(np.int64) ^ _MIXER)
+        mixed = (mixed ^ values) * _MIXER
+        mixed ^= mixed >> 29
+    return mixed
+
+
+def _newest_first(frame: Frame, rows: Indices) -> Indices:
+    """The same order however the files were read: by time, then by run, then as the run gives them."""
+    owner = "run" if "run" in frame.vocabularies else "path"
+    owners = frame.vocabulary(owner).plain_ranks()[frame.codes(owner, rows)]
+    if owner == "path":
+        return rows[np.lexsort((owners, frame.numbers("_order", rows)))]
+    started, sequence = (-np.nan_to_num(frame.numbers(name, rows)) for name in ("started", "_sequence"))
+    # A run's rows lie together and in order, and the sort is stable.
+    return rows[np.lexsort((owners, sequence, started))]
+
+
+def _sort_key(frame: Frame, rows: Indices, sort: Sort) -> Numbers:
+    name = sort.column
+    if name in frame.vocabularies:
+        key = frame.vocabularies[name].ranks()[frame.codes(name, rows)].astype(np.float64)
+    else:
+        key = frame.numbers(name, rows)
+    key = -key if sort.descending else key
+    key[~frame.filled(name, rows)] = _BLANK
+    key[frame.filled(f"{name}.suspect", rows)] = _SUSPECT
+    return key
+
+
+def _first_of_each(groups: Indices, count: int) -> Indices:
+    first = np.full(count, len(groups))
+    np.minimum.at(first, groups, np.arange(len(groups)))
+    return first
+
+
+def _latest_key(frame: Frame, rows: Indices, groups: Indices, key: Numbers, count: int) -> Numbers:
+    """Each group's key in its latest run that has one, so that a lucky old run does not lift it."""
+    runs = frame.codes("run", rows)
+    usable = np.flatnonzero(key < _SUSPECT)
+    latest = np.append(runs[usable], -1)[_first_of_each(groups[usable], count)][groups]
+    counted = (runs == latest) | (latest < 0)
+    best = np.full(count, _BLANK)
+    np.minimum.at(best, groups[counted], key[counted])
+    return best

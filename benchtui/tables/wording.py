@@ -1,0 +1,105 @@
+"""Numbers, times and long names, as people read them."""
+
+import math
+import time
+from datetime import datetime
+
+from rich.cells import cell_len, set_cell_size
+
+ELLIPSIS = "…"
+BRIEF_MOMENT_WIDTH = 7
+
+
+def decimals_for(value: float) -> int:
+    """For three significant digits, or four from 100 up."""
+    size = abs(value)
+    if size >= 0.9995:
+        return 2 if size < 9.995 else 1 if size < 999.95 else 0
+    return 2 - math.floor(math.log10(size * 1.0005)) if size else 2
+
+
+def number(value: float, *, exact: bool = False) -> str:
+    if exact and abs(value) < 1e15 and value == int(value):
+        return str(int(value))
+    if value and not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.2e}"
+    return f"{value:.{decimals_for(value)}f}"
+
+
+def deviation(sd: float, value: float) -> str:
+    """No finer than its value, but never rounded away."""
+    if not (1e-4 <= sd < 1e9 and math.isfinite(value)):
+        return f"±{sd:.1g}"
+    own = decimals_for(sd)
+    return f"±{sd:.{max(min(decimals_for(value), own - 1), own - 2, 0)}f}"
+
+
+def span(low: float, high: float, width: int, *, exact: bool = False) -> str:
+    """A range, with as many digits as fit."""
+    if low == high:
+        return number(low, exact=exact)
+    texts = [f"{number(low, exact=exact)}–{number(high, exact=exact)}"]
+    for digits in ((3, 3), (2, 2), (1, 2), (1, 1)):
+        texts.append(
+            "–".join(f"{float(f'{end:.{n}g}'):g}" for end, n in zip((low, high), digits, strict=True))
+        )
+    return next((text for text in texts if len(text) <= width), f"≤{number(high, exact=exact)}")
+
+
+def clock(seconds: float) -> str:
+    if not 0 <= seconds < 1e9:
+        return number(seconds)
+    minutes, second = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{second:02}" if minutes >= 60 else f"{minutes}:{second:02}"
+
+
+def age(since: float) -> str:
+    seconds = max(time.time() - since, 0)
+    unit, length = next((u, n) for u, n in (("d", 86400), ("h", 3600), ("m", 60)) if seconds >= n or u == "m")
+    return f"{int(seconds // length)}{unit}" if seconds >= 60 else "<1m"
+
+
+def moment(instant: float, *, full: bool = False) -> str:
+    """In local time."""
+    then = local_time(instant)
+    if full:
+        return then.isoformat(" ", "seconds")[:19]
+    now = datetime.now()
+    if then.year != now.year:
+        return f"{then:%Y-%m-%d}"
+    return f"{then:today %H:%M}" if then.date() == now.date() else f"{then:%b %d %H:%M}"
+
+
+def brief_moment(instant: float) -> str:
+    """In `BRIEF_MOMENT_WIDTH` cells: the time today, the day this year, else the month."""
+    then, now = local_time(instant), datetime.now()
+    return format(
+        then, "%H:%M" if then.date() == now.date() else "%b %d" if then.year == now.year else "%Y-%m"
+    )
+
+
+def local_time(instant: float) -> datetime:
+    # A file can carry any date, and the platform converts only some.
+    return datetime.fromtimestamp(min(max(instant, 86400.0), 32e9))
+
+
+def shorten(text: str, width: int, *, is_name: bool = True) -> str:
+    """Names lose their folder or publisher, then their middle, since both ends tell them apart."""
+    if cell_len(text[: 4 * width + 4]) <= width:
+        return text
+    if not is_name or width < 8:
+        return set_cell_size(text[: 4 * width], max(width - 1, 0)) + ELLIPSIS
+    if "/" in text:
+        folders = text.split("/")
+        tails = (f"{ELLIPSIS}/{'/'.join(folders[at:])}" for at in range(1, len(folders)))
+        if tail := next((tail for tail in tails if cell_len(tail) <= width), None):
+            return tail
+        if " " not in text and folders[-1]:
+            return shorten(folders[-1], width)
+    end = set_cell_size(text[: -4 * width : -1], (width - 1) * 2 // 5).rstrip()[::-1]
+    return set_cell_size(text[: 4 * width], width - 1 - cell_len(end)) + ELLIPSIS + end
+
+
+def pad(text: str, width: int, *, right: bool = False) -> str:
+    spaces = " " * (width - (len(text) if text.isascii() else cell_len(text)))
+    return spaces + text if right else text + spaces

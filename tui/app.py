@@ -1,0 +1,110 @@
+"""Wires the live catalog to the screens."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, ClassVar
+
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.filter import LineFilter
+from textual.message import Message
+from textual.screen import Screen
+
+from benchtui.catalog.live import LiveCatalog
+from tui.request import ViewRequest
+from tui.screens.base import LiveScreen
+from tui.screens.help import help_page
+from tui.screens.main import MainScreen
+from widgets.ascii_filter import AsciiFilter
+
+_MIN_PAUSE_SECONDS = 0.05
+# Updates may take a fifth of the UI thread, so keys are answered however fast files change.
+_REST_PER_WORK = 4
+
+
+class StateChanged(Message):
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, StateChanged)
+
+
+class BenchApp(App[None]):
+    TITLE = "benchtui"
+    CSS = "Toast { width: 50; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("question_mark", "help", "Help: keys and filters"),
+        Binding("q", "quit", "Quit"),
+        Binding("ctrl+c", "quit", priority=True),
+    ]
+
+    def __init__(
+        self,
+        catalog: LiveCatalog,
+        request: ViewRequest | None = None,
+        *,
+        ascii_only: bool = False,
+        caption: str | None = None,
+    ) -> None:
+        """`caption` takes the place of the watched paths on the top line."""
+        self._extra_filters = [AsciiFilter()] if ascii_only else []
+        super().__init__()
+        self.animation_level = "none"
+        self.catalog = catalog
+        self.main = MainScreen(catalog.state, request or ViewRequest(), catalog.formats, caption)
+        self._is_resting = False
+
+    def get_default_screen(self) -> Screen[Any]:
+        return self.main
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._extra_filters]
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        """Every key that works here and has a description, so the palette cannot fall behind the keys."""
+        offered = set()
+        for node, binding, _, _ in screen.active_bindings.values():
+            is_ours = any(
+                binding.action == b.action
+                for b in vars(type(node)).get("BINDINGS", ())
+                if isinstance(b, Binding)
+            )
+            if is_ours and binding.description and binding.description not in offered:
+                offered.add(binding.description)
+                keys = f"key: {self.get_key_display(binding)}"
+                yield SystemCommand(binding.description, keys, partial(self.run_action, binding.action, node))
+        yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
+
+    def on_mount(self) -> None:
+        self.catalog.start(lambda: self.post_message(StateChanged()))
+        for name in ("SIGTERM", "SIGHUP"):
+            # Windows has neither, and only the main thread may ask for signals.
+            with suppress(AttributeError, NotImplementedError, RuntimeError):
+                asyncio.get_running_loop().add_signal_handler(getattr(signal, name), self.exit)
+
+    def on_unmount(self) -> None:
+        self.catalog.stop()
+
+    def on_state_changed(self) -> None:
+        state = self.catalog.state
+        if self._is_resting or state is self.main.state:
+            return
+        started = time.thread_time()
+        with self.batch_update():
+            self.main.show(state)
+            for screen in self.screen_stack[1:]:
+                if isinstance(screen, LiveScreen):
+                    screen.show(state)
+        self._is_resting = True
+        self.set_timer(
+            max((time.thread_time() - started) * _REST_PER_WORK, _MIN_PAUSE_SECONDS), self._end_rest
+        )
+
+    def action_help(self) -> None:
+        self.push_screen(help_page())
+
+    def _end_rest(self) -> None:
+        self._is_resting = False
+        self.on_state_changed()

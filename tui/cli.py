@@ -1,0 +1,195 @@
+"""The command line. It imports nothing heavy, so that `--help` answers at once."""
+
+import argparse
+import difflib
+import importlib
+import math
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from tui.errors import UsageError
+
+COMMANDS = ("report", "demo")
+
+_EXAMPLES = """\
+commands:
+  benchtui report [PATH...]   print the runs, then the results
+  benchtui demo               the app, on synthetic runs that are being written
+
+examples:
+  benchtui ~/.cache/lemonade
+  benchtui laptop=/mnt/laptop/cache desk=~/.cache/lemonade
+  benchtui report --perf --merge --filter 'dtype:int4 tps>20' --sort -tps
+"""
+# Their values may start with a minus sign, which argparse would take for a flag.
+_TAKE_MINUS = ("--filter", "--sort")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if "--no-merge" in message:
+            message = (
+                "there is no --no-merge: a report merges only with --merge, and the app not with --group none"
+            )
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        from importlib.metadata import version
+
+        print(f"benchtui {version('benchtui')}")
+        parser.exit()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = parse(sys.argv[1:] if argv is None else argv)
+        status: int = importlib.import_module(f"tui.commands.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+    except UsageError as error:
+        from benchtui.text import printable
+
+        print(f"benchtui: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python flushes once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    words = _join_minus_values(argv)
+    command = words.pop(0) if words and words[0] in COMMANDS else "watch"
+    maybe_mistyped = command == "watch" and words and words[0].isalpha() and not os.path.lexists(words[0])
+    if maybe_mistyped and (close := difflib.get_close_matches(words[0], COMMANDS, n=1, cutoff=0.75)):
+        raise UsageError(f"no command or path {words[0]!r}; did you mean {close[0]!r}?")
+    parser = {"watch": _watch_parser, "report": _report_parser, "demo": _demo_parser}[command]()
+    parser.set_defaults(command=command)
+    return parser.parse_intermixed_args(words)
+
+
+def _join_minus_values(argv: Sequence[str]) -> list[str]:
+    words: list[str] = []
+    for word in argv:
+        if words and words[-1] in _TAKE_MINUS and word.startswith("-") and not word.startswith("--"):
+            words[-1] += f"={word}"
+        elif words and words[-1] == "--poll" and not word.startswith("-") and not _is_number(word):
+            words[-1:] = ["--poll=1", word]  # The seconds are optional, so this is a path.
+        else:
+            words.append(word)
+    return words
+
+
+def _is_number(word: str) -> bool:
+    return word.replace(".", "", 1).isdecimal()
+
+
+def _positive(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    return value
+
+
+def _days(text: str) -> float:
+    # To lemonade, 0 days is the last 24 hours.
+    return 1 if text == "0" else _positive(text)
+
+
+def _new_parser(prog: str, description: str, epilog: str | None = None) -> _Parser:
+    return _Parser(
+        prog, description=description, epilog=epilog, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+
+
+def _watch_parser() -> _Parser:
+    description = "Watch the folders where benchmarks write. With no terminal on stdout, print the report."
+    parser = _new_parser("benchtui", description, _EXAMPLES)
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    _add_paths(parser)
+    _add_screen_flags(parser)
+    _add_view_flags(parser)
+    parser.set_defaults(perf=False, runs=False, format="table", output_dir=None, no_save=False)
+    return parser
+
+
+def _demo_parser() -> _Parser:
+    parser = _new_parser(
+        "benchtui demo", "Open the app on a temporary folder where synthetic runs are written."
+    )
+    _add_screen_flags(parser)
+    return parser
+
+
+def _report_parser() -> _Parser:
+    parser = _new_parser(
+        "benchtui report", "Print the runs, then the results. Takes the flags of `lemonade report`."
+    )
+    _add_paths(parser)
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--perf", action="store_true", help="results only")
+    only.add_argument("--runs", action="store_true", help="runs only")
+    parser.add_argument("--format", choices=("table", "json", "csv", "markdown"), default="table")
+    parser.add_argument(
+        "-o", "--output-dir", metavar="DIR", help="also save a .csv and a .txt, as lemonade does"
+    )
+    parser.add_argument("--no-save", action="store_true", help="save nothing, even with -o")
+    _add_view_flags(parser)
+    return parser
+
+
+def _add_paths(parser: _Parser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="a folder or file; NAME=PATH names its source (default: $LEMONADE_CACHE_DIR, else ~/.cache/lemonade)",
+    )
+    parser.add_argument(
+        "-i",
+        "--input-caches",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="DIR",
+        help="more paths, or globs",
+    )
+
+
+def _add_screen_flags(parser: _Parser) -> None:
+    parser.add_argument(
+        "--poll",
+        nargs="?",
+        type=_positive,
+        const=1.0,
+        metavar="SECONDS",
+        help="rescan on a timer, with no events",
+    )
+    parser.add_argument("--ascii", action="store_true", help="draw with ASCII characters only")
+
+
+def _add_view_flags(parser: _Parser) -> None:
+    view = parser.add_argument_group("view")
+    view.add_argument("--table", metavar="NAME", help="one table of results, such as lemonade")
+    view.add_argument(
+        "--filter", action="append", default=[], metavar="TEXT", help="as in 'llama tps>20 age<7d'"
+    )
+    view.add_argument("--sort", default="", metavar="COLUMN", help="ascending; -COLUMN is descending")
+    view.add_argument("--group", metavar="COLUMNS", help="merge rows by these columns, or none")
+    view.add_argument(
+        "--merge", action="store_true", help="merge rows by the table's own keys, as the app does"
+    )
+    view.add_argument("--lean", action="store_true", help="leave out system, versions and per-subject scores")
+    view.add_argument("--model", metavar="TEXT", help="only models or builds with this in their name")
+    view.add_argument("--device", metavar="TEXT", help="only this device")
+    view.add_argument("--dtype", metavar="TEXT", help="only this data type")
+    view.add_argument("-d", "--days", type=_days, metavar="N", help="only runs of the last N days")

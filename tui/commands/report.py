@@ -1,0 +1,131 @@
+"""`benchtui report`: the runs, then the results."""
+
+import os
+from argparse import Namespace
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from benchtui.catalog.catalog import Snapshot
+from benchtui.formats import all_formats
+from benchtui.formats.lemonade import saved
+from benchtui.model import Run
+from benchtui.tables import export
+from benchtui.tables.matching import applies_to, matching_rows
+from benchtui.tables.printing import as_markdown, as_text, printed_slots
+from benchtui.tables.query import oldest_first
+from benchtui.tables.view import View, build_view
+from benchtui.text import plural
+from tui.commands.printing import read, show, tell, tell_problems
+from tui.errors import UsageError
+from tui.guidance import nothing_found
+from tui.request import ViewRequest, roots_from
+
+
+@dataclass(frozen=True)
+class _Report:
+    snapshot: Snapshot
+    runs: View
+    results: list[View]
+    arguments: Namespace
+
+    def listed_runs(self) -> list[Run]:
+        return [self.snapshot.runs_by_id[str(run)] for run in self.runs.frame.values("run", self.runs.rows)]
+
+    def sections(self) -> list[tuple[str, View]]:
+        runs = [] if self.arguments.perf else [("Runs", self.runs)]
+        results = [(f"Results: {view.frame.table.name}", view) for view in self.results]
+        return [(title, view) for title, view in (*runs, *results) if len(view.rows)]
+
+
+def run(arguments: Namespace) -> int:
+    request = ViewRequest.from_arguments(arguments)
+    roots, formats = roots_from(arguments), all_formats()
+    snapshot, advice = read(roots, formats, checks=False)
+    request.check(snapshot, snapshot.runs, formats=formats)
+    report = _select(snapshot, request, arguments)
+    tell_problems(snapshot.problems)
+    if not snapshot.runs_by_id:
+        tell(nothing_found(roots, formats, advice))
+    elif not report.sections():
+        tell(
+            f"No {'runs' if arguments.runs else 'results'} match, among {plural(len(snapshot.runs), 'run')}."
+        )
+    text = _RENDERERS[arguments.format](report)
+    if arguments.output_dir and not arguments.no_save and report.sections():
+        _save(
+            report,
+            os.path.expanduser(arguments.output_dir),
+            text if arguments.format == "table" else _text(report),
+        )
+    show(text)
+    return 0
+
+
+def _select(snapshot: Snapshot, request: ViewRequest, arguments: Namespace) -> _Report:
+    results = [
+        build_view(frame, request.query(frame, merge=arguments.merge, order=oldest_first(frame.table)))
+        for frame in request.frames(snapshot)
+        if len(frame)
+    ]
+    runs = snapshot.runs
+    query = replace(request, group=()).query(runs, merge=False, order=oldest_first(runs.table))
+    within = None
+    if query.terms or request.table:
+        # A run is listed if it matches, or if one of its results does.
+        with_results = {run for view in results for run in view.frame.values("run", view.rows)}
+        within = runs.rows[np.array([run in with_results for run in runs.values("run", runs.rows)], np.bool_)]
+        if not request.table and all(applies_to(term, runs) for term in query.terms):
+            within = np.union1d(within, matching_rows(runs, query.terms))
+    listed = build_view(runs, replace(query, terms=()), within)
+    return _Report(snapshot, listed, [] if arguments.runs else results, arguments)
+
+
+def _text(report: _Report) -> str:
+    return "\n".join(
+        f"{title}\n\n{as_text(view, lean=report.arguments.lean)}" for title, view in report.sections()
+    )
+
+
+def _markdown(report: _Report) -> str:
+    lean = report.arguments.lean
+    return "\n".join(
+        f"## {title}\n\n{as_markdown(view, printed_slots(view, lean=lean), lean=lean)}"
+        for title, view in report.sections()
+    )
+
+
+def _json(report: _Report) -> str:
+    runs = [*map(export.run_record, report.listed_runs())]
+    return export.as_json(
+        {"runs": runs, "results": export.result_records(report.results)}, report.snapshot.problems
+    )
+
+
+def _csv(report: _Report) -> str:
+    if report.arguments.runs:
+        return export.as_csv([report.runs], name_tables=False)
+    if unmeasured := sum(
+        len(view.rows) - len(export.real_rows(view.frame, view.rows)) for view in report.results
+    ):
+        tell(f"benchtui: no rows for {plural(unmeasured, 'run')} that measured nothing; --runs lists them")
+    return export.as_csv(report.results, name_tables=True) if report.results else "table,run\n"
+
+
+_RENDERERS = {"table": _text, "markdown": _markdown, "json": _json, "csv": _csv}
+
+
+def _save(report: _Report, folder: str, text: str) -> None:
+    perf = report.arguments.perf
+    rows, problems = saved.saved_rows(report.listed_runs(), perf=perf)
+    tell_problems(problems)
+    # lemonade's layout has a row for each build. With no builds, our own table takes its place.
+    table = export.csv_text(rows, line_end="\r\n") if rows else _csv(report)
+    stem = os.path.join(folder, saved.file_stem(perf=perf))
+    try:
+        os.makedirs(folder, exist_ok=True)
+        export.write_whole(f"{stem}.csv", table)
+        export.write_whole(f"{stem}.txt", text)
+    except OSError as error:
+        raise UsageError(f"cannot save in {folder}: {error.strerror}") from error
+    tell(f"Saved {stem}.csv and {stem}.txt")

@@ -1,0 +1,32 @@
+"""`benchtui PATH...`: the app."""
+
+import sys
+from argparse import Namespace
+
+from benchtui.catalog.live import LiveCatalog
+from benchtui.formats import all_formats
+from tui.errors import UsageError
+from tui.request import ViewRequest, roots_from
+
+
+def run(arguments: Namespace) -> int:
+    if not sys.stdout.isatty():
+        from tui.commands import report
+
+        return report.run(arguments)
+    request = ViewRequest.from_arguments(arguments)
+    catalog = LiveCatalog(roots_from(arguments), all_formats(), poll=arguments.poll)
+    request.check(catalog.state.snapshot, formats=catalog.formats)
+    return open_app(catalog, request, arguments)
+
+
+def open_app(
+    catalog: LiveCatalog, request: ViewRequest, arguments: Namespace, caption: str | None = None
+) -> int:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError("the app needs a terminal; over ssh, use ssh -t. `benchtui report` needs none")
+    from tui.app import BenchApp
+
+    app = BenchApp(catalog, request, ascii_only=arguments.ascii, caption=caption)
+    app.run()
+    return app.return_code or 0

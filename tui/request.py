@@ -1,0 +1,96 @@
+"""What the command line asks for, in the library's terms."""
+
+import glob
+import os
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from benchtui.catalog.catalog import Snapshot
+from benchtui.catalog.frame import Frame
+from benchtui.formats.base import Format
+from benchtui.formats.lemonade.cache import default_cache
+from benchtui.tables.filter_syntax import parse_filter, quote
+from benchtui.tables.matching import check_fields, matching_rows
+from benchtui.tables.query import Query, QueryError, Sort, UnknownColumnError, find_column, parse_sort
+from benchtui.watch.roots import Root
+from tui.errors import UsageError
+
+
+def roots_from(arguments: Namespace) -> list[Root]:
+    roots = []
+    for root in map(Root.parse, (*arguments.paths, *arguments.input_caches)):
+        matches = [] if os.path.lexists(root.path) else sorted(glob.glob(root.path))
+        roots += [root._replace(path=path) for path in matches or [root.path]]
+    return [*dict.fromkeys(roots)] or [Root(default_cache())]
+
+
+@dataclass(frozen=True)
+class ViewRequest:
+    filter: str = ""
+    sort: tuple[Sort, ...] = ()
+    group: tuple[str, ...] | None = None
+    """None leaves it to each table."""
+    table: str | None = None
+
+    @classmethod
+    def from_arguments(cls, arguments: Namespace) -> "ViewRequest":
+        """lemonade's own flags become filter terms, so the screen can show them and the user can edit them."""
+        flags = {"model,name": arguments.model, "device": arguments.device, "dtype": arguments.dtype}
+        terms = [f"{fields}:{quote(value)}" for fields, value in flags.items() if value]
+        if arguments.days is not None:
+            terms.append(f"age<={arguments.days:g}d")
+        group = None
+        if arguments.group is not None:
+            names = tuple(filter(None, map(str.strip, arguments.group.split(","))))
+            group = () if names == ("none",) else names
+        try:
+            request = cls(
+                " ".join([*terms, *arguments.filter]), parse_sort(arguments.sort), group, arguments.table
+            )
+            parse_filter(request.filter)
+        except QueryError as error:
+            raise UsageError(f"bad filter or sort: {error}") from error
+        return request
+
+    def check(self, snapshot: Snapshot, *others: Frame, formats: Sequence[Format]) -> None:
+        """Raises for a table or column that nothing has, or a term that makes no sense for its column."""
+        if self.table is not None and self.table not in snapshot.results:
+            raise UsageError(f"no table {self.table!r}; there are {', '.join(snapshot.results)}")
+        frames = [*(self.expecting(frame, formats) for frame in self.frames(snapshot)), *others]
+        terms = parse_filter(self.filter)
+        try:
+            check_fields(terms, frames)
+            for frame in frames:
+                if len(frame) or not any(map(len, frames)):
+                    matching_rows(frame, terms)
+        except QueryError as error:
+            raise UsageError(f"bad filter: {error}") from error
+        for name in (*(sort.column for sort in self.sort), *(self.group or ())):
+            if not any(find_column(frame.columns, name) for frame in frames):
+                raise UsageError(
+                    str(UnknownColumnError(name, {n for frame in frames for n in frame.columns}))
+                )
+
+    def expecting(self, frame: Frame, formats: Sequence[Format]) -> Frame:
+        """The frame with the columns that are asked for and may yet appear, such as accuracy scores."""
+        fields = (field for term in parse_filter(self.filter) for field in term.fields)
+        names = [*fields, *(sort.column for sort in self.sort)]
+        owners = [(f, table) for f in formats for table in f.tables if table.name == frame.table.name]
+        added = (known.added_column(table, name.lower()) for known, table in owners for name in names)
+        return replace(
+            frame, columns={column.name: column for column in added if column} | dict(frame.columns)
+        )
+
+    def frames(self, snapshot: Snapshot) -> list[Frame]:
+        return [frame for name, frame in snapshot.results.items() if self.table in (None, name)]
+
+    def query(self, frame: Frame, *, merge: bool, order: Sequence[Sort] = ()) -> Query:
+        """Sort keys and groupings that this table lacks are left out."""
+        sort = [
+            key._replace(column=c.name) for key in self.sort if (c := find_column(frame.columns, key.column))
+        ]
+        group = frame.table.merge_keys if merge else ()
+        if self.group is not None:
+            group = tuple(column.name for name in self.group if (column := find_column(frame.columns, name)))
+        return Query(parse_filter(self.filter), (*sort, *order), group)

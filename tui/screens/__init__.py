@@ -1,0 +1,1 @@
+"""Screens own keys and lay out widgets. They read snapshots, never files."""

@@ -1,0 +1,144 @@
+"""One run: a summary, and a tab for each of its logs. With no run, just one file."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from benchtui.catalog.ingest import describe_failure
+from benchtui.catalog.live import LiveState
+from benchtui.model import Log, Prose, Run, Section
+from benchtui.tables import wording
+from benchtui.tables.cells import MARKS
+from benchtui.text import printable
+from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.log_pane import LogPane
+from tui.screens.sections import run_summary
+from widgets.background import in_background
+from widgets.bar import Bar, KeyHints, Tab, TabBar
+from widgets.dialogs import Reading
+
+_SUMMARY = ""
+_SUMMARY_HINTS = (("esc", "back"), ("j k", "scroll"), ("[ ]", "logs"), ("y", "copy"))
+
+
+class DetailScreen(LiveScreen):
+    AUTO_FOCUS = ""
+    DEFAULT_CSS = """
+    DetailScreen > #top { background: $panel; }
+    DetailScreen > Reading { height: 1fr; padding: 0 0 0 1; overflow-y: scroll; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "app.pop_screen", "Back"),
+        Binding("right_square_bracket,tab", "step(1)", "Next tab", priority=True),
+        Binding("left_square_bracket,shift+tab", "step(-1)", "Previous tab", priority=True),
+        *(Binding(str(number), f"go({number - 1})", priority=True) for number in range(1, 10)),
+        Binding("y", "copy", "Copy the summary"),
+    ]
+
+    def __init__(self, state: LiveState, run: Run | None, log: Log | None = None) -> None:
+        """With a log, it opens on that."""
+        super().__init__(state)
+        self.run = run
+        self._is_gone = self._is_reading = False
+        self._sections: Sequence[Section] | None = None
+        self._logs = {log.path: log} if log else {}
+        self._current = log.path if log else _SUMMARY
+        self._text, self._drawn = Static(), Content()
+        self._pages: dict[str, Widget] = {_SUMMARY: Reading(self._text)} if run else {}
+        self._top, self._tab_bar, self._hints = Bar(id="top"), TabBar(), KeyHints()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._top, self._tab_bar, *self._pages.values(), self._hints)
+
+    async def on_mount(self) -> None:
+        await self._turn_to(self._current)
+        self._read_sections()
+
+    def on_resize(self) -> None:
+        self._draw()
+
+    def state_changed(self, before: LiveState) -> None:
+        if self.run is not None:
+            latest = self.state.snapshot.runs_by_id.get(self.run.id)
+            if latest is not self.run:
+                self._is_gone, self.run = latest is None, latest or self.run
+                self._draw()
+                self._read_sections()
+
+    async def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
+        await self._turn_to(event.key)
+
+    async def action_go(self, position: int) -> None:
+        if position < len(self._keys):
+            await self._turn_to(self._keys[position])
+
+    async def action_step(self, step: int) -> None:
+        await self.action_go((self._keys.index(self._current) + step) % len(self._keys))
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self._drawn.plain)
+        self.notify("Copied the summary.")
+
+    @property
+    def _keys(self) -> list[str]:
+        return [*([_SUMMARY] if self.run else []), *self._logs]
+
+    async def _turn_to(self, key: str) -> None:
+        self._current = key
+        is_new = key not in self._pages
+        page = self._pages[key] = LogPane(self._logs[key]) if is_new else self._pages[key]
+        for other in self._pages.values():
+            other.display = other is page
+        if is_new:
+            await self.mount(page)
+        self.set_focus(page.viewer if isinstance(page, LogPane) else page)
+        self._hints.show_hints([*(LogPane.HINTS if key else _SUMMARY_HINTS), *ALWAYS_HINTED])
+        self._draw()
+
+    def _read_sections(self) -> None:
+        run = self.run
+        if run is None or self._is_reading or self._is_gone:
+            return
+
+        def arrived(sections: Sequence[Section] | Exception) -> None:
+            self._is_reading = False
+            if not isinstance(sections, Exception):
+                self._sections = sections
+                self._logs = {s.path: s for s in sections if isinstance(s, Log)} | self._logs
+            elif self._sections is None:  # A file caught in a rewrite leaves what was read before.
+                self._sections = [Prose("Could not read the rest", describe_failure(sections), alarming=True)]
+            self._draw()
+            if self.run is not run:
+                self._read_sections()
+
+        self._is_reading = True
+        in_background(self, run.detail, arrived)
+
+    def _draw(self) -> None:
+        run, width = self.run, self.size.width
+        self._tab_bar.display = run is not None
+        if run is None:
+            self._top.show(
+                [(wording.shorten(printable(self._logs[self._current].title), width - 2), "strong")]
+            )
+            return
+        mark = MARKS[run.status]
+        status = ("its files are gone", "warn") if self._is_gone else (f"{mark.text} {run.status}", mark.tone)
+        self._top.show([(wording.shorten(printable(run.name), max(width - 22, 10)), "strong")], [status])
+        titles = {_SUMMARY: "Summary", **{path: printable(log.title) for path, log in self._logs.items()}}
+        room = max((width - 12) // max(len(self._logs), 1) - 5, 8)
+        tabs = [
+            Tab(key, [(f"{number} ", "key"), (wording.shorten(titles[key], room), "")])
+            for number, key in enumerate(self._keys, 1)
+        ]
+        self._tab_bar.show_tabs(tabs, self._current)
+        if self._current == _SUMMARY and width:
+            drawn = run_summary(run, self.state.snapshot, self._sections or (), width - 3)
+            if not drawn.is_same(self._drawn):
+                self._drawn = drawn
+                self._text.update(drawn)

@@ -1,0 +1,155 @@
+"""The main screen: what is watched, the tabs, and what is running now."""
+
+import time
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from benchtui.catalog.listing import PASSED_OVER
+from benchtui.catalog.live import LiveState
+from benchtui.formats.base import Format
+from benchtui.model import Log
+from benchtui.tables import wording
+from benchtui.text import plural, printable
+from tui.exporting import Export
+from tui.guidance import short_path
+from tui.request import ViewRequest
+from tui.screens import status
+from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.detail import DetailScreen
+from tui.screens.table_pane import TablePane
+from tui.screens.tabs import FilesTab, MainTab, ResultsTab, RunsTab, is_settled
+from widgets.bar import Bar, KeyHints, Tab, TabBar
+from widgets.tones import Toned
+
+_TABS = (ResultsTab, RunsTab, FilesTab)
+_MOST_RUNNING = 3
+
+
+class MainScreen(LiveScreen):
+    AUTO_FOCUS = ""
+    DEFAULT_CSS = """
+    MainScreen > #top { background: $panel; }
+    MainScreen > .running { display: none; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(
+            Binding(str(at + 1), f"go({at})", f"Go to {tab.TITLE}", priority=True)
+            for at, tab in enumerate(_TABS)
+        ),
+        Binding("5", "go(-1)", priority=True),
+        Binding("tab", "step(1)", priority=True),
+        Binding("shift+tab", "step(-1)", priority=True),
+        Binding("P", "pause", "Pause or resume updates"),
+    ]
+
+    def __init__(
+        self, state: LiveState, request: ViewRequest, formats: Sequence[Format], caption: str | None
+    ) -> None:
+        super().__init__(state)
+        self._caption = caption
+        self._tabs: list[MainTab] = [tab(request, formats, state) for tab in _TABS]
+        self.current = self._tabs[0]
+        self._may_pick_tab = True
+        self._paused: LiveState | None = None
+        self._waiting = 0
+        self._updated: float | None = None
+        self._top, self._tab_bar, self._hints = Bar(id="top"), TabBar(), KeyHints()
+        self._running_lines = [Bar() for _ in range(_MOST_RUNNING)]
+
+    @property
+    def shown(self) -> LiveState:
+        return self.state._replace(snapshot=self._paused.snapshot) if self._paused else self.state
+
+    def compose(self) -> ComposeResult:
+        # The other tabs are mounted when they are first shown, which the first rows need not wait for.
+        yield from (self._top, self._tab_bar, *(line.add_class("running") for line in self._running_lines))
+        yield from (self.current, self._hints)
+
+    async def on_mount(self) -> None:
+        await self._bring_forward(self.current)
+        self.set_interval(1, self._show_running)
+        self.set_interval(60, lambda: self.current.show(self.shown, force=True))
+
+    def on_resize(self) -> None:
+        self._show_frame()
+
+    def state_changed(self, before: LiveState) -> None:
+        state = self.state
+        if state.snapshot is not before.snapshot:
+            self._updated = time.time()
+            if self._paused:
+                self._waiting = status.runs_changed(self._paused.snapshot, state.snapshot)
+        self._show_frame()
+        self.current.show(self.shown)
+        if self._may_pick_tab and is_settled(state):
+            self._may_pick_tab = False
+            self.call_later(
+                self._bring_forward, next((t for t in self._tabs if t.count(state)), self.current)
+            )
+
+    async def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
+        await self.action_go(int(event.key))
+
+    def on_table_pane_row_opened(self, event: TablePane.RowOpened) -> None:
+        frame, row = event.frame, event.row
+        if run := self.shown.snapshot.runs_by_id.get(frame.text("run", row)):
+            self.app.push_screen(DetailScreen(self.shown, run))
+        elif frame.text("state", row) != PASSED_OVER and frame.number("size", row) is not None:
+            path = frame.text("path", row)
+            self.app.push_screen(DetailScreen(self.shown, None, Log(short_path(path), path, 1)))
+        else:
+            self.current.pane.action_inspect()
+
+    def on_table_pane_export_requested(self, event: TablePane.ExportRequested) -> None:
+        Export(self.app, event.view, self.shown.snapshot, [root.root for root in self.state.roots]).start()
+
+    async def action_go(self, position: int) -> None:
+        self._may_pick_tab = False
+        await self._bring_forward(self._tabs[position])
+
+    async def action_step(self, step: int) -> None:
+        await self.action_go((self._tabs.index(self.current) + step) % len(self._tabs))
+
+    def action_pause(self) -> None:
+        self._paused, self._waiting = None if self._paused else self.state, 0
+        self._show_frame()
+        self.current.show(self.shown)
+
+    async def _bring_forward(self, tab: MainTab) -> None:
+        self.current.display = False
+        self.current, tab.display = tab, True
+        if not tab.is_attached:
+            await self.mount(tab)
+        tab.show(self.shown)
+        tab.take_focus()
+        self._hints.show_hints([*tab.HINTS, *ALWAYS_HINTED])
+        self._show_frame()
+
+    def _show_frame(self) -> None:
+        state = self.shown
+        right = status.watch_status(state.roots, self._updated)
+        if self._paused:
+            right = [(f" paused · {plural(self._waiting, 'run')} waiting · P resumes ", "chosen")]
+        paths = [root.root.source or short_path(root.root.path) for root in state.roots]
+        room = max(self.size.width - 14 - sum(len(text) for text, _ in right), 10)
+        title = self._caption or wording.shorten(printable(" ".join(paths)), room)
+        self._top.show([("benchtui  ", "key"), (title, "warn" if self._caption else "")], right)
+        tabs = []
+        for position, tab in enumerate(self._tabs):
+            badge, tone = tab.badge(state)
+            label: list[Toned] = [(f"{position + 1} ", "key"), (tab.TITLE, ""), (f" {badge}".rstrip(), tone)]
+            tabs.append(Tab(str(position), label))
+        self._tab_bar.show_tabs(tabs, str(self._tabs.index(self.current)))
+        self._show_running()
+
+    def _show_running(self) -> None:
+        running = self.shown.snapshot.running
+        for position, line in enumerate(self._running_lines):
+            line.display = position < len(running)
+            if position == _MOST_RUNNING - 1 and len(running) > _MOST_RUNNING:
+                line.show([("▶ ", "active"), (f"and {len(running) - position} more: see Runs", "dim")])
+            elif position < len(running):
+                line.show(*status.running_line(running[position], self.size.width))

@@ -1,0 +1,48 @@
+"""The whole of what the cursor is on, which the table may have cut."""
+
+import numpy as np
+from textual.content import Content
+
+from benchtui.catalog.frame import Frame
+from benchtui.model import LIST_SEPARATOR
+from benchtui.tables.cells import ColumnCells
+from benchtui.tables.remarks import row_remark
+from benchtui.text import printable
+from tui.sheet import Sheet
+from widgets.merged_table import MergedTable
+from widgets.tones import Toned, content
+
+_SEPARATOR: Toned = (" · ", "dim")
+
+
+def context_line(sheet: Sheet, table: MergedTable) -> list[Toned]:
+    rows = table.cursor_rows
+    slot = next((slot for slot in sheet.slots if slot.name == table.cursor_key), None)
+    if not rows or slot is None or rows[-1] >= len(sheet.row_ids):
+        return []
+    frame, row = sheet.view.frame, int(sheet.view.rows[rows[0]])
+    said: list[Toned] = []
+    if (len(rows) == 1 or slot.is_key) and (text := slot.cells.whole(row)):
+        said.append((f"{printable(slot.cells.column.title)}: {text}", "dim"))
+    if len(rows) == 1 and sheet.has_metrics:
+        said.append(row_remark(frame, row))
+    elif len(rows) == 1 and slot.name not in ("note", "message"):
+        said.append((printable(frame.text("message", row) or frame.text("note", row)), "warn"))
+    name = sheet.slots[0].cells.whole(row) if sheet.slots[0].is_key and sheet.slots[0] is not slot else ""
+    group = int(sheet.starts.searchsorted(rows[0], "right")) - 1
+    said += [(name, "dim"), (sheet.difference(group), "dim")]
+    return [piece for part in said if part[0] for piece in (_SEPARATOR, part)][1:]
+
+
+def whole_row(frame: Frame, row: int) -> Content:
+    fields = [
+        (printable(column.title), text.replace(LIST_SEPARATOR, "\n") if column.listing else text)
+        for column in frame.columns.values()
+        if (text := ColumnCells(frame, column, np.array([row]), printed=True).whole(row))
+    ]
+    width = max(len(title) for title, _ in fields) + 2
+    lines = [
+        content([(title.ljust(width), "dim"), (text.replace("\n", "\n" + " " * width), "")])
+        for title, text in fields
+    ]
+    return Content("\n").join(lines)

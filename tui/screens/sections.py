@@ -1,0 +1,201 @@
+"""Draws the sections of a run's detail, whatever their format."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from rich.cells import cell_len
+from textual.content import Content
+
+from benchtui.catalog.catalog import Snapshot
+from benchtui.catalog.rows import STAGE_MARKS
+from benchtui.model import Column, Fields, Grid, Kind, Label, Prose, Role, Run, Section, Status
+from benchtui.tables import wording
+from benchtui.tables.cells import MARKS, Cell, heading, value_text
+from benchtui.tables.layout import GAP, Slot, candidates, natural_width
+from benchtui.tables.query import Query
+from benchtui.tables.remarks import row_remark
+from benchtui.tables.view import View, build_view
+from benchtui.text import printable, printable_lines
+from tui.guidance import short_path
+from widgets.tones import Toned, content
+
+Line = Sequence[Toned]
+
+_MOST_RESULTS = 40
+_MOST_PROSE_CHARACTERS = 100_000
+_WIDEST_CELL = 44
+_BAR_CELLS = 20
+_INDENT = "  "
+
+
+def run_summary(run: Run, snapshot: Snapshot, sections: Sequence[Section], width: int) -> Content:
+    alarms = [section for section in sections if isinstance(section, Prose) and section.alarming]
+    width -= len(_INDENT)
+    blocks = [("", _overview(run, width)), ("Stages", _stages(run))]
+    blocks += [(title, lines) for title, lines in _results(run, snapshot, width)]
+    for section in (*alarms, *(section for section in sections if section not in alarms)):
+        blocks.append((section.title, _section(section, width)))
+    drawn: list[Content] = []
+    for title, lines in blocks:
+        if lines:
+            drawn += [content([(printable(title), "key")])] if title else []
+            drawn += [*(content([(_INDENT, ""), *line]) for line in lines), Content()]
+    return Content("\n").join(drawn)
+
+
+def _section(section: Section, width: int) -> list[Line]:
+    if isinstance(section, Fields):
+        return _fields([(name, (value, "")) for name, value in section.pairs], width)
+    if isinstance(section, Grid):
+        return _grid(section, width) if section.rows else []
+    if isinstance(section, Prose) and section.text.strip():
+        return [[(line, "")] for line in _wrap(section.text.strip("\n"), width)]
+    return []
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    if len(text) > _MOST_PROSE_CHARACTERS:
+        text = f"{text[:_MOST_PROSE_CHARACTERS]}… ({len(text) - _MOST_PROSE_CHARACTERS:,} more characters)"
+    lines = printable_lines(text).split("\n")
+    return [
+        part for line in lines for part in textwrap.wrap(line, max(width, 10), break_on_hyphens=False) or [""]
+    ]
+
+
+def _fields(pairs: Sequence[tuple[str, Toned]], width: int) -> list[Line]:
+    names = [printable(name) for name, _ in pairs]
+    room = min(max(map(cell_len, names), default=0), width * 3 // 5)
+    return [
+        [(wording.pad("" if number else wording.shorten(name, room), room + GAP), "dim"), (line, tone)]
+        for name, (_, (value, tone)) in zip(names, pairs, strict=True)
+        for number, line in enumerate(_wrap(value, width - room - GAP))
+    ]
+
+
+def _overview(run: Run, width: int) -> list[Line]:
+    mark = MARKS[run.status]
+    said = f"{mark.text} {run.status}"
+    if run.status is Status.INCOMPLETE and run.last_write:
+        said += (
+            f", last write {wording.age(run.last_write)} ago; it may have died, or be at work on another host"
+        )
+    pairs: list[tuple[str, Toned]] = [
+        ("Status", (said, mark.tone)),
+        ("Note", (run.note, "warn" if run.status is Status.FINISHED else mark.tone)),
+        ("What", (" · ".join(str(value) for value in (run.source, *run.labels.values()) if value), "")),
+        ("Coverage", (run.coverage, "")),
+        ("Started", (wording.moment(run.started, full=True) if run.started else "", "")),
+        ("Took", (wording.clock(run.seconds) if run.seconds is not None else "", "")),
+        ("Path", (short_path(run.path), "")),
+    ]
+    return _fields([pair for pair in pairs if pair[1][0]], width)
+
+
+def _stages(run: Run) -> list[Line]:
+    room = max((cell_len(printable(stage.name)) for stage in run.stages), default=0)
+    return [
+        [
+            (f"{STAGE_MARKS[stage.status]} ", MARKS[stage.status].tone if stage.status else "dim"),
+            (wording.pad(printable(stage.name), room + GAP), ""),
+            (f"{stage.status or 'not started':<12}", "dim"),
+            ("" if stage.seconds is None else f"{wording.number(stage.seconds):>7} s", ""),
+        ]
+        for stage in run.stages
+    ]
+
+
+def _results(run: Run, snapshot: Snapshot, width: int) -> Iterator[tuple[str, list[Line]]]:
+    """The run's rows; those with other metrics, such as scores beside timings, get a table of their own."""
+    for frame in snapshot.results.values():
+        words = frame.vocabulary("run").words
+        if not len(frame) or run.id not in words:
+            continue
+        rows = frame.rows[frame.codes("run", frame.rows) == words.index(run.id)]
+        view = build_view(frame, Query(), rows[~frame.filled("_placeholder", rows)])
+        total = len(view.rows)
+        view = view.only(np.arange(total) < _MOST_RESULTS)
+        declared = np.zeros(len(view.rows), np.bool_)
+        for column in frame.table.columns:
+            if column.role is Role.METRIC:
+                declared |= frame.filled(column.name, view.rows)
+        extra = [
+            c.name for c in frame.columns.values() if c not in frame.table.columns and c.role is Role.METRIC
+        ]
+        scores = ~declared & np.any([frame.filled(name, view.rows) for name in extra], axis=0)
+        title = "Results" if total <= _MOST_RESULTS else f"Results: the first {_MOST_RESULTS} of {total:,}"
+        yield title, _result_table(view.only(~scores), width)
+        yield "Scores", _result_table(view.only(scores), width)
+
+
+def _result_table(view: View, width: int) -> list[Line]:
+    """Columns that do not fit go on in another block, which repeats the first."""
+    slots = [slot for slot in candidates(view) if _belongs_in_detail(slot, view)]
+    blocks: list[list[Slot]] = []
+    for slot in slots:
+        slot.width = min(natural_width(slot, deviations=True), _WIDEST_CELL)
+        if not blocks or sum(other.width + GAP for other in blocks[-1]) + slot.width > width:
+            blocks.append([slots[0]] if blocks and slots[0].cells.column.role is not Role.METRIC else [])
+        blocks[-1].append(slot)
+    lines: list[Line] = []
+    for block in blocks:
+        titles = [Cell(slot.cells.fit(heading(slot.cells.column), slot.width), "dim") for slot in block]
+        columns = [slot.cells.fitted(view.rows, slot.width, slot.cells.deviation_width) for slot in block]
+        lines += [[], *map(_spaced, (titles, *zip(*columns, strict=True)))]
+    notes = dict.fromkeys(
+        row_remark(view.frame, row).text for row in view.rows if view.frame.text("note", row)
+    )
+    return [*lines[1:], *([(line, "warn")] for note in notes for line in _wrap(f"! {note}", width))]
+
+
+def _belongs_in_detail(slot: Slot, view: View) -> bool:
+    column = slot.cells.column
+    if column.role is Role.METRIC:
+        return column.importance > 0
+    if column.per_run or column.role is Role.ENVIRONMENT or not column.importance:
+        return False
+    return column.name not in view.frame.table.merge_keys or (
+        len(view.rows) > 1 and not slot.cells.is_constant
+    )
+
+
+def _grid(grid: Grid, width: int) -> list[Line]:
+    columns = [
+        (column, [heading(column), *(_grid_text(column, row[at]) for row in grid.rows)])
+        for at, column in enumerate(grid.columns)
+        if any(row[at] is not None for row in grid.rows)
+    ]
+    widths = [max(map(cell_len, texts)) for _, texts in columns]
+    while widths and sum(widths) + GAP * (len(widths) - 1) > width and max(widths) > 12:
+        widths[widths.index(max(widths))] = max(max(widths) - 1, 12) if max(widths) <= width else width
+    fitted = [
+        [wording.pad(wording.shorten(text, room), room, right=column.kind is Kind.NUMBER) for text in texts]
+        for (column, texts), room in zip(columns, widths, strict=True)
+    ]
+    lines = [
+        _spaced([(text, "" if at else "dim") for text in row])
+        for at, row in enumerate(zip(*fitted, strict=True))
+    ]
+    bar_cells = min(width - sum(widths) - GAP * len(widths), _BAR_CELLS)
+    if grid.bar is not None and bar_cells >= 4:
+        at = [column.name for column in grid.columns].index(grid.bar)
+        for line, row in zip(lines[1:], grid.rows, strict=True):
+            line.append((" " * GAP + _bar(row[at], bar_cells), "active"))
+    return [*lines]
+
+
+def _grid_text(column: Column, value: Label) -> str:
+    if isinstance(value, int | float) and column.kind is not Kind.TEXT:
+        return value_text(column, value)
+    return printable("" if value is None else str(value))
+
+
+def _bar(percent: Label, cells: int) -> str:
+    if not isinstance(percent, int | float) or not percent > 0:
+        return ""
+    halves = round(min(percent, 100) / 100 * cells * 2)
+    return "━" * (halves // 2) + "╸" * (halves % 2)
+
+
+def _spaced(cells: Sequence[Toned]) -> list[Toned]:
+    return [piece for cell in cells for piece in ((" " * GAP, ""), cell)][1:]

@@ -1,0 +1,66 @@
+"""The wording of the top line and of the strip of running runs."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+
+from benchtui.catalog.catalog import Snapshot
+from benchtui.catalog.rows import STAGE_MARKS
+from benchtui.model import Run, Status
+from benchtui.tables import wording
+from benchtui.text import plural, printable
+from benchtui.watch.watcher import Mode, RootState
+from widgets.tones import Toned
+
+
+def watch_status(roots: Sequence[RootState], updated: float | None) -> list[Toned]:
+    """It says "live" only while every root is."""
+    modes = [root.mode for root in roots]
+    if stopped := next((root for root in roots if root.mode is Mode.STOPPED), None):
+        return [(printable(f"✗ not updating: {stopped.why}"), "bad")]
+    if Mode.SCANNING in modes:
+        walked, found = (sum(root.progress[part] for root in roots) for part in (0, 1))
+        return [(f"reading {walked:,} of {plural(found, 'folder')}" if found else "reading", "active")]
+    missing = modes.count(Mode.MISSING)
+    if missing == len(modes):
+        return [("waiting for the path", "warn")]
+    pieces: list[Toned] = [("polling", "active") if Mode.POLLING in modes else ("live", "good")]
+    if missing:
+        pieces.append((f" · {plural(missing, 'path')} missing", "warn"))
+    if updated is not None:
+        pieces.append((f" · updated {datetime.fromtimestamp(updated):%H:%M:%S}", "dim"))
+    return pieces
+
+
+def runs_changed(shown: Snapshot, latest: Snapshot) -> int:
+    """How many runs were added, removed or changed since a snapshot."""
+    changed = shown.runs_by_id.keys() ^ latest.runs_by_id.keys()
+    pairs = zip((shown.runs, *shown.results.values()), (latest.runs, *latest.results.values()), strict=True)
+    for old, new in pairs:
+        if old is not new:
+            differs = ~np.isin(new.numbers("_digest", new.rows), old.numbers("_digest", old.rows))
+            changed |= {str(run) for run in new.values("run", new.rows[differs])}
+    return len(changed)
+
+
+def running_line(run: Run, width: int) -> tuple[list[Toned], list[Toned]]:
+    elapsed = max(time.time() - run.started, 0) if run.started else None
+    in_stage = None if elapsed is None else max(elapsed - sum(stage.seconds or 0 for stage in run.stages), 0)
+    stages: list[Toned] = []
+    for stage in run.stages:
+        name = printable(stage.name)
+        if stage.status is Status.RUNNING:
+            stages.append((f"  {name} {wording.clock(in_stage) if in_stage is not None else '…'}", "active"))
+        else:
+            stages.append(
+                (f"  {name} {STAGE_MARKS[stage.status]}", "") if stage.status else (f"  {name}", "dim")
+            )
+    title = printable(str(run.labels.get("model") or run.name))
+    # The stage at work matters most, so finished ones give way first.
+    while len(stages) > 1 and not stages[0][1] and sum(len(text) for text, _ in stages) > width - 30:
+        del stages[0]
+    room = max(width - 12 - sum(len(text) for text, _ in stages), 18)
+    total: list[Toned] = [(wording.clock(elapsed), "dim")] if elapsed is not None else []
+    return [("▶ ", "active"), (wording.shorten(title, room), "strong"), *stages], total

@@ -1,0 +1,269 @@
+"""A table with its filter, its keys and a line about the cursor. Every tab that lists rows is one."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.message import Message
+from textual.timer import Timer
+from textual.widgets import Input, Static
+
+from benchtui.catalog.frame import Frame
+from benchtui.tables.cells import heading
+from benchtui.tables.layout import Slot, candidates
+from benchtui.tables.query import Query, can_group_by
+from benchtui.tables.view import View
+from benchtui.text import plural, printable, printable_lines
+from tui.screens.row_context import context_line, whole_row
+from tui.screens.table_state import TableState
+from tui.sheet import Sheet
+from widgets.bar import Bar, Tab, TabBar
+from widgets.dialogs import Notice, Picker, Reading
+from widgets.filter_input import FilterInput
+from widgets.merged_table import MergedTable
+
+_FILTER_EXAMPLE = "llama dtype:int4 tps>20 -status:failed age<7d name:/q[48]_/"
+
+
+class TablePane(Vertical):
+    DEFAULT_CSS = """
+    TablePane > Reading { display: none; height: 1fr; padding: 1 2; }
+    TablePane.-empty > Reading { display: block; }
+    TablePane.-empty > MergedTable { height: 0; }
+    TablePane.-typing > TabBar { display: none; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("slash", "filter", "Filter the rows", priority=True),
+        Binding("f", "only_faults", "Show only failures and warnings, or all again"),
+        Binding("n", "next_fault(1)", "Next failure"),
+        Binding("N", "next_fault(-1)", "Previous failure"),
+        Binding("m", "merge_by", "Merge rows by…", priority=True),
+        Binding("c", "choose_columns", "Choose columns…", priority=True),
+        Binding("w", "wide", "Wide or lean columns"),
+        Binding("i", "inspect", "Show the whole row"),
+        Binding("y", "copy", "Copy rows as Markdown"),
+        Binding("e", "export", "Export the view…"),
+        Binding("escape", "clear", "Clear the marks, or the filter"),
+    ]
+
+    @dataclass
+    class RowOpened(Message):
+        frame: Frame
+        row: int
+
+    @dataclass
+    class ExportRequested(Message):
+        view: View
+
+    def __init__(self, query: Query, filter_text: str = "") -> None:
+        super().__init__()
+        self.table = MergedTable()
+        self.state = TableState(query, filter_text)
+        self.sheet: Sheet | None = None
+        self._frame: Frame | None = None
+        self._tabs: tuple[Sequence[Tab], str | None] = (), None
+        self._when_empty = self._filter_before = self._message_text = ""
+        self._toolbar, self._context_line, self._message = TabBar(), Bar(), Static()
+        self._input = FilterInput(_FILTER_EXAMPLE, self._typed)
+        self._wants_focus = self._was_settled = False
+        self._unmark: Timer | None = None
+
+    def compose(self) -> ComposeResult:
+        message = Reading(self._message, can_focus=False)
+        yield from (self._toolbar, self._input, self.table, message, self._context_line)
+
+    def show(self, frame: Frame, *, when_empty: str, settled: bool = True, force: bool = False) -> None:
+        """Until the first walk has `settled`, a cursor that was never moved stays at the top."""
+        changed = force or frame is not self._frame
+        self._frame, self._when_empty = frame, when_empty
+        if changed:
+            self._rebuild(to_top=not self._was_settled and not self.table.was_moved)
+        self._was_settled = settled
+        self._describe()
+
+    def show_tabs(self, tabs: Sequence[Tab], current: str | None) -> None:
+        self._tabs = tabs, current
+        self._describe()
+
+    def take_focus(self) -> None:
+        self._wants_focus = not self.table.is_attached
+        if not self._wants_focus:
+            self.screen.set_focus(self._input if self._input.display else self.table)
+
+    def query_changed(self) -> None:
+        """From the top row, one wants to see the new top; from any other, to stay on it."""
+        self._rebuild(to_top=self.table.cursor_line == 0)
+
+    def on_mount(self) -> None:
+        self._rebuild(to_top=True)
+        if self._wants_focus:
+            self.take_focus()
+
+    def on_merged_table_resized(self) -> None:
+        if self.sheet is not None:
+            self._lay_out(self.sheet.view)
+
+    def on_merged_table_cursor_moved(self) -> None:
+        self._describe()
+
+    def on_merged_table_sort_requested(self, event: MergedTable.SortRequested) -> None:
+        if self._frame is not None and event.column in self._frame.columns:
+            self.state.sort_by(self._frame, event.column)
+            self.query_changed()
+
+    def on_merged_table_opened(self, event: MergedTable.Opened) -> None:
+        if self.sheet is not None:
+            for row in self.sheet.view.rows[self.sheet.row_ids == event.row_id][:1].tolist():
+                self.post_message(self.RowOpened(self.sheet.view.frame, row))
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self._input.display and event.value == self._input.value:
+            self._try_filter(event.value)
+
+    def action_filter(self) -> None:
+        self._filter_before = self.state.filter_text
+        self.add_class("-typing")
+        self._input.begin(self._filter_before)
+        self._describe()
+
+    def action_only_faults(self) -> None:
+        self.state.query = replace(self.state.query, only_faults=not self.state.query.only_faults)
+        self.query_changed()
+
+    def action_next_fault(self, direction: int) -> None:
+        if self.sheet is None or not len(found := self.sheet.faults):
+            self.notify("No failures or warnings in this view.")
+            return
+        here = self.table.cursor_rows[0]
+        ahead = found[found > here] if direction > 0 else found[found < here]
+        self.table.go_to_row(int((ahead if len(ahead) else found)[0 if direction > 0 else -1]))
+
+    def action_merge_by(self) -> None:
+        slots = [slot for slot in self._candidates() if can_group_by(slot.cells.column)]
+        before = [slot.name for slot in slots if slot.is_key]
+
+        def chosen(names: list[str] | None) -> None:
+            if names is not None and names != before:
+                self.state.merge_by(names, before)
+                self.query_changed()
+
+        self._pick("Merge rows by", slots, before, chosen)
+
+    def action_choose_columns(self) -> None:
+        before = {slot.name for slot in self.sheet.slots} if self.sheet else set()
+
+        def chosen(names: list[str] | None) -> None:
+            if names:
+                self.state.choose_columns({*names}, before)
+                self.on_merged_table_resized()
+
+        self._pick("Columns", self._candidates(), [*before], chosen)
+
+    def action_wide(self) -> None:
+        self.state.choice = replace(self.state.choice, wide=not self.state.choice.wide)
+        self.on_merged_table_resized()
+
+    def action_inspect(self) -> None:
+        if self.sheet is not None and self.table.cursor_rows:
+            row = self.sheet.view.rows[self.table.cursor_rows[0]]
+            self.app.push_screen(Notice("The whole row", whole_row(self.sheet.view.frame, int(row))))
+
+    def action_copy(self) -> None:
+        if self.sheet is not None and len(rows := self.table.chosen_rows):
+            self.app.copy_to_clipboard(self.sheet.as_markdown(rows))
+            self.notify(f"Copied {plural(len(rows), 'row')} as Markdown. If nothing arrives, e saves a file.")
+
+    def action_export(self) -> None:
+        if self.sheet is not None:
+            self.post_message(self.ExportRequested(self.sheet.view))
+
+    def action_clear(self) -> None:
+        if self.table.marks:
+            self.table.marks.clear()
+            self.table.repaint()
+            self._describe()
+        else:
+            self.state.show_all()
+            self.query_changed()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # With nothing to clear, Esc is left to the screen.
+        return action != "clear" or bool(self.table.marks) or self.state.hides_rows
+
+    def _candidates(self) -> list[Slot]:
+        return candidates(self.sheet.view) if self.sheet else []
+
+    def _pick(
+        self, title: str, slots: list[Slot], chosen: list[str], then: Callable[[list[str] | None], None]
+    ) -> None:
+        if slots:
+            options = [
+                (slot.name, f"{heading(slot.cells.column):<24} {printable(slot.name)}") for slot in slots
+            ]
+            self.app.push_screen(Picker(title, options, chosen), then)
+
+    def _typed(self, text: str | None) -> bool:
+        self._try_filter(self._filter_before if text is None else text)
+        if self.state.error and text is not None:
+            return False
+        self.state.error = ""
+        self.remove_class("-typing")
+        self.screen.set_focus(self.table)
+        self._describe()
+        return True
+
+    def _try_filter(self, text: str) -> None:
+        before = self.state.query
+        if self._frame is not None and (view := self.state.try_filter(self._frame, text)):
+            self._lay_out(
+                view, to_top=self.table.cursor_line == 0 and not self.table.was_moved and view.query != before
+            )
+        self._describe()
+
+    def _rebuild(self, *, to_top: bool) -> None:
+        if self._frame is not None and self.table.is_attached:
+            self._lay_out(self.state.view(self._frame), to_top=to_top)
+            if self.state.error and not self._input.display:
+                self.notify(self.state.error, severity="warning", markup=False)
+                self.state.error = ""
+
+    def _lay_out(self, view: View, *, to_top: bool = False) -> None:
+        sheet = self.sheet = Sheet(view, self.table.room, self.state.choice)
+        if sheet.slots and self.table.cursor_key not in {slot.name for slot in sheet.slots}:
+            self.table.cursor_key = sheet.main_column
+        self.table.show(sheet, to_top=to_top)
+        self._describe()
+        self._unmark_later()
+
+    def _unmark_later(self) -> None:
+        self.table.repaint()
+        if self._unmark is not None:
+            self._unmark.stop()
+        if until := self.sheet and self.sheet.fresh_until():
+            self._unmark = self.set_timer(max(until - time.monotonic(), 0.25), self._unmark_later)
+
+    def _describe(self) -> None:
+        if self.sheet is None:
+            return
+        view, state = self.sheet.view, self.state
+        summary = state.summary(view, len(self.table.marks))
+        self._toolbar.show_tabs(*self._tabs, state.what_hides_rows(), summary)
+        if state.error:
+            self._context_line.show([(f"✗ {state.error}", "bad")])
+        elif self.has_class("-typing"):
+            self._context_line.show([("Filter: enter keeps it, esc goes back", "dim")], summary)
+        else:
+            self._context_line.show(context_line(self.sheet, self.table))
+        self.set_class(not len(view.rows), "-empty")
+        total = state.total(view)
+        message = (
+            f"None of the {plural(total, 'row')} match. Esc shows them all." if total else self._when_empty
+        )
+        if message != self._message_text and not len(view.rows):
+            self._message_text = message
+            self._message.update(Content(printable_lines(message)))

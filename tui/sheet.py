@@ -1,0 +1,141 @@
+"""Adapts a view of `benchtui.tables` to what the table widget draws."""
+
+import time
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchtui.catalog.frame import Ids, Indices, Mask
+from benchtui.model import Role, Status
+from benchtui.tables import wording
+from benchtui.tables.cells import MARKS, SUSPECT_MARK, Cell, ColumnCells, heading
+from benchtui.tables.layout import GAP, Choice, Slot, fit_columns
+from benchtui.tables.matching import faults
+from benchtui.tables.printing import as_markdown
+from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
+from benchtui.tables.view import View
+from benchtui.text import plural
+from widgets.row_source import Heading, RowText
+
+FRESH_SECONDS = 3.0
+_NO_FLAG = Cell(" ")
+
+
+class Sheet:
+    def __init__(self, view: View, room: int, choice: Choice) -> None:
+        self.view = view
+        self.slots = fit_columns(view, room, choice)
+        self.merged = view.merged
+        self.starts: Indices = view.starts
+        self.group_ids: Ids = view.group_ids
+        self.row_ids: Ids = view.frame.ids[view.rows]
+        self._frame = view.frame
+        self._frozen = sum(slot.is_key for slot in self.slots) if view.merged else self._leading(room, choice)
+        self._look_alikes = LookAlikes(view, [slot.name for slot in self.slots if slot.is_key])
+        self.noted: Mask = self._look_alikes.groups
+        self.headings = [
+            Heading(s.name, self._title(s), at < self._frozen) for at, s in enumerate(self.slots)
+        ]
+        self.has_metrics = any(column.role is Role.METRIC for column in self._frame.columns.values())
+        self._rows: dict[int, RowText] = {}
+        self._summaries: dict[int, RowText] = {}
+
+    @cached_property
+    def faults(self) -> NDArray[np.intp]:
+        return np.flatnonzero(faults(self._frame, self.view.rows))
+
+    @property
+    def main_column(self) -> str | None:
+        """Where the cursor starts: on the figure that people sort by."""
+        columns = [slot.cells.column for slot in self.slots]
+        best = max(columns, key=lambda column: (column.role is Role.METRIC, column.importance), default=None)
+        return best.name if best else None
+
+    def fresh_until(self) -> float | None:
+        """When the next mark of a change runs out."""
+        ends = self._frame.numbers("_changed", self.view.rows) + FRESH_SECONDS
+        ends = ends[ends > time.monotonic()]
+        return float(ends.min()) if len(ends) else None
+
+    def row(self, index: int, *, repeats: bool) -> RowText:
+        if len(self._rows) > 2000:
+            self._rows.clear()
+        if index not in self._rows:
+            self._rows[index] = self._make_row(index)
+        text, rows = self._rows[index], self.view.rows
+        if repeats and self._frame.text("run", rows[index]) == self._frame.text("run", rows[index - 1]):
+            pairs = zip(self.slots, text.cells, strict=True)
+            text = text._replace(
+                cells=[(" " * s.width, "") if s.cells.column.per_run else cell for s, cell in pairs]
+            )
+        return text._replace(is_fresh=self._is_fresh(rows[index : index + 1]))
+
+    def summary(self, group: int) -> RowText:
+        rows = self.view.group_rows(group)
+        if group not in self._summaries:
+            cells = [slot.cells.summary(rows, slot.width) for slot in self.slots]
+            cells[: self._frozen] = self._cells(rows[:1], self.slots[: self._frozen])
+            if len(cells) > self._frozen and self.slots[self._frozen].cells.column.role is not Role.METRIC:
+                first = self.slots[self._frozen]
+                counts = (
+                    plural(len(rows), "result" if self.has_metrics else "row"),
+                    plural(len(rows), "row"),
+                )
+                count = next((text for text in counts if len(text) <= first.width), f"({len(rows)})")
+                cells[self._frozen] = Cell(first.cells.fit(count, first.width), "dim")
+            flag = Cell(SUSPECT_MARK, "warn") if faults(self._frame, rows).any() else _NO_FLAG
+            self._summaries[group] = RowText(cells, flag)
+        return self._summaries[group]._replace(is_fresh=self._is_fresh(rows))
+
+    def as_markdown(self, positions: Indices) -> str:
+        """These rows with the columns on show, uncut."""
+        view = self.view.only(np.isin(np.arange(len(self.row_ids)), positions))
+        cells = [ColumnCells(self._frame, slot.cells.column, view.rows, printed=True) for slot in self.slots]
+        return as_markdown(view, [Slot(c, slot.is_key) for c, slot in zip(cells, self.slots, strict=True)])
+
+    def key_note(self, group: int, width: int) -> str:
+        return wording.shorten(self.difference(group), width)
+
+    def difference(self, group: int) -> str:
+        return self._look_alikes.difference(group)
+
+    def _leading(self, room: int, choice: Choice) -> int:
+        """Unmerged, the columns up to the one that names the row stay in place."""
+        named = next((at for at, slot in enumerate(self.slots) if slot.cells.column.importance == 100), 0)
+        ends = np.cumsum([slot.width + GAP for slot in self.slots[: named + 1]])
+        return int((ends <= room * 2 // 3).sum()) if choice.wide else len(ends)
+
+    def _title(self, slot: Slot) -> str:
+        sort = self.view.query.sort[:1]
+        arrow = "" if not sort or sort[0].column != slot.name else "▼" if sort[0].descending else "▲"
+        title = wording.shorten(heading(slot.cells.column), slot.width - len(arrow), is_name=False)
+        return wording.pad(title + arrow, slot.width, right=slot.cells.right_aligned)
+
+    def _cells(self, row: Indices, slots: list[Slot]) -> list[Cell]:
+        return [slot.cells.fitted(row, slot.width, slot.deviation_width)[0] for slot in slots]
+
+    def _make_row(self, index: int) -> RowText:
+        rows = self.view.rows[index : index + 1]
+        cells = self._cells(rows, self.slots)
+        if not self.has_metrics:
+            return RowText(cells)
+        frame, row = self._frame, int(rows[0])
+        status = frame.text("status", row)
+        flag = MARKS[status] if status != Status.FINISHED else _NO_FLAG
+        if flag is _NO_FLAG and faults(frame, rows)[0]:
+            flag = Cell(SUSPECT_MARK, "warn")
+        metrics = [at for at, slot in enumerate(self.slots) if slot.cells.column.role is Role.METRIC]
+        if any(cells[at].text.strip() for at in metrics):
+            return RowText(cells, flag)
+        # With no figure on show, words take the place of the empty cells.
+        others = other_metrics(frame, row, [slot.name for slot in self.slots], lean=True)
+        others = others or other_metrics(frame, row, (), lean=False)
+        filled = [
+            at for at in range(self._frozen, metrics[0] if metrics else len(cells)) if cells[at].text.strip()
+        ]
+        start = filled[-1] + 1 if filled else self._frozen
+        return RowText(cells, flag, Cell(others) if others else row_remark(frame, row), start)
+
+    def _is_fresh(self, rows: Indices) -> bool:
+        return bool((self._frame.numbers("_changed", rows) > time.monotonic() - FRESH_SECONDS).any())

@@ -1,0 +1,36 @@
+"""Draws everything in ASCII, for terminals and fonts that have nothing else."""
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from textual.color import Color
+from textual.filter import LineFilter
+
+_STAND_INS = {
+    "│┃▏▕▊▎▌▐": "|",
+    "─━╸–—▔▁": "-",
+    "╭╮╰╯┌┐└┘✓": "+",
+    "▾▼": "v",
+    "▸▶›→": ">",
+    "▲": "^",
+    "‹←≤": "<",
+    "✗×": "x",
+    "‼": "X",
+    "±…": "~",
+    "·": ".",
+    "●": "*",
+    "█▇▆▅▄▃▂▀": "#",
+    "µ": "u",
+}
+_TABLE = {ord(character): stand_in for characters, stand_in in _STAND_INS.items() for character in characters}
+
+
+def to_ascii(text: str) -> str:
+    """As wide as before, so that columns stay aligned."""
+    if text.isascii():
+        return text
+    return "".join(c if c.isascii() else "?" * cell_len(c) for c in text.translate(_TABLE))
+
+
+class AsciiFilter(LineFilter):
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [Segment(to_ascii(text), style, control) for text, style, control in segments]

@@ -1,0 +1,117 @@
+"""Small modal screens: ask for a line, ask yes or no, pick from a list, show a text."""
+
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Input, OptionList, Static
+
+from widgets.tones import content
+
+T = TypeVar("T")
+
+
+class Reading(VerticalScroll):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "scroll_down"),
+        Binding("k", "scroll_up"),
+        Binding("g", "scroll_home"),
+        Binding("G", "scroll_end"),
+        Binding("space", "page_down"),
+    ]
+    DEFAULT_CSS = "Reading { scrollbar-size-vertical: 1; }"
+
+
+class Dialog(ModalScreen[T | None]):
+    DEFAULT_CSS = """
+    Dialog { align: center middle; }
+    Dialog > Vertical {
+        width: 78; max-width: 100%; height: auto; max-height: 100%;
+        border: round $primary; background: $surface; padding: 0 1; border-title-style: bold;
+        border-title-color: $foreground; border-subtitle-color: $foreground;
+    }
+    Dialog Reading { height: auto; max-height: 90vh; }
+    Dialog OptionList, Dialog OptionList:focus { border: none; padding: 0; height: auto; max-height: 80vh; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)")]
+
+    def __init__(self, title: str, keys: str, *body: Widget) -> None:
+        super().__init__()
+        self._box = Vertical(*body)
+        self._box.border_title, self._box.border_subtitle = Content(title), Content(keys)
+
+    def compose(self) -> ComposeResult:
+        yield self._box
+
+
+class Notice(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,i,question_mark", "dismiss(None)")]
+
+    def __init__(self, title: str, text: Content) -> None:
+        super().__init__(title, "esc close", Reading(Static(text)))
+
+
+class Confirm(Dialog[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "dismiss(True)"), Binding("n", "dismiss(False)")]
+
+    def __init__(self, title: str, question: str) -> None:
+        super().__init__(title, "y yes · n no", Static(Content(question)))
+
+
+class Prompt(Dialog[str]):
+    def __init__(self, title: str, explanation: str, value: str) -> None:
+        super().__init__(title, "enter accept · esc cancel", Static(Content(explanation)), Input(value))
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value)
+
+
+class Picker(Dialog[list[str]]):
+    """Gives the chosen keys in the order in which they were chosen."""
+
+    DEFAULT_CSS = "Picker > Vertical { width: 60; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "flip"),
+        Binding("enter", "accept", priority=True),
+        Binding("x", "clear"),
+        Binding("j", "step(1)"),
+        Binding("k", "step(-1)"),
+    ]
+
+    def __init__(self, title: str, options: Sequence[tuple[str, str]], chosen: Sequence[str]) -> None:
+        """`options` are pairs of key and label."""
+        self._options = options
+        self._chosen = [*chosen]
+        self._list = OptionList(*map(self._prompt, options))
+        super().__init__(title, "space toggle · x none · enter apply · esc cancel", self._list)
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_flip()
+
+    def action_flip(self) -> None:
+        if self._list.highlighted is not None:
+            key = self._options[self._list.highlighted][0]
+            self._chosen = [k for k in self._chosen if k != key] if key in self._chosen else [*self._chosen, key]
+            self._relabel()
+
+    def action_clear(self) -> None:
+        self._chosen = []
+        self._relabel()
+
+    def action_step(self, step: int) -> None:
+        self._list.highlighted = (self._list.highlighted or 0) + step
+
+    def action_accept(self) -> None:
+        self.dismiss(self._chosen)
+
+    def _relabel(self) -> None:
+        for index, option in enumerate(self._options):
+            self._list.replace_option_prompt_at_index(index, self._prompt(option))
+
+    def _prompt(self, option: tuple[str, str]) -> Content:
+        return content([("[x] " if option[0] in self._chosen else "[ ] ", ""), (option[1], "")])

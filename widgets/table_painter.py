@@ -1,0 +1,108 @@
+"""Puts the lines of a merged table together."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from widgets.row_source import Heading, RowText
+from widgets.tones import Toned
+
+GAP = "  "
+_GUTTER = 2
+_DIVIDER = 3
+CHROME = _GUTTER + _DIVIDER + 1 - len(GAP)
+"""The cells of a line that are neither columns nor the gaps between them."""
+
+
+class LineState(NamedTuple):
+    gutter: str = " "
+    show_key: bool = True
+    key_note: str = ""
+    is_marked: bool = False
+    cursor_column: int | None = None
+
+
+class Painter:
+    """Draws the frozen columns, and the others from `first_scrolled` on."""
+
+    def __init__(
+        self, headings: Sequence[Heading], first_scrolled: int, width: int, styles: Mapping[str, Style]
+    ) -> None:
+        self._headings = headings
+        self._widths = [cell_len(heading.text) for heading in headings]
+        self._width = width
+        self._styles = styles
+        self.frozen = sum(heading.frozen for heading in headings)
+        self.key_width = max(sum(self._widths[: self.frozen]) + len(GAP) * (self.frozen - 1), 0)
+        self._first_scrolled = max(first_scrolled, self.frozen)
+        self._lefts: dict[int, int] = {}
+        left = _GUTTER
+        for column in range(self.frozen):
+            self._lefts[column] = left
+            left += self._widths[column] + len(GAP)
+        left = _GUTTER + self.key_width + _DIVIDER + 1
+        for column in range(self._first_scrolled, len(headings)):
+            self._lefts[column] = left
+            left += self._widths[column] + len(GAP)
+
+    def shows_whole(self, column: int) -> bool:
+        return column in self._lefts and self._lefts[column] + self._widths[column] <= self._width
+
+    def column_at(self, x: int) -> int | None:
+        return max((column for column, left in self._lefts.items() if left <= x), default=None)
+
+    def header(self, cursor_column: int) -> Strip:
+        cells = [(heading.text, "") for heading in self._headings]
+        more_left = self._first_scrolled > self.frozen
+        row = RowText(cells, ("‹" if more_left else " ", "active"))
+        strip = self._line(
+            row, LineState(cursor_column=cursor_column), self._styles["header"], "header-cursor"
+        )
+        if not self._headings or self.shows_whole(len(self._headings) - 1):
+            return strip
+        more_right = Segment(" ›", self._styles["header"] + self._styles["active"])
+        return Strip([*strip.crop(0, self._width - 2), more_right])
+
+    def line(self, row: RowText, state: LineState) -> Strip:
+        look = "fresh" if row.is_fresh else "plain"
+        return self._line(
+            row, state, self._styles[look if state.cursor_column is None else "cursor"], "cursor-cell"
+        )
+
+    def _line(self, row: RowText, state: LineState, base: Style, highlight: str) -> Strip:
+        styles = self._styles
+
+        def styled(piece: Toned, column: int = -1) -> Segment:
+            style = base + styles[piece[1]] if piece[1] else base
+            return Segment(piece[0], base + styles[highlight] if column == state.cursor_column else style)
+
+        def columns(start: int, stop: int) -> list[Segment]:
+            cells = [styled(row.cells[column], column) for column in range(start, stop)]
+            return [segment for cell in cells for segment in (Segment(GAP, base), cell)][1:]
+
+        segments = [styled((state.gutter, "dim")), styled(("●" if state.is_marked else " ", "active"))]
+        if state.show_key:
+            segments += columns(0, self.frozen)
+        else:
+            on_key = state.cursor_column is not None and state.cursor_column < self.frozen
+            note = set_cell_size(state.key_note, self.key_width)
+            segments.append(styled((note, "dim"), state.cursor_column or 0 if on_key else -1))
+        flag = ("+", "good") if row.is_fresh and row.flag[0] == " " else row.flag
+        segments += [styled((" │", "dim")), styled(flag), Segment(" ", base)]
+        if row.remark is None:
+            segments += columns(self._first_scrolled, len(row.cells))
+        else:
+            segments += columns(self._first_scrolled, row.remark_from)
+            if row.remark_from > self._first_scrolled:
+                segments.append(Segment(GAP, base))
+            room = self._width - sum(segment.cell_length for segment in segments)
+            text, tone = row.remark
+            if cell_len(text) > room > 0:
+                text = set_cell_size(text, room - 1) + "…"
+            on_remark = state.cursor_column is not None and state.cursor_column >= row.remark_from
+            segments.append(styled((text, tone), state.cursor_column or 0 if on_remark else -1))
+        return Strip(segments).adjust_cell_length(self._width, base)
