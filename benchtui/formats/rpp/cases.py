@@ -1,6 +1,8 @@
 """The augmentations of each suite, as the test suite numbers and groups them."""
 
+from collections.abc import Iterable
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 IMAGE, VOXEL, AUDIO, MISC = SUITES = "image", "voxel", "audio", "misc"
@@ -133,11 +135,18 @@ def case_numbered(suite: str | None, number: int) -> Case | None:
     return _BY_NUMBER.get(suite, {}).get(number)
 
 
-def existing_cases(suite: str, backend: str | None, generation: Generation) -> list[Case]:
+def introduction(suite: str | None, augmentations: Iterable[str]) -> Generation:
+    """The first generation to have all of these."""
+    cases = (case_named(suite, augmentation) for augmentation in augmentations)
+    return max((case.since for case in cases if case), default=Generation.ROCM_6_3)
+
+
+@cache
+def existing_cases(suite: str, backend: str | None, generation: Generation) -> tuple[Case, ...]:
     """Those of either backend, where the backend is unknown."""
     arrivals = _ARRIVAL.get((suite, backend or ""), {})
-    return [
+    return tuple(
         case
         for case in _BY_NUMBER[suite].values()
         if (since := arrivals.get(case.number, case.since)) is not None and since <= generation
-    ]
+    )

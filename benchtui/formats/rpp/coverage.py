@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from benchtui.formats.rpp.cases import RANDOM, case_named, existing_cases
+from benchtui.formats.rpp.cases import RANDOM, case_named, existing_cases, introduction
 from benchtui.formats.rpp.evidence import Evidence
 from benchtui.formats.rpp.places import Purpose
 from benchtui.model import Check, Column, Grid, Kind, Label, Result, Role, Verdict
@@ -24,28 +24,30 @@ class Coverage:
         seen: Counter[tuple[Label, str]] = Counter([(c.labels["augmentation"], c.verdict) for c in checks])
         seen.update((row.labels["augmentation"], _TIMED) for row in results if "time" in row.metrics)
         suite = evidence.suite
-        existing = existing_cases(suite, evidence.backend, evidence.generation) if suite and seen else []
-        self._counts: dict[str, dict[str, int]] = {case.augmentation: {} for case in existing}
+        self._counts: dict[str, dict[str, int]] = {}
         for (name, outcome), count in seen.items():
             case = case_named(suite, str(name))
             counts = self._counts.setdefault(case.augmentation if case else str(name), {})
             counts[outcome] = counts.get(outcome, 0) + count
+        self.generation = max(evidence.generation, introduction(suite, self._counts))
+        existing = existing_cases(suite, evidence.backend, self.generation) if suite else ()
+        self._augmentations = dict.fromkeys([*(case.augmentation for case in existing), *self._counts])
 
     def summary(self) -> str:
         if not self._counts or not self._evidence.suite:
             return ""
         ran = sum(map(_ran, self._counts.values()))
-        line = f"{ran} of {len(self._counts)} augmentations ran"
+        line = f"{ran} of {len(self._augmentations)} augmentations ran"
         if self._evidence.purpose is not Purpose.QA:
             return line
-        judged = sum(map(_judged, self._counts.values()))
-        checkable = sum(name not in RANDOM or _judged(counts) for name, counts in self._counts.items())
-        return f"{line}; {checkable} can get a verdict, {judged} got one"
+        judged = {name for name, counts in self._counts.items() if _judged(counts)}
+        checkable = (self._augmentations.keys() - RANDOM) | judged
+        return f"{line}; {len(checkable)} can get a verdict, {len(judged)} got one"
 
     def grid(self) -> Grid:
         rows: list[list[Label]] = []
-        for name, counts in self._counts.items():
-            case = case_named(self._evidence.suite, name)
+        for name in self._augmentations:
+            case, counts = case_named(self._evidence.suite, name), self._counts.get(name, {})
             rows.append([case and case.number, name, self._state(name, counts), *map(counts.get, _COUNTED)])
         return Grid("Coverage", _COLUMNS, rows)
 
@@ -58,7 +60,7 @@ class Coverage:
 
 
 def _ran(counts: dict[str, int]) -> bool:
-    return any(outcome != Verdict.SKIPPED for outcome in counts)
+    return len(counts) > (Verdict.SKIPPED in counts)
 
 
 def _judged(counts: dict[str, int]) -> bool:

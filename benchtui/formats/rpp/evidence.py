@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from benchtui.formats.rpp import commands, names
-from benchtui.formats.rpp.cases import HIP, IMAGE, MISC, Generation, case_named, existing_cases
+from benchtui.formats.rpp.cases import HIP, IMAGE, MISC, Generation, existing_cases, introduction
 from benchtui.formats.rpp.names import Variant
 from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.rocprof import Statistics
@@ -48,16 +48,14 @@ class Evidence:
 
     @cached_property
     def generation(self) -> Generation:
-        """The oldest that fits everything seen."""
-        signs = [each.generation or Generation.ROCM_6_3 for each in self.transcripts]
-        judged = {entry.name for each in self.transcripts for entry in each.listed[:1]}
-        judged |= {a.judged_as for each in self.consoles for a in each.attempts[:1] if a.judged_as}
-        if self.suite == IMAGE and any("_to_P" in name for name in judged):
+        """The oldest that fits the files' wording."""
+        signs = [each.generation for each in self.transcripts if each.generation is not None]
+        if self.suite == IMAGE and not signs and any("_to_P" in name for name in self._names()):
             signs.append(Generation.OF_2025)
-        if self.suite == MISC and any(names.parse(name).depth for name in self._driver_names()):
-            signs.append(Generation.OF_2026)
-        augmentations = {names.parse(name).augmentation for name in set(self._names())}
-        signs += [case.since for name in augmentations if (case := case_named(self.suite, name))]
+        if self.suite == MISC:
+            if any(names.parse(name).depth for name in self._driver_names()):
+                signs.append(Generation.OF_2026)
+            signs.append(introduction(MISC, {names.parse(name).augmentation for name in self._names()}))
         if self.suite and (supported := first(each.supported for each in self.transcripts)):
             fitting = (g for g in Generation if len(existing_cases(self.suite, None, g)) >= supported)
             signs.append(next(fitting, Generation.OF_2026))

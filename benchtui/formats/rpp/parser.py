@@ -3,6 +3,7 @@
 import copy
 import sys
 from collections.abc import Callable
+from itertools import compress
 from typing import ClassVar, Self
 
 from benchtui.formats.rpp import names, patterns, places
@@ -34,9 +35,9 @@ class Parser:
 
     def feed(self, lines: list[str], first_number: int) -> None:
         handler_for, other = self._HANDLERS.get, Parser._other
-        for number, line in enumerate(map(str.strip, lines), first_number):
-            if line:
-                handler_for(line[:_KEY_LENGTH], other)(self, line, number)
+        for number, line in compress(enumerate(map(str.strip, lines), first_number), lines):
+            if handler := handler_for(line[:_KEY_LENGTH], other):
+                handler(self, line, number)
 
     def _next_run(self) -> None:
         run = self.current
@@ -70,7 +71,9 @@ class Parser:
             run.folder, run.purpose = folder, run.purpose or folder.purpose
 
     def _start(self, number: int, arguments: str | None = None) -> Attempt:
-        run = self._enter(Stage.VARIANTS, number)
+        run = self.current
+        if run.stage or not run.first_line:
+            run = self._enter(Stage.VARIANTS, number)
         run.in_variant = True
         run.attempts.append(attempt := Attempt(number, arguments))
         return attempt
@@ -80,20 +83,20 @@ class Parser:
         self.first_damaged = self.first_damaged or number
 
     def _echo(self, line: str, number: int) -> None:
-        if self.current.stage:
-            self._next_run()
         # Most echoes differ from the one before in their numbers alone.
-        if self._command is None or not line.startswith(self._command):
+        if self._command is None or self.current.stage or not line.startswith(self._command):
             match = patterns.ECHO.match(line)
             driver = match and places.driver(match[1])
             first_argument = patterns.FIRST_ARGUMENT.search(line)
-            if not driver or not first_argument:
+            if not driver:
                 return
+            if not first_argument:
+                self.current.in_variant = False  # It was cut short, and its folder's name may be too.
+                return
+            if self.current.stage:
+                self._next_run()
             self._identify(driver, places.result_folder(line))
             self.current.echoes = True
-            if not first_argument[0]:
-                self._start(number, "")
-                return
             self._command = line[: first_argument.start()]
         self._start(number, sys.intern(line[len(self._command) :]))
 
@@ -163,8 +166,8 @@ class Parser:
             return
         attempt = run.attempts[-1]
         if attempt.verdict in (None, Verdict.UNCHECKED) and not attempt.timing:
-            reasons = (message.strip(), attempt.message)
-            attempt.message = "; ".join(filter(None, reasons)) if word == "FAILED" else ""
+            reasons = (message.strip()[:200], attempt.message) if word == "FAILED" else None
+            attempt.message = "; ".join(filter(None, reasons)) if reasons else ""
             attempt.verdict, attempt.line = verdict, number
 
     def _mismatch(self, line: str, number: int) -> None:
@@ -181,7 +184,7 @@ class Parser:
             if match[1] and not (attempt and attempt.running):
                 (attempt or self._start(number)).judged_as = match[1]
             self._conclude(Verdict.SKIPPED, "not implemented in RPP", number)
-        elif "The functionality".startswith(line[:17]) and (attempt := self.current.unanswered):
+        elif patterns.is_garbled(line) and (attempt := self.current.unanswered):
             attempt.garbled = True
 
     def _no_golden_file(self, line: str, number: int) -> None:
@@ -248,9 +251,9 @@ class Parser:
         elif line[0].isdigit() or line.startswith(("Start ", "<end of output>")):
             self._count_or_ctest(line, number)
         elif run.in_variant:
-            if patterns.REFUSED.search(line):
+            if "does not exist for P" in line or "don't have outputFormatToggle" in line:
                 self._conclude(Verdict.SKIPPED, sys.intern(line.partition("!")[0][:200]), number)
-            elif (attempt := run.unanswered) and attempt.running and patterns.GARBLED.search(line):
+            elif (attempt := run.unanswered) and attempt.running and patterns.is_garbled(line):
                 attempt.garbled = True
         elif run.bad_exits and not run.bad_exits[-1].reason and (reason := patterns.EXIT_REASON.search(line)):
             # What the driver wrote to stderr has pushed the reason to a later line.
@@ -279,7 +282,9 @@ class Parser:
                 run.ended, run.in_variant = True, False
             self._next_run()
 
-    _HANDLERS: ClassVar[dict[str, Callable[["Parser", str, int], None]]] = {
+    _HANDLERS: ClassVar[dict[str, Callable[["Parser", str, int], None] | None]] = {
+        "": None,
+        "NIFTI": None,
         "./Ten": _echo,
         "rocpr": _echo,
         "Runni": _running,

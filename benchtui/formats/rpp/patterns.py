@@ -13,10 +13,8 @@ _COUNT = r"([0-9]{1,15})"
 _NUMBER = r"([0-9]{1,15}(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?)"
 
 ECHO = re.compile(r"(?:rocprof.*? )?\./(Tensor_\w+)")
-FIRST_ARGUMENT = re.compile(r"(?<= )[0-9]+(?: |$)|$")
+FIRST_ARGUMENT = re.compile(r"(?<= )[0-9]+(?: |$)")
 UNIMPLEMENTED = re.compile(rf"The functionality (?:({_NAME}) )?doesn't yet exist")
-REFUSED = re.compile(r"does not exist for \w+ layout|don't have outputFormatToggle")
-GARBLED = re.compile(r"[\0\ufffd]|^max?,?$|min,avg|ms/batch|exist in RPP|^The$")
 BANNER = re.compile(r"(Results of QA Test|Summary of QA Test|requested but not run) - (\w+)")
 FOOTER = re.compile(rf"(REQUESTED|PASSED|supported in Tensor test suite) = {_COUNT}$")
 SPEEDUP = re.compile(rf"\| *{_NAME} *\| *({_NAME}) *\| *(-?[0-9.]+) *\| *(PASSED|FAILED) *\|")
@@ -56,6 +54,12 @@ def judged_name(line: str) -> str | None:
 def listed_verdict(line: str) -> tuple[str, Verdict] | None:
     match = _LISTED.fullmatch(line)
     return (sys.intern(match[1]), VERDICTS[match[2]]) if match else None
+
+
+def is_garbled(line: str) -> bool:
+    """Whether it may be what is left of a timing, or of the words that stand in for one."""
+    remains = "\ufffd" in line or "\0" in line or "min,avg" in line or "exist in RPP" in line
+    return remains or "max,".startswith(line) or "The functionality".startswith(line[:17])
 
 
 def timing(line: str) -> Timing | None:

@@ -49,7 +49,7 @@ class TextReader(LogReader):
         for update in updates:
             yield last
             last = update
-        last.pieces = {**self._parts.latest(file), **last.pieces}
+        last.pieces = {**last.pieces, **self._parts.latest(file)}
         yield last
 
 
@@ -121,7 +121,7 @@ class _Parts:
             # That of a performance QA run has a footer and never a verdict.
             lost = 0 < verdicts < run.requested
             return (
-                f"its footer counts {run.requested:,} verdicts, and {verdicts:,} were found" if lost else None
+                f"its footer counts {run.requested:,} verdicts, but it holds {verdicts:,}" if lost else None
             )
         latest = (*parser.complete, run)
         if self._said_anything or any(each.says_anything for each in latest):

@@ -111,7 +111,7 @@ def _detail(parts: Sequence[Part]) -> list[Section]:
     sections: list[Section] = []
     coverage = Coverage(evidence, Checklist(evidence).checks, [*results.timings(evidence)])
     if summary := coverage.summary():
-        cases = f"those of {evidence.generation.title}, the oldest version that fits these files"
+        cases = f"those of {coverage.generation.title}, the oldest version that fits these files"
         sections += [Fields("Augmentations", [("Coverage", summary), ("Cases", cases)]), coverage.grid()]
     if evidence.statistics:
         files = [

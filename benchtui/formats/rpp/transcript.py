@@ -57,10 +57,6 @@ class Attempt:
     garbled: bool = False
     """A damaged line may have been its result, so its silence is no crash."""
 
-    @property
-    def has_outcome(self) -> bool:
-        return self.verdict is not None or self.timing is not None
-
 
 class Listed(NamedTuple):
     name: str
@@ -128,7 +124,7 @@ class Transcript:
     def unanswered(self) -> Attempt | None:
         """The last attempt, if the file ends before it shows how that went."""
         last = self.attempts[-1] if self.in_variant else None
-        return None if last is None or last.has_outcome else last
+        return None if last is None or last.verdict or last.timing else last
 
     @property
     def says_anything(self) -> bool:

@@ -1,0 +1,46 @@
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+
+from benchtui.catalog.once import read_once
+from benchtui.formats.base import Options
+from benchtui.formats.rpp.format import Rpp
+from benchtui.watch.roots import Root
+
+
+def _rows(frame):
+    names = [*frame.columns, *(name for name in frame.arrays if not name.startswith("_"))]
+    columns = {name: frame.values(name, frame.rows) for name in names}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+@pytest.fixture
+def read():
+    """Reads paths as a command would, and gives plain rows."""
+
+    def read(*paths):
+        snapshot, _ = read_once([Root(str(path)) for path in paths], [Rpp(Options())])
+        checks = _rows(snapshot.checks)
+        return SimpleNamespace(
+            runs=sorted(snapshot.runs_by_id.values(), key=lambda run: (run.path, run.sequence)),
+            checks=checks,
+            verdicts=[(check["check"], check["verdict"]) for check in checks],
+            totals=Counter(check["verdict"] for check in checks),
+            timings=_rows(snapshot.results["rpp"]),
+            kernels=_rows(snapshot.results["rpp-kernels"]),
+            problems=[problem.reason for problem in snapshot.problems],
+        )
+
+    return read
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, *lines, end="\n"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("\n".join(lines) + end)
+        return path
+
+    return write
