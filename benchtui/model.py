@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from benchtui.tensors.handles import Operator, Tensor
 
 Label = str | int | float | None
 
@@ -118,6 +121,8 @@ class Check:
     path: str | None = None
     line: int | None = None
     """The line of `path` behind the verdict, counted from 1."""
+    tensors: tuple[Tensor, Tensor] | None = None
+    """The golden and the candidate tensor behind it."""
 
 
 class Problem(NamedTuple):
@@ -200,3 +205,10 @@ class Run:
     def when(self) -> float | None:
         """Logs that carry no time are placed by their last write."""
         return self.started or self.last_write
+
+
+class Dump(NamedTuple):
+    """Some of the operators of a run. A run of many files is listed for as long as any of them gives one."""
+
+    run: Run
+    operators: Sequence[Operator]

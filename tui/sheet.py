@@ -19,6 +19,7 @@ from benchtui.text import plural
 from widgets.row_source import Heading, RowText
 
 FRESH_SECONDS = 3.0
+_BLOCK_ROWS = 32
 _NO_FLAG = Cell(" ")
 
 
@@ -62,7 +63,7 @@ class Sheet:
         if len(self._rows) > 2000:
             self._rows.clear()
         if index not in self._rows:
-            self._rows[index] = self._make_row(index)
+            self._make_block(index - index % _BLOCK_ROWS)
         text, rows = self._rows[index], self.view.rows
         if repeats and self._frame.text("run", rows[index]) == self._frame.text("run", rows[index - 1]):
             pairs = zip(self.slots, text.cells, strict=True)
@@ -75,7 +76,7 @@ class Sheet:
         rows = self.view.group_rows(group)
         if group not in self._summaries:
             cells = [slot.cells.summary(rows, slot.width) for slot in self.slots]
-            cells[: self._frozen] = self._cells(rows[:1], self.slots[: self._frozen])
+            cells[: self._frozen] = [s.cells.fitted(rows[:1], s.width)[0] for s in self.slots[: self._frozen]]
             if len(cells) > self._frozen and self.slots[self._frozen].cells.column.role is not Role.METRIC:
                 first = self.slots[self._frozen]
                 counts = (
@@ -112,18 +113,22 @@ class Sheet:
         title = wording.shorten(heading(slot.cells.column), slot.width - len(arrow), is_name=False)
         return wording.pad(title + arrow, slot.width, right=slot.cells.right_aligned)
 
-    def _cells(self, row: Indices, slots: list[Slot]) -> list[Cell]:
-        return [slot.cells.fitted(row, slot.width, slot.deviation_width)[0] for slot in slots]
+    def _make_block(self, start: int) -> None:
+        """A column's cells cost little more for some rows than for one."""
+        rows = self.view.rows[start : start + _BLOCK_ROWS]
+        columns = [slot.cells.fitted(rows, slot.width, slot.deviation_width) for slot in self.slots]
+        is_fault = faults(self._frame, rows) if self.has_metrics else None
+        for at, row in enumerate(rows.tolist()):
+            cells = [column[at] for column in columns]
+            self._rows[start + at] = (
+                RowText(cells) if is_fault is None else self._result(row, cells, is_fault[at])
+            )
 
-    def _make_row(self, index: int) -> RowText:
-        rows = self.view.rows[index : index + 1]
-        cells = self._cells(rows, self.slots)
-        if not self.has_metrics:
-            return RowText(cells)
-        frame, row = self._frame, int(rows[0])
+    def _result(self, row: int, cells: list[Cell], is_fault: bool) -> RowText:
+        frame = self._frame
         status = frame.text("status", row)
         flag = MARKS[status] if status != Status.FINISHED else _NO_FLAG
-        if flag is _NO_FLAG and faults(frame, rows)[0]:
+        if flag is _NO_FLAG and is_fault:
             flag = Cell(SUSPECT_MARK, "warn")
         metrics = [at for at, slot in enumerate(self.slots) if slot.cells.column.role is Role.METRIC]
         if any(cells[at].text.strip() for at in metrics):

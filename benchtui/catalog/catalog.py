@@ -167,7 +167,7 @@ class Catalog:
                 self._results[result.table].add_columns(result.columns)
         for table in self._results if run.id in self._runs_by_id else by_table:
             self._results[table].replace(
-                run.id, [*rows.result_rows(run, by_table.get(table, ()))], is_news=is_news
+                run.id, rows.result_rows(run, by_table.get(table, ())), is_news=is_news
             )
         if self._keeps_checks:
             self._declare(self._checks, (check.labels for check in run.checks))

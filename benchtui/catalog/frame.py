@@ -1,7 +1,7 @@
 """One table's rows at one moment. A frame never changes, so any thread may read it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +37,7 @@ class Vocabulary:
         self._sort_keys: list[tuple[str, str]] = []
         self._ranks = self._plain_ranks = np.zeros(0, np.intp)
 
-    def encode(self, values: list[Any]) -> list[int]:
+    def encode(self, values: Sequence[Any]) -> list[int]:
         codes = self._codes
         for value in dict.fromkeys(values):
             if value not in codes:

@@ -1,6 +1,5 @@
 """Reading roots once, for a command or for `load`."""
 
-import gc
 import os
 import time
 from collections.abc import Sequence
@@ -27,14 +26,8 @@ def read_once(
     catalog = Catalog(formats or all_formats(), live=False, checks=checks)
     ownership = Ownership(len(roots))
     ingests = [Ingest(root, position, catalog, ownership) for position, root in enumerate(roots)]
-    collecting = gc.isenabled()
-    gc.disable()  # Reading makes no cycles, and looking for them costs a fifth of the time.
-    try:
-        for root, ingest in zip(roots, ingests, strict=True):
-            Watcher(root, ingest, ingest.skip_folder).walk_all()
-    finally:
-        if collecting:
-            gc.enable()
+    for root, ingest in zip(roots, ingests, strict=True):
+        Watcher(root, ingest, ingest.skip_folder).walk_all()
     for ingest in ingests:
         for _ in range(_RETRIES):
             if ingest.unsettled:

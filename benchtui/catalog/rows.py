@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from benchtui.catalog.store import Row
-from benchtui.model import Check, Column, Kind, Metric, Result, Role, Run, Status, Table
+from benchtui.model import Check, Column, Kind, Result, Role, Run, Status, Table
 
 _SOURCE = Column("source", "Source", Role.ENVIRONMENT, importance=96)
 _STARTED = Column("started", "Started", Role.INFO, Kind.TIME, importance=80, per_run=True)
@@ -46,6 +46,33 @@ CHECKS = Table(
     ),
 )
 
+TENSORS = Table(
+    "tensors",
+    (
+        Column("name", "Run", Role.ENVIRONMENT, importance=78),
+        Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=83, exact=True),
+        Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=82, exact=True),
+        Column("operator", "Operator", Role.IDENTITY, importance=100),
+        Column("type", "Kind", Role.INFO, importance=34),
+        Column("tensor", "Tensor", Role.IDENTITY, importance=98),
+        Column("dtype", "Type", Role.INFO, importance=70),
+        Column("shape", "Shape", Role.INFO, importance=84),
+        Column("layout", "Layout", Role.INFO, importance=50),
+        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", "KiB", importance=44),
+        Column("min", "Min", Role.INFO, Kind.NUMBER, importance=72),
+        Column("max", "Max", Role.INFO, Kind.NUMBER, importance=74),
+        Column("mean", "Mean", Role.INFO, Kind.NUMBER, importance=54),
+        Column("std", "Deviation", Role.INFO, Kind.NUMBER, importance=36),
+        Column("alert", "Alert", Role.INFO, importance=96),
+        Column("note", "Note", Role.INFO, importance=30),
+        *(
+            Column(n, n, Role.INFO, Kind.NUMBER, importance=0, exact=True)
+            for n in ("nan", "posinf", "neginf")
+        ),
+        Column("path", "Path", Role.INFO, importance=0),
+    ),
+)
+
 FILES = Table(
     "files",
     (
@@ -66,10 +93,8 @@ STAGE_MARKS = {
     Status.RUNNING: "▶",
     None: "·",
 }
-METRIC_PARTS = Metric._fields[1:]
 
 
-@cache
 def with_run_columns(table: Table) -> Table:
     """A format's table, and the columns that say which run each row is from."""
     keys = [column for column in table.columns if column.name in table.merge_keys]
@@ -101,27 +126,26 @@ def run_row(run: Run) -> Row:
     }
 
 
-def result_rows(run: Run, results: Iterable[Result]) -> Iterator[Row]:
+def result_rows(run: Run, results: Iterable[Result]) -> list[Row]:
     shared = _run_fields(run)
-    occurrences: Counter[object] = Counter()
-    for position, result in enumerate(results):
+    occurrences: dict[object, int] = {}
+    rows = []
+    for result in results:
         key = result.key or tuple(map(result.labels.get, _identity(result.table)))
-        row = {**result.labels, **shared, "note": result.note, "_order": position}
-        row["_id"] = hash((run.id, key, occurrences.get(key, 0)))
-        occurrences[key] += 1
+        occurrence = occurrences[key] = occurrences.get(key, -1) + 1
+        row = {**result.labels, **shared, "note": result.note, "_id": hash((run.id, key, occurrence))}
         if result.placeholder:
             row["_placeholder"] = 1
         for name, metric in result.metrics.items():
-            for field, value in zip(_metric_fields(name), metric, strict=True):
-                if value is not None:
-                    row[field] = value
-        yield row
+            row[name] = tuple(metric)
+        rows.append(row)
+    return rows
 
 
 def check_rows(run: Run, checks: Iterable[Check]) -> Iterator[Row]:
     shared = {**_run_fields(run), "format": run.format}
     occurrences: Counter[object] = Counter()
-    for position, check in enumerate(checks):
+    for check in checks:
         key = (check.name, *((name, value) for name, value in check.labels.items() if value is not None))
         occurrence = occurrences.get(key, 0)
         occurrences[key] += 1
@@ -129,7 +153,6 @@ def check_rows(run: Run, checks: Iterable[Check]) -> Iterator[Row]:
             **check.labels,
             **shared,
             "_id": hash((run.id, key, occurrence)),
-            "_order": position,
             "check": check.name,
             "verdict": check.verdict.value,
             "message": check.message,
@@ -150,11 +173,6 @@ def _run_fields(run: Run) -> Row:
     }
 
 
-@cache
+@lru_cache(maxsize=64)
 def _identity(table: Table) -> tuple[str, ...]:
     return tuple(column.name for column in table.columns if column.role is Role.IDENTITY)
-
-
-@lru_cache(maxsize=4096)
-def _metric_fields(name: str) -> tuple[str, ...]:
-    return name, *(f"{name}.{part}" for part in METRIC_PARTS)

@@ -2,7 +2,8 @@
 
 import marshal
 import time
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from numpy.typing import NDArray
 
 from benchtui.catalog.frame import Frame, Vocabulary
 from benchtui.formats.values import number
-from benchtui.model import Column, Kind, Table
+from benchtui.model import Column, Kind, Metric, Role, Table
 
 Row = dict[str, Any]
-"""Plain values by array name, with a unique `_id`. Absent and None are both blank."""
+"""Plain values by column, a metric as a plain tuple, and a unique `_id`. Absent and None are both blank."""
 
 _BATCH_ROWS = 4096
+_NO_METRIC = (None,) * len(Metric._fields)
 _TEXT_FIELDS = ("run", ".suspect")
 _INTEGER_FIELDS = ("_id", "_digest")
 
@@ -84,18 +86,27 @@ class Store:
             self._make_room(len(rows))
         target = slice(self._size, self._size + len(rows))
         for name in set().union(*rows):
-            values: list[Any] = [row.get(name) for row in rows]
-            if name not in self._arrays:
-                if values.count(None) == len(values):
-                    continue
-                self._create(name)
-            if name in self._vocabularies:
-                values = self._vocabularies[name].encode(values)
-            self._arrays[name][target] = _to_array(values, self._arrays[name].dtype)
+            values: Sequence[Any] = [*map(dict.get, rows, repeat(name))]
+            column = self.columns.get(name)
+            if column is None or column.role is not Role.METRIC:
+                self._fill(name, target, values)
+                continue
+            metrics = [metric if type(metric) is tuple else _NO_METRIC for metric in values]
+            for part, values in zip(Metric._fields, zip(*metrics, strict=True), strict=True):
+                self._fill(name if part == "value" else f"{name}.{part}", target, values)
         self._alive[target] = True
         self._size = target.stop
         if "_digest" in self._arrays and "_changed" not in self._arrays:
             self._create("_changed")
+
+    def _fill(self, name: str, target: slice, values: Sequence[Any]) -> None:
+        if values[0] is None and values.count(None) == len(values):
+            return
+        if name not in self._arrays:
+            self._create(name)
+        if name in self._vocabularies:
+            values = self._vocabularies[name].encode(values)
+        self._arrays[name][target] = _to_array(values, self._arrays[name].dtype)
 
     def _create(self, name: str) -> None:
         column = self.columns.get(name)
@@ -138,7 +149,7 @@ class Store:
             ]
 
 
-def _to_array(values: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+def _to_array(values: Sequence[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     if dtype.kind == "O":
         return np.fromiter(values, object)
     try:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
-from benchtui.model import Column, Run, Table
+from benchtui.model import Column, Dump, Run, Table
 from benchtui.text import decode
 from benchtui.watch.tree import Folder, Stamp
 
@@ -97,8 +97,8 @@ class Part:
 
 @dataclass(slots=True)
 class Update:
-    pieces: Mapping[str, Run | Part | None] = field(default_factory=dict)
-    """What changed, under keys of the reader's choosing. A `Run` stands alone; None withdraws a piece."""
+    pieces: Mapping[str, Run | Dump | Part | None] = field(default_factory=dict)
+    """What changed, under keys of the reader's choosing. Only parts are joined; None withdraws a piece."""
     whole: bool = False
     """The file gives nothing but these: earlier pieces are withdrawn."""
     problem: str | None = None
@@ -156,7 +156,7 @@ class Format(ABC):
         """Why no format may open this file, if so. An empty reason keeps it out of Files too."""
         return None
 
-    def assemble(self, parts: Sequence[Part]) -> Sequence[Run]:
+    def assemble(self, parts: Sequence[Part]) -> Sequence[Run | Dump]:
         """A pure function of the parts, which come in order of path. It makes new `Run` objects."""
         raise NotImplementedError(f"{self.name} gives no parts")
 

@@ -107,7 +107,8 @@ class LineReader(Reader):
         whole, newline, self._tail = text.rpartition("\n")
         if newline:
             whole = self.prepare(whole)
-            lines = whole.split("\n")
+            whole = (whole + "\n").replace("\r\n", "\n") if "\r" in whole else whole + "\n"
+            lines = whole.split("\n")[:-1]
             if "\r" in whole:
                 lines = [line.rstrip("\r") for line in lines]
             parser.feed(lines, self._line_count + 1)

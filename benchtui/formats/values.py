@@ -20,6 +20,8 @@ def number(value: object) -> float | None:
 
 
 def count(value: object) -> int | None:
+    if type(value) is int and abs(value) < 2**53:
+        return value
     found = number(value)
     return round(found) if found is not None and abs(found) < 2**53 else None
 
@@ -37,6 +39,10 @@ def items(value: object) -> list[Any]:
     if isinstance(value, list):
         return value
     return [] if value is None else [value]
+
+
+def numbers(value: object) -> list[float | None]:
+    return [item if type(item) is float else number(item) for item in items(value)]
 
 
 def flatten(value: object, prefix: str = "") -> list[tuple[str, str]]:

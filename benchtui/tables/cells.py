@@ -1,9 +1,11 @@
 """The text of one column's cells. Screens and printed tables both get it here."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from rich.cells import cell_len
 
 from benchtui.catalog.frame import Frame, Indices, Numbers
@@ -55,6 +57,11 @@ def with_unit(column: Column, text: str) -> str:
     return f"{text} {units.shown_unit(column)}".rstrip()
 
 
+def _each_once(values: NDArray[Any], word: Callable[[Any], str]) -> list[str]:
+    distinct, positions = np.unique(values, return_inverse=True)
+    return [*map([*map(word, distinct.tolist())].__getitem__, positions.tolist())]
+
+
 class ColumnCells:
     """Widths are measured on the given rows. Printed cells keep full dates and no marks."""
 
@@ -84,14 +91,12 @@ class ColumnCells:
     @cached_property
     def value_width(self) -> int:
         if self.column.kind is not Kind.TEXT:
-            return max((len(cell.text) for cell in self.values(self._extremes(self._name))), default=0)
+            return max(map(len, self.texts(self._extremes(self._name))), default=0)
         codes = self._frame.codes(self._name, self._rows)
         if self._name in _STATE_COLUMNS:
-            distinct = self._rows[np.unique(codes, return_index=True)[1]]
+            texts = self.texts(self._rows[np.unique(codes, return_index=True)[1]])
             # Leave room for the age of an incomplete run to grow.
-            return max(
-                (cell_len(cell.text) + (cell.tone == "warn") for cell in self.values(distinct)), default=0
-            )
+            return max((cell_len(text) + 2 * ("incomplete" in text) for text in texts), default=0)
         return int(self._frame.vocabulary(self._name).widths()[codes].max(initial=0))
 
     @cached_property
@@ -99,44 +104,44 @@ class ColumnCells:
         rows = np.union1d(self._extremes(f"{self._name}.sd"), self._extremes(self._name))
         return max(map(len, self.deviations(rows)), default=0)
 
-    def values(self, rows: Indices) -> list[Cell]:
-        frame, name = self._frame, self._name
-        if self.column.kind is Kind.TEXT:
-            words = [printable(str(word or "")) for word in frame.values(name, rows)]
-            if name in _STATE_COLUMNS:
-                return [*map(self._state, words, frame.numbers("_silent_since", rows).tolist())]
-            return [*map(Cell, words)]
-        numbers = frame.numbers(name, rows).tolist()
-        texts = {value: self._number(value) for value in set(numbers) if value == value}
-        cells = [Cell(texts.get(value, "")) for value in numbers]
-        if f"{name}.suspect" in frame.arrays:
-            for at in np.flatnonzero(frame.filled(f"{name}.suspect", rows)).tolist():
-                cells[at] = Cell(SUSPECT_MARK + (cells[at].text or "nan"), "warn")
-        return cells
+    def texts(self, rows: Indices, *, brief: bool = False) -> list[str]:
+        frame, name, column = self._frame, self._name, self.column
+        if name in _STATE_COLUMNS:
+            since = frame.numbers("_silent_since", rows).tolist()
+            return [*map(self._state, map(str, frame.values(name, rows)), since)]
+        if column.kind is Kind.TEXT:
+            words = frame.vocabulary(name).words
+            return _each_once(frame.codes(name, rows), lambda code: printable(words[code]))
+        if column.kind is Kind.TIME or column.shown_in == "clock":
+            word = wording.brief_moment if brief else self._number
+            return _each_once(frame.numbers(name, rows), lambda value: word(value) if value == value else "")
+        texts = wording.numbers(self._shown(name, rows), exact=column.exact)
+        for at in self._suspects(rows):
+            texts[at] = SUSPECT_MARK + (texts[at] or "nan")
+        return texts
 
     def deviations(self, rows: Indices) -> list[str]:
         if f"{self._name}.sd" not in self._frame.arrays:
             return [""] * len(rows)
-        sds, values = (self._shown(name, rows).tolist() for name in (f"{self._name}.sd", self._name))
-        return [wording.deviation(sd, v) if sd == sd else "" for sd, v in zip(sds, values, strict=True)]
+        return wording.deviations(self._shown(f"{self._name}.sd", rows), self._shown(self._name, rows))
+
+    def fitted_texts(self, rows: Indices, width: int, deviation_width: int = 0) -> list[str]:
+        """Of exactly this width, with deviations lined up after their values."""
+        texts = self.texts(rows, brief=self.column.kind is Kind.TIME and width < self.value_width)
+        room = width - deviation_width - 1 if deviation_width else width
+        fits = {text: self.fit(text, room) for text in set(texts)}
+        if not deviation_width:
+            return [*map(fits.__getitem__, texts)]
+        pairs = zip(texts, self.deviations(rows), strict=True)
+        return [f"{fits[text]} {sd[:deviation_width].ljust(deviation_width)}" for text, sd in pairs]
 
     def fitted(self, rows: Indices, width: int, deviation_width: int = 0) -> list[Cell]:
-        """Cells of exactly this width, with deviations lined up after their values."""
-        cells = self.values(rows)
-        if self.column.kind is Kind.TIME and width < self.value_width:
-            instants = self._frame.numbers(self._name, rows).tolist()
-            cells = [
-                Cell(wording.brief_moment(instant) if instant == instant else "") for instant in instants
-            ]
-        room = width - deviation_width - 1 if deviation_width else width
-        fits = {text: self.fit(text, room) for text in {cell.text for cell in cells}}
-        if not deviation_width:
-            return [Cell(fits[text], tone) for text, tone in cells]
-        pairs = zip(cells, self.deviations(rows), strict=True)
-        return [
-            Cell(f"{fits[text]} {sd[:deviation_width]:<{deviation_width}}", tone)
-            for (text, tone), sd in pairs
-        ]
+        tones = [""] * len(rows)
+        if self._name in _STATE_COLUMNS:
+            tones = [MARKS.get(str(word), Cell("")).tone for word in self._frame.values(self._name, rows)]
+        for at in self._suspects(rows):
+            tones[at] = "warn"
+        return [*map(Cell, self.fitted_texts(rows, width, deviation_width), tones)]
 
     def fit(self, text: str, width: int) -> str:
         is_name = self.column.kind is Kind.TEXT and self._name not in _PROSE_COLUMNS
@@ -162,7 +167,7 @@ class ColumnCells:
     def whole(self, row: int) -> str:
         """All that is known about one cell, uncut."""
         rows = np.array([row])
-        text = f"{self.values(rows)[0].text} {self.deviations(rows)[0]}".rstrip()
+        text = f"{self.texts(rows)[0]} {self.deviations(rows)[0]}".rstrip()
         if self.column.kind is not Kind.NUMBER:
             instant = self._frame.number(self._name, row) if self.column.kind is Kind.TIME else None
             return value_text(self.column, instant) if instant else text
@@ -184,11 +189,15 @@ class ColumnCells:
             return wording.moment(value, full=self._printed)
         return value_text(self.column, value)
 
-    def _state(self, word: str, silent_since: float) -> Cell:
-        mark = MARKS.get(word, Cell(" "))
+    def _state(self, word: str, silent_since: float) -> str:
+        mark = MARKS.get(word, Cell(" ")).text
         if word == "incomplete" and silent_since == silent_since:
             word += f" {wording.age(silent_since)}"
-        return Cell(word if self._printed else f"{mark.text} {word}", mark.tone)
+        return word if self._printed else f"{mark} {word}"
+
+    def _suspects(self, rows: Indices) -> list[int]:
+        name = f"{self._name}.suspect"
+        return np.flatnonzero(self._frame.filled(name, rows)).tolist() if name in self._frame.arrays else []
 
     def _extremes(self, name: str) -> Indices:
         """The rows whose numbers take the most room, and a spread of others."""

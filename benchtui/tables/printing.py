@@ -34,14 +34,14 @@ def as_text(view: View, *, lean: bool = False) -> str:
     for slot in slots:
         title = heading(slot.cells.column)
         if slot.cells.column.listing:
-            values = [cell.text for cell in slot.cells.values(view.rows)]
+            values = slot.cells.texts(view.rows)
             numbers = {value: f"[{at}]" for at, value in enumerate(filter(None, dict.fromkeys(values)), 1)}
             notes += [f"{title} {number}  {value}" for value, number in numbers.items()]
             width = max(len(title), len(f"[{len(numbers)}]"))
             texts = [numbers.get(value, "").ljust(width) for value in values]
         else:
             width = min(natural_width(slot, deviations=True), max(_WIDEST, cell_len(title)))
-            texts = [cell.text for cell in slot.cells.fitted(view.rows, width, slot.cells.deviation_width)]
+            texts = slot.cells.fitted_texts(view.rows, width, slot.cells.deviation_width)
         if slot.is_key:
             texts = [
                 text if first else " " * width for text, first in zip(texts, firsts.tolist(), strict=True)
@@ -78,8 +78,8 @@ def escape_markdown(text: str) -> str:
 
 
 def _with_deviations(slot: Slot, rows: Indices) -> list[str]:
-    pairs = zip(slot.cells.values(rows), slot.cells.deviations(rows), strict=True)
-    return [f"{cell.text} {deviation}".rstrip() for cell, deviation in pairs]
+    pairs = zip(slot.cells.texts(rows), slot.cells.deviations(rows), strict=True)
+    return [f"{text} {deviation}".rstrip() for text, deviation in pairs]
 
 
 def _remarks(view: View, slots: list[Slot], *, lean: bool) -> list[str]:

@@ -4,34 +4,47 @@ import math
 import time
 from datetime import datetime
 
+import numpy as np
 from rich.cells import cell_len, set_cell_size
+
+from benchtui.catalog.frame import Indices, Mask, Numbers
 
 ELLIPSIS = "…"
 BRIEF_MOMENT_WIDTH = 7
 
+_PLAIN_FROM, _PLAIN_BELOW = 1e-4, 1e9
+# From each of these sizes up, a number has one decimal fewer.
+_DECIMAL_STEPS = np.array([0.0009995, 0.009995, 0.09995, 0.9995, 9.995, 999.95])
 
-def decimals_for(value: float) -> int:
-    """For three significant digits, or four from 100 up."""
-    size = abs(value)
-    if size >= 0.9995:
-        return 2 if size < 9.995 else 1 if size < 999.95 else 0
-    return 2 - math.floor(math.log10(size * 1.0005)) if size else 2
+
+def numbers(values: Numbers, *, exact: bool = False) -> list[str]:
+    """Three significant digits, or four from 100 up; all of them for counts. NaN is blank."""
+    sizes = np.abs(values)
+    whole = (sizes < 1e15) & (values == np.trunc(values)) if exact else np.zeros(len(values), np.bool_)
+    plain = whole | (values == 0) | ((sizes >= _PLAIN_FROM) & (sizes < _PLAIN_BELOW))
+    return _format(values, np.where(whole, 0, _decimals(sizes)), plain, "%.*f", "%.2e")
 
 
 def number(value: float, *, exact: bool = False) -> str:
-    if exact and abs(value) < 1e15 and value == int(value):
-        return str(int(value))
-    if value and not 1e-4 <= abs(value) < 1e9:
-        return f"{value:.2e}"
-    return f"{value:.{decimals_for(value)}f}"
+    return numbers(np.array([value], np.float64), exact=exact)[0] or "nan"
 
 
-def deviation(sd: float, value: float) -> str:
-    """No finer than its value, but never rounded away."""
-    if not (1e-4 <= sd < 1e9 and math.isfinite(value)):
-        return f"±{sd:.1g}"
-    own = decimals_for(sd)
-    return f"±{sd:.{max(min(decimals_for(value), own - 1), own - 2, 0)}f}"
+def deviations(sds: Numbers, values: Numbers) -> list[str]:
+    """Two significant digits, or one where the value is coarser, so that none is rounded away."""
+    own = _decimals(sds)
+    decimals = np.maximum(np.maximum(np.minimum(_decimals(np.abs(values)), own - 1), own - 2), 0)
+    return _format(sds, decimals, (sds >= _PLAIN_FROM) & (sds < _PLAIN_BELOW), "±%.*f", "±%.1g")
+
+
+def _decimals(sizes: Numbers) -> Indices:
+    return np.where(sizes == 0, 2, len(_DECIMAL_STEPS) - _DECIMAL_STEPS.searchsorted(sizes, "right"))
+
+
+def _format(values: Numbers, decimals: Indices, plain: Mask, usual: str, unusual: str) -> list[str]:
+    texts = [*map(usual.__mod__, zip(decimals.tolist(), np.where(plain, values, 0).tolist(), strict=True))]
+    for at in np.flatnonzero(~plain).tolist():
+        texts[at] = "" if math.isnan(values[at]) else unusual % values[at]
+    return texts
 
 
 def span(low: float, high: float, width: int, *, exact: bool = False) -> str:

@@ -1,5 +1,6 @@
 """What the printing commands share: reading once, and speaking on stdout and stderr."""
 
+import gc
 import io
 import sys
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,7 @@ from tui.errors import UsageError
 
 
 def read(roots: Sequence[Root], formats: Sequence[Format], *, checks: bool) -> tuple[Snapshot, list[str]]:
+    gc.disable()  # A command ends soon and makes no cycles, and looking for them takes a fifth of its time.
     try:
         return read_once(roots, formats, checks=checks)
     except OSError as error:

@@ -10,7 +10,7 @@ from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build import FORMAT_NAME, read_status, to_run
 from benchtui.formats.lemonade.columns import BUILDS, is_score, score_column
 from benchtui.formats.lemonade.detail import is_state_file, load_state
-from benchtui.formats.lemonade.yaml_files import Document, load_mapping
+from benchtui.formats.lemonade.yaml_files import Document, load_stats
 from benchtui.formats.values import instant
 from benchtui.model import Column, Status, Table
 from benchtui.watch.tree import Folder
@@ -112,7 +112,7 @@ class _StatsReader(Reader):
         return _is_companion(sibling)
 
     def read(self, file: File) -> Iterator[Update]:
-        stats = load_mapping(file.path)
+        stats = load_stats(file.path)
         self._refuse_half_written(file, stats)
         ended = read_status(stats.get("build_status")) not in (None, Status.INCOMPLETE)
         if not ended or not environment.lists_packages(stats):

@@ -9,6 +9,7 @@ from benchtui.model import Better, Column, Kind, Role, Table
 _DTYPE_SYNONYMS = (("fp32", "float32"), ("fp16", "float16"), ("bf16", "bfloat16"))
 # lemonade reports 1,000,000 tokens/s when it measures no time. A mean that includes one is as wrong.
 _IMPOSSIBLE_RATE = {"tps": 100_000.0, "prefill": 1_000_000.0}
+_ALWAYS_POSSIBLE = min(_IMPOSSIBLE_RATE.values())
 _SCORE = re.compile(r"average_mmlu_accuracy|mmlu_.+_accuracy|humaneval_.+|lm_eval_.+|perplexity_score")
 
 
@@ -105,6 +106,8 @@ def score_column(key: str, unit: str) -> Column:
 
 def doubt(metric: str, value: float, largest: float | None = None) -> str | None:
     """Why a timing, rate or size cannot be right, if so."""
+    if 0 < value < _ALWAYS_POSSIBLE and largest is None:
+        return None
     if not math.isfinite(value):
         return "not a finite number"
     if value < 0:

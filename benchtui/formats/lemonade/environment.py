@@ -1,15 +1,16 @@
 """The system and the software versions that a build ran with."""
 
+import re
 import sys
 from functools import lru_cache
 
-from benchtui.formats.lemonade.yaml_files import Document
+from benchtui.formats.lemonade.yaml_files import Document, Shared
 from benchtui.formats.values import flatten, items, label, mapping
 from benchtui.model import LIST_SEPARATOR
 
 PACKAGES = "Python Packages"
 DRIVERS = "Driver Versions"
-_PACKAGES_THAT_MATTER = ("onnxruntime", "transformers", "lemonade-sdk", "turnkeyml", "voe")
+_PACKAGE_THAT_MATTERS = re.compile("onnxruntime|transformers|lemonade-sdk|turnkeyml|voe")
 
 
 def system_facts(stats: Document) -> Document:
@@ -23,11 +24,9 @@ def lists_packages(stats: Document) -> bool:
 
 def reported_versions(stats: Document) -> list[str]:
     """The versions that lemonade's own report lists, in its words and order."""
-    facts = mapping(stats.get("system_info"))
-    drivers = [f"{name}: {version}" for name, version in mapping(facts.get(DRIVERS)).items()]
-    packages = _packages_that_matter("\n".join(map(str, items(facts.get(PACKAGES)))))
     artifacts = mapping(stats.get("ryzen_ai_version_info")).values()
-    return [*drivers, *packages, *(f"Ryzen AI: {name}" for name in artifacts if "artifacts" in str(name))]
+    ryzen = [f"Ryzen AI: {name}" for name in artifacts if "artifacts" in str(name)]
+    return [*_drivers_and_packages(_system_info(stats)), *ryzen]
 
 
 def versions(stats: Document, state: Document) -> list[str]:
@@ -41,18 +40,31 @@ def versions(stats: Document, state: Document) -> list[str]:
 
 
 def describe_system(stats: Document) -> str | None:
-    return _listing(sorted(f"{name}: {value}" for name, value in flatten(system_facts(stats))))
+    return _describe_facts(_system_info(stats))
 
 
 def describe_software(stats: Document, state: Document) -> str | None:
     return _listing(versions(stats, state))
 
 
+def _system_info(stats: Document) -> Shared:
+    facts = stats.get("system_info")
+    return facts if isinstance(facts, Shared) else Shared(mapping(facts))
+
+
+@lru_cache(maxsize=32)
+def _describe_facts(facts: Shared) -> str | None:
+    return _listing(
+        sorted(f"{name}: {value}" for name, value in flatten(system_facts({"system_info": facts})))
+    )
+
+
+@lru_cache(maxsize=32)
+def _drivers_and_packages(facts: Shared) -> list[str]:
+    drivers = [f"{name}: {version}" for name, version in mapping(facts.get(DRIVERS)).items()]
+    return [*drivers, *filter(_PACKAGE_THAT_MATTERS.search, map(str, items(facts.get(PACKAGES))))]
+
+
 def _listing(entries: list[str]) -> str | None:
     # Thousands of builds share one description.
     return sys.intern(LIST_SEPARATOR.join(entries)) or None
-
-
-@lru_cache(maxsize=64)
-def _packages_that_matter(packages: str) -> list[str]:
-    return [line for line in packages.split("\n") if any(name in line for name in _PACKAGES_THAT_MATTER)]

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from itertools import zip_longest
 
 from benchtui.formats.lemonade.columns import BUILDS, doubt, is_score, score_column
 from benchtui.formats.lemonade.yaml_files import Document
-from benchtui.formats.values import count, items, label, number
+from benchtui.formats.values import count, items, label, number, numbers
 from benchtui.model import Label, Metric, Result, Stage, Status
 
 GIBIBYTE = 1024**3
@@ -27,11 +27,11 @@ def gives_scores(tool: str) -> bool:
 
 
 def timing_rows(stats: Document, labels: Mapping[str, Label], stages: tuple[Stage, ...]) -> list[Result]:
-    series = {name: (items(stats.get(key)), items(stats.get(sd))) for name, (key, sd) in _TIMINGS.items()}
-    prompts = max(len(values) for values, _ in series.values())
+    series = {name: numbers(stats.get(key)) for name, (key, _) in _TIMINGS.items()}
+    prompts = max(map(len, series.values()))
     if not prompts:
         return []
-    benchmarks = [at for at, stage in enumerate(stages) if is_benchmark(stage.name) and stage.status]
+    benchmarks = [at for at, stage in enumerate(stages) if stage.status and is_benchmark(stage.name)]
     later = stages[benchmarks[-1] + 1 :] if benchmarks else ()
     # llm-prompt replaces the benchmark's token counts with its own.
     overwritten = any(stage.name == "llm-prompt" and stage.status is Status.FINISHED for stage in later)
@@ -39,33 +39,35 @@ def timing_rows(stats: Document, labels: Mapping[str, Label], stages: tuple[Stag
     if overwritten or (len(lengths) == 1 and prompts > 1):
         lengths = []
     iterations = count(stats.get("iterations"))
-    generated = [] if overwritten else [count(tokens) or 0 for tokens in items(stats.get("response_tokens"))]
+    generated = () if overwritten else items(stats.get("response_tokens"))
     shared = {
         **labels,
         "output_tokens": count(stats.get("output_tokens")),
         "iterations": iterations,
-        "generated_tokens": sum(generated) // prompts or None,
+        "generated_tokens": count(sum([n for n in generated if type(n) is int]) // prompts) or None,
     }
-    memory = items(stats.get("max_memory_used_gbyte", stats.get("max_memory_used_GB")))
+
+    by_prompt: list[dict[str, Metric]] = [{} for _ in range(prompts)]
+    note = ""
+    for name, values in series.items():
+        deviations = numbers(stats.get(_TIMINGS[name][1]))[: len(values)]
+        if len(values) == 1 and prompts > 1:
+            values, deviations = values * prompts, deviations * prompts
+            note = f"one {_TITLES[name]} figure was given for {prompts} prompts"
+        for metrics, value, sd in zip_longest(by_prompt, values, deviations):
+            if value is not None:
+                metrics[name] = Metric(value, sd, None, None, None, iterations, None, doubt(name, value))
+    memory = numbers(stats.get("max_memory_used_gbyte", stats.get("max_memory_used_GB")))[:prompts]
     seconds = stages[benchmarks[-1]].seconds if benchmarks else None
+    duration = {} if seconds is None else {"duration": Metric(seconds, suspect=doubt("duration", seconds))}
 
     rows = []
-    for position in range(prompts):
-        metrics = {}
-        note = ""
-        for name, (values, deviations) in series.items():
-            at = position
-            if len(values) == 1 and prompts > 1:
-                at, note = 0, f"one {_TITLES[name]} figure was given for {prompts} prompts"
-            if (value := _number_at(values, at)) is not None:
-                sd = _number_at(deviations, at)
-                metrics[name] = Metric(value, sd, None, None, None, iterations, None, doubt(name, value))
+    for position, (metrics, gibibytes) in enumerate(zip_longest(by_prompt, memory)):
         if not metrics:
             continue
-        if (gibibytes := _number_at(memory, position)) is not None:
+        if gibibytes is not None:
             metrics["memory"] = Metric(gibibytes * GIBIBYTE, suspect=doubt("memory", gibibytes))
-        if seconds is not None:
-            metrics["duration"] = Metric(seconds, suspect=doubt("duration", seconds))
+        metrics |= duration
         length = count(lengths[position]) if position < len(lengths) else _implied_length(metrics)
         rows.append(Result(BUILDS, {**shared, "prompt_tokens": length}, metrics, note, key=str(position)))
     return rows
@@ -81,10 +83,6 @@ def score_row(stats: Document, labels: Mapping[str, Label], key: str) -> Result 
         return None
     columns = tuple(score_column(name, label(stats.get(f"{name}_units")) or "") for name in scores)
     return Result(BUILDS, labels, scores, columns=columns, key=key)
-
-
-def _number_at(values: list[Any], position: int) -> float | None:
-    return number(values[position]) if position < len(values) else None
 
 
 def _implied_length(metrics: Mapping[str, Metric]) -> int | None:

@@ -1,6 +1,8 @@
 """Loading the YAML files of a build, within limits."""
 
 import re
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import ryaml
@@ -16,11 +18,43 @@ Document = dict[str, Any]
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
 _BRACKET = re.compile(r"[\[\]{}]")
 _STACKED_BLOCKS = re.compile(rf"^ *(?:[-?:][ \t]+){{{MAX_DEPTH}}}", re.MULTILINE)
+_TOP_LEVEL_KEY = re.compile(r"\n[a-z]")
+_LARGEST_SHARED = 256 * 1024
 _PYTHON_TAG = re.compile(r"tag:yaml\.org,2002:(python/[^'\s]+)")
 
 
+class Shared(dict[Any, Any]):
+    """A mapping that many builds have in common. It hashes by identity, so work on it can be cached."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return id(self)
+
+
 def load_mapping(path: str) -> Document:
+    return _parse(read_text(path, MAX_BYTES))
+
+
+def load_stats(path: str) -> Document:
+    """`system_info` is most of a stats file and the same in build after build, so it is parsed once."""
     text = read_text(path, MAX_BYTES)
+    start = text.find("\nsystem_info:") + 1
+    end = _TOP_LEVEL_KEY.search(text, start) if start else None
+    if end is not None and len(text) < _LARGEST_SHARED:
+        # An error is reported from the whole file, which gives the right line.
+        with suppress(UnreadableError):
+            stats = _parse(text[:start] + text[end.start() + 1 :])
+            stats["system_info"] = _system_info(text[start : end.start() + 1])
+            return stats
+    return _parse(text)
+
+
+@lru_cache(maxsize=32)
+def _system_info(block: str) -> Shared:
+    facts = _parse(block).get("system_info")
+    return Shared(facts if isinstance(facts, dict) else {})
+
+
+def _parse(text: str) -> Document:
     _refuse_deep_nesting(text)
     try:
         document = ryaml.loads(text)
@@ -34,14 +68,14 @@ def load_mapping(path: str) -> Document:
         raise UnreadableError("not a YAML mapping")
     if "*" in text and "&" in text:
         _refuse_alias_expansion(document)
-    if all(type(key) is str for key in document):
+    if {*map(type, document)} <= {str}:
         return document
     return {str(key): value for key, value in document.items()}
 
 
 def _refuse_deep_nesting(text: str) -> None:
     """Before parsing, since the parser's time grows with the square of the depth."""
-    if text.count("[") + text.count("{") > MAX_DEPTH:
+    if ("[" in text or "{" in text) and text.count("[") + text.count("{") > MAX_DEPTH:
         depth = 0
         for bracket in _BRACKET.finditer(text):
             depth = depth + 1 if bracket[0] in "[{" else max(depth - 1, 0)

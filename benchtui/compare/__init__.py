@@ -1,0 +1,1 @@
+"""Baselines and verdicts: what changed between runs."""

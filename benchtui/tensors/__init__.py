@@ -1,0 +1,1 @@
+"""Number types, device layouts, statistics and differences. Values are read in windows, never whole."""
