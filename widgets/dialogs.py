@@ -96,7 +96,9 @@ class Picker(Dialog[list[str]]):
     def action_flip(self) -> None:
         if self._list.highlighted is not None:
             key = self._options[self._list.highlighted][0]
-            self._chosen = [k for k in self._chosen if k != key] if key in self._chosen else [*self._chosen, key]
+            self._chosen = (
+                [k for k in self._chosen if k != key] if key in self._chosen else [*self._chosen, key]
+            )
             self._relabel()
 
     def action_clear(self) -> None:

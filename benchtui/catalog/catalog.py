@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from benchtui.catalog import rows
+from benchtui.catalog.dumps import DumpStore
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.liveness import Liveness
 from benchtui.catalog.store import Row, Store
 from benchtui.catalog.units import PieceId, Units
 from benchtui.formats.base import Format, Part, Update
-from benchtui.model import Label, Problem, Result, Run, Status, Table
+from benchtui.model import Dump, Label, Problem, Result, Run, Status, Table
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -23,6 +24,8 @@ class Snapshot:
     runs: Frame
     checks: Frame
     files: Frame
+    tensors: Frame
+    """`_handle` holds each row's operator and tensor."""
     runs_by_id: Mapping[str, Run]
     running: tuple[Run, ...]
     problems: tuple[Problem, ...]
@@ -60,8 +63,10 @@ class Catalog:
         self._runs, self._checks, self._files = (
             Store(table, track_changes=live) for table in (rows.RUNS, rows.CHECKS, rows.FILES)
         )
+        self._declared_tables = {*tables}
         self._declared = {column.name: column for table in reversed(tables) for column in table.columns}
         self._declare(self._runs, [dict.fromkeys(name for known in formats for name in known.run_labels)])
+        self._dumps = DumpStore(live=live)
         self._pieces: dict[str, set[str]] = {}
         self._units: defaultdict[tuple[str, str], Units] = defaultdict(Units)
         self._run_ids: dict[Hashable, list[str]] = {}
@@ -84,8 +89,10 @@ class Catalog:
                 if isinstance(piece, Part) or units.home(piece_id):
                     touched |= units.put(piece_id, piece if isinstance(piece, Part) else None)
                     written.add(units.home(piece_id))
-                if isinstance(piece, Run) or piece_id in self._run_ids:
-                    self._set_runs(piece_id, [piece] if isinstance(piece, Run) else [], origin)
+                if isinstance(piece, Run | Dump):
+                    self._set_unit(piece_id, [piece], origin)
+                elif piece_id in self._run_ids or piece_id in self._dumps:
+                    self._set_unit(piece_id, [], origin)
                 if piece is None:
                     known.discard(key)
                 else:
@@ -95,7 +102,7 @@ class Catalog:
             for unit in touched:
                 parts = units.parts(unit)
                 unit_origin = origin._replace(seen_writing=origin.seen_writing and unit in written)
-                self._set_runs((scope, unit), origin.format.assemble(parts) if parts else [], unit_origin)
+                self._set_unit((scope, unit), origin.format.assemble(parts) if parts else [], unit_origin)
 
     def gives_anything(self, path: str) -> bool:
         return path in self._pieces
@@ -125,21 +132,50 @@ class Catalog:
     def snapshot(self) -> Snapshot:
         """The same object for as long as nothing changes."""
         with self._lock:
-            results = {table.name: store.frame() for table, store in self._results.items()}
+            results = self._result_frames()
             runs, checks, files = self._runs.frame(), self._checks.frame(), self._files.frame()
             problems = tuple(Problem(*entry) for entry in sorted(self._problems.items()))
             last = self._snapshot
-            now = results, runs, checks, files, problems
-            if last is None or now != (last.results, last.runs, last.checks, last.files, last.problems):
+            tensors = self._dumps.frame()
+            now = results, runs, checks, files, tensors, problems
+            if last is None or now != (
+                last.results,
+                last.runs,
+                last.checks,
+                last.files,
+                last.tensors,
+                last.problems,
+            ):
                 shown = map(self._runs_by_id.__getitem__, self._open)
                 running = sorted(
                     (r for r in shown if r.status is Status.RUNNING), key=lambda r: -(r.started or 0)
                 )
                 last = Snapshot(
-                    results, runs, checks, files, dict(self._runs_by_id), tuple(running), problems
+                    results, runs, checks, files, tensors, dict(self._runs_by_id), tuple(running), problems
                 )
             self._snapshot = last
             return last
+
+    def _result_frames(self) -> dict[str, Frame]:
+        """A table that a file brought with it goes when its last row does."""
+        frames: dict[str, Frame] = {}
+        for table, store in [*self._results.items()]:
+            frame = store.frame()
+            if len(frame) or table in self._declared_tables:
+                names = (table.name, *(f"{table.name}#{number}" for number in range(2, len(frames) + 2)))
+                frames[next(name for name in names if name not in frames)] = frame
+            else:
+                del self._results[table]
+        return frames
+
+    def _set_unit(self, unit: Hashable, given: Sequence[Run | Dump], origin: Origin) -> None:
+        dumps = [item for item in given if isinstance(item, Dump)]
+        if dumps or unit in self._dumps:
+            for run_id, run in self._dumps.replace(
+                unit, dumps, origin.source, is_news=origin.is_news
+            ).items():
+                self._set_runs(("dump", run_id), [run] if run else [], origin)
+        self._set_runs(unit, [item for item in given if isinstance(item, Run)], origin)
 
     def _set_runs(self, unit: Hashable, runs: Sequence[Run], origin: Origin) -> None:
         ids = [run.id for run in runs]
@@ -163,6 +199,10 @@ class Catalog:
         by_table: defaultdict[Table, list[Result]] = defaultdict(list)
         for result in run.results:
             by_table[result.table].append(result)
+            if result.table not in self._results:
+                self._results[result.table] = Store(
+                    rows.with_run_columns(result.table), track_changes=self.live
+                )
             if result.columns:
                 self._results[result.table].add_columns(result.columns)
         for table in self._results if run.id in self._runs_by_id else by_table:
@@ -170,12 +210,12 @@ class Catalog:
                 run.id, rows.result_rows(run, by_table.get(table, ())), is_news=is_news
             )
         if self._keeps_checks:
-            self._declare(self._checks, (check.labels for check in run.checks))
-            self._checks.replace(run.id, [*rows.check_rows(run, run.checks)], is_news=is_news)
+            self._declare(self._checks, {id(check.labels): check.labels for check in run.checks}.values())
+            self._checks.replace(run.id, rows.check_rows(run, run.checks), is_news=is_news)
         self._declare(self._runs, (run.labels,))
         self._runs.replace(run.id, [rows.run_row(run)], is_news=is_news)
         kept = replace(run) if run.may_continue else run
-        kept.results = kept.checks = ()
+        kept.results, kept.checks = (), tuple(check for check in run.checks if check.tensors)
         self._runs_by_id[run.id] = kept
 
     def _declare(self, store: Store, labellings: Iterable[Mapping[str, Label]]) -> None:

@@ -70,15 +70,18 @@ class Ingest:
 
     def folder_changed(self, folder: Folder, names: list[str]) -> None:
         claims = self._claims.get(folder.path, {})
+        named = {*names} if claims else ()
         dependants = [
             claimed
             for claimed, claim in claims.items()
-            if claimed not in names and any(map(claim.reader.depends_on, names))
+            if claimed not in named and any(map(claim.reader.depends_on, names))
         ]
         if self._named_file is not None:
             names = [name for name in names if name == self._named_file]
-        for name in (*names, *dependants):
-            self._look_at(folder, name, changed=True, touched=name in dependants)
+        for name in names:
+            self._look_at(folder, name, changed=True)
+        for name in dependants:
+            self._look_at(folder, name, changed=True, touched=True)
         if self._named_file is None or folder.error:
             self._files.folder(folder, is_news=self.is_news)
         if folder.path == self._real_root:

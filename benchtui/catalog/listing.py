@@ -25,7 +25,8 @@ class FileList:
 
     def not_read(self, path: str, reason: str | None, *, is_news: bool) -> None:
         """With no reason, the path is not listed."""
-        self._set(path, PASSED_OVER if reason else None, reason, is_news)
+        if reason or path in self._listed:
+            self._set(path, PASSED_OVER if reason else None, reason, is_news)
 
     def folder(self, folder: Folder, *, is_news: bool) -> None:
         self._set(folder.path + os.sep, PROBLEM if folder.error else None, folder.error, is_news)

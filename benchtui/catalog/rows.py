@@ -1,9 +1,9 @@
 """The tables that every format shares, and how the model's objects become their rows."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
+from itertools import count
 
 from benchtui.catalog.store import Row
 from benchtui.model import Check, Column, Kind, Result, Role, Run, Status, Table
@@ -142,23 +142,22 @@ def result_rows(run: Run, results: Iterable[Result]) -> list[Row]:
     return rows
 
 
-def check_rows(run: Run, checks: Iterable[Check]) -> Iterator[Row]:
+def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
+    """`_key` is the same for a check in every run, as `_id` is only within its run."""
     shared = {**_run_fields(run), "format": run.format}
-    occurrences: Counter[object] = Counter()
+    occurrences: dict[int, int] = {}
+    with_tensors = count()
+    rows = []
     for check in checks:
-        key = (check.name, *((name, value) for name, value in check.labels.items() if value is not None))
-        occurrence = occurrences.get(key, 0)
-        occurrences[key] += 1
-        yield {
-            **check.labels,
-            **shared,
-            "_id": hash((run.id, key, occurrence)),
-            "check": check.name,
-            "verdict": check.verdict.value,
-            "message": check.message,
-            "path": check.path,
-            "line": check.line,
-        }
+        identity = hash((run.format, check.name, *check.labels.values()))
+        occurrence = occurrences[identity] = occurrences.get(identity, -1) + 1
+        row = {**check.labels, **shared, "check": check.name, "verdict": str(check.verdict)}
+        row["_id"], row["_key"] = hash((run.id, identity, occurrence)), hash((identity, occurrence))
+        row["message"], row["path"], row["line"] = check.message, check.path, check.line
+        if check.tensors:
+            row["_evidence"] = next(with_tensors)
+        rows.append(row)
+    return rows
 
 
 def _run_fields(run: Run) -> Row:

@@ -19,7 +19,7 @@ Row = dict[str, Any]
 _BATCH_ROWS = 4096
 _NO_METRIC = (None,) * len(Metric._fields)
 _TEXT_FIELDS = ("run", ".suspect")
-_INTEGER_FIELDS = ("_id", "_digest")
+_INTEGER_FIELDS = ("_id", "_digest", "_key")
 
 
 class Store:
@@ -67,7 +67,7 @@ class Store:
     def _stamp(self, rows: list[Row], old: slice, is_news: bool) -> bool:
         """False if the rows are just what is stored."""
         # Not hash(): it gives -1.0 and -2.0 the same value. Marshal's version 2 is free of object identity.
-        digests = [hash(marshal.dumps(row, 2)) for row in rows]
+        digests = [row.get("_digest") or hash(marshal.dumps(row, 2)) for row in rows]
         stored = self._arrays["_digest"][old].tolist() if old.stop else []
         if digests == stored:
             return False
@@ -116,7 +116,7 @@ class Store:
             dtype = np.int32
         elif name in _INTEGER_FIELDS:
             dtype = np.int64
-        elif name.endswith(".samples"):
+        elif name.endswith((".samples", "_handle")):
             dtype = object
         self._arrays[name] = _blank(np.dtype(dtype), len(self._alive))
 

@@ -87,12 +87,16 @@ class Tree:
         except OSError as failure:
             error = failure.strerror or str(failure)
         known = {*folder.files, *folder.children, *folder.ignored}
-        changed = [*known.difference(entry.name for entry in entries)]
+        changed = [*known.difference(entry.name for entry in entries)] if known else []
         for name in changed:
             self._forget(folder, name)
         for entry in entries:
             # Ten thousand builds are listed without a stat for each.
-            if folder.children.get(entry.name) == entry.path and entry.is_dir(follow_symlinks=False):
+            if (
+                known
+                and folder.children.get(entry.name) == entry.path
+                and entry.is_dir(follow_symlinks=False)
+            ):
                 continue
             if self._examine(folder, entry.name, entry.path):
                 changed.append(entry.name)
