@@ -1,0 +1,1 @@
+"""Operator dumps of CANN, the Ascend runtime."""

@@ -1,0 +1,91 @@
+"""What the dumps of one folder share: their run, step and rank, and `mapping.csv`."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import PurePath
+from typing import NamedTuple
+
+from benchtui.formats.ascend.names import OVERFLOW_PREFIX
+from benchtui.formats.base import UnreadableError, read_text
+from benchtui.model import Run, Status
+from benchtui.watch.tree import Folder, Stamp
+
+FORMAT_NAME = "ascend"
+MAPPING = "mapping.csv"
+MAPPING_ROW = re.compile(r'^[ \t"]*([0-9]+)[ "]*[,;\t][ "]*([^\r\n",;\t][^\r\n"]*)', re.MULTILINE)
+
+_MAX_MAPPING_BYTES = 64 * 1024 * 1024
+_MODEL = r"/(?:(?P<model>[^/]+)/)??(?P<model_id>[0-9]+)/(?P<iteration>[0-9]{1,15})"
+_DEVICE = r"(?:rank_|device_?)?(?P<device>[0-9]{1,6})"
+_DATED = re.compile(rf"(?:^|/)(?:(?P<step>[0-9]{{1,9}})/)?(?P<date>[0-9]{{14}})/{_DEVICE}(?:{_MODEL})?$")
+_UNDATED = re.compile(rf"/{_DEVICE}{_MODEL}$")
+
+
+class Place(NamedTuple):
+    root: str
+    name: str
+    step: int | None = None
+    rank: int | None = None
+    model: str = ""
+
+
+def locate(folder: str) -> Place:
+    """Reads `<root>/[<step>/]<date>/<device>/[<model>/]<model id>/<iteration>`, or as much of it as is there."""
+    path = PurePath(folder)
+    match = _DATED.search(path.as_posix()) or _UNDATED.search(path.as_posix())
+    if match is None:
+        return Place(folder, path.name or folder)
+    found = match.groupdict()
+    root = path.parents[match[0].strip("/").count("/")]
+    name = root.name
+    if found.get("date") and not found["step"]:
+        # Each execution makes a dated folder of its own, and those are what gets compared.
+        root, name = root / found["date"], f"{name}/{found['date']}"
+    steps = [int(step) for step in (found["iteration"], found.get("step")) if step]
+    step = next(filter(None, steps), 0) if steps else None
+    model = "/".join(filter(None, (found["model"], found["model_id"])))
+    return Place(str(root), name or str(root), step, int(found["device"]), model)
+
+
+class DumpFolder:
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.place = locate(folder.path)
+        self._run: Run | None = None
+        self._real_names: dict[str, str] = {}
+        self._mapping_stamp: Stamp | None = None
+        self._has_overflow_records = False
+        self._newest_searched = ""
+
+    def run(self, started: float) -> Run:
+        if self._run is None or started < (self._run.started or 0):
+            self._run = finished_run(self.place.root, self.place.name, started)
+        return self._run
+
+    def real_name(self, digits: str) -> str | None:
+        """The name that was too long for a file."""
+        stamp = self.folder.files.get(MAPPING)
+        if stamp != self._mapping_stamp:
+            self._mapping_stamp, self._real_names = stamp, {}
+            # The file's own reader reports why it cannot be read.
+            with suppress(OSError, UnreadableError):
+                self._real_names = read_mapping(os.path.join(self.folder.path, MAPPING))
+        return self._real_names.get(digits)
+
+    def has_overflow_records(self) -> bool:
+        if not self._has_overflow_records:
+            newest = next(reversed(self.folder.files), "")
+            if newest != self._newest_searched:
+                self._newest_searched = newest
+                self._has_overflow_records = any(n.startswith(OVERFLOW_PREFIX) for n in self.folder.files)
+        return self._has_overflow_records
+
+
+def finished_run(path: str, name: str, started: float) -> Run:
+    return Run(f"{path}#{FORMAT_NAME}", FORMAT_NAME, name, path, started, Status.FINISHED)
+
+
+def read_mapping(path: str) -> dict[str, str]:
+    rows = MAPPING_ROW.findall(read_text(path, _MAX_MAPPING_BYTES))
+    return {digits: name.rstrip(" ,;\t") for digits, name in rows}

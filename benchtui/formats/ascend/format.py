@@ -1,0 +1,167 @@
+"""Recognises operator dumps by their names, and reads their headers."""
+
+from collections.abc import Iterator, Sequence
+from weakref import WeakValueDictionary
+
+from benchtui.formats.ascend import joining, overflow, slices
+from benchtui.formats.ascend.containers import looks_like_dump, read_header
+from benchtui.formats.ascend.folders import (
+    FORMAT_NAME,
+    MAPPING,
+    MAPPING_ROW,
+    DumpFolder,
+    finished_run,
+    read_mapping,
+)
+from benchtui.formats.ascend.names import OVERFLOW_PREFIX, DumpName, parse_dump_name, parse_reference_name
+from benchtui.formats.ascend.operators import build_operator
+from benchtui.formats.ascend.statistics import has_statistics, read_statistics
+from benchtui.formats.base import File, Format, Options, Part, Reader, Update
+from benchtui.model import Dump, Run
+from benchtui.tensors.handles import Operator
+from benchtui.tensors.payloads import Payload
+from benchtui.tensors.sources import read_bytes
+from benchtui.watch.tree import Folder
+
+_PLAUSIBLE_MICROSECONDS = range(10**15, 10**16)
+_UNNAMED = DumpName()
+
+
+class Ascend(Format):
+    name = FORMAT_NAME
+    tables = ()
+    looks_for = "Ascend operator dumps, named type.name.task.stream.timestamp"
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        # Readers keep these alive, and each keeps its `Folder` alive, so an id is never reused here.
+        self._folders: WeakValueDictionary[int, DumpFolder] = WeakValueDictionary()
+
+    def claim(self, file: File) -> Reader | None:
+        name = file.name
+        if parsed := parse_dump_name(name):
+            sure = parsed.timestamp in _PLAUSIBLE_MICROSECONDS or looks_like_dump(file.path)
+            return _DumpReader(self._shared(file.folder), parsed) if sure else None
+        if name.endswith((".pb", ".quant")) and (parsed := parse_reference_name(name)):
+            return _DumpReader(self._shared(file.folder), parsed)
+        if name == MAPPING:
+            return _MappingReader() if _is_mapping(file) else None
+        if name.endswith(".csv"):
+            parsed = parse_dump_name(name.removesuffix(".csv"))
+            if parsed or (name == "statistic.csv" and has_statistics(file.head)):
+                return _StatisticsReader(self._shared(file.folder), parsed or _UNNAMED)
+        elif name.isdecimal():
+            folder = self._shared(file.folder)
+            if _mapped_name(folder, name) or looks_like_dump(file.path):
+                return _RenamedReader(folder, _UNNAMED)
+        elif file.named and looks_like_dump(file.path):
+            return _DumpReader(self._shared(file.folder), _UNNAMED)
+        return None
+
+    def assemble(self, parts: Sequence[Part]) -> list[Dump]:
+        return joining.assemble(parts)
+
+    def _shared(self, folder: Folder) -> DumpFolder:
+        shared = self._folders.get(id(folder))
+        if shared is None:
+            shared = self._folders[id(folder)] = DumpFolder(folder)
+        return shared
+
+
+def _is_mapping(file: File) -> bool:
+    return any(
+        parse_dump_name(name.rstrip(" ,;\t").removesuffix(".csv"))
+        for _, name in MAPPING_ROW.findall(file.head)
+    )
+
+
+def _mapped_name(folder: DumpFolder, digits: str) -> DumpName | None:
+    real = folder.real_name(digits) or ""
+    return parse_dump_name(real.removesuffix(".csv")) or parse_reference_name(real)
+
+
+class _MappingReader(Reader):
+    def read(self, file: File) -> Iterator[Update]:
+        read_mapping(file.path)
+        yield Update()
+
+
+class _FolderReader(Reader):
+    def __init__(self, folder: DumpFolder, name: DumpName) -> None:
+        self._folder = folder
+        self._name = name
+
+    def still_owns(self, file: File) -> bool:
+        return True
+
+    def _run(self, file: File, microseconds: float) -> Run:
+        plausible = _PLAUSIBLE_MICROSECONDS.start <= microseconds < _PLAUSIBLE_MICROSECONDS.stop
+        started = microseconds / 1e6 if plausible else file.stamp.mtime
+        # Two files of one folder can be compared with each other.
+        return finished_run(file.path, file.name, started) if file.named else self._folder.run(started)
+
+    def _read_statistics(self, file: File) -> Update:
+        operators, problem = read_statistics(file, self._name, self._folder.place)
+        return Update({"": Dump(self._run(file, self._name.timestamp), operators)}, problem=problem)
+
+
+class _StatisticsReader(_FolderReader):
+    def read(self, file: File) -> Iterator[Update]:
+        yield self._read_statistics(file)
+
+
+class _DumpReader(_FolderReader):
+    _findable = False
+    """It gave a part. Parts cost more, so it gives one only where another file may look for it."""
+
+    def depends_on(self, sibling: str) -> bool:
+        return not self._findable and sibling.startswith(OVERFLOW_PREFIX)
+
+    def read(self, file: File) -> Iterator[Update]:
+        folder, name = self._folder, self._name
+        header, share = read_header(file.path, file.stamp.size), None
+        if header.message is not None and header.message.attr:
+            header, share = slices.read_slice(header, name)
+        operator, problem = build_operator(file, header, name, folder.place)
+        run = self._run(file, operator.order)
+        if share:
+            operator.name = slices.without_slice_number(operator.name)
+            if file.named:
+                operator.warning, share = f"only slice {share.position} of {share.total}", None
+
+        piece: Dump | Part
+        if file.name.startswith(OVERFLOW_PREFIX) and (found := _first_overflow(operator)):
+            piece = joining.overflow_part(file.folder.path, run, operator, file.path, found)
+        elif share or (folder.has_overflow_records() and not file.named):
+            piece = joining.operator_part(file.folder.path, run, operator, name, share)
+        else:
+            piece = Dump(run, (operator,))
+        self._findable = type(piece) is Part
+        yield Update({"": piece}, False, problem)
+
+
+class _RenamedReader(_DumpReader):
+    """Of a file whose name was too long. Its row in `mapping.csv` may come after it."""
+
+    _digits = ""
+
+    def depends_on(self, sibling: str) -> bool:
+        if sibling == MAPPING:
+            return (_mapped_name(self._folder, self._digits) or _UNNAMED) != self._name
+        return super().depends_on(sibling)
+
+    def read(self, file: File) -> Iterator[Update]:
+        self._digits = file.name
+        self._name = _mapped_name(self._folder, file.name) or _UNNAMED
+        if (self._folder.real_name(file.name) or "").endswith(".csv"):
+            yield self._read_statistics(file)
+        else:
+            yield from super().read(file)
+
+
+def _first_overflow(record: Operator) -> overflow.Overflow | None:
+    payload = next((tensor.values for tensor in record.tensors if tensor.role == "output"), None)
+    if not isinstance(payload, Payload):
+        return None
+    data = read_bytes(payload.source, payload.offset, min(payload.form.size, overflow.RECORD_BYTES))
+    return next(reversed(overflow.parse_record(data)), None)

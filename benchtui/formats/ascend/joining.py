@@ -1,0 +1,76 @@
+"""Files that belong together: the slices of an operator, and an overflow record with its operator."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from benchtui.formats.ascend import slices
+from benchtui.formats.ascend.names import DumpName, is_known_id
+from benchtui.formats.ascend.overflow import Overflow
+from benchtui.formats.base import Part
+from benchtui.model import Dump, Run
+from benchtui.tensors.handles import Operator
+
+
+class _Share(NamedTuple):
+    run: Run
+    operator: Operator
+    slice: slices.Slice | None = None
+    overflow: Overflow | None = None
+
+
+def operator_part(
+    folder: str, run: Run, operator: Operator, name: DumpName, piece: slices.Slice | None
+) -> Part:
+    offers: tuple[str, ...] = ()
+    if is_known_id(name.task):
+        offers = (_task_key(folder, name.stream, name.task),)
+        if name.thread is not None:
+            # The manual and the writer disagree on which id comes first in the longest form of name.
+            offers += (_task_key(folder, name.task, name.stream, "swapped"),)
+    unit = f"{folder}\0{operator.name}" if piece or not offers else offers[0]
+    if piece:
+        unit += f"\0{operator.rank}"
+    return Part(unit, _Share(run, operator, piece), offers)
+
+
+def overflow_part(folder: str, run: Run, record: Operator, path: str, overflow: Overflow) -> Part:
+    stream, task = overflow.ids
+    keys = ((stream, task, ""), (None, task, ""), (stream, task, "swapped"))
+    return Part(
+        path, _Share(run, record, overflow=overflow), seeks=tuple(_task_key(folder, *k) for k in keys)
+    )
+
+
+def _task_key(folder: str, stream: int | None, task: int | None, variant: str = "") -> str:
+    return f"{folder}\0{stream if is_known_id(stream) else ''}\0{task}\0{variant}"
+
+
+def assemble(parts: Sequence[Part]) -> list[Dump]:
+    shares: list[_Share] = [part.data for part in parts]
+    operators = [replace(share.operator) for share in shares if not share.slice and not share.overflow]
+    members = [(share.operator, share.slice) for share in shares if share.slice]
+    operators += map(slices.stitch, slices.executions(members))
+    records = [_link(share.operator, share.overflow, operators) for share in shares if share.overflow]
+    run = min((share.run for share in shares), key=lambda run: run.started or 0)
+    return [Dump(replace(run), sorted(operators + records, key=lambda operator: operator.order))]
+
+
+def _link(record: Operator, overflow: Overflow, operators: Sequence[Operator]) -> Operator:
+    """Marks the operator that the record points to, and gives the record with that operator's name."""
+    stream, task = overflow.ids
+    culprit = min(operators, key=lambda operator: abs(operator.order - record.order), default=None)
+    details = {f"overflow in {overflow.unit}": overflow.describe()}
+    if culprit is None:
+        warning = f"overflow in stream {stream}, task {task}, whose dump is not here"
+    else:
+        warning = f"overflow in {culprit.name}"
+        if (mark := f"overflow in {overflow.unit}") not in culprit.warning:
+            culprit.warning = "; ".join(filter(None, (mark, culprit.warning)))
+            culprit.facts = partial(_with_facts, culprit.facts, details)
+    return replace(record, warning=warning, facts=partial(_with_facts, record.facts, details))
+
+
+def _with_facts(facts: Callable[[], Mapping[str, str]], more: Mapping[str, str]) -> Mapping[str, str]:
+    return {**more, **facts()}

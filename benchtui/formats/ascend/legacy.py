@@ -1,0 +1,118 @@
+"""The legacy container: one message with the payloads inside it.
+
+The protobuf runtime would load them all and tell no positions, so the fields are walked here, and it gets
+the message without them.
+"""
+
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from benchtui.formats.ascend import schema
+from benchtui.formats.ascend.header import MAX_HEADER_BYTES, Header, entries_of
+from benchtui.tensors.payloads import shortfall
+
+_MAX_FIELDS = 200_000
+_VARINT, _BYTES = 0, 2
+_FIXED_WIDTHS = {1: 8, 5: 4}
+# By field of `DumpData`, in the order of `entries_of`: its name, and the field that holds the payload.
+_TENSOR_FIELDS = {4: ("input", 4), 3: ("output", 5), 5: ("buffer", 2), 8: ("space", 2)}
+_MESSAGE_NAMES = {"input": "Input", "output": "Output", "buffer": "Memory", "space": "Memory"}
+
+
+class _Field(NamedTuple):
+    number: int
+    """0 unless it holds bytes."""
+    start: int
+    value_start: int
+    end: int
+
+
+class _Walker:
+    def __init__(self, stream: BinaryIO, size: int) -> None:
+        self._stream = stream
+        self._size = size
+        self._fields_left = _MAX_FIELDS
+        self._bytes_left = MAX_HEADER_BYTES
+        self.announced = size
+        """The furthest end of any field, which is beyond the end of a short file."""
+
+    def fields(self, position: int, end: int | None = None) -> Iterator[_Field]:
+        while position < min(end or self._size, self._size):
+            try:
+                field = self._field_at(position)
+            except EOFError:
+                self.announced = max(self.announced, self._size + 1)
+                return
+            self._fields_left -= 1
+            if self._fields_left < 0 or (end is not None and field.end > end):
+                raise schema.MalformedError
+            self.announced = max(self.announced, field.end)
+            yield field
+            position = field.end
+
+    def copy(self, field: _Field) -> bytes:
+        if field.end > self._size:
+            return b""
+        self._bytes_left -= field.end - field.start
+        if self._bytes_left < 0:
+            raise schema.MalformedError
+        self._stream.seek(field.start)
+        return self._stream.read(field.end - field.start)
+
+    def _field_at(self, position: int) -> _Field:
+        self._stream.seek(position)
+        number, kind = divmod(self._varint(), 8)
+        if not number or kind not in (_VARINT, _BYTES, *_FIXED_WIDTHS):
+            raise schema.MalformedError
+        length = _FIXED_WIDTHS.get(kind) or self._varint()
+        here = self._stream.tell()
+        return _Field(
+            number if kind == _BYTES else 0, position, here, here + (length if kind != _VARINT else 0)
+        )
+
+    def _varint(self) -> int:
+        value = 0
+        for shift in range(0, 70, 7):
+            if not (byte := self._stream.read(1)):
+                raise EOFError
+            value |= (byte[0] & 0x7F) << shift
+            if byte[0] < 0x80:
+                return value
+        raise schema.MalformedError
+
+
+def read_header(path: str, size: int) -> Header | None:
+    """None if it is no legacy dump."""
+    with open(path, "rb") as stream:
+        try:
+            return _read(_Walker(stream, size), size)
+        except schema.MalformedError:
+            return None
+
+
+def _read(walker: _Walker, size: int) -> Header | None:
+    message = schema.message_class("DumpData")()
+    offsets: dict[str, list[int | None]] = {name: [] for name, _ in _TENSOR_FIELDS.values()}
+    others = []
+    for field in walker.fields(0):
+        if field.number not in _TENSOR_FIELDS:
+            others.append(walker.copy(field))
+            continue
+        name, payload_number = _TENSOR_FIELDS[field.number]
+        inner = [*walker.fields(field.value_start, field.end)]
+        payload = next((found for found in reversed(inner) if found.number == payload_number), None)
+        described = b"".join(walker.copy(found) for found in inner if found.number != payload_number)
+        tensor = schema.parse(_MESSAGE_NAMES[name], described)
+        if payload is not None:
+            tensor.size = min(payload.end - payload.value_start, 2**63)
+        elif field.end > size:
+            break
+        getattr(message, name).append(tensor)
+        # The original shape follows the payload, so a tensor is whole only with all its fields.
+        offsets[name].append(None if payload is None else payload.value_start if field.end <= size else size)
+    in_order = [offset for found in offsets.values() for offset in found]
+    if not any(in_order):
+        return None
+    message.MergeFrom(schema.parse("DumpData", b"".join(others)))
+    problem = shortfall(size, walker.announced) if walker.announced > size else None
+    return Header(entries_of(message), 0, message, in_order, problem)

@@ -1,0 +1,70 @@
+"""The protobuf messages of a dump's header. The runtime is imported when the first header is met."""
+
+from functools import cache
+from typing import Any
+
+# Name, number and type; `*` marks a repeated field. Text is declared as bytes, so that bad UTF-8 costs one
+# name and not the file. Shapes are too: few differ, and as bytes they are keys to a cache.
+_MESSAGES = {
+    "Shape": "dim 1 *uint64",
+    "OriginalOp": "name 1 bytes, output_index 2 uint32, data_type 3 int32, format 4 int32",
+    "Input": (
+        "data_type 1 int32, format 2 int32, shape 3 bytes, data 4 bytes, size 5 uint64, "
+        "original_shape 6 bytes, sub_format 7 int32, address 8 uint64"
+    ),
+    "Output": (
+        "data_type 1 int32, format 2 int32, shape 3 bytes, original_op 4 bytes, data 5 bytes, size 6 uint64, "
+        "original_shape 7 bytes, sub_format 8 int32, address 9 uint64"
+    ),
+    "Memory": "type 1 int32, data 2 bytes, size 3 uint64",
+    "Attribute": "name 1 bytes, value 2 bytes",
+    "DumpData": (
+        "version 1 bytes, dump_time 2 uint64, output 3 *Output, input 4 *Input, buffer 5 *Memory, "
+        "op_name 6 bytes, attr 7 *Attribute, space 8 *Memory, dfx_message 9 bytes"
+    ),
+}
+
+
+class MalformedError(Exception):
+    """The bytes are not the message that they should be."""
+
+
+@cache
+def message_class(name: str) -> Any:
+    from google.protobuf import message_factory
+
+    return message_factory.GetMessageClass(_pool().FindMessageTypeByName(name))
+
+
+def parse(name: str, data: bytes) -> Any:
+    try:
+        return message_class(name).FromString(data)
+    except _decode_error() as error:
+        raise MalformedError(name) from error
+
+
+def _decode_error() -> type[Exception]:
+    from google.protobuf.message import DecodeError
+
+    return DecodeError
+
+
+@cache
+def _pool() -> Any:
+    from google.protobuf import descriptor_pb2, descriptor_pool
+
+    kinds = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(name="dump.proto", syntax="proto3")
+    for message_name, fields in _MESSAGES.items():
+        message = file.message_type.add(name=message_name)
+        for name, number, kind in map(str.split, fields.split(",")):
+            label = kinds.LABEL_REPEATED if kind.startswith("*") else kinds.LABEL_OPTIONAL
+            field = message.field.add(name=name, number=int(number), label=label)
+            kind = kind.lstrip("*")
+            if kind in _MESSAGES:
+                field.type, field.type_name = kinds.TYPE_MESSAGE, f".{kind}"
+            else:
+                field.type = getattr(kinds, f"TYPE_{kind.upper()}")
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return pool

@@ -1,0 +1,106 @@
+"""The CSV files that a dump of statistics writes in place of tensors."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping
+
+from benchtui.formats.ascend.folders import Place
+from benchtui.formats.ascend.names import DumpName, pairing_name
+from benchtui.formats.base import File, UnreadableError
+from benchtui.formats.values import count, number
+from benchtui.tensors.handles import Operator, Recorded, Tensor
+from benchtui.tensors.payloads import shape_fault
+from benchtui.text import plural
+
+_MAX_BYTES = 256 * 1024 * 1024
+_HEADER_LINE = re.compile(r"^.*max[ _]?value.*$", re.IGNORECASE | re.MULTILINE)
+_SHAPE = re.compile(r"[-(\[ ]*(?:[0-9]{1,18}(?:[x,; ]+[0-9]{1,18})*)?[,)\] ]*")
+_COLUMN_SYNONYMS = {"inputoutput": "io", "slot": "index", "l2normvalue": "norm"}
+_TYPE_SYNONYMS = {"float": "float32", "double": "float64", "bf16": "bfloat16"}
+
+Row = Mapping[str, str]
+
+
+def has_statistics(head: str) -> bool:
+    return _HEADER_LINE.search(head) is not None
+
+
+def read_statistics(file: File, name: DumpName, place: Place) -> tuple[list[Operator], str | None]:
+    """A file named as a dump holds one operator. In `statistic.csv` each row names its own."""
+    operators: dict[tuple[str, ...], tuple[Operator, dict[str, Tensor]]] = {}
+    latest: dict[tuple[str, ...], tuple[str, ...]] = {}
+    bad_lines = []
+    for line, row in _rows(file.read_text(_MAX_BYTES)):
+        title = row.get("opname") or name.operator
+        tensor = _tensor(row, file.path)
+        if tensor is None or not title:
+            bad_lines.append(line)
+            continue
+        task = (title, row.get("taskid", ""), row.get("streamid", ""))
+        if task not in latest or tensor.slot in operators[latest[task]][1]:
+            latest[task] = (*task, str(line))
+            order = name.timestamp or number(row.get("timestamp")) or line
+            kind = row.get("optype") or name.type
+            operators[latest[task]] = (
+                Operator(pairing_name(title), kind, order, (), place.step, place.rank),
+                {},
+            )
+        operators[latest[task]][1][tensor.slot] = tensor
+    for operator, tensors in operators.values():
+        operator.tensors = sorted(tensors.values(), key=lambda tensor: tensor.role)
+    problem = None
+    if bad_lines:
+        problem = f"{plural(len(bad_lines), 'row')} not understood, the first at line {bad_lines[0]}"
+    return [operator for operator, _ in operators.values()], problem
+
+
+def _rows(text: str) -> Iterator[tuple[int, Row]]:
+    """A row with too few or too many cells is given as an empty one."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    header = _HEADER_LINE.search(text)
+    if header is None:
+        raise UnreadableError("has no column Max Value" if text.strip() else "waiting for its first line")
+    lines_before = text.count("\n", 0, header.start())
+    delimiter = max(",;\t", key=header[0].count)
+    reader = csv.reader(io.StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=True)
+    try:
+        titles = [re.sub(r"[^a-z0-9]", "", title.lower()) for title in next(reader)]
+        titles = [_COLUMN_SYNONYMS.get(title, title) for title in titles]
+        width = max(place for place, title in enumerate(titles, 1) if title)
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                fits = len(cells) >= width and not any(cells[len(titles) :])
+                yield lines_before + reader.line_num, dict(zip(titles, cells, strict=False)) if fits else {}
+    except csv.Error as error:
+        raise UnreadableError(f"not valid CSV at line {lines_before + reader.line_num}: {error}") from error
+
+
+def _tensor(row: Row, path: str) -> Tensor | None:
+    role, index, shape_text = row.get("io", "").lower(), count(row.get("index")), row.get("shape", "")
+    if role not in ("input", "output") or index is None or not _SHAPE.fullmatch(shape_text):
+        return None
+    shape = tuple(map(int, re.findall("[0-9]+", shape_text)))
+    cells = [row.get(title, "") for title in ("maxvalue", "minvalue", "avgvalue", "norm")]
+    high, low, mean, norm = figures = [_figure(cell) for cell in cells]
+    # A word such as `null` is a blank. Digits that make no number must not become one in silence.
+    misspelt = any(f is None and re.search("[0-9]", cell) for f, cell in zip(figures, cells, strict=True))
+    if misspelt or shape_fault(shape):
+        return None
+    counts = (count(row.get(f"{kind}count")) for kind in ("nan", "positiveinf", "negativeinf"))
+    dtype = row.get("datatype", "").lower().removeprefix("dt_")
+    return Tensor(
+        f":{role}:{index}",
+        role,
+        _TYPE_SYNONYMS.get(dtype, dtype),
+        shape,
+        path,
+        row.get("format", "").removeprefix("FORMAT_"),
+        count(row.get("datasize")),
+        recorded=Recorded(low, high, mean, norm, *counts),
+        note="statistics only",
+    )
+
+
+def _figure(cell: str) -> float | None:
+    return {"true": 1.0, "false": 0.0}.get(cell.lower(), number(cell))
