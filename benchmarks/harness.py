@@ -48,6 +48,10 @@ def run(command: Sequence[str]) -> Ended:
     return Ended(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
 
 
+def output(command: Sequence[str]) -> str:
+    return subprocess.run(command, stdout=subprocess.PIPE, env=_ENVIRONMENT, check=True, text=True).stdout
+
+
 def medians(repeats: int, *measures: Callable[[], float]) -> list[float]:
     """The measures take turns, so that a busy moment hits them alike."""
     rounds = [[measure() for measure in measures] for _ in range(repeats)]

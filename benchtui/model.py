@@ -123,6 +123,8 @@ class Check:
     """The line of `path` behind the verdict, counted from 1."""
     tensors: tuple[Tensor, Tensor] | None = None
     """The golden and the candidate tensor behind it."""
+    silent: bool = False
+    """It is not listed or counted. It only shows that an earlier verdict no longer stands."""
 
 
 class Problem(NamedTuple):
@@ -177,7 +179,7 @@ class Run:
     status: Status
     """What the files prove. Only the catalog says `running`."""
     labels: Mapping[str, Label] = field(default_factory=dict)
-    """What was run. A run continues the work of earlier ones with the same format, source and labels."""
+    """What was run."""
     context: Mapping[str, Label] = field(default_factory=dict)
     stages: tuple[Stage, ...] = ()
     note: str = ""

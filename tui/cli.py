@@ -11,11 +11,12 @@ from typing import NoReturn
 
 from tui.errors import UsageError
 
-COMMANDS = ("report", "demo")
+COMMANDS = ("report", "qa", "demo")
 
 _EXAMPLES = """\
 commands:
   benchtui report [PATH...]   print the runs, then the results
+  benchtui qa PATH...         what passed and what broke; status 1 if anything did
   benchtui demo               the app, on synthetic runs that are being written
 
 examples:
@@ -23,8 +24,20 @@ examples:
   benchtui laptop=/mnt/laptop/cache desk=~/.cache/lemonade
   benchtui report --perf --merge --filter 'dtype:int4 tps>20' --sort -tps
 """
+_FORMATS = ("table", "json", "csv", "markdown")
 # Their values may start with a minus sign, which argparse would take for a flag.
 _TAKE_MINUS = ("--filter", "--sort")
+# What a flag is taken to be by the commands that lack it.
+_UNSET: dict[str, object] = {
+    **dict.fromkeys(
+        ("table", "group", "model", "device", "dtype", "days", "output_dir", "tick_rate", "baseline")
+    ),
+    **dict.fromkeys(("perf", "runs", "no_save", "merge", "lean"), False),
+    "input_caches": (),
+    "filter": (),
+    "sort": "",
+    "format": "table",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -69,9 +82,11 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     maybe_mistyped = command == "watch" and words and words[0].isalpha() and not os.path.lexists(words[0])
     if maybe_mistyped and (close := difflib.get_close_matches(words[0], COMMANDS, n=1, cutoff=0.75)):
         raise UsageError(f"no command or path {words[0]!r}; did you mean {close[0]!r}?")
-    parser = {"watch": _watch_parser, "report": _report_parser, "demo": _demo_parser}[command]()
-    parser.set_defaults(command=command)
-    return parser.parse_intermixed_args(words)
+    parser = {"watch": _watch_parser, "report": _report_parser, "qa": _qa_parser, "demo": _demo_parser}[
+        command
+    ]()
+    arguments = parser.parse_intermixed_args(words)
+    return argparse.Namespace(**_UNSET | vars(arguments), command=command)
 
 
 def _join_minus_values(argv: Sequence[str]) -> list[str]:
@@ -118,7 +133,6 @@ def _watch_parser() -> _Parser:
     _add_paths(parser)
     _add_screen_flags(parser)
     _add_view_flags(parser)
-    parser.set_defaults(perf=False, runs=False, format="table", output_dir=None, no_save=False)
     return parser
 
 
@@ -138,13 +152,43 @@ def _report_parser() -> _Parser:
     only = parser.add_mutually_exclusive_group()
     only.add_argument("--perf", action="store_true", help="results only")
     only.add_argument("--runs", action="store_true", help="runs only")
-    parser.add_argument("--format", choices=("table", "json", "csv", "markdown"), default="table")
+    parser.add_argument("--format", choices=_FORMATS, default="table")
     parser.add_argument(
         "-o", "--output-dir", metavar="DIR", help="also save a .csv and a .txt, as lemonade does"
     )
     parser.add_argument("--no-save", action="store_true", help="save nothing, even with -o")
     _add_view_flags(parser)
     return parser
+
+
+def _qa_parser() -> _Parser:
+    description = (
+        "Print each check's latest verdict. Status 1: a failure, crash or unfinished run. 2: no answer."
+    )
+    parser = _new_parser("benchtui qa", description)
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="a folder or file; NAME=PATH names its source"
+    )
+    parser.add_argument("--baseline", metavar="PATH", help="say what changed since these runs")
+    parser.add_argument("--format", choices=(*_FORMATS, "junit"), default="table")
+    parser.add_argument("--matrix", metavar="DOWN,ACROSS", help="the two labels to lay the checks out by")
+    _add_query_flags(parser.add_argument_group("view"))
+    _add_reading_flags(parser)
+    return parser
+
+
+def _add_reading_flags(parser: _Parser) -> None:
+    parser.add_argument(
+        "--tick-rate", type=_positive, metavar="HZ", help="ticks a second, to show ticks as time"
+    )
+
+
+def _add_query_flags(view: "argparse._ArgumentGroup") -> None:
+    view.add_argument(
+        "--filter", action="append", default=[], metavar="TEXT", help="as in 'llama tps>20 age<7d'"
+    )
+    view.add_argument("--sort", default="", metavar="COLUMN", help="ascending; -COLUMN is descending")
+    view.add_argument("--group", metavar="COLUMNS", help="merge rows by these columns, or none")
 
 
 def _add_paths(parser: _Parser) -> None:
@@ -180,11 +224,7 @@ def _add_screen_flags(parser: _Parser) -> None:
 def _add_view_flags(parser: _Parser) -> None:
     view = parser.add_argument_group("view")
     view.add_argument("--table", metavar="NAME", help="one table of results, such as lemonade")
-    view.add_argument(
-        "--filter", action="append", default=[], metavar="TEXT", help="as in 'llama tps>20 age<7d'"
-    )
-    view.add_argument("--sort", default="", metavar="COLUMN", help="ascending; -COLUMN is descending")
-    view.add_argument("--group", metavar="COLUMNS", help="merge rows by these columns, or none")
+    _add_query_flags(view)
     view.add_argument(
         "--merge", action="store_true", help="merge rows by the table's own keys, as the app does"
     )
@@ -193,3 +233,4 @@ def _add_view_flags(parser: _Parser) -> None:
     view.add_argument("--device", metavar="TEXT", help="only this device")
     view.add_argument("--dtype", metavar="TEXT", help="only this data type")
     view.add_argument("-d", "--days", type=_days, metavar="N", help="only runs of the last N days")
+    _add_reading_flags(parser)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.frame import Frame
-from benchtui.formats.base import Format
+from benchtui.formats import all_formats
+from benchtui.formats.base import Format, Options
 from benchtui.formats.lemonade.cache import default_cache
 from benchtui.tables.filter_syntax import parse_filter, quote
 from benchtui.tables.matching import check_fields, matching_rows
@@ -23,6 +24,10 @@ def roots_from(arguments: Namespace) -> list[Root]:
         matches = [] if os.path.lexists(root.path) else sorted(glob.glob(root.path))
         roots += [root._replace(path=path) for path in matches or [root.path]]
     return [*dict.fromkeys(roots)] or [Root(default_cache())]
+
+
+def formats_from(arguments: Namespace) -> list[Format]:
+    return all_formats(Options(tick_rate=arguments.tick_rate))
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,9 @@ class ViewRequest:
         """Raises for a table or column that nothing has, or a term that makes no sense for its column."""
         if self.table is not None and self.table not in snapshot.results:
             raise UsageError(f"no table {self.table!r}; there are {', '.join(snapshot.results)}")
-        frames = [*(self.expecting(frame, formats) for frame in self.frames(snapshot)), *others]
+        self.check_against([*(self.expecting(frame, formats) for frame in self.frames(snapshot)), *others])
+
+    def check_against(self, frames: Sequence[Frame]) -> None:
         terms = parse_filter(self.filter)
         try:
             check_fields(terms, frames)

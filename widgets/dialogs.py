@@ -117,3 +117,20 @@ class Picker(Dialog[list[str]]):
 
     def _prompt(self, option: tuple[str, str]) -> Content:
         return content([("[x] " if option[0] in self._chosen else "[ ] ", ""), (option[1], "")])
+
+
+class Menu(Dialog[str]):
+    """Gives the key of the one option that is chosen."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("j", "step(1)"), Binding("k", "step(-1)")]
+
+    def __init__(self, title: str, options: Sequence[tuple[str, str]]) -> None:
+        self._keys = [key for key, _ in options]
+        self._list = OptionList(*(Content(label) for _, label in options))
+        super().__init__(title, "enter choose · esc cancel", self._list)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(self._keys[event.option_index])
+
+    def action_step(self, step: int) -> None:
+        self._list.highlighted = (self._list.highlighted or 0) + step

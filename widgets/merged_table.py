@@ -146,8 +146,16 @@ class MergedTable(ScrollView, can_focus=True):
         super().notify_style_update()
         self._looks, self._painter = {}, None
 
+    def on_focus(self) -> None:
+        self.repaint()
+
+    def on_blur(self) -> None:
+        self.repaint()
+
     def on_resize(self) -> None:
         self._painter = None
+        if self._map and self.has_focus:
+            self._scroll_to_line(round(self.scroll_y), reveal_cursor=True)
         self.post_message(self.Resized())
 
     def on_click(self, event: events.Click) -> None:
@@ -219,6 +227,11 @@ class MergedTable(ScrollView, can_focus=True):
     @property
     def _height(self) -> int:
         return max(self.size.height - _HEADER_LINES, 1)
+
+    @property
+    def _shows_cursor(self) -> bool:
+        """Of two tables on a screen, only the one that gets the keys does."""
+        return self.screen.focused is self or not isinstance(self.screen.focused, MergedTable)
 
     @property
     def _cursor_column(self) -> int:
@@ -310,6 +323,6 @@ class MergedTable(ScrollView, can_focus=True):
             key_note=source.key_note(spot.group, painter.key_width) if below_key == 1 else "",
             is_marked=(spot.row is not None or not spot.offset)
             and int(source.row_ids[rows[0]]) in self.marks,
-            cursor_column=self._cursor_column if line == self.cursor_line else None,
+            cursor_column=self._cursor_column if line == self.cursor_line and self._shows_cursor else None,
         )
         return painter.line(text, state)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -93,6 +93,27 @@ class Frame:
     @property
     def ids(self) -> Ids:
         return self.arrays["_id"]
+
+    def with_texts(
+        self, column: Column, rows: Indices, texts: Sequence[str | None], after: str = ""
+    ) -> "Frame":
+        """This frame and a column that is worked out from it, placed after another or at the end."""
+        vocabulary = Vocabulary()
+        codes = np.zeros(len(self.ids), np.int32)
+        codes[rows] = vocabulary.encode(texts)
+        columns = [*self.columns.values()]
+        names = [*self.columns]
+        columns.insert(names.index(after) + 1 if after in names else len(names), column)
+        arrays, vocabularies = (
+            {**self.arrays, column.name: codes},
+            {**self.vocabularies, column.name: vocabulary},
+        )
+        return Frame(self.table, {c.name: c for c in columns}, arrays, vocabularies, self.rows)
+
+    def with_numbers(self, name: str, rows: Indices, numbers: NDArray[Any]) -> "Frame":
+        array = np.full(len(self.ids), np.nan)
+        array[rows] = numbers
+        return replace(self, arrays={**self.arrays, name: array})
 
     def numbers(self, name: str, rows: Indices) -> Numbers:
         """NaN where blank."""

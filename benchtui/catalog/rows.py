@@ -36,7 +36,8 @@ CHECKS = Table(
         _SOURCE,
         Column("verdict", "Verdict", Role.INFO, importance=98),
         Column("check", "Check", Role.IDENTITY, importance=100),
-        Column("message", "Message", Role.INFO, importance=70),
+        Column("what", "In", Role.INFO, importance=54),
+        Column("message", "Message", Role.INFO, importance=53),
         Column("started", "Started", Role.INFO, Kind.TIME, importance=38),
         Column("format", "Format", Role.INFO, importance=0),
         Column("name", "Run", Role.INFO, importance=0),
@@ -117,7 +118,7 @@ def run_row(run: Run) -> Row:
         **_run_fields(run),
         "_id": hash(run.id),
         "format": run.format,
-        "what": " ".join(str(value) for value in run.labels.values() if value) or run.name,
+        "what": _title(run),
         "duration": run.seconds,
         "stages": "  ".join(f"{stage.name} {STAGE_MARKS[stage.status]}" for stage in run.stages),
         "note": run.note,
@@ -144,7 +145,7 @@ def result_rows(run: Run, results: Iterable[Result]) -> list[Row]:
 
 def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
     """`_key` is the same for a check in every run, as `_id` is only within its run."""
-    shared = {**_run_fields(run), "format": run.format}
+    shared = {**_run_fields(run), "format": run.format, "what": _title(run)}
     occurrences: dict[int, int] = {}
     with_tensors = count()
     rows = []
@@ -154,10 +155,16 @@ def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
         row = {**check.labels, **shared, "check": check.name, "verdict": str(check.verdict)}
         row["_id"], row["_key"] = hash((run.id, identity, occurrence)), hash((identity, occurrence))
         row["message"], row["path"], row["line"] = check.message, check.path, check.line
+        if check.silent:
+            row["_silent"] = 1
         if check.tensors:
             row["_evidence"] = next(with_tensors)
         rows.append(row)
     return rows
+
+
+def _title(run: Run) -> str:
+    return " ".join(str(value) for value in run.labels.values() if value) or run.name
 
 
 def _run_fields(run: Run) -> Row:

@@ -139,6 +139,10 @@ class Format(ABC):
     """For the screen that has found nothing."""
     run_labels: ClassVar[tuple[str, ...]] = ()
     """The labels of its runs, so that filters can name them before a run is read."""
+    series: ClassVar[tuple[str, ...] | None] = None
+    """The labels that make a run the successor of another; all of them, if None."""
+    repeats_its_checks: ClassVar[bool] = True
+    """A run is expected to check what its predecessor did, so a check that it lacks has vanished."""
     matrix: ClassVar[tuple[str, str]] = ("model", "check")
     """The labels that its checks are first laid out by: down, and across."""
 

@@ -1,7 +1,7 @@
 """The text of one column's cells. Screens and printed tables both get it here."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from benchtui.text import printable
 SUSPECT_MARK = "!"
 _SAMPLE = 200
 _STATE_COLUMNS = ("status", "verdict", "state")
+_CHANGE_TONES = {"newly failing": "bad", "fixed": "good"}
 _PROSE_COLUMNS = ("note", "message")
 
 
@@ -47,7 +48,7 @@ def heading(column: Column) -> str:
 
 def value_text(column: Column, value: float) -> str:
     if column.kind is Kind.TIME:
-        return wording.moment(value, full=True)
+        return wording.full_moment(value)
     if column.shown_in == "clock":
         return wording.clock(value)
     return wording.number(value / units.shown_scale(column), exact=column.exact)
@@ -104,7 +105,7 @@ class ColumnCells:
         rows = np.union1d(self._extremes(f"{self._name}.sd"), self._extremes(self._name))
         return max(map(len, self.deviations(rows)), default=0)
 
-    def texts(self, rows: Indices, *, brief: bool = False) -> list[str]:
+    def texts(self, rows: Indices, width: int = 16) -> list[str]:
         frame, name, column = self._frame, self._name, self.column
         if name in _STATE_COLUMNS:
             since = frame.numbers("_silent_since", rows).tolist()
@@ -113,7 +114,8 @@ class ColumnCells:
             words = frame.vocabulary(name).words
             return _each_once(frame.codes(name, rows), lambda code: printable(words[code]))
         if column.kind is Kind.TIME or column.shown_in == "clock":
-            word = wording.brief_moment if brief else self._number
+            on_screen = column.kind is Kind.TIME and not self._printed
+            word = partial(wording.moment, width=width) if on_screen else partial(value_text, column)
             return _each_once(frame.numbers(name, rows), lambda value: word(value) if value == value else "")
         texts = wording.numbers(self._shown(name, rows), exact=column.exact)
         for at in self._suspects(rows):
@@ -127,7 +129,7 @@ class ColumnCells:
 
     def fitted_texts(self, rows: Indices, width: int, deviation_width: int = 0) -> list[str]:
         """Of exactly this width, with deviations lined up after their values."""
-        texts = self.texts(rows, brief=self.column.kind is Kind.TIME and width < self.value_width)
+        texts = self.texts(rows, width)
         room = width - deviation_width - 1 if deviation_width else width
         fits = {text: self.fit(text, room) for text in set(texts)}
         if not deviation_width:
@@ -139,6 +141,8 @@ class ColumnCells:
         tones = [""] * len(rows)
         if self._name in _STATE_COLUMNS:
             tones = [MARKS.get(str(word), Cell("")).tone for word in self._frame.values(self._name, rows)]
+        elif self._name == "change":
+            tones = [_CHANGE_TONES.get(text, "dim") for text in self.texts(rows)]
         for at in self._suspects(rows):
             tones[at] = "warn"
         return [*map(Cell, self.fitted_texts(rows, width, deviation_width), tones)]
@@ -174,7 +178,7 @@ class ColumnCells:
         parts = [with_unit(self.column, text)] if text else []
         for part in ("median", "min", "max"):
             if (value := self._frame.number(f"{self._name}.{part}", row)) is not None:
-                parts.append(f"{part} {self._number(value)}")
+                parts.append(f"{part} {value_text(self.column, value)}")
         if measured := self._frame.number(f"{self._name}.n", row):
             parts.append(f"n={measured:.0f}")
         if reason := self._frame.text(f"{self._name}.suspect", row):
@@ -183,11 +187,6 @@ class ColumnCells:
 
     def _shown(self, name: str, rows: Indices) -> Numbers:
         return self._frame.numbers(name, rows) / self._scale
-
-    def _number(self, value: float) -> str:
-        if self.column.kind is Kind.TIME:
-            return wording.moment(value, full=self._printed)
-        return value_text(self.column, value)
 
     def _state(self, word: str, silent_since: float) -> str:
         mark = MARKS.get(word, Cell(" ")).text

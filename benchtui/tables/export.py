@@ -27,8 +27,8 @@ _PLAIN_NUMBER = re.compile(r"-|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 
 def real_rows(frame: Frame, rows: Indices) -> Indices:
-    """Without the rows that only keep a run in view."""
-    return rows[~frame.filled("_placeholder", rows)]
+    """Without the rows that only keep a run in view, or only withdraw a verdict."""
+    return rows[~frame.filled("_placeholder", rows) & ~frame.filled("_silent", rows)]
 
 
 def without_placeholders(view: View) -> View:
@@ -49,6 +49,7 @@ def run_record(run: Run) -> dict[str, Any]:
         "status": run.status.value,
         "context": _known({"source": run.source, **run.labels, **run.context}),
         "note": run.note or None,
+        "coverage": run.coverage or None,
         "last_write": iso(run.last_write),
         "stages": [
             {"name": stage.name, "status": stage.status or "not_started", "seconds": _finite(stage.seconds)}

@@ -18,8 +18,9 @@ _WIDEST_WHEN_SCROLLING = 60
 _ASKED_FOR = 200
 # Text columns grow in steps, each as important as a column of that importance.
 _GROWTH = ((24, 57), (36, 43), (64, 25), (10_000, 1))
+_NAME_GROWTH = ((24, 57), (36, 55), (48, 43), (10_000, 25))
 _DEVIATIONS = 64
-_FULL_DATES = 56
+_DATE_GROWTH = ((12, 56), (16, 38))
 
 
 @dataclass(slots=True)
@@ -114,7 +115,7 @@ def _spend(view: View, slots: list[Slot], room: int, asked_for: frozenset[str], 
     def open_column(slot: Slot, must: bool) -> int:
         width = natural_width(slot, deviations=False, arrow=slot.name in sorted_by)
         column = slot.cells.column
-        if column.kind is Kind.TEXT and slot.name not in ("status", "verdict"):
+        if column.kind is Kind.TEXT and slot.name not in ("status", "verdict", "change"):
             width = min(width, _NARROWEST_NAME if column.importance == 100 else _NARROWEST_TEXT)
         elif column.kind is Kind.TIME:
             width = max(BRIEF_MOMENT_WIDTH, _heading_width(slot, slot.name in sorted_by))
@@ -123,9 +124,9 @@ def _spend(view: View, slots: list[Slot], room: int, asked_for: frozenset[str], 
         slot.width = width if must or width + GAP <= room else 0
         return slot.width and slot.width + GAP
 
-    def complete(slot: Slot) -> int:
+    def complete(slot: Slot, limit: int = 100) -> int:
         """A deviation or a full date is shown whole or not at all."""
-        extra = max(natural_width(slot, deviations=True) - slot.width, 0)
+        extra = max(min(natural_width(slot, deviations=True), limit) - slot.width, 0)
         if not slot.width or extra > room:
             return 0
         slot.width, slot.deviation_width = slot.width + extra, slot.cells.deviation_width
@@ -144,12 +145,11 @@ def _spend(view: View, slots: list[Slot], room: int, asked_for: frozenset[str], 
             continue
         purchases.append((importance, partial(open_column, slot, importance >= 100)))
         if slot.cells.column.kind is Kind.TEXT:
+            steps = _NAME_GROWTH if slot.cells.column.importance == 100 else _GROWTH
             tie_break = min(importance, 100) / 1000
-            purchases += [
-                (min(rank + tie_break, importance), partial(grow, slot, to)) for to, rank in _GROWTH
-            ]
+            purchases += [(min(rank + tie_break, importance), partial(grow, slot, to)) for to, rank in steps]
         elif slot.cells.column.kind is Kind.TIME:
-            purchases.append((min(_FULL_DATES, importance), partial(complete, slot)))
+            purchases += [(min(rank, importance), partial(complete, slot, to)) for to, rank in _DATE_GROWTH]
         elif slot.cells.deviation_width:
             purchases.append((min(_DEVIATIONS + importance / 1000, importance), partial(complete, slot)))
     for _, buy in sorted(purchases, key=lambda purchase: -purchase[0]):

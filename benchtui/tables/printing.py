@@ -1,6 +1,7 @@
 """A view as aligned text or as Markdown."""
 
 import re
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -60,17 +61,18 @@ def as_text(view: View, *, lean: bool = False) -> str:
 
 def as_markdown(view: View, slots: list[Slot], *, lean: bool = True) -> str:
     """Every row carries its keys, so that rows can be cut out of it."""
-    titles = [heading(slot.cells.column) for slot in slots]
-    rules = ["---:" if slot.cells.right_aligned else "---" for slot in slots]
-    columns = [_with_deviations(slot, view.rows) for slot in slots]
+    columns = [[heading(slot.cells.column), *_with_deviations(slot, view.rows)] for slot in slots]
     if any(remarks := _remarks(view, slots, lean=lean)):
-        titles, rules, columns = [*titles, "Note"], [*rules, "---"], [*columns, remarks]
-    rows = [
-        [*map(escape_markdown, titles)],
-        rules,
-        *([*map(escape_markdown, r)] for r in zip(*columns, strict=True)),
-    ]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
+        columns.append(["Note", *remarks])
+    right = {at for at, slot in enumerate(slots) if slot.cells.right_aligned}
+    return markdown_table([*zip(*columns, strict=True)], right)
+
+
+def markdown_table(rows: Sequence[Sequence[str]], right_aligned: Collection[int] = ()) -> str:
+    """The first row is the header."""
+    lines = [[*map(escape_markdown, row)] for row in rows]
+    lines[1:1] = [["---:" if at in right_aligned else "---" for at in range(len(row))] for row in rows[:1]]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
 def escape_markdown(text: str) -> str:

@@ -31,6 +31,9 @@ class View:
     def group_rows(self, group: int) -> Indices:
         return self.rows[self.starts[group] : self.starts[group + 1]]
 
+    def first(self, count: int) -> "View":
+        return self.only(np.arange(len(self.rows)) < count)
+
     def only(self, keep: Mask) -> "View":
         """The same view with fewer rows."""
         groups = np.repeat(np.arange(len(self.group_ids)), np.diff(self.starts))[keep]
@@ -46,7 +49,7 @@ def build_view(frame: Frame, query: Query, within: Indices | None = None) -> Vie
         rows = rows[np.isin(rows, within)]
     if query.only_faults:
         rows = rows[faults(frame, rows)]
-    rows = _newest_first(frame, rows)
+    rows = newest_first(frame, rows)
     keys = [_sort_key(frame, rows, sort) for sort in query.sort]
     order = np.lexsort(keys[::-1]) if keys else np.arange(len(rows))
     if not query.group or not len(rows):
@@ -80,7 +83,7 @@ def key_hashes(frame: Frame, rows: Indices, names: Sequence[str]) -> Ids:
     return mixed
 
 
-def _newest_first(frame: Frame, rows: Indices) -> Indices:
+def newest_first(frame: Frame, rows: Indices) -> Indices:
     """The same order however the files were read: by time, then by run, then as the run gives them."""
     owner = "run" if "run" in frame.vocabularies else "path"
     owners = frame.vocabulary(owner).plain_ranks()[frame.codes(owner, rows)]

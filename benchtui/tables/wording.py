@@ -72,23 +72,21 @@ def age(since: float) -> str:
     return f"{int(seconds // length)}{unit}" if seconds >= 60 else "<1m"
 
 
-def moment(instant: float, *, full: bool = False) -> str:
-    """In local time."""
-    then = local_time(instant)
-    if full:
-        return then.isoformat(" ", "seconds")[:19]
-    now = datetime.now()
-    if then.year != now.year:
-        return f"{then:%Y-%m-%d}"
-    return f"{then:today %H:%M}" if then.date() == now.date() else f"{then:%b %d %H:%M}"
+def full_moment(instant: float) -> str:
+    return local_time(instant).isoformat(" ", "seconds")
 
 
-def brief_moment(instant: float) -> str:
-    """In `BRIEF_MOMENT_WIDTH` cells: the time today, the day this year, else the month."""
+def moment(instant: float, width: int = 16) -> str:
+    """In local time, with as much as fits, down to `BRIEF_MOMENT_WIDTH`."""
     then, now = local_time(instant), datetime.now()
-    return format(
-        then, "%H:%M" if then.date() == now.date() else "%b %d" if then.year == now.year else "%Y-%m"
-    )
+    if then.year != now.year:
+        forms = ("%Y-%m-%d %H:%M", "%Y-%m-%d", "%Y-%m")
+    elif then.date() != now.date():
+        forms = ("%b %d %H:%M", "%b %d", "%m-%d")
+    else:
+        forms = ("today %H:%M", "%H:%M", "%H:%M")
+    texts = [format(then, form) for form in forms]
+    return next((text for text in texts if len(text) <= width), texts[-1])
 
 
 def local_time(instant: float) -> datetime:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchtui.catalog.catalog import Snapshot
-from benchtui.formats import all_formats
 from benchtui.formats.lemonade import saved
 from benchtui.model import Run
 from benchtui.tables import export
@@ -19,7 +18,7 @@ from benchtui.text import plural
 from tui.commands.printing import read, show, tell, tell_problems
 from tui.errors import UsageError
 from tui.guidance import nothing_found
-from tui.request import ViewRequest, roots_from
+from tui.request import ViewRequest, formats_from, roots_from
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class _Report:
 
 def run(arguments: Namespace) -> int:
     request = ViewRequest.from_arguments(arguments)
-    roots, formats = roots_from(arguments), all_formats()
+    roots, formats = roots_from(arguments), formats_from(arguments)
     snapshot, advice = read(roots, formats, checks=False)
     request.check(snapshot, snapshot.runs, formats=formats)
     report = _select(snapshot, request, arguments)

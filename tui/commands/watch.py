@@ -4,9 +4,8 @@ import sys
 from argparse import Namespace
 
 from benchtui.catalog.live import LiveCatalog
-from benchtui.formats import all_formats
 from tui.errors import UsageError
-from tui.request import ViewRequest, roots_from
+from tui.request import ViewRequest, formats_from, roots_from
 
 
 def run(arguments: Namespace) -> int:
@@ -15,7 +14,7 @@ def run(arguments: Namespace) -> int:
 
         return report.run(arguments)
     request = ViewRequest.from_arguments(arguments)
-    catalog = LiveCatalog(roots_from(arguments), all_formats(), poll=arguments.poll)
+    catalog = LiveCatalog(roots_from(arguments), formats_from(arguments), poll=arguments.poll)
     request.check(catalog.state.snapshot, formats=catalog.formats)
     return open_app(catalog, request, arguments)
 

@@ -11,7 +11,7 @@ _KEYS = {
         ("PgUp PgDn", "page"),
         ("g G", "top, end"),
         ("enter esc", "open, back"),
-        ("1-5 tab", "tabs"),
+        ("1-5", "tabs"),
         ("[ ]", "tables, logs"),
         ("n N", "next failure"),
         ("ctrl+p", "all commands"),

@@ -1,5 +1,6 @@
 """The main screen: what is watched, the tabs, and what is running now."""
 
+import os
 import time
 from collections.abc import Sequence
 from typing import ClassVar
@@ -19,12 +20,13 @@ from tui.request import ViewRequest
 from tui.screens import status
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
 from tui.screens.detail import DetailScreen
+from tui.screens.qa import QaTab
 from tui.screens.table_pane import TablePane
 from tui.screens.tabs import FilesTab, MainTab, ResultsTab, RunsTab, is_settled
 from widgets.bar import Bar, KeyHints, Tab, TabBar
 from widgets.tones import Toned
 
-_TABS = (ResultsTab, RunsTab, FilesTab)
+_TABS = (ResultsTab, RunsTab, QaTab, FilesTab)
 _MOST_RUNNING = 3
 
 
@@ -40,8 +42,7 @@ class MainScreen(LiveScreen):
             for at, tab in enumerate(_TABS)
         ),
         Binding("5", "go(-1)", priority=True),
-        Binding("tab", "step(1)", priority=True),
-        Binding("shift+tab", "step(-1)", priority=True),
+        Binding("tab,shift+tab", "pass"),  # Focus is never anywhere but on a table.
         Binding("P", "pause", "Pause or resume updates"),
     ]
 
@@ -86,9 +87,7 @@ class MainScreen(LiveScreen):
         self.current.show(self.shown)
         if self._may_pick_tab and is_settled(state):
             self._may_pick_tab = False
-            self.call_later(
-                self._bring_forward, next((t for t in self._tabs if t.count(state)), self.current)
-            )
+            self.call_later(self._bring_forward, self._first_with_something())
 
     async def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
         await self.action_go(int(event.key))
@@ -96,7 +95,10 @@ class MainScreen(LiveScreen):
     def on_table_pane_row_opened(self, event: TablePane.RowOpened) -> None:
         frame, row = event.frame, event.row
         if run := self.shown.snapshot.runs_by_id.get(frame.text("run", row)):
-            self.app.push_screen(DetailScreen(self.shown, run))
+            path, line = frame.text("path", row), frame.number("line", row)
+            is_check = "verdict" in frame.columns and path
+            log = Log(os.path.basename(path), path, int(line) if line else None) if is_check else None
+            self.app.push_screen(DetailScreen(self.shown, run, log))
         elif frame.text("state", row) != PASSED_OVER and frame.number("size", row) is not None:
             path = frame.text("path", row)
             self.app.push_screen(DetailScreen(self.shown, None, Log(short_path(path), path, 1)))
@@ -110,13 +112,18 @@ class MainScreen(LiveScreen):
         self._may_pick_tab = False
         await self._bring_forward(self._tabs[position])
 
-    async def action_step(self, step: int) -> None:
-        await self.action_go((self._tabs.index(self.current) + step) % len(self._tabs))
+    def action_pass(self) -> None:
+        pass
 
     def action_pause(self) -> None:
         self._paused, self._waiting = None if self._paused else self.state, 0
         self._show_frame()
         self.current.show(self.shown)
+
+    def _first_with_something(self) -> MainTab:
+        """Runs lists everything, so it comes after the tabs that say more."""
+        filled = [tab for tab in self._tabs if tab.count(self.state)]
+        return min(filled, key=lambda tab: isinstance(tab, RunsTab | FilesTab), default=self.current)
 
     async def _bring_forward(self, tab: MainTab) -> None:
         self.current.display = False

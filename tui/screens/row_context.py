@@ -1,6 +1,7 @@
 """The whole of what the cursor is on, which the table may have cut."""
 
 import numpy as np
+from rich.cells import cell_len
 from textual.content import Content
 
 from benchtui.catalog.frame import Frame
@@ -28,7 +29,8 @@ def context_line(sheet: Sheet, table: MergedTable) -> list[Toned]:
         said.append(row_remark(frame, row))
     elif len(rows) == 1 and slot.name not in ("note", "message"):
         said.append((printable(frame.text("message", row) or frame.text("note", row)), "warn"))
-    name = sheet.slots[0].cells.whole(row) if sheet.slots[0].is_key and sheet.slots[0] is not slot else ""
+    cut = (s for s in sheet.slots if s.cells.column.importance == 100 and s is not slot)
+    name = next((text for s in cut if cell_len(text := s.cells.whole(row)) > s.width), "")
     group = int(sheet.starts.searchsorted(rows[0], "right")) - 1
     said += [(name, "dim"), (sheet.difference(group), "dim")]
     return [piece for part in said if part[0] for piece in (_SEPARATOR, part)][1:]

@@ -85,7 +85,7 @@ def _overview(run: Run, width: int) -> list[Line]:
         ("Note", (run.note, "warn" if run.status is Status.FINISHED else mark.tone)),
         ("What", (" · ".join(str(value) for value in (run.source, *run.labels.values()) if value), "")),
         ("Coverage", (run.coverage, "")),
-        ("Started", (wording.moment(run.started, full=True) if run.started else "", "")),
+        ("Started", (wording.full_moment(run.started) if run.started else "", "")),
         ("Took", (wording.clock(run.seconds) if run.seconds is not None else "", "")),
         ("Path", (short_path(run.path), "")),
     ]
@@ -114,7 +114,7 @@ def _results(run: Run, snapshot: Snapshot, width: int) -> Iterator[tuple[str, li
         rows = frame.rows[frame.codes("run", frame.rows) == words.index(run.id)]
         view = build_view(frame, Query(), rows[~frame.filled("_placeholder", rows)])
         total = len(view.rows)
-        view = view.only(np.arange(total) < _MOST_RESULTS)
+        view = view.first(_MOST_RESULTS)
         declared = np.zeros(len(view.rows), np.bool_)
         for column in frame.table.columns:
             if column.role is Role.METRIC:

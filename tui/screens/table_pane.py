@@ -26,6 +26,7 @@ from widgets.bar import Bar, Tab, TabBar
 from widgets.dialogs import Notice, Picker, Reading
 from widgets.filter_input import FilterInput
 from widgets.merged_table import MergedTable
+from widgets.tones import Toned
 
 _FILTER_EXAMPLE = "llama dtype:int4 tps>20 -status:failed age<7d name:/q[48]_/"
 
@@ -60,11 +61,16 @@ class TablePane(Vertical):
     class ExportRequested(Message):
         view: View
 
+    class Filtered(Message):
+        """The filter has changed."""
+
     def __init__(self, query: Query, filter_text: str = "") -> None:
         super().__init__()
         self.table = MergedTable()
         self.state = TableState(query, filter_text)
         self.sheet: Sheet | None = None
+        self.lead: Sequence[Toned] = ()
+        """Said above the table, before the filter."""
         self._frame: Frame | None = None
         self._tabs: tuple[Sequence[Tab], str | None] = (), None
         self._when_empty = self._filter_before = self._message_text = ""
@@ -189,6 +195,7 @@ class TablePane(Vertical):
             self._describe()
         else:
             self.state.show_all()
+            self.post_message(self.Filtered())
             self.query_changed()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -220,6 +227,7 @@ class TablePane(Vertical):
     def _try_filter(self, text: str) -> None:
         before = self.state.query
         if self._frame is not None and (view := self.state.try_filter(self._frame, text)):
+            self.post_message(self.Filtered())
             self._lay_out(
                 view, to_top=self.table.cursor_line == 0 and not self.table.was_moved and view.query != before
             )
@@ -252,7 +260,7 @@ class TablePane(Vertical):
             return
         view, state = self.sheet.view, self.state
         summary = state.summary(view, len(self.table.marks))
-        self._toolbar.show_tabs(*self._tabs, state.what_hides_rows(), summary)
+        self._toolbar.show_tabs(*self._tabs, [*self.lead, *state.what_hides_rows()], summary)
         if state.error:
             self._context_line.show([(f"✗ {state.error}", "bad")])
         elif self.has_class("-typing"):

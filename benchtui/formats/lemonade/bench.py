@@ -42,6 +42,8 @@ class _Responses:
 class LemonadeBench(Format):
     name = "lemonade-bench"
     tables = (SCENARIOS,)
+    series = ("model",)
+    matrix = ("model", "scenario")
     looks_for = "the JSON and the response log of lemonade bench, under any name"
 
     def claim(self, file: File) -> Reader | None:

@@ -49,6 +49,9 @@ class LemonadeCache(Format):
     name = FORMAT_NAME
     tables = (BUILDS,)
     run_labels = ("model", "device", "dtype", "backend")
+    series = ("model",)
+    repeats_its_checks = False
+    matrix = ("model", "tool")
     looks_for = "lemonade builds: folders with lemonade_stats.yaml or turnkey_stats.yaml"
 
     def claim(self, file: File) -> Reader | None:

@@ -18,6 +18,8 @@ _NOT_IMPLEMENTED = "RPP_ERROR_NOT_IMPLEMENTED"
 class Checklist:
     def __init__(self, evidence: Evidence) -> None:
         self.checks: list[Check] = []
+        self.timed: list[Check] = []
+        """Silent: a variant that gave a timing has no verdict, but no longer crashes."""
         self.unanswered: str | None = None
         """The variant that a file ends on, with nothing to show whether it crashed."""
         self._evidence = evidence
@@ -50,7 +52,11 @@ class Checklist:
                 )
             elif attempt is unanswered:
                 self.unanswered = self._name(variant)
-            elif attempt.timing is None:
+            elif attempt.timing is not None:
+                check = self._check_of(variant, Verdict.PASSED, "", path, attempt.line)
+                check.name, check.silent = attempt.running.name if attempt.running else check.name, True
+                self.timed.append(check)
+            else:
                 verdict, message = (verdict, attempt.message) if verdict else self._silence(attempt, variant)
                 check = self._check_of(variant, verdict, message, path, attempt.line)
                 if self._timed and attempt.running:

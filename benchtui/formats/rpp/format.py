@@ -34,6 +34,7 @@ class Rpp(Format):
     name = "rpp"
     tables = (TIMINGS, KERNELS)
     looks_for = "RPP's QA_results.txt, performance logs and console or ctest logs, and rocprof's statistics"
+    run_labels = ("suite", "backend", "kind")
     matrix = ("augmentation", "layout")
 
     def claim(self, file: File) -> Reader | None:

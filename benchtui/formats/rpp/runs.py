@@ -26,11 +26,11 @@ def assemble(format_name: str, parts: Sequence[Part]) -> Run:
     started = evidence.folder.started if evidence.folder else None
     run = Run(host.unit, format_name, name, path, started, _status(evidence, checklist, counts))
     run.labels = {"suite": evidence.suite, "backend": evidence.backend, "kind": evidence.purpose.value}
-    run.checks = checklist.checks
+    run.checks = [*checklist.checks, *checklist.timed]
     run.results = [*results.timings(evidence), *results.kernels(evidence)]
     run.context = _context(evidence)
     run.note = "; ".join(_notes(evidence, checklist, counts))
-    run.coverage = Coverage(evidence, run.checks, run.results).summary()
+    run.coverage = Coverage(evidence, checklist.checks, run.results).summary()
     run.last_write = max(part.data.written for part in parts)
     stopped = any(console.superseded for console in evidence.consoles)
     run.may_continue = not (evidence.ended or stopped) and bool(evidence.transcripts or evidence.folder)

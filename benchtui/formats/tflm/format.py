@@ -38,6 +38,8 @@ _DOCUMENT = re.compile(r'\s*(?:(?:\[\s*)?\{\s*"|<\?xml)')
 class Tflm(Format):
     name = FORMAT_NAME
     looks_for = "TFLite Micro benchmark output and serial captures, under any name"
+    run_labels = ("model", "target")
+    series = ("model",)
     matrix = ("model", "target")
 
     def __init__(self, options: Options) -> None:

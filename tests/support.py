@@ -1,0 +1,169 @@
+"""Fixtures that several test modules build on. All data here is synthetic."""
+
+import asyncio
+import os
+import time
+from contextlib import asynccontextmanager, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+import yaml
+
+from benchtui.catalog.live import LiveCatalog
+from benchtui.catalog.once import read_once
+from benchtui.tables.export import result_records
+from benchtui.tables.query import Query, oldest_first
+from benchtui.tables.view import build_view
+from benchtui.watch.roots import Root
+from benchtui.watch.watcher import Mode
+from tui.app import BenchApp
+
+CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus beside the checkout")
+LONG_AGO = datetime(2025, 3, 1, 12, tzinfo=UTC).timestamp()
+PATIENCE = float(os.environ.get("BENCHTUI_TEST_PATIENCE", 30))
+
+
+def stats_text(minute=0, **changes):
+    """A finished one-prompt benchmark. `status__tool` stands for `tool_status:tool`; `...` drops a key."""
+    stats = {
+        "build_status": "successful",
+        "checkpoint": "lab/alpha",
+        "device": "cpu",
+        "dtype": "int4",
+        "iterations": 3,
+        "output_tokens": 32,
+        "prompt_tokens": 64,
+        "seconds_to_first_token": 0.25,
+        "token_generation_tokens_per_second": changes.pop("tps", 20.0),
+        "selected_sequence_of_tools": ["oga-load", "oga-bench"],
+        "system_info": {"Processor": "Synthetic", "Python Packages": ["lemonade-sdk==7.0.0", "other==1"]},
+        "timestamp": datetime.fromtimestamp(LONG_AGO + 60 * minute, UTC),
+        "tool_status:oga-load": "successful",
+        "tool_status:oga-bench": "successful",
+        "tool_duration:oga-load": 2.0,
+        "tool_duration:oga-bench": 5.0,
+    }
+    for key, value in changes.items():
+        kind, marker, tool = key.partition("__")
+        stats[f"tool_{kind}:{tool.replace('_', '-')}" if marker else key] = value
+    return yaml.safe_dump(
+        {key: value for key, value in stats.items() if value is not ...}, allow_unicode=True
+    )
+
+
+UNFINISHED = {
+    "build_status": "incomplete",
+    "status__oga_bench": "incomplete",
+    "duration__oga_bench": "-",
+    "seconds_to_first_token": ...,
+    "tps": ...,
+}
+
+
+def write_build(cache, name, minute=0, *, old=True, **changes):
+    folder = Path(cache) / "builds" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / "lemonade_stats.yaml"
+    path.write_text(stats_text(minute, **changes), encoding="utf-8")
+    if old:
+        age(path)
+    return path
+
+
+def age(*paths):
+    for path in paths:
+        os.utime(path, (LONG_AGO, LONG_AGO))
+
+
+def read(*paths):
+    return read_once([Root.parse(str(path)) for path in paths])[0]
+
+
+def results(snapshot, *, merge=True):
+    frames = snapshot.results.values()
+    queries = [Query(sort=oldest_first(f.table), group=f.table.merge_keys if merge else ()) for f in frames]
+    return result_records(map(build_view, frames, queries))
+
+
+def statuses(snapshot):
+    return {run.name: run.status for run in snapshot.runs_by_id.values()}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.005)
+    return outcome
+
+
+def settled(catalog):
+    return all(root.mode is not Mode.SCANNING for root in catalog.state.roots)
+
+
+@contextmanager
+def watching(*paths, poll=None, on_change=lambda catalog: None):
+    catalog = LiveCatalog([Root.parse(str(path)) for path in paths], poll=poll)
+    catalog.start(lambda: on_change(catalog))
+    try:
+        wait_for(lambda: settled(catalog))
+        yield catalog
+    finally:
+        catalog.stop()
+
+
+class Driver:
+    """Works the app as a user does: by keys, and by what is on screen."""
+
+    def __init__(self, pilot):
+        self.pilot = pilot
+        self.app = pilot.app
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    @property
+    def pane(self):
+        return self.app.main.current.pane
+
+    def under_cursor(self, column):
+        view = self.pane.sheet.view
+        return view.frame.values(column, view.rows[self.pane.table.cursor_rows[0] :][:1])[0]
+
+    def column(self, name):
+        view = self.pane.sheet.view
+        return view.frame.values(name, view.rows)
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+        await self.pilot.pause()
+
+    async def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, f"the condition never came true:\n{self.text}"
+            await asyncio.sleep(0.01)
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.text for text in texts))
+
+    async def loses(self, text):
+        await self.until(lambda: text not in self.text)
+
+
+@asynccontextmanager
+async def opened(*paths, size=(80, 24), poll=None, request=None, **options):
+    catalog = LiveCatalog([Root.parse(str(path)) for path in paths], poll=poll)
+    app = BenchApp(catalog, request, **options)
+    async with app.run_test(size=size, notifications=True) as pilot:
+        driver = Driver(pilot)
+        await driver.until(lambda: settled(catalog) and app.main.state is catalog.state)
+        await pilot.pause()
+        yield driver

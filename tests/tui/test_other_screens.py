@@ -1,0 +1,127 @@
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.support import PATIENCE, UNFINISHED, age, opened, write_build
+
+
+async def test_a_running_build_shows_its_stages_and_its_log_is_followed(tmp_path):
+    async with opened(tmp_path) as user:
+        now = datetime.now(UTC)
+        log = write_build(tmp_path, "b", old=False, timestamp=now, **UNFINISHED).with_name(
+            "log_oga-bench.txt"
+        )
+        log.write_text("".join(f"line {n}\n" if n != 40 else "ValueError: here\n" for n in range(200)))
+        await user.sees("▶ lab/alpha  oga-load ✓  oga-bench 0:0")
+        await user.press("enter")
+        await user.sees("▶ running", "2 oga-bench")
+        await user.press("2")
+        await user.sees("line 199", "following")
+        with log.open("a") as stream:
+            stream.write("[b]fresh\n")
+        await user.sees("[b]fresh")
+        await user.press("N")
+        await user.sees("›ValueError: here", "G follows")
+        await user.press(*"/line 15", "enter")
+        await user.sees("›line 150")
+        await user.press("space", "space", "y")
+        assert user.app.clipboard == "line 150\nline 151"
+        await user.press("G")
+        await user.sees("following")
+        write_build(tmp_path, "b", old=False, timestamp=now)
+        await user.sees("✓ finished")
+        await user.press("escape", "escape")
+        await user.sees("20.0")
+        assert "▶" not in user.text
+
+
+async def test_detail_shows_error_scores_system_and_versions(tmp_path):
+    write_build(tmp_path, "b", build_status="error", error_log="[/x] boom", mmlu_law_accuracy=40.0)
+    async with opened(tmp_path, size=(80, 60)) as user:
+        await user.press("2", "enter")
+        await user.sees(
+            "Error", "[/x] boom", "MMLU subjects", "law", "Synthetic", "lemonade-sdk", "Tokens/s", "oga-load"
+        )
+
+
+async def test_files_names_problems_and_how_roots_are_watched(tmp_path):
+    write_build(tmp_path, "good")
+    bad = write_build(tmp_path, "bad")
+    bad.write_text("")
+    age(bad)
+    (tmp_path / "config.json").write_text('{"api_key": "secret"}')
+    async with opened(tmp_path, poll=0.5) as user:
+        await user.sees("Files 1 problem", "polling")
+        await user.press("5")
+        await user.sees("✗ problem", "empty", "✓ read", "config.json", "polling every 0.5 s")
+        await user.press("G", "enter")
+        await user.sees("The whole row")
+        assert "secret" not in user.text
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        (None, "does not exist yet"),
+        ([], "No results in"),
+        (["config.json", "user_models.json"], "current lemonade"),
+    ],
+)
+async def test_nothing_to_show_says_what_to_do(tmp_path, files, said):
+    root = tmp_path / "r"
+    if files is not None:
+        root.mkdir()
+        for name in files:
+            (root / name).write_text("{}")
+    async with opened(root, size=(160, 48)) as user:
+        await user.sees(said, "lemonade bench MODEL --output", "lemonade_stats.yaml")
+        await user.press(*"sznyimcwfe", "escape", "escape", "enter")
+        write_build(root, "first")
+        await user.sees("lab/alpha")
+        await user.press("enter")
+        await user.sees("Summary")
+
+
+async def test_help_and_palette(tmp_path):
+    write_build(tmp_path, "b")
+    async with opened(tmp_path) as user:
+        await user.press("?")
+        await user.sees("fold one, all", "ttft<300ms", "marked")
+        await user.press("escape", "ctrl+p", *"wide")
+        await user.sees("Wide or lean columns")
+        await user.press("enter")
+        await user.sees("· wide")
+
+
+@pytest.mark.parametrize("ending", [b"q", b"\x03", signal.SIGTERM, signal.SIGHUP])
+def test_the_demo_says_it_is_synthetic_and_cleans_up(tmp_path, ending):
+    ours, theirs = pty.openpty()
+    script = "import sys; from tui.cli import main; sys.exit(main(['demo']))"
+    environment = {**os.environ, "TMPDIR": str(tmp_path), "COLUMNS": "100", "LINES": "30"}
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdin=theirs, stdout=theirs, stderr=theirs, env=environment
+    ) as demo:
+
+        def wait_to_see(*texts):
+            seen = b""
+            while not all(text in seen for text in texts):
+                assert select.select([ours], [], [], PATIENCE)[0], seen
+                seen += os.read(ours, 65536)
+
+        try:
+            wait_to_see(b"all runs are synthetic", b"Tokens/s")
+            assert any(tmp_path.iterdir())
+            os.write(ours, ending) if isinstance(ending, bytes) else demo.send_signal(ending)
+            wait_to_see(b"\x1b[?1049l")  # It leaves the alternate screen.
+            assert demo.wait(PATIENCE) == 0
+        finally:
+            demo.kill()
+            os.close(ours)
+            os.close(theirs)
+    assert not any(tmp_path.iterdir())

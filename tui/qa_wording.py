@@ -1,0 +1,33 @@
+"""What the QA screen and `benchtui qa` both say."""
+
+from collections.abc import Mapping
+
+from benchtui.model import Run, Status, Verdict
+from benchtui.tables import wording
+from benchtui.tables.cells import MARKS, Cell
+from benchtui.text import printable
+
+
+def totals_line(totals: Mapping[str, int]) -> list[Cell]:
+    """Passed and failed are always there; the other verdicts when there are any."""
+    shown = [(v, count) for v, count in totals.items() if count or v in (Verdict.PASSED, Verdict.FAILED)]
+    return [Cell(f"{MARKS[v].text} {count:,} {v}", MARKS[v].tone if count else "dim") for v, count in shown]
+
+
+def changes_line(changes: Mapping[str, int]) -> list[Cell]:
+    tones = {"newly failing": "bad", "fixed": "good"}
+    return [Cell(f"{count:,} {change}", tones.get(change, "")) for change, count in changes.items() if count]
+
+
+def unfinished_line(run: Run) -> str:
+    since = (
+        f", last write {wording.age(run.last_write)} ago"
+        if run.status is Status.INCOMPLETE and run.last_write
+        else ""
+    )
+    return printable(f"{run.status}{since}: {run.name}")
+
+
+def run_remarks(run: Run) -> list[str]:
+    """What a run leaves unknown, and how much it covered."""
+    return [printable(text) for text in (run.note, run.coverage) if text]

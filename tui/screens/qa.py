@@ -1,0 +1,248 @@
+"""The QA tab: totals, a matrix, and the checks with failures first."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from benchtui.catalog.catalog import Snapshot
+from benchtui.catalog.live import LiveState
+from benchtui.compare import matrix as matrices
+from benchtui.compare.present import BAD, FAILURES_FIRST, Present, change_counts, present_state, totals
+from benchtui.formats.base import Format
+from benchtui.model import Label, Status
+from benchtui.tables.matching import has_word, matching_rows
+from benchtui.tables.query import Query
+from benchtui.text import plural, printable
+from tui import qa_wording
+from tui.matrix_sheet import MatrixSheet
+from tui.request import ViewRequest
+from tui.screens.run_picker import pick_run
+from tui.screens.table_pane import TablePane
+from tui.screens.tabs import MainTab, is_settled
+from widgets.bar import Bar
+from widgets.dialogs import Picker
+from widgets.merged_table import MergedTable
+from widgets.tones import Toned
+
+_NO_CHECKS = """\
+No checks yet. They come from anything that passes or fails: RPP's QA files and consoles,
+TFLite Micro runs, lemonade's tools, pymlbenchmark's validation and JUnit XML."""
+
+
+class QaTab(MainTab):
+    TITLE = "QA"
+    HINTS = (("enter", "open"), ("tab", "matrix/list"), ("v", "axes"), ("b", "baseline"), ("/", "filter"),
+             ("[ ]", "format"), ("f", "failures"), ("n", "next failure"), ("y", "copy"), ("e", "export"))  # fmt: skip
+    DEFAULT_CSS = "QaTab > MergedTable { height: auto; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab,shift+tab", "switch", "Go between the matrix and the list", priority=True),
+        Binding("right_square_bracket", "step(1)", "Matrix of the next format"),
+        Binding("left_square_bracket", "step(-1)", "Matrix of the previous format"),
+        Binding("v", "choose_axes", "Lay the matrix out by…", priority=True),
+        Binding("b", "choose_baseline", "Compare verdicts with…", priority=True),
+        Binding("slash", "filter", priority=True),
+        Binding("escape", "leave_cell", "List all checks again"),
+    ]
+
+    def __init__(self, request: ViewRequest, formats: Sequence[Format], state: LiveState) -> None:
+        super().__init__(request, formats)
+        self._state = state
+        self._pane = TablePane(Query(sort=FAILURES_FIRST))
+        self.grid = MergedTable()
+        self._totals, self._remark = Bar(), Bar()
+        self._sheet: MatrixSheet | None = None
+        self._assessed: tuple[Snapshot, Present] | None = None
+        self._baseline: str | None = None
+        self._format: str | None = None
+        self._axes: dict[str | None, tuple[str, str]] = {}
+        self._cells: list[tuple[Label, Label]] = []
+
+    @property
+    def pane(self) -> TablePane:
+        return self._pane
+
+    def compose(self) -> ComposeResult:
+        yield from (self._totals, self._remark, self.grid, self._pane)
+
+    def count(self, state: LiveState) -> int:
+        return len(state.snapshot.checks)
+
+    def badge(self, state: LiveState) -> Toned:
+        if not is_settled(state):
+            return "", ""  # Working it out for each batch would slow the first walk.
+        present = self._present(state.snapshot)
+        counts = totals(present.checks, present.checks.rows)
+        if failed := sum(counts[verdict] for verdict in BAD):
+            return f"{failed:,} failed", "bad"
+        if present.unfinished:
+            return f"{len(present.unfinished):,} unfinished", "warn"
+        return f"{counts['passed']:,} passed" if counts["passed"] else "", "good"
+
+    def show(self, state: LiveState, *, force: bool = False) -> None:
+        self._state = state
+        present = self._present(state.snapshot)
+        self._show_matrix(present)
+        self._pane.show(present.checks, when_empty=_NO_CHECKS, settled=is_settled(state), force=force)
+        self._show_totals(present)
+
+    def on_resize(self) -> None:
+        self._size_matrix()
+
+    def on_descendant_focus(self) -> None:
+        self._size_matrix()
+        self._show_totals(self._present(self._state.snapshot))
+
+    def on_table_pane_filtered(self) -> None:
+        self.show(self._state, force=True)
+
+    def on_merged_table_cursor_moved(self) -> None:
+        self._show_totals(self._present(self._state.snapshot))
+
+    def on_merged_table_opened(self) -> None:
+        if self.grid.has_focus and self._sheet is not None and self.grid.cursor_rows:
+            self._cells = self._sheet.cells_at(self.grid.cursor_rows[0], self.grid.cursor_key)
+            self.show(self._state, force=True)
+            self._pane.table.go_to_row(0)
+            self._pane.take_focus()
+
+    def action_switch(self) -> None:
+        if self.grid.has_focus or not self.grid.display:
+            self._pane.take_focus()
+        else:
+            self.screen.set_focus(self.grid)
+
+    def action_filter(self) -> None:
+        self._pane.action_filter()
+
+    def action_leave_cell(self) -> None:
+        had_cell, self._cells = bool(self._cells), []
+        self.show(self._state, force=True)
+        self.screen.set_focus(self.grid if had_cell else self._pane.table)
+
+    def action_step(self, step: int) -> None:
+        checks = self._present(self._state.snapshot).checks
+        if names := [known.name for known in matrices.formats_with_checks(checks, checks.rows, self.formats)]:
+            at = names.index(self._format) if self._format in names else 0
+            self._format, self._cells = names[(at + step) % len(names)], []
+            self.show(self._state, force=True)
+
+    def action_choose_axes(self) -> None:
+        if self._sheet is None:
+            return
+        checks, matrix = self._present(self._state.snapshot).checks, self._sheet.matrix
+        rows = checks.rows[has_word(checks, "format", checks.rows, (self._format or "",))]
+        options = [(column.name, printable(column.title)) for column in matrices.axis_choices(checks, rows)]
+
+        def chosen(names: list[str] | None) -> None:
+            if names is not None and len(names) >= 2:
+                # Choosing a third label replaces the one across, as when setting backends side by side.
+                self._axes[self._format], self._cells = (names[0], names[-1]), []
+                self.show(self._state, force=True)
+            elif names is not None:
+                self.notify("A matrix needs two labels.")
+
+        title = "Matrix: the first goes down, the last across"
+        self.app.push_screen(Picker(title, options, [matrix.down.name, matrix.across.name]), chosen)
+
+    def action_choose_baseline(self) -> None:
+        snapshot = self._state.snapshot
+
+        def chosen(run_id: str | None) -> None:
+            if run_id is not None:
+                self._baseline, self._assessed = run_id or None, None
+                self.show(self._state)
+
+        runs = [
+            snapshot.runs_by_id[str(run)] for run in set(snapshot.checks.values("run", snapshot.checks.rows))
+        ]
+        self.app.push_screen(
+            pick_run("Compare verdicts with", runs, "each check's last known verdict"), chosen
+        )
+
+    def _present(self, snapshot: Snapshot) -> Present:
+        known = self._assessed
+        if known is None or known[0].checks is not snapshot.checks or known[0].runs is not snapshot.runs:
+            checks, baseline = snapshot.checks, None
+            if self._baseline in snapshot.runs_by_id:
+                baseline = replace(
+                    checks, rows=checks.rows[has_word(checks, "run", checks.rows, (str(self._baseline),))]
+                )
+            known = self._assessed = snapshot, present_state(snapshot, self.formats, baseline)
+        return known[1]
+
+    def _show_matrix(self, present: Present) -> None:
+        checks = present.checks
+        rows = matching_rows(checks, self._pane.state.query.terms)
+        formats = {known.name: known for known in matrices.formats_with_checks(checks, rows, self.formats)}
+        self.grid.display = bool(formats)
+        self._pane.state.within = None
+        if not formats:
+            self._sheet, self._cells = None, []
+            return
+        if self._format not in formats or not is_settled(self._state):
+            self._format = checks.text("format", rows[checks.numbers("_urgency", rows).argmin()])
+        rows = rows[has_word(checks, "format", rows, (self._format,))]
+        axes = self._axes.get(self._format) or matrices.usual_axes(checks, rows, formats[self._format])
+        matrix = matrices.build_matrix(checks, rows, *axes)
+        self._sheet = MatrixSheet(matrix)
+        if self.grid.cursor_key is None:
+            self.grid.cursor_key = self._sheet.headings[1].key
+        self.grid.show(self._sheet, to_top=not self.grid.was_moved)
+        self._size_matrix()
+        shown: list[Toned] = [
+            (f"{self._format} matrix" + (" ([ ] for others) " if len(formats) > 1 else " "), "dim")
+        ]
+        if self._cells:
+            self._pane.state.within = np.array(
+                [r for cell in self._cells for r in matrix.rows.get(cell, ())], np.intp
+            )
+            labels = self._cells[0] if len(self._cells) == 1 else self._cells[0][:1]
+            shown = [(f"only {' × '.join(map(matrices.label_text, labels))} (esc for all) ", "active")]
+        self._pane.lead = shown if self._cells or len(formats) > 1 else []
+
+    def _size_matrix(self) -> None:
+        """It takes a third of the height, and two thirds while the cursor is in it."""
+        if self._sheet is not None:
+            room = max((self.size.height - 2) * (2 if self.grid.has_focus else 1) // 3, 3)
+            self.grid.styles.height = min(len(self._sheet.row_ids) + 1, room)
+
+    def _show_totals(self, present: Present) -> None:
+        checks = present.checks
+        self._totals.display = bool(len(checks))
+        rows = matching_rows(checks, self._pane.state.query.terms)
+        changes = qa_wording.changes_line(change_counts(present, rows))
+        left = [
+            piece for cell in qa_wording.totals_line(totals(checks, rows)) for piece in (cell, ("  ", ""))
+        ]
+        self._totals.show(left)
+        right: list[Toned] = [piece for cell in changes for piece in ((", ", "dim"), cell)][1:]
+        if baseline := self._state.snapshot.runs_by_id.get(self._baseline or ""):
+            right = [*(right or [("no change", "dim")]), (f" since {printable(baseline.name)}", "dim")]
+        self._remark.display = bool(len(checks) or present.unfinished)
+        self._remark.show(self._most_worth_saying(present), right)
+
+    def _most_worth_saying(self, present: Present) -> list[Toned]:
+        if self.grid.has_focus and self._sheet is not None and self.grid.cursor_rows:
+            cells = self._sheet.cells_at(self.grid.cursor_rows[0], self.grid.cursor_key)
+            if len(cells) == 1:
+                return [(self._sheet.matrix.describe(*cells[0]), "")]
+        if present.unfinished:
+            first, others = present.unfinished[0], len(present.unfinished) - 1
+            more = f"{plural(others + 1, 'run')} unfinished; " if others else ""
+            return [
+                (
+                    more + qa_wording.unfinished_line(first),
+                    "active" if first.status is Status.RUNNING else "warn",
+                )
+            ]
+        sheet, rows = self._pane.sheet, self._pane.table.cursor_rows
+        run = (
+            sheet
+            and rows
+            and self._state.snapshot.runs_by_id.get(sheet.view.frame.text("run", sheet.view.rows[rows[0]]))
+        )
+        return [(" · ".join(qa_wording.run_remarks(run)), "dim")] if run else []

@@ -1,0 +1,22 @@
+"""Choosing one run from a list."""
+
+from collections.abc import Iterable
+
+from benchtui.model import Run
+from benchtui.tables import wording
+from benchtui.text import printable
+from widgets.dialogs import Menu
+
+_MOST_RUNS = 300
+
+
+def pick_run(title: str, runs: Iterable[Run], instead: str | None = None) -> Menu:
+    """Gives a run's id, or the empty text for `instead`."""
+    newest = sorted(runs, key=lambda run: (-(run.when or 0), -run.sequence, run.id))[:_MOST_RUNS]
+    options = [("", instead)] if instead else []
+    for run in newest:
+        name = printable(f"{run.source}: {run.name}" if run.source else run.name)
+        options.append(
+            (run.id, f"{wording.moment(run.when) if run.when else '':<17}{wording.shorten(name, 55)}")
+        )
+    return Menu(title, options)
