@@ -1,0 +1,174 @@
+"""Google Benchmark's JSON: a row for each benchmark, made of its repetitions or else of its aggregates."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from benchtui.formats import shapes
+from benchtui.formats.base import File, Format, Reader
+from benchtui.formats.documents import DocumentReader, Record, holds_object, note_failures
+from benchtui.formats.values import count, flatten, instant, items, label, mapping, number
+from benchtui.model import Better, Check, Column, Fields, Label, Metric, Result, Role, Run, Table, Verdict
+
+TABLE = Table(
+    "google-benchmark",
+    (
+        Column("benchmark", "Benchmark", Role.IDENTITY, importance=100, aliases=("run_name",)),
+        Column("family", "Family", Role.INFO, importance=0),
+        shapes.time_column("real_time", "Time", Better.LOWER, 95, "time"),
+        shapes.time_column("cpu_time", "CPU", Better.LOWER, 85),
+        shapes.metric_column("bytes_per_second", "Bytes/s", Better.HIGHER, 54, "B/s"),
+        shapes.metric_column("items_per_second", "Items/s", Better.HIGHER, 53, "1/s"),
+        shapes.count_column("repetitions", "Reps", Role.INFO, 50),
+        shapes.count_column("iterations", "Iter", Role.INFO, 0),
+        Column("label", "Label", Role.INFO, importance=35),
+    ),
+    merge_keys=("benchmark",),
+)
+
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
+_TIMES = ("real_time", "cpu_time")
+_MEASURED = (*_TIMES, "bytes_per_second", "items_per_second")
+_BOOKKEEPING = frozenset(
+    {"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations"}
+)
+_AGGREGATE_SUFFIX = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)")
+_ARGUMENT = re.compile(r"(?:(\w+):)?(-?\d{1,15})")
+_VOLATILE = ("date", "load_avg", "caches", "json_schema_version")
+
+
+class GoogleBenchmark(Format):
+    name = "google-benchmark"
+    tables = (TABLE,)
+    looks_for = "Google Benchmark's JSON"
+    run_labels = ("program",)
+    matrix = ("family", "arguments")
+
+    def claim(self, file: File) -> Reader | None:
+        is_report = holds_object(file, "context", "benchmarks") and file.mentions('"num_cpus"', '"cpu_time"')
+        return _ReportReader(self.name) if is_report else None
+
+
+class _Benchmark:
+    def __init__(self) -> None:
+        self.repetitions: list[Record] = []
+        self.aggregates: dict[str, Record] = {}
+
+    @property
+    def entries(self) -> list[Record]:
+        return [*self.repetitions, *self.aggregates.values()]
+
+    def outcome(self) -> tuple[Verdict, str]:
+        """Failed and skipped entries have times of 0, which are no measurements."""
+        if failed := [entry for entry in self.entries if entry.get("error_occurred")]:
+            return Verdict.FAILED, label(failed[0].get("error_message")) or "an error occurred"
+        if skipped := [entry for entry in self.entries if entry.get("skipped")]:
+            return Verdict.SKIPPED, label(skipped[0].get("skip_message")) or "no reason given"
+        if odd := [entry for entry in self.entries if str(entry.get("time_unit", "ns")) not in _SECONDS]:
+            return Verdict.UNCHECKED, f"unknown time unit {odd[0]['time_unit']!r}"
+        return Verdict.PASSED, ""
+
+    def counters(self) -> list[str]:
+        return [
+            key
+            for entry in self.entries
+            for key, value in entry.items()
+            if type(value) in (int, float) and key not in _BOOKKEEPING and key not in _MEASURED
+        ]
+
+    def metric(self, key: str) -> Metric | None:
+        samples = [value for entry in self.repetitions if (value := _value(entry, key)) is not None]
+        if samples:
+            return shapes.from_samples(samples)
+        mean, sd, median, low, high = (
+            _value(self.aggregates.get(name, {}), key) for name in ("mean", "stddev", "median", "min", "max")
+        )
+        return None if mean is None else Metric(mean, sd, median, low, high, self.count)
+
+    @property
+    def count(self) -> int | None:
+        """An aggregate's `iterations` is the number of repetitions."""
+        return len(self.repetitions) or count(self.aggregates.get("mean", {}).get("iterations"))
+
+
+class _ReportReader(DocumentReader):
+    def fill(self, run: Run, document: Record) -> None:
+        benchmarks, complexity = _gather([*map(mapping, items(document.get("benchmarks")))])
+        arguments, columns = shapes.own_labels([*map(_arguments, benchmarks)], TABLE.columns, Role.INFO, 0)
+        taken = [column.name for column in (*TABLE.columns, *columns)]
+        counters = shapes.free_names(
+            (key for found in benchmarks.values() for key in found.counters()), taken
+        )
+        columns += tuple(shapes.metric_column(name, key, None, 20) for key, name in counters.items())
+        names = {**{key: key for key in _MEASURED}, **counters}
+        results, checks = [], []
+        for (name, benchmark), labels in zip(benchmarks.items(), arguments, strict=True):
+            family, _, rest = name.partition("/")
+            verdict, message = benchmark.outcome()
+            checks.append(
+                Check(name, verdict, {"family": family, "arguments": label(rest)}, message, run.path)
+            )
+            labels |= {"benchmark": name, "family": family}
+            if verdict is Verdict.PASSED:
+                results.append(_result(benchmark, labels, names, columns))
+            else:
+                results.append(Result(TABLE, labels, {}, f"{verdict}: {message}", columns))
+        run.results, run.checks = results, checks
+        note_failures(run, "benchmark")
+
+        context = mapping(document.get("context"))
+        run.started = instant(context.get("date"))
+        run.labels = {"program": label(re.split(r"[/\\]", str(context.get("executable") or ""))[-1])}
+        steady = {key: value for key, value in context.items() if key not in _VOLATILE}
+        run.context = {"host" if key == "host_name" else key: text for key, text in flatten(steady)}
+        system = flatten({**context, "caches": dict(enumerate(items(context.get("caches"))))})
+        sections = [Fields("Complexity", complexity), Fields("System", system)]
+        run.detail = [section for section in sections if section.pairs].copy
+
+
+def _gather(entries: Sequence[Record]) -> tuple[dict[str, _Benchmark], list[tuple[str, str]]]:
+    benchmarks: defaultdict[str, _Benchmark] = defaultdict(_Benchmark)
+    complexity = []
+    for entry in filter(None, entries):
+        name, aggregate = str(entry.get("run_name") or entry.get("name")), label(entry.get("aggregate_name"))
+        # Old versions mark an aggregate by its name alone.
+        is_unmarked = "run_name" not in entry and entry.get("run_type") != "iteration"
+        if is_unmarked and (suffixed := _AGGREGATE_SUFFIX.fullmatch(name)):
+            name, aggregate = suffixed[1], suffixed[2]
+        if "big_o" in entry:
+            complexity.append((name, f"O({entry['big_o']})"))
+        elif "rms" in entry:
+            complexity.append((f"{name} RMS", f"{number(entry['rms']) or 0:.1%}"))
+        elif aggregate is None:
+            benchmarks[name].repetitions.append(entry)
+        elif entry.get("aggregate_unit") != "percentage" and aggregate != "cv":
+            benchmarks[name].aggregates[aggregate] = entry
+    return benchmarks, complexity
+
+
+def _arguments(name: str) -> dict[str, str]:
+    """The numbers in a name, to plot against: `arg`, `arg2`, and `arg_n` for `n:64`."""
+    found = [*filter(None, map(_ARGUMENT.fullmatch, name.split("/")[1:]))]
+    bare = [match[2] for match in found if not match[1]]
+    return {
+        **{f"arg{place}" if place > 1 else "arg": value for place, value in enumerate(bare, 1)},
+        **{f"arg_{match[1]}": match[2] for match in found if match[1]},
+    }
+
+
+def _value(entry: Record, key: str) -> float | None:
+    value = number(entry.get(key))
+    return value * _SECONDS[entry.get("time_unit", "ns")] if value and key in _TIMES else value
+
+
+def _result(
+    benchmark: _Benchmark, labels: dict[str, Label], names: Mapping[str, str], columns: tuple[Column, ...]
+) -> Result:
+    metrics = {}
+    for key in dict.fromkeys((*_MEASURED, *benchmark.counters())):
+        if metric := benchmark.metric(key):
+            metrics[names[key]] = shapes.doubted(metric) if key in _MEASURED else metric
+    first = benchmark.entries[0]
+    iterations = count(first.get("iterations")) if benchmark.repetitions else None
+    labels |= {"repetitions": benchmark.count, "iterations": iterations, "label": label(first.get("label"))}
+    return Result(TABLE, labels, metrics, "" if metrics else "no mean", columns)

@@ -1,0 +1,244 @@
+"""JUnit XML, as pytest, ctest and googletest write it. Cases are counted; the header's totals are not used."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import takewhile
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import errors
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
+
+from benchtui.formats import shapes
+from benchtui.formats.base import File, Format, Reader, UnreadableError, Update, read_text
+from benchtui.formats.documents import mark_unclosed, new_run, note_failures
+from benchtui.formats.values import instant, label, number
+from benchtui.model import (
+    Check,
+    Column,
+    Grid,
+    Label,
+    Metric,
+    Prose,
+    Result,
+    Role,
+    Section,
+    Status,
+    Table,
+    Verdict,
+)
+from benchtui.text import strip_escapes
+
+MAX_BYTES = 128 * 1024 * 1024
+MAX_DEPTH = 100
+
+_SUITE = Column("suite", "Suite", Role.IDENTITY, importance=70, aliases=("classname",))
+_TEST = Column("test", "Test", Role.IDENTITY, importance=100)
+_DURATION = shapes.time_column("duration", "Took", None, 50)
+TABLE = Table("junit", (_SUITE, _TEST, _DURATION), merge_keys=("suite",))
+
+_ROOT = re.compile(
+    r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^[>]*(?:\[.*?\])?\s*>)\s*)*+<testsuites?[\s>/]", re.S
+)
+_CUT_SHORT = {
+    errors.codes[message]
+    for message in (
+        errors.XML_ERROR_NO_ELEMENTS,
+        errors.XML_ERROR_UNCLOSED_TOKEN,
+        errors.XML_ERROR_UNCLOSED_CDATA_SECTION,
+        errors.XML_ERROR_PARTIAL_CHAR,
+    )
+}
+# ctest writes these as skipped, and counts them as failed.
+_COULD_NOT_START = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
+_MESSAGE_CHARACTERS = 400
+_TEXT_CHARACTERS = 20_000
+_FAILURES_IN_DETAIL = 50
+
+
+class Junit(Format):
+    name = "junit"
+    tables = (TABLE,)
+    looks_for = "JUnit XML from pytest, ctest or googletest"
+    run_labels = ("tool", "suite")
+    matrix = ("suite", "tool")
+
+    def claim(self, file: File) -> Reader | None:
+        return _ReportReader() if "<testsuite" in file.head and _ROOT.match(file.head) else None
+
+
+@dataclass(slots=True)
+class _Element:
+    tag: str
+    attributes: dict[str, str]
+    line: int
+    text: str = ""
+    children: list["_Element"] = field(default_factory=list)
+    """Of a test case: all that is inside it, at any depth."""
+
+    def get(self, name: str) -> str:
+        return self.attributes.get(name, "")
+
+    def find(self, *tags: str) -> list["_Element"]:
+        return [child for child in self.children if child.tag in tags]
+
+
+class _Report:
+    """Collects cases as the parser meets them, so that a file that is cut short keeps the whole ones."""
+
+    def __init__(self, text: str) -> None:
+        self.suites: list[_Element] = []
+        self.cases: list[_Element] = []
+        self.is_cut = False
+        self.problem: str | None = None
+        self._open: list[_Element] = []
+        self._case: _Element | None = None
+        self._parser: Any = DefusedXMLParser(target=self)
+        start = len(text) - len(text.lstrip())
+        self._lines_before = text.count("\n", 0, start)
+        try:
+            self._parser.feed(text[start:])
+            self._parser.close()
+        except DefusedXmlException as error:
+            raise UnreadableError("declares XML entities, which are never expanded") from error
+        except ParseError as error:
+            self.is_cut = error.code in _CUT_SHORT
+            self.problem = None if self.is_cut else f"not valid XML: {error}"
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if len(self._open) == MAX_DEPTH:
+            raise UnreadableError(f"nested deeper than the limit of {MAX_DEPTH} elements")
+        line = self._parser.parser.CurrentLineNumber + self._lines_before
+        element = _Element(tag.rpartition("}")[2], attributes, line)
+        self._open.append(element)
+        if self._case:
+            self._case.children.append(element)
+        elif element.tag == "testcase":
+            self._case = element
+        elif element.tag in ("testsuites", "testsuite"):
+            self.suites.append(element)
+
+    def data(self, text: str) -> None:
+        if self._case and len(self._open[-1].text) < _TEXT_CHARACTERS:
+            self._open[-1].text += text[:_TEXT_CHARACTERS]
+
+    def end(self, tag: str) -> None:
+        if (element := self._open.pop()) is self._case:
+            self.cases.append(element)
+            self._case = None
+
+    def first(self, attribute: str) -> str | None:
+        return next(filter(None, (suite.get(attribute) for suite in self.suites)), None)
+
+    @property
+    def tool(self) -> str:
+        if self.first("name") == "AllTests" or any("result" in case.attributes for case in self.cases):
+            return "googletest"
+        if any(case.get("status") and case.get("name") == case.get("classname") for case in self.cases):
+            return "ctest"
+        return "pytest" if any(suite.get("name") == "pytest" for suite in self.suites) else "junit"
+
+
+class _ReportReader(Reader):
+    def read(self, file: File) -> Iterator[Update]:
+        report = _Report(file.read_text(MAX_BYTES))
+        if not report.suites or (report.problem and not report.cases):
+            raise UnreadableError(report.problem or "holds no test suite")
+        run, tool = new_run(Junit.name, file), report.tool
+        suites = [None if tool == "ctest" else label(case.get("classname")) for case in report.cases]
+        run.checks = [
+            Check(case.get("name"), verdict, {"suite": suite, "tool": tool}, message, file.path, case.line)
+            for case, suite, (verdict, message) in zip(
+                report.cases, suites, map(_outcome, report.cases), strict=True
+            )
+        ]
+        run.results = _results(report.cases, suites)
+        run.labels = {"tool": tool, "suite": _shared_package(suites)}
+        run.context = {"host": report.first("hostname")}
+        run.started, run.seconds = instant(report.first("timestamp")), number(report.first("time"))
+        run.detail = partial(_detail, file.path)
+        note_failures(run, "test")
+        if run.note:
+            run.status = Status.FAILED
+        elif not run.checks:
+            run.note = "no test was run"
+        if report.is_cut:
+            mark_unclosed(run)
+        elif report.problem:
+            run.status, run.note = Status.INCOMPLETE, report.problem
+        yield Update({run.id: run}, whole=True, problem=report.problem)
+
+
+def _shared_package(suites: list[str | None]) -> str | None:
+    levels = zip(*(suite.split(".") for suite in set(suites) if suite), strict=False)
+    return ".".join(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)) or None
+
+
+def _outcome(case: _Element) -> tuple[Verdict, str]:
+    output = "".join(child.text for child in case.find("system-out"))
+    if failures := case.find("failure", "error"):
+        said = [failure.get("message") or failure.text for failure in failures]
+        if said[0] == "collection failure":
+            said[0] += ": " + failures[0].text.strip().rpartition("\n")[2].removeprefix("E ")
+        return Verdict.FAILED, _one_line("; ".join(filter(None, said)) or output) or "no reason given"
+    if skips := case.find("skipped"):
+        reason = _one_line(skips[0].get("message") or skips[0].text)
+        if reason.startswith(_COULD_NOT_START) and case.get("status") == "notrun":
+            return Verdict.FAILED, _one_line(output) or reason
+        return Verdict.SKIPPED, f"expected failure: {reason}" if "xfail" in skips[0].get("type") else reason
+    if case.get("status") == "disabled" or case.get("result") == "suppressed":
+        return Verdict.SKIPPED, "disabled"
+    if case.get("status") == "notrun" or case.get("result") == "skipped":
+        return Verdict.SKIPPED, "not run"
+    if case.get("status") == "fail":
+        return Verdict.FAILED, _one_line(output) or "no reason given"
+    return Verdict.PASSED, ""
+
+
+def _readable(text: str) -> str:
+    """pytest spells out the escape character."""
+    return strip_escapes(text.replace("#x1B[", "\x1b["))
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(_readable(text).split())
+    return line if len(line) <= _MESSAGE_CHARACTERS else line[: _MESSAGE_CHARACTERS - 1] + "…"
+
+
+def _results(cases: list[_Element], suites: list[str | None]) -> list[Result]:
+    """Only cases that record numbers are results: the time that a test took is no benchmark."""
+    recorded = [
+        {p.get("name"): value for p in case.find("property") if (value := number(p.get("value"))) is not None}
+        for case in cases
+    ]
+    names = shapes.free_names((key for found in recorded for key in found), [c.name for c in TABLE.columns])
+    columns = tuple(shapes.metric_column(name, key, None, 60) for key, name in names.items())
+    results = []
+    for case, suite, found in zip(cases, suites, recorded, strict=True):
+        if not found:
+            continue
+        metrics = {names[key]: Metric(value) for key, value in found.items()}
+        if seconds := number(case.get("time")):
+            metrics["duration"] = Metric(seconds)
+        note = "the test failed" if _outcome(case)[0] is Verdict.FAILED else ""
+        results.append(Result(TABLE, {"suite": suite, "test": case.get("name")}, metrics, note, columns))
+    return results
+
+
+def _detail(path: str) -> list[Section]:
+    cases = _Report(read_text(path, MAX_BYTES)).cases
+    failed = [case for case in cases if _outcome(case)[0] is Verdict.FAILED]
+    sections: list[Section] = []
+    for case in failed[:_FAILURES_IN_DETAIL]:
+        told = case.find("failure", "error", "system-out", "system-err")
+        text = "\n".join(filter(None, (child.text.strip() or child.get("message") for child in told)))
+        sections.append(Prose(case.get("name"), _readable(text) or "no reason given", alarming=True))
+    rows: list[list[Label]] = [
+        [case.get("classname"), case.get("name"), _outcome(case)[0].value, number(case.get("time"))]
+        for case in cases
+    ]
+    columns = (_SUITE, _TEST, Column("verdict", "Verdict", Role.INFO), _DURATION)
+    return [*sections, Grid("Tests", columns, rows)]

@@ -1,0 +1,252 @@
+"""llama.cpp's llama-bench, as JSON, JSON lines or CSV."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from benchtui.formats import delimited, shapes
+from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
+from benchtui.formats.documents import Record, mark_unclosed, new_run
+from benchtui.formats.values import count, flatten, instant, label, number
+from benchtui.model import Better, Column, Fields, Kind, Label, Metric, Result, Role, Run, Table
+
+TABLE = Table(
+    "llama-bench",
+    (
+        Column("model", "Model", Role.IDENTITY, importance=100),
+        Column("test", "Test", Role.IDENTITY, importance=96),
+        Column("backends", "Backend", Role.ENVIRONMENT, importance=60, aliases=("backend",)),
+        shapes.count_column("n_prompt", "Prompt", Role.IDENTITY, 0, "prompt"),
+        shapes.count_column("n_gen", "Out", Role.IDENTITY, 0, "output"),
+        shapes.count_column("n_depth", "Depth", Role.IDENTITY, 0),
+        shapes.count_column("n_threads", "Threads", Role.IDENTITY, 76),
+        shapes.count_column("n_gpu_layers", "GPU layers", Role.IDENTITY, 75, "ngl"),
+        shapes.count_column("n_batch", "Batch", Role.IDENTITY, 74),
+        shapes.count_column("n_ubatch", "Microbatch", Role.IDENTITY, 73),
+        shapes.count_column("flash_attn", "FA", Role.IDENTITY, 77),
+        Column("type_k", "K", Role.IDENTITY, importance=72),
+        Column("type_v", "V", Role.IDENTITY, importance=71),
+        shapes.metric_column("tps", "Tokens/s", Better.HIGHER, 95, "tokens/s"),
+        shapes.time_column("duration", "Duration", Better.LOWER, 45),
+        Column("build_commit", "Build", Role.ENVIRONMENT, importance=58, per_run=True),
+        Column("model_type", "Type", Role.INFO, importance=0),
+        Column("model_size", "Size", Role.INFO, Kind.NUMBER, "B", "GiB", importance=0),
+        shapes.count_column("model_n_params", "Parameters", Role.INFO, 0),
+        Column("model_filename", "Model file", Role.INFO, importance=0),
+    ),
+    merge_keys=("model", "test"),
+)
+
+_SIGNS = ("avg_ts", "n_prompt", "n_gen")
+_IS_HEADER = delimited.has_all(*_SIGNS)
+_RECORD_START = re.compile(r'\{\s*(?:"|\Z)')
+_FIRST_RECORD = re.compile(r'^[ \t\[]*\{\s*"', re.MULTILINE)
+_BRACKET_LINE = re.compile(r"^[ \t]*(\]?)(\[?)[ \t]*\r?$", re.MULTILINE)
+_MOST_BAD_RECORDS = 100
+
+_CONTEXT = ("build_commit", "build_number", "cpu_info", "gpu_info", "backends")
+_OLD_BACKEND_FLAGS = ("cuda", "opencl", "vulkan", "kompute", "metal", "sycl", "rpc", "blas", "gpu_blas")
+_FIGURES = tuple(f"{figure}_{unit}" for figure in ("avg", "stddev", "samples") for unit in ("ns", "ts"))
+_NOT_SETTINGS = frozenset({*_CONTEXT, *_OLD_BACKEND_FLAGS, *_FIGURES, "test_time"})
+_DECLARED = {column.name: column for column in TABLE.columns}
+# Other settings are blank at their default, so that rows still pair after a build adds one.
+_DEFAULTS: dict[str, tuple[Label, ...]] = {
+    "cpu_mask": ("0x0",),
+    "poll": (50,),
+    "split_mode": ("layer",),
+    "use_mmap": (1,),
+    "mul_mat_q": (1,),
+    "f16_kv": (1,),
+}
+_OFF = (0, "none", "auto")
+_GENERIC_FILE_NAME = re.compile(r"(?:ggml-)?model\b")
+
+
+class LlamaBench(Format):
+    name = "llama-bench"
+    tables = (TABLE,)
+    looks_for = "llama-bench's JSON, JSON lines or CSV"
+    run_labels = ("model",)
+
+    def claim(self, file: File) -> Reader | None:
+        head = file.head.lower()
+        if not all(sign in head for sign in _SIGNS):
+            return None
+        is_json = _FIRST_RECORD.search(head) and all(re.search(f'"{sign}" *:', head) for sign in _SIGNS)
+        return _OutputReader() if is_json or delimited.find_header(head, _IS_HEADER) else None
+
+
+@dataclass(slots=True)
+class _Command:
+    """What one start of llama-bench wrote, as far as the file marks it."""
+
+    records: list[Record] = field(default_factory=list)
+    is_closed: bool = True
+
+
+class _OutputReader(Reader):
+    def read(self, file: File) -> Iterator[Update]:
+        text = file.read_text(delimited.MAX_BYTES)
+        commands, bad_lines = (_from_csv if delimited.find_header(text, _IS_HEADER) else _from_json)(text)
+        records = [record for command in commands for record in command.records]
+        if not records and (bad_lines or not commands or commands[-1].is_closed):
+            raise UnreadableError(delimited.left_out(bad_lines) or "holds no results")
+        models = _model_names({str(record.get("model_filename") or "") for record in records})
+        settings = shapes.free_names(
+            (
+                key
+                for record in records
+                for key in record
+                if key not in _NOT_SETTINGS and key not in _DECLARED
+            ),
+            _DECLARED,
+        )
+        runs: list[Run] = []
+        for command in commands:
+            for rows in _split([(record, _result(record, models, settings)) for record in command.records]):
+                runs.append(_run(new_run(LlamaBench.name, file, len(runs)), rows))
+            if not command.is_closed:
+                if not command.records:
+                    runs.append(new_run(LlamaBench.name, file, len(runs)))
+                mark_unclosed(runs[-1])
+                runs[-1].may_continue = command is commands[-1]
+        yield Update({run.id: run for run in runs}, whole=True, problem=delimited.left_out(bad_lines))
+
+
+def _from_csv(text: str) -> tuple[list[_Command], dict[int, str]]:
+    known = (*_DECLARED, *_NOT_SETTINGS)
+    sheet = delimited.read_sheet(text, _IS_HEADER, known)
+    commands: dict[int, _Command] = {}
+    for row in sheet.rows:
+        record = {name.lower().replace(" ", "_"): cell for name, cell in row.cells.items()}
+        if fault := _fault(record):
+            sheet.bad_lines[row.line] = fault
+        else:
+            commands.setdefault(row.section, _Command()).records.append(record)
+    found = [*commands.values()] or [_Command(is_closed=False)]
+    found[-1].is_closed &= not sheet.is_cut
+    return found, sheet.bad_lines
+
+
+def _from_json(text: str) -> tuple[list[_Command], dict[int, str]]:
+    """Record by record: arrays may be unclosed or appended to, and stderr may be mixed in."""
+    commands, bad_lines = [_Command()], dict[int, str]()
+    position = 0
+    while True:
+        found = _RECORD_START.search(text, position)
+        between = text[position : found.start() if found else len(text)]
+        for closing, opening in _BRACKET_LINE.findall(between):
+            commands[-1].is_closed |= bool(closing)
+            if opening:
+                commands.append(_Command(is_closed=False))
+        if found is None:
+            return commands, bad_lines
+        try:
+            record, position = json.JSONDecoder().raw_decode(text, found.start())
+            fault = _fault(record)
+        except ValueError:
+            if text.find("}", found.start()) < 0:
+                commands[-1].is_closed = False
+                return commands, bad_lines
+            position, fault = found.end(), "not valid JSON"
+        if not fault:
+            commands[-1].records.append(record)
+            continue
+        bad_lines[text.count("\n", 0, found.start()) + 1] = fault
+        if len(bad_lines) > _MOST_BAD_RECORDS or len(text) * len(bad_lines) > 20 * delimited.MAX_BYTES:
+            raise UnreadableError(f"too damaged to read: {delimited.left_out(bad_lines)}")
+
+
+def _fault(record: Record) -> str | None:
+    return next((f"{key} is not a number" for key in _SIGNS if number(record.get(key)) is None), None)
+
+
+def _model_names(paths: set[str]) -> dict[str, str]:
+    """Folders differ between machines, so they are kept only where the file's name says too little."""
+    names = {}
+    for path in paths:
+        parts = re.split(r"[/\\]", path)
+        names[path] = "/".join(parts[-2:]) if _GENERIC_FILE_NAME.match(parts[-1]) else parts[-1]
+    uses = Counter(names.values())
+    return {path: name if uses[name] == 1 else path for path, name in names.items()}
+
+
+def _setting(value: object) -> Label:
+    """CSV writes 0 and 1 where JSON writes false and true."""
+    found = shapes.plain(value)
+    return int(found == "True") if found in ("True", "False") else found
+
+
+def _context(record: Record) -> dict[str, Label]:
+    context: dict[str, Label] = {key: label(record.get(key)) for key in _CONTEXT}
+    if not context["backends"] and any(flag in record for flag in _OLD_BACKEND_FLAGS):
+        flags = [flag for flag in _OLD_BACKEND_FLAGS if flag != "gpu_blas" and _setting(record.get(flag))]
+        context["backends"] = ",".join(flags).upper() or "CPU"
+    return context
+
+
+def _test_name(prompt: int, generated: int, depth: int) -> str:
+    name = "+".join(f"{kind}{tokens}" for kind, tokens in (("pp", prompt), ("tg", generated)) if tokens)
+    return f"{name} @ d{depth}" if depth else name
+
+
+def _result(record: Record, models: Mapping[str, str], settings: Mapping[str, str]) -> Result:
+    labels: dict[str, Label] = {
+        name: _setting(record.get(name)) if column.kind is Kind.NUMBER else label(record.get(name))
+        for name, column in _DECLARED.items()
+        if column.role is not Role.METRIC
+    }
+    prompt, generated, depth = (count(record.get(key)) or 0 for key in ("n_prompt", "n_gen", "n_depth"))
+    labels |= {"model": models[str(record.get("model_filename") or "")], "n_depth": depth}
+    labels |= {"test": _test_name(prompt, generated, depth), "backends": _context(record)["backends"]}
+    columns = []
+    for key, name in settings.items():
+        value = _setting(record.get(key))
+        if value is not None and value not in _DEFAULTS.get(key, _OFF):
+            labels[name] = str(value)
+            columns.append(Column(name, key, Role.IDENTITY, importance=78))
+    figures = {"tps": _metric(record, "ts", 1.0), "duration": _metric(record, "ns", 1e-9)}
+    metrics = {name: shapes.doubted(metric) for name, metric in figures.items() if metric}
+    return Result(TABLE, labels, metrics, columns=tuple(columns))
+
+
+def _metric(record: Record, unit: str, scale: float) -> Metric | None:
+    """The tool's own mean and deviation stand, since its samples are rounded."""
+    mean, sd = (number(record.get(f"{figure}_{unit}")) for figure in ("avg", "stddev"))
+    if mean is None:
+        return None
+    samples = shapes.samples_of(record.get(f"samples_{unit}"), scale)
+    # CSV gives no count, but only one repetition has a deviation of 0.
+    metric = shapes.from_samples(samples) if samples else Metric(mean, n=1 if sd == 0 else None)
+    return metric._replace(value=mean * scale, sd=None if sd is None or metric.n == 1 else sd * scale)
+
+
+def _split(rows: Sequence[tuple[Record, Result]]) -> list[list[tuple[Record, Result]]]:
+    """JSON lines do not mark an appended run. It starts where a test comes again, or the build changes."""
+    runs: list[list[tuple[Record, Result]]] = []
+    seen: set[object] = set()
+    for record, result in rows:
+        identity = tuple(result.labels.items())
+        if not runs or identity in seen or _context(record) != _context(runs[-1][0][0]):
+            runs.append([])
+            seen.clear()
+        seen.add(identity)
+        runs[-1].append((record, result))
+    return runs
+
+
+def _run(run: Run, rows: Sequence[tuple[Record, Result]]) -> Run:
+    records, run.results = [record for record, _ in rows], [result for _, result in rows]
+    time = str(records[0].get("test_time"))
+    run.started = instant(f"{time}Z") or instant(time)
+    run.labels = {"model": ", ".join(dict.fromkeys(str(result.labels["model"]) for result in run.results))}
+    run.context = _context(records[0])
+    settings = {
+        key: [*dict.fromkeys(str(record[key]) for record in records if key in record)]
+        for key in records[0]
+        if key not in _NOT_SETTINGS
+    }
+    run.detail = [Fields("Settings", flatten(settings)), Fields("System", flatten(run.context))].copy
+    return run

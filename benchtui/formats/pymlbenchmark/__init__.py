@@ -1,0 +1,1 @@
+"""pymlbenchmark: result CSVs, their machine files, and the dumps of failed validations."""

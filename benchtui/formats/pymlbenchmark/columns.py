@@ -1,0 +1,100 @@
+"""What each column of a result file is, and the table that they make."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from benchtui.formats import shapes
+from benchtui.model import Better, Column, Kind, Label, Role, Table
+
+NAME = "pymlbenchmark"
+STATISTICS = ("min", "max", "mean", "median", "repeat")
+USUAL_PARAMETERS = ("method", "N", "dim", "N_fit", "onnx_options")
+
+_MEASURED = (*STATISTICS, "min3", "max3", "lower", "upper", "count", "number")
+_VALIDATION = ("error", "error_c", "error_int", "error_in")
+_SIZES = (
+    shapes.count_column("skl_nb_base_estimators", "Estimators", Role.INFO, 20),
+    shapes.count_column("skl_dt_nodes", "Tree nodes", Role.INFO, 24),
+    shapes.count_column("skl_rf_nodes", "Forest nodes", Role.INFO, 24),
+    shapes.count_column("onnx_nodes", "ONNX nodes", Role.INFO, 26, "ort_nodes"),
+    shapes.count_column("onnx_opset", "Opset", Role.INFO, 0),
+    Column("ort_size", "ONNX size", Role.INFO, Kind.NUMBER, "B", "KiB", importance=28),
+)
+SIZES = {**{column.name: column.name for column in _SIZES}, "ort_nodes": "onnx_nodes"}
+"""From a file's heading to the column's name."""
+SPELLINGS = ("lib", "test", *USUAL_PARAMETERS, *_MEASURED, *_VALIDATION, *SIZES)
+
+_BENCHMARK = Column("benchmark", "Benchmark", Role.IDENTITY, importance=88)
+_FIXED = (
+    Column("lib", "Runtime", Role.IDENTITY, importance=100),
+    shapes.time_column("time", "Mean", Better.LOWER, 95),
+    shapes.metric_column("speedup", "Speed-up", None, 92),
+    shapes.time_column("median", "Median", None, 54),
+    shapes.metric_column("speedup_median", "By median", None, 53),
+    Column("speedup_over", "Over", Role.INFO, importance=52),
+    shapes.time_column("time_per_row", "Per row", None, 16),
+    shapes.count_column("repeat", "Repeat", Role.INFO, 30),
+    shapes.count_column("number", "Calls", Role.INFO, 0),
+    *_SIZES,
+)
+TAKEN = tuple(column.name for column in (_BENCHMARK, *_FIXED))
+_IMPORTANCE = {"method": 86, "N": 91, "dim": 85, "onnx_options": 70}
+
+
+def may_be_parameter(heading: str) -> bool:
+    return heading not in ("lib", *_MEASURED, *_VALIDATION, *SIZES)
+
+
+def baseline_among(libs: Collection[str]) -> str | None:
+    """`skl`, or else the one that pymlbenchmark's own plots would choose."""
+    usual = (name for name in ("skl", "base", "baseline", "no") if name in libs)
+    return next(usual, None) or min(libs, default=None)
+
+
+def parameters_among(
+    headings: Sequence[str], rows: Sequence[Mapping[str, Label]], compared: str
+) -> list[str]:
+    """The rest are what a custom check or runtime adds, and must not split a group."""
+    candidates = [name for name in headings if may_be_parameter(name) and name != compared]
+    added = [
+        name for name in candidates if name not in USUAL_PARAMETERS and _looks_added(name, headings, rows)
+    ]
+    parameters = [name for name in candidates if name not in added]
+
+    def distinct(names: list[str]) -> int:
+        return len({tuple(map(row.get, (compared, *names))) for row in rows})
+
+    # A column that a script appends, such as a thread count, shows by telling rows apart.
+    for name in added:
+        if distinct(parameters) < distinct([*parameters, name]):
+            parameters.append(name)
+    of_some = [
+        name for name in parameters if name not in USUAL_PARAMETERS and _of_some_libs(name, rows, compared)
+    ]
+    for name in of_some:
+        if distinct(rest := [other for other in parameters if other != name]) == distinct(parameters):
+            parameters = rest
+    usual = [name for name in USUAL_PARAMETERS if name in parameters]
+    return usual + sorted(set(parameters) - set(usual))
+
+
+def _looks_added(name: str, headings: Sequence[str], rows: Sequence[Mapping[str, Label]]) -> bool:
+    # In first-seen order the parameters come before `repeat`, and the statistics after it.
+    place = headings.index
+    if place("repeat") < place("min") < place("max") < place("median"):
+        return place(name) > place("median")
+    # In any order, a check's values are on just the rows that have no `error_c`.
+    return "error_c" in headings and all(
+        (row.get(name) is None) != (row.get("error_c") is None) for row in rows
+    )
+
+
+def _of_some_libs(name: str, rows: Sequence[Mapping[str, Label]], compared: str) -> bool:
+    having = {row.get(compared) for row in rows if row.get(name) is not None}
+    return bool(having) and any(row.get(compared) not in having for row in rows)
+
+
+def table(parameters: Sequence[Column]) -> Table:
+    ranked = [replace(column, importance=_IMPORTANCE.get(column.name, 82)) for column in parameters]
+    keys = (_BENCHMARK, *ranked)
+    return shapes.table_of(NAME, (*keys, *_FIXED), tuple(column.name for column in keys))

@@ -1,0 +1,75 @@
+"""Which files are pymlbenchmark's, and their readers."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from benchtui.formats import delimited
+from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update
+from benchtui.formats.documents import new_run
+from benchtui.formats.pymlbenchmark import columns, dumps, machine, results, runs
+from benchtui.model import Dump, Fields, Run
+
+_ENDINGS = re.compile(r"(?:\.perf)?\.(?:csv|tsv|txt)$", re.IGNORECASE)
+
+
+class Pymlbenchmark(Format):
+    name = columns.NAME
+    tables = ()
+    looks_for = "pymlbenchmark's result CSVs and BENCH-ERROR dumps"
+    run_labels = ("benchmark",)
+    matrix = ("benchmark", "N")
+
+    def claim(self, file: File) -> Reader | None:
+        if named := dumps.NAME.fullmatch(file.name):
+            return _DumpReader(named["test"])
+        if not file.named and not _ENDINGS.search(file.name):
+            return None
+        if "median" in file.head.lower() and delimited.find_header(file.head, results.IS_HEADER):
+            return _ResultReader(_ENDINGS.sub("", file.name))
+        is_machine = file.name.endswith(machine.ENDING) and delimited.find_header(
+            file.head, machine.IS_HEADER
+        )
+        return _MachineReader() if is_machine else None
+
+    def assemble(self, parts: Sequence[Part]) -> list[Run | Dump]:
+        return runs.assemble(parts)
+
+
+class _ResultReader(Reader):
+    def __init__(self, stem: str) -> None:
+        self._stem = stem
+
+    def depends_on(self, sibling: str) -> bool:
+        return sibling == self._stem + machine.ENDING
+
+    def read(self, file: File) -> Iterator[Update]:
+        measurements = results.read_results(file.read_text(delimited.MAX_BYTES), self._stem)
+        described = machine.Machine()
+        # Read from here, so that it also serves a result file that is named alone.
+        if (sibling := self._stem + machine.ENDING) in file.folder.files:
+            with suppress(UnreadableError, OSError):  # Its own reader names the problem.
+                described = machine.read_machine(os.path.join(file.folder.path, sibling))
+        run = new_run(columns.NAME, file)
+        run.labels, run.context = {"benchmark": self._stem}, described.context
+        run.started = described.started(file.stamp.mtime)
+        sections = Fields("System", described.system), Fields("Versions", described.versions)
+        run.detail = [section for section in sections if section.pairs].copy
+        part = runs.result_part(runs.ResultFile(run, measurements))
+        yield Update({"": part}, whole=True, problem=measurements.problem)
+
+
+class _MachineReader(Reader):
+    def read(self, file: File) -> Iterator[Update]:
+        machine.read_machine(file.path)
+        yield Update(problem="describes a machine; the timings are in the .perf.csv" if file.named else None)
+
+
+class _DumpReader(Reader):
+    def __init__(self, test_class: str) -> None:
+        self._test_class = test_class
+
+    def read(self, file: File) -> Iterator[Update]:
+        dump = dumps.read_dump(file, self._test_class)
+        yield Update({"": runs.dump_part(dump)}, whole=True, problem=dump.problem)

@@ -1,0 +1,46 @@
+"""`<name>.time.csv`, which despite its name describes the machine."""
+
+from datetime import date
+from typing import NamedTuple
+
+from benchtui.formats import delimited
+from benchtui.formats.base import read_text
+from benchtui.formats.values import instant
+from benchtui.model import Label
+
+ENDING = ".time.csv"
+IS_HEADER = delimited.has_all("name", "version", "value")
+
+_MAX_BYTES = 1024 * 1024
+# Too long to compare, or another on every run.
+_NOT_CONTEXT = ("flags", "hz_actual", "hz_advertised")
+
+
+class Machine(NamedTuple):
+    date: str = ""
+    system: tuple[tuple[str, str], ...] = ()
+    versions: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def context(self) -> dict[str, Label]:
+        return {name: value for name, value in (*self.system, *self.versions) if name not in _NOT_CONTEXT}
+
+    def started(self, written: float) -> float | None:
+        """Newer files give only the day, which says less than a last write on that day does."""
+        return None if self.date == date.fromtimestamp(written).isoformat() else instant(self.date)
+
+
+def read_machine(path: str) -> Machine:
+    sheet = delimited.read_sheet(read_text(path, _MAX_BYTES), IS_HEADER, ("name", "version", "value"))
+    day, system, versions = "", [], []
+    for row in sheet.rows:
+        name, version, value = (
+            " ".join(row.cells.get(key, "").split()) for key in ("name", "version", "value")
+        )
+        if name == "date":
+            day = version or value
+        elif version and version != "not-imported":
+            versions.append((name, f"{version} ({value})" if value else version))
+        elif value:
+            system.append((name, value))
+    return Machine(day, tuple(system), tuple(versions))

@@ -1,0 +1,131 @@
+"""Joins a result file with the dumps of its failures. A dump that none of them explains is a failed run."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from benchtui.formats.base import Part
+from benchtui.formats.documents import mark_unclosed
+from benchtui.formats.pymlbenchmark import columns, messages
+from benchtui.formats.pymlbenchmark.dumps import ErrorDump
+from benchtui.formats.pymlbenchmark.results import Measurements, Validation
+from benchtui.model import Check, Dump, Fields, Label, Prose, Run, Section, Status, Verdict
+from benchtui.text import plural
+
+
+@dataclass(slots=True)
+class ResultFile:
+    run: Run
+    """With all that does not depend on dumps."""
+    measurements: Measurements
+
+    @property
+    def failures(self) -> list[Validation]:
+        return [found for found in self.measurements.validations if found.verdict is Verdict.FAILED]
+
+
+def result_part(result: ResultFile) -> Part:
+    folder = os.path.dirname(result.run.path)
+    marks = {
+        mark for found in result.failures for mark in (*found.timings, messages.flattened(found.message))
+    }
+    offers = [key for mark in marks for key in (f"{folder}\n{mark}", mark)]
+    if any("pickle" in failure.message for failure in result.failures):
+        offers.append(f"{folder}\nnot pickled")
+    return Part(result.run.path, result, (*offers, folder) if marks else ())
+
+
+def dump_part(dump: ErrorDump) -> Part:
+    """Dumps may be written to another folder. The best evidence comes first, and the own folder."""
+    folder = os.path.dirname(dump.path)
+    marks = filter(None, (dump.timing, messages.flattened(dump.message)))
+    seeks = [key for mark in marks for key in (f"{folder}\n{mark}", mark)]
+    if dump.problem:
+        seeks.append(f"{folder}\nnot pickled")
+    return Part(dump.path, dump, seeks=(*seeks, folder))
+
+
+def assemble(parts: Sequence[Part]) -> list[Run | Dump]:
+    dumps = sorted((p.data for p in parts if isinstance(p.data, ErrorDump)), key=lambda dump: -dump.written)
+    runs: list[Run | Dump] = [_run(p.data, dumps) for p in parts if isinstance(p.data, ResultFile)]
+    return [*runs, *map(_lone_dump, dumps)]
+
+
+def _is_same_run(failure: Validation, dump: ErrorDump) -> bool:
+    return dump.timing in failure.timings and _has_parameters(failure, dump)
+
+
+def _is_same_failure(failure: Validation, dump: ErrorDump) -> bool:
+    # A custom check may raise with more words than it dumps.
+    message = messages.flattened(dump.message)
+    return bool(message) and message in messages.flattened(failure.message) and _has_parameters(failure, dump)
+
+
+def _is_unreadable(failure: Validation, dump: ErrorDump) -> bool:
+    return dump.problem is not None
+
+
+def _has_parameters(failure: Validation, dump: ErrorDump) -> bool:
+    return all(dump.parameters.get(name, value) == value for name, value in failure.parameters.items())
+
+
+def _run(result: ResultFile, dumps: list[ErrorDump]) -> Run:
+    """Takes the dumps that it links out of the list."""
+    linked: dict[int, ErrorDump] = {}
+    failures = result.failures
+    for belongs in (_is_same_run, _is_same_failure, _is_unreadable):
+        for failure in (failure for failure in failures if failure.line not in linked):
+            if dump := next((dump for dump in dumps if belongs(failure, dump)), None):
+                linked[failure.line] = dump
+                dumps.remove(dump)
+
+    run = replace(result.run, results=result.measurements.results)
+    checks = []
+    for found in result.measurements.validations:
+        dump = linked.get(found.line)
+        labels = {**run.labels, **found.labels}
+        message, tensors = messages.explained(found.message), dump.tensors if dump else None
+        checks.append(
+            Check(_name(found.parameters), found.verdict, labels, message, run.path, found.line, tensors)
+        )
+    run.checks = checks
+    if failures:
+        run.note = f"{len(failures)} of {plural(len(checks), 'validation')} failed"
+    elif all(check.verdict is Verdict.UNCHECKED for check in checks):
+        run.note = "outputs were not validated"
+    if result.measurements.is_cut:
+        mark_unclosed(run)
+    sections = [_failure_section(found, linked.get(found.line)) for found in failures]
+    run.detail = [*sections, *result.run.detail()].copy
+    return run
+
+
+def _name(parameters: Mapping[str, Label]) -> str:
+    return " ".join(f"{name}={value}" for name, value in parameters.items()) or "validation"
+
+
+def _failure_section(failure: Validation, dump: ErrorDump | None) -> Section:
+    where = "No error dump was found." if dump is None else f"Error dump: {dump.path}"
+    if dump and dump.problem:
+        where += f" ({dump.problem})"
+    return Prose(_name(failure.parameters), f"{messages.explained(failure.message)}\n{where}", alarming=True)
+
+
+def _lone_dump(dump: ErrorDump) -> Run | Dump:
+    message = messages.explained(dump.message) or "validation failed"
+    if dump.problem:
+        message += f" (the dump cannot be read: {dump.problem})"
+    labels = {"benchmark": dump.test_class}
+    # The catalog keeps a dump's run as it first saw it, so a file that is written again is another run.
+    run_id = f"{dump.path}#{dump.written}" if dump.operators else dump.path
+    run = Run(run_id, columns.NAME, os.path.basename(dump.path), dump.path, None, Status.FAILED, labels)
+    run.note, run.last_write = message, dump.written
+    name = _name(dump.parameters)
+    run.checks = [Check(name, Verdict.FAILED, labels, message, dump.path, tensors=dump.tensors)]
+    facts = {"model": dump.model_class, **dump.parameters}
+    sections: list[Section] = [
+        Prose("Error", dump.message or message, alarming=True),
+        Fields("Parameters", [(key, str(value)) for key, value in facts.items() if value is not None]),
+    ]
+    run.detail = sections.copy
+    return Dump(run, dump.operators) if dump.operators else run

@@ -1,0 +1,90 @@
+"""pytest-benchmark's JSON, exported or saved. It holds no verdicts: those are in the JUnit file."""
+
+import re
+
+from benchtui.formats import shapes
+from benchtui.formats.base import File, Format, Reader
+from benchtui.formats.documents import DocumentReader, Record, holds_object
+from benchtui.formats.values import count, flatten, instant, items, label, mapping, number
+from benchtui.model import Better, Column, Fields, Label, Metric, Result, Role, Run, Table
+
+TABLE = Table(
+    "pytest-benchmark",
+    (
+        Column("test", "Test", Role.IDENTITY, importance=100),
+        Column("fullname", "Full name", Role.IDENTITY, importance=0),
+        Column("group", "Group", Role.INFO, importance=40),
+        shapes.time_column("time", "Time", Better.LOWER, 95, "mean"),
+        shapes.time_column("median", "Median", None, 70),
+        shapes.metric_column("ops", "Ops/s", None, 44, "1/s"),
+        shapes.count_column("rounds", "Rounds", Role.INFO, 50),
+        shapes.count_column("iterations", "Iter", Role.INFO, 0),
+    ),
+    merge_keys=("test", "fullname"),
+)
+
+_UNSERIALIZABLE = re.compile(r"UNSERIALIZABLE\[(?:<class '(.*)'>|(.*))\]")
+_MACHINE = ("node", "system", "release", "machine", "python_implementation", "python_version")
+
+
+class PytestBenchmark(Format):
+    name = "pytest-benchmark"
+    tables = (TABLE,)
+    looks_for = "pytest-benchmark's JSON, also under .benchmarks"
+    run_labels = ("project",)
+
+    def claim(self, file: File) -> Reader | None:
+        return _SessionReader(self.name) if holds_object(file, "machine_info", "benchmarks") else None
+
+
+class _SessionReader(DocumentReader):
+    def fill(self, run: Run, document: Record) -> None:
+        entries = [*filter(None, map(mapping, items(document.get("benchmarks"))))]
+        # The name already holds the parameters, so they are only shown.
+        extras, columns = shapes.own_labels([*map(_extras, entries)], TABLE.columns, Role.INFO, 20)
+        run.results = [_result(entry, extra, columns) for entry, extra in zip(entries, extras, strict=True)]
+        machine, commit = mapping(document.get("machine_info")), mapping(document.get("commit_info"))
+        run.started = _utc(document.get("datetime"))
+        run.labels = {"project": label(commit.get("project"))}
+        run.context = {
+            **{"host" if name == "node" else name: label(machine.get(name)) for name in _MACHINE},
+            "cpu": label(mapping(machine.get("cpu")).get("brand_raw")),
+            "commit": label(commit.get("id")),
+            **{name: label(commit.get(name)) for name in ("branch", "dirty")},
+            "pytest-benchmark": label(document.get("version")),
+        }
+        sections = [Fields("Commit", flatten(commit)), Fields("System", flatten(machine))]
+        run.detail = sections.copy
+
+
+def _utc(value: object) -> float | None:
+    """Old versions write UTC with no offset."""
+    return instant(f"{value}+00:00") or instant(value)
+
+
+def _extras(entry: Record) -> dict[str, str]:
+    pairs = flatten({**mapping(entry.get("extra_info")), **mapping(entry.get("params"))})
+    return {name: _UNSERIALIZABLE.sub(r"\1\2", text) for name, text in pairs}
+
+
+def _result(entry: Record, extras: dict[str, Label], columns: tuple[Column, ...]) -> Result:
+    stats = mapping(entry.get("stats"))
+    rounds = count(stats.get("rounds"))
+    labels = {
+        **extras,
+        "test": label(entry.get("name") or entry.get("fullname")),
+        **{name: label(entry.get(name)) for name in ("fullname", "group")},
+        "rounds": rounds,
+        "iterations": count(stats.get("iterations")),
+    }
+    mean, sd, median, low, high = (
+        number(stats.get(key)) for key in ("mean", "stddev", "median", "min", "max")
+    )
+    if mean is None:
+        return Result(TABLE, labels, {}, "no statistics", columns)
+    samples = shapes.samples_of(stats.get("data")) or None
+    metrics = {"time": Metric(mean, None if rounds == 1 else sd, median, low, high, rounds, samples)}
+    for name in ("median", "ops"):
+        if (value := number(stats.get(name))) is not None:
+            metrics[name] = Metric(value)
+    return Result(TABLE, labels, {name: shapes.doubted(m) for name, m in metrics.items()}, columns=columns)

@@ -1,0 +1,68 @@
+import pytest
+
+from tests.benchtui.formats.tools.reading import Reading, read, write
+
+TABLE = "name,batch,host,date,latency_ms,tokens/s,ratio\na,1,x,2026-01-02,12,5.5,0.5\nb,2,x,2026-01-03,14,N/A,1.5\n"
+
+
+def test_only_a_named_file_is_read(tmp_path):
+    write(tmp_path / "mine.csv", TABLE)
+    assert not Reading(tmp_path).runs
+
+
+def test_roles_come_from_headings_and_values(tmp_path):
+    found = read(tmp_path / "mine.csv", TABLE)
+    columns = found.frames[0].columns
+    names = ("name_", "batch", "host", "date", "latency_ms", "tokens/s", "ratio")
+    assert [(columns[name].role, columns[name].better) for name in names] == [
+        *[("identity", None)] * 2,
+        ("environment", None),
+        ("info", None),
+        ("metric", "lower"),
+        ("metric", "higher"),
+        ("metric", None),
+    ]
+    assert (found.column("name_"), found.column("tokens/s")) == (["a", "b"], [5.5, None])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + TABLE.replace("\n", "\r\n"),
+        TABLE.encode("utf-16"),
+        "Results; March\n\n" + TABLE.replace(",", ";").replace(".", ","),
+        "Results,,,,,,\n,,,,,,\n" + TABLE,
+        "".join(f"{at or ''},{line}\n" for at, line in enumerate(TABLE.splitlines())),
+    ],
+)
+def test_a_trip_through_a_spreadsheet(tmp_path, text):
+    assert read(tmp_path / "a.csv", text).facts == read(tmp_path / "b.csv", TABLE).facts
+
+
+def test_json_lines_may_nest_and_grow(tmp_path):
+    found = read(tmp_path / "log", '{"m": "a", "t": {"ms": 1.5}}\nnot json\n{"m": "b", "_n": 2}\n{"m": "c')
+    assert (found.column("t_ms"), found.column("n")) == ([1.5, None], [None, 2])
+    assert (found.run.status, found.problem) == (
+        "incomplete",
+        "1 row left out, the first at line 2: not a JSON object",
+    )
+
+
+def test_a_word_among_figures_is_a_note(tmp_path):
+    found = read(tmp_path / "a.csv", "case,time\na,1.5\nb,timeout\nc,2\n")
+    assert (found.column("time"), found.rows[1]["note"]) == ([1.5, None, 2], "time is 'timeout'")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.csv", "1,2\n3,4\n", "line 1 holds numbers"),
+        ("a.csv", "case,time\na,1,5\nb,2,5\n", "decimal comma"),
+        ("a.md", "| test | t/s |\n|---|---|\n| pp8 | 1 |\n", "no known format"),
+        ("a.json", '[\n{"cat": 1, "ts": 2},\n{"cat": 1, "ts": 2}\n]\n', "no known format"),
+        ("a.log", "hello, world\nbye\n", "no known format"),
+    ],
+)
+def test_what_is_no_table(tmp_path, name, text, cause):
+    found = read(tmp_path / name, text)
+    assert (cause in found.problem, found.rows) == (True, [])
