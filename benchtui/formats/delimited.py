@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
@@ -18,7 +18,8 @@ SEPARATORS = ",;\t|"
 _HEADER_LINES = 50
 _INDEX_HEADING = re.compile(r"|unnamed: ?\d+(\.\d+)?|index|level_0|#", re.IGNORECASE)
 _MARKED_NUMBER = re.compile(r"[-+]?\d[\d.,'’ \xa0\u202f]*(?:[eE][-+]?\d+)?")
-_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_NOT_PLAIN = re.compile(r"[^-+\d.eE]")
+_SUMMARY_WORDS = ("total", "totals", "sum")
 _GROUP_MARKS = re.compile(r"[^-+\deE]")
 _NUMBER_WITH = {
     mark: re.compile(
@@ -62,7 +63,7 @@ def left_out(bad_lines: dict[int, str]) -> str | None:
 
 
 def has_all(*names: str) -> HeaderTest:
-    return frozenset(names).issubset
+    return lambda cells: {cell.replace(" ", "_") for cell in cells}.issuperset(names)
 
 
 def find_header(text: str, is_header: HeaderTest, separators: str = SEPARATORS) -> tuple[int, str] | None:
@@ -88,7 +89,12 @@ def read_sheet(text: str, is_header: HeaderTest, spellings: Sequence[str] = ()) 
     if found is None:
         cause = f"no header in its first {_HEADER_LINES} lines, with commas, semicolons, tabs or bars"
         raise UnreadableError(cause if text.strip() else "empty")
-    return read_from(text, *found, is_header, spellings)
+    sheet = read_from(text, *found, is_header, spellings)
+    # A spreadsheet's totals sit under the rows, and leave cells empty that those fill.
+    last = [*sheet.rows[-1].cells.values()] if len(sheet.rows) > 1 else []
+    if last and last[0].lower() in _SUMMARY_WORDS and len(last) < len(sheet.rows[-2].cells):
+        sheet.rows.pop()
+    return sheet
 
 
 def read_from(
@@ -119,7 +125,7 @@ def read_from(
     if sheet.rows and sheet.rows[-1].line == short_line and not text.endswith(("\n", "\r")):
         sheet.is_cut = True
         sheet.rows.pop()
-    _respell_numbers(sheet.rows)
+    _respell_numbers(sheet, separator)
     return sheet
 
 
@@ -149,26 +155,41 @@ def _headings(cells: list[str], spellings: Sequence[str], line: int) -> list[str
     return headings
 
 
-def _respell_numbers(rows: list[Row]) -> None:
-    """`1,234` may be either of two numbers. The file's other numbers tell which."""
-    texts = {cell for row in rows for cell in row.cells.values()}
-    marked = [text for text in texts if not text.isdigit() and _MARKED_NUMBER.fullmatch(text)]
-    if not any(character in text for text in marked for character in ",'’ \xa0\u202f"):
+def _respell_numbers(sheet: Sheet, separator: str) -> None:
+    """`1,234` may be either of two numbers. The other numbers of its column tell which, or those of the file."""
+    marked: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for row in sheet.rows:
+        for name, cell in row.cells.items():
+            if not cell.isdigit() and _MARKED_NUMBER.fullmatch(cell):
+                marked[name].setdefault(cell, row.line)
+    if not any(_NOT_PLAIN.search(text) for texts in marked.values() for text in texts):
         return
-    clear = [text for text in marked if not _AMBIGUOUS.fullmatch(text)]
-    points, commas = (sum(1 for text in clear if _NUMBER_WITH[mark].fullmatch(text)) for mark in ".,")
-    if points == commas:
-        for row in rows:
-            for cell in row.cells.values():
-                if "," in cell and _AMBIGUOUS.fullmatch(cell):
-                    raise UnreadableError(
-                        f"line {row.line}: the comma in {cell} may mark decimals or thousands; "
-                        "save the file with decimal points and no grouping"
-                    )
-    pattern = _NUMBER_WITH["," if commas > points else "."]
-    plain = {
-        match[0]: _GROUP_MARKS.sub("", match[1]) + (f".{match[2]}" if match[2] else "") + (match[3] or "")
-        for match in filter(None, map(pattern.fullmatch, marked))
-    }
-    for row in rows:
-        row.cells = {name: plain.get(cell, cell) for name, cell in row.cells.items()}
+    in_column = {name: _decimal_marks(texts) for name, texts in marked.items()}
+    in_file = set().union(*in_column.values())
+    # Where commas divide cells and points mark decimals, a quoted `0,1` is a list.
+    allowed = {"."} if separator == "," and "." in in_file else {".", ","}
+    for name, texts in marked.items():
+        marks = (in_column[name] or in_file) & allowed or allowed
+        plain = {}
+        for text, line in texts.items():
+            readings = {_plain(found) for mark in marks if (found := _NUMBER_WITH[mark].fullmatch(text))}
+            if len(readings) > 1 and (in_file or "," in text):
+                raise UnreadableError(
+                    f"line {line}: the mark in {text} may be for decimals or for thousands; "
+                    "save the file with decimal points and no grouping"
+                )
+            plain[text] = readings.pop() if len(readings) == 1 else text
+        for row in sheet.rows:
+            if row.cells.get(name) in plain:
+                row.cells[name] = plain[row.cells[name]]
+
+
+def _decimal_marks(texts: Iterable[str]) -> set[str]:
+    """The marks that some number can only have used for decimals, or left for them."""
+    fits = ([mark for mark, pattern in _NUMBER_WITH.items() if pattern.fullmatch(text)] for text in texts)
+    return {marks[0] for marks in fits if len(marks) == 1}
+
+
+def _plain(number: re.Match[str]) -> str:
+    whole, decimals, exponent = number.groups("")
+    return _GROUP_MARKS.sub("", whole) + (decimals and f".{decimals}") + exponent

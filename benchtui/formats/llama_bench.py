@@ -42,8 +42,8 @@ TABLE = Table(
 _SIGNS = ("avg_ts", "n_prompt", "n_gen")
 _IS_HEADER = delimited.has_all(*_SIGNS)
 _RECORD_START = re.compile(r'\{\s*(?:"|\Z)')
-_FIRST_RECORD = re.compile(r'^[ \t\[]*\{\s*"', re.MULTILINE)
-_BRACKET_LINE = re.compile(r"^[ \t]*(\]?)(\[?)[ \t]*\r?$", re.MULTILINE)
+_FIRST_RECORD = re.compile(r'(?:^|\r)[ \t\[]*\{\s*"', re.MULTILINE)
+_BRACKET_LINE = re.compile(r"^[ \t]*(\]?)(\[?)[ \t]*$", re.MULTILINE)
 _MOST_BAD_RECORDS = 100
 
 _CONTEXT = ("build_commit", "build_number", "cpu_info", "gpu_info", "backends")
@@ -72,7 +72,7 @@ class LlamaBench(Format):
 
     def claim(self, file: File) -> Reader | None:
         head = file.head.lower()
-        if not all(sign in head for sign in _SIGNS):
+        if not all(sign in head or sign.replace("_", " ") in head for sign in _SIGNS):
             return None
         is_json = _FIRST_RECORD.search(head) and all(re.search(f'"{sign}" *:', head) for sign in _SIGNS)
         return _OutputReader() if is_json or delimited.find_header(head, _IS_HEADER) else None
@@ -88,7 +88,7 @@ class _Command:
 
 class _OutputReader(Reader):
     def read(self, file: File) -> Iterator[Update]:
-        text = file.read_text(delimited.MAX_BYTES)
+        text = file.read_text(delimited.MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
         commands, bad_lines = (_from_csv if delimited.find_header(text, _IS_HEADER) else _from_json)(text)
         records = [record for command in commands for record in command.records]
         if not records and (bad_lines or not commands or commands[-1].is_closed):

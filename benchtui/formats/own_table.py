@@ -180,6 +180,8 @@ def _result(table: Table, cells: Mapping[str, str]) -> Result:
             continue
         if column.kind is Kind.TIME:
             labels[column.name] = instant(text)
+        elif text.lower() in ("true", "false") and column.kind is Kind.TEXT:
+            labels[column.name] = text.capitalize()
         elif column.role is not Role.METRIC:
             labels[column.name] = text if column.kind is Kind.TEXT else shapes.plain(text)
         elif (value := number(text)) is None:

@@ -41,7 +41,8 @@ def test_other_numbers_tell_what_a_comma_is():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a;b\nx;1,500\n", "line 2: the comma in 1,500"),
+        ("a;b\nx;1,500\n", "line 2: the mark in 1,500"),
+        ("a;b;c\n0.25;0,25;1.500\n", "line 2: the mark in 1.500"),
         ("a,b,A\n", "two columns named 'a'"),
         ("c,d\n", "no header"),
         ("a,b," + ",".join(f"c{at}" for at in range(300)), "limit of 200 columns"),
@@ -50,6 +51,15 @@ def test_other_numbers_tell_what_a_comma_is():
 def test_refusals_name_the_cause(text, cause):
     with pytest.raises(UnreadableError, match=cause):
         sheet(text)
+
+
+def test_each_column_may_have_its_own_mark():
+    assert cells("a;b\n0.25;1,0\n") == [{"a": "0.25", "b": "1.0"}]
+    assert cells('a,b\n0.25,"0,1"\n') == [{"a": "0.25", "b": "0,1"}]
+
+
+def test_a_row_of_totals_is_no_result():
+    assert cells("a,b,c\nx,1,y\nTotal,1,\n") == [{"a": "x", "b": "1", "c": "y"}]
 
 
 def test_bad_rows_are_named():
