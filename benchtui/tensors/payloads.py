@@ -44,7 +44,7 @@ def as_shape(value: object) -> Shape | None:
 
 def shape_fault(shape: Shape) -> str:
     if len(shape) > MAX_AXES:
-        return f"absurd shape: {len(shape):,} axes, where the limit is {MAX_AXES}"
+        return f"absurd shape: more than {MAX_AXES} axes"
     if any(length < 0 for length in shape):
         return "absurd shape: an axis has a negative length"
     if any(length > MAX_ELEMENTS for length in shape) or math.prod(filter(None, shape)) > MAX_ELEMENTS:

@@ -1,0 +1,1 @@
+"""Files of plain arrays: `.npy`, `.npz`, `.safetensors` and `.pt`."""

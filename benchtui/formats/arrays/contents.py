@@ -1,0 +1,24 @@
+"""What every kind of array file is listed as."""
+
+from typing import NamedTuple
+
+from benchtui.formats.base import UnreadableError
+from benchtui.tensors.handles import Tensor
+
+MAX_ARRAYS = 50_000
+
+
+class Contents(NamedTuple):
+    arrays: list[tuple[str, Tensor]]
+    """With their keys, in the order of the file. The key of a lone array is empty."""
+    problem: str | None = None
+
+
+def check_array_count(count: int) -> None:
+    if count > MAX_ARRAYS:
+        raise UnreadableError(f"it lists {count:,} arrays, and the limit is {MAX_ARRAYS:,}")
+
+
+def first_problem(arrays: list[tuple[str, Tensor]]) -> str | None:
+    notes = (f"{key}: {tensor.note}" if key else tensor.note for key, tensor in arrays if tensor.incomplete)
+    return next(notes, None)

@@ -1,0 +1,1 @@
+"""The dumps that msprobe takes of PyTorch and MindSpore models."""

@@ -1,0 +1,91 @@
+"""An entry of `dump.json`: one call of a module or an API, with what went in and came out."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from benchtui.formats.arrays.torch import dtype_name
+from benchtui.formats.values import number
+from benchtui.tensors.handles import Recorded, Tensor
+from benchtui.tensors.payloads import as_shape, shape_fault
+
+Item = Mapping[str, Any]
+
+# In the order in which a call meets them.
+_SECTIONS = {
+    "input_args": (".input", "input"),
+    "input": (".input", "input"),
+    "input_kwargs": (".input", "input"),
+    "parameters": (".parameters", "parameter"),
+    "output": (".output", "output"),
+}
+_GRADIENTS = ".parameters_grad"
+_MODULE = re.compile(r"(?:Module|Cell)\.(?:.*\.)?([^.]+)\.(?:forward|backward|parameters_grad)(?:\.[0-9]+)?")
+_API = re.compile(r"(.+)\.[0-9]+\.(?:forward|backward)")
+_FILE_STEM = re.compile(
+    r"(.+?\.(?:(?:forward|backward)(?:\.[0-9]+)?(?=\.(input|kwargs|output|parameters)\.)"
+    r"|parameters_grad(?:\.[0-9]+)?))(\..+)"
+)
+
+
+def operator_type(entry_name: str) -> str:
+    match = _MODULE.fullmatch(entry_name) or _API.fullmatch(entry_name)
+    return match[1] if match else ""
+
+
+def split_file_stem(stem: str) -> tuple[str, str, str]:
+    """The entry, slot and role that the name of a tensor file stands for."""
+    match = _FILE_STEM.fullmatch(stem)
+    if match is None:
+        return stem, "", ""
+    section = "input" if match[2] == "kwargs" else match[2] or "output"
+    return match[1], re.sub(r"^\.kwargs\.", ".input.", match[3]), _SECTIONS[section][1]
+
+
+def items_of(entry_name: str, entry: Item) -> Iterator[tuple[str, str, Item]]:
+    """The slot and role of each tensor and plain value."""
+    gradients = _GRADIENTS in entry_name
+    if not gradients:
+        for section, (prefix, role) in _SECTIONS.items():
+            value = entry.get(section)
+            for slot, item in _leaves([value] if _is_leaf(value) else value, prefix):
+                yield slot, role, item
+    for key, value in entry.items():
+        if gradients or key not in _SECTIONS:
+            alone = isinstance(value, list) and len(value) == 1
+            for slot, item in _leaves(value[0] if alone else value, f".{key}"):
+                yield slot, "output", item
+
+
+def is_tensor(item: Item) -> bool:
+    return "shape" in item and "dtype" in item
+
+
+def _is_leaf(value: object) -> bool:
+    # Keyword arguments may be named `type` or `dtype`, but hold items, not text.
+    return isinstance(value, dict) and (
+        isinstance(value.get("type"), str) or isinstance(value.get("dtype"), str)
+    )
+
+
+def _leaves(value: Any, slot: str) -> Iterator[tuple[str, Item]]:
+    if _is_leaf(value):
+        yield slot, value
+    elif isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(inner, f"{slot}.{key}")
+
+
+def recorded_tensor(slot: str, role: str, item: Item, path: str) -> Tensor:
+    dtype = dtype_name(str(item["dtype"])).lower()
+    low, high, mean, norm = (_figure(item.get(name)) for name in ("Min", "Max", "Mean", "Norm"))
+    recorded = Recorded(low, high, mean, norm)
+    shape = as_shape(item["shape"])
+    fault = "its shape is not a list of whole numbers" if shape is None else shape_fault(shape)
+    if shape is None or fault:
+        return Tensor(slot, role, dtype, (), path, recorded=recorded, note=fault, incomplete=True)
+    return Tensor(slot, role, dtype, shape, path, recorded=recorded, note="statistics only")
+
+
+def _figure(value: object) -> float | None:
+    return float(value) if isinstance(value, bool) else number(value)

@@ -1,0 +1,85 @@
+"""Joins an entry of `dump.json` with its files in `dump_tensor_data`, whichever is written first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from benchtui.formats.arrays.files import ending_of, list_arrays, listed_now
+from benchtui.formats.base import Part, UnreadableError
+from benchtui.model import Dump, Run
+from benchtui.tensors.handles import Operator, Tensor, TensorError, Values
+from benchtui.tensors.sources import ListedFile
+
+DATA_FOLDER = "dump_tensor_data"
+ENDINGS = (".pt", ".npy")
+
+
+class Entry(NamedTuple):
+    run: Run
+    operator: Operator
+    paths: Mapping[str, str]
+    """The file of each slot that has one."""
+
+
+class TensorFile(NamedTuple):
+    """With the operator that its name suggests, for as long as `dump.json` does not list it."""
+
+    run: Run
+    operator: Operator
+
+
+def read_tensor(file: ListedFile) -> tuple[Tensor, str | None]:
+    """A tensor that says why it has no values, if the file cannot be read."""
+    try:
+        arrays, problem = list_arrays(file, ending_of(file.path))
+    except UnreadableError as error:
+        arrays, problem = [], str(error)
+    if arrays:
+        return arrays[0][1], problem
+    return Tensor("", "", "", (), file.path, note=problem or "", incomplete=True), problem
+
+
+def with_unwatched_file(tensor: Tensor, path: str) -> Tensor:
+    """For a file that is there, though no reader may come to it, as when `dump.json` is the root."""
+    return replace(tensor, path=path, values=partial(_open, path, tensor.shape), note="")
+
+
+def _open(path: str, shape: tuple[int, ...]) -> Values:
+    try:
+        tensor, _ = read_tensor(listed_now(path))
+    except OSError as error:
+        raise TensorError(f"its file cannot be read: {error.strerror or error}") from error
+    if tensor.values is None:
+        raise TensorError(tensor.note)
+    if tensor.shape != shape:
+        raise TensorError(f"its file has the shape {list(tensor.shape)}, and dump.json says {list(shape)}")
+    return tensor.values()
+
+
+def assemble(parts: Sequence[Part]) -> list[Dump]:
+    files = [part.data for part in parts if isinstance(part.data, TensorFile)]
+    entry = next((part.data for part in parts if isinstance(part.data, Entry)), None)
+    if entry is None:
+        tensors = sorted((file.operator.tensors[0] for file in files), key=lambda t: t.role == "output")
+        order = max(file.operator.order for file in files)
+        return [Dump(replace(files[0].run), [replace(files[0].operator, tensors=tensors, order=order)])]
+    by_path = {tensor.path: tensor for file in files for tensor in file.operator.tensors}
+    tensors = [
+        _joined(tensor, by_path.get(entry.paths.get(tensor.slot, ""))) for tensor in entry.operator.tensors
+    ]
+    return [Dump(replace(entry.run), [replace(entry.operator, tensors=tensors)])]
+
+
+def _joined(listed: Tensor, in_file: Tensor | None) -> Tensor:
+    if in_file is None:
+        return listed
+    if in_file.incomplete:
+        return replace(listed, path=in_file.path, values=None, note=in_file.note, incomplete=True)
+    # The type is the model's: MindSpore saves bfloat16 as float32.
+    joined = replace(
+        in_file, slot=listed.slot, role=listed.role, dtype=listed.dtype, recorded=listed.recorded
+    )
+    if in_file.shape != listed.shape:
+        joined.note = f"dump.json gives it the shape {list(listed.shape)}"
+    return joined
