@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from benchtui.formats.arrays.archives import list_members
@@ -27,6 +28,7 @@ from benchtui.tensors.zip_members import ZipMember
 BARE_PICKLE = b"\x80"
 
 _MAX_PICKLE_BYTES = 16 * 1024 * 1024
+_SMALL_PICKLE_BYTES = 256
 _MAX_DEPTH = 32
 _MOST_ARGUMENTS = 7
 _MAX_KEY_CHARACTERS = 500
@@ -71,14 +73,21 @@ def list_pt(file: ListedFile) -> Contents:
     folder, pickle = pickle_name.removesuffix("data.pkl"), members[pickle_name]
     if pickle.size > _MAX_PICKLE_BYTES:
         raise UnreadableError(f"refused: its pickle takes {pickle.size:,} bytes, and the limit is 16 MiB")
-    saved = interpret(read_bytes(pickle, 0, pickle.size), _is_allowed)
+    search = _search_small if pickle.size <= _SMALL_PICKLE_BYTES else _search
+    calls = search(read_bytes(pickle, 0, pickle.size))
     order = members.get(f"{folder}byteorder")
     swapped = order is not None and order.size == 3 and read_bytes(order, 0, 3) == b"big"
     storages = {name.removeprefix(f"{folder}data/"): member for name, member in members.items()}
-    calls = [*_Search().tensors_in(saved, ())]
-    check_array_count(len(calls))
     arrays = [(key, _tensor(call, storages, file.path, swapped=swapped)) for key, call in calls]
     return Contents(arrays, first_problem(arrays) if arrays else "it holds no tensor")
+
+
+def _search(pickle: bytes) -> list[tuple[str, Call]]:
+    return [*_Search().tensors_in(interpret(pickle, _is_allowed), ())]
+
+
+# A dump has thousands of files of one tensor, whose pickles differ only by type and shape.
+_search_small = lru_cache(maxsize=256)(_search)
 
 
 def _is_allowed(name: str) -> bool:

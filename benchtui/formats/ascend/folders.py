@@ -13,8 +13,9 @@ from benchtui.watch.tree import Folder, Stamp
 
 FORMAT_NAME = "ascend"
 MAPPING = "mapping.csv"
-MAPPING_ROW = re.compile(r'^[ \t"]*([0-9]+)[ "]*[,;\t][ "]*([^\r\n",;\t][^\r\n"]*)', re.MULTILINE)
+MAPPED_NAME = re.compile(r"\.[0-9]+\.[0-9]{13}")
 
+_MAPPING_ROW = re.compile(r'[ \t"]*([0-9]+)[ "]*[,;\t][ "]*([^",;\t .]+\.[^"]*)')
 _MAX_MAPPING_BYTES = 64 * 1024 * 1024
 _MODEL = r"/(?:(?P<model>[^/]+)/)??(?P<model_id>[0-9]+)/(?P<iteration>[0-9]{1,15})"
 _DEVICE = r"(?:rank_|device_?)?(?P<device>[0-9]{1,6})"
@@ -70,7 +71,7 @@ class DumpFolder:
             self._mapping_stamp, self._real_names = stamp, {}
             # The file's own reader reports why it cannot be read.
             with suppress(OSError, UnreadableError):
-                self._real_names = read_mapping(os.path.join(self.folder.path, MAPPING))
+                self._real_names = read_mapping(os.path.join(self.folder.path, MAPPING))[0]
         return self._real_names.get(digits)
 
     def has_overflow_records(self) -> bool:
@@ -86,6 +87,12 @@ def finished_run(path: str, name: str, started: float) -> Run:
     return Run(f"{path}#{FORMAT_NAME}", FORMAT_NAME, name, path, started, Status.FINISHED)
 
 
-def read_mapping(path: str) -> dict[str, str]:
-    rows = MAPPING_ROW.findall(read_text(path, _MAX_MAPPING_BYTES))
-    return {digits: name.rstrip(" ,;\t") for digits, name in rows}
+def read_mapping(path: str) -> tuple[dict[str, str], str | None]:
+    """The real names by number, and what is wrong with the file."""
+    names, problem = {}, None
+    for number, line in enumerate(read_text(path, _MAX_MAPPING_BYTES).splitlines(), 1):
+        if row := _MAPPING_ROW.match(line):
+            names[row[1]] = row[2].rstrip(" ,;\t")
+        elif problem is None and MAPPED_NAME.search(line):
+            problem = f"line {number} does not start with the digits of a file's name"
+    return names, problem

@@ -7,8 +7,8 @@ from benchtui.formats.ascend import joining, overflow, slices
 from benchtui.formats.ascend.containers import looks_like_dump, read_header
 from benchtui.formats.ascend.folders import (
     FORMAT_NAME,
+    MAPPED_NAME,
     MAPPING,
-    MAPPING_ROW,
     DumpFolder,
     finished_run,
     read_mapping,
@@ -45,7 +45,7 @@ class Ascend(Format):
         if name.endswith((".pb", ".quant")) and (parsed := parse_reference_name(name)):
             return _DumpReader(self._shared(file.folder), parsed)
         if name == MAPPING:
-            return _MappingReader() if _is_mapping(file) else None
+            return _MappingReader() if MAPPED_NAME.search(file.head) else None
         if name.endswith(".csv"):
             parsed = parse_dump_name(name.removesuffix(".csv"))
             if parsed or (name == "statistic.csv" and has_statistics(file.head)):
@@ -68,13 +68,6 @@ class Ascend(Format):
         return shared
 
 
-def _is_mapping(file: File) -> bool:
-    return any(
-        parse_dump_name(name.rstrip(" ,;\t").removesuffix(".csv"))
-        for _, name in MAPPING_ROW.findall(file.head)
-    )
-
-
 def _mapped_name(folder: DumpFolder, digits: str) -> DumpName | None:
     real = folder.real_name(digits) or ""
     return parse_dump_name(real.removesuffix(".csv")) or parse_reference_name(real)
@@ -82,8 +75,7 @@ def _mapped_name(folder: DumpFolder, digits: str) -> DumpName | None:
 
 class _MappingReader(Reader):
     def read(self, file: File) -> Iterator[Update]:
-        read_mapping(file.path)
-        yield Update()
+        yield Update(problem=read_mapping(file.path)[1])
 
 
 class _FolderReader(Reader):

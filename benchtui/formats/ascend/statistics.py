@@ -84,7 +84,7 @@ def _tensor(row: Row, path: str) -> Tensor | None:
     cells = [row.get(title, "") for title in ("maxvalue", "minvalue", "avgvalue", "norm")]
     high, low, mean, norm = figures = [_figure(cell) for cell in cells]
     # A word such as `null` is a blank. Digits that make no number must not become one in silence.
-    misspelt = any(f is None and re.search("[0-9]", cell) for f, cell in zip(figures, cells, strict=True))
+    misspelt = any(f is None and re.search(r"\d", cell) for f, cell in zip(figures, cells, strict=True))
     if misspelt or shape_fault(shape):
         return None
     counts = (count(row.get(f"{kind}count")) for kind in ("nan", "positiveinf", "negativeinf"))

@@ -175,6 +175,11 @@ def test_a_row_of_the_mapping_that_comes_late(tmp_path):
     assert watched.look().operators["add"].type == "Add"
 
 
+def test_a_mapping_whose_numbers_a_spreadsheet_rounded(tmp_path):
+    listing = listing_of(tmp_path, f"1.18E+19,{NAME}\n".encode(), "mapping.csv")
+    assert "line 1" in listing.problems["mapping.csv"]
+
+
 @pytest.mark.parametrize(
     ("folder", "wanted"),
     [
