@@ -56,7 +56,7 @@ class Column:
     unit: str = ""
     """The unit of stored values, and of JSON and CSV."""
     shown_in: str = ""
-    """The unit on screen, where it differs: `GiB` for bytes, `ms` for seconds."""
+    """The unit on screen, where it differs: `GiB`, `ms`, or `auto` to go by the values."""
     better: Better | None = None
     importance: int = 50
     """Up to 100. A narrow table drops low ones first; 0 is shown only when wide or asked for."""
@@ -70,6 +70,16 @@ class Column:
     """The same on all rows of a run, so neighbouring rows show it once."""
     exact: bool = False
     """A count, shown with all its digits."""
+    decimals: int = 0
+    """How many to show, where three or four significant digits would hide what matters."""
+    right_aligned: bool = False
+    """For text that holds figures."""
+    noiseless: bool = False
+    """A metric that does not vary from run to run, so that any change counts."""
+    determined_by: str = ""
+    """Equal values in that column must give equal values in this one, as an input its checksum."""
+    stands_in_for: tuple[str, ...] | None = None
+    """Where filled, it and these labels only tell files apart. Two single runs are paired without them."""
 
 
 LIST_SEPARATOR = "; "
@@ -123,6 +133,8 @@ class Check:
     """The line of `path` behind the verdict, counted from 1."""
     tensors: tuple[Tensor, Tensor] | None = None
     """The golden and the candidate tensor behind it."""
+    rule: str = "pymlbenchmark"
+    """The rule of `benchtui diff` that those tensors were judged by."""
     silent: bool = False
     """It is not listed or counted. It only shows that an earlier verdict no longer stands."""
 
@@ -144,12 +156,21 @@ class Fields(NamedTuple):
     pairs: Sequence[tuple[str, str]]
 
 
+class Breakdown(NamedTuple):
+    """How to pair the rows of two runs' grids, to see where a change lies."""
+
+    part: str
+    keys: tuple[str, ...]
+    metric: str
+
+
 class Grid(NamedTuple):
     title: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Label]]
     bar: str | None = None
     """The name of a column of percentages to draw as bars."""
+    breakdown: Breakdown | None = None
 
 
 class Prose(NamedTuple):

@@ -11,12 +11,15 @@ from typing import NoReturn
 
 from tui.errors import UsageError
 
-COMMANDS = ("report", "qa", "demo")
+COMMANDS = ("report", "qa", "compare", "tensor", "diff", "demo")
 
 _EXAMPLES = """\
 commands:
   benchtui report [PATH...]   print the runs, then the results
   benchtui qa PATH...         what passed and what broke; status 1 if anything did
+  benchtui compare BASE NEW   what got better or worse; status 1 if anything is worse
+  benchtui tensor PATH...     list tensors with their statistics
+  benchtui diff GOLDEN NEW    find the first tensor that diverges
   benchtui demo               the app, on synthetic runs that are being written
 
 examples:
@@ -30,7 +33,18 @@ _TAKE_MINUS = ("--filter", "--sort")
 # What a flag is taken to be by the commands that lack it.
 _UNSET: dict[str, object] = {
     **dict.fromkeys(
-        ("table", "group", "model", "device", "dtype", "days", "output_dir", "tick_rate", "baseline")
+        (
+            "table",
+            "group",
+            "model",
+            "device",
+            "dtype",
+            "days",
+            "output_dir",
+            "tick_rate",
+            "baseline",
+            "threshold",
+        )
     ),
     **dict.fromkeys(("perf", "runs", "no_save", "merge", "lean"), False),
     "input_caches": (),
@@ -82,9 +96,15 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     maybe_mistyped = command == "watch" and words and words[0].isalpha() and not os.path.lexists(words[0])
     if maybe_mistyped and (close := difflib.get_close_matches(words[0], COMMANDS, n=1, cutoff=0.75)):
         raise UsageError(f"no command or path {words[0]!r}; did you mean {close[0]!r}?")
-    parser = {"watch": _watch_parser, "report": _report_parser, "qa": _qa_parser, "demo": _demo_parser}[
-        command
-    ]()
+    parser = {
+        "watch": _watch_parser,
+        "report": _report_parser,
+        "qa": _qa_parser,
+        "compare": _compare_parser,
+        "tensor": _tensor_parser,
+        "diff": _diff_parser,
+        "demo": _demo_parser,
+    }[command]()
     arguments = parser.parse_intermixed_args(words)
     return argparse.Namespace(**_UNSET | vars(arguments), command=command)
 
@@ -115,6 +135,10 @@ def _positive(text: str) -> float:
     return value
 
 
+def _not_negative(text: str) -> float:
+    return 0.0 if _is_number(text) and not float(text) else _positive(text)
+
+
 def _days(text: str) -> float:
     # To lemonade, 0 days is the last 24 hours.
     return 1 if text == "0" else _positive(text)
@@ -133,6 +157,7 @@ def _watch_parser() -> _Parser:
     _add_paths(parser)
     _add_screen_flags(parser)
     _add_view_flags(parser)
+    _add_rule_flags(parser)
     return parser
 
 
@@ -175,6 +200,67 @@ def _qa_parser() -> _Parser:
     _add_query_flags(parser.add_argument_group("view"))
     _add_reading_flags(parser)
     return parser
+
+
+def _compare_parser() -> _Parser:
+    description = (
+        "Compare two runs, folders or machines. Status 1: something is worse or newly fails. 2: no answer."
+    )
+    parser = _new_parser("benchtui compare", description)
+    parser.add_argument("base", metavar="BASE", help="a folder or file")
+    parser.add_argument("new", metavar="NEW", help="the one to judge")
+    parser.add_argument("--format", choices=_FORMATS, default="table")
+    _add_threshold(parser)
+    _add_query_flags(parser.add_argument_group("view"))
+    _add_reading_flags(parser)
+    return parser
+
+
+def _add_threshold(parser: "argparse._ActionsContainer") -> None:
+    meaning = "the smallest change that counts; it decides what is unsure"
+    parser.add_argument(
+        "--threshold",
+        type=lambda text: _not_negative(text.removesuffix("%")) / 100,
+        metavar="PERCENT",
+        help=meaning,
+    )
+
+
+def _tensor_parser() -> _Parser:
+    parser = _new_parser(
+        "benchtui tensor", "List tensors in order of execution, with statistics of their finite values."
+    )
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a dump folder or file")
+    parser.add_argument("--save", metavar="DIR", help="write each listed tensor there as .npy")
+    parser.add_argument("--format", choices=_FORMATS, default="table")
+    _add_query_flags(parser.add_argument_group("view"))
+    return parser
+
+
+def _diff_parser() -> _Parser:
+    parser = _new_parser(
+        "benchtui diff", "Compare two dumps or two files. Status 1: a divergence. 2: no answer."
+    )
+    parser.add_argument("golden", metavar="GOLDEN", help="the run or tensor that is right")
+    parser.add_argument("new", metavar="NEW", help="the one to check")
+    parser.add_argument("--format", choices=_FORMATS, default="table")
+    _add_rule_flags(parser)
+    _add_query_flags(parser.add_argument_group("view"))
+    return parser
+
+
+def _add_rule_flags(parser: _Parser) -> None:
+    rule = parser.add_argument_group("when tensors diverge")
+    rule.add_argument("--rule", choices=("similarity", "allclose", "pymlbenchmark"), default="similarity")
+    limits = {
+        "--min-cosine": "similarity: the lowest cosine that matches (0.99)",
+        "--max-distance": "similarity: the largest relative distance that matches (0.1)",
+        "--rtol": "allclose: relative tolerance (1e-5)",
+        "--atol": "allclose and pymlbenchmark: absolute tolerance (1e-8 and 1.5e-4)",
+        "--statistics-tolerance": "dumps without values: by what share a statistic may differ (0.1)",
+    }
+    for flag, meaning in limits.items():
+        rule.add_argument(flag, type=_not_negative, metavar="X", help=meaning)
 
 
 def _add_reading_flags(parser: _Parser) -> None:
@@ -228,6 +314,10 @@ def _add_view_flags(parser: _Parser) -> None:
     view.add_argument(
         "--merge", action="store_true", help="merge rows by the table's own keys, as the app does"
     )
+    view.add_argument(
+        "--baseline", metavar="WHAT", help="show changes against: previous, a run, or LABEL:VALUE"
+    )
+    _add_threshold(view)
     view.add_argument("--lean", action="store_true", help="leave out system, versions and per-subject scores")
     view.add_argument("--model", metavar="TEXT", help="only models or builds with this in their name")
     view.add_argument("--device", metavar="TEXT", help="only this device")

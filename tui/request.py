@@ -4,16 +4,18 @@ import glob
 import os
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.frame import Frame
+from benchtui.compare.baselines import CHANGE
 from benchtui.formats import all_formats
 from benchtui.formats.base import Format, Options
 from benchtui.formats.lemonade.cache import default_cache
 from benchtui.tables.filter_syntax import parse_filter, quote
 from benchtui.tables.matching import check_fields, matching_rows
 from benchtui.tables.query import Query, QueryError, Sort, UnknownColumnError, find_column, parse_sort
+from benchtui.tensors.difference import Rule
 from benchtui.watch.roots import Root
 from tui.errors import UsageError
 
@@ -30,6 +32,12 @@ def formats_from(arguments: Namespace) -> list[Format]:
     return all_formats(Options(tick_rate=arguments.tick_rate))
 
 
+def rule_from(arguments: Namespace) -> Rule:
+    names = ("min_cosine", "max_distance", "rtol", "atol", "statistics_tolerance")
+    limits = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+    return Rule(getattr(arguments, "rule", Rule().name), **limits)
+
+
 @dataclass(frozen=True)
 class ViewRequest:
     filter: str = ""
@@ -37,6 +45,9 @@ class ViewRequest:
     group: tuple[str, ...] | None = None
     """None leaves it to each table."""
     table: str | None = None
+    rule: Rule = field(default_factory=Rule)
+    baseline: str | None = None
+    threshold: float | None = None
 
     @classmethod
     def from_arguments(cls, arguments: Namespace) -> "ViewRequest":
@@ -51,7 +62,13 @@ class ViewRequest:
             group = () if names == ("none",) else names
         try:
             request = cls(
-                " ".join([*terms, *arguments.filter]), parse_sort(arguments.sort), group, arguments.table
+                " ".join([*terms, *arguments.filter]),
+                parse_sort(arguments.sort),
+                group,
+                arguments.table,
+                rule_from(arguments),
+                arguments.baseline,
+                arguments.threshold,
             )
             parse_filter(request.filter)
         except QueryError as error:
@@ -60,8 +77,9 @@ class ViewRequest:
 
     def check(self, snapshot: Snapshot, *others: Frame, formats: Sequence[Format]) -> None:
         """Raises for a table or column that nothing has, or a term that makes no sense for its column."""
-        if self.table is not None and self.table not in snapshot.results:
-            raise UsageError(f"no table {self.table!r}; there are {', '.join(snapshot.results)}")
+        known = dict.fromkeys((*snapshot.results, *(known.name for known in formats if known.brings_tables)))
+        if self.table is not None and self.table not in known:
+            raise UsageError(f"no table {self.table!r}; there are {', '.join(known)}")
         self.check_against([*(self.expecting(frame, formats) for frame in self.frames(snapshot)), *others])
 
     def check_against(self, frames: Sequence[Frame]) -> None:
@@ -81,16 +99,27 @@ class ViewRequest:
 
     def expecting(self, frame: Frame, formats: Sequence[Format]) -> Frame:
         """The frame with the columns that are asked for and may yet appear, such as accuracy scores."""
-        fields = (field for term in parse_filter(self.filter) for field in term.fields)
+        fields = (name for term in parse_filter(self.filter) for name in term.fields)
         names = [*fields, *(sort.column for sort in self.sort)]
         owners = [(f, table) for f in formats for table in f.tables if table.name == frame.table.name]
         added = (known.added_column(table, name.lower()) for known, table in owners for name in names)
         return replace(
-            frame, columns={column.name: column for column in added if column} | dict(frame.columns)
+            frame,
+            columns={column.name: column for column in (CHANGE, *added) if column} | dict(frame.columns),
         )
 
+    @property
+    def names_change(self) -> bool:
+        fields = [
+            *(name for term in parse_filter(self.filter) for name in term.fields),
+            *(key.column for key in self.sort),
+        ]
+        return CHANGE.name in map(str.lower, fields)
+
     def frames(self, snapshot: Snapshot) -> list[Frame]:
-        return [frame for name, frame in snapshot.results.items() if self.table in (None, name)]
+        return [
+            frame for name, frame in snapshot.results.items() if self.table in (None, name, frame.table.name)
+        ]
 
     def query(self, frame: Frame, *, merge: bool, order: Sequence[Sort] = ()) -> Query:
         """Sort keys and groupings that this table lacks are left out."""

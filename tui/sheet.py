@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.catalog.frame import Ids, Indices, Mask
+from benchtui.compare.series import TIME, find_series
 from benchtui.model import Role, Status
 from benchtui.tables import wording
 from benchtui.tables.cells import MARKS, SUSPECT_MARK, Cell, ColumnCells, heading
@@ -16,6 +17,7 @@ from benchtui.tables.printing import as_markdown
 from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
 from benchtui.tables.view import View
 from benchtui.text import plural
+from widgets.canvas import columns
 from widgets.row_source import Heading, RowText
 
 FRESH_SECONDS = 3.0
@@ -38,7 +40,9 @@ class Sheet:
         self.headings = [
             Heading(s.name, self._title(s), at < self._frozen) for at, s in enumerate(self.slots)
         ]
-        self.has_metrics = any(column.role is Role.METRIC for column in self._frame.columns.values())
+        self.has_metrics = "status" in self._frame.columns and any(
+            c.role is Role.METRIC for c in self._frame.columns.values()
+        )
         self._rows: dict[int, RowText] = {}
         self._summaries: dict[int, RowText] = {}
 
@@ -49,8 +53,8 @@ class Sheet:
     @property
     def main_column(self) -> str | None:
         """Where the cursor starts: on the figure that people sort by."""
-        columns = [slot.cells.column for slot in self.slots]
-        best = max(columns, key=lambda column: (column.role is Role.METRIC, column.importance), default=None)
+        shown = [slot.cells.column for slot in self.slots]
+        best = max(shown, key=lambda column: (column.role is Role.METRIC, column.importance), default=None)
         return best.name if best else None
 
     def fresh_until(self) -> float | None:
@@ -85,6 +89,9 @@ class Sheet:
                 )
                 count = next((text for text in counts if len(text) <= first.width), f"({len(rows)})")
                 cells[self._frozen] = Cell(first.cells.fit(count, first.width), "dim")
+            for at, slot in enumerate(self.slots):
+                if slot.name == "change" and self.has_metrics:
+                    cells[at] = Cell(self._sparkline(rows, slot.width).ljust(slot.width), "active")
             flag = Cell(SUSPECT_MARK, "warn") if faults(self._frame, rows).any() else _NO_FLAG
             self._summaries[group] = RowText(cells, flag)
         return self._summaries[group]._replace(is_fresh=self._is_fresh(rows))
@@ -101,6 +108,16 @@ class Sheet:
     def difference(self, group: int) -> str:
         return self._look_alikes.difference(group)
 
+    def _sparkline(self, rows: Indices, width: int) -> str:
+        """The main metric of the group's first row, over the runs that measured the same."""
+        series, _ = find_series(self._frame, rows, self.main_column or "", TIME, 1)
+        values = series[0].y[-width:] if series else np.zeros(0)
+        if len(values) < 2:
+            return ""
+        # Within a tenth of the value, so that noise stays flat.
+        spread = max(float(np.ptp(values)), abs(float(values.mean())) / 10) or 1
+        return columns((0.56 + 0.87 * (values - (values.min() + values.max()) / 2) / spread).tolist(), 1)[0]
+
     def _leading(self, room: int, choice: Choice) -> int:
         """Unmerged, the columns up to the one that names the row stay in place."""
         named = next((at for at, slot in enumerate(self.slots) if slot.cells.column.importance == 100), 0)
@@ -116,10 +133,10 @@ class Sheet:
     def _make_block(self, start: int) -> None:
         """A column's cells cost little more for some rows than for one."""
         rows = self.view.rows[start : start + _BLOCK_ROWS]
-        columns = [slot.cells.fitted(rows, slot.width, slot.deviation_width) for slot in self.slots]
+        by_column = [slot.cells.fitted(rows, slot.width, slot.deviation_width) for slot in self.slots]
         is_fault = faults(self._frame, rows) if self.has_metrics else None
         for at, row in enumerate(rows.tolist()):
-            cells = [column[at] for column in columns]
+            cells = [column[at] for column in by_column]
             self._rows[start + at] = (
                 RowText(cells) if is_fault is None else self._result(row, cells, is_fault[at])
             )

@@ -7,7 +7,7 @@ from textual.filter import LineFilter
 
 _STAND_INS = {
     "│┃▏▕▊▎▌▐": "|",
-    "─━╸–—▔▁": "-",
+    "─━╸–—▔": "-",
     "╭╮╰╯┌┐└┘✓": "+",
     "▾▼": "v",
     "▸▶›→": ">",
@@ -18,8 +18,17 @@ _STAND_INS = {
     "±…": "~",
     "·": ".",
     "●": "*",
-    "█▇▆▅▄▃▂▀": "#",
+    "█▇▀": "#",
+    "▆▅": "=",
+    "▄▃": "-",
+    "▂▁": "_",
+    "÷": "/",
+    "≥": ">",
     "µ": "u",
+    "░": ":",
+    "▒": "=",
+    "▓": "%",
+    "┤├┬┴┼": "+",
 }
 _TABLE = {ord(character): stand_in for characters, stand_in in _STAND_INS.items() for character in characters}
 

@@ -24,3 +24,62 @@ def in_background(owner: MessagePump, work: Callable[[], T], done: Callable[[T |
             return  # The app has ended.
 
     threading.Thread(target=run, daemon=True).start()
+
+
+class _CancelledError(Exception):
+    pass
+
+
+class Job:
+    """One piece of long work at a time: starting another cancels the one before."""
+
+    def __init__(self, owner: MessagePump) -> None:
+        self.progress: float | None = None
+        """The share that is done, or None when there is no work."""
+        self._owner = owner
+        self._number = 0
+
+    def start(
+        self, work: Callable[[Callable[[float], None]], T], done: Callable[[T | Exception], object]
+    ) -> None:
+        """`work` is given a function to report progress to, which ends it once it is cancelled."""
+        self._number += 1
+        number, self.progress = self._number, 0.0
+
+        def report(share: float) -> None:
+            if number != self._number:
+                raise _CancelledError
+            self.progress = share
+
+        def finish(outcome: T | Exception) -> None:
+            if number == self._number:
+                self.progress = None
+                done(outcome)
+
+        in_background(self._owner, lambda: work(report), finish)
+
+    def cancel(self) -> None:
+        self._number += 1
+        self.progress = None
+
+
+class Latest:
+    """Work that cannot be cancelled, one piece at a time. Of what is asked meanwhile, only the last is done."""
+
+    def __init__(self, owner: MessagePump) -> None:
+        self._owner = owner
+        self._next: Callable[[], None] | None = None
+        self._is_busy = False
+
+    def ask(self, work: Callable[[], T], done: Callable[[T | Exception], object]) -> None:
+        def finish(outcome: T | Exception) -> None:
+            waiting, self._next, self._is_busy = self._next, None, False
+            if waiting is not None:
+                waiting()
+            done(outcome)
+
+        if self._is_busy:
+            self._next = lambda: self.ask(work, done)
+        else:
+            self._is_busy = True
+            in_background(self._owner, work, finish)

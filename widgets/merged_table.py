@@ -103,6 +103,15 @@ class MergedTable(ScrollView, can_focus=True):
                 return marked
         return np.arange(self.cursor_rows.start, self.cursor_rows.stop)
 
+    @property
+    def visible_rows(self) -> range:
+        if not self._map:
+            return range(0)
+        top = min(round(self.scroll_y), len(self._map) - 1)
+        return range(
+            self._map.rows_at(top)[0], self._map.rows_at(min(top + self._height, len(self._map) - 1))[-1] + 1
+        )
+
     def show(self, source: RowSource, *, to_top: bool = False) -> None:
         top = round(self.scroll_y)
         cursor_in_view = top <= self.cursor_line < top + self._height
@@ -125,12 +134,14 @@ class MergedTable(ScrollView, can_focus=True):
         # At the very top, the view stays there, so that new rows come into sight.
         self._scroll_to_line(top, reveal_cursor=cursor_in_view or to_top)
 
-    def go_to_row(self, row: int) -> None:
+    def go_to_row(self, row: int, *, centred: bool = False) -> None:
         if self._source is None or self._map is None:
             return
         if self._map.spot(self._map.line_of(row)).folded:
             self._toggle_fold(self._map.spot(self._map.line_of(row)).group)
         self._move_to(self._map.line_of(row))
+        if centred:
+            self._scroll_to_line(self.cursor_line - self._height // 2, reveal_cursor=True)
 
     def repaint(self) -> None:
         """Sends only the lines that differ from those on screen."""

@@ -21,7 +21,8 @@ STYLES = {
 
 
 def content(pieces: Iterable[Toned]) -> Content:
-    return Content.assemble(*((text, STYLES[tone]) if tone else text for text, tone in pieces))
+    """A tone that has no meaning here is taken as a style."""
+    return Content.assemble(*((text, STYLES.get(tone, tone)) if tone else text for text, tone in pieces))
 
 
 def component_css(widget: str) -> str:

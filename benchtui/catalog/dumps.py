@@ -77,7 +77,7 @@ class DumpStore:
                         "shape": "×".join(map(str, tensor.shape)) or "scalar",
                         "layout": tensor.layout,
                         "size": tensor.size,
-                        "note": tensor.note,
+                        "note": "; ".join(filter(None, (operator.warning, tensor.note))),
                         "path": tensor.path,
                     }
                     for tensor in operator.tensors

@@ -69,13 +69,7 @@ class Ingest:
         return None
 
     def folder_changed(self, folder: Folder, names: list[str]) -> None:
-        claims = self._claims.get(folder.path, {})
-        named = {*names} if claims else ()
-        dependants = [
-            claimed
-            for claimed, claim in claims.items()
-            if claimed not in named and any(map(claim.reader.depends_on, names))
-        ]
+        dependants = self._dependants(folder, names) if folder.path in self._claims else []
         if self._named_file is not None:
             names = [name for name in names if name == self._named_file]
         for name in names:
@@ -101,6 +95,20 @@ class Ingest:
             if at_once or due <= now:
                 del self._second_looks[path]
                 self._look_at(folder, name, changed=False)
+
+    def _dependants(self, folder: Folder, names: list[str]) -> list[str]:
+        """The files that have not changed themselves, but must be read again because these have."""
+        claims, changed = self._claims[folder.path], {*names}
+        # Only formats with readers that look at their siblings are asked.
+        formats = {c.format for c in claims.values() if type(c.reader).depends_on is not Reader.depends_on}
+        relevant = {known: [*filter(known.may_affect_siblings, names)] for known in formats}
+        if not any(relevant.values()):
+            return []
+        return [
+            name
+            for name, claim in claims.items()
+            if name not in changed and any(map(claim.reader.depends_on, relevant.get(claim.format, ())))
+        ]
 
     def _look_at(self, folder: Folder, name: str, *, changed: bool, touched: bool = False) -> None:
         path = f"{folder.path}{os.sep}{name}" if len(folder.path) > 3 else os.path.join(folder.path, name)

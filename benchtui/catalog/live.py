@@ -25,6 +25,7 @@ class LiveState(NamedTuple):
     snapshot: Snapshot
     roots: tuple[RootState, ...]
     advice: tuple[str, ...]
+    formats: Sequence[Format]
 
 
 class _RootThread(threading.Thread):
@@ -109,7 +110,7 @@ class LiveCatalog:
         # Taken first, so that a root never looks done beside a snapshot that lacks its last rows.
         roots = tuple(thread.state for thread in self._threads)
         advice = tuple(thread.ingest.advice for thread in self._threads if thread.ingest.advice)
-        return LiveState(self._catalog.snapshot(), roots, advice)
+        return LiveState(self._catalog.snapshot(), roots, advice, self.formats)
 
     def _publish(self, on_change: Callable[[], object]) -> None:
         checked = time.monotonic()

@@ -9,7 +9,7 @@ from benchtui.catalog.store import Row
 from benchtui.model import Check, Column, Kind, Result, Role, Run, Status, Table
 
 _SOURCE = Column("source", "Source", Role.ENVIRONMENT, importance=96)
-_STARTED = Column("started", "Started", Role.INFO, Kind.TIME, importance=80, per_run=True)
+_STARTED = Column("started", "Started", Role.INFO, Kind.TIME, importance=85, per_run=True)
 _RUN_NAME = Column("name", "Run", Role.INFO, importance=0, per_run=True)
 _FORMAT = Column("format", "Format", Role.INFO, importance=40)
 
@@ -59,7 +59,7 @@ TENSORS = Table(
         Column("dtype", "Type", Role.INFO, importance=70),
         Column("shape", "Shape", Role.INFO, importance=84),
         Column("layout", "Layout", Role.INFO, importance=50),
-        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", "KiB", importance=44),
+        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", "auto", importance=44),
         Column("min", "Min", Role.INFO, Kind.NUMBER, importance=72),
         Column("max", "Max", Role.INFO, Kind.NUMBER, importance=74),
         Column("mean", "Mean", Role.INFO, Kind.NUMBER, importance=54),
@@ -72,6 +72,7 @@ TENSORS = Table(
         ),
         Column("path", "Path", Role.INFO, importance=0),
     ),
+    merge_keys=("name", "step", "rank", "operator", "_key"),
 )
 
 FILES = Table(

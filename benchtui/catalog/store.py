@@ -3,6 +3,7 @@
 import marshal
 import time
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
@@ -17,6 +18,10 @@ Row = dict[str, Any]
 """Plain values by column, a metric as a plain tuple, and a unique `_id`. Absent and None are both blank."""
 
 _BATCH_ROWS = 4096
+_UNIT_LADDERS = {
+    "s": (("ns", 1e-6), ("µs", 1e-3), ("ms", 1.0)),
+    "B": (("B", 2.0**13), ("KiB", 2.0**20), ("MiB", 2.0**30), ("GiB", float("inf"))),
+}
 _NO_METRIC = (None,) * len(Metric._fields)
 _TEXT_FIELDS = ("run", ".suspect")
 _INTEGER_FIELDS = ("_id", "_digest", "_key")
@@ -34,6 +39,13 @@ class Store:
         self._pending: list[Row] = []
         self._spans: dict[Hashable, tuple[int, int]] = {}
         self._frame: Frame | None = None
+
+    @classmethod
+    def frame_of(cls, table: Table, rows: list[Row]) -> Frame:
+        """For a table that is worked out, and never updated."""
+        store = cls(table, track_changes=False)
+        store.replace(None, rows, is_news=False)
+        return store.frame()
 
     def add_columns(self, columns: Iterable[Column]) -> None:
         for column in columns:
@@ -61,7 +73,13 @@ class Store:
             self._flush()
             arrays = {name: array[: self._size] for name, array in self._arrays.items()}
             rows = np.flatnonzero(self._alive[: self._size])
-            self._frame = Frame(self.table, dict(self.columns), arrays, dict(self._vocabularies), rows)
+            columns = {
+                name: _with_fitting_unit(column, arrays.get(name), rows)
+                if column.shown_in == "auto"
+                else column
+                for name, column in self.columns.items()
+            }
+            self._frame = Frame(self.table, columns, arrays, dict(self._vocabularies), rows)
         return self._frame
 
     def _stamp(self, rows: list[Row], old: slice, is_news: bool) -> bool:
@@ -147,6 +165,13 @@ class Store:
             codes[:] = np.array(fresh.encode([old.words[code] for code in used.tolist()]), np.int32)[
                 positions
             ]
+
+
+def _with_fitting_unit(column: Column, array: NDArray[Any] | None, rows: NDArray[np.intp]) -> Column:
+    values = np.zeros(0) if array is None else np.abs(array[rows])
+    usual = float(np.median(values[values > 0])) if (values > 0).any() else 1.0
+    ladder = _UNIT_LADDERS.get(column.unit, ())
+    return replace(column, shown_in=next((unit for unit, below in ladder if usual < below), ""))
 
 
 def _to_array(values: Sequence[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -11,6 +11,7 @@ import ryaml
 
 _PACIFIC = timezone(timedelta(hours=-8))
 _PROMPTS = (256, 512, 1024)
+_REGRESSION = 0.82
 _OLD_DRIVER, _NEW_DRIVER = "32.0.203.257", "32.0.203.258"
 _TRACEBACK = """\
 Traceback (most recent call last):
@@ -110,16 +111,21 @@ class Build:
 def write_history(cache: Path, rng: random.Random, now: float) -> None:
     hour = 3600
     for position, setup in enumerate(SETUPS):
-        Build(cache, setup, now - (26 + position) * hour).write_whole(rng, scores=position == 0)
-    Build(cache, SETUPS[0]._replace(tokens_per_second=48.0), now - 75 * hour, _OLD_DRIVER).write_whole(rng)
-    Build(cache, SETUPS[1], now - 2 * hour).write_whole(rng, fails=True)
-    Build(cache, SETUPS[0], now - hour).write_whole(rng)
+        for days in range(1, 7 if position < 2 else 2):
+            # The second model's latest run is a real regression; all else is noise.
+            speed = setup.tokens_per_second * (_REGRESSION if (position, days) == (1, 1) else 1)
+            started = now - (24 * days + position) * hour
+            Build(cache, setup._replace(tokens_per_second=speed), started).write_whole(
+                rng, scores=(position, days) == (0, 1)
+            )
+    Build(cache, SETUPS[0], now - 200 * hour, _OLD_DRIVER).write_whole(rng)
+    Build(cache, SETUPS[2], now - 2 * hour).write_whole(rng, fails=True)
 
 
 def play(cache: Path, rng: random.Random) -> Iterator[float]:
     write_history(cache, rng, time.time())
     while True:
-        build = Build(cache, rng.choice(SETUPS), time.time())
+        build = Build(cache, rng.choice((SETUPS[0], *SETUPS[2:])), time.time())
         for changes in build.steps(rng, scores=rng.random() < 0.3, fails=rng.random() < 0.1):
             build.write(changes)
             yield 0.1 if changes else 3.6

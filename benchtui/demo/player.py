@@ -8,14 +8,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchtui.demo import lemonade, rpp, tflm
+from benchtui.demo import dumps, lemonade, pymlbenchmark, rpp, tflm
 
 Script = Iterator[float]
 """Writes a little at each step, and gives the seconds to wait before the next."""
 
 
 def scripts(folder: Path, seed: int = 0) -> list[Script]:
-    writers = {"lemonade": lemonade.play, "rpp": rpp.play, "tflm": tflm.play}
+    writers = {
+        "lemonade": lemonade.play,
+        "rpp": rpp.play,
+        "tflm": tflm.play,
+        "dumps": dumps.play,
+        "pymlbenchmark": pymlbenchmark.play,
+    }
     return [play(folder / name, random.Random(seed)) for name, play in writers.items()]
 
 

@@ -1,17 +1,37 @@
 """A module or package for each producer, and the one list of them."""
 
+from benchtui.formats.arrays.format import Arrays
+from benchtui.formats.ascend.format import Ascend
 from benchtui.formats.base import Format, Options
+from benchtui.formats.google_benchmark import GoogleBenchmark
+from benchtui.formats.hyperfine import Hyperfine
+from benchtui.formats.junit import Junit
 from benchtui.formats.lemonade.bench import LemonadeBench
 from benchtui.formats.lemonade.cache import LemonadeCache
+from benchtui.formats.llama_bench import LlamaBench
+from benchtui.formats.msprobe.format import Msprobe
+from benchtui.formats.own_table import OwnTable
+from benchtui.formats.pymlbenchmark.format import Pymlbenchmark
+from benchtui.formats.pytest_benchmark import PytestBenchmark
 from benchtui.formats.rpp.format import Rpp
 from benchtui.formats.tflm.format import Tflm
 
-# The first to claim a file has it.
+# The first to claim a file has it. Documents come before logs, since they may quote one.
 FORMATS: tuple[type[Format], ...] = (
     LemonadeCache,
+    Ascend,
+    Msprobe,
+    Arrays,
     LemonadeBench,
+    Junit,
+    GoogleBenchmark,
+    PytestBenchmark,
+    Hyperfine,
+    LlamaBench,
+    Pymlbenchmark,
     Rpp,
     Tflm,
+    OwnTable,
 )
 
 

@@ -137,6 +137,8 @@ class Format(ABC):
     tables: tuple[Table, ...]
     looks_for: ClassVar[str]
     """For the screen that has found nothing."""
+    brings_tables: ClassVar[bool] = False
+    """Its tables depend on its files, so they and their columns are unknown until one is read."""
     run_labels: ClassVar[tuple[str, ...]] = ()
     """The labels of its runs, so that filters can name them before a run is read."""
     series: ClassVar[tuple[str, ...] | None] = None
@@ -163,6 +165,10 @@ class Format(ABC):
     def assemble(self, parts: Sequence[Part]) -> Sequence[Run | Dump]:
         """A pure function of the parts, which come in order of path. It makes new `Run` objects."""
         raise NotImplementedError(f"{self.name} gives no parts")
+
+    def may_affect_siblings(self, name: str) -> bool:
+        """False spares each reader in a folder of thousands from being asked about this file."""
+        return True
 
     def added_column(self, table: Table, name: str) -> Column | None:
         """A column that rows of this table may bring, so that it can be named before any has."""

@@ -21,6 +21,7 @@ _FIGURES = (
 class Hyperfine(Format):
     name = "hyperfine"
     tables = ()
+    brings_tables = True
     looks_for = "hyperfine's JSON export"
     run_labels = ("program",)
     matrix = ("check", "parameters")

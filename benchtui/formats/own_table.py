@@ -47,6 +47,7 @@ _MEASURED = _words("value result mean avg median min max total")
 class OwnTable(Format):
     name = "own"
     tables = ()
+    brings_tables = True
     looks_for = "a CSV or JSON lines file of your own, if it is named on the command line"
 
     def claim(self, file: File) -> Reader | None:

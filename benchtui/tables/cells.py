@@ -16,7 +16,12 @@ from benchtui.text import printable
 SUSPECT_MARK = "!"
 _SAMPLE = 200
 _STATE_COLUMNS = ("status", "verdict", "state")
-_CHANGE_TONES = {"newly failing": "bad", "fixed": "good"}
+_WORD_TONES = {
+    "change": {"failing": "bad", "fails": "bad", "worse": "bad", "fixed": "good", "better": "good"},
+    "alert": {"NaN": "bad", "Inf": "bad", "unreadable": "bad", "limit": "warn", "overflow": "warn"},
+    "origin": {"introduced": "bad"},
+    "nonfinite": {"NaN": "bad", "Inf": "bad"},
+}
 _PROSE_COLUMNS = ("note", "message")
 
 
@@ -39,6 +44,16 @@ MARKS = {
     "incomplete": Cell("?", "warn"),
     "unchecked": Cell("?", "warn"),
     "skipped": Cell("·", "dim"),
+    "match": Cell("✓", "good"),
+    "diverged": Cell("✗", "bad"),
+    "added": Cell("+", ""),
+    "removed": Cell("-", ""),
+    "pending": Cell("…", "dim"),
+    "better": Cell("✓", "good"),
+    "worse": Cell("✗", "bad"),
+    "unsure": Cell("?", "warn"),
+    "noise": Cell("~", "dim"),
+    "same": Cell("=", "dim"),
 }
 
 
@@ -68,7 +83,7 @@ class ColumnCells:
 
     def __init__(self, frame: Frame, column: Column, rows: Indices, *, printed: bool = False) -> None:
         self.column = column
-        self.right_aligned = column.kind is Kind.NUMBER
+        self.right_aligned = column.kind is Kind.NUMBER or column.right_aligned
         self._frame = frame
         self._name = column.name
         self._rows = rows
@@ -84,7 +99,7 @@ class ColumnCells:
 
     @cached_property
     def is_constant(self) -> bool:
-        if self.column.role is Role.METRIC or len(self._rows) < 2:
+        if self.column.role is Role.METRIC or self._name in _WORD_TONES or len(self._rows) < 2:
             return False
         values = self._frame.arrays[self._name][self._rows[self._frame.filled(self._name, self._rows)]]
         return len(values) == len(self._rows) and bool((values == values[0]).all())
@@ -117,7 +132,9 @@ class ColumnCells:
             on_screen = column.kind is Kind.TIME and not self._printed
             word = partial(wording.moment, width=width) if on_screen else partial(value_text, column)
             return _each_once(frame.numbers(name, rows), lambda value: word(value) if value == value else "")
-        texts = wording.numbers(self._shown(name, rows), exact=column.exact)
+        texts = wording.numbers(
+            self._shown(name, rows), exact=column.exact or column.shown_in == "B", decimals=column.decimals
+        )
         for at in self._suspects(rows):
             texts[at] = SUSPECT_MARK + (texts[at] or "nan")
         return texts
@@ -141,13 +158,24 @@ class ColumnCells:
         tones = [""] * len(rows)
         if self._name in _STATE_COLUMNS:
             tones = [MARKS.get(str(word), Cell("")).tone for word in self._frame.values(self._name, rows)]
-        elif self._name == "change":
-            tones = [_CHANGE_TONES.get(text, "dim") for text in self.texts(rows)]
+        elif self._name in _WORD_TONES:
+            tones = [
+                _WORD_TONES[self._name].get(text.rpartition(" ")[2], "" if self.right_aligned else "dim")
+                for text in self.texts(rows)
+            ]
         for at in self._suspects(rows):
             tones[at] = "warn"
         return [*map(Cell, self.fitted_texts(rows, width, deviation_width), tones)]
 
     def fit(self, text: str, width: int) -> str:
+        if (
+            self._name == "change"
+            and width < self.value_width
+            and (verdict := text.rpartition(" ")[2]) in MARKS
+        ):
+            # With little room, a mark stands for the word.
+            figure = text.rpartition(" ")[0]
+            text = f"{figure if len(figure) < width - 1 else figure.rpartition(' ')[2]} {MARKS[verdict].text}".strip()
         is_name = self.column.kind is Kind.TEXT and self._name not in _PROSE_COLUMNS
         return wording.pad(wording.shorten(text, width, is_name=is_name), width, right=self.right_aligned)
 

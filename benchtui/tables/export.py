@@ -4,11 +4,8 @@ import csv
 import io
 import json
 import math
-import os
 import re
-import secrets
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -19,9 +16,10 @@ from benchtui.model import Kind, Label, Problem, Role, Run
 from benchtui.tables import wording
 from benchtui.tables.view import View
 from benchtui.text import printable_lines
+from benchtui.whole_files import creating
 
 _PARTS = ("sd", "median", "min", "max")
-_RUN_COLUMNS = ("started", "status", "name", "note")
+_RUN_COLUMNS = ("started", "status", "name", "note", "change")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"-|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
@@ -52,7 +50,7 @@ def run_record(run: Run) -> dict[str, Any]:
         "coverage": run.coverage or None,
         "last_write": iso(run.last_write),
         "stages": [
-            {"name": stage.name, "status": stage.status or "not_started", "seconds": _finite(stage.seconds)}
+            {"name": stage.name, "status": stage.status or "not_started", "seconds": finite(stage.seconds)}
             for stage in run.stages
         ],
     }
@@ -69,7 +67,7 @@ def result_records(views: Iterable[View]) -> list[dict[str, Any]]:
         labels = [
             c.name for c in frame.columns.values() if c.role is not Role.METRIC and c.name not in _RUN_COLUMNS
         ]
-        columns = zip(*(_values(frame, name, rows) for name in labels), strict=True)
+        columns = zip(*(column_values(frame, name, rows) for name in labels), strict=True)
         table: list[dict[str, Any]] = [
             {
                 "run": run,
@@ -92,7 +90,7 @@ def result_records(views: Iterable[View]) -> list[dict[str, Any]]:
 
 def plain_records(view: View) -> list[dict[str, Label]]:
     columns = flat_columns(view.frame, view.rows, keep_empty=True)
-    values = zip(*(_values(view.frame, name, view.rows) for name in columns.values()), strict=True)
+    values = zip(*(column_values(view.frame, name, view.rows) for name in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in values]
 
 
@@ -109,7 +107,7 @@ def as_json(document: Mapping[str, Any], problems: Iterable[Problem]) -> str:
 
 def flat_columns(frame: Frame, rows: Indices, *, keep_empty: bool = False) -> dict[str, str]:
     """Headings and their arrays, with a metric's parts beside it: `tps`, `tps_sd`."""
-    columns = {"run": "run"} if "started" in frame.columns else {}
+    columns = {"run": "run"} if "name" in frame.columns else {}
     for name, column in frame.columns.items():
         if keep_empty or frame.filled(name, rows).any():
             columns[name] = name
@@ -127,7 +125,7 @@ def as_csv(views: Sequence[View], *, name_tables: bool) -> str:
         table: dict[str, Sequence[Label]] = (
             {"table": [view.frame.table.name] * len(view.rows)} if name_tables else {}
         )
-        table |= {heading: _values(view.frame, name, view.rows) for heading, name in columns}
+        table |= {heading: column_values(view.frame, name, view.rows) for heading, name in columns}
         tables.append((table, len(view.rows)))
     header = [*dict.fromkeys(heading for table, _ in tables for heading in table)]
     rows: list[Sequence[object]] = [header]
@@ -143,15 +141,8 @@ def csv_text(rows: Iterable[Sequence[object]], *, line_end: str) -> str:
 
 
 def write_whole(path: str, text: str) -> None:
-    """The file appears whole or not at all."""
-    unfinished = os.path.join(os.path.dirname(path), f".benchtui-{secrets.token_hex(4)}.tmp")
-    try:
-        with open(unfinished, "x", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(text)
-        os.replace(unfinished, path)
-    finally:
-        with suppress(OSError):
-            os.remove(unfinished)
+    with creating(path) as file:
+        file.write(text.encode("utf-8", "backslashreplace"))
 
 
 def _inert(value: object) -> object:
@@ -165,24 +156,24 @@ def _inert(value: object) -> object:
 def _add_metric(records: list[dict[str, Any]], frame: Frame, rows: Indices, name: str, unit: str) -> None:
     present = np.flatnonzero(frame.filled(name, rows) | frame.filled(f"{name}.suspect", rows))
     fields = {"value": name, **{part: f"{name}.{part}" for part in (*_PARTS, "n", "suspect")}}
-    parts = zip(*(_values(frame, array, rows[present]) for array in fields.values()), strict=True)
+    parts = zip(*(column_values(frame, array, rows[present]) for array in fields.values()), strict=True)
     for at, values in zip(present.tolist(), parts, strict=True):
         records[at]["metrics"][name] = dict(zip(fields, values, strict=True), unit=unit or None)
 
 
-def _values(frame: Frame, name: str, rows: Indices) -> list[Label]:
+def column_values(frame: Frame, name: str, rows: Indices) -> list[Label]:
     values = frame.values(name, rows)
     column = frame.columns.get(name)
     if column is not None and column.kind is Kind.TIME:
         texts = {value: iso(value) for value in set(values) if isinstance(value, float)}
         return [texts.get(value) if isinstance(value, float) else None for value in values]
     has_infinity = name not in frame.vocabularies and np.isinf(frame.numbers(name, rows)).any()
-    return [*map(_finite, values)] if has_infinity else values
+    return [*map(finite, values)] if has_infinity else values
 
 
-def _finite(value: Label) -> Label:
+def finite(value: Label) -> Label:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _known(values: Mapping[str, Label]) -> dict[str, Label]:
-    return {name: _finite(value) for name, value in values.items() if value not in (None, "")}
+    return {name: finite(value) for name, value in values.items() if value not in (None, "")}

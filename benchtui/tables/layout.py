@@ -13,6 +13,7 @@ from benchtui.tables.wording import BRIEF_MOMENT_WIDTH
 
 GAP = 2
 _NARROWEST_TEXT = 12
+_NARROWEST_CHANGE = 7
 _NARROWEST_NAME = 18
 _WIDEST_WHEN_SCROLLING = 60
 _ASKED_FOR = 200
@@ -115,7 +116,9 @@ def _spend(view: View, slots: list[Slot], room: int, asked_for: frozenset[str], 
     def open_column(slot: Slot, must: bool) -> int:
         width = natural_width(slot, deviations=False, arrow=slot.name in sorted_by)
         column = slot.cells.column
-        if column.kind is Kind.TEXT and slot.name not in ("status", "verdict", "change"):
+        if f"{slot.name}.rank" in view.frame.arrays and not column.right_aligned:
+            width = min(width, _NARROWEST_CHANGE)
+        elif column.kind is Kind.TEXT and slot.name not in ("status", "verdict", "change"):
             width = min(width, _NARROWEST_NAME if column.importance == 100 else _NARROWEST_TEXT)
         elif column.kind is Kind.TIME:
             width = max(BRIEF_MOMENT_WIDTH, _heading_width(slot, slot.name in sorted_by))

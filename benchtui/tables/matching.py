@@ -3,7 +3,7 @@
 import operator
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -26,7 +26,7 @@ _COMPARISONS: dict[str, Callable[[Numbers, float], Mask]] = {
 # Whole type names, so that float16 does not find bfloat16, nor int4 uint4.
 _TYPE_NAME = re.compile(r"(?:b?float|u?int)\d+")
 _FAULTS = {
-    "verdict": (Verdict.FAILED, Verdict.CRASHED),
+    "verdict": (Verdict.FAILED, Verdict.CRASHED, "diverged", "worse"),
     "state": ("problem",),
     "status": (Status.FAILED, Status.KILLED, Status.INCOMPLETE),
 }
@@ -67,16 +67,19 @@ def matching_rows(frame: Frame, terms: Sequence[Term]) -> Indices:
 
 def faults(frame: Frame, rows: Indices) -> Mask:
     """The rows that did not end well, hold an impossible figure, or carry a warning."""
-    name = next(name for name in _FAULTS if name in frame.columns)
+    name = next((name for name in _FAULTS if name in frame.columns), None)
+    if name is None:
+        return frame.filled("alert", rows)
     found = has_word(frame, name, rows, _FAULTS[name])
     if name == "status":
+        found |= frame.filled("_worse", rows)
         found |= frame.filled("note", rows) & ~has_word(frame, name, rows, (Status.RUNNING,))
         for suspect in (array for array in frame.arrays if array.endswith(".suspect")):
             found |= frame.filled(suspect, rows)
     return found
 
 
-def has_word(frame: Frame, name: str, rows: Indices, words: Sequence[str]) -> Mask:
+def has_word(frame: Frame, name: str, rows: Indices, words: Collection[str]) -> Mask:
     return np.array([word in words for word in frame.vocabulary(name).words])[frame.codes(name, rows)]
 
 

@@ -85,7 +85,7 @@ def key_hashes(frame: Frame, rows: Indices, names: Sequence[str]) -> Ids:
 
 def newest_first(frame: Frame, rows: Indices) -> Indices:
     """The same order however the files were read: by time, then by run, then as the run gives them."""
-    owner = "run" if "run" in frame.vocabularies else "path"
+    owner = "path" if "state" in frame.columns else "run"
     owners = frame.vocabulary(owner).plain_ranks()[frame.codes(owner, rows)]
     if owner == "path":
         return rows[np.lexsort((owners, frame.numbers("_order", rows)))]
@@ -96,7 +96,9 @@ def newest_first(frame: Frame, rows: Indices) -> Indices:
 
 def _sort_key(frame: Frame, rows: Indices, sort: Sort) -> Numbers:
     name = sort.column
-    if name in frame.vocabularies:
+    if f"{name}.rank" in frame.arrays:
+        key = np.nan_to_num(frame.numbers(f"{name}.rank", rows))
+    elif name in frame.vocabularies:
         key = frame.vocabularies[name].ranks()[frame.codes(name, rows)].astype(np.float64)
     else:
         key = frame.numbers(name, rows)

@@ -17,9 +17,11 @@ _PLAIN_FROM, _PLAIN_BELOW = 1e-4, 1e9
 _DECIMAL_STEPS = np.array([0.0009995, 0.009995, 0.09995, 0.9995, 9.995, 999.95])
 
 
-def numbers(values: Numbers, *, exact: bool = False) -> list[str]:
+def numbers(values: Numbers, *, exact: bool = False, decimals: int = 0) -> list[str]:
     """Three significant digits, or four from 100 up; all of them for counts. NaN is blank."""
     sizes = np.abs(values)
+    if decimals:
+        return _format(values, np.full(len(values), decimals), sizes < _PLAIN_BELOW, "%.*f", "%.2e")
     whole = (sizes < 1e15) & (values == np.trunc(values)) if exact else np.zeros(len(values), np.bool_)
     plain = whole | (values == 0) | ((sizes >= _PLAIN_FROM) & (sizes < _PLAIN_BELOW))
     return _format(values, np.where(whole, 0, _decimals(sizes)), plain, "%.*f", "%.2e")

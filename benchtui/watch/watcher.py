@@ -38,6 +38,7 @@ class RootState(NamedTuple):
     why: str = ""
     progress: tuple[int, int] = (0, 0)
     """Folders walked and folders found, while scanning."""
+    real_path: str = ""
 
 
 class RootListener(Listener, Protocol):
@@ -94,6 +95,9 @@ class Watcher:
 
     @property
     def state(self) -> RootState:
+        return self._how_watched()._replace(real_path=self._identity[0] if self._identity else self.root.path)
+
+    def _how_watched(self) -> RootState:
         if self._tree is None:
             return RootState(self.root, Mode.MISSING, self._absence)
         if not self._walked:

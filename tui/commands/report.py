@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchtui.catalog.catalog import Snapshot
+from benchtui.compare.baselines import PREVIOUS, Baseline, Changes, find_changes
 from benchtui.formats.lemonade import saved
 from benchtui.model import Run
 from benchtui.tables import export
 from benchtui.tables.matching import applies_to, matching_rows
 from benchtui.tables.printing import as_markdown, as_text, printed_slots
-from benchtui.tables.query import oldest_first
+from benchtui.tables.query import QueryError, oldest_first
 from benchtui.tables.view import View, build_view
-from benchtui.text import plural
+from benchtui.text import plural, printable
 from tui.commands.printing import read, show, tell, tell_problems
 from tui.errors import UsageError
 from tui.guidance import nothing_found
@@ -26,6 +27,8 @@ class _Report:
     snapshot: Snapshot
     runs: View
     results: list[View]
+    changes: list[Changes]
+    """For each table of results, if they were asked for."""
     arguments: Namespace
 
     def listed_runs(self) -> list[Run]:
@@ -62,10 +65,19 @@ def run(arguments: Namespace) -> int:
 
 
 def _select(snapshot: Snapshot, request: ViewRequest, arguments: Namespace) -> _Report:
+    frames = [frame for frame in request.frames(snapshot) if len(frame)]
+    changes: list[Changes] = []
+    if request.baseline or request.names_change or request.threshold is not None:
+        try:
+            baseline = Baseline.parse(request.baseline or PREVIOUS, frames, snapshot.runs_by_id)
+        except QueryError as error:
+            raise UsageError(str(error)) from error
+        tell(printable(f"Changes are against: {baseline.title}"))
+        changes = [find_changes(frame, baseline, request.threshold) for frame in frames]
+        frames = [found.frame for found in changes]
     results = [
         build_view(frame, request.query(frame, merge=arguments.merge, order=oldest_first(frame.table)))
-        for frame in request.frames(snapshot)
-        if len(frame)
+        for frame in frames
     ]
     runs = snapshot.runs
     query = replace(request, group=()).query(runs, merge=False, order=oldest_first(runs.table))
@@ -77,7 +89,7 @@ def _select(snapshot: Snapshot, request: ViewRequest, arguments: Namespace) -> _
         if not request.table and all(applies_to(term, runs) for term in query.terms):
             within = np.union1d(within, matching_rows(runs, query.terms))
     listed = build_view(runs, replace(query, terms=()), within)
-    return _Report(snapshot, listed, [] if arguments.runs else results, arguments)
+    return _Report(snapshot, listed, [] if arguments.runs else results, changes, arguments)
 
 
 def _text(report: _Report) -> str:
@@ -96,9 +108,14 @@ def _markdown(report: _Report) -> str:
 
 def _json(report: _Report) -> str:
     runs = [*map(export.run_record, report.listed_runs())]
-    return export.as_json(
-        {"runs": runs, "results": export.result_records(report.results)}, report.snapshot.problems
+    results = export.result_records(report.results)
+    tables = zip(report.changes, report.results, strict=False)
+    baselines = (
+        record for found, view in tables for record in found.records(export.real_rows(view.frame, view.rows))
     )
+    for result, baseline in zip(results, baselines, strict=False):
+        result["baseline"] = baseline
+    return export.as_json({"runs": runs, "results": results}, report.snapshot.problems)
 
 
 def _csv(report: _Report) -> str:

@@ -1,9 +1,11 @@
 """`benchtui PATH...`: the app."""
 
+import os
 import sys
 from argparse import Namespace
 
 from benchtui.catalog.live import LiveCatalog
+from benchtui.catalog.once import read_once
 from tui.errors import UsageError
 from tui.request import ViewRequest, formats_from, roots_from
 
@@ -15,8 +17,17 @@ def run(arguments: Namespace) -> int:
         return report.run(arguments)
     request = ViewRequest.from_arguments(arguments)
     catalog = LiveCatalog(roots_from(arguments), formats_from(arguments), poll=arguments.poll)
-    request.check(catalog.state.snapshot, formats=catalog.formats)
+    _check(request, catalog)
     return open_app(catalog, request, arguments)
+
+
+def _check(request: ViewRequest, catalog: LiveCatalog) -> None:
+    """A name that no format declares may be a column of these files, so they are read before it is refused."""
+    try:
+        request.check(catalog.state.snapshot, formats=catalog.formats)
+    except UsageError:
+        roots = [root for root in catalog.roots if os.path.exists(root.path)]
+        request.check(read_once(roots, catalog.formats, checks=False)[0], formats=catalog.formats)
 
 
 def open_app(

@@ -27,9 +27,7 @@ _SUMMARY_HINTS = (("esc", "back"), ("j k", "scroll"), ("[ ]", "logs"), ("y", "co
 
 
 class DetailScreen(LiveScreen):
-    AUTO_FOCUS = ""
     DEFAULT_CSS = """
-    DetailScreen > #top { background: $panel; }
     DetailScreen > Reading { height: 1fr; padding: 0 0 0 1; overflow-y: scroll; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -40,10 +38,11 @@ class DetailScreen(LiveScreen):
         Binding("y", "copy", "Copy the summary"),
     ]
 
-    def __init__(self, state: LiveState, run: Run | None, log: Log | None = None) -> None:
-        """With a log, it opens on that."""
+    def __init__(self, state: LiveState, run: Run | None, log: Log | None = None, change: str = "") -> None:
+        """With a log, it opens on that. `change` says how the row that led here compares with its baseline."""
         super().__init__(state)
         self.run = run
+        self._change = change
         self._is_gone = self._is_reading = False
         self._sections: Sequence[Section] | None = None
         self._logs = {log.path: log} if log else {}
@@ -138,7 +137,7 @@ class DetailScreen(LiveScreen):
         ]
         self._tab_bar.show_tabs(tabs, self._current)
         if self._current == _SUMMARY and width:
-            drawn = run_summary(run, self.state.snapshot, self._sections or (), width - 3)
+            drawn = run_summary(run, self.state.snapshot, self._sections or (), width - 3, self._change)
             if not drawn.is_same(self._drawn):
                 self._drawn = drawn
                 self._text.update(drawn)

@@ -26,9 +26,18 @@ _KEYS = {
         ("w", "wide, lean"),
         ("i", "whole row"),
     ),
-    "Act": (("space", "mark"), ("y", "copy"), ("e", "export…"), ("P", "pause"), ("q", "quit")),
+    "Act": (
+        ("space", "mark"),
+        ("d", "compare"),
+        ("b", "baseline"),
+        ("p v", "plot, pivot"),
+        ("y", "copy"),
+        ("e", "export…"),
+        ("P", "pause"),
+        ("q", "quit"),
+    ),
 }
-_WIDTHS = ((13, 16), (5, 19), (7, 10))
+_WIDTHS = ((13, 16), (5, 19), (7, 12))
 _FILTERS = (
     ('llama "two words"', "all terms must hold; words search all text"),
     ("dtype:int4,fp16", "either value; = is exact; - in front negates"),

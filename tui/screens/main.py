@@ -1,6 +1,5 @@
 """The main screen: what is watched, the tabs, and what is running now."""
 
-import os
 import time
 from collections.abc import Sequence
 from typing import ClassVar
@@ -8,32 +7,29 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from benchtui.catalog.listing import PASSED_OVER
 from benchtui.catalog.live import LiveState
 from benchtui.formats.base import Format
-from benchtui.model import Log
 from benchtui.tables import wording
 from benchtui.text import plural, printable
-from tui.exporting import Export
 from tui.guidance import short_path
 from tui.request import ViewRequest
 from tui.screens import status
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
-from tui.screens.detail import DetailScreen
+from tui.screens.opening import open_comparison, open_row
 from tui.screens.qa import QaTab
+from tui.screens.results import ResultsTab
 from tui.screens.table_pane import TablePane
-from tui.screens.tabs import FilesTab, MainTab, ResultsTab, RunsTab, is_settled
+from tui.screens.tabs import FilesTab, MainTab, RunsTab, is_settled
+from tui.screens.tensors import TensorsTab
 from widgets.bar import Bar, KeyHints, Tab, TabBar
 from widgets.tones import Toned
 
-_TABS = (ResultsTab, RunsTab, QaTab, FilesTab)
+_TABS = (ResultsTab, RunsTab, QaTab, TensorsTab, FilesTab)
 _MOST_RUNNING = 3
 
 
 class MainScreen(LiveScreen):
-    AUTO_FOCUS = ""
     DEFAULT_CSS = """
-    MainScreen > #top { background: $panel; }
     MainScreen > .running { display: none; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -41,7 +37,7 @@ class MainScreen(LiveScreen):
             Binding(str(at + 1), f"go({at})", f"Go to {tab.TITLE}", priority=True)
             for at, tab in enumerate(_TABS)
         ),
-        Binding("5", "go(-1)", priority=True),
+        Binding("d", "compare", "Compare or diff the marked, or the only two runs"),
         Binding("tab,shift+tab", "pass"),  # Focus is never anywhere but on a table.
         Binding("P", "pause", "Pause or resume updates"),
     ]
@@ -51,6 +47,7 @@ class MainScreen(LiveScreen):
     ) -> None:
         super().__init__(state)
         self._caption = caption
+        self._request = request
         self._tabs: list[MainTab] = [tab(request, formats, state) for tab in _TABS]
         self.current = self._tabs[0]
         self._may_pick_tab = True
@@ -93,24 +90,18 @@ class MainScreen(LiveScreen):
         await self.action_go(int(event.key))
 
     def on_table_pane_row_opened(self, event: TablePane.RowOpened) -> None:
-        frame, row = event.frame, event.row
-        if run := self.shown.snapshot.runs_by_id.get(frame.text("run", row)):
-            path, line = frame.text("path", row), frame.number("line", row)
-            is_check = "verdict" in frame.columns and path
-            log = Log(os.path.basename(path), path, int(line) if line else None) if is_check else None
-            self.app.push_screen(DetailScreen(self.shown, run, log))
-        elif frame.text("state", row) != PASSED_OVER and frame.number("size", row) is not None:
-            path = frame.text("path", row)
-            self.app.push_screen(DetailScreen(self.shown, None, Log(short_path(path), path, 1)))
+        change = self.current.explain(int(event.frame.ids[event.row]))
+        if screen := open_row(self.shown, event.frame, event.row, self._request, change):
+            self.app.push_screen(screen)
         else:
             self.current.pane.action_inspect()
-
-    def on_table_pane_export_requested(self, event: TablePane.ExportRequested) -> None:
-        Export(self.app, event.view, self.shown.snapshot, [root.root for root in self.state.roots]).start()
 
     async def action_go(self, position: int) -> None:
         self._may_pick_tab = False
         await self._bring_forward(self._tabs[position])
+
+    def action_compare(self) -> None:
+        open_comparison(self.app, self.shown, self.current.pane, self._request)
 
     def action_pass(self) -> None:
         pass

@@ -202,7 +202,7 @@ class QaTab(MainTab):
             )
             labels = self._cells[0] if len(self._cells) == 1 else self._cells[0][:1]
             shown = [(f"only {' × '.join(map(matrices.label_text, labels))} (esc for all) ", "active")]
-        self._pane.lead = shown if self._cells or len(formats) > 1 else []
+        self._pane.say(shown if self._cells or len(formats) > 1 else [])
 
     def _size_matrix(self) -> None:
         """It takes a third of the height, and two thirds while the cursor is in it."""

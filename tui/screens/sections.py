@@ -29,13 +29,27 @@ _BAR_CELLS = 20
 _INDENT = "  "
 
 
-def run_summary(run: Run, snapshot: Snapshot, sections: Sequence[Section], width: int) -> Content:
+def run_summary(
+    run: Run, snapshot: Snapshot, sections: Sequence[Section], width: int, change: str = ""
+) -> Content:
     alarms = [section for section in sections if isinstance(section, Prose) and section.alarming]
     width -= len(_INDENT)
-    blocks = [("", _overview(run, width)), ("Stages", _stages(run))]
+    blocks = [
+        ("", _overview(run, width)),
+        ("Change", _section(Prose("", change), width)),
+        ("Stages", _stages(run)),
+    ]
     blocks += [(title, lines) for title, lines in _results(run, snapshot, width)]
     for section in (*alarms, *(section for section in sections if section not in alarms)):
         blocks.append((section.title, _section(section, width)))
+    return _blocks_content(blocks)
+
+
+def sections_content(sections: Sequence[Section], width: int) -> Content:
+    return _blocks_content([(section.title, _section(section, width - len(_INDENT))) for section in sections])
+
+
+def _blocks_content(blocks: Sequence[tuple[str, Sequence[Line]]]) -> Content:
     drawn: list[Content] = []
     for title, lines in blocks:
         if lines:

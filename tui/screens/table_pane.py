@@ -69,8 +69,9 @@ class TablePane(Vertical):
         self.table = MergedTable()
         self.state = TableState(query, filter_text)
         self.sheet: Sheet | None = None
-        self.lead: Sequence[Toned] = ()
-        """Said above the table, before the filter."""
+        self.explain: Callable[[int, str | None], str] = lambda row_id, metric: ""
+        """Says how a row compares with its baseline."""
+        self._lead: Sequence[Toned] = ()
         self._frame: Frame | None = None
         self._tabs: tuple[Sequence[Tab], str | None] = (), None
         self._when_empty = self._filter_before = self._message_text = ""
@@ -95,6 +96,12 @@ class TablePane(Vertical):
     def show_tabs(self, tabs: Sequence[Tab], current: str | None) -> None:
         self._tabs = tabs, current
         self._describe()
+
+    def say(self, lead: Sequence[Toned]) -> None:
+        """Above the table, before the filter."""
+        if lead != self._lead:
+            self._lead = lead
+            self._describe()
 
     def take_focus(self) -> None:
         self._wants_focus = not self.table.is_attached
@@ -177,7 +184,9 @@ class TablePane(Vertical):
     def action_inspect(self) -> None:
         if self.sheet is not None and self.table.cursor_rows:
             row = self.sheet.view.rows[self.table.cursor_rows[0]]
-            self.app.push_screen(Notice("The whole row", whole_row(self.sheet.view.frame, int(row))))
+            self.app.push_screen(
+                Notice("The whole row", whole_row(self.sheet.view.frame, int(row), self.explain))
+            )
 
     def action_copy(self) -> None:
         if self.sheet is not None and len(rows := self.table.chosen_rows):
@@ -260,13 +269,13 @@ class TablePane(Vertical):
             return
         view, state = self.sheet.view, self.state
         summary = state.summary(view, len(self.table.marks))
-        self._toolbar.show_tabs(*self._tabs, [*self.lead, *state.what_hides_rows()], summary)
+        self._toolbar.show_tabs(*self._tabs, [*self._lead, *state.what_hides_rows()], summary)
         if state.error:
             self._context_line.show([(f"✗ {state.error}", "bad")])
         elif self.has_class("-typing"):
             self._context_line.show([("Filter: enter keeps it, esc goes back", "dim")], summary)
         else:
-            self._context_line.show(context_line(self.sheet, self.table))
+            self._context_line.show(context_line(self.sheet, self.table, self.explain))
         self.set_class(not len(view.rows), "-empty")
         total = state.total(view)
         message = (

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
 from benchtui.catalog.live import LiveState
@@ -17,7 +16,7 @@ from benchtui.watch.watcher import Mode
 from tui.guidance import nothing_found, short_path
 from tui.request import ViewRequest
 from tui.screens.table_pane import TablePane
-from widgets.bar import Bar, Tab, TabBar
+from widgets.bar import Bar
 from widgets.tones import Toned
 
 Hints = Sequence[tuple[str, str]]
@@ -50,6 +49,10 @@ class MainTab(Vertical):
         """With `force`, times and ages are worded afresh though nothing has changed."""
         raise NotImplementedError
 
+    def explain(self, row_id: int, metric: str | None = None) -> str:
+        """How a row compares with its baseline."""
+        return ""
+
     def take_focus(self) -> None:
         self.pane.take_focus()
 
@@ -65,87 +68,9 @@ class MainTab(Vertical):
         return text
 
 
-class ResultsTab(MainTab):
-    """A pane for each table, so that each keeps its own filter, sort and cursor."""
-
-    TITLE = "Results"
-    HINTS = (("enter", "open"), ("/", "filter"), ("s", "sort"), ("z", "fold"), ("m", "merge"), ("w", "wide"),
-             ("c", "columns"), ("f", "failures"), ("i", "whole row"),
-             ("y", "copy"), ("e", "export"), ("P", "pause"))  # fmt: skip
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right_square_bracket", "step(1)", "Next table", priority=True),
-        Binding("left_square_bracket", "step(-1)", "Previous table", priority=True),
-    ]
-
-    def __init__(self, request: ViewRequest, formats: Sequence[Format], state: LiveState) -> None:
-        super().__init__(request, formats)
-        self._state = state
-        self._panes: dict[str, TablePane] = {}
-        self._current = request.table or next(iter(state.snapshot.results))
-        self._was_chosen = request.table is not None
-
-    @property
-    def pane(self) -> TablePane:
-        return self._panes[self._current]
-
-    def compose(self) -> ComposeResult:
-        yield self._new_pane()
-
-    def count(self, state: LiveState) -> int:
-        return sum(map(len, state.snapshot.results.values()))
-
-    def show(self, state: LiveState, *, force: bool = False) -> None:
-        self._state = state
-        frames = state.snapshot.results
-        if not len(frames[self._current]) and not self._was_chosen and self.count(state):
-            self._switch(next(name for name, frame in frames.items() if len(frame)))
-        if self.count(state) or not state.snapshot.runs_by_id:
-            when_empty = f"No {self._current} results yet." if self.count(state) else self.nothing_yet(state)
-        else:
-            when_empty = (
-                "No run has measured anything yet. Timings and scores will appear here; 2 lists the runs."
-            )
-        self.pane.show(frames[self._current], when_empty=when_empty, settled=is_settled(state), force=force)
-        names = self._present()
-        tabs = [Tab(name, [(name, ""), (f" {len(frames[name]):,}", "dim")]) for name in names]
-        self.pane.show_tabs(tabs if self.count(state) else (), self._current if len(tabs) > 1 else None)
-
-    def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
-        event.stop()
-        self._choose(event.key)
-
-    def action_step(self, step: int) -> None:
-        names = self._present()
-        self._choose(names[(names.index(self._current) + step) % len(names)])
-
-    def _present(self) -> list[str]:
-        return [
-            name
-            for name, frame in self._state.snapshot.results.items()
-            if len(frame) or name == self._current
-        ]
-
-    def _choose(self, name: str) -> None:
-        self._switch(name)
-        self.show(self._state)
-
-    def _switch(self, name: str) -> None:
-        self.pane.display = False
-        self._current = name
-        if name not in self._panes:
-            self.mount(self._new_pane())
-        self.pane.display = True
-        self.take_focus()
-
-    def _new_pane(self) -> TablePane:
-        frame = self.request.expecting(self._state.snapshot.results[self._current], self.formats)
-        self._panes[self._current] = TablePane(self.request.query(frame, merge=True), self.request.filter)
-        return self.pane
-
-
 class RunsTab(MainTab):
     TITLE = "Runs"
-    HINTS = (("enter", "open"), ("/", "filter"), ("s", "sort"), ("f", "failures"), ("n", "next failure"),
+    HINTS = (("enter", "open"), ("/", "filter"), ("s", "sort"), ("d", "compare"), ("space", "mark"), ("f", "failures"),
              ("w", "wide"), ("c", "columns"), ("m", "merge"), ("y", "copy"), ("e", "export"))  # fmt: skip
 
     def __init__(self, request: ViewRequest, formats: Sequence[Format], state: LiveState) -> None:

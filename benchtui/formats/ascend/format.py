@@ -37,6 +37,9 @@ class Ascend(Format):
         # Readers keep these alive, and each keeps its `Folder` alive, so an id is never reused here.
         self._folders: WeakValueDictionary[int, DumpFolder] = WeakValueDictionary()
 
+    def may_affect_siblings(self, name: str) -> bool:
+        return name == MAPPING or name.startswith(OVERFLOW_PREFIX)
+
     def claim(self, file: File) -> Reader | None:
         name = file.name
         if parsed := parse_dump_name(name):
@@ -121,6 +124,9 @@ class _DumpReader(_FolderReader):
             if file.named:
                 operator.warning, share = f"only slice {share.position} of {share.total}", None
 
+        if file.name.startswith(OVERFLOW_PREFIX):
+            for tensor in operator.tensors:
+                tensor.role = "buffer"  # A record of addresses and ids, which no two runs share.
         piece: Dump | Part
         if file.name.startswith(OVERFLOW_PREFIX) and (found := _first_overflow(operator)):
             piece = joining.overflow_part(file.folder.path, run, operator, file.path, found)

@@ -74,6 +74,6 @@ def as_in_file_name(name: str) -> str:
 
 
 def pairing_name(name: str) -> str:
-    """Without the number of its subgraph, which differs between runs."""
+    """As files spell it, since some have no other, and without its subgraph's number, which varies."""
     match = _SUBGRAPH.match(name) if "sgt_graph_" in name else None
-    return name[match.end() :] if match else name
+    return as_in_file_name(name[match.end() :] if match else name)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from functools import lru_cache
 
 from benchtui.model import Better, Column, Kind, Role, Table
@@ -48,7 +49,8 @@ BUILDS = Table(
         _TPS,
         _metric("prefill", "Prefill/s", "tokens/s", Better.HIGHER, 48),
         _MEMORY,
-        _DURATION,
+        # The benchmark tool's whole time grows with its iterations, so it is not judged.
+        replace(_DURATION, better=None),
         _count("generated_tokens", "Generated", Role.INFO, 12),
         Column("local_model_folder", "Model folder", Role.INFO, importance=14, per_run=True),
         _SYSTEM,

@@ -24,7 +24,7 @@ SIZES = {**{column.name: column.name for column in _SIZES}, "ort_nodes": "onnx_n
 """From a file's heading to the column's name."""
 SPELLINGS = ("lib", "test", *USUAL_PARAMETERS, *_MEASURED, *_VALIDATION, *SIZES)
 
-_BENCHMARK = Column("benchmark", "Benchmark", Role.IDENTITY, importance=88)
+_BENCHMARK = Column("benchmark", "Benchmark", Role.IDENTITY, importance=88, stands_in_for=())
 _FIXED = (
     Column("lib", "Runtime", Role.IDENTITY, importance=100),
     shapes.time_column("time", "Mean", Better.LOWER, 95),

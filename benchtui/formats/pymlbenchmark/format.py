@@ -17,6 +17,7 @@ _ENDINGS = re.compile(r"(?:\.perf)?\.(?:csv|tsv|txt)$", re.IGNORECASE)
 class Pymlbenchmark(Format):
     name = columns.NAME
     tables = ()
+    brings_tables = True
     looks_for = "pymlbenchmark's result CSVs and BENCH-ERROR dumps"
     run_labels = ("benchmark",)
     matrix = ("benchmark", "N")

@@ -6,15 +6,16 @@ from benchtui.model import Better, Column, Kind, Role, Table
 
 _count = partial(Column, kind=Kind.NUMBER, exact=True)
 _ticks = partial(_count, role=Role.METRIC, unit="ticks")
-_bytes = partial(_count, role=Role.METRIC, unit="B")
+_bytes = partial(_count, role=Role.METRIC, unit="B", noiseless=True)
 
 _TIME = Column(
     "time", "Time", Role.METRIC, Kind.NUMBER, "s", "ms", Better.LOWER, importance=94, aliases=("latency",)
 )
 _COLUMNS = (
     Column("model", "Model", Role.IDENTITY, importance=100),
-    Column("target", "Target", Role.ENVIRONMENT, importance=58),
-    Column("arch", "Arch", Role.ENVIRONMENT, importance=48),
+    # Ticks of different targets cannot be compared, so the target is part of what was measured.
+    Column("target", "Target", Role.IDENTITY, importance=58),
+    Column("arch", "Arch", Role.IDENTITY, importance=48),
     Column("optimisation", "Opt", Role.ENVIRONMENT, importance=70, aliases=("optimization", "opt")),
     Column("case", "Case", Role.IDENTITY, importance=56),
     _count("iterations", "Iterations", Role.IDENTITY, importance=82),
@@ -34,8 +35,10 @@ _COLUMNS = (
     _ticks("startup", "Start-up", importance=0),
     _ticks("printed_ticks", "Printed total", importance=0),
     Column("input_crc", "Input CRC", Role.INFO, importance=20),
-    Column("output_crc", "Output CRC", Role.INFO, importance=35),
-    Column("fingerprint", "Fingerprint", Role.IDENTITY, importance=10),
+    Column("output_crc", "Output CRC", Role.INFO, importance=35, determined_by="input_crc"),
+    Column(
+        "fingerprint", "Fingerprint", Role.IDENTITY, importance=10, stands_in_for=("model", "target", "arch")
+    ),
     Column("model_sha1", "Model SHA1", Role.ENVIRONMENT, importance=0),
     Column("core_opt", "Core opt", Role.ENVIRONMENT, importance=0),
     Column("build_type", "Build type", Role.ENVIRONMENT, importance=0),

@@ -8,7 +8,7 @@ from benchtui.formats.tflm.boot import Boot
 from benchtui.formats.tflm.inferences import Inference, Tagged
 from benchtui.formats.tflm.printouts import NEVER_ENDED, Form, unsigned
 from benchtui.formats.tflm.timing import own_events, timings
-from benchtui.model import Column, Fields, Grid, Kind, Label, Log, Prose, Role, Section
+from benchtui.model import Breakdown, Column, Fields, Grid, Kind, Label, Log, Prose, Role, Section
 from benchtui.text import plural
 
 _MAX_GROUPS = 8
@@ -104,7 +104,8 @@ def _events(inference: Inference) -> list[Tagged]:
 
 def _operators(title: str, group: list[Inference], tick_rate: float | None) -> Grid:
     events = [event for inference in group for event in _events(inference)]
-    return _by_tag(title, events, len(group), tick_rate, counted=bool(group[0].tags))
+    grid = _by_tag(title, events, len(group), tick_rate, counted=bool(group[0].tags))
+    return grid._replace(breakdown=Breakdown("operator", ("operator",), "ticks"))
 
 
 def _by_tag(
@@ -148,7 +149,8 @@ def _layers(title: str, group: list[Inference], boot: Boot, tick_rate: float | N
         )
         for index, (tag, layer, mean) in enumerate(zip(tags, samples, means, strict=True))
     ]
-    return _grid(title, (_LAYER, _OPERATOR, _TICKS, _TIME, _SHARE, *_RANGE, *_TENSOR), rows)
+    grid = _grid(title, (_LAYER, _OPERATOR, _TICKS, _TIME, _SHARE, *_RANGE, *_TENSOR), rows)
+    return grid._replace(breakdown=Breakdown("layer", ("layer", "operator"), "ticks"))
 
 
 def _cost(ticks: float | None, total: float, tick_rate: float | None) -> tuple[Label, Label, Label]:

@@ -6,12 +6,13 @@ import pytest
 from benchtui.catalog.once import read_once
 from benchtui.formats.base import Options
 from benchtui.formats.rpp.format import Rpp
+from benchtui.tables.export import real_rows
 from benchtui.watch.roots import Root
 
 
 def _rows(frame):
     names = [*frame.columns, *(name for name in frame.arrays if not name.startswith("_"))]
-    columns = {name: frame.values(name, frame.rows) for name in names}
+    columns = {name: frame.values(name, real_rows(frame, frame.rows)) for name in names}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 

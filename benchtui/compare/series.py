@@ -1,0 +1,78 @@
+"""A metric as lines to plot: over time, or against a numeric label."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from benchtui.catalog.frame import Frame, Indices, Numbers
+from benchtui.compare import identity
+from benchtui.compare.evidence import usable
+from benchtui.model import Column, Kind, Role
+from benchtui.tables.view import key_hashes, newest_first
+
+TIME = "started"
+
+
+class Series(NamedTuple):
+    name: str
+    x: Numbers
+    y: Numbers
+
+
+def x_choices(frame: Frame, rows: Indices, metric: str) -> list[Column]:
+    """Time if anything was measured twice, and the numeric labels that vary."""
+    rows = rows[usable(frame, metric, rows)]
+    labels = [c for c in frame.columns.values() if c.role is Role.IDENTITY and c.kind is Kind.NUMBER]
+    varied = [
+        c for c in labels if len(np.unique(frame.numbers(c.name, rows[frame.filled(c.name, rows)]))) > 1
+    ]
+    keys = identity.series_keys(frame, rows, _names(frame))
+    return [frame.columns[TIME]] * (len(np.unique(keys)) < len(keys)) + varied
+
+
+def find_series(
+    frame: Frame, rows: Indices, metric: str, x: str | None, most: int, first: int = -1
+) -> tuple[list[Series], int]:
+    """Up to `most`, in the order of the rows, after the one with the row `first`; and how many there are.
+
+    Against a label, each point is the latest figure. With no `x`, each series is its latest figure alone.
+    """
+    rows = rows[usable(frame, metric, rows) & (frame.filled(x, rows) if x else True)]
+    names = [name for name in _names(frame) if name != x]
+    keys = key_hashes(frame, rows, names)
+    starts = np.sort(np.unique(keys, return_index=True)[1])
+    own = keys[rows == first].tolist()
+    chosen = sorted(starts.tolist(), key=lambda at: keys[at] not in own)[:most]
+    telling = [name for name in names if len(np.unique(key_hashes(frame, rows, (name,)))) > 1]
+    found = []
+    for at in chosen:
+        members = newest_first(frame, rows[keys == keys[at]])
+        xs = frame.numbers(x, members) if x else np.zeros(len(members))
+        keep = np.argsort(xs[::-1], kind="stable") if x == TIME else np.unique(xs, return_index=True)[1]
+        points = members[::-1][keep] if x == TIME else members[keep]
+        found.append(
+            Series(
+                _title(frame, int(rows[at]), telling),
+                frame.numbers(x or metric, points),
+                frame.numbers(metric, points),
+            )
+        )
+    return found, len(starts)
+
+
+def _names(frame: Frame) -> list[str]:
+    return [
+        name for name, column in frame.columns.items() if column.role is Role.IDENTITY or name == "source"
+    ]
+
+
+def _title(frame: Frame, row: int, names: Sequence[str]) -> str:
+    names = names or [name for name, column in frame.columns.items() if column.importance == 100]
+    labels = [(frame.columns[name], frame.values(name, np.array([row]))[0]) for name in names]
+    words = [
+        v.rpartition("/")[2] if isinstance(v, str) else f"{c.title.lower()} {v:g}"
+        for c, v in labels
+        if v is not None
+    ]
+    return " ".join(words) or frame.table.name

@@ -1,0 +1,113 @@
+"""The tensors of a snapshot, in order, under their names, and with their statistics."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from benchtui.catalog.frame import Frame, Indices
+from benchtui.model import Column, Kind, Role
+from benchtui.tables.query import Sort
+from benchtui.tensors.handles import Tensor, TensorError
+from benchtui.tensors.naming import Entry, full_names
+from benchtui.tensors.statistics import alert, measure
+from benchtui.tensors.windows import Progress, ignore_progress
+
+EXECUTION_ORDER = (Sort("order"),)
+FIGURES = ("min", "max", "mean", "std", "nan", "posinf", "neginf")
+
+_ORDER = Column("order", "#", Role.INFO, Kind.NUMBER, importance=46, exact=True)
+
+
+class Figures(NamedTuple):
+    """What a table says of a tensor's values."""
+
+    min: float | None = None
+    max: float | None = None
+    mean: float | None = None
+    std: float | None = None
+    nan: int | None = None
+    posinf: int | None = None
+    neginf: int | None = None
+    alert: str = ""
+    error: str = ""
+
+
+def figures_of(tensor: Tensor, progress: Progress = ignore_progress) -> Figures:
+    if tensor.values is None:
+        if tensor.recorded is None:
+            return Figures(alert="waiting" if tensor.incomplete else "")
+        low, high, mean, _, nan, posinf, neginf = tensor.recorded
+        said = alert(tensor.dtype, nan, (posinf or 0) + (neginf or 0), (low, high, mean))
+        said = said or alert("", nan, 0, (tensor.recorded.norm,))
+        finite = [
+            value if value is not None and math.isfinite(value) else None for value in (low, high, mean)
+        ]
+        return Figures(finite[0], finite[1], finite[2], None, nan, posinf, neginf, said)
+    try:
+        found = measure(tensor.values(), progress)
+    except TensorError as error:
+        return Figures(alert="unreadable", error=str(error))
+    said = alert(tensor.dtype, found.nan, found.posinf + found.neginf, (found.min, found.max))
+    return Figures(found.min, found.max, found.mean, found.std, found.nan, found.posinf, found.neginf, said)
+
+
+def in_order(frame: Frame, rows: Indices | None = None) -> Indices:
+    """Run by run, in order of execution. An operator's tensors lie together in the frame, and stay so."""
+    rows = frame.rows if rows is None else rows
+    texts = [frame.vocabulary(name).ranks()[frame.codes(name, rows)] for name in ("operator", "run")]
+    numbers = [np.nan_to_num(frame.numbers(name, rows)) for name in ("_order", "rank", "step")]
+    return rows[np.lexsort((texts[0], *numbers, texts[1]))]
+
+
+def entries(frame: Frame, rows: Indices) -> list[Entry]:
+    return [Entry(*handle) for handle in frame.arrays["_handle"][rows]] if len(rows) else []
+
+
+def by_run(frame: Frame) -> Iterator[tuple[str, Indices]]:
+    rows = in_order(frame)
+    for own in np.split(rows, np.flatnonzero(np.diff(frame.codes("run", rows))) + 1) if len(rows) else ():
+        yield frame.text("run", own[0]), own
+
+
+def named(frame: Frame) -> tuple[Indices, list[str]]:
+    """All rows in order, and each one's full name within its run."""
+    runs = [rows for _, rows in by_run(frame)]
+    return in_order(frame), [name for rows in runs for name in full_names(entries(frame, rows))]
+
+
+def unique_names(frame: Frame) -> tuple[Indices, list[str]]:
+    """As `named`, and after the run's name where there are several runs."""
+    rows, names = named(frame)
+    if len({*frame.values("run", rows)}) > 1:
+        names = [f"{run}/{name}" for run, name in zip(frame.values("name", rows), names, strict=True)]
+    seen: Counter[str] = Counter()
+    for at, name in enumerate(names):
+        seen[name] += 1
+        names[at] = name if seen[name] == 1 else f"{name}~{seen[name]}"
+    return rows, names
+
+
+def numbered(frame: Frame) -> Frame:
+    """With the column `order`, which counts the operators."""
+    rows = in_order(frame)
+    keys = frame.arrays["_key"][rows] if len(rows) else rows
+    counted = frame.with_numbers("order", rows, np.cumsum(np.diff(keys, prepend=keys[:1] - 1) != 0))
+    return replace(counted, columns={"order": _ORDER, **counted.columns})
+
+
+def with_figures(frame: Frame, rows: Indices, figures: Sequence[Figures]) -> Frame:
+    for name, values in zip(FIGURES, zip(*figures, strict=True), strict=False):
+        frame = frame.with_numbers(name, rows, np.array(values, np.float64))
+    columns = frame.columns
+    warned = ("overflow" if entry.operator.warning else "" for entry in entries(frame, rows))
+    alerts = [found.alert or warning for found, warning in zip(figures, warned, strict=True)]
+    frame = frame.with_texts(columns["alert"], rows, alerts)
+    if any(found.error for found in figures):
+        notes = dict(zip(frame.rows.tolist(), frame.values("note", frame.rows), strict=True))
+        notes |= {row: found.error for row, found in zip(rows.tolist(), figures, strict=True) if found.error}
+        frame = frame.with_texts(columns["note"], frame.rows, [str(note or "") for note in notes.values()])
+    return replace(frame, columns=columns)

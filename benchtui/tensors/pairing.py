@@ -1,0 +1,183 @@
+"""The diff of two runs: which tensors belong together, and where the candidate first goes wrong."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from benchtui.tensors.difference import Difference, Rule, compare_recorded, compare_values, recorded_gap
+from benchtui.tensors.handles import Recorded, Tensor, TensorError
+from benchtui.tensors.naming import Entry, Scope, full_names
+from benchtui.tensors.statistics import Statistics, alert, measure
+from benchtui.tensors.windows import Progress, ignore_progress
+
+_SCRATCH = ("buffer", "workspace")
+
+
+class Outcome(StrEnum):
+    MATCH = "match"
+    DIVERGED = "diverged"
+    ADDED = "added"
+    REMOVED = "removed"
+    UNCHECKED = "unchecked"
+
+
+@dataclass(slots=True, eq=False)
+class Pair:
+    name: str
+    golden: Entry | None
+    candidate: Entry | None
+    outcome: Outcome | None = None
+    """None until it is judged."""
+    difference: Difference = field(default_factory=Difference)
+    note: str = ""
+    error: float | None = None
+    """For plotting: the relative distance, or the widest gap between statistics."""
+    statistics_only: bool = False
+    nonfinite: str = ""
+    """`NaN` or `Inf`, if the candidate holds one."""
+    nonfinite_is_new: bool = False
+    origin: str = ""
+    """For a divergence: `introduced` by its operator, or `inherited` from an input."""
+    unreadable: str | None = None
+    """The path of a file that kept it from being judged."""
+
+    @property
+    def entry(self) -> Entry:
+        entry = self.candidate or self.golden
+        assert entry is not None
+        return entry
+
+
+def pair_up(golden: Sequence[Entry], candidate: Sequence[Entry], *, single_files: bool = False) -> list[Pair]:
+    """Both sides are in execution order, and so are the pairs."""
+    scope = Scope.of(golden, candidate)
+    golden_names, names = full_names(golden, scope), full_names(candidate, scope)
+    if single_files and not {*golden_names} & {*names}:
+        golden_names = _renamed_to_pair(golden, golden_names, candidate, names)
+    by_name = dict(zip(golden_names, golden, strict=True))
+    known = {*names}
+    # What only the golden run has stays after the tensor that it followed there.
+    followers: defaultdict[str | None, list[Pair]] = defaultdict(list)
+    leader = None
+    for name, entry in by_name.items():
+        if name in known:
+            leader = name
+        else:
+            followers[leader].append(Pair(name, entry, None))
+    pairs = [*followers[None]]
+    for name, entry in zip(names, candidate, strict=True):
+        pairs += [Pair(name, by_name.get(name), entry), *followers.get(name, ())]
+    return pairs
+
+
+def judge(pair: Pair, rule: Rule, progress: Progress = ignore_progress) -> None:
+    golden, candidate = (entry.tensor if entry else None for entry in (pair.golden, pair.candidate))
+    try:
+        if golden is not None and candidate is not None:
+            outcome = _judge_both(pair, golden, candidate, rule, progress)
+        else:
+            outcome = Outcome.ADDED if golden is None else Outcome.REMOVED
+            if candidate is not None and candidate.role not in _SCRATCH:
+                pair.nonfinite = _nonfinite(_summary(candidate, progress))
+    except TensorError as error:
+        outcome, pair.note, pair.unreadable = Outcome.UNCHECKED, str(error), pair.entry.tensor.path
+    pair.outcome = outcome
+
+
+def trace_origins(pairs: Sequence[Pair]) -> None:
+    """An operator introduced an error if what it was given still matched."""
+    by_operator = defaultdict(list)
+    for pair in pairs:
+        by_operator[pair.entry.operator].append(pair)
+    first = first_divergence(pairs)
+    for own in by_operator.values():
+        given = {pair.outcome for pair in own if pair.entry.tensor.role == "input"}
+        for pair in own:
+            if pair.outcome is not Outcome.DIVERGED:
+                continue
+            role = pair.entry.tensor.role
+            if role == "input" or (Outcome.DIVERGED in given and role != "parameter"):
+                pair.origin = "inherited"
+            elif given == {Outcome.MATCH} or (pair is first and role):
+                pair.origin = "introduced"
+
+
+def first_divergence(pairs: Sequence[Pair]) -> Pair | None:
+    return next((pair for pair in pairs if pair.outcome is Outcome.DIVERGED), None)
+
+
+def first_nonfinite(pairs: Sequence[Pair], kind: str = "") -> Pair | None:
+    """Values that the golden run has too, as in a mask, count only if there are no others."""
+    found = [pair for pair in pairs if pair.nonfinite and kind in ("", pair.nonfinite)]
+    return next(
+        (pair for pair in found if pair.nonfinite_is_new or pair.golden is None), found[0] if found else None
+    )
+
+
+def _renamed_to_pair(
+    golden: Sequence[Entry], own: list[str], candidate: Sequence[Entry], names: list[str]
+) -> list[str]:
+    """Two files are paired whatever they are called: by slot, and else outputs first."""
+
+    def positions(side: Sequence[Entry]) -> list[int]:
+        return sorted(range(len(side)), key=lambda at: side[at].tensor.role != "output")
+
+    by_slot = {entry.tensor.slot: name for entry, name in zip(candidate, names, strict=True)}
+    slots = {entry.tensor.slot for entry in golden}
+    if len(by_slot) == len(candidate) and len(slots) == len(golden) and slots & by_slot.keys():
+        return [by_slot.get(entry.tensor.slot, name) for entry, name in zip(golden, own, strict=True)]
+    renamed = {at: names[other] for at, other in zip(positions(golden), positions(candidate), strict=False)}
+    return [renamed.get(at, name) for at, name in enumerate(own)]
+
+
+def _judge_both(pair: Pair, golden: Tensor, candidate: Tensor, rule: Rule, progress: Progress) -> Outcome:
+    if candidate.role in _SCRATCH:
+        pair.note = "scratch memory is not compared"
+        return Outcome.UNCHECKED
+    if broken := next((tensor for tensor in (candidate, golden) if tensor.incomplete), None):
+        pair.note, pair.unreadable = broken.note, broken.path
+        return Outcome.UNCHECKED
+    if golden.values is not None and candidate.values is not None:
+        values = candidate.values()
+        found = pair.difference = compare_values(golden.values(), values, rule, progress)
+        pair.nonfinite = _nonfinite(_recorded(found.candidate if found.candidate.count else measure(values)))
+        pair.note, pair.nonfinite_is_new = (
+            found.reason,
+            bool(found.unlike_nonfinite) or not found.candidate.count,
+        )
+        comparable = found.candidate.count and not found.unlike_nonfinite
+        pair.error = (
+            found.metrics.get("relative_distance") if comparable or not found.reason else float("inf")
+        )
+        return Outcome.DIVERGED if found.reason else Outcome.MATCH
+    # Where both recorded their own, those are alike in rounding and in what they leave out.
+    both_recorded = golden.recorded is not None and candidate.recorded is not None
+    theirs, ours = (
+        (t.recorded or Recorded()) if both_recorded else _summary(t, progress) for t in (golden, candidate)
+    )
+    reason = compare_recorded(theirs, ours, rule)
+    if golden.shape != candidate.shape:
+        reason = f"the shapes differ: {golden.shape} and {candidate.shape}"
+    pair.nonfinite = _nonfinite(ours)
+    pair.nonfinite_is_new = pair.nonfinite != _nonfinite(theirs)
+    if reason is None:
+        pair.note = candidate.note or golden.note or "there are no values or statistics to compare"
+        return Outcome.UNCHECKED
+    pair.error = recorded_gap(theirs, ours)
+    pair.statistics_only, pair.note = True, ": ".join(filter(None, ("on statistics only", reason)))
+    return Outcome.DIVERGED if reason else Outcome.MATCH
+
+
+def _summary(tensor: Tensor, progress: Progress) -> Recorded:
+    return _recorded(measure(tensor.values(), progress)) if tensor.values else tensor.recorded or Recorded()
+
+
+def _recorded(found: Statistics) -> Recorded:
+    """As a dumping tool would write them, where one NaN or infinity spoils the mean."""
+    mean = float("nan") if found.nan else float("inf") if found.finite < found.count else found.mean
+    return Recorded(found.min, found.max, mean, found.norm, found.nan, found.posinf, found.neginf)
+
+
+def _nonfinite(found: Recorded) -> str:
+    return alert("", found.nan, (found.posinf or 0) + (found.neginf or 0), found[:4])

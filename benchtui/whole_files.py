@@ -1,0 +1,19 @@
+"""Writing a file so that it appears whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+
+@contextmanager
+def creating(path: str) -> Iterator[BinaryIO]:
+    unfinished = os.path.join(os.path.dirname(path), f".benchtui-{secrets.token_hex(4)}.tmp")
+    try:
+        with open(unfinished, "xb") as file:
+            yield file
+        os.replace(unfinished, path)
+    finally:
+        with suppress(OSError):
+            os.remove(unfinished)

@@ -1,0 +1,128 @@
+"""`benchtui tensor`: list tensors with their statistics."""
+
+import math
+import os
+import re
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+
+from benchtui.model import Column, Problem, Role
+from benchtui.tables import export, tensor_rows
+from benchtui.tables.matching import matching_rows
+from benchtui.tables.printing import as_markdown, as_text, printed_slots
+from benchtui.tables.query import find_column
+from benchtui.tables.tensor_rows import EXECUTION_ORDER, FIGURES
+from benchtui.tables.view import View, build_view
+from benchtui.tensors.handles import TensorError
+from benchtui.tensors.lazy import save_npy
+from benchtui.text import plural
+from tui.commands.printing import ProgressLine, read, show, tell, tell_problems
+from tui.errors import UsageError
+from tui.request import ViewRequest, formats_from, roots_from
+
+_FULL_NAME = Column("full_name", "Name", Role.IDENTITY, importance=100)
+_UNSAFE_IN_NAMES = re.compile(r"[^\w.#~+-]", re.ASCII)
+_LONGEST_FILE_NAME = 200
+
+
+def run(arguments: Namespace) -> int:
+    request = ViewRequest.from_arguments(arguments)
+    snapshot, _ = read(roots_from(arguments), formats_from(arguments), checks=False)
+    frame = tensor_rows.numbered(snapshot.tensors).with_texts(
+        _FULL_NAME, *tensor_rows.named(snapshot.tensors), after="order"
+    )
+    request.check_against([frame])
+    query = request.query(frame, merge=False, order=EXECUTION_ORDER)
+    # Terms on names and shapes come first, so that only the tensors asked for are read.
+    columns = [[find_column(frame.columns, name) for name in term.fields] for term in query.terms]
+    late = [any(column and column.name in (*FIGURES, "alert") for column in named) for named in columns]
+    rows = matching_rows(frame, [term for term, waits in zip(query.terms, late, strict=True) if not waits])
+    tensors = [entry.tensor for entry in tensor_rows.entries(frame, rows)]
+    with ProgressLine("reading", [tensor.size or 1 for tensor in tensors]) as line:
+        figures = [tensor_rows.figures_of(tensor, line.part(at)) for at, tensor in enumerate(tensors)]
+    view = build_view(tensor_rows.with_figures(frame, rows, figures), query, rows)
+    unread = (Problem(t.path, found.error) for t, found in zip(tensors, figures, strict=True) if found.error)
+    partial = (Problem(t.path, t.note) for t in tensors if t.incomplete)
+    problems = [*{p.path: p for p in (*partial, *unread, *snapshot.problems)}.values()]
+    if arguments.save:
+        problems += _save(view, os.path.expanduser(arguments.save))
+    tell_problems(problems)
+    if not len(view.rows):
+        tell(f"No tensors match, among {len(frame):,}." if len(frame) else "No tensors were found.")
+    show(_render(view, arguments.format, problems))
+    return 0
+
+
+def _render(view: View, kind: str, problems: Sequence[Problem]) -> str:
+    if kind == "json":
+        return export.as_json({"tensors": _records(view)}, problems)
+    if kind == "csv":
+        return export.as_csv([view], name_tables=False)
+    if not len(view.rows):
+        return ""
+    several_runs = len({*view.frame.values("run", view.rows)}) > 1
+    said_by_name = {"operator", "tensor", "step", "rank", "order", *([] if several_runs else ["name"])}
+    columns = {
+        name: c for name, c in view.frame.columns.items() if name not in said_by_name - {*view.query.group}
+    }
+    view = replace(view, frame=replace(view.frame, columns=columns))
+    return as_markdown(view, printed_slots(view, lean=True)) if kind == "markdown" else as_text(view)
+
+
+def _records(view: View) -> list[dict[str, object]]:
+    frame, rows = view.frame, view.rows
+    columns = {
+        name: export.column_values(frame, name, rows)
+        for name in ("full_name", "run", "alert", "note", *FIGURES)
+    }
+    return [
+        {
+            "name": columns["full_name"][at],
+            "path": tensor.path,
+            "step": operator.step,
+            "rank": operator.rank,
+            "dtype": tensor.dtype,
+            "shape": [*map(int, tensor.shape)],
+            "layout": tensor.layout or None,
+            "count": math.prod(map(int, tensor.shape)),
+            **{name: columns[name][at] for name in (*FIGURES, "run", "alert", "note")},
+            "operator_type": operator.type or None,
+            "warning": operator.warning or None,
+        }
+        for at, (operator, tensor) in enumerate(tensor_rows.entries(frame, rows))
+    ]
+
+
+def _file_names(view: View) -> dict[int, str]:
+    rows, names = tensor_rows.unique_names(view.frame)
+    taken: set[str] = set()
+    files = {}
+    for row, name in zip(rows.tolist(), names, strict=True):
+        stem = _UNSAFE_IN_NAMES.sub("_", name.replace(":", ".")).lstrip(".-")[-_LONGEST_FILE_NAME:]
+        files[row] = f"{stem}~{row}.npy" if stem.lower() in taken else f"{stem}.npy"
+        taken.add(stem.lower())
+    return files
+
+
+def _save(view: View, folder: str) -> list[Problem]:
+    names = _file_names(view)
+    rows = view.rows
+    tensors = [entry.tensor for entry in tensor_rows.entries(view.frame, rows)]
+    sources = {os.path.realpath(tensor.path) for tensor in tensors}
+    problems, saved = [], 0
+    try:
+        os.makedirs(folder, exist_ok=True)
+        with ProgressLine("saving", [tensor.size or 1 for tensor in tensors]) as line:
+            for at, (row, tensor) in enumerate(zip(rows.tolist(), tensors, strict=True)):
+                path = os.path.join(folder, names[row])
+                try:
+                    if tensor.values is not None and os.path.realpath(path) not in sources:
+                        save_npy(tensor.values(), path, line.part(at))
+                        saved += 1
+                except TensorError as error:
+                    problems.append(Problem(tensor.path, f"not saved: {error}"))
+    except OSError as error:
+        raise UsageError(f"cannot save in {folder}: {error.strerror}") from error
+    tell(f"Saved {saved:,} of {plural(len(tensors), 'tensor')} in {folder}")
+    return problems

@@ -1,0 +1,149 @@
+"""Series as lines of text: a chart with its legend, or bars."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import plotext
+from rich.cells import cell_len
+from rich.text import Text
+
+from benchtui.catalog.frame import Numbers
+from benchtui.compare.series import Series
+from benchtui.model import Column, Kind
+from benchtui.tables import wording
+from benchtui.tables.cells import value_text
+from benchtui.text import printable
+from widgets.tones import Toned
+
+Line = list[Toned]
+
+# A letter on each point tells the series apart without colour.
+MARKERS = "ABCDEF"
+_COLOURS = ((86, 180, 233), (230, 159, 0), (0, 178, 125), (204, 121, 167), (213, 94, 0), (160, 160, 160))
+_MOST_POINTS = 400
+
+
+def chart(
+    series: Sequence[Series], x: Column, y: Column, size: tuple[int, int], logarithmic: tuple[bool, bool]
+) -> list[Line]:
+    width, height = size
+    legend = _legend(series, width)
+    lines = [_on_axes(one, logarithmic) for one in series]
+    if not any(len(xs) for xs, _ in lines):
+        return [[("No value is above 0, so none has a place on a logarithmic axis.", "dim")]]
+    plotext.clear_figure()
+    plotext.theme("clear")
+    plotext.limit_size(False, False)
+    plotext.plot_size(max(width, 20), max(height - len(legend), 5))
+    for (xs, ys), colour in zip(lines, _COLOURS, strict=False):
+        plotext.plot(xs.tolist(), ys.tolist(), marker="·", color=colour)
+    for (xs, ys), marker, colour in reversed([*zip(lines, MARKERS, _COLOURS, strict=False)]):
+        plotext.scatter(xs.tolist(), ys.tolist(), marker=marker, color=colour)
+    all_x, all_y = (np.concatenate(parts) for parts in zip(*lines, strict=True))
+    word_x = partial(wording.moment, width=12) if x.kind is Kind.TIME else partial(value_text, x)
+    _axis(
+        all_x,
+        logarithmic[0],
+        word_x,
+        max(width // 18, 2),
+        plotext.xlim,
+        plotext.xticks,
+        on_points=x.kind is not Kind.TIME,
+    )
+    _axis(
+        all_y,
+        logarithmic[1],
+        partial(value_text, y),
+        max(height // 4, 2),
+        plotext.ylim,
+        plotext.yticks,
+        on_points=False,
+    )
+    return [*map(_toned, plotext.build().rstrip("\n").split("\n")), *legend]
+
+
+def bars(series: Sequence[Series], y: Column, width: int, *, logarithmic: bool) -> list[Line]:
+    values = np.array([one.y[-1] for one in series])
+    texts = [value_text(y, value) for value in values.tolist()]
+    names = [printable(one.name) for one in series]
+    name_width, text_width = min(max(map(cell_len, names)), width // 2), max(map(len, texts))
+    lengths = values.clip(0)
+    if logarithmic and (values > 0).any():
+        floor = math.floor(math.log10(values[values > 0].min()) - 0.01)
+        lengths = np.log10(values.clip(10.0**floor)) - floor
+    cells = np.ceil(lengths / (lengths.max() or 1) * max(width - name_width - text_width - 3, 1)).astype(int)
+    return [
+        [
+            (wording.pad(wording.shorten(name, name_width), name_width), ""),
+            (f" {text:>{text_width}} ", "strong"),
+            ("━" * length, "active"),
+        ]
+        for name, text, length in zip(names, texts, cells.tolist(), strict=True)
+    ]
+
+
+def _on_axes(series: Series, logarithmic: tuple[bool, bool]) -> tuple[Numbers, Numbers]:
+    xs, ys = series.x, series.y
+    if len(xs) > _MOST_POINTS:
+        # Each stretch keeps its extremes, so that a spike is not thinned away.
+        stretches = np.array_split(np.arange(len(xs)), _MOST_POINTS // 2)
+        kept = np.unique([part[pick(ys[part])] for part in stretches for pick in (np.argmin, np.argmax)])
+        xs, ys = xs[kept], ys[kept]
+    keep = ((xs > 0) | (not logarithmic[0])) & ((ys > 0) | (not logarithmic[1]))
+    return np.log10(xs[keep]) if logarithmic[0] else xs[keep], np.log10(ys[keep]) if logarithmic[1] else ys[
+        keep
+    ]
+
+
+def _axis(
+    places: Numbers,
+    logarithmic: bool,
+    word: Callable[[float], str],
+    count: int,
+    set_limits: Callable[..., object],
+    set_ticks: Callable[..., object],
+    *,
+    on_points: bool,
+) -> None:
+    low, high = float(places.min()), float(places.max())
+    ticks = (
+        np.unique(places)
+        if on_points and len(np.unique(places)) <= 2 * count
+        else np.unique(np.linspace(low, high, count))
+    )
+    margin = (high - low) * 0.02 or abs(low) * 0.05 or 1
+    set_limits(low - margin, high + margin)
+    set_ticks(
+        ticks.tolist(), [word(float(f"{10**tick:.9g}") if logarithmic else tick) for tick in ticks.tolist()]
+    )
+
+
+def _legend(series: Sequence[Series], width: int) -> list[Line]:
+    names = [printable(one.name) for one in series]
+    across = max(min(width // (max(map(cell_len, names)) + 4), 3), 2 if len(names) > 3 else 1)
+    room = width // across - 4
+    entries = [
+        [
+            (f"{marker} ", "bold #{:02x}{:02x}{:02x}".format(*colour)),
+            (wording.pad(wording.shorten(name, room), room + 2), ""),
+        ]
+        for name, marker, colour in zip(names, MARKERS, _COLOURS, strict=False)
+    ]
+    return [
+        [piece for entry in entries[at : at + across] for piece in entry]
+        for at in range(0, len(entries), across)
+    ]
+
+
+def _toned(line: str) -> Line:
+    text = Text.from_ansi(line)
+    pieces: Line = []
+    position = 0
+    for start, end, style in text.spans:
+        colour = getattr(style, "color", None)
+        if colour is not None and colour.triplet is not None and start >= position:
+            pieces += [(text.plain[position:start], "dim"), (text.plain[start:end], colour.triplet.hex)]
+            position = end
+    return [*pieces, (text.plain[position:], "dim")]

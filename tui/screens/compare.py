@@ -1,0 +1,148 @@
+"""Two runs, or the runs of two roots, worst first."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from benchtui.catalog.frame import Frame
+from benchtui.catalog.live import LiveState
+from benchtui.compare.comparison import Comparison, compare
+from benchtui.compare.sides import Selection
+from benchtui.model import Run
+from benchtui.tables import wording
+from benchtui.tables.query import Query, Sort
+from benchtui.text import printable
+from tui.comparison_wording import as_pull_request, summary_lines
+from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.table_pane import TablePane
+from widgets.background import Latest
+from widgets.bar import Bar, KeyHints
+from widgets.dialogs import Notice, Prompt
+
+_HINTS = (
+    ("esc", "back"),
+    ("enter", "why"),
+    ("y", "copy"),
+    ("o", "overview"),
+    ("t", "threshold"),
+    ("x", "swap"),
+    ("f", "worse"),
+    ("/", "filter"),
+)
+
+
+class Contender:
+    """One side: its name, and which runs belong to it as they come and go."""
+
+    def __init__(self, name: str, includes: Callable[[Run], bool]) -> None:
+        self.name = name
+        self._includes = includes
+
+    @classmethod
+    def of_run(cls, run: Run) -> "Contender":
+        return cls(run.name, lambda other: other.id == run.id)
+
+    def select(self, state: LiveState) -> Selection:
+        return Selection(state.snapshot, [*filter(self._includes, state.snapshot.runs_by_id.values())])
+
+
+class CompareScreen(LiveScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "app.pop_screen", "Back"),
+        Binding("x", "swap", "Swap base and new"),
+        Binding("t", "threshold", "Set a threshold…", priority=True),
+        Binding("o", "overview", "Overview: means, failures, environment"),
+        Binding("y", "copy", "Copy the comparison as Markdown", priority=True),
+    ]
+
+    def __init__(self, state: LiveState, sides: Sequence[Contender], threshold: float | None) -> None:
+        super().__init__(state)
+        self.pane = TablePane(Query(sort=(Sort("order"),)))
+        self.found: Comparison | None = None
+        self._sides = [*sides]
+        self._threshold = threshold
+        self._work = Latest(self)
+        self._top, self._lines = Bar(id="top"), (Bar(), Bar())
+
+    def compose(self) -> ComposeResult:
+        yield from (self._top, *self._lines, self.pane, KeyHints([*_HINTS, *ALWAYS_HINTED]))
+
+    def on_mount(self) -> None:
+        self.pane.take_focus()
+        self._compare()
+
+    def state_changed(self, before: LiveState) -> None:
+        if self.state.snapshot is not before.snapshot:
+            self._compare()
+
+    def on_table_pane_row_opened(self) -> None:
+        self.pane.action_inspect()
+
+    def action_swap(self) -> None:
+        self._sides.reverse()
+        self._compare()
+
+    def action_threshold(self, problem: str = "") -> None:
+        def typed(text: str | None) -> None:
+            number = (text or "").strip().removesuffix("%")
+            if number and not number.replace(".", "", 1).isdecimal():
+                self.action_threshold("That is not a number. ")
+            elif text is not None:
+                self._threshold = float(number) / 100 if number else None
+                self._compare()
+
+        how = f"{problem}The smallest change that counts, in percent. It decides the unsure rows. Empty for none."
+        self.app.push_screen(
+            Prompt("Threshold", how, f"{self._threshold * 100:g}" if self._threshold else ""), typed
+        )
+
+    def action_overview(self) -> None:
+        if self.found is not None:
+            self.app.push_screen(Notice("Overview", Content("\n".join(summary_lines(self.found)))))
+
+    def action_copy(self) -> None:
+        if self.pane.table.marks:
+            self.pane.action_copy()
+        elif self.found is not None and self.pane.sheet is not None:
+            self.app.copy_to_clipboard(
+                as_pull_request(self.found, self.pane.sheet.view, *(s.name for s in self._sides))
+            )
+            self.notify("Copied the comparison as Markdown. If nothing arrives, e saves a file.")
+
+    def _compare(self) -> None:
+        state, sides, threshold = self.state, [*self._sides], self._threshold
+        base, new = (
+            wording.shorten(printable(side.name), max(self.app.size.width // 2 - 12, 8)) for side in sides
+        )
+        self._top.show(
+            [(new, "strong"), (" against ", "dim"), (base, "strong")],
+            [(f"±{threshold * 100:g}%" if threshold else "", "")],
+        )
+
+        def work() -> tuple[Comparison, Frame]:
+            found = compare(sides[0].select(state), sides[1].select(state), state.formats, threshold)
+            return found, found.frame()
+
+        self._work.ask(work, self._arrived)
+
+    def _arrived(self, outcome: tuple[Comparison, Frame] | Exception) -> None:
+        if isinstance(outcome, Exception):
+            self._lines[0].show([(printable(f"The comparison failed: {outcome}"), "bad")])
+            return
+        is_first, (found, frame) = self.found is None, outcome
+        self.found = found
+        self._lines[0].show([(found.means_line(), "")])
+        differs = found.environment_lines()
+        alarms = [*found.warnings, *(f"Now fails: {text}" for text in found.newly_failing)]
+        more = len(alarms) + len(differs) - 1
+        said = (
+            (alarms[0], "warn")
+            if alarms
+            else (f"Differs: {differs[0]}" if differs else "Their environments are alike.", "dim")
+        )
+        self._lines[1].show([said], [(f"+{more}: o", "key")] if more > 0 else [])
+        self.pane.say([piece for cell in found.totals_line() for piece in (cell, ("  ", ""))])
+        self.pane.show(frame, when_empty="The two have no measurement in common.", settled=not is_first)

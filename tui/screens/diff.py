@@ -1,0 +1,189 @@
+"""The diff of two runs' tensors. It opens on the first divergence, and follows dumps that still grow."""
+
+import math
+import time
+from typing import ClassVar
+
+import numpy as np
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from benchtui.catalog.live import LiveState
+from benchtui.compare.tensor_diff import findings, outcome_counts, pairs_frame
+from benchtui.model import Run
+from benchtui.tables import tensor_rows, wording
+from benchtui.tables.matching import has_word
+from benchtui.tables.query import Query, Sort
+from benchtui.tensors.difference import Rule
+from benchtui.tensors.naming import Entry
+from benchtui.tensors.pairing import Outcome, Pair, first_divergence, judge, pair_up, trace_origins
+from benchtui.tensors.windows import Progress, part_of
+from benchtui.text import printable
+from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.inspector import InspectorScreen
+from tui.screens.table_pane import TablePane
+from tui.subject import Subject
+from widgets.background import Job
+from widgets.bar import Bar, KeyHints
+from widgets.canvas import Canvas, Lines, columns
+from widgets.tones import Toned
+
+_HINTS = (
+    ("enter", "inspect"),
+    ("esc", "back"),
+    ("n", "next"),
+    ("f", "only diverged"),
+    ("x", "swap"),
+    ("/", "filter"),
+    ("w", "wide"),
+)
+_LOWEST_POWER, _HIGHEST_POWER = -6, 1
+_AXIS_WIDTH = 6
+
+
+class DiffScreen(LiveScreen):
+    DEFAULT_CSS = "DiffScreen > Canvas { height: 22%; min-height: 3; max-height: 9; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "app.pop_screen", "Back"),
+        Binding("x", "swap", "Swap golden and candidate"),
+    ]
+
+    def __init__(self, state: LiveState, golden: Run, candidate: Run, rule: Rule) -> None:
+        super().__init__(state)
+        self.pairs: list[Pair] = []
+        self.pane = TablePane(Query(sort=(Sort("order"),)))
+        self._runs = golden, candidate
+        self._rule = rule
+        self._job = Job(self)
+        self._drawn_with, self._next_draw = -1, 0.0
+        self._has_jumped = False
+        self._top, self._findings, self._plot = Bar(id="top"), (Bar(), Bar()), Canvas(self._draw_plot)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._top, *self._findings, self._plot, self.pane, KeyHints([*_HINTS, *ALWAYS_HINTED]))
+
+    def on_mount(self) -> None:
+        self.pane.take_focus()
+        self._pair_up()
+        self.set_interval(0.2, self._draw)
+
+    def on_unmount(self) -> None:
+        self._job.cancel()
+
+    def state_changed(self, before: LiveState) -> None:
+        if self.state.snapshot.tensors is not before.snapshot.tensors:
+            self._pair_up()
+
+    def on_merged_table_cursor_moved(self) -> None:
+        self._plot.redraw()
+
+    def on_table_pane_row_opened(self, event: TablePane.RowOpened) -> None:
+        name = event.frame.text("tensor", event.row)
+        if pair := next((pair for pair in self.pairs if pair.name == name), None):
+            self.app.push_screen(InspectorScreen(self.state, Subject.of_pair(pair, self._rule)))
+
+    def action_swap(self) -> None:
+        self._runs = self._runs[1], self._runs[0]
+        self._pair_up()
+
+    def _entries(self, run: Run) -> list[Entry]:
+        frame = self.state.snapshot.tensors
+        rows = frame.rows[has_word(frame, "run", frame.rows, (run.id,))]
+        return tensor_rows.entries(frame, tensor_rows.in_order(frame, rows))
+
+    def _pair_up(self) -> None:
+        judged = {(pair.name, pair.golden, pair.candidate): pair for pair in self.pairs if pair.outcome}
+        sides = [*map(self._entries, self._runs)]
+        single_files = all(len({entry.tensor.path for entry in side}) == 1 for side in sides)
+        fresh = pair_up(*sides, single_files=single_files)
+        pairs = [judged.get((pair.name, pair.golden, pair.candidate), pair) for pair in fresh]
+        if [(p.golden, p.candidate) for p in pairs] == [
+            (p.golden, p.candidate) for p in self.pairs
+        ] and pairs:
+            return
+        self.pairs, self._drawn_with = pairs, -1
+
+        def work(progress: Progress) -> None:
+            for at, pair in enumerate(pairs):
+                progress(at / len(pairs))
+                if pair.outcome is None:
+                    judge(pair, self._rule, part_of(progress, at, len(pairs)))
+
+        self._job.start(work, self._ended)
+        self._draw()
+
+    def _ended(self, error: Exception | None) -> None:
+        if error is not None:
+            self.notify(printable(f"The diff stopped: {error}"), severity="error", markup=False)
+        self._next_draw = 0
+        self._draw()
+
+    def _draw(self) -> None:
+        progress = self._job.progress
+        names = [
+            wording.shorten(printable(run.source or run.name), max(self.size.width // 4, 8))
+            for run in self._runs
+        ]
+        doing = f"{self._rule.name} rule" if progress is None else f"comparing {progress:.0%} · esc stops"
+        self._top.show(
+            [("Diff  ", "key"), (names[1], "strong"), (" against ", "dim"), (names[0], "strong")],
+            [(doing, "dim")],
+        )
+        done = (
+            sum(pair.outcome is not None for pair in self.pairs) if progress is not None else len(self.pairs)
+        )
+        if done == self._drawn_with or time.monotonic() < self._next_draw:
+            return
+        started, self._drawn_with = time.monotonic(), done
+        trace_origins(self.pairs)
+        first = first_divergence(self.pairs)
+        said = findings(self.pairs) if first or progress is None else []
+        for at, bar in enumerate(self._findings):
+            bar.show(said[at : at + 1])
+        counts = ", ".join(
+            f"{count:,} {outcome}" for outcome, count in outcome_counts(self.pairs).items() if count
+        )
+        self.pane.say([(f"{counts} ", "")])
+        self.pane.show(pairs_frame(self.pairs), when_empty="These runs hold no tensors.")
+        if first and not self._has_jumped and not self.pane.table.was_moved and self.pane.sheet:
+            self._has_jumped = True
+            for position in np.flatnonzero(self.pane.sheet.view.rows == self.pairs.index(first)).tolist():
+                self.pane.table.go_to_row(position, centred=True)
+        self._plot.redraw()
+        self._next_draw = time.monotonic() + 5 * (time.monotonic() - started)
+
+    def _draw_plot(self, width: int, height: int) -> Lines:
+        """The relative error along the order of execution, on a logarithmic scale."""
+        pairs, room = self.pairs, max(width - _AXIS_WIDTH, 1)
+        if not pairs:
+            return []
+        bars = min(len(pairs), room)
+        wide = min(room // bars, 4)
+        heights, tones = [0.0] * bars, ["good"] * bars
+        for at, pair in enumerate(pairs):
+            bar = at * bars // len(pairs)
+            if pair.error:
+                power = math.log10(pair.error) if pair.error == pair.error else math.inf
+                share = (power - _LOWEST_POWER) / (_HIGHEST_POWER - _LOWEST_POWER)
+                heights[bar] = max(heights[bar], min(max(share, 0.01), 1))
+            tones[bar] = "bad" if pair.outcome is Outcome.DIVERGED else tones[bar]
+        rows = columns(heights, max(height - 1, 1))
+        labels = [f"≥{10**_HIGHEST_POWER}", *[""] * (len(rows) - 2), f"1e{_LOWEST_POWER}"]
+        lines: list[list[Toned]] = [
+            [
+                (f"{label:>{_AXIS_WIDTH - 1}}│", "dim"),
+                *((mark * wide, tone) for mark, tone in zip(row, tones, strict=True)),
+            ]
+            for label, row in zip(labels, rows, strict=False)
+        ]
+        sheet, cursor = self.pane.sheet, self.pane.table.cursor_rows
+        at = int(sheet.view.rows[cursor[0]]) * bars // len(pairs) * wide if sheet and cursor else 0
+        before, caption = "─" * at, " relative error, in order of execution "
+        after = "─" * max(bars * wide - at - 1, 0)
+        if len(after) > len(caption):
+            after = after[: -len(caption)] + caption
+        elif len(before) > len(caption):
+            before = caption + before[len(caption) :]
+        else:
+            after += caption
+        return [*lines, [(f"{'':>{_AXIS_WIDTH - 1}}└{before}", "dim"), ("▲", "key"), (after, "dim")]]

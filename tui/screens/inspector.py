@@ -1,0 +1,334 @@
+"""One tensor, or a golden one, its candidate and their difference, around one cursor."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Static
+
+from benchtui.catalog.live import LiveState
+from benchtui.tables import wording
+from benchtui.tensors.lazy import save_npy
+from benchtui.tensors.statistics import Statistics, find_first, measure
+from benchtui.tensors.windows import Index, Plane, whole
+from benchtui.text import printable
+from tui import tensor_drawing, tensor_wording
+from tui.exporting import SaveAs
+from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.sections import sections_content
+from tui.screens.tensor_pages import GridPage, HeatPage
+from tui.subject import Opened, Panel, Subject
+from widgets.background import Job
+from widgets.bar import Bar, KeyHints, Tab, TabBar
+from widgets.canvas import Canvas, Lines
+from widgets.dialogs import Picker, Prompt, Reading
+from widgets.tones import Toned
+
+_VALUES, _HEAT, _HISTOGRAM, _INFO = _PAGES = ("Values", "Heat map", "Histogram", "Info")
+_HINTS = (
+    ("esc", "back"),
+    (", .", "step"),
+    ("/", "slice"),
+    ("n", "NaN"),
+    ("< >", "min, max"),
+    ("v", "axes"),
+    ("e", "save"),
+)
+
+
+class InspectorScreen(LiveScreen):
+    DEFAULT_CSS = "InspectorScreen > Reading { height: 1fr; padding: 0 1; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "back", "Stop the work in hand, or go back"),
+        *(Binding(str(at + 1), f"turn({at})", f"Show {page.lower()}") for at, page in enumerate(_PAGES)),
+        Binding("right_square_bracket,tab", "turn_by(1)", priority=True),
+        Binding("left_square_bracket,shift+tab", "turn_by(-1)", priority=True),
+        Binding("up,k", "move(-1, 0)"),
+        Binding("down,j", "move(1, 0)"),
+        Binding("left,h", "move(0, -1)"),
+        Binding("right,l", "move(0, 1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+        Binding("home,g", f"move({-(10**18)}, {-(10**18)})"),
+        Binding("end,G", f"move({10**18}, {10**18})"),
+        Binding("full_stop", "step(1)", "Next slice"),
+        Binding("comma", "step(-1)", "Previous slice"),
+        Binding("slash", "type_slice", "Type a slice or an index…", priority=True),
+        Binding("v", "choose_axes", "Choose the two axes…", priority=True),
+        Binding("n", "jump('NaN')", "Go to the first NaN, or else infinity"),
+        Binding("less_than_sign", "jump('min')", "Go to the minimum"),
+        Binding("greater_than_sign", "jump('max')", "Go to the maximum"),
+        Binding("w", "worst", "Go to the worst element"),
+        Binding("t", "next_panel", "Golden, candidate or difference"),
+        Binding("o", "other_layout", "Device or original layout"),
+        Binding("L", "logarithmic", "Linear or logarithmic histogram"),
+        Binding("e", "save", "Save as .npy…"),
+    ]
+
+    def __init__(self, state: LiveState, subject: Subject) -> None:
+        super().__init__(state)
+        self.subject = subject
+        self.plane: Plane | None = None
+        self._panels: list[Panel] = []
+        self._chosen = 0
+        self._statistics: dict[int, Statistics] = {}
+        self._page = _VALUES
+        self._facts: dict[str, str] = {}
+        self._stored = subject.entry.tensor.values is None and subject.has_stored_form
+        self._is_logarithmic = False
+        self._remark = ""
+        self._opening, self._measuring, self._searching = Job(self), Job(self), Job(self)
+        self._grid, self._heat = GridPage(self, self._draw), HeatPage(self, self._draw)
+        self._top, self._first, self._second, self._tab_bar, self._bottom = (
+            Bar(id="top"),
+            Bar(),
+            Bar(),
+            TabBar(),
+            Bar(),
+        )
+        self._canvas, self._info = Canvas(self._picture, can_focus=True), Static()
+        self._reading = Reading(self._info)
+
+    def compose(self) -> ComposeResult:
+        extra = [("t", "side"), ("w", "worst")] * (len(self.subject.entries) > 1)
+        extra += [("o", "device layout")] * self.subject.has_stored_form
+        yield from (
+            self._top,
+            self._first,
+            self._second,
+            self._tab_bar,
+            self._canvas,
+            self._reading,
+            self._bottom,
+        )
+        yield KeyHints([_HINTS[0], *extra, *_HINTS[1:], *ALWAYS_HINTED])
+
+    def on_mount(self) -> None:
+        self.action_turn(0)
+        self._open()
+        self.set_interval(0.2, self._draw_bars)
+
+    def on_unmount(self) -> None:
+        for job in self._jobs.values():
+            job.cancel()
+
+    def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
+        self.action_turn(_PAGES.index(event.key))
+
+    def action_back(self) -> None:
+        # Only work that is long enough to have shown its progress is worth a key of its own.
+        if not any(job.progress for job in self._jobs.values()):
+            self.app.pop_screen()
+        self.on_unmount()
+        self._remark = "Stopped; t reads the statistics again."
+
+    def action_turn(self, position: int) -> None:
+        self._page = _PAGES[position]
+        self._canvas.display, self._reading.display = self._page != _INFO, self._page == _INFO
+        self.set_focus(self._reading if self._page == _INFO else self._canvas)
+        if self._page == _INFO:
+            sections = tensor_wording.info_sections(self.subject, self._facts)
+            self._info.update(sections_content(sections, self.app.size.width - 3))
+        self._draw()
+
+    def action_turn_by(self, step: int) -> None:
+        self.action_turn((_PAGES.index(self._page) + step) % len(_PAGES))
+
+    def action_move(self, down: int, across: int) -> None:
+        if self.plane is not None:
+            steps = self._heat.cell_steps if self._page == _HEAT else (1, 1)
+            down, across = down * steps[0], across * steps[1]
+            if self.plane.across is None:
+                down += across
+            self._go(self.plane.moved(self.plane.down, down).moved(self.plane.across, across))
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * self._grid.page_rows, 0)
+
+    def action_step(self, steps: int) -> None:
+        if self.plane is not None:
+            self._go(self.plane.stepped(steps))
+
+    def action_type_slice(self, problem: str = "", text: str | None = None) -> None:
+        if (plane := self.plane) is None:
+            return
+
+        def typed(subscript: str | None) -> None:
+            try:
+                self._go(plane if subscript is None else plane.typed(subscript))
+            except ValueError as error:
+                self.action_type_slice(printable(f"{error}. "), subscript)
+
+        how = f"{problem}The shape is {plane.shape}. As in NumPy: 0, :, 2:8 or ..., -1"
+        self.app.push_screen(Prompt("Slice", how, text or str(plane).strip("[]")), typed)
+
+    def action_choose_axes(self) -> None:
+        if (plane := self.plane) is None or len(plane.shape) < 2:
+            return
+
+        def chosen(axes: list[str] | None) -> None:
+            if axes:
+                down, across = (int(axes[-2]), int(axes[-1])) if len(axes) > 1 else (int(axes[0]), None)
+                self._go(replace(plane, down=down, across=across, limits=whole(plane.shape)))
+
+        options = [(str(axis), f"axis {axis}, of {size:,}") for axis, size in enumerate(plane.shape)]
+        self.app.push_screen(Picker("Axes: choose the one down, then the one across", options, []), chosen)
+
+    def action_jump(self, target: str) -> None:
+        found = self._statistics.get(self._chosen)
+        if found is None:
+            self._remark = "The statistics are not read yet." if self._panels else self._remark
+            return
+        wanted: Callable[[NDArray[Any]], NDArray[np.bool_]] = np.isnan if found.nan else np.isinf
+        if target != "NaN":
+            extreme = getattr(found, target)
+            wanted = partial(np.equal, np.float64(np.nan if extreme is None else extreme))
+        elif found.finite == found.count:
+            self._remark = "All values are finite."
+            return
+        self._searching.start(partial(find_first, self._panels[self._chosen].values, wanted), self._found)
+
+    def action_worst(self) -> None:
+        if self.subject.pair is not None and len(self._panels) == 3 and not self._stored:
+            self._found(self.subject.pair.difference.worst)
+
+    def action_next_panel(self) -> None:
+        if self._panels:
+            self._chosen = (self._chosen + 1) % len(self._panels)
+            self._measure()
+
+    def action_other_layout(self) -> None:
+        if self.subject.has_stored_form and self.subject.entry.tensor.values is not None:
+            self._stored = not self._stored
+            self._open()
+        else:
+            self._remark = "There is no other layout of it."
+
+    def action_logarithmic(self) -> None:
+        self._is_logarithmic = not self._is_logarithmic
+        self.action_turn(_PAGES.index(_HISTOGRAM))
+
+    def action_save(self) -> None:
+        if self._panels:
+            title, values = self._panels[self._chosen]
+            saving = SaveAs(
+                self.app, self.roots, f"Save the {title or 'tensor'}", [".npy"], partial(save_npy, values)
+            )
+            saving.start(f"{self.subject.name} {title}".strip())
+
+    @property
+    def _jobs(self) -> dict[str, Job]:
+        drawing = {"drawing": self._heat.job, "reading": self._grid.job}
+        return {
+            "comparing": self._opening,
+            "searching": self._searching,
+            **drawing,
+            "statistics": self._measuring,
+        }
+
+    def _open(self) -> None:
+        self.on_unmount()
+        self._opening.start(partial(self.subject.open, self._stored), self._opened)
+
+    def _opened(self, opened: Opened | Exception) -> None:
+        self._remark = printable(f"Cannot read it: {opened}") if isinstance(opened, Exception) else ""
+        self._panels, self._facts = ([], {}) if isinstance(opened, Exception) else opened
+        self._statistics, self._chosen = {}, min(len(self._panels) - 1, 1)
+        shape = self._panels[0].values.shape if self._panels else (0,)
+        self.plane = Plane.of(shape) if math.prod(shape) else None
+        self._grid.forget()
+        self._heat.forget()
+        self.action_worst()
+        self._measure()
+        self.action_turn(_PAGES.index(self._page if self.plane else _INFO))
+
+    def _measure(self) -> None:
+        chosen = self._chosen
+
+        def done(found: Statistics | Exception) -> None:
+            if isinstance(found, Exception):
+                self._remark = printable(f"Cannot read it: {found}")
+            else:
+                self._statistics[chosen] = found
+            self._draw()
+
+        if self._panels and chosen not in self._statistics:
+            self._measuring.start(partial(measure, self._panels[chosen].values, histogram=True), done)
+        self._draw()
+
+    def _found(self, index: Index | Exception | None) -> None:
+        if isinstance(index, tuple) and self.plane is not None:
+            self._go(self.plane.on(index))
+        elif isinstance(index, Exception):
+            self._remark = printable(f"Cannot read it: {index}")
+
+    def _go(self, plane: Plane) -> None:
+        self.plane, self._remark = plane, ""
+        self._draw()
+
+    def _picture(self, width: int, height: int) -> Lines:
+        if self.plane is None:
+            return []
+        if self._page == _HISTOGRAM:
+            found = self._statistics.get(self._chosen)
+            return (
+                tensor_drawing.histogram(found, width, height, logarithmic=self._is_logarithmic)
+                if found
+                else []
+            )
+        # The grid also gives the value under the cursor.
+        grid = self._grid.draw(self._panels, self.plane, width, height)
+        return self._heat.draw(self._panels, self.plane, width, height) if self._page == _HEAT else grid
+
+    def _draw(self) -> None:
+        self._canvas.redraw()
+        self._draw_bars()
+
+    def _draw_bars(self) -> None:
+        tensor, pair = self.subject.entry.tensor, self.subject.pair
+        shape = self._panels[0].values.shape if self._panels else tensor.shape
+        layout = (
+            f"as stored {tensor.layout}"
+            if self._stored
+            else f"from {tensor.layout}"
+            if tensor.stored
+            else tensor.layout
+        )
+        what = printable(" ".join(filter(None, (tensor.dtype, tensor_wording.shape_text(shape), layout))))
+        name = wording.shorten(printable(self.subject.name), max(self.size.width - len(what) - 4, 20))
+        self._top.show([(name, "strong")], [(what, "")])
+        found = self._statistics.get(self._chosen)
+        lines: tuple[list[Toned], list[Toned]] = [], [(printable(tensor.note), "warn")]
+        if pair is not None and (found is None or self._page != _HISTOGRAM):
+            lines = tensor_wording.pair_lines(pair)
+        elif found is not None:
+            lines = tensor_wording.statistics_lines(found)
+        elif tensor.recorded is not None:
+            lines = tensor_wording.recorded_line(tensor.recorded), lines[1]
+        self._first.show(lines[0])
+        self._second.show(lines[1])
+        tabs = [Tab(page, [(f"{at} ", "key"), (page, "")]) for at, page in enumerate(_PAGES, 1)]
+        side = self._panels[self._chosen].title if len(self._panels) > 1 and self._page == _HISTOGRAM else ""
+        self._tab_bar.show_tabs(tabs, self._page, right=[(side or str(self.plane or ""), "active")])
+        busy = next(
+            (f"{name} {job.progress:.0%} · esc stops" for name, job in self._jobs.items() if job.progress), ""
+        )
+        self._bottom.show(
+            [(self._remark, "warn")] if self._remark else self._under_cursor(), [(busy, "active")]
+        )
+
+    def _under_cursor(self) -> list[Toned]:
+        if self.plane is None or self._page not in (_VALUES, _HEAT):
+            return []
+        values = zip(self._panels, self._grid.under_cursor, strict=False)
+        pieces = [
+            piece for panel, text in values for piece in ((f" {panel.title or '='} ", "dim"), (text, ""))
+        ]
+        note = printable(self.subject.entry.tensor.note) if len(self._panels) == 1 else ""
+        return [(str([*self.plane.cursor]), "strong"), *pieces, (f"  {note}", "warn")]

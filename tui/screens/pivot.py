@@ -1,0 +1,77 @@
+"""A label's values side by side."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from benchtui.catalog.live import LiveState
+from benchtui.compare.pivot import MOST_VALUES, pivot
+from benchtui.model import Column
+from benchtui.tables.cells import heading
+from benchtui.tables.query import Query
+from benchtui.tables.view import View
+from benchtui.text import printable
+from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.table_pane import TablePane
+from widgets.bar import Bar, KeyHints
+
+_HINTS = (
+    ("esc", "back"),
+    ("b", "next base"),
+    ("s", "sort"),
+    ("/", "filter"),
+    ("y", "copy"),
+    ("w", "wide"),
+    ("e", "export"),
+)
+
+
+class PivotScreen(LiveScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "app.pop_screen", "Back"),
+        Binding("b", "next_base", "Take ratios to the next value"),
+    ]
+
+    def __init__(
+        self, state: LiveState, view: Callable[[], View], label: Column, metric: Column, first: str | None
+    ) -> None:
+        """`view` gives the table behind this screen as it is now."""
+        super().__init__(state)
+        self._view = view
+        self._label, self._metric, self._first = label, metric, first
+        self._values: list[str] = []
+        self.pane = TablePane(
+            Query(group=tuple(key for key in view().frame.table.merge_keys if key != label.name))
+        )
+        self._top = Bar(id="top")
+
+    def compose(self) -> ComposeResult:
+        yield from (self._top, self.pane, KeyHints([*_HINTS, *ALWAYS_HINTED]))
+
+    def on_mount(self) -> None:
+        self.pane.take_focus()
+        self._draw()
+
+    def state_changed(self, before: LiveState) -> None:
+        if self.state.snapshot is not before.snapshot:
+            self._draw()
+
+    def on_table_pane_row_opened(self) -> None:
+        self.pane.action_inspect()
+
+    def action_next_base(self) -> None:
+        if self._values:
+            at = self._values.index(self._first) if self._first in self._values else 0
+            self._first = self._values[(at + 1) % len(self._values)]
+            self._draw()
+
+    def _draw(self) -> None:
+        view = self._view()
+        frame, self._values = pivot(view.frame, view.rows, self._label.name, self._metric.name, self._first)
+        cut = f" · {MOST_VALUES} of {len(self._values)} values" * (len(self._values) > MOST_VALUES)
+        way = f"{self._metric.better} is better · " if self._metric.better else ""
+        title = f"{heading(self._metric)} by {printable(self._label.title)}"
+        self._top.show([(title, "strong")], [(f"{way}latest figures{cut}", "dim")])
+        self.pane.show(frame, when_empty="No row has both this label and this figure.")

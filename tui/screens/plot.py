@@ -1,0 +1,102 @@
+"""A plot of one metric, over the rows that the table behind it shows."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from benchtui.catalog.live import LiveState
+from benchtui.compare.series import TIME, find_series, x_choices
+from benchtui.model import Column, Role
+from benchtui.tables.cells import heading
+from benchtui.tables.view import View
+from benchtui.text import printable
+from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from widgets.bar import Bar, KeyHints
+from widgets.canvas import Canvas, Lines
+
+_HINTS = (("esc", "back"), ("x", "x axis, bars"), ("m", "metric"), ("L", "log y"), ("X", "log x"))
+
+
+class PlotScreen(LiveScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,p", "app.pop_screen", "Back"),
+        Binding("x", "next_x", "Next x axis, or bars"),
+        Binding("m", "next_metric", "Next metric"),
+        Binding("L", "logarithmic(1)", "Logarithmic y axis"),
+        Binding("X", "logarithmic(0)", "Logarithmic x axis"),
+    ]
+
+    def __init__(
+        self, state: LiveState, view: Callable[[], View], metric: Column, row_id: int, filter_text: str
+    ) -> None:
+        """The series of the row with `row_id` is always among those drawn."""
+        super().__init__(state)
+        self._view, self._metric, self._row_id = view, metric, row_id
+        self._filter_text = filter_text
+        self._x = self._axes()[0]
+        self._logarithmic = [False, False]
+        self._top, self._canvas = Bar(id="top"), Canvas(self._draw, can_focus=True)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._top, self._canvas, KeyHints([*_HINTS, *ALWAYS_HINTED]))
+
+    def on_mount(self) -> None:
+        self.set_focus(self._canvas)
+
+    def state_changed(self, before: LiveState) -> None:
+        if self.state.snapshot is not before.snapshot:
+            self._canvas.redraw()
+
+    def action_next_x(self) -> None:
+        axes = self._axes()
+        self._x = axes[(axes.index(self._x) + 1) % len(axes)] if self._x in axes else axes[0]
+        self._canvas.redraw()
+
+    def action_next_metric(self) -> None:
+        frame, rows = self._view().frame, self._view().rows
+        metrics = [
+            c for c in frame.columns.values() if c.role is Role.METRIC and frame.filled(c.name, rows).any()
+        ]
+        names = [column.name for column in metrics]
+        if self._metric.name in names:
+            self._metric = metrics[(names.index(self._metric.name) + 1) % len(metrics)]
+            self._canvas.redraw()
+
+    def action_logarithmic(self, axis: int) -> None:
+        self._logarithmic[axis] ^= True
+        self._canvas.redraw()
+
+    def _axes(self) -> list[Column | None]:
+        """None stands for bars."""
+        view = self._view()
+        return [*x_choices(view.frame, view.rows, self._metric.name), None]
+
+    def _draw(self, width: int, height: int) -> Lines:
+        from tui import plotting  # Its library is not needed before the first plot.
+
+        view, x, y = self._view(), self._x, self._metric
+        own = view.rows[view.frame.ids[view.rows] == self._row_id]
+        most = len(plotting.MARKERS) if x else max(height, 1)
+        series, total = find_series(
+            view.frame, view.rows, y.name, x.name if x else None, most, int(own[0]) if len(own) and x else -1
+        )
+        log_x, log_y = self._logarithmic[0] and x is not None and x.name != TIME, self._logarithmic[1]
+        against = (
+            "latest figures" if x is None else "over time" if x.name == TIME else f"against {heading(x)}"
+        )
+        title = f"{heading(y)}{' (log)' * log_y} {against}{' (log)' * log_x}"
+        notes = [
+            f"/ {printable(self._filter_text)}" * bool(self._filter_text),
+            f"{len(series)} of {total:,} series" * (total > len(series)),
+        ]
+        self._top.show(
+            [(title, "strong"), (f"  {y.better} is better" * bool(y.better), "dim")],
+            [(" · ".join(filter(None, notes)), "active")],
+        )
+        if not series:
+            return [[("No row in view has this figure.", "dim")]]
+        if x is None:
+            return plotting.bars(series, y, width, logarithmic=log_y)
+        return plotting.chart(series, x, y, (width, height), (log_x, log_y))

@@ -1,0 +1,223 @@
+"""The Results tab: a pane for each table, so that each keeps its own filter, sort and cursor."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from benchtui.catalog.frame import Frame
+from benchtui.catalog.live import LiveState
+from benchtui.compare.baselines import Baseline, Changes, carried_over, find_changes, without_changes
+from benchtui.compare.pivot import pivot_choices
+from benchtui.formats.base import Format
+from benchtui.model import Column, Role
+from benchtui.tables.query import QueryError, find_column
+from benchtui.tables.view import View
+from benchtui.text import printable
+from tui.request import ViewRequest
+from tui.screens.pivot import PivotScreen
+from tui.screens.plot import PlotScreen
+from tui.screens.table_pane import TablePane
+from tui.screens.tabs import MainTab, is_settled
+from widgets.background import Latest
+from widgets.bar import Tab, TabBar
+from widgets.dialogs import Menu
+
+_NOTHING_MEASURED = "No run has measured anything yet. Timings and scores will appear here; 2 lists the runs."
+
+
+class ResultsTab(MainTab):
+    TITLE = "Results"
+    HINTS = (("enter", "open"), ("/", "filter"), ("s", "sort"), ("z", "fold"), ("b", "baseline"), ("p", "plot"),
+             ("m", "merge"), ("w", "wide"), ("f", "failures"), ("d", "compare"), ("v", "pivot"), ("c", "columns"),
+             ("y", "copy"), ("e", "export"), ("P", "pause"))  # fmt: skip
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("right_square_bracket", "step(1)", "Next table", priority=True),
+        Binding("left_square_bracket", "step(-1)", "Previous table", priority=True),
+        Binding("b", "choose_baseline", "Choose the baseline…", priority=True),
+        Binding("p", "plot", "Plot this metric", priority=True),
+        Binding("v", "pivot", "Pivot a label into columns…", priority=True),
+    ]
+
+    def __init__(self, request: ViewRequest, formats: Sequence[Format], state: LiveState) -> None:
+        super().__init__(request, formats)
+        self._state = state
+        self._panes: dict[str, TablePane] = {}
+        self._current = next(iter(state.snapshot.results))
+        self._wanted_table, self._wanted_baseline = request.table, request.baseline
+        self._baseline = Baseline()
+        self._changes: dict[str, Changes] = {}
+        self._judged: tuple[Frame, Baseline] | None = None
+        self._shown: tuple[Frame, Frame] | None = None
+        self._work = Latest(self)
+
+    @property
+    def pane(self) -> TablePane:
+        return self._panes[self._current]
+
+    def compose(self) -> ComposeResult:
+        yield self._new_pane()
+
+    def count(self, state: LiveState) -> int:
+        return sum(map(len, state.snapshot.results.values()))
+
+    def show(self, state: LiveState, *, force: bool = False) -> None:
+        self._state, frames = state, state.snapshot.results
+        self._follow_request(state)
+        if self._current not in frames or (not len(frames[self._current]) and self.count(state)):
+            self._switch(next((name for name, frame in frames.items() if len(frame)), next(iter(frames))))
+        frame = frames[self._current]
+        if self._shown is None or self._shown[0] is not frame:
+            known = self._changes.get(self._current)
+            self._shown = frame, carried_over(frame, known.frame) if known else without_changes(frame)
+        when_empty = _NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
+        self.pane.show(self._shown[1], when_empty=when_empty, settled=is_settled(state), force=force)
+        tabs = [
+            Tab(name, [(printable(name), ""), (f" {len(frames[name]):,}", "dim")]) for name in self._present()
+        ]
+        self.pane.show_tabs(tabs, self._current if len(tabs) > 1 else None)
+        has_changes = self._current in self._changes and len(self._changes[self._current].rows) > 0
+        pinned = self._baseline != Baseline()
+        self.pane.say(
+            [(printable(f"vs {self._baseline.title} "), "active" if pinned else "dim")]
+            if has_changes or pinned
+            else []
+        )
+        # Verdicts wait for the first walk, since a row's predecessor is read after it.
+        if is_settled(state) and len(frame) and self._judged != (frame, self._baseline):
+            self._judge(frame)
+
+    def explain(self, row_id: int, metric: str | None = None) -> str:
+        known = self._changes.get(self._current)
+        return known.explain(row_id, metric) if known else ""
+
+    def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
+        event.stop()
+        self._choose(event.key)
+
+    def action_step(self, step: int) -> None:
+        if names := self._present():
+            self._choose(names[(names.index(self._current) + step) % len(names)])
+
+    def action_choose_baseline(self) -> None:
+        if (row := self._cursor_row()) is None:
+            return
+        frame = self._view().frame
+        options = {"the previous run of each row": Baseline()}
+        if run := self._state.snapshot.runs_by_id.get(frame.text("run", row)):
+            options[f"this run: {run.name}"] = Baseline.of_run(run)
+        for column in pivot_choices(frame, frame.rows):
+            if (
+                value := frame.values(column.name, self._view().rows[self._view().rows == row])[0]
+            ) is not None:
+                options[f"rows with {column.name}:{value}"] = Baseline(
+                    label=(column.name, str(value)), title=f"{column.name}:{value}"
+                )
+
+        def chosen(key: str | None) -> None:
+            if key is not None:
+                self._baseline, self._wanted_baseline = options[key], None
+                self.show(self._state)
+
+        self.app.push_screen(
+            Menu("Compare each row with", [(key, printable(key)) for key in options]), chosen
+        )
+
+    def action_plot(self) -> None:
+        if (metric := self._cursor_metric()) and (row := self._cursor_row()) is not None:
+            row_id = int(self._view().frame.ids[row])
+            self.app.push_screen(
+                PlotScreen(self._state, self._view, metric, row_id, self.pane.state.filter_text)
+            )
+
+    def action_pivot(self) -> None:
+        if (metric := self._cursor_metric()) is None:
+            return
+        view = self._view()
+        labels = {column.name: column for column in pivot_choices(view.frame, view.rows)}
+        if not labels:
+            self.notify("These rows differ in no label.")
+            return
+        name, value = self._baseline.label or ("", None)
+
+        def chosen(key: str | None) -> None:
+            if key is not None:
+                first = value if find_column(view.frame.columns, name) is labels[key] else None
+                self.app.push_screen(PivotScreen(self._state, self._view, labels[key], metric, first))
+
+        options = [(key, printable(column.title)) for key, column in labels.items()]
+        self.app.push_screen(Menu(f"Set {printable(metric.title)} side by side for each", options), chosen)
+
+    def _view(self) -> View:
+        assert self.pane.sheet is not None
+        return self.pane.sheet.view
+
+    def _cursor_row(self) -> int | None:
+        return int(self._view().rows[self.pane.table.cursor_rows[0]]) if self.pane.table.cursor_rows else None
+
+    def _cursor_metric(self) -> Column | None:
+        """The one under the cursor, or else the table's main one."""
+        if self._cursor_row() is None:
+            return None
+        frame, rows = self._view().frame, self._view().rows
+        metrics = [
+            c for c in frame.columns.values() if c.role is Role.METRIC and frame.filled(c.name, rows).any()
+        ]
+        return max(metrics, key=lambda c: (c.name == self.pane.table.cursor_key, c.importance), default=None)
+
+    def _follow_request(self, state: LiveState) -> None:
+        """A table or a baseline from the command line may not have been read yet."""
+        frames = state.snapshot.results
+        if self._wanted_table and len(frames.get(self._wanted_table, ())):
+            self._switch(self._wanted_table)
+            self._wanted_table = None
+        if self._wanted_baseline and is_settled(state):
+            try:
+                self._baseline = Baseline.parse(
+                    self._wanted_baseline, [*frames.values()], state.snapshot.runs_by_id
+                )
+                self._wanted_baseline = None
+            except QueryError:
+                self._baseline = Baseline(run="", title=f"{self._wanted_baseline} (not found)")
+
+    def _judge(self, frame: Frame) -> None:
+        name, baseline = self._current, self._baseline
+        self._judged = frame, baseline
+
+        def arrived(changes: Changes | Exception) -> None:
+            if isinstance(changes, Exception):
+                self.notify(printable(f"No verdicts: {changes}"), severity="warning", markup=False)
+                return
+            self._changes[name] = changes
+            if name == self._current:
+                is_current = self._state.snapshot.results.get(name) is frame
+                self._shown = (frame, changes.frame) if is_current else None
+                self.show(self._state)
+
+        self._work.ask(lambda: find_changes(frame, baseline, self.request.threshold), arrived)
+
+    def _present(self) -> list[str]:
+        return [name for name, frame in self._state.snapshot.results.items() if len(frame)]
+
+    def _choose(self, name: str) -> None:
+        self._wanted_table = None
+        self._switch(name)
+        self.show(self._state)
+
+    def _switch(self, name: str) -> None:
+        self.pane.display = False
+        self._current = name
+        if name not in self._panes:
+            self.mount(self._new_pane())
+        self.pane.display = True
+        if self.display:
+            self.take_focus()
+
+    def _new_pane(self) -> TablePane:
+        frame = self.request.expecting(self._state.snapshot.results[self._current], self.formats)
+        pane = self._panes[self._current] = TablePane(
+            self.request.query(frame, merge=True), self.request.filter
+        )
+        pane.explain = self.explain
+        return pane

@@ -1,0 +1,129 @@
+"""The inspector's pages. Each reads what it needs in the background, and draws the last that it got."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
+from textual.message_pump import MessagePump
+
+from benchtui.tensors.pictures import read_patch, scale_down
+from benchtui.tensors.windows import Plane, Progress, part_of
+from benchtui.text import printable
+from tui import tensor_drawing
+from tui.subject import Panel
+from tui.tensor_drawing import Line, value_text
+from widgets.background import Job
+
+
+class Page:
+    def __init__(self, owner: MessagePump, arrived: Callable[[], None]) -> None:
+        self.job = Job(owner)
+        self._arrived = arrived
+        self._asked: Hashable = None
+        self._got: tuple[Hashable, list[NDArray[Any]] | Exception] | None = None
+
+    def forget(self) -> None:
+        self.job.cancel()
+        self._asked = self._got = None
+
+    def _arrays(
+        self, key: Hashable, read: Callable[[Progress], list[NDArray[Any]]]
+    ) -> list[NDArray[Any]] | str:
+        """The arrays for this key or, until they are there, what to say instead."""
+
+        def done(outcome: list[NDArray[Any]] | Exception) -> None:
+            self._got = key, outcome
+            self._arrived()
+
+        if key != self._asked:
+            self._asked = key
+            self.job.start(read, done)
+        if self._got is None or self._got[0] != key:
+            return "Stopped." if self.job.progress is None else ""
+        return (
+            printable(f"Cannot read it: {self._got[1]}")
+            if isinstance(self._got[1], Exception)
+            else self._got[1]
+        )
+
+
+class GridPage(Page):
+    def __init__(self, owner: MessagePump, arrived: Callable[[], None]) -> None:
+        super().__init__(owner, arrived)
+        self.page_rows = 1
+        self.under_cursor: list[str] = []
+        self._corner = 0, 0
+        self._lines: list[Line] = []
+
+    def draw(self, panels: Sequence[Panel], plane: Plane, width: int, height: int) -> list[Line]:
+        cell = tensor_drawing.cell_width([panel.values.dtype for panel in panels])
+        margin = max(len(str(plane.extent(plane.down)[-1])), *(len(panel.title) for panel in panels))
+        # Columns of numbers sit side by side; planes one above the other.
+        stacked = plane.across is not None
+        self.page_rows = max(height // (len(panels) if stacked else 1) - 1, 1)
+        rows = _in_view(plane, plane.down, self._corner[0], self.page_rows)
+        cols = _in_view(plane, plane.across, self._corner[1], max((width - margin) // cell, 1))
+        self._corner = rows.start, cols.start
+        key = str(plane), plane.down, rows, cols
+        patches = self._arrays(
+            key, lambda _: [read_patch(panel.values, plane, rows, cols) for panel in panels]
+        )
+        if isinstance(patches, str):
+            return [[(patches, "warn")]] if patches else self._lines
+        at = plane.at(plane.down) - rows.start, plane.at(plane.across) - cols.start
+        self.under_cursor = [value_text(patch[at], 8) for patch in patches]
+        blocks = [
+            tensor_drawing.grid(panel.title, patch, rows, cols, plane, margin, cell)
+            for panel, patch in zip(panels, patches, strict=True)
+        ]
+        self._lines = (
+            [line for block in blocks for line in block]
+            if stacked
+            else tensor_drawing.side_by_side(blocks, margin + cell + 3)
+        )
+        return self._lines
+
+
+class HeatPage(Page):
+    def __init__(self, owner: MessagePump, arrived: Callable[[], None]) -> None:
+        super().__init__(owner, arrived)
+        self.cell_steps = 1, 1
+        """How many elements one cell of the map stands for, down and across."""
+
+    def draw(self, panels: Sequence[Panel], plane: Plane, width: int, height: int) -> list[Line]:
+        if plane.across is None:
+            plane = replace(
+                plane, down=None, across=plane.down
+            )  # A vector lies across, where there is more room.
+        room = max(height - 3, 1), max(width // len(panels) - (len(panels) > 1), 1)
+
+        def read(progress: Progress) -> list[NDArray[Any]]:
+            parts = [part_of(progress, at, len(panels)) for at in range(len(panels))]
+            return [
+                scale_down(panel.values, plane, *room, part)
+                for panel, part in zip(panels, parts, strict=True)
+            ]
+
+        pictures = self._arrays((str(plane), plane.down, room), read)
+        if isinstance(pictures, str):
+            return [[(pictures, "warn")]]
+        sizes = len(plane.extent(plane.down)), len(plane.extent(plane.across))
+        self.cell_steps = -(-sizes[0] // room[0]), -(-sizes[1] // room[1])
+        scale = f"each cell: the most unusual of up to {self.cell_steps[0]}×{self.cell_steps[1]}" * (
+            self.cell_steps != (1, 1)
+        )
+        blocks = [
+            tensor_drawing.heat_map(panel.title or scale, picture, plane, room[1], room[0])
+            for panel, picture in zip(panels, pictures, strict=True)
+        ]
+        return tensor_drawing.side_by_side(blocks, room[1] + 1)
+
+
+def _in_view(plane: Plane, axis: int | None, first: int, room: int) -> range:
+    """It scrolls as little as it can, and centres a cursor that has jumped."""
+    extent, cursor = plane.extent(axis), plane.at(axis)
+    if not first - 1 <= cursor <= first + room:
+        first = cursor - room // 2
+    first = max(min(first, cursor, extent.stop - room), cursor - room + 1, extent.start)
+    return range(first, min(first + room, extent.stop))

@@ -1,0 +1,97 @@
+"""The Tensors tab: operators in order of execution, with statistics that fill in."""
+
+import time
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from benchtui.catalog.frame import Frame
+from benchtui.catalog.live import LiveState
+from benchtui.catalog.rows import TENSORS
+from benchtui.formats.base import Format
+from benchtui.tables import tensor_rows
+from benchtui.tables.query import Query
+from benchtui.tables.tensor_figures import FigureReader
+from tui.request import ViewRequest
+from tui.screens.table_pane import TablePane
+from tui.screens.tabs import MainTab, is_settled
+
+_NO_TENSORS = """\
+No tensors yet. They come from Ascend operator dumps, msprobe's dump.json, and .npy, .npz, .safetensors and .pt files.
+
+To find where two runs part, name both folders and press d:
+
+    benchtui GOLDEN CANDIDATE"""
+_TICK_SECONDS = 0.15
+
+
+class TensorsTab(MainTab):
+    TITLE = "Tensors"
+    HINTS = (("enter", "inspect"), ("d", "diff"), ("n", "next NaN"), ("f", "only those"), ("/", "filter"),
+             ("s", "sort"), ("z", "fold"), ("w", "wide"), ("x", "stop reading"), ("space", "mark"))  # fmt: skip
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("x", "stop", "Stop or resume reading values")]
+
+    def __init__(self, request: ViewRequest, formats: Sequence[Format], state: LiveState) -> None:
+        super().__init__(request, formats)
+        self._pane = TablePane(Query(sort=tensor_rows.EXECUTION_ORDER, group=TENSORS.merge_keys))
+        self._reader = FigureReader()
+        self._state = state
+        self._numbered: tuple[Frame, Frame] | None = None
+        self._drawn_with, self._next_draw = -1, 0.0
+        self._is_stopped = False
+
+    @property
+    def pane(self) -> TablePane:
+        return self._pane
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+
+    def count(self, state: LiveState) -> int:
+        return len(state.snapshot.tensors)
+
+    def show(self, state: LiveState, *, force: bool = False) -> None:
+        self._state, frame = state, state.snapshot.tensors
+        if self._numbered is None or self._numbered[0] is not frame:
+            self._numbered = frame, tensor_rows.numbered(frame)
+            self._reader.follow(frame)
+            self._draw(self._numbered[1])
+        self._tick()
+
+    def on_mount(self) -> None:
+        self.set_interval(_TICK_SECONDS, self._tick)
+
+    def on_unmount(self) -> None:
+        self._reader.rest()
+
+    def action_stop(self) -> None:
+        self._is_stopped = not self._is_stopped
+        self._tick()
+
+    def _draw(self, frame: Frame) -> None:
+        started = time.monotonic()
+        self._drawn_with = self._reader.done
+        self._pane.show(self._reader.fill(frame), when_empty=_NO_TENSORS, settled=is_settled(self._state))
+        self._next_draw = time.monotonic() + 5 * (time.monotonic() - started)
+
+    def _tick(self) -> None:
+        reader, sheet = self._reader, self._pane.sheet
+        if self._numbered is None or sheet is None or not (self.display and self.screen.is_current):
+            reader.rest()
+            return
+        total = len(self._numbered[0])
+        if self._is_stopped:
+            reader.rest()
+        elif reader.done < total:
+            visible = self._pane.table.visible_rows
+            rows = sheet.view.rows[visible.start : visible.stop][:200]
+            reader.want([entry.tensor for entry in tensor_rows.entries(sheet.view.frame, rows)])
+        if reader.done != self._drawn_with and time.monotonic() >= self._next_draw:
+            self._draw(self._numbered[1])
+        doing = "stopped (x resumes)" if self._is_stopped else f"reading {reader.current_share:.0%}"
+        waiting = self._drawn_with < total
+        self._pane.say(
+            [(f"statistics of {reader.done:,} of {total:,}; {doing} ", "active")] if waiting else []
+        )

@@ -1,0 +1,66 @@
+"""What the inspector looks at: one tensor, or two and their difference. It is opened off the UI thread."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from benchtui.tensors.difference import Rule, Subtracted, aligned
+from benchtui.tensors.handles import Values
+from benchtui.tensors.naming import Entry
+from benchtui.tensors.pairing import Pair, judge
+from benchtui.tensors.windows import Progress
+
+
+class Panel(NamedTuple):
+    title: str
+    values: Values
+
+
+class Opened(NamedTuple):
+    panels: list[Panel]
+    """Of one shape. With two tensors, the last is their difference."""
+    facts: dict[str, str]
+
+
+@dataclass
+class Subject:
+    name: str
+    entries: dict[str, Entry]
+    pair: Pair | None = None
+    rule: Rule = field(default_factory=Rule)
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Subject":
+        return cls(entry.operator.name + entry.tensor.slot, {"": entry})
+
+    @classmethod
+    def of_pair(cls, pair: Pair, rule: Rule) -> "Subject":
+        sides = {"golden": pair.golden, "candidate": pair.candidate}
+        return cls(pair.name, {title: entry for title, entry in sides.items() if entry}, pair, rule)
+
+    @property
+    def entry(self) -> Entry:
+        return [*self.entries.values()][-1]
+
+    @property
+    def has_stored_form(self) -> bool:
+        return all(entry.tensor.stored for entry in self.entries.values())
+
+    def open(self, stored: bool, progress: Progress) -> Opened:
+        if self.pair is not None and self.pair.outcome is None:
+            judge(self.pair, self.rule, progress)
+        panels = []
+        for title, (_, tensor) in self.entries.items():
+            source: Callable[[], Values] | None = tensor.stored if stored else tensor.values
+            panels += [Panel(title, source())] if source else []
+        if len(panels) == 2:
+            golden = panels[0].values
+            candidate = aligned(golden, panels[1].values, self.rule)
+            # Of two shapes that cannot share a cursor, the candidate's is shown.
+            alike = [
+                panels[0],
+                Panel("candidate", candidate),
+                Panel("difference", Subtracted(golden, candidate)),
+            ]
+            panels = alike if golden.shape == candidate.shape else panels[1:]
+        return Opened(panels, dict(self.entry.operator.facts()))

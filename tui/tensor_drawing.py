@@ -1,0 +1,130 @@
+"""The inspector's pictures as lines of text: a grid of values, a heat map and a histogram."""
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchtui.tensors.pictures import cell_of
+from benchtui.tensors.statistics import Statistics
+from benchtui.tensors.windows import Plane
+from widgets.canvas import columns
+from widgets.tones import Toned
+
+Line = list[Toned]
+
+# Denser and brighter is higher, so the map can be read without colour.
+_SHADES = (("·", "#3b528b"), ("░", "#2c728e"), ("▒", "#21918c"), ("▓", "#5ec962"), ("█", "#d8e219"))
+_NAN, _ABOVE, _BELOW = (
+    ("N", "bold reverse $text-error"),
+    ("+", "bold reverse $text-warning"),
+    ("-", "bold reverse $text-warning"),
+)
+
+
+def value_text(value: Any, digits: int = 4) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, complex | np.complexfloating):
+        return f"{value.real:.{digits - 1}g}{value.imag:+.{digits - 1}g}j"
+    if isinstance(value, bool | np.bool_):
+        return str(bool(value))
+    if isinstance(value, int | np.integer) and (digits > 4 or abs(int(value)) < 10**9):
+        return str(value)
+    return f"{float(value):.{digits}g}".replace("nan", "NaN").replace("inf", "Inf")
+
+
+def cell_width(dtypes: Sequence[Any]) -> int:
+    return 20 if any(np.dtype(dtype).kind == "c" for dtype in dtypes) else 11
+
+
+def grid(
+    title: str, patch: NDArray[Any], rows: range, cols: range, plane: Plane, margin: int, width: int
+) -> list[Line]:
+    cursor = plane.at(plane.down), plane.at(plane.across)
+    heads: Line = [(f"{column:>{width}}", "strong" if column == cursor[1] else "dim") for column in cols]
+    lines = [[(title.ljust(margin), "key"), *(heads if plane.across is not None else ())]]
+    for row, values in zip(rows, patch, strict=True):
+        line: Line = [(f"{row:>{margin}}", "strong" if row == cursor[0] else "dim")]
+        for column, value in zip(cols, values, strict=True):
+            text = value_text(value)
+            tone = "chosen" if (row, column) == cursor else "" if np.isfinite(value) else "bad"
+            line += [(" " * (width - len(text)), ""), (text, tone)]
+        lines.append(line)
+    return lines
+
+
+def heat_map(title: str, picture: NDArray[np.float64], plane: Plane, width: int, height: int) -> list[Line]:
+    """A title, the map with its cells enlarged to fill the room, and a key."""
+    finite = picture[np.isfinite(picture)]
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+    with np.errstate(all="ignore"):
+        shares = np.nan_to_num((picture / 2 - low / 2) / ((high / 2 - low / 2) or 1)).clip(0, 1)
+    levels = np.minimum(shares * len(_SHADES), len(_SHADES) - 1).astype(int)
+    tall = max(min(height // picture.shape[0], 3), 1)
+    wide = max(min(width // picture.shape[1], 2 * tall + 2), 1)
+    cursor = tuple(
+        cell_of(plane.at(a), plane.extent(a), n)
+        for a, n in zip((plane.down, plane.across), picture.shape, strict=True)
+    )
+    lines: list[Line] = [[(title, "key")]]
+    for y, row in enumerate(picture):
+        cells = [
+            _NAN
+            if math.isnan(value)
+            else (_ABOVE if value > 0 else _BELOW)
+            if math.isinf(value)
+            else _SHADES[level]
+            for value, level in zip(row.tolist(), levels[y].tolist(), strict=True)
+        ]
+        if y == cursor[0]:
+            mark = cells[cursor[1]][0]
+            cells[cursor[1]] = (mark if mark in "N+-" else "X", "chosen")
+        lines += [[(mark * wide * len([*same]), tone) for (mark, tone), same in groupby(cells)]] * tall
+    key: Line = [(f"{value_text(low, 3)} ", "dim"), *_SHADES, (f" {value_text(high, 3)}", "dim")]
+    others: list[tuple[Toned, str, bool]] = [
+        (_NAN, "NaN", bool(np.isnan(picture).any())),
+        (_ABOVE, "Inf", bool((picture == np.inf).any())),
+        (_BELOW, "Inf", bool((picture == -np.inf).any())),
+    ]
+    extra = [piece for mark, name, present in others if present for piece in (mark, (f" {name}  ", "dim"))]
+    return [*lines, key if len(finite) else [], extra]
+
+
+def side_by_side(blocks: Sequence[list[Line]], width: int) -> list[Line]:
+    lines: list[Line] = [[] for _ in range(max(map(len, blocks)))]
+    for block in blocks:
+        for line, part in zip(lines, [*block, *[[]] * len(lines)], strict=False):
+            line += [*part, (" " * (width - sum(len(text) for text, _ in part)), "")]
+    return lines
+
+
+def histogram(found: Statistics, width: int, height: int, *, logarithmic: bool) -> list[Line]:
+    if found.histogram is None or found.min is None or found.max is None:
+        return [[("There are no finite values.", "dim")]]
+    margin = len(f"{found.finite:,}") + 1
+    # Each bar must take the same number of bins, or the shape would be false.
+    fitting = (n for n in range(max(width - margin - 1, 1), 0, -1) if len(found.histogram) % n == 0)
+    counts = found.histogram.reshape(next(fitting), -1).sum(axis=1)
+    heights = np.log1p(counts) / np.log1p(counts.max()) if logarithmic else counts / counts.max()
+    rows = columns(heights.tolist(), max(height - 3, 1))
+    labels = [f"{counts.max():,}", *[""] * len(rows)]
+    lines: list[Line] = [
+        [(f"{label:>{margin}}│", "dim"), (row, "active")] for label, row in zip(labels, rows, strict=False)
+    ]
+    low, middle, high = (value_text(v) for v in (found.min, found.min / 2 + found.max / 2, found.max))
+    room = max(len(counts) - len(low) - len(high), 0)
+    return [
+        *lines,
+        [(f"{0:>{margin}}└{'─' * len(counts)}", "dim")],
+        [(f"{'':>{margin + 1}}{low}{middle.center(room) if room > len(middle) + 1 else ' '}{high}", "")],
+        [
+            (
+                f"{'':>{margin + 1}}{'logarithmic' if logarithmic else 'linear'} counts of finite values; L switches",
+                "dim",
+            )
+        ],
+    ]

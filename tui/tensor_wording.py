@@ -1,0 +1,84 @@
+"""What the inspector says in words."""
+
+import math
+from collections.abc import Mapping
+
+from benchtui.compare.tensor_diff import METRIC_TITLES
+from benchtui.model import Fields
+from benchtui.tables.cells import MARKS
+from benchtui.tensors.handles import Recorded
+from benchtui.tensors.naming import Entry
+from benchtui.tensors.pairing import Pair
+from benchtui.tensors.statistics import Statistics
+from benchtui.text import printable
+from tui.guidance import short_path
+from tui.subject import Subject
+from tui.tensor_drawing import value_text
+from widgets.tones import Toned
+
+
+def shape_text(shape: tuple[int, ...]) -> str:
+    return "×".join(map(str, shape)) or "scalar"
+
+
+def statistics_lines(found: Statistics) -> tuple[list[Toned], list[Toned]]:
+    figures = {"min": found.min, "max": found.max, "mean": found.mean, "sd": found.std, "norm": found.norm}
+    counts = {"NaN": found.nan, "+Inf": found.posinf, "-Inf": found.neginf}
+    second = [*_named({"elements": f"{found.count:,}", "zeros": f"{found.zeros:,}"})]
+    for name, count in counts.items():
+        second += [(f"{name} ", "bad" if count else "dim"), (f"{count:,}  ", "bad" if count else "")]
+    return _named({name: value_text(value) for name, value in figures.items()}), second
+
+
+def recorded_line(recorded: Recorded) -> list[Toned]:
+    return _named(
+        {name: value_text(value) for name, value in recorded._asdict().items() if value is not None}
+    )
+
+
+def pair_lines(pair: Pair) -> tuple[list[Toned], list[Toned]]:
+    outcome, metrics = pair.outcome or "pending", pair.difference.metrics
+    said = ": ".join(filter(None, (f"{MARKS[outcome].text} {outcome}", printable(pair.note))))
+    shown = {
+        METRIC_TITLES[name].lower(): value_text(metrics[name], 6 if name == "cosine" else 3)
+        for name in [*METRIC_TITLES][:4]
+        if name in metrics
+    }
+    return [(said, MARKS[outcome].tone), (f" ({pair.origin})" * bool(pair.origin), "")], _named(shown)
+
+
+def info_sections(subject: Subject, facts: Mapping[str, str]) -> list[Fields]:
+    sections = []
+    if subject.pair is not None:
+        found = subject.pair.difference
+        pairs = [(METRIC_TITLES[name], value_text(value, 6)) for name, value in found.metrics.items()]
+        for side, statistics in (("Golden", found.golden), ("Candidate", found.candidate)):
+            pairs += [
+                (f"{side} mean, sd", f"{value_text(statistics.mean)}, {value_text(statistics.std)}")
+            ] * bool(statistics.count)
+        sections.append(Fields(f"Difference, by the {subject.rule.name} rule", pairs))
+    sections += [
+        Fields(title.capitalize() or "Tensor", _metadata(entry)) for title, entry in subject.entries.items()
+    ]
+    return [*sections, Fields("Operator", [*facts.items()])]
+
+
+def _metadata(entry: Entry) -> list[tuple[str, str]]:
+    operator, tensor = entry
+    known = {
+        "Note": "; ".join(filter(None, (operator.warning, tensor.note))),
+        "Recorded": "".join(text for text, _ in recorded_line(tensor.recorded or Recorded())),
+        "Operator": " · ".join(filter(None, (operator.name, operator.type))),
+        "Step": operator.step,
+        "Rank": operator.rank,
+        "Type": tensor.dtype,
+        "Shape": f"{shape_text(tensor.shape)} ({math.prod(tensor.shape):,} in all)",
+        "Layout": tensor.layout,
+        "Bytes": None if tensor.size is None else f"{tensor.size:,}",
+        "File": short_path(tensor.path),
+    }
+    return [(name, str(value)) for name, value in known.items() if value not in (None, "")]
+
+
+def _named(values: Mapping[str, str]) -> list[Toned]:
+    return [piece for name, text in values.items() for piece in ((f"{name} ", "dim"), (f"{text}  ", ""))]
