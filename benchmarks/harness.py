@@ -12,6 +12,7 @@ import termios
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -72,6 +73,15 @@ class Terminal:
                 raise TimeoutError(f"the app never drew {text!r}")
             seen = seen[-200:] + os.read(self._descriptor, 65536)
         return time.perf_counter() - self._started
+
+    def press(self, keys: str) -> float:
+        """Seconds from the app's start."""
+        os.write(self._descriptor, keys.encode())
+        return time.perf_counter() - self._started
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
     def drain(self, seconds: float) -> int:
         """How many bytes the app sends in this time."""

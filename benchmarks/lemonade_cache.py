@@ -41,8 +41,7 @@ def _app_megabytes(cache: str) -> float:
     with harness.app(cache) as terminal:
         terminal.wait_for("live")
         terminal.drain(5)
-        status = Path(f"/proc/{terminal.process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+        return terminal.peak_megabytes()
 
 
 def measure(cache: str) -> list[Figure]:

@@ -19,7 +19,7 @@ from benchtui.tables.query import QueryError, Term, Value, find_column
 from benchtui.tables.view import key_hashes, newest_first
 from benchtui.text import printable
 
-CHANGE = Column("change", "Change", Role.INFO, importance=83)
+CHANGE = Column("change", "Change", Role.INFO, importance=87)
 PREVIOUS = "previous"
 
 

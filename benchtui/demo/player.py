@@ -28,8 +28,10 @@ def scripts(folder: Path, seed: int = 0) -> list[Script]:
 @contextmanager
 def playing(folder: Path) -> Iterator[None]:
     """Nothing is written once the block has ended, so the folder can be removed."""
-    stop = threading.Event()
-    thread = threading.Thread(target=_play, args=(scripts(folder), stop), name="demo", daemon=True)
+    stop, started = threading.Event(), scripts(folder)
+    for script in started:
+        next(script)  # The first step writes the history, which the app should find when it opens.
+    thread = threading.Thread(target=_play, args=(started, stop), name="demo", daemon=True)
     thread.start()
     try:
         yield

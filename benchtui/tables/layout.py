@@ -14,7 +14,7 @@ from benchtui.tables.wording import BRIEF_MOMENT_WIDTH
 GAP = 2
 _NARROWEST_TEXT = 12
 _NARROWEST_CHANGE = 7
-_NARROWEST_NAME = 18
+_NARROWEST_NAME = 16
 _WIDEST_WHEN_SCROLLING = 60
 _ASKED_FOR = 200
 # Text columns grow in steps, each as important as a column of that importance.
@@ -81,7 +81,8 @@ def fit_columns(view: View, room: int, choice: Choice) -> list[Slot]:
     slots = [slot for slot in candidates(view) if slot.name not in choice.hidden]
     sorted_by = {sort.column for sort in view.query.sort[:1]}
     if not choice.wide:
-        _spend(view, slots, room, choice.shown | sorted_by, sorted_by)
+        # Rows that are simply in their own order need no column to say so.
+        _spend(view, slots, room, choice.shown | (sorted_by - {"order"}), sorted_by)
         return _keys_first([slot for slot in slots if slot.width])
     keys = [slot for slot in slots if slot.is_key and not slot.cells.column.listing]
     _spend(view, keys, room // 2, frozenset(), sorted_by)

@@ -17,10 +17,12 @@ def row_remark(frame: Frame, row: int) -> Cell:
     status, note = frame.text("status", row), printable(frame.text("note", row))
     if status == Status.FINISHED:
         return Cell(note, "warn")
+    if status == Status.RUNNING:
+        return Cell(status, MARKS[status].tone)
     said = status
     if since := frame.number("_silent_since", row):
         said += f", last write {wording.age(since)} ago"
-    if status != Status.RUNNING and not frame.number("_placeholder", row):
+    if not frame.number("_placeholder", row):
         return Cell(f"{note} (run {said})" if note else f"run {said}", MARKS[status].tone)
     return Cell(f"{said}: {note}" if note else said, MARKS[status].tone)
 

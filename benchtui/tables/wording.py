@@ -54,11 +54,19 @@ def span(low: float, high: float, width: int, *, exact: bool = False) -> str:
     if low == high:
         return number(low, exact=exact)
     texts = [f"{number(low, exact=exact)}–{number(high, exact=exact)}"]
-    for digits in ((3, 3), (2, 2), (1, 2), (1, 1)):
-        texts.append(
-            "–".join(f"{float(f'{end:.{n}g}'):g}" for end, n in zip((low, high), digits, strict=True))
-        )
+    for digits in ((3, 3), (3, 2), (2, 2), (1, 2), (1, 1)):
+        texts.append("–".join(_rounded(end, n) for end, n in zip((low, high), digits, strict=True)))
     return next((text for text in texts if len(text) <= width), f"≤{number(high, exact=exact)}")
+
+
+def _rounded(value: float, digits: int) -> str:
+    value = float(f"{value:.{digits}g}")
+    size, suffix = next(
+        (size, suffix)
+        for size, suffix in ((1e6, "M"), (1e3, "k"), (1, ""))
+        if abs(value) >= size or size == 1
+    )
+    return f"{value / size:g}{suffix}"
 
 
 def clock(seconds: float) -> str:

@@ -178,12 +178,9 @@ class DiffScreen(LiveScreen):
         ]
         sheet, cursor = self.pane.sheet, self.pane.table.cursor_rows
         at = int(sheet.view.rows[cursor[0]]) * bars // len(pairs) * wide if sheet and cursor else 0
-        before, caption = "─" * at, " relative error, in order of execution "
-        after = "─" * max(bars * wide - at - 1, 0)
+        before, after, caption = "─" * at, "─" * (room - at - 1), " relative error, in order "
         if len(after) > len(caption):
             after = after[: -len(caption)] + caption
         elif len(before) > len(caption):
             before = caption + before[len(caption) :]
-        else:
-            after += caption
         return [*lines, [(f"{'':>{_AXIS_WIDTH - 1}}└{before}", "dim"), ("▲", "key"), (after, "dim")]]

@@ -24,6 +24,7 @@ from widgets.background import Latest
 from widgets.bar import Tab, TabBar
 from widgets.dialogs import Menu
 
+_BESIDE_TABS = 36
 _NOTHING_MEASURED = "No run has measured anything yet. Timings and scores will appear here; 2 lists the runs."
 
 
@@ -46,6 +47,7 @@ class ResultsTab(MainTab):
         self._panes: dict[str, TablePane] = {}
         self._current = next(iter(state.snapshot.results))
         self._wanted_table, self._wanted_baseline = request.table, request.baseline
+        self._was_chosen = False
         self._baseline = Baseline()
         self._changes: dict[str, Changes] = {}
         self._judged: tuple[Frame, Baseline] | None = None
@@ -65,7 +67,12 @@ class ResultsTab(MainTab):
     def show(self, state: LiveState, *, force: bool = False) -> None:
         self._state, frames = state, state.snapshot.results
         self._follow_request(state)
-        if self._current not in frames or (not len(frames[self._current]) and self.count(state)):
+        # Which table is read first is chance, so until the walk ends it is the first in the list that is shown.
+        is_chance = not self._was_chosen and not self.pane.table.was_moved
+        self._was_chosen |= is_settled(state)
+        if self._current not in frames or (
+            (is_chance or not len(frames[self._current])) and self.count(state)
+        ):
             self._switch(next((name for name, frame in frames.items() if len(frame)), next(iter(frames))))
         frame = frames[self._current]
         if self._shown is None or self._shown[0] is not frame:
@@ -73,10 +80,7 @@ class ResultsTab(MainTab):
             self._shown = frame, carried_over(frame, known.frame) if known else without_changes(frame)
         when_empty = _NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
         self.pane.show(self._shown[1], when_empty=when_empty, settled=is_settled(state), force=force)
-        tabs = [
-            Tab(name, [(printable(name), ""), (f" {len(frames[name]):,}", "dim")]) for name in self._present()
-        ]
-        self.pane.show_tabs(tabs, self._current if len(tabs) > 1 else None)
+        self._show_tabs()
         has_changes = self._current in self._changes and len(self._changes[self._current].rows) > 0
         pinned = self._baseline != Baseline()
         self.pane.say(
@@ -135,7 +139,8 @@ class ResultsTab(MainTab):
         if (metric := self._cursor_metric()) is None:
             return
         view = self._view()
-        labels = {column.name: column for column in pivot_choices(view.frame, view.rows)}
+        measured = view.rows[view.frame.filled(metric.name, view.rows)]
+        labels = {column.name: column for column in pivot_choices(view.frame, measured)}
         if not labels:
             self.notify("These rows differ in no label.")
             return
@@ -171,7 +176,7 @@ class ResultsTab(MainTab):
         frames = state.snapshot.results
         if self._wanted_table and len(frames.get(self._wanted_table, ())):
             self._switch(self._wanted_table)
-            self._wanted_table = None
+            self._wanted_table, self._was_chosen = None, True
         if self._wanted_baseline and is_settled(state):
             try:
                 self._baseline = Baseline.parse(
@@ -197,15 +202,32 @@ class ResultsTab(MainTab):
 
         self._work.ask(lambda: find_changes(frame, baseline, self.request.threshold), arrived)
 
+    def _show_tabs(self) -> None:
+        """With little room, the counts give way, and then the other tables' names."""
+        frames, names, room = (
+            self._state.snapshot.results,
+            self._present(),
+            self.app.size.width - _BESIDE_TABS,
+        )
+        counts = {name: f" {len(frames[name]):,}" for name in names}
+        if sum(len(name + count) + 3 for name, count in counts.items()) > room:
+            counts = dict.fromkeys(names, "")
+        if sum(len(name) + 3 for name in names) > room and self._current in names:
+            counts = {self._current: f" {names.index(self._current) + 1}/{len(names)} [ ]"}
+        tabs = [Tab(name, [(printable(name), ""), (count, "dim")]) for name, count in counts.items()]
+        self.pane.show_tabs(tabs, self._current if len(names) > 1 else None)
+
     def _present(self) -> list[str]:
         return [name for name, frame in self._state.snapshot.results.items() if len(frame)]
 
     def _choose(self, name: str) -> None:
-        self._wanted_table = None
+        self._wanted_table, self._was_chosen = None, True
         self._switch(name)
         self.show(self._state)
 
     def _switch(self, name: str) -> None:
+        if name == self._current:
+            return
         self.pane.display = False
         self._current = name
         if name not in self._panes:

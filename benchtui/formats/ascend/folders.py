@@ -42,7 +42,7 @@ def locate(folder: str) -> Place:
     name = root.name
     if found.get("date") and not found["step"]:
         # Each execution makes a dated folder of its own, and those are what gets compared.
-        root, name = root / found["date"], f"{name}/{found['date']}"
+        root, name = root / found["date"], f"{name} {found['date']}"
     steps = [int(step) for step in (found["iteration"], found.get("step")) if step]
     step = next(filter(None, steps), 0) if steps else None
     model = "/".join(filter(None, (found["model"], found["model_id"])))

@@ -124,11 +124,10 @@ class _DumpReader(_FolderReader):
             if file.named:
                 operator.warning, share = f"only slice {share.position} of {share.total}", None
 
-        if file.name.startswith(OVERFLOW_PREFIX):
-            for tensor in operator.tensors:
-                tensor.role = "buffer"  # A record of addresses and ids, which no two runs share.
         piece: Dump | Part
         if file.name.startswith(OVERFLOW_PREFIX) and (found := _first_overflow(operator)):
+            for tensor in operator.tensors:
+                tensor.role = "buffer"  # It holds addresses and ids, which no two runs share.
             piece = joining.overflow_part(file.folder.path, run, operator, file.path, found)
         elif share or (folder.has_overflow_records() and not file.named):
             piece = joining.operator_part(file.folder.path, run, operator, name, share)

@@ -142,8 +142,8 @@ def test_forms_of_name(name, ids):
 @pytest.mark.parametrize(
     ("name", "true_name", "wanted"),
     [
-        (f"Add.a_b.1.2.{TIME}", b"a/b", ("a/b", "Add")),
-        (f"a_b.Add.1.2.{TIME}", b"a/b", ("a/b", "Add")),
+        (f"Add.a_b.1.2.{TIME}", b"a/b", ("a_b", "Add")),
+        (f"a_b.Add.1.2.{TIME}", b"a/b", ("a_b", "Add")),
         (f"Add.x.1.2.{TIME}", b"net_sgt_graph_12_x", ("x", "Add")),
         (f"Add.x.1.2.{TIME}", b"\xffx", ("\ufffdx", "Add")),
         ("Add.x.1.2.77", b"x", ("x", "Add")),
@@ -183,9 +183,9 @@ def test_a_mapping_whose_numbers_a_spreadsheet_rounded(tmp_path):
 @pytest.mark.parametrize(
     ("folder", "wanted"),
     [
-        ("/x/good/20250101120000/3/net/1/7", ("good/20250101120000", 7, 3)),
-        ("/x/good/20250101120000/3/1/7", ("good/20250101120000", 7, 3)),
-        ("/x/good/20250101120000/3", ("good/20250101120000", None, 3)),
+        ("/x/good/20250101120000/3/net/1/7", ("good 20250101120000", 7, 3)),
+        ("/x/good/20250101120000/3/1/7", ("good 20250101120000", 7, 3)),
+        ("/x/good/20250101120000/3", ("good 20250101120000", None, 3)),
         ("/x/good/5/20250101120000/3/net/1/0", ("good", 5, 3)),
         ("/x/good/rank_2/net/1/7", ("good", 7, 2)),
         ("/x/good/2/1/7", ("good", 7, 2)),
@@ -236,10 +236,10 @@ def test_the_demo_goes_wrong_in_order(tmp_path, seed):
     def first(test):
         return next(name for name in golden.names if test(golden[name], candidate[name]))
 
-    assert first(lambda a, b: not np.array_equal(a, b)) == "stem/conv:output:0"
-    assert first(lambda a, b: not np.allclose(a, b, atol=0.02)) == "block/scale:output:0"
-    assert first(lambda _, b: np.isinf(b).any()) == "head/exp:output:0"
-    assert first(lambda _, b: np.isnan(b).any()) == "head/div:output:0"
+    assert first(lambda a, b: not np.array_equal(a, b)) == "stem_conv:output:0"
+    assert first(lambda a, b: not np.allclose(a, b, atol=0.02)) == "block_scale:output:0"
+    assert first(lambda _, b: np.isinf(b).any()) == "head_exp:output:0"
+    assert first(lambda _, b: np.isnan(b).any()) == "head_div:output:0"
 
 
 def test_protobuf_waits_for_the_first_dump():

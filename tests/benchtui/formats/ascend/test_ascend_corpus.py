@@ -1,5 +1,6 @@
 import numpy as np
 
+from benchtui.formats.ascend.names import as_in_file_name
 from tests.benchtui.tensors.listing import CORPUS, assert_same, expected, listed, needs_corpus, whole
 
 pytestmark = needs_corpus
@@ -21,7 +22,7 @@ def test_every_tensor_of_every_file():
             assert tensor.shape == original.shape
             checked += 1
         if facts["tensors"] and "ffts" not in facts:
-            assert [*listing.operators] == [facts.get("header_op_name") or facts["op_name"]]
+            assert [*listing.operators] == [as_in_file_name(facts.get("header_op_name") or facts["op_name"])]
             assert listing.pairs[0][0].type == (facts["op_type"] or "")
             assert listing.pairs[0][0].order == facts["timestamp"]
     assert checked > 150
@@ -59,7 +60,7 @@ def test_overflow_records_mark_their_operators():
 
 
 def test_buffers_and_workspaces():
-    listing, name = listed(CORPUS / "cann" / "shapes"), "block.0/attn/all sections"
+    listing, name = listed(CORPUS / "cann" / "shapes"), "block_0_attn_all_sections"
     assert_same(listing[f"{name}:buffer:0"], np.arange(32))
     assert listing.operators[name].facts()["workspace 0 log"] == "tile 0 done\ntile 1 done"
 

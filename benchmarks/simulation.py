@@ -1,0 +1,96 @@
+"""How often verdicts raise a false alarm, and catch a real slowdown: `python -m benchmarks.simulation [FOLDER]`.
+
+The simulated measurements are synthetic and seeded. FOLDER may hold real `lemonade bench` files of
+unchanged builds; then alarms are counted there too, beside those of a plain 5% rule.
+"""
+
+import sys
+from collections import defaultdict
+
+import numpy as np
+
+from benchtui.catalog.frame import Frame
+from benchtui.catalog.once import read_once
+from benchtui.catalog.store import Store
+from benchtui.compare.baselines import Baseline, find_changes
+from benchtui.compare.sides import changes_of, pair_frames
+from benchtui.compare.verdicts import Outcome
+from benchtui.model import Better, Column, Kind, Metric, Role, Table
+from benchtui.watch.roots import Root
+
+ROWS, NOISE, SLOWDOWN = 100, 0.03, 0.2
+EVIDENCE = ("samples", "deviation", "range")
+_TABLE = Table(
+    "simulated",
+    (
+        Column("case", "Case", Role.IDENTITY, Kind.NUMBER),
+        Column("time", "Time", Role.METRIC, Kind.NUMBER, "s", better=Better.LOWER),
+    ),
+)
+
+
+def _side(rng: np.random.Generator, means: list[float], count: int, evidence: str, noise: float) -> Frame:
+    rows = []
+    for case, mean in enumerate(means):
+        values = rng.normal(mean, noise * mean, count)
+        metric = Metric(float(values.mean()), n=count)
+        if evidence == "range":
+            metric = metric._replace(min=float(values.min()), max=float(values.max()))
+        else:
+            samples = tuple(values.tolist()) if evidence == "samples" else None
+            metric = metric._replace(sd=float(values.std(ddof=1)), samples=samples)
+        rows.append({"_id": case, "case": case, "time": tuple(metric)})
+    return Store.frame_of(_TABLE, rows)
+
+
+def rates(count: int, evidence: str, trials: int, noise: float = NOISE) -> tuple[float, float]:
+    """The share of unchanged comparisons with any alarm, and of lone slowdowns among the rows that are caught."""
+    rng = np.random.default_rng(count)
+    alarms = catches = 0
+    for _ in range(trials):
+        base, same, slower = (
+            _side(rng, [first] + [1.0] * (ROWS - 1), count, evidence, noise) for first in (1, 1, 1 + SLOWDOWN)
+        )
+        unchanged, changed = (changes_of([pair_frames(base, new)], None) for new in (same, slower))
+        alarms += any(change.judgement.outcome in (Outcome.WORSE, Outcome.BETTER) for change in unchanged)
+        catches += any(c.labels["case"] == 0 and c.judgement.outcome is Outcome.WORSE for c in changed)
+    return alarms / trials, catches / trials
+
+
+def count_real_alarms(folder: str) -> None:
+    """Each row against the previous run of the same fork."""
+    frame = read_once([Root(folder)])[0].results["lemonade-bench"]
+    counts: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(3, np.intp))
+    for fork in {*frame.values("fork_id", frame.rows)}:
+        own = frame.rows[[value == fork for value in frame.values("fork_id", frame.rows)]]
+        changes = find_changes(
+            Frame(frame.table, frame.columns, frame.arrays, frame.vocabularies, own), Baseline()
+        )
+        same_build = np.equal(
+            frame.codes("fork_version", changes.rows), frame.codes("fork_version", changes.base_rows)
+        )
+        for found in (found for found in changes.verdicts if found.column.name == "tps"):
+            for name, chosen in (("the same build", same_build), ("another build", ~same_build)):
+                gain, alarm = (
+                    found.gain[chosen],
+                    np.isin(found.outcome[chosen], (Outcome.WORSE, Outcome.BETTER)),
+                )
+                counts[name] += np.isfinite(gain).sum(), alarm.sum(), (np.abs(gain) > 0.05).sum()
+    print("\n| Tokens/s against | Comparisons | Alarms | Alarms of a 5% rule |\n|---|---|---|---|")
+    for name, row in sorted(counts.items(), reverse=True):
+        print(f"| {name} | {' | '.join(map(str, row))} |")
+
+
+def main() -> None:
+    print("| Evidence | A side | False alarms | Caught | False alarms at 15% noise |\n|---|---|---|---|---|")
+    for evidence in EVIDENCE:
+        for count in (10, 5, 3):
+            alarms, catches = rates(count, evidence, 300)
+            noisy = rates(count, evidence, 300, noise=0.15)[0]
+            print(f"| {evidence} | {count} | {alarms:.1%} | {catches:.1%} | {noisy:.1%} |", flush=True)
+    for folder in sys.argv[1:]:
+        count_real_alarms(folder)
+
+
+if __name__ == "__main__":
+    main()

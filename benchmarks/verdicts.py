@@ -1,0 +1,38 @@
+"""Verdicts on 100,000 synthetic lemonade rows, beside reading them: `python -m benchmarks.verdicts`."""
+
+import argparse
+import gc
+import importlib
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import harness
+from benchmarks.harness import Figure
+from benchmarks.lemonade_cache import write_cache
+from benchtui.catalog.once import read_once
+from benchtui.compare.baselines import Baseline, find_changes
+from benchtui.watch.roots import Root
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--builds", type=int, default=33_000)
+    importlib.import_module("scipy.stats")  # Imports count for neither side.
+    with tempfile.TemporaryDirectory() as cache:
+        write_cache(Path(cache), parser.parse_args().builds)
+        gc.disable()
+        started = time.perf_counter()
+        frame = read_once([Root(cache)], checks=False)[0].results["lemonade"]
+        reading = time.perf_counter() - started
+        find_changes(frame, Baseline())
+        judging = time.perf_counter() - started - reading
+    what, ratio = f"Verdicts for {len(frame):,} rows", f"{judging / reading:.2f}×"
+    figure = Figure(
+        what, f"{judging:.2f} s", f"{reading:.1f} s to read them", ratio, "within 1×", judging <= reading
+    )
+    harness.print_table([figure])
+
+
+if __name__ == "__main__":
+    main()
