@@ -10,7 +10,7 @@ import subprocess
 import sys
 import termios
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -53,6 +53,10 @@ def output(command: Sequence[str]) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, env=_ENVIRONMENT, check=True, text=True).stdout
 
 
+def percentile_95(values: Sequence[float]) -> float:
+    return statistics.quantiles(values, n=20, method="inclusive")[-1]
+
+
 def medians(repeats: int, *measures: Callable[[], float]) -> list[float]:
     """The measures take turns, so that a busy moment hits them alike."""
     rounds = [[measure() for measure in measures] for _ in range(repeats)]
@@ -88,7 +92,27 @@ class Terminal:
         deadline, sent = time.monotonic() + seconds, 0
         while select.select([self._descriptor], [], [], max(deadline - time.monotonic(), 0))[0]:
             sent += len(os.read(self._descriptor, 65536))
+            if time.monotonic() > deadline:
+                break
         return sent
+
+    def settle(self, quiet: float) -> float:
+        """Seconds from the app's start to its last byte before a silence of this length."""
+        last = time.perf_counter()
+        while select.select([self._descriptor], [], [], quiet)[0]:
+            os.read(self._descriptor, 65536)
+            last = time.perf_counter()
+        return last - self._started
+
+    def wait_until_idle(self) -> None:
+        """Until the walk and all that follows it is over, and marks of change have faded."""
+        while True:
+            before = self.cpu_seconds()
+            if not self.drain(1.5) and self.cpu_seconds() - before < 0.1:
+                return
+
+    def cpu_seconds(self) -> float:
+        return float(sum(self.process.cpu_times()[:2]))
 
 
 @contextmanager
@@ -108,7 +132,19 @@ def app(*arguments: str) -> Iterator[Terminal]:
         os.close(ours)
 
 
-def print_table(figures: Sequence[Figure]) -> None:
+def within(what: str, seconds: float, baseline: float, of: str, times: float) -> Figure:
+    measured, beside = f"{seconds * 1e3:.0f} ms", f"{baseline * 1e3:.0f} ms {of}"
+    return Figure(
+        what,
+        measured,
+        beside,
+        f"{seconds / baseline:.1f}×",
+        f"within {times:g}×",
+        seconds <= times * baseline,
+    )
+
+
+def print_table(figures: Iterable[Figure]) -> None:
     print("| Work | Measured | Baseline | Outcome | Target | Met |\n|---|---|---|---|---|---|")
     for figure in figures:
-        print(f"| {' | '.join(figure[:-1])} | {'yes' if figure.met else '**no**'} |")
+        print(f"| {' | '.join(figure[:-1])} | {'yes' if figure.met else '**no**'} |", flush=True)

@@ -20,10 +20,13 @@ for path in glob.glob(sys.argv[1] + "/builds/*/lemonade_stats.yaml"):
 """
 
 
-def write_cache(cache: Path, builds: int) -> None:
+def write_cache(cache: Path, builds: int, rows_each: int = 3) -> None:
     rng, now = random.Random(0), time.time()
+    prompts = tuple(range(32, 32 * rows_each + 1, 32))
     for number in range(builds):
-        setup = rng.choice(SETUPS)._replace(checkpoint=f"synthetic/model-{rng.randrange(50)}")
+        setup = rng.choice(SETUPS)._replace(
+            checkpoint=f"synthetic/model-{rng.randrange(50)}", prompts=prompts
+        )
         started = now - 3600 - 600 * number
         folder = Build(cache, setup, started).write_whole(
             rng, scores=number % 10 == 0, fails=number % 50 == 49

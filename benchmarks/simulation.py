@@ -6,13 +6,15 @@ unchanged builds; then alarms are counted there too, beside those of a plain 5% 
 
 import sys
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.once import read_once
 from benchtui.catalog.store import Store
-from benchtui.compare.baselines import Baseline, find_changes
+from benchtui.compare.baselines import Baseline
+from benchtui.compare.changes import Changes
 from benchtui.compare.sides import changes_of, pair_frames
 from benchtui.compare.verdicts import Outcome
 from benchtui.model import Better, Column, Kind, Metric, Role, Table
@@ -63,13 +65,11 @@ def count_real_alarms(folder: str) -> None:
     counts: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(3, np.intp))
     for fork in {*frame.values("fork_id", frame.rows)}:
         own = frame.rows[[value == fork for value in frame.values("fork_id", frame.rows)]]
-        changes = find_changes(
-            Frame(frame.table, frame.columns, frame.arrays, frame.vocabularies, own), Baseline()
-        )
-        same_build = np.equal(
-            frame.codes("fork_version", changes.rows), frame.codes("fork_version", changes.base_rows)
-        )
-        for found in (found for found in changes.verdicts if found.column.name == "tps"):
+        changes = Changes(replace(frame, rows=own), Baseline())
+        for batch, verdicts in changes.verdicts(np.arange(len(changes.lineage.rows))):
+            sides = changes.lineage.rows[batch], changes.lineage.base_rows[batch]
+            same_build = frame.codes("fork_version", sides[0]) == frame.codes("fork_version", sides[1])
+            found = next(found for found in verdicts if found.column.name == "tps")
             for name, chosen in (("the same build", same_build), ("another build", ~same_build)):
                 gain, alarm = (
                     found.gain[chosen],

@@ -11,7 +11,8 @@ from benchmarks import harness
 from benchmarks.harness import Figure
 from benchmarks.lemonade_cache import write_cache
 from benchtui.catalog.once import read_once
-from benchtui.compare.baselines import Baseline, find_changes
+from benchtui.compare.baselines import Baseline
+from benchtui.compare.changes import Changes
 from benchtui.watch.roots import Root
 
 
@@ -25,7 +26,7 @@ def main() -> None:
         started = time.perf_counter()
         frame = read_once([Root(cache)], checks=False)[0].results["lemonade"]
         reading = time.perf_counter() - started
-        find_changes(frame, Baseline())
+        Changes(frame, Baseline())
         judging = time.perf_counter() - started - reading
     what, ratio = f"Verdicts for {len(frame):,} rows", f"{judging / reading:.2f}×"
     figure = Figure(

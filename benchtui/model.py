@@ -92,6 +92,8 @@ class Table:
     name: str
     columns: tuple[Column, ...]
     merge_keys: tuple[str, ...] = ()
+    repeats_differ: bool = False
+    """Rows of one run that look alike measure different things. They pair in order, and are never pooled."""
 
 
 class Metric(NamedTuple):
@@ -223,6 +225,10 @@ class Run:
     results: Sequence[Result] = ()
     checks: Sequence[Check] = ()
     """The catalog moves results and checks into columns, and keeps the run without them."""
+
+    @property
+    def title(self) -> str:
+        return " ".join(str(value) for value in self.labels.values() if value) or self.name
 
     @property
     def when(self) -> float | None:

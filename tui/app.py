@@ -15,11 +15,15 @@ from textual.message import Message
 from textual.screen import Screen
 
 from benchtui.catalog.live import LiveCatalog
+from benchtui.tables.ascii import to_ascii
+from benchtui.tables.export import write_whole
+from tui.exporting import SaveAs
 from tui.request import ViewRequest
 from tui.screens.base import LiveScreen
 from tui.screens.help import help_page
 from tui.screens.main import MainScreen
-from widgets.ascii_filter import AsciiFilter
+from tui.terminal import has_hung_up
+from widgets.text_filter import TextFilter
 
 _MIN_PAUSE_SECONDS = 0.05
 # Updates may take a fifth of the UI thread, so keys are answered however fast files change.
@@ -36,6 +40,7 @@ class BenchApp(App[None]):
     CSS = "Toast { width: 50; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark", "help", "Help: keys and filters"),
+        Binding("Y", "save_copy", "Save what was last copied as a file…"),
         Binding("q", "quit", "Quit"),
         Binding("ctrl+c", "quit", priority=True),
     ]
@@ -46,14 +51,15 @@ class BenchApp(App[None]):
         request: ViewRequest | None = None,
         *,
         ascii_only: bool = False,
+        bell: bool = False,
         caption: str | None = None,
     ) -> None:
         """`caption` takes the place of the watched paths on the top line."""
-        self._extra_filters = [AsciiFilter()] if ascii_only else []
+        self._extra_filters = [TextFilter(to_ascii)] if ascii_only else []
         super().__init__()
         self.animation_level = "none"
         self.catalog = catalog
-        self.main = MainScreen(catalog.state, request or ViewRequest(), catalog.formats, caption)
+        self.main = MainScreen(catalog.state, request or ViewRequest(), catalog.formats, caption, bell=bell)
         self._is_resting = False
 
     def get_default_screen(self) -> Screen[Any]:
@@ -79,6 +85,8 @@ class BenchApp(App[None]):
 
     def on_mount(self) -> None:
         self.catalog.start(lambda: self.post_message(StateChanged()))
+        if not self.is_headless:
+            self.set_interval(1, lambda: self.exit() if has_hung_up() else None)
         for name in ("SIGTERM", "SIGHUP"):
             # Windows has neither, and only the main thread may ask for signals.
             with suppress(AttributeError, NotImplementedError, RuntimeError):
@@ -100,6 +108,16 @@ class BenchApp(App[None]):
         self._is_resting = True
         self.set_timer(
             max((time.thread_time() - started) * _REST_PER_WORK, _MIN_PAUSE_SECONDS), self._end_rest
+        )
+
+    def action_save_copy(self) -> None:
+        """For terminals that drop what is sent to their clipboard."""
+        if not (text := self.clipboard):
+            self.notify("Nothing has been copied yet; y copies.")
+            return
+        kinds = (".md", ".txt") if text.startswith(("|", "#")) else (".txt", ".md")
+        SaveAs(self, self.catalog.roots, "Save the copy", kinds, partial(write_whole, text=text)).start(
+            "benchtui-copy"
         )
 
     def action_help(self) -> None:

@@ -304,6 +304,7 @@ def _add_screen_flags(parser: _Parser) -> None:
         metavar="SECONDS",
         help="rescan on a timer, with no events",
     )
+    parser.add_argument("--bell", action="store_true", help="ring when a run ends or something newly fails")
     parser.add_argument("--ascii", action="store_true", help="draw with ASCII characters only")
 
 

@@ -2,16 +2,26 @@
 
 from collections.abc import Mapping
 
+from benchtui.compare.present import BAD, Present, totals
 from benchtui.model import Run, Status, Verdict
 from benchtui.tables import wording
 from benchtui.tables.cells import MARKS, Cell
 from benchtui.text import printable
 
 
-def totals_line(totals: Mapping[str, int]) -> list[Cell]:
+def totals_line(counts: Mapping[str, int]) -> list[Cell]:
     """Passed and failed are always there; the other verdicts when there are any."""
-    shown = [(v, count) for v, count in totals.items() if count or v in (Verdict.PASSED, Verdict.FAILED)]
+    shown = [(v, count) for v, count in counts.items() if count or v in (Verdict.PASSED, Verdict.FAILED)]
     return [Cell(f"{MARKS[v].text} {count:,} {v}", MARKS[v].tone if count else "dim") for v, count in shown]
+
+
+def badge(present: Present) -> Cell:
+    counts = totals(present.checks, present.checks.rows)
+    if failed := sum(counts[verdict] for verdict in BAD):
+        return Cell(f"{failed:,} failed", "bad")
+    if present.unfinished:
+        return Cell(f"{len(present.unfinished):,} unfinished", "warn")
+    return Cell(f"{counts['passed']:,} passed" if counts["passed"] else "", "good")
 
 
 def changes_line(changes: Mapping[str, int]) -> list[Cell]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.frame import Frame
-from benchtui.compare.baselines import CHANGE
+from benchtui.compare.changes import CHANGE
 from benchtui.formats import all_formats
 from benchtui.formats.base import Format, Options
 from benchtui.formats.lemonade.cache import default_cache
@@ -18,6 +18,13 @@ from benchtui.tables.query import Query, QueryError, Sort, UnknownColumnError, f
 from benchtui.tensors.difference import Rule
 from benchtui.watch.roots import Root
 from tui.errors import UsageError
+
+_RULES_BY_LIMIT = {
+    "min_cosine": ("similarity",),
+    "max_distance": ("similarity",),
+    "rtol": ("allclose",),
+    "atol": ("allclose", "pymlbenchmark"),
+}
 
 
 def roots_from(arguments: Namespace) -> list[Root]:
@@ -35,7 +42,14 @@ def formats_from(arguments: Namespace) -> list[Format]:
 def rule_from(arguments: Namespace) -> Rule:
     names = ("min_cosine", "max_distance", "rtol", "atol", "statistics_tolerance")
     limits = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
-    return Rule(getattr(arguments, "rule", Rule().name), **limits)
+    rule = Rule(getattr(arguments, "rule", Rule().name), **limits)
+    if unused := next(
+        (name for name in limits if rule.name not in _RULES_BY_LIMIT.get(name, (rule.name,))), None
+    ):
+        raise UsageError(
+            f"--{unused.replace('_', '-')} applies only with --rule {' or '.join(_RULES_BY_LIMIT[unused])}"
+        )
+    return rule
 
 
 @dataclass(frozen=True)

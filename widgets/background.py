@@ -1,12 +1,15 @@
 """Work that reads files, away from the UI thread."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from textual.message_pump import MessagePump
 
 T = TypeVar("T")
+AFTER_THE_FRAME = 0.15
+"""Seconds. Work that starts at once would share the interpreter with the drawing that it follows."""
 
 
 def in_background(owner: MessagePump, work: Callable[[], T], done: Callable[[T | Exception], object]) -> None:
@@ -66,20 +69,33 @@ class Job:
 class Latest:
     """Work that cannot be cancelled, one piece at a time. Of what is asked meanwhile, only the last is done."""
 
-    def __init__(self, owner: MessagePump) -> None:
+    def __init__(self, owner: MessagePump, delay: float = 0) -> None:
         self._owner = owner
+        self._delay = delay
         self._next: Callable[[], None] | None = None
         self._is_busy = False
 
     def ask(self, work: Callable[[], T], done: Callable[[T | Exception], object]) -> None:
-        def finish(outcome: T | Exception) -> None:
-            waiting, self._next, self._is_busy = self._next, None, False
-            if waiting is not None:
-                waiting()
-            done(outcome)
+        def start() -> None:
+            started = time.monotonic()
 
-        if self._is_busy:
-            self._next = lambda: self.ask(work, done)
-        else:
-            self._is_busy = True
+            def finish(outcome: T | Exception) -> None:
+                done(outcome)
+                # Resting as long as it worked leaves half a core, however fast it is asked.
+                self._start_in(max(self._delay, time.monotonic() - started))
+
             in_background(self._owner, work, finish)
+
+        self._next = start
+        if not self._is_busy:
+            self._is_busy = True
+            self._start_in(self._delay)
+
+    def _start_in(self, seconds: float) -> None:
+        self._owner.set_timer(max(seconds, 0.001), self._start_next)
+
+    def _start_next(self) -> None:
+        start, self._next = self._next, None
+        self._is_busy = start is not None
+        if start is not None:
+            start()

@@ -15,6 +15,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from widgets.background import in_background
+from widgets.movement import MOVEMENT
 
 _REREAD_SECONDS = 0.4
 _SIDEWAYS_CELLS = 20
@@ -56,12 +57,7 @@ class LogView(Widget, can_focus=True):
     LogView > .log--alarm { color: $text-error; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("left,h", "move_sideways(-1)"),
-        Binding("right,l", "move_sideways(1)"),
-        Binding("pageup", "turn_page(-1)"),
-        Binding("pagedown", "turn_page(1)"),
+        *MOVEMENT,
         Binding("home,g", "top"),
         Binding("end,G", "follow", "Follow the end of the log"),
         Binding("n", "find(False)", "Next match or error"),

@@ -15,6 +15,7 @@ from textual.strip import Strip
 
 from widgets import tones
 from widgets.line_map import Anchor, LineMap
+from widgets.movement import MOVEMENT
 from widgets.row_source import RowSource, RowText
 from widgets.table_painter import CHROME, LineState, Painter
 
@@ -36,12 +37,7 @@ class MergedTable(ScrollView, can_focus=True):
     MergedTable > .table--header { background: $panel; text-style: bold; }
     """ + tones.component_css("MergedTable")
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("left,h", "move_sideways(-1)"),
-        Binding("right,l", "move_sideways(1)"),
-        Binding("pageup", "turn_page(-1)"),
-        Binding("pagedown", "turn_page(1)"),
+        *MOVEMENT,
         Binding("home,g", "go_to_end(-1)"),
         Binding("end,G", "go_to_end(1)"),
         Binding("enter", "open", "Open the row"),

@@ -1,9 +1,9 @@
 """One table's rows at one moment. A frame never changes, so any thread may read it."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 Ids = NDArray[np.int64]
+
+T = TypeVar("T")
 
 _DIGITS = re.compile(r"\d+")
 
@@ -85,7 +87,15 @@ class Frame:
     arrays: Mapping[str, NDArray[Any]]
     vocabularies: Mapping[str, Vocabulary]
     rows: Indices
-    """The positions in the arrays that are in use."""
+    """The positions in the arrays that are in use, ascending."""
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
+        """What depends on the frame alone is worked out once, however often it is sorted or filtered."""
+        if key not in self._memo:
+            self._memo[key] = work()
+        found: T = self._memo[key]
+        return found
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -99,8 +109,13 @@ class Frame:
     ) -> "Frame":
         """This frame and a column that is worked out from it, placed after another or at the end."""
         vocabulary = Vocabulary()
+        return self.with_codes(column, rows, vocabulary.encode(texts), vocabulary, after)
+
+    def with_codes(
+        self, column: Column, rows: Indices, own: Any, vocabulary: Vocabulary, after: str = ""
+    ) -> "Frame":
         codes = np.zeros(len(self.ids), np.int32)
-        codes[rows] = vocabulary.encode(texts)
+        codes[rows] = own
         columns = [*self.columns.values()]
         names = [*self.columns]
         columns.insert(names.index(after) + 1 if after in names else len(names), column)
@@ -108,7 +123,7 @@ class Frame:
             {**self.arrays, column.name: codes},
             {**self.vocabularies, column.name: vocabulary},
         )
-        return Frame(self.table, {c.name: c for c in columns}, arrays, vocabularies, self.rows)
+        return replace(self, columns={c.name: c for c in columns}, arrays=arrays, vocabularies=vocabularies)
 
     def with_numbers(self, name: str, rows: Indices, numbers: NDArray[Any]) -> "Frame":
         array = np.full(len(self.ids), np.nan)
@@ -128,6 +143,8 @@ class Frame:
         return self.vocabularies.get(name) or Vocabulary()
 
     def filled(self, name: str, rows: Indices) -> Mask:
+        if name not in self.arrays:
+            return np.zeros(len(rows), np.bool_)
         if name in self.vocabularies:
             return np.asarray(self.codes(name, rows) != 0)
         return ~np.isnan(self.numbers(name, rows))

@@ -53,6 +53,7 @@ class Ingest:
         self._folder_rules = [
             f.skip_folder for f in catalog.formats if type(f).skip_folder is not base.skip_folder
         ]
+        self._folder_formats = [f for f in catalog.formats if type(f).folder_part is not base.folder_part]
         self._file_rules = [f.skip_file for f in catalog.formats if type(f).skip_file is not base.skip_file]
 
     def root_found(self, real_path: str, *, is_file: bool) -> None:
@@ -78,6 +79,8 @@ class Ingest:
             self._look_at(folder, name, changed=True, touched=True)
         if self._named_file is None or folder.error:
             self._files.folder(folder, is_news=self.is_news)
+        if self._named_file is None:
+            self._give_folder(folder)
         if folder.path == self._real_root:
             self.advice = next(filter(None, (known.advice(folder) for known in self._catalog.formats)), None)
 
@@ -95,6 +98,15 @@ class Ingest:
             if at_once or due <= now:
                 del self._second_looks[path]
                 self._look_at(folder, name, changed=False)
+
+    def _give_folder(self, folder: Folder) -> None:
+        for known in self._folder_formats:
+            key = f"{folder.path}{os.sep}#{known.name}"
+            part = known.folder_part(folder) if folder.made is not None else None
+            if part is not None or self._catalog.gives_anything(key):
+                is_new = self.is_news and abs(time.time() - (folder.made or 0)) < SETTLE_SECONDS
+                origin = Origin(known, self._root.source, self.is_news, is_new)
+                self._catalog.apply(key, origin, Update({"": part}))
 
     def _dependants(self, folder: Folder, names: list[str]) -> list[str]:
         """The files that have not changed themselves, but must be read again because these have."""

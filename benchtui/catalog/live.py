@@ -117,10 +117,16 @@ class LiveCatalog:
         while not self._stopping.is_set():
             self._changed.wait(_LIVENESS_SECONDS)
             self._changed.clear()
-            if time.monotonic() - checked >= _LIVENESS_SECONDS:
-                self._catalog.recheck_liveness()
-                checked = time.monotonic()
-            state = self._current()
+            try:
+                if time.monotonic() - checked >= _LIVENESS_SECONDS:
+                    checked = time.monotonic()
+                    self._catalog.recheck_liveness()
+                state = self._current()
+            except Exception as error:  # The screen must not go on saying "live" over rows that stand still.
+                why = f"{type(error).__name__}: {error}"
+                state = self.state._replace(
+                    roots=tuple(RootState(root, Mode.STOPPED, why) for root in self.roots)
+                )
             if state != self.state:
                 self.state = state
                 on_change()

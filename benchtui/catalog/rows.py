@@ -104,7 +104,7 @@ def with_run_columns(table: Table) -> Table:
     status = Column("status", "Status", Role.INFO, importance=0, per_run=True)
     note = Column("note", "Note", Role.INFO, importance=0)
     columns = (_SOURCE, *keys, _STARTED, *others, status, _RUN_NAME, note)
-    return Table(table.name, columns, ("source", *table.merge_keys))
+    return replace(table, columns=columns, merge_keys=("source", *table.merge_keys))
 
 
 def label_column(name: str, like: Column | None) -> Column:
@@ -119,7 +119,7 @@ def run_row(run: Run) -> Row:
         **_run_fields(run),
         "_id": hash(run.id),
         "format": run.format,
-        "what": _title(run),
+        "what": run.title,
         "duration": run.seconds,
         "stages": "  ".join(f"{stage.name} {STAGE_MARKS[stage.status]}" for stage in run.stages),
         "note": run.note,
@@ -146,7 +146,7 @@ def result_rows(run: Run, results: Iterable[Result]) -> list[Row]:
 
 def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
     """`_key` is the same for a check in every run, as `_id` is only within its run."""
-    shared = {**_run_fields(run), "format": run.format, "what": _title(run)}
+    shared = {**_run_fields(run), "format": run.format, "what": run.title}
     occurrences: dict[int, int] = {}
     with_tensors = count()
     rows = []
@@ -162,10 +162,6 @@ def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
             row["_evidence"] = next(with_tensors)
         rows.append(row)
     return rows
-
-
-def _title(run: Run) -> str:
-    return " ".join(str(value) for value in run.labels.values() if value) or run.name
 
 
 def _run_fields(run: Run) -> Row:

@@ -1,26 +1,22 @@
-"""The Change column: each row against the run before it, a pinned run, or the rows with a label's value."""
+"""What each row is compared with: the run before it, a pinned run, or the rows with a label's value."""
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Ids, Indices
 from benchtui.compare import identity
-from benchtui.compare.evidence import History, Side
-from benchtui.compare.verdicts import Comparisons, Outcome, Verdicts, judge, percent, reason
-from benchtui.model import Column, Role, Run
-from benchtui.tables import wording
-from benchtui.tables.cells import value_text, with_unit
-from benchtui.tables.export import finite
+from benchtui.compare.evidence import HISTORY_RUNS, History, Side
+from benchtui.compare.verdicts import Comparisons
+from benchtui.model import Role, Run
 from benchtui.tables.matching import has_word, matching_rows
 from benchtui.tables.query import QueryError, Term, Value, find_column
 from benchtui.tables.view import key_hashes, newest_first
-from benchtui.text import printable
 
-CHANGE = Column("change", "Change", Role.INFO, importance=87)
 PREVIOUS = "previous"
+_MIXER = np.int64(1_000_000_007)
 
 
 @dataclass(frozen=True)
@@ -60,92 +56,49 @@ class Baseline:
         return matching_rows(frame, [Term((self.label[0],), "=", (Value(self.label[1]),))])
 
 
-@dataclass(frozen=True, eq=False)
-class Changes:
-    frame: Frame
-    """With the column `change`."""
-    rows: Indices
-    base_rows: Indices
-    verdicts: Sequence[Verdicts]
+class Lineage:
+    """The rows that have a base, each with its base, and with its family: the pair of runs that they are from."""
 
-    def explain(self, row_id: int, metric: str | None = None) -> str:
-        """A sentence for each judged metric of a row, or for just this one."""
-        said = []
-        for at in np.flatnonzero(self.frame.ids[self.rows] == row_id)[:1].tolist():
-            base = self.base_rows[at]
-            when = wording.moment(self.frame.number("started", base) or 0)
-            said += [] if metric else [printable(f"Against {self.frame.text('name', base)} ({when}):")]
-            for found in (found for found in self.verdicts if metric in (None, found.column.name)):
-                judgement, column = found.at(at), found.column
-                if judgement.outcome not in (Outcome.ABSENT, Outcome.ADDED, Outcome.REMOVED):
-                    was = f" from {with_unit(column, value_text(column, judgement.base))}" * (
-                        judgement.base == judgement.base
-                    )
-                    change = f"{percent(judgement.base, judgement.new)}{was}"
-                    said.append(
-                        printable(f"{column.title} {change}: {judgement.outcome!s}. {reason(judgement)}")
-                    )
-        return "\n".join(said)
+    def __init__(self, frame: Frame, baseline: Baseline) -> None:
+        self.frame = frame
+        ordered = newest_first(frame, frame.rows)
+        ordered = ordered[identity.has_figures(frame, ordered)]
+        names = ["source", *identity.with_role(Role.IDENTITY, frame)]
+        series = identity.series_keys(frame, ordered, names)
+        by_series = np.argsort(series, kind="stable")
+        self._ordered, self._series = ordered[by_series], series[by_series]
+        bases = _bases(frame, self._ordered, self._series, names, baseline, by_series)
+        self._bases = bases[bases >= 0]
+        self.rows, self.base_rows = self._ordered[bases >= 0], self._ordered[self._bases]
+        runs = frame.codes("run", self.rows).astype(np.int64) << 32 | frame.codes("run", self.base_rows)
+        self.families: Indices = np.unique(runs, return_inverse=True)[1]
 
-    def records(self, rows: Indices) -> list[dict[str, object] | None]:
-        """For JSON: each row's baseline and verdicts."""
-        place = dict(zip(self.rows.tolist(), range(len(self.rows)), strict=True))
+    def comparisons(self, chosen: Indices) -> Comparisons:
+        owners = np.arange(len(chosen))
+        return Comparisons(
+            Side(self.frame, self.base_rows[chosen], owners, len(chosen)),
+            Side(self.frame, self.rows[chosen], owners, len(chosen)),
+            History.of(self.frame, self._ordered, self._series, self._bases[chosen]),
+            np.unique(self.families[chosen], return_inverse=True)[1],
+        )
 
-        def record(at: int) -> dict[str, object]:
-            judgements = {found.column.name: found.at(at) for found in self.verdicts}
-            metrics = {
-                name: {"ratio": finite(found.ratio), "p": finite(found.p), "verdict": str(found.outcome)}
-                for name, found in judgements.items()
-                if found.outcome is not Outcome.ABSENT
-            }
-            return {"run": self.frame.text("run", self.base_rows[at]), "metrics": metrics}
-
-        return [record(place[row]) if row in place else None for row in rows.tolist()]
-
-
-def find_changes(frame: Frame, baseline: Baseline, threshold: float | None = None) -> Changes:
-    ordered = newest_first(frame, frame.rows)
-    ordered = ordered[identity.has_figures(frame, ordered)]
-    names = ["source", *identity.with_role(Role.IDENTITY, frame)]
-    series = identity.series_keys(frame, ordered, names)
-    by_series = np.argsort(series, kind="stable")
-    ordered, series = ordered[by_series], series[by_series]
-    bases = _bases(frame, ordered, series, names, baseline, np.argsort(by_series))
-    compared = np.flatnonzero(bases >= 0)
-    rows, base_rows, owners = ordered[compared], ordered[bases[compared]], np.arange(len(compared))
-    runs = frame.codes("run", rows).astype(np.int64) << 32 | frame.codes("run", base_rows)
-    comparisons = Comparisons(
-        Side(frame, base_rows, owners, len(rows)),
-        Side(frame, rows, owners, len(rows)),
-        History.of(frame, ordered, series, bases[compared]),
-        np.unique(runs, return_inverse=True)[1],
-    )
-    verdicts = judge([comparisons], threshold)[0] if len(rows) else []
-    return Changes(_with_column(frame, rows, verdicts), rows, base_rows, verdicts)
-
-
-def without_changes(frame: Frame) -> Frame:
-    """The column, empty, so that filters can name it before the verdicts are in."""
-    return _with_column(frame, frame.rows[:0], [])
-
-
-def carried_over(frame: Frame, earlier: Frame) -> Frame:
-    """The verdicts of an earlier frame on the rows that it had too, until new ones are in."""
-    at = identity.look_up(frame.ids[frame.rows], earlier.ids[earlier.rows])
-    rows, old = frame.rows[at >= 0], earlier.rows[at[at >= 0]]
-    carried = without_changes(frame)
-    for name in ("change.rank", "_worse"):
-        carried = carried.with_numbers(name, rows, earlier.numbers(name, old))
-    carried.arrays[CHANGE.name][rows] = earlier.codes(CHANGE.name, old)
-    return replace(
-        carried, vocabularies={**carried.vocabularies, CHANGE.name: earlier.vocabulary(CHANGE.name)}
-    )
+    def signatures(self) -> Ids:
+        """Each changes with anything that its verdict rests on: the row, its history, and its family's."""
+        digests = self.frame.arrays.get("_digest", self.frame.ids)
+        own = digests[self.rows]
+        last = len(self._ordered) - 1
+        for back in range(HISTORY_RUNS):
+            at = np.minimum(self._bases + back, last)
+            own = own * _MIXER + digests[self._ordered[at]] * (self._series[at] == self._series[self._bases])
+        whole = np.zeros(len(own), np.int64)
+        np.add.at(whole, self.families, own)
+        return np.asarray(own * _MIXER + whole[self.families])
 
 
 def _bases(
-    frame: Frame, ordered: Indices, series: Ids, names: list[str], baseline: Baseline, by_age: Indices
+    frame: Frame, ordered: Indices, series: Ids, names: list[str], baseline: Baseline, ages: Indices
 ) -> Indices:
-    """For each of the ordered rows, the position of its base among them, or -1. `by_age` lists them newest first."""
+    """For each of the ordered rows, the position of its base among them, or -1. `ages` ranks them newest first."""
     if baseline.run is None and baseline.label is None:
         return np.where(
             np.append(series[1:] == series[:-1], False)[: len(series)], np.arange(len(series)) + 1, -1
@@ -153,7 +106,7 @@ def _bases(
     pinned = np.isin(ordered, baseline.rows_in(frame))
     column = find_column(frame.columns, baseline.label[0]) if baseline.label else None
     rest = [name for name in names if name != (column.name if column else "source")]
-    candidates = by_age[pinned[by_age]]
+    candidates = np.flatnonzero(pinned)[np.argsort(ages[pinned])]
     bases = np.full(len(ordered), -1)
     # The latest pinned row will do, but one from the same run is better.
     for scope in (rest, [*rest, "run"]):
@@ -163,34 +116,3 @@ def _bases(
         found = identity.look_up(keys, keys[candidates])
         bases = np.where(found >= 0, np.append(candidates, -1)[found], bases)
     return np.where(pinned, -1, bases)
-
-
-def _with_column(frame: Frame, rows: Indices, verdicts: Sequence[Verdicts]) -> Frame:
-    """Each row shows its main metric, unless another is worse, or is better while that one did not change."""
-    texts: list[str | None] = [None] * len(rows)
-    gains, chosen = np.full(len(rows), np.nan), np.full(len(rows), Outcome.ABSENT, np.intp)
-    if verdicts:
-        outcomes = np.array([found.outcome for found in verdicts])
-        urgency = np.select(
-            [outcomes == Outcome.WORSE, outcomes == Outcome.BETTER, ~np.isnan([v.gain for v in verdicts])],
-            [0, 1, 2],
-            3,
-        )
-        picks, main = urgency.argmin(axis=0), (urgency < 3).argmax(axis=0)
-        for position, found in enumerate(verdicts):
-            own = np.flatnonzero((picks == position) & (urgency[position] < 3))
-            gains[own], chosen[own] = found.gain[own], found.outcome[own]
-            columns = (array[own].tolist() for array in (found.base, found.new, found.outcome, main))
-            for at, base, new, outcome, usual in zip(own.tolist(), *columns, strict=True):
-                text = (
-                    "same"
-                    if outcome == Outcome.SAME
-                    else f"{percent(base, new)} {Outcome(outcome)!s}".strip()
-                )
-                texts[at] = text if usual == position else f"{found.column.title} {text}"
-    judged = [c for c in frame.columns.values() if c.role is Role.METRIC and c.better and c.importance >= 80]
-    decisive = bool(np.isin(chosen, (Outcome.WORSE, Outcome.BETTER)).any())
-    column = CHANGE if decisive else replace(CHANGE, importance=55)
-    frame = frame.with_texts(column, rows, texts, after=judged[-1].name if judged else "")
-    frame = frame.with_numbers("change.rank", rows, gains.clip(-1e300, 1e300))
-    return frame.with_numbers("_worse", rows, np.where(chosen == Outcome.WORSE, 1, np.nan))

@@ -154,13 +154,11 @@ def _only_in(baseline: Frame, frame: Frame) -> Frame:
 
 
 def _change(verdict: str, previous: str | None, is_superseded: bool) -> str | None:
-    if is_superseded and verdict in _KNOWN:
-        return Change.VANISHED.value
     if verdict in BAD and previous == Verdict.PASSED:
         return Change.NEWLY_FAILING.value
     if verdict == Verdict.PASSED and previous in BAD:
         return Change.FIXED.value
-    return None
+    return Change.VANISHED.value if is_superseded and verdict in _KNOWN else None
 
 
 def _urgency(verdict: str, change: str | None) -> int:

@@ -82,7 +82,15 @@ def pair_frames(base: Frame, new: Frame, *, single_runs: bool = False) -> Paired
     loose = _named_after_files(base, new) if single_runs else set()
     names = [name for name in sorted(shown) if name not in loose]
     ordered = [newest_first(frame, frame.rows) for frame in (base, new)]
-    keys = [key_hashes(frame, rows, names) for frame, rows in zip((base, new), ordered, strict=True)]
+    key_of = identity.series_keys if new.table.repeats_differ else key_hashes
+    keys = [key_of(frame, rows, names) for frame, rows in zip((base, new), ordered, strict=True)]
+    # Today's copy of a cache holds yesterday's runs too, and those are no evidence of what is new.
+    measured = ["name", "started", *identity.with_role(Role.METRIC, base, new)]
+    is_old = np.isin(
+        key_hashes(new, ordered[1], measured) + keys[1], key_hashes(base, ordered[0], measured) + keys[0]
+    )
+    keep = ~is_old | ~np.isin(keys[1], keys[1][~is_old])
+    ordered[1], keys[1] = ordered[1][keep], keys[1][keep]
     # In the order of the new side, then of what only the base has.
     distinct, first = np.unique(np.concatenate(keys[::-1]), return_index=True)
     distinct = distinct[np.argsort(first)]
@@ -116,9 +124,12 @@ def changes_of(tables: Sequence[Paired], threshold: float | None) -> list[Change
     for table, verdicts in zip(
         tables, judge([table.comparisons for table in tables], threshold), strict=True
     ):
-        new, head = table.comparisons.new.frame, table.heads[1]
-        fails = np.zeros(len(head), np.bool_)
-        fails[head >= 0] = identity.has_failed(new, head[head >= 0])
+        failed = np.zeros((2, len(table.labels)), np.bool_)
+        for own, side, head in zip(
+            failed, (table.comparisons.base, table.comparisons.new), table.heads, strict=True
+        ):
+            own[head >= 0] = identity.has_failed(side.frame, head[head >= 0])
+        fails = failed[1] & ~failed[0]
         for found in verdicts:
             gains = found.gain
             for at in np.flatnonzero(found.outcome != Outcome.ABSENT).tolist():

@@ -66,6 +66,7 @@ class Judgement(NamedTuple):
     sizes: tuple[int, int]
     why: Why
     effect: float
+    doubted: bool
 
     @property
     def ratio(self) -> float:
@@ -102,6 +103,7 @@ class Verdicts:
             sizes,
             Why(self.why[at]),
             self.effect,
+            bool(tests.doubted[at]),
         )
 
 
@@ -176,9 +178,7 @@ def _decide(
         tests.method[:], tests.p[:] = Method.EXACT, np.nan
         outcome[:] = direction
     else:
-        outcome[(tests.method == Method.NONE) | (is_large & (tests.p < _SUGGESTIVE) & ~tests.doubted)] = (
-            Outcome.UNSURE
-        )
+        outcome[(tests.method == Method.NONE) | (is_large & (tests.p < _SUGGESTIVE))] = Outcome.UNSURE
         why[stands & ~is_large] = Why.SMALL
         alarms = np.flatnonzero(stands & is_large & ~tests.doubted)
         # Measurements within one run can agree closely, and still move as much from each run to the next.
@@ -238,6 +238,8 @@ def reason(found: Judgement) -> str:
     if found.why is Why.USUAL:
         return f"{test}, but this row often moves as much from one run to the next."
     if outcome is Outcome.UNSURE:
+        if found.doubted:
+            return f"{test}, but the measurements overlap too much to trust that."
         return f"{test}, which is too weak to stand after correction."
     if outcome is Outcome.NOISE:
         return f"{test}; the change is within what the measurements vary."

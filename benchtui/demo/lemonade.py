@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import ryaml
 
 _PACIFIC = timezone(timedelta(hours=-8))
-_PROMPTS = (256, 512, 1024)
 _REGRESSION = 0.82
 _OLD_DRIVER, _NEW_DRIVER = "32.0.203.257", "32.0.203.258"
 _TRACEBACK = """\
@@ -26,6 +25,7 @@ class Setup(NamedTuple):
     device: str
     dtype: str
     tokens_per_second: float
+    prompts: tuple[int, ...] = (256, 512, 1024)
 
 
 SETUPS = (
@@ -145,20 +145,24 @@ def _system(driver: str) -> dict[str, Any]:
 
 
 def _timings(setup: Setup, rng: random.Random) -> dict[str, Any]:
-    rates = [setup.tokens_per_second * (1 - length / 12_000) * rng.gauss(1, 0.012) for length in _PROMPTS]
-    waits = [length / (16 * setup.tokens_per_second) * rng.gauss(1, 0.02) for length in _PROMPTS]
+    rates = [
+        setup.tokens_per_second * (1 - length / 12_000) * rng.gauss(1, 0.008) for length in setup.prompts
+    ]
+    waits = [length / (16 * setup.tokens_per_second) * rng.gauss(1, 0.008) for length in setup.prompts]
     return {
         "iterations": 5,
         "warmup_iterations": 1,
         "output_tokens": 64,
-        "prompt_tokens": [*_PROMPTS],
-        "response_tokens": [64] * 6 * len(_PROMPTS),
+        "prompt_tokens": [*setup.prompts],
+        "response_tokens": [64] * 6 * len(setup.prompts),
         "seconds_to_first_token": waits,
         "std_dev_seconds_to_first_token": [wait * rng.uniform(0.015, 0.03) for wait in waits],
         "token_generation_tokens_per_second": rates,
         "std_dev_tokens_per_second": [rate * rng.uniform(0.01, 0.02) for rate in rates],
-        "prefill_tokens_per_second": [length / wait for length, wait in zip(_PROMPTS, waits, strict=True)],
-        "max_memory_used_gbyte": [2.9 + length / 1500 for length in _PROMPTS],
+        "prefill_tokens_per_second": [
+            length / wait for length, wait in zip(setup.prompts, waits, strict=True)
+        ],
+        "max_memory_used_gbyte": [2.9 + length / 1500 for length in setup.prompts],
     }
 
 

@@ -166,6 +166,10 @@ class Format(ABC):
         """A pure function of the parts, which come in order of path. It makes new `Run` objects."""
         raise NotImplementedError(f"{self.name} gives no parts")
 
+    def folder_part(self, folder: Folder) -> Part | None:
+        """For a folder that is a run by its name alone, before it holds any file to claim."""
+        return None
+
     def may_affect_siblings(self, name: str) -> bool:
         """False spares each reader in a folder of thousands from being asked about this file."""
         return True

@@ -15,6 +15,8 @@ from benchtui.text import printable
 
 SUSPECT_MARK = "!"
 _SAMPLE = 200
+_MANY = 5000
+"""A view of more rows takes the widths of its numbers from the whole table, which are worked out once."""
 _STATE_COLUMNS = ("status", "verdict", "state")
 _WORD_TONES = {
     "change": {"failing": "bad", "fails": "bad", "worse": "bad", "fixed": "good", "better": "good"},
@@ -92,17 +94,21 @@ class ColumnCells:
 
     @cached_property
     def is_empty(self) -> bool:
-        names = (self._name, f"{self._name}.suspect")
-        return not any(
-            name in self._frame.arrays and self._frame.filled(name, self._rows).any() for name in names
-        )
+        names = [name for name in (self._name, f"{self._name}.suspect") if name in self._frame.arrays]
+        # A few rows settle it for most columns.
+        stretches = self._rows[:_SAMPLE], self._rows
+        return not any(self._frame.filled(name, rows).any() for rows in stretches for name in names)
 
     @cached_property
     def is_constant(self) -> bool:
         if self.column.role is Role.METRIC or self._name in _WORD_TONES or len(self._rows) < 2:
             return False
-        values = self._frame.arrays[self._name][self._rows[self._frame.filled(self._name, self._rows)]]
-        return len(values) == len(self._rows) and bool((values == values[0]).all())
+        array = self._frame.arrays[self._name]
+        first = array[self._rows[0]]
+        return all(
+            (array[rows] == first).all()
+            for rows in (self._rows[:: len(self._rows) // _SAMPLE + 1], self._rows)
+        )
 
     @cached_property
     def value_width(self) -> int:
@@ -110,13 +116,17 @@ class ColumnCells:
             return max(map(len, self.texts(self._extremes(self._name))), default=0)
         codes = self._frame.codes(self._name, self._rows)
         if self._name in _STATE_COLUMNS:
-            texts = self.texts(self._rows[np.unique(codes, return_index=True)[1]])
+            texts = self.texts(
+                self._rows[[(codes == code).argmax() for code in np.flatnonzero(np.bincount(codes))]]
+            )
             # Leave room for the age of an incomplete run to grow.
             return max((cell_len(text) + 2 * ("incomplete" in text) for text in texts), default=0)
         return int(self._frame.vocabulary(self._name).widths()[codes].max(initial=0))
 
     @cached_property
     def deviation_width(self) -> int:
+        if f"{self._name}.sd" not in self._frame.arrays:
+            return 0
         rows = np.union1d(self._extremes(f"{self._name}.sd"), self._extremes(self._name))
         return max(map(len, self.deviations(rows)), default=0)
 
@@ -228,20 +238,23 @@ class ColumnCells:
 
     def _extremes(self, name: str) -> Indices:
         """The rows whose numbers take the most room, and a spread of others."""
-        rows = self._rows[self._frame.filled(name, self._rows)]
-        suspects = self._rows[self._frame.filled(f"{name}.suspect", self._rows)][:_SAMPLE]
+        if len(self._rows) <= _MANY:
+            return self._find_extremes(name, self._rows)
+        return self._frame.remembered(("extremes", name), lambda: self._find_extremes(name, self._frame.rows))
+
+    def _find_extremes(self, name: str, among: Indices) -> Indices:
+        rows = among[self._frame.filled(name, among)]
+        suspects = among[self._frame.filled(f"{name}.suspect", among)][:_SAMPLE]
         if len(rows) <= _SAMPLE:
             return np.concatenate((rows, suspects))
         values = self._frame.numbers(name, rows)
         sizes = np.abs(values)
-        # Beyond this range, numbers take an exponent.
-        plain = np.where((sizes >= 1e-4 * self._scale) & (sizes < 1e9 * self._scale), sizes, np.nan)
-        tiniest, largest = np.nan_to_num(plain, nan=np.inf).argmin(), np.nan_to_num(plain).argmax()
-        picks = [
-            values.argmin(),
-            values.argmax(),
-            np.where(sizes > 0, sizes, np.inf).argmin(),
-            tiniest,
-            largest,
-        ]
+        picks = [values.argmin(), values.argmax(), np.where(sizes > 0, sizes, np.inf).argmin()]
+        # Beyond this range numbers take an exponent, and are shorter than those just inside it.
+        low, high = 1e-4 * self._scale, 1e9 * self._scale
+        if sizes[picks[2]] < low or sizes.max() >= high:
+            picks += [
+                np.where(sizes >= low, sizes, np.inf).argmin(),
+                np.where(sizes < high, sizes, 0).argmax(),
+            ]
         return np.concatenate((rows[picks], rows[:: len(rows) // 20], suspects))

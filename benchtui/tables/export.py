@@ -111,6 +111,8 @@ def flat_columns(frame: Frame, rows: Indices, *, keep_empty: bool = False) -> di
     for name, column in frame.columns.items():
         if keep_empty or frame.filled(name, rows).any():
             columns[name] = name
+        if f"{name}.rank" in frame.arrays:
+            columns[f"{name}_gain"] = f"{name}.rank"
         if column.role is Role.METRIC:
             parts = (part for part in (*_PARTS, "suspect") if frame.filled(f"{name}.{part}", rows).any())
             columns |= {f"{name}_{part}": f"{name}.{part}" for part in parts}

@@ -1,7 +1,7 @@
 """Which columns a table shows, and how wide, in the room that it has."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from rich.cells import cell_len
@@ -45,14 +45,23 @@ class Choice:
     wide: bool = False
 
 
-def candidates(view: View, *, printed: bool = False) -> list[Slot]:
+def candidates(view: View, *, printed: bool = False, among: Collection[str] | None = None) -> list[Slot]:
     """The columns that hold anything, keys first."""
     frame = view.frame
+
+    def cells(name: str) -> ColumnCells:
+        if printed or len(view.rows) < len(frame):
+            return ColumnCells(frame, frame.columns[name], view.rows, printed=printed)
+        # Of a copy, since a cycle would keep the arrays of old frames alive until the next collection.
+        return frame.remembered(
+            ("cells", name), lambda: ColumnCells(replace(frame), frame.columns[name], frame.rows)
+        )
+
     names = [*dict.fromkeys((*view.query.group, *frame.columns))]
     slots = [
-        Slot(ColumnCells(frame, frame.columns[name], view.rows, printed=printed), name in view.query.group)
+        Slot(cells(name), name in view.query.group)
         for name in names
-        if name in frame.columns
+        if name in frame.columns and (among is None or name in among)
     ]
     return sorted((slot for slot in slots if not slot.cells.is_empty), key=_place)
 
@@ -78,8 +87,12 @@ def _heading_width(slot: Slot, arrow: bool) -> int:
 
 def fit_columns(view: View, room: int, choice: Choice) -> list[Slot]:
     """Lean: what matters most, within `room`. Wide: everything, with keys in at most half of it."""
-    slots = [slot for slot in candidates(view) if slot.name not in choice.hidden]
     sorted_by = {sort.column for sort in view.query.sort[:1]}
+    asked_for = {*choice.shown, *sorted_by, *view.query.group}
+    wanted = [
+        n for n, column in view.frame.columns.items() if choice.wide or column.importance or n in asked_for
+    ]
+    slots = candidates(view, among={*wanted} - choice.hidden)
     if not choice.wide:
         # Rows that are simply in their own order need no column to say so.
         _spend(view, slots, room, choice.shown | (sorted_by - {"order"}), sorted_by)

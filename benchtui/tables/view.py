@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask, Numbers
 from benchtui.tables.matching import faults, matching_rows
@@ -44,18 +45,24 @@ class View:
 
 
 def build_view(frame: Frame, query: Query, within: Indices | None = None) -> View:
-    rows = matching_rows(frame, query.terms)
+    members = matching_rows(frame, query.terms)
     if within is not None:
-        rows = rows[np.isin(rows, within)]
+        members = members[np.isin(members, within)]
     if query.only_faults:
-        rows = rows[faults(frame, rows)]
-    rows = newest_first(frame, rows)
+        members = members[faults(frame, members)]
+    rows = frame.remembered("newest first", lambda: newest_first(frame, frame.rows))
+    if len(members) < len(rows):
+        is_member = np.zeros(len(frame.ids), np.bool_)
+        is_member[members] = True
+        rows = rows[is_member[rows]]
     keys = [_sort_key(frame, rows, sort) for sort in query.sort]
     order = np.lexsort(keys[::-1]) if keys else np.arange(len(rows))
     if not query.group or not len(rows):
         return View(frame, query, rows[order], np.arange(len(rows) + 1), frame.ids[rows[order]])
 
-    ids, groups = np.unique(key_hashes(frame, rows, query.group), return_inverse=True)
+    all_ids, all_groups = frame.remembered(query.group, lambda: _groups(frame, query.group))
+    used = np.bincount(all_groups[rows], minlength=len(all_ids)) > 0
+    ids, groups = all_ids[used], (np.cumsum(used) - 1)[all_groups[rows]]
     first_shown = _first_of_each(groups[order], len(ids))
     if keys:
         group_order = np.lexsort((first_shown, _latest_key(frame, rows, groups, keys[0], len(ids))))
@@ -68,12 +75,25 @@ def build_view(frame: Frame, query: Query, within: Indices | None = None) -> Vie
     return View(frame, query, rows[order], starts, ids[group_order])
 
 
+def _groups(frame: Frame, names: Sequence[str]) -> tuple[Ids, NDArray[np.int32]]:
+    """The groups' ids, and each stored row's group."""
+    hashes = key_hashes(frame, frame.rows, names)
+    # A run's rows lie together and mostly share their group, so only where it changes is looked up.
+    heads = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
+    ids, of_heads = np.unique(hashes[heads], return_inverse=True)
+    groups = np.zeros(len(frame.ids), np.int32)
+    groups[frame.rows] = np.repeat(of_heads, np.diff(heads, append=len(hashes)))
+    return ids, groups
+
+
 def key_hashes(frame: Frame, rows: Indices, names: Sequence[str]) -> Ids:
     """Equal for rows with equal values in these columns, from one frame to the next."""
     mixed = np.zeros(len(rows), np.int64)
     for name in names:
         if name in frame.vocabularies:
             values = frame.vocabularies[name].hashes()[frame.codes(name, rows)]
+        elif name not in frame.arrays:
+            values = np.zeros(1, np.int64)
         else:
             numbers = frame.numbers(name, rows)
             # A blank is 0, as it is for text, so a column's first value leaves the other groups as they were.
@@ -85,13 +105,20 @@ def key_hashes(frame: Frame, rows: Indices, names: Sequence[str]) -> Ids:
 
 def newest_first(frame: Frame, rows: Indices) -> Indices:
     """The same order however the files were read: by time, then by run, then as the run gives them."""
-    owner = "path" if "state" in frame.columns else "run"
-    owners = frame.vocabulary(owner).plain_ranks()[frame.codes(owner, rows)]
-    if owner == "path":
-        return rows[np.lexsort((owners, frame.numbers("_order", rows)))]
-    started, sequence = (-np.nan_to_num(frame.numbers(name, rows)) for name in ("started", "_sequence"))
-    # A run's rows lie together and in order, and the sort is stable.
-    return rows[np.lexsort((owners, sequence, started))]
+    if "state" in frame.columns:
+        paths = frame.vocabulary("path").plain_ranks()[frame.codes("path", rows)]
+        return rows[np.lexsort((paths, frame.numbers("_order", rows)))]
+    # A run's rows lie together and in order, so it is enough to sort the first of each.
+    runs = frame.codes("run", rows)
+    starts = np.flatnonzero(np.diff(runs, prepend=-1))
+    started, sequence = (
+        -np.nan_to_num(frame.numbers(name, rows[starts])) for name in ("started", "_sequence")
+    )
+    order = np.lexsort((sequence, started))
+    if ((np.diff(started[order]) == 0) & (np.diff(sequence[order]) == 0)).any():
+        order = np.lexsort((frame.vocabulary("run").plain_ranks()[runs[starts]], sequence, started))
+    sizes = np.diff(starts, append=len(rows))[order]
+    return rows.take(np.repeat(starts[order] - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(rows)))
 
 
 def _sort_key(frame: Frame, rows: Indices, sort: Sort) -> Numbers:

@@ -182,9 +182,13 @@ class _Sums:
         lengths = math.sqrt(self._golden) * math.sqrt(self._candidate)
         cosine = max(min(self._product / lengths, 1), -1) if lengths else None
         distance = math.sqrt(self._squares / self._golden) if self._golden else math.inf
+        if not self._squares and self._largest_error:
+            # Values so small that their squares are 0 are compared by the largest error.
+            golden = self.difference.golden
+            distance = self._largest_error / (max(abs(golden.min or 0), abs(golden.max or 0)) or math.ulp(0))
         return {
-            "cosine": cosine if self._squares else 1.0,
-            "relative_distance": distance if self._squares else 0.0,
+            "cosine": cosine if self._largest_error else 1.0,
+            "relative_distance": distance if self._largest_error else 0.0,
             "max_abs_error": self._largest_error,
             "mean_abs_error": self._errors / self.count,
             "rmse": math.sqrt(self._squares / self.count),

@@ -32,6 +32,8 @@ class Folder:
     """Why each other entry is not looked into."""
     error: str | None = None
     mtime: float = 0.0
+    made: float | None = None
+    """Its mtime when it was first listed. None before that, and once it is gone."""
 
 
 class Listener(Protocol):
@@ -74,12 +76,14 @@ class Tree:
         folder = self.folders.get(path)
         if folder is None:
             return False
-        error = None
+        error, is_first = None, False
         entries: list[os.DirEntry[str]] = []
         try:
             mtime = os.stat(path).st_mtime
             # An entry made within the same tick of the file system's clock would leave no trace.
             folder.mtime = mtime if abs(time.time() - mtime) > SETTLE_SECONDS else 0.0
+            is_first = folder.made is None
+            folder.made = mtime if is_first else folder.made
             with os.scandir(path) as listing:
                 entries = list(listing)
         except (FileNotFoundError, NotADirectoryError):
@@ -100,7 +104,7 @@ class Tree:
                 continue
             if self._examine(folder, entry.name, entry.path):
                 changed.append(entry.name)
-        if not changed and error == folder.error:
+        if not changed and error == folder.error and not is_first:
             return False
         folder.error = error
         self._listener.folder_changed(folder, changed)

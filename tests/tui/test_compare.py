@@ -6,9 +6,22 @@ import pytest
 from scipy import stats
 
 from benchmarks import simulation
+from benchtui.compare.baselines import Baseline
+from benchtui.compare.changes import Changes
 from benchtui.compare.significance import holm
 from benchtui.demo import lemonade, pymlbenchmark
-from tests.support import CORPUS, LONG_AGO, UNFINISHED, needs_corpus, opened, write_build
+from tests.support import (
+    CORPUS,
+    LONG_AGO,
+    UNFINISHED,
+    needs_corpus,
+    opened,
+    read,
+    results,
+    wait_for,
+    watching,
+    write_build,
+)
 
 STEADY = {"iterations": 10, "std_dev_tokens_per_second": 0.2}
 
@@ -220,7 +233,8 @@ def test_tflite_micro_logs(command):
 
 def test_another_output_for_the_same_input_is_a_warning(command, tmp_path):
     for name, crc in (("a.log", "AA"), ("b.log", "BB")):
-        text = f"Configured arena size = 100\n\nInput CRC32: 0x1\nCONV_2D took 50 ticks (0 ms).\n\nOutput CRC32: 0x{crc}\n"
+        text = "Configured arena size = 100\n\nInput CRC32: 0x1\nCONV_2D took 50 ticks (0 ms).\n"
+        text += f"\nOutput CRC32: 0x{crc}\n"
         (tmp_path / name).write_text(text)
     assert (
         "another Output CRC"
@@ -294,3 +308,55 @@ async def test_a_failed_validation_opens_its_tensors(tmp_path):
         await user.sees("✗ 1 failed")
         await user.press("enter")
         await user.sees("too far apart", "golden", "difference")
+
+
+def test_runs_that_both_sides_hold_do_not_dilute_a_regression(command, tmp_path):
+    for minute in range(8):
+        for side in ("old", "new"):
+            write_build(tmp_path / side, f"b{minute}", minute, tps=50 + minute % 2 / 2, **STEADY)
+    assert (
+        change(command("compare", tmp_path / "old", tmp_path / "new", "--format", "json"))["verdict"]
+        == "same"
+    )
+    write_build(tmp_path / "new", "latest", 9, tps=40.0, **STEADY)
+    found = change(command("compare", tmp_path / "old", tmp_path / "new", "--format", "json"))
+    assert (found["verdict"], found["new"]) == ("worse", 40)
+
+
+def test_an_impossible_rate_is_not_covered_by_another_metric(command, tmp_path):
+    for minute, rate in enumerate((50.0, 1e6)):
+        write_build(tmp_path, f"b{minute}", minute, tps=rate)
+    assert "unsure" in command("report", tmp_path, "--perf", "--baseline", "previous").out
+
+
+@needs_corpus
+@pytest.mark.parametrize(("path", "rows"), [("tflm/synthetic", None), ("rpp/console/misc_perf_2025.log", 30)])
+def test_nothing_differs_from_itself(command, path, rows):
+    printed = command("compare", CORPUS / path, CORPUS / path, "--format", "json")
+    assert (printed.status, {found["verdict"] for found in printed.json["changes"]}) == (0, {"same"})
+    assert rows in (None, len(printed.json["changes"]))
+
+
+def test_judging_only_what_changed_equals_judging_all(tmp_path):
+    rng = random.Random(9)
+    with watching(tmp_path, poll=0.02) as catalog:
+        earlier = None
+        for step in range(40):
+            minute = rng.randrange(14)
+            write_build(
+                tmp_path,
+                f"b{minute}",
+                minute,
+                tps=rng.choice([20.0, 20.1, 30.0]),
+                output_tokens=8 + minute % 2,
+                num=step,
+            )
+            fresh = Changes(read(tmp_path).results["lemonade"], Baseline())
+            wait_for(lambda: results(catalog.state.snapshot) == results(read(tmp_path)))
+            frame = catalog.state.snapshot.results["lemonade"]
+            earlier = Changes(frame, Baseline(), earlier=earlier)
+            ours, theirs = (
+                {*zip(*(c.frame.values(n, c.frame.rows) for n in ("name", "change")), strict=True)}
+                for c in (earlier, fresh)
+            )
+            assert ours == theirs

@@ -18,7 +18,7 @@ async def test_a_running_build_shows_its_stages_and_its_log_is_followed(tmp_path
             "log_oga-bench.txt"
         )
         log.write_text("".join(f"line {n}\n" if n != 40 else "ValueError: here\n" for n in range(200)))
-        await user.sees("▶ lab/alpha  oga-load ✓  oga-bench 0:0")
+        await user.sees("▶ lab/alpha cpu int4  oga-load ✓  oga-bench 0:0")
         await user.press("enter")
         await user.sees("▶ running", "2 oga-bench")
         await user.press("2")

@@ -139,7 +139,7 @@ async def test_from_a_cell_to_the_line_in_the_log(tmp_path):
         await user.sees("2 newly failing", "‼ 1 crashed")
         await user.press("tab", "l", "enter")
         await user.sees("only blend × PKD3→PLN3")
-        assert user.column("verdict") == ["failed", "passed"]
+        assert user.column("verdict") == ["failed", "passed", "skipped"]
         await user.press("enter")
         await user.sees("›FAILED!")
         await user.press("escape", "escape")
@@ -159,3 +159,26 @@ async def test_other_axes_and_another_baseline(tmp_path):
         keys = [key for key, _ in user.app.screen._options]
         await user.press(*"j" * keys.index("backend"), "space", "enter")
         await user.sees("HIP  HOST")
+
+
+def test_a_folder_with_no_verdict_yet_is_an_unfinished_run(command, tmp_path):
+    qa_run(tmp_path, 1, {"blend": True})
+    (qa_run(tmp_path, 2, {}) / "QA_results.txt").unlink()
+    printed = command("qa", tmp_path, "--format", "json")
+    assert (printed.status, [run["status"] for run in printed.json["unfinished"]]) == (1, ["incomplete"])
+
+
+async def test_a_new_failure_and_the_end_of_a_run_are_announced(tmp_path):
+    path = qa_run(tmp_path, 1, {"blend": True}, ended=False) / "QA_results.txt"
+    async with opened(tmp_path, bell=True) as user:
+        rings = []
+        user.app.bell = lambda: rings.append(1)
+        await user.sees("✓ 1 passed")
+        for text, notice in (
+            ("flip_u8_Tensor_PLN1: FAILED\n", "Now failing: flip"),
+            (FOOTER.format(2, 1), "image HOST qa failed."),
+        ):
+            with path.open("a") as file:
+                file.write(text)
+            await user.sees(notice)
+        assert len(rings) == 2

@@ -4,10 +4,10 @@ import shutil
 import pytest
 from rich.cells import cell_len
 
+from benchtui.tables.ascii import to_ascii
 from tests.support import UNFINISHED, opened, write_build
 from tui import sheet
 from tui.request import ViewRequest
-from widgets.ascii_filter import to_ascii
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ def diff(command, tmp_path):
         ([1.0, 2.0], [[1.0, 2.0]], [], "diverged"),
         ([], [], [], "match"),
         ([1e200, 1e200], [1e200, -1e200], [], "diverged"),
+        ([1e-200, 2e-200], [-5e-200, 2e-200], [], "diverged"),
         ([1j, 1], [-1j, 1], [], "diverged"),
         ([1.0, 2.0], [1.0, 2.01], ["--rule", "allclose"], "diverged"),
         ([1.0, 2.0], [1.0, 2.01], ["--rule", "allclose", "--rtol", "0.01"], "match"),

@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
     problems = [*dict.fromkeys((*snapshots[0].problems, *snapshots[1].problems))]
     tell_problems(problems)
     if found.has_judged or arguments.format == "json":
-        show(_render(found, view, arguments, problems))
+        show(_render(found, view, arguments, problems), arguments.format)
     if not found.has_judged:
         empty = next(
             (path for path, side in ((arguments.base, base), (arguments.new, new)) if not side.runs), None

@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> int:
     frame = pairs_frame(pairs)
     view = build_view(frame, request.query(frame, merge=False, order=(Sort("order"),)))
     tell_problems(problems)
-    show(_render(pairs, view, arguments.format, problems))
+    show(_render(pairs, view, arguments.format, problems), arguments.format)
     counts = outcome_counts(pairs)
     if counts[Outcome.DIVERGED]:
         return 1

@@ -11,9 +11,11 @@ from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.once import read_once
 from benchtui.formats.base import Format
 from benchtui.model import Problem
+from benchtui.tables.ascii import to_ascii
 from benchtui.text import printable, printable_lines
 from benchtui.watch.roots import Root
 from tui.errors import UsageError
+from tui.terminal import has_only_ascii
 
 
 def read(roots: Sequence[Root], formats: Sequence[Format], *, checks: bool) -> tuple[Snapshot, list[str]]:
@@ -24,7 +26,10 @@ def read(roots: Sequence[Root], formats: Sequence[Format], *, checks: bool) -> t
         raise UsageError(f"cannot read {error.filename}: {error.strerror}") from error
 
 
-def show(text: str) -> None:
+def show(text: str, kind: str) -> None:
+    """Only a table is for the eye alone, so only a table may lose characters."""
+    if kind == "table" and has_only_ascii():
+        text = to_ascii(text)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.stdout.write(text)

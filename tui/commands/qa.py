@@ -72,7 +72,7 @@ def run(arguments: Namespace) -> int:
     problems = (*snapshot.problems, *(baseline.problems if baseline else ()))
     answer = _Answer(snapshot, present, view, problems, _matrices(view, formats, arguments.matrix))
     tell_problems(problems)
-    show(_RENDERERS[arguments.format](answer))
+    show(_RENDERERS[arguments.format](answer), arguments.format)
     counts = answer.totals
     if any(counts[verdict] for verdict in BAD) or present.unfinished:
         return 1

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchtui.catalog.catalog import Snapshot
-from benchtui.compare.baselines import PREVIOUS, Baseline, Changes, find_changes
+from benchtui.compare.baselines import PREVIOUS, Baseline
+from benchtui.compare.changes import Changes
 from benchtui.formats.lemonade import saved
 from benchtui.model import Run
 from benchtui.tables import export
@@ -45,6 +46,8 @@ def run(arguments: Namespace) -> int:
     roots, formats = roots_from(arguments), formats_from(arguments)
     snapshot, advice = read(roots, formats, checks=False)
     request.check(snapshot, snapshot.runs, formats=formats)
+    if arguments.runs:
+        ViewRequest(sort=request.sort).check_against([snapshot.runs])
     report = _select(snapshot, request, arguments)
     tell_problems(snapshot.problems)
     if not snapshot.runs_by_id:
@@ -60,7 +63,7 @@ def run(arguments: Namespace) -> int:
             os.path.expanduser(arguments.output_dir),
             text if arguments.format == "table" else _text(report),
         )
-    show(text)
+    show(text, arguments.format)
     return 0
 
 
@@ -73,7 +76,7 @@ def _select(snapshot: Snapshot, request: ViewRequest, arguments: Namespace) -> _
         except QueryError as error:
             raise UsageError(str(error)) from error
         tell(printable(f"Changes are against: {baseline.title}"))
-        changes = [find_changes(frame, baseline, request.threshold) for frame in frames]
+        changes = [Changes(frame, baseline, request.threshold) for frame in frames]
         frames = [found.frame for found in changes]
     results = [
         build_view(frame, request.query(frame, merge=arguments.merge, order=oldest_first(frame.table)))

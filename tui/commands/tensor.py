@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> int:
     tell_problems(problems)
     if not len(view.rows):
         tell(f"No tensors match, among {len(frame):,}." if len(frame) else "No tensors were found.")
-    show(_render(view, arguments.format, problems))
+    show(_render(view, arguments.format, problems), arguments.format)
     return 0
 
 

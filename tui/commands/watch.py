@@ -1,5 +1,6 @@
 """`benchtui PATH...`: the app."""
 
+import gc
 import os
 import sys
 from argparse import Namespace
@@ -8,6 +9,7 @@ from benchtui.catalog.live import LiveCatalog
 from benchtui.catalog.once import read_once
 from tui.errors import UsageError
 from tui.request import ViewRequest, formats_from, roots_from
+from tui.terminal import has_only_ascii
 
 
 def run(arguments: Namespace) -> int:
@@ -37,6 +39,13 @@ def open_app(
         raise UsageError("the app needs a terminal; over ssh, use ssh -t. `benchtui report` needs none")
     from tui.app import BenchApp
 
-    app = BenchApp(catalog, request, ascii_only=arguments.ascii, caption=caption)
+    app = BenchApp(
+        catalog, request, ascii_only=arguments.ascii or has_only_ascii(), bell=arguments.bell, caption=caption
+    )
+    # Collections then skip all that was imported, and come seldom enough not to be felt as pauses.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
+    # A key waits this long for each turn that a reading thread takes.
+    sys.setswitchinterval(0.001)
     app.run()
     return app.return_code or 0

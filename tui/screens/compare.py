@@ -110,7 +110,7 @@ class CompareScreen(LiveScreen):
             self.app.copy_to_clipboard(
                 as_pull_request(self.found, self.pane.sheet.view, *(s.name for s in self._sides))
             )
-            self.notify("Copied the comparison as Markdown. If nothing arrives, e saves a file.")
+            self.notify("Copied the comparison as Markdown. Y saves it as a file.")
 
     def _compare(self) -> None:
         state, sides, threshold = self.state, [*self._sides], self._threshold

@@ -81,7 +81,7 @@ class DetailScreen(LiveScreen):
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(self._drawn.plain)
-        self.notify("Copied the summary.")
+        self.notify("Copied the summary. Y saves it as a file.")
 
     @property
     def _keys(self) -> list[str]:

@@ -51,7 +51,7 @@ class LogPane(Vertical):
 
     def on_log_view_copied(self, event: LogView.Copied) -> None:
         self.app.copy_to_clipboard("\n".join(event.lines))
-        self.notify(f"Copied {plural(len(event.lines), 'line')}.")
+        self.notify(f"Copied {plural(len(event.lines), 'line')}. Y saves the copy as a file.")
 
     def action_search(self) -> None:
         self._input.begin("")

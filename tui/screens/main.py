@@ -15,6 +15,7 @@ from tui.guidance import short_path
 from tui.request import ViewRequest
 from tui.screens import status
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.notices import Notice, ended_runs
 from tui.screens.opening import open_comparison, open_row
 from tui.screens.qa import QaTab
 from tui.screens.results import ResultsTab
@@ -43,13 +44,22 @@ class MainScreen(LiveScreen):
     ]
 
     def __init__(
-        self, state: LiveState, request: ViewRequest, formats: Sequence[Format], caption: str | None
+        self,
+        state: LiveState,
+        request: ViewRequest,
+        formats: Sequence[Format],
+        caption: str | None,
+        *,
+        bell: bool,
     ) -> None:
         super().__init__(state)
         self._caption = caption
         self._request = request
+        self._rings = bell
         self._tabs: list[MainTab] = [tab(request, formats, state) for tab in _TABS]
         self.current = self._tabs[0]
+        for tab in self._tabs:
+            tab.changed, tab.announce = self._show_all, self._announce
         self._may_pick_tab = True
         self._paused: LiveState | None = None
         self._waiting = 0
@@ -78,10 +88,11 @@ class MainScreen(LiveScreen):
         state = self.state
         if state.snapshot is not before.snapshot:
             self._updated = time.time()
+            for notice in ended_runs(before.snapshot, state.snapshot) if is_settled(before) else ():
+                self._announce(notice)
             if self._paused:
                 self._waiting = status.runs_changed(self._paused.snapshot, state.snapshot)
-        self._show_frame()
-        self.current.show(self.shown)
+        self._show_all()
         if self._may_pick_tab and is_settled(state):
             self._may_pick_tab = False
             self.call_later(self._bring_forward, self._first_with_something())
@@ -108,8 +119,7 @@ class MainScreen(LiveScreen):
 
     def action_pause(self) -> None:
         self._paused, self._waiting = None if self._paused else self.state, 0
-        self._show_frame()
-        self.current.show(self.shown)
+        self._show_all()
 
     def _first_with_something(self) -> MainTab:
         """Runs lists everything, so it comes after the tabs that say more."""
@@ -125,6 +135,15 @@ class MainScreen(LiveScreen):
         tab.take_focus()
         self._hints.show_hints([*tab.HINTS, *ALWAYS_HINTED])
         self._show_frame()
+
+    def _announce(self, notice: Notice) -> None:
+        self.app.notify(notice.text, severity=notice.severity, markup=False)
+        if self._rings:
+            self.app.bell()
+
+    def _show_all(self) -> None:
+        self._show_frame()
+        self.current.show(self.shown)
 
     def _show_frame(self) -> None:
         state = self.shown

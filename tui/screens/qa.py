@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.live import LiveState
 from benchtui.compare import matrix as matrices
 from benchtui.compare.present import BAD, FAILURES_FIRST, Present, change_counts, present_state, totals
@@ -20,9 +20,11 @@ from benchtui.text import plural, printable
 from tui import qa_wording
 from tui.matrix_sheet import MatrixSheet
 from tui.request import ViewRequest
+from tui.screens.notices import Notice
 from tui.screens.run_picker import pick_run
 from tui.screens.table_pane import TablePane
 from tui.screens.tabs import MainTab, is_settled
+from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Bar
 from widgets.dialogs import Picker
 from widgets.merged_table import MergedTable
@@ -55,15 +57,20 @@ class QaTab(MainTab):
         self.grid = MergedTable()
         self._totals, self._remark = Bar(), Bar()
         self._sheet: MatrixSheet | None = None
-        self._assessed: tuple[Snapshot, Present] | None = None
+        self._asked: object = None
+        self._failing: set[int] | None = None
+        self._present: Present | None = None
+        self._drawn: Present | None = None
+        self._badge: Toned = "", ""
         self._baseline: str | None = None
         self._format: str | None = None
         self._axes: dict[str | None, tuple[str, str]] = {}
         self._cells: list[tuple[Label, Label]] = []
 
-    @property
-    def pane(self) -> TablePane:
-        return self._pane
+    @cached_property
+    def _work(self) -> Latest:
+        # The tab may not be mounted yet, though its badge is on show.
+        return Latest(self.app, delay=AFTER_THE_FRAME)
 
     def compose(self) -> ComposeResult:
         yield from (self._totals, self._remark, self.grid, self._pane)
@@ -72,35 +79,33 @@ class QaTab(MainTab):
         return len(state.snapshot.checks)
 
     def badge(self, state: LiveState) -> Toned:
-        if not is_settled(state):
-            return "", ""  # Working it out for each batch would slow the first walk.
-        present = self._present(state.snapshot)
-        counts = totals(present.checks, present.checks.rows)
-        if failed := sum(counts[verdict] for verdict in BAD):
-            return f"{failed:,} failed", "bad"
-        if present.unfinished:
-            return f"{len(present.unfinished):,} unfinished", "warn"
-        return f"{counts['passed']:,} passed" if counts["passed"] else "", "good"
+        if is_settled(state):  # Working it out for each batch would slow the first walk.
+            self._assess(state)
+        return self._badge
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
         self._state = state
-        present = self._present(state.snapshot)
-        self._show_matrix(present)
-        self._pane.show(present.checks, when_empty=_NO_CHECKS, settled=is_settled(state), force=force)
-        self._show_totals(present)
+        self._assess(state)
+        if self._present is not None and (force or self._drawn is not self._present):
+            self._drawn = self._present
+            self._show_matrix(self._present)
+            self._pane.show(
+                self._present.checks, when_empty=_NO_CHECKS, settled=is_settled(state), force=force
+            )
+        self._show_totals()
 
     def on_resize(self) -> None:
         self._size_matrix()
 
     def on_descendant_focus(self) -> None:
         self._size_matrix()
-        self._show_totals(self._present(self._state.snapshot))
+        self._show_totals()
 
     def on_table_pane_filtered(self) -> None:
         self.show(self._state, force=True)
 
     def on_merged_table_cursor_moved(self) -> None:
-        self._show_totals(self._present(self._state.snapshot))
+        self._show_totals()
 
     def on_merged_table_opened(self) -> None:
         if self.grid.has_focus and self._sheet is not None and self.grid.cursor_rows:
@@ -124,16 +129,18 @@ class QaTab(MainTab):
         self.screen.set_focus(self.grid if had_cell else self._pane.table)
 
     def action_step(self, step: int) -> None:
-        checks = self._present(self._state.snapshot).checks
+        if self._drawn is None:
+            return
+        checks = self._drawn.checks
         if names := [known.name for known in matrices.formats_with_checks(checks, checks.rows, self.formats)]:
             at = names.index(self._format) if self._format in names else 0
             self._format, self._cells = names[(at + step) % len(names)], []
             self.show(self._state, force=True)
 
     def action_choose_axes(self) -> None:
-        if self._sheet is None:
+        if self._sheet is None or self._drawn is None:
             return
-        checks, matrix = self._present(self._state.snapshot).checks, self._sheet.matrix
+        checks, matrix = self._drawn.checks, self._sheet.matrix
         rows = checks.rows[has_word(checks, "format", checks.rows, (self._format or "",))]
         options = [(column.name, printable(column.title)) for column in matrices.axis_choices(checks, rows)]
 
@@ -153,7 +160,7 @@ class QaTab(MainTab):
 
         def chosen(run_id: str | None) -> None:
             if run_id is not None:
-                self._baseline, self._assessed = run_id or None, None
+                self._baseline = run_id or None
                 self.show(self._state)
 
         runs = [
@@ -163,16 +170,42 @@ class QaTab(MainTab):
             pick_run("Compare verdicts with", runs, "each check's last known verdict"), chosen
         )
 
-    def _present(self, snapshot: Snapshot) -> Present:
-        known = self._assessed
-        if known is None or known[0].checks is not snapshot.checks or known[0].runs is not snapshot.runs:
+    def _assess(self, state: LiveState) -> None:
+        snapshot, pinned = state.snapshot, self._baseline
+        if self._asked == (asked := (snapshot.checks, snapshot.runs, pinned, is_settled(state))):
+            return
+        self._asked = asked
+
+        def work() -> tuple[Present, Toned]:
             checks, baseline = snapshot.checks, None
-            if self._baseline in snapshot.runs_by_id:
+            if pinned in snapshot.runs_by_id:
                 baseline = replace(
-                    checks, rows=checks.rows[has_word(checks, "run", checks.rows, (str(self._baseline),))]
+                    checks, rows=checks.rows[has_word(checks, "run", checks.rows, (str(pinned),))]
                 )
-            known = self._assessed = snapshot, present_state(snapshot, self.formats, baseline)
-        return known[1]
+            present = present_state(snapshot, self.formats, baseline)
+            return present, qa_wording.badge(present)
+
+        def arrived(outcome: tuple[Present, Toned] | Exception) -> None:
+            self._present, self._badge = (
+                (None, ("error", "bad")) if isinstance(outcome, Exception) else outcome
+            )
+            self.changed()
+
+        self._work.ask(work, arrived)
+
+    def _announce_failures(self, present: Present) -> None:
+        checks = present.checks
+        rows = checks.rows[has_word(checks, "verdict", checks.rows, BAD)]
+        failing = dict(zip(checks.ids[rows].tolist(), rows.tolist(), strict=True))
+        new = (
+            [] if self._failing is None else [row for key, row in failing.items() if key not in self._failing]
+        )
+        self._failing = {*failing}
+        if new:
+            others = f" and {len(new) - 1:,} more" * (len(new) > 1)
+            self.announce(
+                Notice(printable(f"Now failing: {checks.text('check', new[0])[:100]}{others}"), "error")
+            )
 
     def _show_matrix(self, present: Present) -> None:
         checks = present.checks
@@ -210,7 +243,9 @@ class QaTab(MainTab):
             room = max((self.size.height - 2) * (2 if self.grid.has_focus else 1) // 3, 3)
             self.grid.styles.height = min(len(self._sheet.row_ids) + 1, room)
 
-    def _show_totals(self, present: Present) -> None:
+    def _show_totals(self) -> None:
+        if (present := self._drawn) is None:
+            return
         checks = present.checks
         self._totals.display = bool(len(checks))
         rows = matching_rows(checks, self._pane.state.query.terms)

@@ -8,7 +8,8 @@ from textual.binding import Binding, BindingType
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
-from benchtui.compare.baselines import Baseline, Changes, carried_over, find_changes, without_changes
+from benchtui.compare.baselines import Baseline
+from benchtui.compare.changes import Changes, without_changes
 from benchtui.compare.pivot import pivot_choices
 from benchtui.formats.base import Format
 from benchtui.model import Column, Role
@@ -20,7 +21,7 @@ from tui.screens.pivot import PivotScreen
 from tui.screens.plot import PlotScreen
 from tui.screens.table_pane import TablePane
 from tui.screens.tabs import MainTab, is_settled
-from widgets.background import Latest
+from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Tab, TabBar
 from widgets.dialogs import Menu
 
@@ -52,7 +53,7 @@ class ResultsTab(MainTab):
         self._changes: dict[str, Changes] = {}
         self._judged: tuple[Frame, Baseline] | None = None
         self._shown: tuple[Frame, Frame] | None = None
-        self._work = Latest(self)
+        self._work = Latest(self, delay=AFTER_THE_FRAME)
 
     @property
     def pane(self) -> TablePane:
@@ -77,11 +78,11 @@ class ResultsTab(MainTab):
         frame = frames[self._current]
         if self._shown is None or self._shown[0] is not frame:
             known = self._changes.get(self._current)
-            self._shown = frame, carried_over(frame, known.frame) if known else without_changes(frame)
+            self._shown = frame, known.carried_to(frame) if known else without_changes(frame)
         when_empty = _NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
         self.pane.show(self._shown[1], when_empty=when_empty, settled=is_settled(state), force=force)
         self._show_tabs()
-        has_changes = self._current in self._changes and len(self._changes[self._current].rows) > 0
+        has_changes = self._current in self._changes and len(self._changes[self._current].lineage.rows) > 0
         pinned = self._baseline != Baseline()
         self.pane.say(
             [(printable(f"vs {self._baseline.title} "), "active" if pinned else "dim")]
@@ -92,9 +93,9 @@ class ResultsTab(MainTab):
         if is_settled(state) and len(frame) and self._judged != (frame, self._baseline):
             self._judge(frame)
 
-    def explain(self, row_id: int, metric: str | None = None) -> str:
+    def explain(self, row_id: int) -> str:
         known = self._changes.get(self._current)
-        return known.explain(row_id, metric) if known else ""
+        return known.explain(row_id) if known else ""
 
     def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
         event.stop()
@@ -200,7 +201,9 @@ class ResultsTab(MainTab):
                 self._shown = (frame, changes.frame) if is_current else None
                 self.show(self._state)
 
-        self._work.ask(lambda: find_changes(frame, baseline, self.request.threshold), arrived)
+        self._work.ask(
+            lambda: Changes(frame, baseline, self.request.threshold, self._changes.get(name)), arrived
+        )
 
     def _show_tabs(self) -> None:
         """With little room, the counts give way, and then the other tables' names."""

@@ -15,7 +15,7 @@ from tui.sheet import Sheet
 from widgets.merged_table import MergedTable
 from widgets.tones import Toned, content
 
-Explain = Callable[[int, str | None], str]
+Explain = Callable[[int], str]
 
 _SEPARATOR: Toned = (" · ", "dim")
 
@@ -29,7 +29,7 @@ def context_line(sheet: Sheet, table: MergedTable, explain: Explain) -> list[Ton
     if (
         slot.name == "change"
         and len(rows) == 1
-        and (sentences := explain(int(frame.ids[row]), None).split("\n")[1:])
+        and (sentences := explain(int(frame.ids[row])).split("\n")[1:])
     ):
         about = next(
             (text for text in sentences if frame.text("change", row).startswith(text.split(" ")[0])),
@@ -56,7 +56,7 @@ def whole_row(frame: Frame, row: int, explain: Explain) -> Content:
         for column in frame.columns.values()
         if (text := ColumnCells(frame, column, np.array([row]), printed=True).whole(row))
     ]
-    fields += [("Why", change)] if (change := explain(int(frame.ids[row]), None)) else []
+    fields += [("Why", change)] if (change := explain(int(frame.ids[row]))) else []
     width = max(len(title) for title, _ in fields) + 2
     lines = [
         content([(title.ljust(width), "dim"), (text.replace("\n", "\n" + " " * width), "")])

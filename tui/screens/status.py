@@ -57,7 +57,7 @@ def running_line(run: Run, width: int) -> tuple[list[Toned], list[Toned]]:
             stages.append(
                 (f"  {name} {STAGE_MARKS[stage.status]}", "") if stage.status else (f"  {name}", "dim")
             )
-    title = printable(" ".join(str(value) for value in run.labels.values() if value) or run.name)
+    title = printable(run.title)
     # The stage at work matters most, so finished ones give way first.
     while len(stages) > 1 and not stages[0][1] and sum(len(text) for text, _ in stages) > width - 30:
         del stages[0]

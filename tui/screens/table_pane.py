@@ -69,7 +69,7 @@ class TablePane(Vertical):
         self.table = MergedTable()
         self.state = TableState(query, filter_text)
         self.sheet: Sheet | None = None
-        self.explain: Callable[[int, str | None], str] = lambda row_id, metric: ""
+        self.explain: Callable[[int], str] = lambda row_id: ""
         """Says how a row compares with its baseline."""
         self._lead: Sequence[Toned] = ()
         self._frame: Frame | None = None
@@ -191,7 +191,7 @@ class TablePane(Vertical):
     def action_copy(self) -> None:
         if self.sheet is not None and len(rows := self.table.chosen_rows):
             self.app.copy_to_clipboard(self.sheet.as_markdown(rows))
-            self.notify(f"Copied {plural(len(rows), 'row')} as Markdown. If nothing arrives, e saves a file.")
+            self.notify(f"Copied {plural(len(rows), 'row')} as Markdown. Y saves it as a file.")
 
     def action_export(self) -> None:
         if self.sheet is not None:

@@ -1,6 +1,6 @@
 """The tabs of the main screen. Each says how it is labelled, and shows a state when it is in front."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -15,6 +15,7 @@ from benchtui.text import plural, printable
 from benchtui.watch.watcher import Mode
 from tui.guidance import nothing_found, short_path
 from tui.request import ViewRequest
+from tui.screens.notices import Notice
 from tui.screens.table_pane import TablePane
 from widgets.bar import Bar
 from widgets.tones import Toned
@@ -29,15 +30,22 @@ def is_settled(state: LiveState) -> bool:
 class MainTab(Vertical):
     TITLE: ClassVar[str]
     HINTS: ClassVar[Hints]
+    _pane: TablePane
 
     def __init__(self, request: ViewRequest, formats: Sequence[Format]) -> None:
         super().__init__(id=self.TITLE.lower())
         self.request = request
         self.formats = formats
+        self.changed: Callable[[], None] = lambda: None
+        """For when what it shows has changed, though the state has not."""
+        self.announce: Callable[[Notice], None] = lambda notice: None
 
     @property
     def pane(self) -> TablePane:
-        raise NotImplementedError
+        return self._pane
+
+    def compose(self) -> ComposeResult:
+        yield self.pane
 
     def count(self, state: LiveState) -> int:
         raise NotImplementedError
@@ -49,7 +57,7 @@ class MainTab(Vertical):
         """With `force`, times and ages are worded afresh though nothing has changed."""
         raise NotImplementedError
 
-    def explain(self, row_id: int, metric: str | None = None) -> str:
+    def explain(self, row_id: int) -> str:
         """How a row compares with its baseline."""
         return ""
 
@@ -79,13 +87,6 @@ class RunsTab(MainTab):
         fits = all(applies_to(term, state.snapshot.runs) for term in terms)
         self._pane = TablePane(Query(terms), request.filter) if fits else TablePane(Query())
 
-    @property
-    def pane(self) -> TablePane:
-        return self._pane
-
-    def compose(self) -> ComposeResult:
-        yield self._pane
-
     def count(self, state: LiveState) -> int:
         return len(state.snapshot.runs)
 
@@ -110,10 +111,6 @@ class FilesTab(MainTab):
         super().__init__(request, formats)
         self._pane = TablePane(Query())
         self._root_lines = [Bar() for _ in state.roots[: self._MOST_ROOTS]]
-
-    @property
-    def pane(self) -> TablePane:
-        return self._pane
 
     def compose(self) -> ComposeResult:
         yield from (*self._root_lines, self._pane)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from typing import ClassVar
 
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from benchtui.catalog.frame import Frame
@@ -41,13 +40,6 @@ class TensorsTab(MainTab):
         self._numbered: tuple[Frame, Frame] | None = None
         self._drawn_with, self._next_draw = -1, 0.0
         self._is_stopped = False
-
-    @property
-    def pane(self) -> TablePane:
-        return self._pane
-
-    def compose(self) -> ComposeResult:
-        yield self._pane
 
     def count(self, state: LiveState) -> int:
         return len(state.snapshot.tensors)

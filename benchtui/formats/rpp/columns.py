@@ -36,6 +36,7 @@ TIMINGS = Table(
         Column("variant", "Variant", Role.INFO, importance=0),
     ),
     _MERGE_KEYS,
+    repeats_differ=True,
 )
 
 KERNELS = Table(
@@ -49,4 +50,5 @@ KERNELS = Table(
         Column("share", "Share", Role.METRIC, Kind.NUMBER, "%", importance=82),
     ),
     _MERGE_KEYS,
+    repeats_differ=True,
 )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from benchtui.formats.base import File, Format, Part, Reader
 from benchtui.formats.rpp import names, places, rocprof, runs
 from benchtui.formats.rpp.columns import KERNELS, TIMINGS
-from benchtui.formats.rpp.readers import StatisticsReader, TextReader
+from benchtui.formats.rpp.readers import QA_FILE, StatisticsReader, TextReader, waiting_folder
 from benchtui.formats.rpp.transcript import Medium
 from benchtui.model import Run
 from benchtui.watch.tree import Folder
@@ -38,13 +38,16 @@ class Rpp(Format):
     matrix = ("augmentation", "layout")
 
     def claim(self, file: File) -> Reader | None:
-        if file.name == "QA_results.txt":
+        if file.name == QA_FILE:
             return TextReader(Medium.QA_FILE)
         if places.is_raw_log(file.name):
             return TextReader(Medium.RAW_LOG)
         if _is_statistics(file):
             return StatisticsReader()
         return TextReader(Medium.CONSOLE) if _is_console(file) else None
+
+    def folder_part(self, folder: Folder) -> Part | None:
+        return waiting_folder(folder)
 
     def skip_folder(self, parent: str, name: str) -> str | None:
         return "holds RPP's output pictures" if _PICTURES.match(name) else None

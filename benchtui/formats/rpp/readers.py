@@ -13,8 +13,10 @@ from benchtui.formats.rpp.parser import Parser
 from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.transcript import Medium, Transcript
 from benchtui.text import plural
+from benchtui.watch.tree import Folder
 
 MAX_CSV_BYTES = 64 * 1024 * 1024
+QA_FILE = "QA_results.txt"
 
 
 class StatisticsReader(Reader):
@@ -51,6 +53,20 @@ class TextReader(LogReader):
             last = update
         last.pieces = {**last.pieces, **self._parts.latest(file)}
         yield last
+
+
+def waiting_folder(folder: Folder) -> Part | None:
+    """A QA folder stays empty while the drivers compile, and for good if no verdict is reached."""
+    name = os.path.basename(folder.path)
+    named = (
+        places.result_folder(name) if name.startswith("QA_RESULTS") and QA_FILE not in folder.files else None
+    )
+    if named is None or named.started is None:
+        return None
+    transcript = Transcript(os.path.join(folder.path, QA_FILE), Medium.QA_FILE, written=folder.made or 0)
+    transcript.folder, transcript.purpose = named, named.purpose
+    transcript.suite, transcript.backend = named.suite, named.backend
+    return _folder_part(transcript, folder.path)
 
 
 def _blank_transcript(file: File, medium: Medium) -> Transcript:

@@ -66,7 +66,7 @@ def test_buffers_and_workspaces():
 
 
 def test_the_pair_is_two_runs():
-    assert [run.name.split("/")[0] for run in listed(CORPUS / "cann" / "pair").runs] == [
+    assert [run.name.split()[0] for run in listed(CORPUS / "cann" / "pair").runs] == [
         "candidate",
         "golden",
     ]

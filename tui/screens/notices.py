@@ -1,0 +1,37 @@
+"""What is worth interrupting the user for."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from benchtui.catalog.catalog import Snapshot
+from benchtui.model import Run, Status
+from benchtui.tables import wording
+from benchtui.text import printable
+
+_MOST_NOTICES = 3
+_BROKEN = (Status.FAILED, Status.KILLED)
+
+
+class Notice(NamedTuple):
+    text: str
+    severity: Literal["information", "warning", "error"]
+
+
+def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Notice]:
+    """Runs that were running and are not any more, and new ones that have failed already."""
+    stopped = (after.runs_by_id.get(run.id) for run in before.running)
+    ended = [run for run in stopped if run is not None and run.status is not Status.RUNNING]
+    if after.runs is not before.runs:
+        new = (after.runs_by_id[run_id] for run_id in after.runs_by_id.keys() - before.runs_by_id.keys())
+        ended += [run for run in new if run.status in _BROKEN]
+    yield from map(_notice, ended[:_MOST_NOTICES])
+    if len(ended) > _MOST_NOTICES:
+        yield Notice(f"{len(ended) - _MOST_NOTICES:,} more runs have ended.", "information")
+
+
+def _notice(run: Run) -> Notice:
+    name = wording.shorten(printable(run.title), 60)
+    if run.status is Status.INCOMPLETE:
+        return Notice(f"{name} has gone quiet without finishing.", "warning")
+    said = f"{name} {'was ' * (run.status is Status.KILLED)}{run.status}."
+    return Notice(said, "error" if run.status in _BROKEN else "information")

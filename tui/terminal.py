@@ -1,0 +1,17 @@
+"""What the user's terminal can do."""
+
+import os
+import sys
+
+
+def has_only_ascii() -> bool:
+    """Whether the locale is set, and not to UTF-8."""
+    # In the C locale Python turns its UTF-8 mode on and overwrites LC_CTYPE, which then says nothing.
+    names = ("LC_ALL", "LANG") if sys.flags.utf8_mode else ("LC_ALL", "LC_CTYPE", "LANG")
+    locale = next(filter(None, map(os.environ.get, names)), "UTF-8")
+    return "utf8" not in locale.lower().replace("-", "")
+
+
+def has_hung_up() -> bool:
+    """A terminal that has gone is no terminal any more, even where the signal for it is ignored."""
+    return not os.isatty(0)
