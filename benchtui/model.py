@@ -92,6 +92,8 @@ class Table:
     name: str
     columns: tuple[Column, ...]
     merge_keys: tuple[str, ...] = ()
+    shares_fate: bool = False
+    """A run's rows are all in doubt when it fails. Otherwise each row that has figures stands by itself."""
     repeats_differ: bool = False
     """Rows of one run that look alike measure different things. They pair in order, and are never pooled."""
 

@@ -33,6 +33,13 @@ class MatrixSheet:
             Heading(k, self._fit(t, w), not k) for k, t, w in zip(keys, titles, self._widths, strict=True)
         ]
 
+    def first_key(self) -> str:
+        """The column of the first row's first failure, or else of its first checks."""
+        cells = {
+            key: self.matrix.cell(self.matrix.downs[0], across) for key, across in self._across_by_key.items()
+        }
+        return min(cells, key=lambda key: (cells[key].tone != "bad", not cells[key].text))
+
     def cells_at(self, row: int, key: str | None) -> list[tuple[Label, Label]]:
         """One cell or, from the first column, all of a row."""
         acrosses = [self._across_by_key[key]] if key in self._across_by_key else self.matrix.acrosses

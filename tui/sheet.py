@@ -144,7 +144,8 @@ class Sheet:
     def _result(self, row: int, cells: list[Cell], is_fault: bool) -> RowText:
         frame = self._frame
         status = frame.text("status", row)
-        flag = MARKS[status] if status != Status.FINISHED else _NO_FLAG
+        is_sound = status == Status.FINISHED or (status == Status.FAILED and not is_fault)
+        flag = _NO_FLAG if is_sound else MARKS[status]
         if flag is _NO_FLAG and is_fault:
             flag = Cell(SUSPECT_MARK, "warn")
         metrics = [at for at, slot in enumerate(self.slots) if slot.cells.column.role is Role.METRIC]

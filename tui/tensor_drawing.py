@@ -57,9 +57,16 @@ def grid(
     return lines
 
 
-def heat_map(title: str, picture: NDArray[np.float64], plane: Plane, width: int, height: int) -> list[Line]:
-    """A title, the map with its cells enlarged to fill the room, and a key."""
-    finite = picture[np.isfinite(picture)]
+def heat_map(
+    title: str,
+    picture: NDArray[np.float64],
+    scale: NDArray[np.float64],
+    plane: Plane,
+    width: int,
+    height: int,
+) -> list[Line]:
+    """`scale` holds the values that the shades must span. A title, the map, enlarged to fill the room, and a key."""
+    finite = scale[np.isfinite(scale)]
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
     with np.errstate(all="ignore"):
         shares = np.nan_to_num((picture / 2 - low / 2) / ((high / 2 - low / 2) or 1)).clip(0, 1)

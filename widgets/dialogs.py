@@ -38,7 +38,7 @@ class Dialog(ModalScreen[T | None]):
     Dialog Reading { height: auto; max-height: 90vh; }
     Dialog OptionList, Dialog OptionList:focus { border: none; padding: 0; height: auto; max-height: 80vh; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "finish(None)")]
 
     def __init__(self, title: str, keys: str, *body: Widget) -> None:
         super().__init__()
@@ -48,16 +48,21 @@ class Dialog(ModalScreen[T | None]):
     def compose(self) -> ComposeResult:
         yield self._box
 
+    def action_finish(self, result: T | None) -> None:
+        # A key that was pressed twice may arrive after the dialog has closed.
+        if self.is_current and self.app.screen is self:
+            self.dismiss(result)
+
 
 class Notice(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,i,question_mark", "dismiss(None)")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,i,question_mark", "finish(None)")]
 
     def __init__(self, title: str, text: Content) -> None:
         super().__init__(title, "esc close", Reading(Static(text)))
 
 
 class Confirm(Dialog[bool]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "dismiss(True)"), Binding("n", "dismiss(False)")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "finish(True)"), Binding("n", "finish(False)")]
 
     def __init__(self, title: str, question: str) -> None:
         super().__init__(title, "y yes · n no", Static(Content(question)))
@@ -68,19 +73,20 @@ class Prompt(Dialog[str]):
         super().__init__(title, "enter accept · esc cancel", Static(Content(explanation)), Input(value))
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.dismiss(event.value)
+        self.action_finish(event.value)
 
 
 class Picker(Dialog[list[str]]):
     """Gives the chosen keys in the order in which they were chosen."""
 
     DEFAULT_CSS = "Picker > Vertical { width: 60; }"
+    # All have priority, so that none overtakes another in a burst of keys.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "flip"),
+        Binding("space", "flip", priority=True),
         Binding("enter", "accept", priority=True),
-        Binding("x", "clear"),
-        Binding("j", "step(1)"),
-        Binding("k", "step(-1)"),
+        Binding("x", "clear", priority=True),
+        Binding("j,down", "step(1)", priority=True),
+        Binding("k,up", "step(-1)", priority=True),
     ]
 
     def __init__(self, title: str, options: Sequence[tuple[str, str]], chosen: Sequence[str]) -> None:
@@ -109,7 +115,7 @@ class Picker(Dialog[list[str]]):
         self._list.highlighted = (self._list.highlighted or 0) + step
 
     def action_accept(self) -> None:
-        self.dismiss(self._chosen)
+        self.action_finish(self._chosen)
 
     def _relabel(self) -> None:
         for index, option in enumerate(self._options):
@@ -122,7 +128,10 @@ class Picker(Dialog[list[str]]):
 class Menu(Dialog[str]):
     """Gives the key of the one option that is chosen."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("j", "step(1)"), Binding("k", "step(-1)")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j,down", "step(1)", priority=True),
+        Binding("k,up", "step(-1)", priority=True),
+    ]
 
     def __init__(self, title: str, options: Sequence[tuple[str, str]]) -> None:
         self._keys = [key for key, _ in options]
@@ -130,7 +139,7 @@ class Menu(Dialog[str]):
         super().__init__(title, "enter choose · esc cancel", self._list)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(self._keys[event.option_index])
+        self.action_finish(self._keys[event.option_index])
 
     def action_step(self, step: int) -> None:
         self._list.highlighted = (self._list.highlighted or 0) + step

@@ -19,7 +19,6 @@ from widgets.movement import MOVEMENT
 
 _REREAD_SECONDS = 0.4
 _SIDEWAYS_CELLS = 20
-_CONTEXT_LINES = 4
 
 
 class LogPage(Protocol):
@@ -202,7 +201,7 @@ class LogView(Widget, can_focus=True):
     def _jump(self, place: int) -> None:
         self.following, self._remark = False, ""
         self._top = self._seek = place
-        self._shift = -min(_CONTEXT_LINES, self.size.height // 2)
+        self._shift = 0
         self._read()
 
     def _find(self, *, backwards: bool, inclusive: bool) -> None:
@@ -243,6 +242,9 @@ class LogView(Widget, can_focus=True):
             return
         self._reading = True
         place, shift, self._shift = None if self.following else self._top, self._shift, 0
+        shift -= (
+            self.size.height // 2 * (self._seek is not None)
+        )  # A line that is jumped to goes in the middle.
         work = partial(self._source.page, place, self.size.height, shift)
         in_background(self, work, partial(self._was_read, self._top, self._seek))
 

@@ -131,7 +131,7 @@ class MergedTable(ScrollView, can_focus=True):
         self._scroll_to_line(top, reveal_cursor=cursor_in_view or to_top)
 
     def go_to_row(self, row: int, *, centred: bool = False) -> None:
-        if self._source is None or self._map is None:
+        if not self._map:
             return
         if self._map.spot(self._map.line_of(row)).folded:
             self._toggle_fold(self._map.spot(self._map.line_of(row)).group)

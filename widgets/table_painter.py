@@ -49,6 +49,10 @@ class Painter:
             self._lefts[column] = left
             left += self._widths[column] + len(GAP)
 
+        # Part of a number would read as another number, so a column that does not fit is left out.
+        whole = [column for column in self._lefts if self.shows_whole(column)]
+        self._stop = min(max(*whole, self._first_scrolled, 0) + 1, len(headings))
+
     def shows_whole(self, column: int) -> bool:
         return column in self._lefts and self._lefts[column] + self._widths[column] <= self._width
 
@@ -94,9 +98,9 @@ class Painter:
         flag = ("+", "good") if row.is_fresh and row.flag[0] == " " else row.flag
         segments += [styled((" │", "dim")), styled(flag), Segment(" ", base)]
         if row.remark is None:
-            segments += columns(self._first_scrolled, len(row.cells))
+            segments += columns(self._first_scrolled, self._stop)
         else:
-            segments += columns(self._first_scrolled, row.remark_from)
+            segments += columns(self._first_scrolled, min(row.remark_from, self._stop))
             if row.remark_from > self._first_scrolled:
                 segments.append(Segment(GAP, base))
             room = self._width - sum(segment.cell_length for segment in segments)

@@ -50,7 +50,7 @@ CHECKS = Table(
 TENSORS = Table(
     "tensors",
     (
-        Column("name", "Run", Role.ENVIRONMENT, importance=78),
+        Column("name", "Run", Role.ENVIRONMENT, importance=85),
         Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=83, exact=True),
         Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=82, exact=True),
         Column("operator", "Operator", Role.IDENTITY, importance=100),

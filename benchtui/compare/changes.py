@@ -17,7 +17,7 @@ from benchtui.text import printable
 
 CHANGE = Column("change", "Change", Role.INFO, importance=87)
 # A column that holds only noise gives way to others.
-_QUIET_IMPORTANCE = 55
+_UNSURE_IMPORTANCE, _QUIET_IMPORTANCE = 66, 55
 _BATCH_ROWS = 20_000
 
 
@@ -139,7 +139,8 @@ class Changes:
     def _with_column(self, frame: Frame, rows: Indices, own: Indices) -> Frame:
         outcomes = self._outcomes[own]
         decisive = ((outcomes == Outcome.WORSE) | (outcomes == Outcome.BETTER)).any()
-        column = CHANGE if decisive else replace(CHANGE, importance=_QUIET_IMPORTANCE)
+        quiet = _UNSURE_IMPORTANCE if (outcomes == Outcome.UNSURE).any() else _QUIET_IMPORTANCE
+        column = CHANGE if decisive else replace(CHANGE, importance=quiet)
         frame = frame.with_codes(column, rows, self._codes[own], self._vocabulary, after=_main_metric(frame))
         frame = frame.with_numbers("change.rank", rows, self._gains[own])
         return frame.with_numbers("_worse", rows[outcomes == Outcome.WORSE], np.ones(1))

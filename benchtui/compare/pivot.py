@@ -62,12 +62,18 @@ def pivot(
             for at in range(1, len(shown))
             if base and f"value{at}" in row
         }
+    varied = {column.name for column in pivot_choices(frame, rows)}
+    keys = [replace(c, importance=max(c.importance, 97)) if c.name in varied else c for c in keys]
+    # A bare number would read as a quantity of the metric's unit.
+    titles = [
+        word if label in frame.vocabularies else f"{frame.columns[label].title}={word}" for word in shown
+    ]
     figures = []
-    for at, word in enumerate(shown):
+    for at, word in enumerate(titles):
         figures.append(
             replace(frame.columns[metric], name=f"value{at}", title=word, aliases=(), importance=94 - at)
         )
-        figures += [Column(f"ratio{at}", f"÷ {shown[0]}", Role.INFO, Kind.NUMBER, importance=94 - at)] * (
+        figures += [Column(f"ratio{at}", f"÷ {titles[0]}", Role.INFO, Kind.NUMBER, importance=94 - at)] * (
             at > 0
         )
     merge_keys = tuple(name for name in frame.table.merge_keys if name in names)

@@ -185,7 +185,11 @@ class ColumnCells:
         ):
             # With little room, a mark stands for the word.
             figure = text.rpartition(" ")[0]
-            text = f"{figure if len(figure) < width - 1 else figure.rpartition(' ')[2]} {MARKS[verdict].text}".strip()
+            # The name of a metric matters more than its figure, which would be taken for the main one's.
+            shown = figure if len(figure) < width - 1 else (figure.rpartition(" ")[0] or figure)[: width - 2]
+            text = f"{shown} {MARKS[verdict].text}".strip()
+        elif self._name == "stages" and cell_len(text) > width:
+            text = wording.ELLIPSIS + text[1 - width :]
         is_name = self.column.kind is Kind.TEXT and self._name not in _PROSE_COLUMNS
         return wording.pad(wording.shorten(text, width, is_name=is_name), width, right=self.right_aligned)
 
@@ -203,7 +207,7 @@ class ColumnCells:
         return (
             self.fitted(rows[:1], width)[0]
             if distinct == 1
-            else Cell(self.fit(f"({distinct})", width), "dim")
+            else Cell(self.fit(f"{distinct} kinds", width), "dim")
         )
 
     def whole(self, row: int) -> str:

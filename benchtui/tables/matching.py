@@ -72,11 +72,20 @@ def faults(frame: Frame, rows: Indices) -> Mask:
         return frame.filled("alert", rows)
     found = has_word(frame, name, rows, _FAULTS[name])
     if name == "status":
+        if is_excused(frame):
+            found &= ~has_word(frame, name, rows, (Status.FAILED,)) | frame.filled("_placeholder", rows)
         found |= frame.filled("_worse", rows)
         found |= frame.filled("note", rows) & ~has_word(frame, name, rows, (Status.RUNNING,))
         for suspect in (array for array in frame.arrays if array.endswith(".suspect")):
             found |= frame.filled(suspect, rows)
     return found
+
+
+def is_excused(frame: Frame) -> bool:
+    """Whether these are results that stand by themselves, though something else in their run failed."""
+    return not frame.table.shares_fate and any(
+        column.role is Role.METRIC for column in frame.columns.values()
+    )
 
 
 def has_word(frame: Frame, name: str, rows: Indices, words: Collection[str]) -> Mask:

@@ -69,5 +69,9 @@ class LookAlikes:
             items = [item for item in mine.split(LIST_SEPARATOR) if item and item not in shared]
             own += items if column.listing else [f"{column.title.lower()} {item}" for item in items]
             if not items:
-                lacking.append(f"{'less' if mine else 'no'} {column.title.lower()} recorded")
+                lacking.append(
+                    f"without the others' extra {column.title.lower()}"
+                    if mine
+                    else f"no {column.title.lower()} recorded"
+                )
         return printable(LIST_SEPARATOR.join(own or lacking))

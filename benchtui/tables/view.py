@@ -118,7 +118,8 @@ def newest_first(frame: Frame, rows: Indices) -> Indices:
     if ((np.diff(started[order]) == 0) & (np.diff(sequence[order]) == 0)).any():
         order = np.lexsort((frame.vocabulary("run").plain_ranks()[runs[starts]], sequence, started))
     sizes = np.diff(starts, append=len(rows))[order]
-    return rows.take(np.repeat(starts[order] - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(rows)))
+    positions: Indices = np.repeat(starts[order] - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(rows))
+    return rows[positions]
 
 
 def _sort_key(frame: Frame, rows: Indices, sort: Sort) -> Numbers:

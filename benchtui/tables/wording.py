@@ -53,9 +53,9 @@ def span(low: float, high: float, width: int, *, exact: bool = False) -> str:
     """A range, with as many digits as fit."""
     if low == high:
         return number(low, exact=exact)
-    texts = [f"{number(low, exact=exact)}–{number(high, exact=exact)}"]
-    for digits in ((3, 3), (3, 2), (2, 2), (1, 2), (1, 1)):
-        texts.append("–".join(_rounded(end, n) for end, n in zip((low, high), digits, strict=True)))
+    ends = [(number(low, exact=exact), number(high, exact=exact))]
+    ends += [(_rounded(low, a), _rounded(high, b)) for a, b in ((3, 3), (3, 2), (2, 2), (1, 2), (1, 1))]
+    texts = [f"{first}–{last}" if first != last else f"~{first}" for first, last in ends]
     return next((text for text in texts if len(text) <= width), f"≤{number(high, exact=exact)}")
 
 
@@ -112,10 +112,14 @@ def shorten(text: str, width: int, *, is_name: bool = True) -> str:
         return set_cell_size(text[: 4 * width], max(width - 1, 0)) + ELLIPSIS
     if "/" in text:
         folders = text.split("/")
-        tails = (f"{ELLIPSIS}/{'/'.join(folders[at:])}" for at in range(1, len(folders)))
+        # A file's own name often says less than that of its folder.
+        last = len(folders) - (2 if len(folders) > 2 and width > cell_len(folders[-1]) + 12 else 1)
+        tails = (f"{ELLIPSIS}/{'/'.join(folders[at:])}" for at in range(1, last + 1))
         if tail := next((tail for tail in tails if cell_len(tail) <= width), None):
             return tail
-        if " " not in text and folders[-1]:
+        if last < len(folders) - 1:
+            return f"{shorten(folders[-2], width - cell_len(folders[-1]) - 1)}/{folders[-1]}"
+        if " " not in folders[0] and folders[-1]:
             return shorten(folders[-1], width)
     end = set_cell_size(text[: -4 * width : -1], (width - 1) * 2 // 5).rstrip()[::-1]
     return set_cell_size(text[: 4 * width], width - 1 - cell_len(end)) + ELLIPSIS + end

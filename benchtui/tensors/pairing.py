@@ -38,7 +38,7 @@ class Pair:
     """`NaN` or `Inf`, if the candidate holds one."""
     nonfinite_is_new: bool = False
     origin: str = ""
-    """For a divergence: `introduced` by its operator, or `inherited` from an input."""
+    """For a divergence: `introduced` by its operator, `inherited` from an input, or `untraced`: from no dumped one."""
     unreadable: str | None = None
     """The path of a file that kept it from being judged."""
 
@@ -97,7 +97,9 @@ def trace_origins(pairs: Sequence[Pair]) -> None:
             if pair.outcome is not Outcome.DIVERGED:
                 continue
             role = pair.entry.tensor.role
-            if role == "input" or (Outcome.DIVERGED in given and role != "parameter"):
+            if role == "input" and pair is first:
+                pair.origin = "untraced"
+            elif role == "input" or (Outcome.DIVERGED in given and role != "parameter"):
                 pair.origin = "inherited"
             elif given == {Outcome.MATCH} or (pair is first and role):
                 pair.origin = "introduced"

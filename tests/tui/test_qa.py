@@ -137,7 +137,7 @@ async def test_from_a_cell_to_the_line_in_the_log(tmp_path):
     async with opened(tmp_path) as user:
         await user.press("3")
         await user.sees("2 newly failing", "‼ 1 crashed")
-        await user.press("tab", "l", "enter")
+        await user.press("tab", "enter")
         await user.sees("only blend × PKD3→PLN3")
         assert user.column("verdict") == ["failed", "passed", "skipped"]
         await user.press("enter")

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from rich.cells import cell_len
+from textual.events import Key
 
 from benchtui.tables.ascii import to_ascii
 from tests.support import UNFINISHED, opened, write_build
@@ -194,3 +195,21 @@ async def test_any_size_works(cache, size):
         await user.press("s", "z", "w", "l", "G", "enter", "escape", "?", "escape")
         await user.pilot.resize_terminal(80, 24)
         await user.sees("Model", "gamma")
+
+
+async def test_keys_in_a_burst_keep_their_order_and_close_a_dialog_once(cache):
+    async with opened(cache) as user:
+        for burst in (
+            ["b"],
+            ["enter", "enter"],
+            ["escape"],
+            ["m"],
+            ["x", "enter"],
+            ["slash", *"gamma", "enter", "s"],
+        ):
+            for key in burst:
+                user.app.post_message(Key(key, {"slash": "/"}.get(key, key if len(key) == 1 else None)))
+            await user.pilot.pause()
+            await user.pilot.pause()
+        await user.sees("/ gamma", "1 of 4", "▼")
+        assert "merged" not in user.text

@@ -39,12 +39,15 @@ def run(arguments: Namespace) -> int:
         )
         raise UsageError(f"no runs in {empty}" if empty else "the two have no measurement or check in common")
     if unsure := found.totals["unsure"]:
-        hint = (
-            "--threshold PERCENT decides them"
-            if request.threshold is None
-            else "their figures cannot be right"
+        impossible = sum(change.judgement.why is Why.SUSPECT for change in found.changes)
+        hints = [f"{impossible:,} with a figure that cannot be right"] * bool(impossible)
+        hints += [f"--threshold PERCENT decides {'the others' if impossible else 'them'}"] * (
+            impossible < unsure
         )
-        tell(f"benchtui: {unsure:,} unsure; {hint}")
+        tell(f"benchtui: {unsure:,} unsure; {'; '.join(hints)}")
+    if arguments.format == "csv":
+        for text in (*(f"now fails: {check}" for check in found.newly_failing), *found.warnings):
+            tell(f"benchtui: {text}")
     return 1 if found.is_bad else 2 if problems else 0
 
 

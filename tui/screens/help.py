@@ -46,8 +46,10 @@ _FILTERS = (
 )
 _MARKS = (
     ("▶", "active", "running"),
-    ("✗", "bad", "failed"),
-    ("?", "warn", "incomplete"),
+    ("✓", "good", "better"),
+    ("✗", "bad", "failed, worse"),
+    ("?", "warn", "incomplete, unsure"),
+    ("~", "dim", "noise"),
     ("!", "warn", "doubtful"),
     ("+", "good", "new or changed"),
     ("●", "active", "marked"),
@@ -62,7 +64,10 @@ def help_page() -> Notice:
             key, text = keys[row] if row < len(keys) else ("", "")
             pieces += [(key.ljust(key_width), "key"), (text.ljust(text_width), "")]
         lines.append(content(pieces))
-    lines += [Content(), content([("Filter", "strong"), ("  (c lists the names of the columns)", "dim")])]
+    lines += [
+        Content(),
+        content([("Filter", "strong"), ("  (c lists the columns; ctrl+p the keys of this screen)", "dim")]),
+    ]
     lines += [content([(example.ljust(22), "key"), (meaning, "")]) for example, meaning in _FILTERS]
     lines += [
         Content(),

@@ -78,6 +78,7 @@ class MainScreen(LiveScreen):
 
     async def on_mount(self) -> None:
         await self._bring_forward(self.current)
+        self.call_later(lambda: self.state_changed(self.state))  # The first walk may be over already.
         self.set_interval(1, self._show_running)
         self.set_interval(60, lambda: self.current.show(self.shown, force=True))
 

@@ -57,7 +57,7 @@ def open_comparison(app: App[Any], state: LiveState, pane: TablePane, request: V
     """Two marked tensors, two marked runs, the only two runs, two roots, or this run and one that is picked."""
     sheet, snapshot = pane.sheet, state.snapshot
     if sheet is None or not len(sheet.row_ids):
-        app.notify("There is nothing to compare here yet.")
+        app.notify("No rows are in view to compare.")
         return
     frame, chosen = sheet.view.frame, sheet.view.rows[pane.table.chosen_rows]
     if "_handle" in frame.arrays and pane.table.marks and len(chosen) == 2:

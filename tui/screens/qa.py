@@ -109,7 +109,10 @@ class QaTab(MainTab):
 
     def on_merged_table_opened(self) -> None:
         if self.grid.has_focus and self._sheet is not None and self.grid.cursor_rows:
-            self._cells = self._sheet.cells_at(self.grid.cursor_rows[0], self.grid.cursor_key)
+            cells = self._sheet.cells_at(self.grid.cursor_rows[0], self.grid.cursor_key)
+            if not any(cell in self._sheet.matrix.rows for cell in cells):
+                return
+            self._cells = cells
             self.show(self._state, force=True)
             self._pane.table.go_to_row(0)
             self._pane.take_focus()
@@ -186,6 +189,8 @@ class QaTab(MainTab):
             return present, qa_wording.badge(present)
 
         def arrived(outcome: tuple[Present, Toned] | Exception) -> None:
+            if not isinstance(outcome, Exception) and is_settled(state):
+                self._announce_failures(outcome[0])
             self._present, self._badge = (
                 (None, ("error", "bad")) if isinstance(outcome, Exception) else outcome
             )
@@ -222,8 +227,8 @@ class QaTab(MainTab):
         axes = self._axes.get(self._format) or matrices.usual_axes(checks, rows, formats[self._format])
         matrix = matrices.build_matrix(checks, rows, *axes)
         self._sheet = MatrixSheet(matrix)
-        if self.grid.cursor_key is None:
-            self.grid.cursor_key = self._sheet.headings[1].key
+        if not self.grid.was_moved and not self.grid.has_focus and not self._cells:
+            self.grid.cursor_key = self._sheet.first_key()
         self.grid.show(self._sheet, to_top=not self.grid.was_moved)
         self._size_matrix()
         shown: list[Toned] = [
@@ -280,4 +285,5 @@ class QaTab(MainTab):
             and rows
             and self._state.snapshot.runs_by_id.get(sheet.view.frame.text("run", sheet.view.rows[rows[0]]))
         )
-        return [(" · ".join(qa_wording.run_remarks(run)), "dim")] if run else []
+        remarks = " · ".join(qa_wording.run_remarks(run)) if run else ""
+        return [(f"{printable(run.title)}: ", ""), (remarks, "dim")] if run and remarks else []

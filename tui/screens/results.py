@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
 from benchtui.compare.baselines import Baseline
-from benchtui.compare.changes import Changes, without_changes
+from benchtui.compare.changes import CHANGE, Changes, without_changes
 from benchtui.compare.pivot import pivot_choices
 from benchtui.formats.base import Format
 from benchtui.model import Column, Role
@@ -82,7 +82,9 @@ class ResultsTab(MainTab):
         when_empty = _NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
         self.pane.show(self._shown[1], when_empty=when_empty, settled=is_settled(state), force=force)
         self._show_tabs()
-        has_changes = self._current in self._changes and len(self._changes[self._current].lineage.rows) > 0
+        has_changes = self.pane.sheet is not None and any(
+            slot.name == CHANGE.name for slot in self.pane.sheet.slots
+        )
         pinned = self._baseline != Baseline()
         self.pane.say(
             [(printable(f"vs {self._baseline.title} "), "active" if pinned else "dim")]

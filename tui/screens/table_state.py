@@ -76,7 +76,7 @@ class TableState:
     def what_hides_rows(self) -> list[Toned]:
         said = [
             f"/ {printable(self.filter_text)} " * bool(self.filter_text),
-            "only failures " * self.query.only_faults,
+            "only failures and warnings " * self.query.only_faults,
         ]
         return [(text, "active") for text in said if text]
 

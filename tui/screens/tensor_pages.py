@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from textual.message_pump import MessagePump
 
@@ -113,9 +114,14 @@ class HeatPage(Page):
         scale = f"each cell: the most unusual of up to {self.cell_steps[0]}×{self.cell_steps[1]}" * (
             self.cell_steps != (1, 1)
         )
+        titles, scales = [panel.title or scale for panel in panels], pictures
+        if len(pictures) == 3:
+            # The two sides share their shades, and the larger an error the brighter, whatever its sign.
+            pictures = [*pictures[:2], np.abs(pictures[2])]
+            titles[2], scales = "|difference|", [np.array(pictures[:2])] * 2 + [np.append(pictures[2], 0)]
         blocks = [
-            tensor_drawing.heat_map(panel.title or scale, picture, plane, room[1], room[0])
-            for panel, picture in zip(panels, pictures, strict=True)
+            tensor_drawing.heat_map(*parts, plane, room[1], room[0])
+            for parts in zip(titles, pictures, scales, strict=True)
         ]
         return tensor_drawing.side_by_side(blocks, room[1] + 1)
 

@@ -57,6 +57,7 @@ BUILDS = Table(
         _SOFTWARE,
     ),
     merge_keys=("model", "device", "dtype", "backend", "system", "software"),
+    shares_fate=True,
 )
 
 SCENARIOS = Table(

@@ -47,5 +47,7 @@ _COLUMNS = (
 )
 _MERGE_KEYS = ("model", "target", "arch", "optimisation")
 
-IN_TICKS = Table("tflm", tuple(column for column in _COLUMNS if column is not _TIME), _MERGE_KEYS)
-WITH_TIME = Table("tflm", _COLUMNS, _MERGE_KEYS)
+IN_TICKS = Table(
+    "tflm", tuple(column for column in _COLUMNS if column is not _TIME), _MERGE_KEYS, shares_fate=True
+)
+WITH_TIME = Table("tflm", _COLUMNS, _MERGE_KEYS, shares_fate=True)

@@ -40,6 +40,7 @@ class Tflm(Format):
     looks_for = "TFLite Micro benchmark output and serial captures, under any name"
     run_labels = ("model", "target")
     series = ("model",)
+    repeats_its_checks = False
     matrix = ("model", "target")
 
     def __init__(self, options: Options) -> None:

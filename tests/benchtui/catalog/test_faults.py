@@ -312,7 +312,8 @@ def test_what_is_past_a_limit_is_refused_under_a_cap(tmp_path):
     age(*(tmp_path / name for name in HOSTILE))
     script = (
         "import resource, sys; from tui.cli import main;"
-        "resource.setrlimit(resource.RLIMIT_DATA, (700 << 20,) * 2); resource.setrlimit(resource.RLIMIT_CPU, (60, 60));"
+        "resource.setrlimit(resource.RLIMIT_DATA, (700 << 20,) * 2);"
+        "resource.setrlimit(resource.RLIMIT_CPU, (60, 60));"
         "sys.exit(main(['report', sys.argv[1]]))"
     )
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
