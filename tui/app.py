@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.events import Event, Key
 from textual.filter import LineFilter
 from textual.message import Message
 from textual.screen import Screen
@@ -28,6 +29,7 @@ from widgets.text_filter import TextFilter
 _MIN_PAUSE_SECONDS = 0.05
 # Updates may take a fifth of the UI thread, so keys are answered however fast files change.
 _REST_PER_WORK = 4
+_TYPING_PAUSE_SECONDS, _KEYS_FIRST = 0.25, 40
 
 
 class StateChanged(Message):
@@ -61,6 +63,7 @@ class BenchApp(App[None]):
         self.catalog = catalog
         self.main = MainScreen(catalog.state, request or ViewRequest(), catalog.formats, caption, bell=bell)
         self._is_resting = False
+        self._cost = self._last_update = self._last_key = 0.0
 
     def get_default_screen(self) -> Screen[Any]:
         return self.main
@@ -99,16 +102,27 @@ class BenchApp(App[None]):
         state = self.catalog.state
         if self._is_resting or state is self.main.state:
             return
+        # An update of a large table would hold up the next key, so it waits for a pause in typing, though not long.
+        now = time.monotonic()
+        if (
+            now - self._last_key < _TYPING_PAUSE_SECONDS
+            and now - self._last_update < self._cost * _KEYS_FIRST
+        ):
+            self._rest(_MIN_PAUSE_SECONDS)
+            return
         started = time.thread_time()
         with self.batch_update():
             self.main.show(state)
             for screen in self.screen_stack[1:]:
                 if isinstance(screen, LiveScreen):
                     screen.show(state)
-        self._is_resting = True
-        self.set_timer(
-            max((time.thread_time() - started) * _REST_PER_WORK, _MIN_PAUSE_SECONDS), self._end_rest
-        )
+        self._cost, self._last_update = time.thread_time() - started, time.monotonic()
+        self._rest(max(self._cost * _REST_PER_WORK, _MIN_PAUSE_SECONDS))
+
+    async def on_event(self, event: Event) -> None:
+        if isinstance(event, Key):
+            self._last_key = time.monotonic()
+        await super().on_event(event)
 
     def action_save_copy(self) -> None:
         """For terminals that drop what is sent to their clipboard."""
@@ -122,6 +136,10 @@ class BenchApp(App[None]):
 
     def action_help(self) -> None:
         self.push_screen(help_page())
+
+    def _rest(self, seconds: float) -> None:
+        self._is_resting = True
+        self.set_timer(seconds, self._end_rest)
 
     def _end_rest(self) -> None:
         self._is_resting = False

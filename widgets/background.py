@@ -8,6 +8,7 @@ from typing import TypeVar
 from textual.message_pump import MessagePump
 
 T = TypeVar("T")
+_LONGEST_REST_SECONDS = 3.0
 AFTER_THE_FRAME = 0.15
 """Seconds. Work that starts at once would share the interpreter with the drawing that it follows."""
 
@@ -81,8 +82,8 @@ class Latest:
 
             def finish(outcome: T | Exception) -> None:
                 done(outcome)
-                # Resting as long as it worked leaves half a core, however fast it is asked.
-                self._start_in(max(self._delay, time.monotonic() - started))
+                # However fast it is asked, it works for a quarter of the time at most.
+                self._start_in(max(self._delay, min(3 * (time.monotonic() - started), _LONGEST_REST_SECONDS)))
 
             in_background(self._owner, work, finish)
 

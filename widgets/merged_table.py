@@ -160,7 +160,7 @@ class MergedTable(ScrollView, can_focus=True):
         self.repaint()
 
     def on_resize(self) -> None:
-        self._painter = None
+        self._reveal_column()
         if self._map and self.has_focus:
             self._scroll_to_line(round(self.scroll_y), reveal_cursor=True)
         self.post_message(self.Resized())

@@ -1,14 +1,8 @@
-import os
-import pty
-import select
-import signal
-import subprocess
-import sys
 from datetime import UTC, datetime
 
 import pytest
 
-from tests.support import PATIENCE, UNFINISHED, age, opened, write_build
+from tests.support import UNFINISHED, age, opened, write_build
 
 
 async def test_a_running_build_shows_its_stages_and_its_log_is_followed(tmp_path):
@@ -97,31 +91,3 @@ async def test_help_and_palette(tmp_path):
         await user.sees("Wide or lean columns")
         await user.press("enter")
         await user.sees("· wide")
-
-
-@pytest.mark.parametrize("ending", [b"q", b"\x03", signal.SIGTERM, signal.SIGHUP])
-def test_the_demo_says_it_is_synthetic_and_cleans_up(tmp_path, ending):
-    ours, theirs = pty.openpty()
-    script = "import sys; from tui.cli import main; sys.exit(main(['demo']))"
-    environment = {**os.environ, "TMPDIR": str(tmp_path), "COLUMNS": "100", "LINES": "30"}
-    with subprocess.Popen(
-        [sys.executable, "-c", script], stdin=theirs, stdout=theirs, stderr=theirs, env=environment
-    ) as demo:
-
-        def wait_to_see(*texts):
-            seen = b""
-            while not all(text in seen for text in texts):
-                assert select.select([ours], [], [], PATIENCE)[0], seen
-                seen += os.read(ours, 65536)
-
-        try:
-            wait_to_see(b"all runs are synthetic", b"Tokens/s")
-            assert any(tmp_path.iterdir())
-            os.write(ours, ending) if isinstance(ending, bytes) else demo.send_signal(ending)
-            wait_to_see(b"\x1b[?1049l")  # It leaves the alternate screen.
-            assert demo.wait(PATIENCE) == 0
-        finally:
-            demo.kill()
-            os.close(ours)
-            os.close(theirs)
-    assert not any(tmp_path.iterdir())

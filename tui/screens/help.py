@@ -69,8 +69,9 @@ def help_page() -> Notice:
         content([("Filter", "strong"), ("  (c lists the columns; ctrl+p the keys of this screen)", "dim")]),
     ]
     lines += [content([(example.ljust(22), "key"), (meaning, "")]) for example, meaning in _FILTERS]
-    lines += [
-        Content(),
-        content(piece for mark, tone, text in _MARKS for piece in ((mark, tone), (f" {text}  ", ""))),
-    ]
+    lines.append(Content())
+    for marks in (_MARKS[:4], _MARKS[4:]):
+        lines.append(
+            content(piece for mark, tone, text in marks for piece in ((mark, tone), (f" {text}   ", "")))
+        )
     return Notice("Help", Content("\n").join(lines))

@@ -63,7 +63,7 @@ class MainScreen(LiveScreen):
         self._may_pick_tab = True
         self._paused: LiveState | None = None
         self._waiting = 0
-        self._updated: float | None = None
+        self._updated = time.time()
         self._top, self._tab_bar, self._hints = Bar(id="top"), TabBar(), KeyHints()
         self._running_lines = [Bar() for _ in range(_MOST_RUNNING)]
 

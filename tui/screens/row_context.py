@@ -11,6 +11,7 @@ from benchtui.model import LIST_SEPARATOR
 from benchtui.tables.cells import ColumnCells
 from benchtui.tables.remarks import row_remark
 from benchtui.text import printable
+from tui.guidance import short_path
 from tui.sheet import Sheet
 from widgets.merged_table import MergedTable
 from widgets.tones import Toned, content
@@ -38,7 +39,7 @@ def context_line(sheet: Sheet, table: MergedTable, explain: Explain) -> list[Ton
         return [(about.partition(". ")[2], "dim")]
     said: list[Toned] = []
     if (len(rows) == 1 or slot.is_key) and (text := slot.cells.whole(row)):
-        said.append((f"{printable(slot.cells.column.title)}: {text}", "dim"))
+        said.append((f"{printable(slot.cells.column.title)}: {short_path(text)}", "dim"))
     if len(rows) == 1 and sheet.has_metrics:
         said.append(row_remark(frame, row))
     elif len(rows) == 1 and slot.name not in ("note", "message"):

@@ -15,7 +15,7 @@ from benchtui.watch.watcher import Mode, RootState
 from widgets.tones import Toned
 
 
-def watch_status(roots: Sequence[RootState], updated: float | None) -> list[Toned]:
+def watch_status(roots: Sequence[RootState], updated: float) -> list[Toned]:
     """It says "live" only while every root is."""
     modes = [root.mode for root in roots]
     if stopped := next((root for root in roots if root.mode is Mode.STOPPED), None):
@@ -29,9 +29,7 @@ def watch_status(roots: Sequence[RootState], updated: float | None) -> list[Tone
     pieces: list[Toned] = [("polling", "active") if Mode.POLLING in modes else ("live", "good")]
     if missing:
         pieces.append((f" · {plural(missing, 'path')} missing", "warn"))
-    if updated is not None:
-        pieces.append((f" · updated {datetime.fromtimestamp(updated):%H:%M:%S}", "dim"))
-    return pieces
+    return [*pieces, (f" · updated {datetime.fromtimestamp(updated):%H:%M:%S}", "dim")]
 
 
 def runs_changed(shown: Snapshot, latest: Snapshot) -> int:

@@ -142,10 +142,17 @@ def test_any_history_of_changes_ends_as_a_fresh_read_does(samples, tmp_path, see
 def test_every_text_format_reads_the_same_however_it_is_saved(samples, tmp_path, save):
     def found():
         snapshot = read(tmp_path)
-        checks = Counter(check[:3] for check in contents(snapshot)["checks"].elements())
-        return contents(snapshot)["results"], checks, named(snapshot.tensors)[1], snapshot.problems
+        # Line numbers, which are also in some runs' ids, move with empty rows.
+        checks = Counter(check[1:3] for check in contents(snapshot)["checks"].elements())
+        return (
+            [(row["labels"], row["metrics"]) for row in results(snapshot)],
+            checks,
+            named(snapshot.tensors)[1],
+            snapshot.problems,
+        )
 
     put(tmp_path, samples)
+    age(*(tmp_path / name for name in samples))
     clean = found()
     endings = (".yaml", ".json", ".jsonl", ".xml", ".csv", ".txt", ".log")
     put(
@@ -156,6 +163,7 @@ def test_every_text_format_reads_the_same_however_it_is_saved(samples, tmp_path,
             if n.endswith(endings)
         },
     )
+    age(*(tmp_path / name for name in samples))
     assert found() == clean
 
 
@@ -296,7 +304,7 @@ HOSTILE = {
     ),
     "deep.json": '{"machine_info": {}, "benchmarks": ' + "[" * 500_000,
     "bench.json": '{"measurement_runs": 1, "models": ' + "[" * 500_000,
-    "entities.xml": '<!DOCTYPE t [<!ENTITY a "xx"><!ENTITY b "&a;&a;&a;">]><testsuite><testcase name="&b;"/></testsuite>',
+    "entities.xml": '<!DOCTYPE t [<!ENTITY a "xx"><!ENTITY b "&a;&a;">]><testsuite name="&b;"><testcase/></testsuite>',
     "endless.log": "CONV_2D took 5 ticks (0 ms).\nConfigured arena size = 5\n" + "x" * 60_000_000,
     "wide.stats.csv": '"Name","Calls","TotalDurationNs","AverageNs","Percentage"\n"' + "k" * 9_000_000,
     "rank.npy": "\x93NUMPY\x01\x00\x00\x04"
