@@ -2,6 +2,7 @@
 
 import time
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,13 @@ _BLOCK_ROWS = 32
 _NO_FLAG = Cell(" ")
 
 
+class _Made(NamedTuple):
+    text: RowText
+    as_repeat: RowText
+    """Without what the row above, if it is of the same run, has said already."""
+    changed: float
+
+
 class Sheet:
     def __init__(self, view: View, room: int, choice: Choice) -> None:
         self.view = view
@@ -43,7 +51,7 @@ class Sheet:
         self.has_metrics = "status" in self._frame.columns and any(
             c.role is Role.METRIC for c in self._frame.columns.values()
         )
-        self._rows: dict[int, RowText] = {}
+        self._rows: dict[int, _Made] = {}
         self._summaries: dict[int, RowText] = {}
 
     @cached_property
@@ -59,7 +67,11 @@ class Sheet:
 
     def fresh_until(self) -> float | None:
         """When the next mark of a change runs out."""
-        ends = self._frame.numbers("_changed", self.view.rows) + FRESH_SECONDS
+        frame = self._frame
+        changed = frame.remembered(
+            "changed", lambda: frame.numbers("_changed", frame.rows[frame.filled("_changed", frame.rows)])
+        )
+        ends = changed + FRESH_SECONDS
         ends = ends[ends > time.monotonic()]
         return float(ends.min()) if len(ends) else None
 
@@ -68,13 +80,9 @@ class Sheet:
             self._rows.clear()
         if index not in self._rows:
             self._make_block(index - index % _BLOCK_ROWS)
-        text, rows = self._rows[index], self.view.rows
-        if repeats and self._frame.text("run", rows[index]) == self._frame.text("run", rows[index - 1]):
-            pairs = zip(self.slots, text.cells, strict=True)
-            text = text._replace(
-                cells=[(" " * s.width, "") if s.cells.column.per_run else cell for s, cell in pairs]
-            )
-        return text._replace(is_fresh=self._is_fresh(rows[index : index + 1]))
+        made = self._rows[index]
+        text = made.as_repeat if repeats else made.text
+        return text._replace(is_fresh=True) if made.changed > time.monotonic() - FRESH_SECONDS else text
 
     def summary(self, group: int) -> RowText:
         rows = self.view.group_rows(group)
@@ -135,11 +143,18 @@ class Sheet:
         rows = self.view.rows[start : start + _BLOCK_ROWS]
         by_column = [slot.cells.fitted(rows, slot.width, slot.deviation_width) for slot in self.slots]
         is_fault = faults(self._frame, rows) if self.has_metrics else None
+        runs = self._frame.codes("run", self.view.rows[max(start - 1, 0) : start + _BLOCK_ROWS]).tolist()
+        runs = runs if start else [-1, *runs]
+        blanks = [Cell(" " * slot.width) if slot.cells.column.per_run else None for slot in self.slots]
+        changed = self._frame.numbers("_changed", rows).tolist()
         for at, row in enumerate(rows.tolist()):
             cells = [column[at] for column in by_column]
-            self._rows[start + at] = (
-                RowText(cells) if is_fault is None else self._result(row, cells, is_fault[at])
-            )
+            text = as_repeat = RowText(cells) if is_fault is None else self._result(row, cells, is_fault[at])
+            if runs[at] == runs[at + 1]:
+                as_repeat = text._replace(
+                    cells=[blank or cell for blank, cell in zip(blanks, cells, strict=True)]
+                )
+            self._rows[start + at] = _Made(text, as_repeat, changed[at])
 
     def _result(self, row: int, cells: list[Cell], is_fault: bool) -> RowText:
         frame = self._frame

@@ -78,6 +78,7 @@ class MergedTable(ScrollView, can_focus=True):
         self._painter: Painter | None = None
         self._looks: dict[str, Style] = {}
         self._drawn: dict[int, Strip] = {}
+        self._painted: dict[int, tuple[Painter, tuple[RowText, LineState], Strip]] = {}
 
     @property
     def room(self) -> int:
@@ -141,9 +142,11 @@ class MergedTable(ScrollView, can_focus=True):
 
     def repaint(self) -> None:
         """Sends only the lines that differ from those on screen."""
-        for y, drawn in [*self._drawn.items()]:
-            if y < self.size.height and self._paint(y) != drawn:
-                self.refresh(Region(0, y, self.size.width, 1))
+        width, height = self.size
+        drawn = [*self._drawn.items()]
+        changed = [y for y, old in drawn if y < height and (new := self._paint(y)) is not old and new != old]
+        if changed:
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def render_line(self, y: int) -> Strip:
         self._drawn[y] = self._paint(y)
@@ -273,7 +276,8 @@ class MergedTable(ScrollView, can_focus=True):
         top = max(min(top, len(self._map or ()) - self._height), 0)
         if top != self.scroll_y:
             self.scroll_to(y=top, animate=False, force=True, immediate=True)
-        self.repaint()
+        else:
+            self.repaint()
         self.post_message(self.CursorMoved())
 
     def _reveal_column(self) -> None:
@@ -332,4 +336,8 @@ class MergedTable(ScrollView, can_focus=True):
             and int(source.row_ids[rows[0]]) in self.marks,
             cursor_column=self._cursor_column if line == self.cursor_line and self._shows_cursor else None,
         )
-        return painter.line(text, state)
+        # Most lines are as they were, and putting one together costs more than finding that out.
+        known = self._painted.get(y)
+        if known is None or known[0] is not painter or known[1] != (text, state):
+            known = self._painted[y] = painter, (text, state), painter.line(text, state)
+        return known[2]

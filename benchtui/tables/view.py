@@ -56,7 +56,9 @@ def build_view(frame: Frame, query: Query, within: Indices | None = None) -> Vie
         is_member[members] = True
         rows = rows[is_member[rows]]
     keys = [_sort_key(frame, rows, sort) for sort in query.sort]
-    order = np.lexsort(keys[::-1]) if keys else np.arange(len(rows))
+    order = (
+        _stable_order(keys[0]) if len(keys) == 1 else np.lexsort(keys[::-1]) if keys else np.arange(len(rows))
+    )
     if not query.group or not len(rows):
         return View(frame, query, rows[order], np.arange(len(rows) + 1), frame.ids[rows[order]])
 
@@ -73,6 +75,14 @@ def build_view(frame: Frame, query: Query, within: Indices | None = None) -> Vie
     order = order[np.argsort(place[groups[order]], kind="stable")]
     starts = np.concatenate(([0], np.cumsum(np.bincount(groups)[group_order])))
     return View(frame, query, rows[order], starts, ids[group_order])
+
+
+def _stable_order(key: Numbers) -> Indices:
+    """NumPy's unstable sort is several times quicker than its stable one, even with the ties put right after."""
+    order = np.argsort(key)
+    ordered = key[order]
+    ties = np.concatenate(([0], np.cumsum(ordered[1:] != ordered[:-1])))[: len(key)]
+    return np.sort(ties << 32 | order) & 0xFFFFFFFF
 
 
 def _groups(frame: Frame, names: Sequence[str]) -> tuple[Ids, NDArray[np.int32]]:

@@ -78,7 +78,7 @@ class TablePane(Vertical):
         self._toolbar, self._context_line, self._message = TabBar(), Bar(), Static()
         self._input = FilterInput(_FILTER_EXAMPLE, self._typed)
         self._wants_focus = self._was_settled = False
-        self._unmark: Timer | None = None
+        self._timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
         message = Reading(self._message, can_focus=False)
@@ -257,12 +257,15 @@ class TablePane(Vertical):
         self._describe()
         self._unmark_later()
 
-    def _unmark_later(self) -> None:
+    def _unmark(self) -> None:
         self.table.repaint()
-        if self._unmark is not None:
-            self._unmark.stop()
+        self._unmark_later()
+
+    def _unmark_later(self) -> None:
+        if self._timer is not None:
+            self._timer.stop()
         if until := self.sheet and self.sheet.fresh_until():
-            self._unmark = self.set_timer(max(until - time.monotonic(), 0.25), self._unmark_later)
+            self._timer = self.set_timer(max(until - time.monotonic(), 0.25), self._unmark)
 
     def _describe(self) -> None:
         if self.sheet is None:
