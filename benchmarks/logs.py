@@ -66,7 +66,8 @@ def _one_more_line(path: str, text: str) -> float:
     catalog = Catalog(all_formats(), live=True)
     ingest = Ingest(Root(path), 0, catalog, Ownership(1))
     watcher = Watcher(Root(path), ingest, ingest.skip_folder, poll=1e-9)
-    watcher.walk_all()
+    while not watcher.first_walk_done:
+        watcher.step()
     times = []
     with open(path, "a", newline="") as log:
         for line in text.splitlines(keepends=True)[:400]:

@@ -86,7 +86,7 @@ def large(folder: Path, gibibytes: int) -> list[Figure]:
         answers = []
         for key, at_work, done in (
             ("\r", "statistics ", "elements"),
-            ("2", "drawing ", "░"),
+            ("2", "drawing ", "each cell"),
             ("\x1b", "", "Tensors"),
             ("d", "comparing ", "First divergence"),
         ):

@@ -21,7 +21,9 @@ class Printed(NamedTuple):
 def command(capsys):
     def run(*words):
         status = main([str(word) for word in words])
-        gc.enable()  # A command turns it off, since its process is about to end.
+        # A command turns the collector off, since its process is about to end.
+        gc.unfreeze()
+        gc.enable()
         return Printed(status, *capsys.readouterr())
 
     return run

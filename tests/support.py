@@ -19,7 +19,7 @@ from benchtui.watch.roots import Root
 from benchtui.watch.watcher import Mode
 from tui.app import BenchApp
 
-CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+CORPUS = (Path(__file__).parents[2] / "shared" / "corpus").resolve()
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus beside the checkout")
 LONG_AGO = datetime(2025, 3, 1, 12, tzinfo=UTC).timestamp()
 PATIENCE = float(os.environ.get("BENCHTUI_TEST_PATIENCE", 30))

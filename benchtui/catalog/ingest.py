@@ -74,7 +74,9 @@ class Ingest:
         if self._named_file is not None:
             names = [name for name in names if name == self._named_file]
         for name in names:
-            self._look_at(folder, name, changed=True)
+            # Most files of a build are passed over in silence, and a single read has nothing to forget of them.
+            if self._catalog.live or self._named_file or self._skip_file(folder, name) is None:
+                self._look_at(folder, name, changed=True)
         for name in dependants:
             self._look_at(folder, name, changed=True, touched=True)
         if self._named_file is None or folder.error:
@@ -98,6 +100,12 @@ class Ingest:
             if at_once or due <= now:
                 del self._second_looks[path]
                 self._look_at(folder, name, changed=False)
+
+    def _skip_file(self, folder: Folder, name: str) -> str | None:
+        for rule in self._file_rules:
+            if (reason := rule(folder, name)) is not None:
+                return reason
+        return None
 
     def _give_folder(self, folder: Folder) -> None:
         for known in self._folder_formats:
@@ -131,11 +139,13 @@ class Ingest:
             self._second_looks.pop(path, None)
             self._files.not_read(path, folder.ignored.get(name), is_news=self.is_news)
             return
-        if claim is None and self._named_file is None:
-            for rule in self._file_rules:
-                if (reason := rule(folder, name)) is not None:
-                    self._files.not_read(path, reason, is_news=self.is_news)
-                    return
+        if (
+            claim is None
+            and self._named_file is None
+            and (reason := self._skip_file(folder, name)) is not None
+        ):
+            self._files.not_read(path, reason, is_news=self.is_news)
+            return
         file = File(
             folder,
             name,
@@ -172,7 +182,7 @@ class Ingest:
 
     def _already_searched(self, folder: Folder, name: str, path: str) -> int:
         """A large file of no known format is searched only where it has grown."""
-        stamp, earlier = folder.files[name], self._searched.get(path)
+        stamp, earlier = folder.stamp(name), self._searched.get(path)
         if stamp.size > _REWRITE_CHECK_BYTES:
             self._searched[path] = stamp
         grew = earlier is not None and earlier.inode == stamp.inode and earlier.size < stamp.size

@@ -17,7 +17,7 @@ from benchtui.model import Column, Kind, Metric, Role, Table
 Row = dict[str, Any]
 """Plain values by column, a metric as a plain tuple, and a unique `_id`. Absent and None are both blank."""
 
-_BATCH_ROWS = 4096
+_BATCH_ROWS = 512  # Few enough to be in the processor's cache still when they are turned into columns.
 _UNIT_LADDERS = {
     "s": (("ns", 1e-6), ("µs", 1e-3), ("ms", 1.0)),
     "B": (("B", 2.0**13), ("KiB", 2.0**20), ("MiB", 2.0**30), ("GiB", float("inf"))),

@@ -36,7 +36,7 @@ class File:
         self.folder = folder
         self.name = name
         self.path = os.path.join(folder.path, name)
-        self.stamp: Stamp = folder.files[name]
+        self.stamp: Stamp = folder.stamp(name)
         self.named = named
         """The user gave this very file as a root."""
         self._searched = searched

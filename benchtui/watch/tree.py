@@ -20,12 +20,17 @@ class Stamp(NamedTuple):
     inode: int
     ctime: float
 
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(status.st_mtime, status.st_size, status.st_ino, status.st_ctime)
+
 
 @dataclass(slots=True)
 class Folder:
     path: str
     """A real path, so that a folder reached in two ways is one folder."""
-    files: dict[str, Stamp] = field(default_factory=dict)
+    files: dict[str, Stamp | None] = field(default_factory=dict)
+    """A single read has nothing to compare stamps with, and leaves them None until `stamp` is asked."""
     children: dict[str, str] = field(default_factory=dict)
     """The real paths of the subfolders that are walked, by name."""
     ignored: dict[str, str] = field(default_factory=dict)
@@ -34,6 +39,16 @@ class Folder:
     mtime: float = 0.0
     made: float | None = None
     """Its mtime when it was first listed. None before that, and once it is gone."""
+
+    def stamp(self, name: str) -> Stamp:
+        found = self.files[name]
+        if found is None:
+            try:
+                found = Stamp.of(os.stat(os.path.join(self.path, name)))
+            except OSError:
+                found = Stamp(0, 0, 0, 0)  # Opening it will say why.
+            self.files[name] = found
+        return found
 
 
 class Listener(Protocol):
@@ -52,7 +67,9 @@ def _within(path: str, folder: str) -> bool:
 class Tree:
     """New folders wait in a queue, newest first, so the caller decides how much to walk at a time."""
 
-    def __init__(self, top: str, listener: Listener, skip: SkipRule, *, recursive: bool = True) -> None:
+    def __init__(
+        self, top: str, listener: Listener, skip: SkipRule, *, recursive: bool = True, once: bool = False
+    ) -> None:
         self.top = top
         self.recursive = recursive
         self.folders: dict[str, Folder] = {top: Folder(top)}
@@ -60,6 +77,7 @@ class Tree:
         """The folders in which new folders are likely to appear."""
         self._listener = listener
         self._skip = skip
+        self._once = once
         self._queue: list[tuple[float, str]] = [(0.0, top)]
 
     @property
@@ -95,6 +113,10 @@ class Tree:
         for name in changed:
             self._forget(folder, name)
         for entry in entries:
+            if self._once and entry.is_file(follow_symlinks=False):
+                folder.files[entry.name] = None
+                changed.append(entry.name)
+                continue
             # Ten thousand builds are listed without a stat for each.
             if (
                 known
@@ -156,7 +178,7 @@ class Tree:
         except OSError as failure:
             return self._ignore(folder, name, failure.strerror or str(failure))
         if stat.S_ISREG(status.st_mode):
-            stamp = Stamp(status.st_mtime, status.st_size, status.st_ino, status.st_ctime)
+            stamp = Stamp.of(status)
             if folder.files.get(name) == stamp:
                 return False
             if name in folder.children or name in folder.ignored:

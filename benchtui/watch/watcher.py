@@ -110,7 +110,7 @@ class Watcher:
 
     def walk_all(self) -> None:
         """Reads everything once, with no watching."""
-        self._follow_root()
+        self._follow_root(once=True)
         while self._tree and self._tree.waiting:
             self._tree.walk_next()
 
@@ -132,7 +132,7 @@ class Watcher:
             self._hints.stop()
             self._hints = None
 
-    def _follow_root(self) -> None:
+    def _follow_root(self, *, once: bool = False) -> None:
         """A root may appear, vanish, be made again, or be a link that now points elsewhere."""
         real = os.path.realpath(self.root.path)
         identity: tuple[str, int | None] | None = None
@@ -154,7 +154,7 @@ class Watcher:
         if identity is not None:
             self._listener.root_found(real, is_file=is_file)
             top = os.path.dirname(real) if is_file else real
-            self._tree = Tree(top, self._listener, self._skip, recursive=not is_file)
+            self._tree = Tree(top, self._listener, self._skip, recursive=not is_file, once=once)
 
     def _start_events(self, tree: Tree) -> None:
         """Setting up watches walks the whole tree, so it waits until the first rows are out."""

@@ -21,9 +21,11 @@ from tui.terminal import has_only_ascii
 def read(roots: Sequence[Root], formats: Sequence[Format], *, checks: bool) -> tuple[Snapshot, list[str]]:
     gc.disable()  # A command ends soon and makes no cycles, and looking for them takes a fifth of its time.
     try:
-        return read_once(roots, formats, checks=checks)
+        found = read_once(roots, formats, checks=checks)
     except OSError as error:
         raise UsageError(f"cannot read {error.filename}: {error.strerror}") from error
+    gc.freeze()  # Python collects once more as it exits, even so.
+    return found
 
 
 def show(text: str, kind: str) -> None:

@@ -66,7 +66,7 @@ class DumpFolder:
 
     def real_name(self, digits: str) -> str | None:
         """The name that was too long for a file."""
-        stamp = self.folder.files.get(MAPPING)
+        stamp = self.folder.stamp(MAPPING) if MAPPING in self.folder.files else None
         if stamp != self._mapping_stamp:
             self._mapping_stamp, self._real_names = stamp, {}
             # The file's own reader reports why it cannot be read.

@@ -84,7 +84,7 @@ def to_run(file: File, stats: Document, state: Document) -> Run:
     if unfinished:
         run.may_continue = True
         run.owner = label(state.get("uid"))
-        run.last_write = max(stamp.mtime for stamp in folder.files.values())
+        run.last_write = max(folder.stamp(sibling).mtime for sibling in folder.files)
         if "build_status" in stats and file.stamp.mtime < started + sum(durations) + _OWN_WRITE_SLACK_SECONDS:
             run.own_write = run.last_write
     return run

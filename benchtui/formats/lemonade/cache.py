@@ -139,6 +139,7 @@ def _shared(keys: frozenset[str]) -> frozenset[str]:
     return keys
 
 
+@lru_cache(maxsize=256)
 def _is_companion(name: str) -> bool:
     return is_state_file(name) or (name.startswith("log_") and name.endswith(".txt"))
 

@@ -207,7 +207,8 @@ def test_no_row_flickers_in_a_recorded_run(tmp_path):
     folder = tmp_path / "builds" / "replayed"
     folder.mkdir(parents=True)
     catalog, ingest, watcher = stepped(tmp_path)
-    watcher.walk_all()
+    while not watcher.first_walk_done:
+        watcher.step()
     ingest.is_news = True
     cells, seen = set(), []
     for step in map(json.loads, trace):

@@ -19,8 +19,9 @@ from benchtui.formats.msprobe.format import Msprobe
 from benchtui.tensors.handles import TensorError
 from benchtui.watch.roots import Root
 from benchtui.watch.tree import Tree
+from tests import support
 
-CORPUS = Path(__file__).resolve().parents[3].parent / "shared" / "corpus" / "ascend"
+CORPUS = support.CORPUS / "ascend"
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="the sample corpus is not here")
 
 

@@ -2,11 +2,12 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
-CORPUS = Path(__file__).resolve().parents[4].parent / "shared" / "corpus" / "rpp"
+from tests import support
+
+CORPUS = support.CORPUS / "rpp"
 FACTS = json.loads((CORPUS / "expected" / "facts.json").read_text()) if CORPUS.is_dir() else {}
 
 pytestmark = pytest.mark.skipif(not FACTS, reason="the corpus is absent")

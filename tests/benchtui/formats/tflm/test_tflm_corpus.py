@@ -1,12 +1,12 @@
 import json
-from pathlib import Path
 
 import pytest
 
 from benchtui.model import Status
+from tests import support
 from tests.benchtui.formats.tflm.reading import Capture, cells, section
 
-CORPUS = Path(__file__).parents[5] / "shared" / "corpus" / "tflm"
+CORPUS = support.CORPUS / "tflm"
 EXPECTED = json.loads((CORPUS / "expected" / "expected.json").read_text()) if CORPUS.exists() else {}
 STATUSES = {"ok": Status.FINISHED, "failed": Status.FAILED, "incomplete": Status.INCOMPLETE}
 NEVER_ENDED = 2**32 - 1

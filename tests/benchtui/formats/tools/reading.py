@@ -1,7 +1,6 @@
 """Reads files through the catalog, and gives its frames as lists of dicts."""
 
 import os
-from pathlib import Path
 
 import pytest
 
@@ -15,9 +14,10 @@ from benchtui.formats.own_table import OwnTable
 from benchtui.formats.pymlbenchmark.format import Pymlbenchmark
 from benchtui.formats.pytest_benchmark import PytestBenchmark
 from benchtui.watch.roots import Root
+from tests import support
 
 FORMATS = (Junit, GoogleBenchmark, PytestBenchmark, Hyperfine, LlamaBench, Pymlbenchmark, OwnTable)
-CORPUS = Path(__file__).parents[5] / "shared" / "corpus"
+CORPUS = support.CORPUS
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus")
 
 _PER_READ = ("run", "name", "started", "path", "line")
