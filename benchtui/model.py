@@ -137,7 +137,7 @@ class Check:
     """The line of `path` behind the verdict, counted from 1."""
     tensors: tuple[Tensor, Tensor] | None = None
     """The golden and the candidate tensor behind it."""
-    rule: str = "pymlbenchmark"
+    rule: str = "similarity"
     """The rule of `benchtui diff` that those tensors were judged by."""
     silent: bool = False
     """It is not listed or counted. It only shows that an earlier verdict no longer stands."""

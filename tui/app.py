@@ -1,6 +1,7 @@
 """Wires the live catalog to the screens."""
 
 import asyncio
+import os
 import signal
 import time
 from collections.abc import Iterable, Sequence
@@ -24,6 +25,7 @@ from tui.screens.base import LiveScreen
 from tui.screens.help import help_page
 from tui.screens.main import MainScreen
 from tui.terminal import has_hung_up
+from tui.theme import THEME
 from widgets.text_filter import TextFilter
 
 _MIN_PAUSE_SECONDS = 0.05
@@ -59,6 +61,9 @@ class BenchApp(App[None]):
         """`caption` takes the place of the watched paths on the top line."""
         self._extra_filters = [TextFilter(to_ascii)] if ascii_only else []
         super().__init__()
+        self.register_theme(THEME)
+        if "TEXTUAL_THEME" not in os.environ:
+            self.theme = THEME.name
         self.animation_level = "none"
         self.catalog = catalog
         self.main = MainScreen(catalog.state, request or ViewRequest(), catalog.formats, caption, bell=bell)

@@ -45,6 +45,7 @@ class MergedTable(ScrollView, can_focus=True):
         Binding("z", "fold", "Fold or unfold this group"),
         Binding("Z", "fold_all", "Fold or unfold all groups"),
         Binding("space", "mark", "Mark the row"),
+        Binding("a", "mark_all", "Mark all rows, or none"),
     ]
 
     @dataclass
@@ -229,6 +230,12 @@ class MergedTable(ScrollView, can_focus=True):
             ids = set(self._source.row_ids[self.cursor_rows.start : self.cursor_rows.stop].tolist())
             self.marks = self.marks - ids if ids <= self.marks else self.marks | ids
             self.action_move(1)
+
+    def action_mark_all(self) -> None:
+        if self._source is not None:
+            self.marks = set() if self.marks else set(self._source.row_ids.tolist())
+            self.repaint()
+            self.post_message(self.CursorMoved())
 
     @property
     def _width(self) -> int:

@@ -179,6 +179,10 @@ def _decide(
         outcome[:] = direction
     else:
         outcome[(tests.method == Method.NONE) | (is_large & (tests.p < _SUGGESTIVE))] = Outcome.UNSURE
+        # An earlier real change widens the spread of a history, and must not pass the next one off as noise.
+        masked = np.flatnonzero((tests.method == Method.HISTORY) & is_large)
+        steps = _USUAL_STEPS * usual_step(history[masked])
+        outcome[masked[np.abs(new.mean - base.mean)[masked] > steps]] = Outcome.UNSURE
         why[stands & ~is_large] = Why.SMALL
         alarms = np.flatnonzero(stands & is_large & ~tests.doubted)
         # Measurements within one run can agree closely, and still move as much from each run to the next.

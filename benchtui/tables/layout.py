@@ -19,7 +19,7 @@ _WIDEST_WHEN_SCROLLING = 60
 _ASKED_FOR = 200
 # Text columns grow in steps, each as important as a column of that importance.
 _GROWTH = ((24, 57), (36, 43), (64, 25), (10_000, 1))
-_NAME_GROWTH = ((24, 61), (36, 58), (48, 43), (10_000, 25))
+_NAME_GROWTH = ((24, 67), (36, 58), (48, 43), (10_000, 25))
 _DEVIATIONS = 64
 _DATE_GROWTH = ((12, 56), (16, 38))
 

@@ -1,7 +1,9 @@
+import random
 from datetime import UTC, datetime
 
 import pytest
 
+from benchtui.demo import tflm
 from tests.support import UNFINISHED, age, opened, write_build
 
 
@@ -91,3 +93,11 @@ async def test_help_and_palette(tmp_path):
         await user.sees("Wide or lean columns")
         await user.press("enter")
         await user.sees("· wide")
+
+
+async def test_one_key_gives_the_slowest_layer_and_the_arena_left(tmp_path):
+    (tmp_path / "board.log").write_text(tflm.capture_text(random.Random(0)))
+    async with opened(tmp_path) as user:
+        await user.sees("Headroom")
+        await user.press("enter")
+        await user.sees("Slowest layer", "% of the inference", "Headroom")

@@ -213,3 +213,13 @@ async def test_keys_in_a_burst_keep_their_order_and_close_a_dialog_once(cache):
             await user.pilot.pause()
         await user.sees("/ gamma", "1 of 4", "▼")
         assert "merged" not in user.text
+
+
+async def test_three_keys_copy_all_that_got_slower(tmp_path):
+    for minute, (model, rate) in enumerate([("slow", 20.0), ("same", 20.0), ("slow", 10.0), ("same", 20.1)]):
+        write_build(tmp_path, f"b{minute}", minute, checkpoint=model, tps=rate, std_dev_tokens_per_second=0.2)
+    async with opened(tmp_path) as user:
+        await user.sees("-50%")
+        await user.press("f", "a", "y")
+        assert [line.split("|")[1].strip() for line in user.app.clipboard.splitlines()[2:]] == ["slow"]
+        assert "-50% worse" in user.app.clipboard

@@ -18,7 +18,7 @@ _KEYS = {
     ),
     "View": (
         ("/", "filter, search"),
-        ("f", "only failures"),
+        ("f", "failed, slower"),
         ("s", "sort, reverse"),
         ("m", "merge by…"),
         ("z Z", "fold one, all"),
@@ -27,7 +27,7 @@ _KEYS = {
         ("i", "whole row"),
     ),
     "Act": (
-        ("space", "mark"),
+        ("space a", "mark, all"),
         ("d", "compare"),
         ("b", "baseline"),
         ("p v", "plot, pivot"),
@@ -37,7 +37,7 @@ _KEYS = {
         ("q", "quit"),
     ),
 }
-_WIDTHS = ((13, 16), (5, 19), (7, 12))
+_WIDTHS = ((13, 15), (5, 17), (9, 12))
 _FILTERS = (
     ('llama "two words"', "all terms must hold; words search all text"),
     ("dtype:int4,fp16", "either value; = is exact; - in front negates"),

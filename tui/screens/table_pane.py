@@ -28,6 +28,7 @@ from widgets.filter_input import FilterInput
 from widgets.merged_table import MergedTable
 from widgets.tones import Toned
 
+_MOST_COPIED = 2000
 _FILTER_EXAMPLE = "llama dtype:int4 tps>20 -status:failed age<7d name:/q[48]_/"
 
 
@@ -189,7 +190,10 @@ class TablePane(Vertical):
             )
 
     def action_copy(self) -> None:
-        if self.sheet is not None and len(rows := self.table.chosen_rows):
+        rows = self.table.chosen_rows
+        if len(rows) > _MOST_COPIED:
+            self.notify(f"A copy holds at most {_MOST_COPIED:,} rows; e exports any number.")
+        elif self.sheet is not None and len(rows):
             self.app.copy_to_clipboard(self.sheet.as_markdown(rows))
             self.notify(f"Copied {plural(len(rows), 'row')} as Markdown. Y saves it as a file.")
 

@@ -86,7 +86,16 @@ def _run(result: ResultFile, dumps: list[ErrorDump]) -> Run:
         labels = {**run.labels, **found.labels}
         message, tensors = messages.explained(found.message), dump.tensors if dump else None
         checks.append(
-            Check(_name(found.parameters), found.verdict, labels, message, run.path, found.line, tensors)
+            Check(
+                _name(found.parameters),
+                found.verdict,
+                labels,
+                message,
+                run.path,
+                found.line,
+                tensors,
+                columns.NAME,
+            )
         )
     run.checks = checks
     if failures:
@@ -121,7 +130,9 @@ def _lone_dump(dump: ErrorDump) -> Run | Dump:
     run = Run(run_id, columns.NAME, os.path.basename(dump.path), dump.path, None, Status.FAILED, labels)
     run.note, run.last_write = message, dump.written
     name = _name(dump.parameters)
-    run.checks = [Check(name, Verdict.FAILED, labels, message, dump.path, tensors=dump.tensors)]
+    run.checks = [
+        Check(name, Verdict.FAILED, labels, message, dump.path, tensors=dump.tensors, rule=columns.NAME)
+    ]
     facts = {"model": dump.model_class, **dump.parameters}
     sections: list[Section] = [
         Prose("Error", dump.message or message, alarming=True),

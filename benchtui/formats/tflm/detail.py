@@ -62,12 +62,14 @@ def describe(boot: Boot, path: str, tick_rate: float | None, *outcome: str) -> l
 
     groups = _groups(boot.inferences)
     shown = [*zip(_titles(groups), groups[:_MAX_GROUPS], strict=False)]
+    layers = [_layers(f"Layers{title}", group, boot, tick_rate) for title, group in shown if group[0].tags]
+    sections += [_slowest_layer(layers[0])] if layers else []
     sections += [_operators(f"Operators{title}", group, tick_rate) for title, group in shown]
     if len(groups) > _MAX_GROUPS:
         left_out = plural(len(groups) - _MAX_GROUPS, "rarer sequence")
         sections.append(Prose("Other inferences", f"{left_out} of operators not broken down here"))
     sections += _memory(boot)
-    sections += [_layers(f"Layers{title}", group, boot, tick_rate) for title, group in shown if group[0].tags]
+    sections += layers
     if decompression := [event for inference in boot.inferences for event in inference.decompression]:
         sections.append(_by_tag("Decompression, already inside the operators", decompression, 1, tick_rate))
     if boot.startup:
@@ -80,6 +82,13 @@ def describe(boot: Boot, path: str, tick_rate: float | None, *outcome: str) -> l
     if boot.build.git_status:
         sections.append(Prose("Git status", boot.build.git_status))
     return [*sections, Log("Log", path, boot.line)]
+
+
+def _slowest_layer(layers: Grid) -> Prose:
+    records = [dict(zip((column.name for column in layers.columns), row, strict=True)) for row in layers.rows]
+    slowest = max(records, key=lambda record: float(record.get("share") or 0), default={})
+    said = "layer {layer}, {operator}: {share:.1f}% of the inference"
+    return Prose("Slowest layer", said.format(**slowest) if slowest.get("share") else "")
 
 
 def _groups(inferences: list[Inference]) -> list[list[Inference]]:

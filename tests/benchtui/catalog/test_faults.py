@@ -307,6 +307,8 @@ HOSTILE = {
     "entities.xml": '<!DOCTYPE t [<!ENTITY a "xx"><!ENTITY b "&a;&a;">]><testsuite name="&b;"><testcase/></testsuite>',
     "endless.log": "CONV_2D took 5 ticks (0 ms).\nConfigured arena size = 5\n" + "x" * 60_000_000,
     "wide.stats.csv": '"Name","Calls","TotalDurationNs","AverageNs","Percentage"\n"' + "k" * 9_000_000,
+    # Each list holds the one before it twice.
+    "BENCH-ERROR-Bomb-0.pkl": "\x80\x02]q\x00" + "0](h\x00h\x00eq\x00" * 200 + ".",
     "rank.npy": "\x93NUMPY\x01\x00\x00\x04"
     + f"{{'descr': '<f4', 'fortran_order': False, 'shape': {(1,) * 200}}}".ljust(1024),
     "huge.npy": "\x93NUMPY\x01\x00\x80\x00"
