@@ -69,7 +69,7 @@ class Terminal:
         self._started = started
         self.process = psutil.Process(process.pid)
 
-    def wait_for(self, text: str, timeout: float = 120) -> float:
+    def wait_for(self, text: str, timeout: float = 60) -> float:
         """Seconds from the app's start until it next draws this."""
         seen = b""
         while text.encode() not in seen:

@@ -83,10 +83,11 @@ def large(folder: Path, gibibytes: int) -> list[Figure]:
         )
     with harness.app(str(folder / "golden"), str(folder / "candidate")) as terminal:
         terminal.wait_for("output:0")
+        terminal.drain(1)
         answers = []
         for key, at_work, done in (
-            ("\r", "statistics ", "elements"),
-            ("2", "drawing ", "each cell"),
+            ("\r", "esc stops", "elements"),
+            ("2", "esc stops", "each cell"),
             ("\x1b", "", "Tensors"),
             ("d", "comparing ", "First divergence"),
         ):
@@ -96,6 +97,7 @@ def large(folder: Path, gibibytes: int) -> list[Figure]:
                 pressed = terminal.press("?")
                 answers.append(terminal.wait_for("Help") - pressed)
                 terminal.press("?")
+                terminal.drain(0.2)
             terminal.wait_for(done, timeout=600)
         peak = terminal.peak_megabytes()
     what = f"Statistics, heat map and diff of {gibibytes} GiB"

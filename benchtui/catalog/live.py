@@ -17,7 +17,7 @@ _ROOT_CHECK_SECONDS = 0.5
 _LIVENESS_SECONDS = 1.0
 # Lets a burst of writes end, so that it is read once.
 _GATHER_SECONDS = 0.02
-_REST_PER_WORK, _LONGEST_REST_SECONDS = 4, 0.4
+_LONGEST_GATHER_SECONDS = 0.5
 _RESTART_SECONDS = 2.0
 _STALLED_SECONDS = 10.0
 
@@ -53,23 +53,23 @@ class _RootThread(threading.Thread):
         self._watcher.wake.set()
 
     def run(self) -> None:
-        watcher = self._watcher
+        watcher, gather = self._watcher, _GATHER_SECONDS
         while not self._stopping.is_set():
-            started = time.monotonic()
             try:
                 self._step()
             except Exception as error:  # Say so on screen, and try again.
                 self._state = RootState(watcher.root, Mode.STOPPED, f"{type(error).__name__}: {error}")
                 self._report()
                 self._stopping.wait(_RESTART_SECONDS)
-            worked = time.monotonic() - started
+            stepped = time.monotonic()
             if not watcher.busy and watcher.wake.wait(min(watcher.interval, _ROOT_CHECK_SECONDS)):
                 # While files change without pause, most of the time is left to the machine's own work.
-                rest = min(worked * (1 + _REST_PER_WORK), _LONGEST_REST_SECONDS) - (
-                    time.monotonic() - started
-                )
-                self._stopping.wait(max(rest, _GATHER_SECONDS))
+                is_streak = time.monotonic() - stepped < 3 * _GATHER_SECONDS
+                gather = min(gather * 1.5, _LONGEST_GATHER_SECONDS) if is_streak else _GATHER_SECONDS
+                self._stopping.wait(gather)
                 watcher.wake.clear()
+            else:
+                gather = _GATHER_SECONDS
         watcher.close()
 
     def _step(self) -> None:
