@@ -84,7 +84,7 @@ def measure(values: Values, progress: Progress = ignore_progress, *, histogram: 
     with np.errstate(all="ignore"):
         if table is not None and math.prod(values.shape) > len(table):
             counts = np.zeros(len(table), np.int64)
-            for window in chunks(everything, progress):
+            for window in chunks(everything, progress, times=4):  # Each chunk costs a whole table of counts.
                 counts += np.bincount(values.read_codes(window).reshape(-1), minlength=len(table))
             used, weights = real(table)[counts > 0], counts[counts > 0]
             found.add(used, weights)

@@ -9,7 +9,8 @@ import numpy as np
 
 from benchtui.tensors.handles import Window
 
-CHUNK_ELEMENTS = 1 << 19
+CHUNK_ELEMENTS = 1 << 17
+"""Few enough that the arrays worked on stay in the processor's cache."""
 
 Index = tuple[int, ...]
 Progress = Callable[[float], None]
@@ -28,16 +29,16 @@ def whole(shape: tuple[int, ...]) -> Window:
     return tuple(slice(0, size) for size in shape)
 
 
-def chunks(within: Window, progress: Progress = ignore_progress) -> Iterator[Window]:
+def chunks(within: Window, progress: Progress = ignore_progress, *, times: int = 1) -> Iterator[Window]:
     """Windows of bounded size that cover a window, in row-major order."""
     sizes = [axis.stop - axis.start for axis in within]
-    total = math.prod(sizes)
-    if total <= CHUNK_ELEMENTS:
+    total, limit = math.prod(sizes), CHUNK_ELEMENTS * times
+    if total <= limit:
         yield from [within] if total else []
         return
-    cut = next(axis for axis in range(len(sizes)) if math.prod(sizes[axis + 1 :]) <= CHUNK_ELEMENTS)
+    cut = next(axis for axis in range(len(sizes)) if math.prod(sizes[axis + 1 :]) <= limit)
     inner = math.prod(sizes[cut + 1 :])
-    step, done = CHUNK_ELEMENTS // inner, 0
+    step, done = limit // inner, 0
     for outer in product(*(range(axis.start, axis.stop) for axis in within[:cut])):
         for start in range(within[cut].start, within[cut].stop, step):
             progress(done / total)
