@@ -35,8 +35,8 @@ def roots_from(arguments: Namespace) -> list[Root]:
     return [*dict.fromkeys(roots)] or [Root(default_cache())]
 
 
-def formats_from(arguments: Namespace) -> list[Format]:
-    return all_formats(Options(tick_rate=arguments.tick_rate))
+def formats_from(arguments: Namespace, *, checks: bool = True) -> list[Format]:
+    return all_formats(Options(arguments.tick_rate, checks))
 
 
 def rule_from(arguments: Namespace) -> Rule:

@@ -167,8 +167,8 @@ class Sheet:
         if any(cells[at].text.strip() for at in metrics):
             return RowText(cells, flag)
         # With no figure on show, words take the place of the empty cells.
-        others = other_metrics(frame, row, [slot.name for slot in self.slots], lean=True)
-        others = others or other_metrics(frame, row, (), lean=False)
+        (others,) = other_metrics(frame, np.array([row]), [slot.name for slot in self.slots], lean=True)
+        others = others or other_metrics(frame, np.array([row]), (), lean=False)[0]
         filled = [
             at for at in range(self._frozen, metrics[0] if metrics else len(cells)) if cells[at].text.strip()
         ]

@@ -89,7 +89,7 @@ class Catalog:
                 if isinstance(piece, Part) or units.home(piece_id):
                     touched |= units.put(piece_id, piece if isinstance(piece, Part) else None)
                     written.add(units.home(piece_id))
-                if isinstance(piece, Run | Dump):
+                if piece is not None and not isinstance(piece, Part):
                     self._set_unit(piece_id, [piece], origin)
                 elif piece_id in self._run_ids or piece_id in self._dumps:
                     self._set_unit(piece_id, [], origin)
@@ -169,7 +169,7 @@ class Catalog:
         return frames
 
     def _set_unit(self, unit: Hashable, given: Sequence[Run | Dump], origin: Origin) -> None:
-        dumps = [item for item in given if isinstance(item, Dump)]
+        dumps = [item for item in given if type(item) is Dump]
         if dumps or unit in self._dumps:
             for run_id, run in self._dumps.replace(
                 unit, dumps, origin.source, is_news=origin.is_news

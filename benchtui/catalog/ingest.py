@@ -150,7 +150,7 @@ class Ingest:
             folder,
             name,
             named=self._named_file is not None,
-            searched=self._already_searched(folder, name, path),
+            searched=self._already_searched(folder, name, path) if self._catalog.live else 0,
         )
         young = abs(time.time() - file.stamp.mtime) < SETTLE_SECONDS
         # A file that appears with an old date was moved or copied here, and is not being written.

@@ -130,6 +130,8 @@ class Options:
 
     tick_rate: float | None = None
     """Ticks a second, for logs that count ticks."""
+    checks: bool = True
+    """False where nothing will look at the checks, so that a format may spare itself making them."""
 
 
 class Format(ABC):

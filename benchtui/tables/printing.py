@@ -92,16 +92,14 @@ def _remarks(view: View, slots: list[Slot], *, lean: bool) -> list[str]:
     shown = [slot.name for slot in slots]
     if not metrics or "status" not in frame.columns:
         return [""] * len(rows)
-    unseen = np.zeros(len(rows), np.bool_)
     for name in metrics:
-        if name not in shown:
-            unseen |= frame.filled(name, rows)
         for at in np.flatnonzero(frame.filled(f"{name}.suspect", rows)).tolist():
             remarks[at].append(
                 printable(f"{frame.columns[name].title}: {frame.text(f'{name}.suspect', rows[at])}")
             )
-    for at in np.flatnonzero(unseen).tolist():
-        remarks[at].append(other_metrics(frame, rows[at], shown, lean=lean))
+    for at, text in enumerate(other_metrics(frame, rows, shown, lean=lean)):
+        if text:
+            remarks[at].append(text)
     for at in np.flatnonzero(faults(frame, rows) | has_word(frame, "status", rows, ("running",))).tolist():
         remarks[at].append(row_remark(frame, rows[at]).text)
     alike = LookAlikes(view, [slot.name for slot in slots if slot.is_key])

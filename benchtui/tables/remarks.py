@@ -1,13 +1,14 @@
 """What a table says in words: about a row that has no figures, and about groups that look alike."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from benchtui.catalog.frame import Frame, Mask
+from benchtui.catalog.frame import Frame, Indices, Mask
 from benchtui.model import LIST_SEPARATOR, Role, Status
 from benchtui.tables import wording
-from benchtui.tables.cells import MARKS, Cell, value_text, with_unit
+from benchtui.tables.cells import MARKS, Cell, ColumnCells, with_unit
 from benchtui.tables.view import View, key_hashes
 from benchtui.text import printable
 
@@ -27,16 +28,15 @@ def row_remark(frame: Frame, row: int) -> Cell:
     return Cell(f"{said}: {note}" if note else said, MARKS[status].tone)
 
 
-def other_metrics(frame: Frame, row: int, shown: Collection[str], *, lean: bool) -> str:
-    """The row's figures that have no column on show, such as accuracy scores among timings."""
-    return ", ".join(
-        printable(f"{column.title} {with_unit(column, value_text(column, value))}")
-        for name, column in frame.columns.items()
-        if column.role is Role.METRIC
-        and name not in shown
-        and (column.importance or not lean)
-        and (value := frame.number(name, row)) is not None
-    )
+def other_metrics(frame: Frame, rows: Indices, shown: Collection[str], *, lean: bool) -> list[str]:
+    """Each row's figures that have no column on show, such as accuracy scores among timings."""
+    figures: defaultdict[int, list[str]] = defaultdict(list)
+    for name, column in frame.columns.items():
+        if column.role is Role.METRIC and name not in shown and (column.importance or not lean):
+            own = np.flatnonzero(frame.filled(name, rows))
+            for at, text in zip(own.tolist(), ColumnCells(frame, column, rows).texts(rows[own]), strict=True):
+                figures[at].append(printable(f"{column.title} {with_unit(column, text)}"))
+    return [", ".join(figures.get(at, ())) for at in range(len(rows))]
 
 
 class LookAlikes:

@@ -12,6 +12,7 @@ from benchtui.catalog.frame import Indices, Mask, Numbers
 ELLIPSIS = "…"
 BRIEF_MOMENT_WIDTH = 7
 
+_MANY = 1000
 _PLAIN_FROM, _PLAIN_BELOW = 1e-4, 1e9
 # From each of these sizes up, a number has one decimal fewer.
 _DECIMAL_STEPS = np.array([0.0009995, 0.009995, 0.09995, 0.9995, 9.995, 999.95])
@@ -19,6 +20,10 @@ _DECIMAL_STEPS = np.array([0.0009995, 0.009995, 0.09995, 0.9995, 9.995, 999.95])
 
 def numbers(values: Numbers, *, exact: bool = False, decimals: int = 0) -> list[str]:
     """Three significant digits, or four from 100 up; all of them for counts. NaN is blank."""
+    if len(values) > _MANY and len(np.unique(values[:_MANY])) < _MANY // 2:
+        # Counts, and figures that a run's rows share, are worded once each.
+        distinct, positions = np.unique(values, return_inverse=True)
+        return [*map(numbers(distinct, exact=exact, decimals=decimals).__getitem__, positions.tolist())]
     sizes = np.abs(values)
     if decimals:
         return _format(values, np.full(len(values), decimals), sizes < _PLAIN_BELOW, "%.*f", "%.2e")

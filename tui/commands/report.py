@@ -43,7 +43,7 @@ class _Report:
 
 def run(arguments: Namespace) -> int:
     request = ViewRequest.from_arguments(arguments)
-    roots, formats = roots_from(arguments), formats_from(arguments)
+    roots, formats = roots_from(arguments), formats_from(arguments, checks=False)
     snapshot, advice = read(roots, formats, checks=False)
     request.check(snapshot, snapshot.runs, formats=formats)
     if arguments.runs:

@@ -42,7 +42,7 @@ def read_status(text: object) -> Status | None:
     return _STATUSES.get(str(text).lower())
 
 
-def to_run(file: File, stats: Document, state: Document) -> Run:
+def to_run(file: File, stats: Document, state: Document, with_checks: bool) -> Run:
     folder = file.folder
     name = os.path.basename(folder.path)
     stages = _stages(file, stats)
@@ -80,7 +80,8 @@ def to_run(file: File, stats: Document, state: Document) -> Run:
     run.seconds = sum(durations) if durations and not unfinished else None
     run.detail = partial(build_detail, file.path)
     run.results = results
-    run.checks = [_check(file, stage, identity, note, stage.name in fruitless) for stage in stages]
+    if with_checks:
+        run.checks = [_check(file, stage, identity, note, stage.name in fruitless) for stage in stages]
     if unfinished:
         run.may_continue = True
         run.owner = label(state.get("uid"))
@@ -116,6 +117,8 @@ def _log_ends_in_interrupt(file: File, tool: str) -> bool:
 
 def _status(stats: Document, stages: tuple[Stage, ...], *, has_results: bool) -> Status:
     status = read_status(stats.get("build_status"))
+    if status is Status.FINISHED:
+        return status
     seen = {stage.status for stage in stages}
     if status is None and Status.FAILED in seen:
         return Status.FAILED
@@ -127,6 +130,8 @@ def _status(stats: Document, stages: tuple[Stage, ...], *, has_results: bool) ->
 
 
 def _note(stats: Document, status: Status, stages: tuple[Stage, ...], fruitless: list[str]) -> str:
+    if status is Status.FINISHED:
+        return f"{fruitless[0]} {_NO_RESULTS}" if fruitless else ""
     tool = next((stage.name for stage in stages if stage.status is status), "")
     if status is Status.FAILED:
         log = strip_escapes(label(stats.get("error_log")) or "").strip()

@@ -58,7 +58,7 @@ class LemonadeCache(Format):
         name = file.name.lower()
         if name == STATS_FILES[1] and STATS_FILES[0] in file.folder.files and not file.named:
             return None
-        return _StatsReader() if name in STATS_FILES else None
+        return _StatsReader(self.options.checks) if name in STATS_FILES else None
 
     def skip_folder(self, parent: str, name: str) -> str | None:
         if name in _BULK_FOLDERS:
@@ -100,9 +100,10 @@ class LemonadeCache(Format):
 
 
 class _StatsReader(Reader):
-    __slots__ = ("_inode", "_keys", "_started", "_state")
+    __slots__ = ("_inode", "_keys", "_started", "_state", "_with_checks")
 
-    def __init__(self) -> None:
+    def __init__(self, with_checks: bool) -> None:
+        self._with_checks = with_checks
         self._inode: int | None = None
         self._keys: frozenset[str] = frozenset()
         self._started: float | None = None
@@ -122,7 +123,7 @@ class _StatsReader(Reader):
             state = load_state(file.folder.path, [*file.folder.files])
             if state is not None:
                 self._state = {key: state.get(key) for key in ("uid", "lemonade_version", "turnkey_version")}
-        yield Update({"": to_run(file, stats, self._state)}, whole=True)
+        yield Update({"": to_run(file, stats, self._state, self._with_checks)}, whole=True)
 
     def _refuse_half_written(self, file: File, stats: Document) -> None:
         """A cut-off file may still parse. lemonade never removes a key, so one that lost any is cut."""

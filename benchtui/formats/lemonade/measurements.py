@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import zip_longest
 
 from benchtui.formats.lemonade.columns import BUILDS, doubt, is_score, score_column
@@ -76,13 +77,18 @@ def timing_rows(stats: Document, labels: Mapping[str, Label], stages: tuple[Stag
 def score_row(stats: Document, labels: Mapping[str, Label], key: str) -> Result | None:
     scores = {
         name: Metric(value, suspect=None if math.isfinite(value) else "not a finite number")
-        for name in filter(is_score, stats)
+        for name in _score_keys(tuple(stats))
         if (value := number(stats[name])) is not None
     }
     if not scores:
         return None
     columns = tuple(score_column(name, label(stats.get(f"{name}_units")) or "") for name in scores)
     return Result(BUILDS, labels, scores, columns=columns, key=key)
+
+
+@lru_cache(maxsize=256)
+def _score_keys(keys: tuple[str, ...]) -> list[str]:
+    return [*filter(is_score, keys)]
 
 
 def _implied_length(metrics: Mapping[str, Metric]) -> int | None:
