@@ -23,6 +23,12 @@ _ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"},
     "TERM": "xterm-256color",
 }
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
+"""
 
 
 class Figure(NamedTuple):
@@ -40,13 +46,8 @@ class Ended(NamedTuple):
 
 
 def run(command: Sequence[str]) -> Ended:
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=_ENVIRONMENT)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise RuntimeError(f"{command} ended with status {process.returncode}")
-    return Ended(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
+    # A child's peak memory starts at its parent's, so a small process stands between.
+    return Ended(*map(float, output((sys.executable, "-S", "-c", _MEASURE, *command)).split()))
 
 
 def output(command: Sequence[str]) -> str:
