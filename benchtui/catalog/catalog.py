@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from benchtui.catalog.store import Row, Store
 from benchtui.catalog.units import PieceId, Units
 from benchtui.formats.base import Format, Part, Update
 from benchtui.model import Dump, Label, Problem, Result, Run, Status, Table
+
+_MOST_RUNS_SINCE_COPY = 100
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -72,6 +74,8 @@ class Catalog:
         self._run_ids: dict[Hashable, list[str]] = {}
         self._unit_of: dict[str, Hashable] = {}
         self._runs_by_id: dict[str, Run] = {}
+        self._copied_runs: dict[str, Run] | None = None
+        self._runs_since_copy: dict[str, Run] = {}
         self._open: dict[str, _Open] = {}
         self._problems: dict[str, str] = {}
         self._snapshot: Snapshot | None = None
@@ -151,10 +155,20 @@ class Catalog:
                     (r for r in shown if r.status is Status.RUNNING), key=lambda r: -(r.started or 0)
                 )
                 last = Snapshot(
-                    results, runs, checks, files, tensors, dict(self._runs_by_id), tuple(running), problems
+                    results, runs, checks, files, tensors, self._frozen_runs(), tuple(running), problems
                 )
             self._snapshot = last
             return last
+
+    def _frozen_runs(self) -> Mapping[str, Run]:
+        """An earlier copy under the few runs that changed since, so that an update does not copy them all."""
+        if self._copied_runs is None or len(self._runs_since_copy) > _MOST_RUNS_SINCE_COPY:
+            self._copied_runs, self._runs_since_copy = dict(self._runs_by_id), {}
+        return (
+            ChainMap(dict(self._runs_since_copy), self._copied_runs)
+            if self._runs_since_copy
+            else self._copied_runs
+        )
 
     def _result_frames(self) -> dict[str, Frame]:
         """A table that a file brought with it goes when its last row does."""
@@ -216,7 +230,7 @@ class Catalog:
         self._runs.replace(run.id, [rows.run_row(run)], is_news=is_news)
         kept = replace(run) if run.may_continue else run
         kept.results, kept.checks = (), tuple(check for check in run.checks if check.tensors)
-        self._runs_by_id[run.id] = kept
+        self._runs_by_id[run.id] = self._runs_since_copy[run.id] = kept
 
     def _declare(self, store: Store, labellings: Iterable[Mapping[str, Label]]) -> None:
         for labels in labellings:
@@ -228,3 +242,4 @@ class Catalog:
             store.replace(run_id, [], is_news=True)
         del self._runs_by_id[run_id], self._unit_of[run_id]
         self._open.pop(run_id, None)
+        self._copied_runs = None

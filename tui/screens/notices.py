@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from benchtui.catalog.catalog import Snapshot
 from benchtui.model import Run, Status
 from benchtui.tables import wording
+from benchtui.tables.matching import has_word
 from benchtui.text import printable
 
 _MOST_NOTICES = 3
@@ -22,8 +23,9 @@ def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Notice]:
     stopped = (after.runs_by_id.get(run.id) for run in before.running)
     ended = [run for run in stopped if run is not None and run.status is not Status.RUNNING]
     if after.runs is not before.runs:
-        new = (after.runs_by_id[run_id] for run_id in after.runs_by_id.keys() - before.runs_by_id.keys())
-        ended += [run for run in new if run.status in _BROKEN]
+        runs = after.runs
+        broken = runs.values("run", runs.rows[has_word(runs, "status", runs.rows, _BROKEN)])
+        ended += [after.runs_by_id[str(run_id)] for run_id in broken if run_id not in before.runs_by_id]
     yield from map(_notice, ended[:_MOST_NOTICES])
     if len(ended) > _MOST_NOTICES:
         yield Notice(f"{len(ended) - _MOST_NOTICES:,} more runs have ended.", "information")
