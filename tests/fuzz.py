@@ -27,6 +27,9 @@ def main():
         samples = write_every_format(Path(folder, "samples"))
         samples["own.csv"] = b"name,size,time_ms\na,1,2.5\nb,2,3.5\n"
         samples["own.jsonl"] = b'{"name": "a", "time": 2.5}\n{"name": "b", "time": 3.5}\n'
+        samples["array.pt"] = (
+            b"PK"  # Real ones can be given as further seeds, after the byte that chooses this.
+        )
         names, seeds = [*samples], Path(folder, "seeds")
         seeds.mkdir()
         for number, data in enumerate(samples.values()):
