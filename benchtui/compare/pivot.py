@@ -70,10 +70,12 @@ def pivot(
     ]
     figures = []
     for at, word in enumerate(titles):
+        # Two figures and their ratio come before any label; further ones after the labels that vary.
+        importance = 99 if at < 2 else 94 - at
         figures.append(
-            replace(frame.columns[metric], name=f"value{at}", title=word, aliases=(), importance=94 - at)
+            replace(frame.columns[metric], name=f"value{at}", title=word, aliases=(), importance=importance)
         )
-        figures += [Column(f"ratio{at}", f"÷ {titles[0]}", Role.INFO, Kind.NUMBER, importance=94 - at)] * (
+        figures += [Column(f"ratio{at}", f"÷ {titles[0]}", Role.INFO, Kind.NUMBER, importance=importance)] * (
             at > 0
         )
     merge_keys = tuple(name for name in frame.table.merge_keys if name in names)

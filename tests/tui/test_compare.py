@@ -361,3 +361,11 @@ def test_judging_only_what_changed_equals_judging_all(tmp_path):
                 for c in (earlier, fresh)
             )
             assert ours == theirs
+
+
+@needs_corpus
+async def test_a_narrow_pivot_with_many_labels_still_shows_its_figures():
+    async with opened(CORPUS / "rpp" / "host_6.3", CORPUS / "rpp" / "synthetic" / "hip_6.3") as user:
+        await user.press("v")
+        await user.press(*"j" * user.app.screen._keys.index("backend"), "enter")
+        await user.sees("HIP ms", "HOST ms", "÷ HIP")
