@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from benchtui.compare.tensor_diff import METRIC_TITLES
 from benchtui.model import Fields
 from benchtui.tables.cells import MARKS
-from benchtui.tensors.handles import Recorded
+from benchtui.tensors.handles import Recorded, shape_text
 from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Pair
 from benchtui.tensors.statistics import Statistics
@@ -15,10 +15,6 @@ from tui.guidance import short_path
 from tui.subject import Subject
 from tui.tensor_drawing import value_text
 from widgets.tones import Toned
-
-
-def shape_text(shape: tuple[int, ...]) -> str:
-    return "×".join(map(str, shape)) or "scalar"
 
 
 def statistics_lines(found: Statistics) -> tuple[list[Toned], list[Toned]]:

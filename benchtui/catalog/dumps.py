@@ -8,6 +8,7 @@ from benchtui.catalog.frame import Frame
 from benchtui.catalog.rows import TENSORS
 from benchtui.catalog.store import Row, Store
 from benchtui.model import Dump, Run
+from benchtui.tensors.handles import shape_text
 
 
 class DumpStore:
@@ -74,7 +75,7 @@ class DumpStore:
                         "_handle": (operator, tensor),
                         "tensor": tensor.slot[1:],
                         "dtype": tensor.dtype,
-                        "shape": "×".join(map(str, tensor.shape)) or "scalar",
+                        "shape": shape_text(tensor.shape),
                         "layout": tensor.layout,
                         "size": tensor.size,
                         "note": "; ".join(filter(None, (operator.warning, tensor.note))),

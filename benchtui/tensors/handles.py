@@ -12,6 +12,10 @@ Window = tuple[slice, ...]
 """A slice for each axis, with `start` and `stop` inside the shape and no step."""
 
 
+def shape_text(shape: tuple[int, ...]) -> str:
+    return "×".join(map(str, shape)) or "scalar"
+
+
 class TensorError(Exception):
     """Says why values cannot be read, as when the file was cut short since it was listed."""
 

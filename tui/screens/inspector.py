@@ -14,6 +14,7 @@ from textual.widgets import Static
 
 from benchtui.catalog.live import LiveState
 from benchtui.tables import wording
+from benchtui.tensors.handles import shape_text
 from benchtui.tensors.lazy import save_npy
 from benchtui.tensors.statistics import Statistics, find_first, measure
 from benchtui.tensors.windows import Index, Plane, whole
@@ -300,7 +301,7 @@ class InspectorScreen(LiveScreen):
             if tensor.stored
             else tensor.layout
         )
-        what = printable(" ".join(filter(None, (tensor.dtype, tensor_wording.shape_text(shape), layout))))
+        what = printable(" ".join(filter(None, (tensor.dtype, shape_text(shape), layout))))
         name = wording.shorten(printable(self.subject.name), max(self.size.width - len(what) - 4, 20))
         self._top.show([(name, "strong")], [(what, "")])
         found = self._statistics.get(self._chosen)
