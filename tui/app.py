@@ -19,11 +19,11 @@ from textual.screen import Screen
 from benchtui.catalog.live import LiveCatalog
 from benchtui.tables.ascii import to_ascii
 from benchtui.tables.export import write_whole
-from tui.exporting import SaveAs
+from tui.main_screen.screen import MainScreen
 from tui.request import ViewRequest
 from tui.screens.base import LiveScreen
+from tui.screens.exporting import SaveAs
 from tui.screens.help import help_page
-from tui.screens.main import MainScreen
 from tui.terminal import has_hung_up
 from tui.theme import THEME
 from widgets.text_filter import TextFilter

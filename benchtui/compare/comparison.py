@@ -8,8 +8,8 @@ from statistics import geometric_mean
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.store import Store
+from benchtui.checks.present import present_state
 from benchtui.compare.breakdowns import breakdown_changes
-from benchtui.compare.present import present_state
 from benchtui.compare.sides import (
     Change,
     Selection,

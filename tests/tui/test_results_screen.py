@@ -7,7 +7,7 @@ from textual.events import Key
 
 from benchtui.tables.ascii import to_ascii
 from tests.support import UNFINISHED, opened, write_build
-from tui import sheet
+from tui.panes import sheet
 from tui.request import ViewRequest
 
 

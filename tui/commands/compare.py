@@ -14,9 +14,9 @@ from benchtui.tables.query import Sort
 from benchtui.tables.view import View, build_view
 from benchtui.watch.roots import Root
 from tui.commands.printing import read, show, tell, tell_problems
-from tui.comparison_wording import as_pull_request, summary_lines
 from tui.errors import UsageError
 from tui.request import ViewRequest, formats_from
+from tui.wording.comparison import as_pull_request, summary_lines
 
 
 def run(arguments: Namespace) -> int:

@@ -8,13 +8,13 @@ from rich.cells import cell_len
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.rows import CHECKS
-from benchtui.compare import matrix as matrices
-from benchtui.compare.junit import as_junit
-from benchtui.compare.present import (
+from benchtui.checks import matrix as matrices
+from benchtui.checks.junit import as_junit
+from benchtui.checks.present import (
     BAD,
     FAILURES_FIRST,
-    Change,
     Present,
+    Transition,
     change_counts,
     histories,
     present_state,
@@ -29,10 +29,10 @@ from benchtui.tables.query import find_column
 from benchtui.tables.view import View, build_view
 from benchtui.text import plural, printable
 from benchtui.watch.roots import Root
-from tui import qa_wording
 from tui.commands.printing import read, show, tell, tell_problems
 from tui.errors import UsageError
 from tui.request import ViewRequest, formats_from, roots_from
+from tui.wording import qa as qa_wording
 
 _MOST_VANISHED = 20
 _MOST_REMARKS = 12
@@ -56,7 +56,9 @@ class _Answer:
     def vanished(self) -> View:
         gone = self.present.gone
         return (
-            self.with_word("change", Change.VANISHED) if gone is None else build_view(gone, self.view.query)
+            self.with_word("change", Transition.VANISHED)
+            if gone is None
+            else build_view(gone, self.view.query)
         )
 
 
@@ -129,7 +131,7 @@ def _lists(answer: _Answer) -> list[tuple[str, View]]:
     )
     lists = [
         ("Failures", answer.with_word("verdict", *BAD)),
-        ("Fixed", answer.with_word("change", Change.FIXED)),
+        ("Fixed", answer.with_word("change", Transition.FIXED)),
         (title, vanished.first(_MOST_VANISHED)),
     ]
     return [(title, view) for title, view in lists if len(view.rows)]

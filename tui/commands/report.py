@@ -19,8 +19,8 @@ from benchtui.tables.view import View, build_view
 from benchtui.text import plural, printable
 from tui.commands.printing import read, show, tell, tell_problems
 from tui.errors import UsageError
-from tui.guidance import nothing_found
 from tui.request import ViewRequest, formats_from, roots_from
+from tui.wording.guidance import nothing_found
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Screens own keys and lay out widgets. They read snapshots, never files."""
+"""The screens that open over the main one. They own keys and lay out widgets, and read no file themselves."""

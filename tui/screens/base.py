@@ -4,8 +4,8 @@ from textual.screen import Screen
 
 from benchtui.catalog.live import LiveState
 from benchtui.watch.roots import Root
-from tui.exporting import export_view
-from tui.screens.table_pane import TablePane
+from tui.panes.table import TablePane
+from tui.screens.exporting import export_view
 
 ALWAYS_HINTED = (("?", "help"), ("q", "quit"))
 

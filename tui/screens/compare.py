@@ -15,9 +15,9 @@ from benchtui.model import Run
 from benchtui.tables import wording
 from benchtui.tables.query import Query, Sort
 from benchtui.text import printable
-from tui.comparison_wording import as_pull_request, summary_lines
+from tui.panes.table import TablePane
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
-from tui.screens.table_pane import TablePane
+from tui.wording.comparison import as_pull_request, summary_lines
 from widgets.background import Latest
 from widgets.bar import Bar, KeyHints
 from widgets.dialogs import Notice, Prompt

@@ -15,9 +15,9 @@ from benchtui.model import Log, Prose, Run, Section
 from benchtui.tables import wording
 from benchtui.tables.cells import MARKS
 from benchtui.text import printable
+from tui.drawing.sections import run_summary
+from tui.panes.log import LogPane
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
-from tui.screens.log_pane import LogPane
-from tui.screens.sections import run_summary
 from widgets.background import in_background
 from widgets.bar import Bar, KeyHints, Tab, TabBar
 from widgets.dialogs import Reading

@@ -19,10 +19,10 @@ from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Outcome, Pair, first_divergence, judge, pair_up, trace_origins
 from benchtui.tensors.windows import Progress, part_of
 from benchtui.text import printable
+from tui.panes.table import TablePane
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
-from tui.screens.inspector import InspectorScreen
-from tui.screens.table_pane import TablePane
-from tui.subject import Subject
+from tui.screens.inspector.screen import InspectorScreen
+from tui.screens.inspector.subject import Subject
 from widgets.background import Job
 from widgets.bar import Bar, KeyHints
 from widgets.canvas import Canvas, Lines, columns

@@ -13,8 +13,8 @@ from benchtui.tables.cells import heading
 from benchtui.tables.query import Query
 from benchtui.tables.view import View
 from benchtui.text import printable
+from tui.panes.table import TablePane
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
-from tui.screens.table_pane import TablePane
 from widgets.bar import Bar, KeyHints
 
 _HINTS = (

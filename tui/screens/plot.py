@@ -74,11 +74,11 @@ class PlotScreen(LiveScreen):
         return [*x_choices(view.frame, view.rows, self._metric.name), None]
 
     def _draw(self, width: int, height: int) -> Lines:
-        from tui import plotting  # Its library is not needed before the first plot.
+        from tui.drawing import plots  # Its library is not needed before the first plot.
 
         view, x, y = self._view(), self._x, self._metric
         own = view.rows[view.frame.ids[view.rows] == self._row_id]
-        most = len(plotting.MARKERS) if x else max(height, 1)
+        most = len(plots.MARKERS) if x else max(height, 1)
         series, total = find_series(
             view.frame, view.rows, y.name, x.name if x else None, most, int(own[0]) if len(own) and x else -1
         )
@@ -98,5 +98,5 @@ class PlotScreen(LiveScreen):
         if not series:
             return [[("No row in view has this figure.", "dim")]]
         if x is None:
-            return plotting.bars(series, y, width, logarithmic=log_y)
-        return plotting.chart(series, x, y, (width, height), (log_x, log_y))
+            return plots.bars(series, y, width, logarithmic=log_y)
+        return plots.chart(series, x, y, (width, height), (log_x, log_y))

@@ -17,7 +17,7 @@ from benchtui.tables.query import Query
 from benchtui.tables.remarks import row_remark
 from benchtui.tables.view import View, build_view
 from benchtui.text import printable, printable_lines
-from tui.guidance import short_path
+from tui.wording.paths import short_path
 from widgets.tones import Toned, content
 
 Line = Sequence[Toned]

@@ -25,7 +25,7 @@ _NAN, _ABOVE, _BELOW = (
 )
 
 
-def value_text(value: Any, digits: int = 4) -> str:
+def element_text(value: Any, digits: int = 4) -> str:
     if value is None:
         return "–"
     if isinstance(value, complex | np.complexfloating):
@@ -50,7 +50,7 @@ def grid(
     for row, values in zip(rows, patch, strict=True):
         line: Line = [(f"{row:>{margin}}", "strong" if row == cursor[0] else "dim")]
         for column, value in zip(cols, values, strict=True):
-            text = value_text(value)
+            text = element_text(value)
             tone = "chosen" if (row, column) == cursor else "" if np.isfinite(value) else "bad"
             line += [(" " * (width - len(text)), ""), (text, tone)]
         lines.append(line)
@@ -91,7 +91,7 @@ def heat_map(
             mark = cells[cursor[1]][0]
             cells[cursor[1]] = (mark if mark in "N+-" else "X", "chosen")
         lines += [[(mark * wide * len([*same]), tone) for (mark, tone), same in groupby(cells)]] * tall
-    key: Line = [(f"{value_text(low, 3)} ", "dim"), *_SHADES, (f" {value_text(high, 3)}", "dim")]
+    key: Line = [(f"{element_text(low, 3)} ", "dim"), *_SHADES, (f" {element_text(high, 3)}", "dim")]
     others: list[tuple[Toned, str, bool]] = [
         (_NAN, "NaN", bool(np.isnan(picture).any())),
         (_ABOVE, "Inf", bool((picture == np.inf).any())),
@@ -122,7 +122,7 @@ def histogram(found: Statistics, width: int, height: int, *, logarithmic: bool) 
     lines: list[Line] = [
         [(f"{label:>{margin}}│", "dim"), (row, "active")] for label, row in zip(labels, rows, strict=False)
     ]
-    low, middle, high = (value_text(v) for v in (found.min, found.min / 2 + found.max / 2, found.max))
+    low, middle, high = (element_text(v) for v in (found.min, found.min / 2 + found.max / 2, found.max))
     room = max(len(counts) - len(low) - len(high), 0)
     return [
         *lines,

@@ -11,7 +11,7 @@ from benchtui.logfile import LogFile
 from benchtui.model import Log
 from benchtui.tables import wording
 from benchtui.text import plural, printable
-from tui.guidance import short_path
+from tui.wording.paths import short_path
 from widgets.bar import Bar
 from widgets.filter_input import FilterInput
 from widgets.log_view import LogView

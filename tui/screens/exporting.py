@@ -15,7 +15,7 @@ from benchtui.tables.printing import as_markdown, printed_slots
 from benchtui.tables.view import View
 from benchtui.text import plural, printable
 from benchtui.watch.roots import Root
-from tui.guidance import short_path
+from tui.wording.paths import short_path
 from widgets.background import in_background
 from widgets.dialogs import Confirm, Prompt
 

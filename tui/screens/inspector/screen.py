@@ -19,12 +19,12 @@ from benchtui.tensors.lazy import save_npy
 from benchtui.tensors.statistics import Statistics, find_first, measure
 from benchtui.tensors.windows import Index, Plane, whole
 from benchtui.text import printable
-from tui import tensor_drawing, tensor_wording
-from tui.exporting import SaveAs
+from tui.drawing.sections import sections_content
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
-from tui.screens.sections import sections_content
-from tui.screens.tensor_pages import GridPage, HeatPage
-from tui.subject import Opened, Panel, Subject
+from tui.screens.exporting import SaveAs
+from tui.screens.inspector import captions, drawing
+from tui.screens.inspector.pages import GridPage, HeatPage
+from tui.screens.inspector.subject import Opened, Panel, Subject
 from widgets.background import Job
 from widgets.bar import Bar, KeyHints, Tab, TabBar
 from widgets.canvas import Canvas, Lines
@@ -134,7 +134,7 @@ class InspectorScreen(LiveScreen):
         self._canvas.display, self._reading.display = self._page != _INFO, self._page == _INFO
         self.set_focus(self._reading if self._page == _INFO else self._canvas)
         if self._page == _INFO:
-            sections = tensor_wording.info_sections(self.subject, self._facts)
+            sections = captions.info_sections(self.subject, self._facts)
             self._info.update(sections_content(sections, self.app.size.width - 3))
         self._draw()
 
@@ -225,11 +225,11 @@ class InspectorScreen(LiveScreen):
 
     @property
     def _jobs(self) -> dict[str, Job]:
-        drawing = {"drawing": self._heat.job, "reading": self._grid.job}
+        pages = {"drawing": self._heat.job, "reading": self._grid.job}
         return {
             "comparing": self._opening,
             "searching": self._searching,
-            **drawing,
+            **pages,
             "statistics": self._measuring,
         }
 
@@ -278,11 +278,7 @@ class InspectorScreen(LiveScreen):
             return []
         if self._page == _HISTOGRAM:
             found = self._statistics.get(self._chosen)
-            return (
-                tensor_drawing.histogram(found, width, height, logarithmic=self._is_logarithmic)
-                if found
-                else []
-            )
+            return drawing.histogram(found, width, height, logarithmic=self._is_logarithmic) if found else []
         # The grid also gives the value under the cursor.
         grid = self._grid.draw(self._panels, self.plane, width, height)
         return self._heat.draw(self._panels, self.plane, width, height) if self._page == _HEAT else grid
@@ -307,11 +303,11 @@ class InspectorScreen(LiveScreen):
         found = self._statistics.get(self._chosen)
         lines: tuple[list[Toned], list[Toned]] = [], [(printable(tensor.note), "warn")]
         if pair is not None and (found is None or self._page != _HISTOGRAM):
-            lines = tensor_wording.pair_lines(pair)
+            lines = captions.pair_lines(pair)
         elif found is not None:
-            lines = tensor_wording.statistics_lines(found)
+            lines = captions.statistics_lines(found)
         elif tensor.recorded is not None:
-            lines = tensor_wording.recorded_line(tensor.recorded), lines[1]
+            lines = captions.recorded_line(tensor.recorded), lines[1]
         self._first.show(lines[0])
         self._second.show(lines[1])
         tabs = [Tab(page, [(f"{at} ", "key"), (page, "")]) for at, page in enumerate(_PAGES, 1)]

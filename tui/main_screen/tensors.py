@@ -13,9 +13,9 @@ from benchtui.formats.base import Format
 from benchtui.tables import tensor_rows
 from benchtui.tables.query import Query
 from benchtui.tables.tensor_figures import FigureReader
+from tui.main_screen.tab import MainTab, is_settled
+from tui.panes.table import TablePane
 from tui.request import ViewRequest
-from tui.screens.table_pane import TablePane
-from tui.screens.tabs import MainTab, is_settled
 
 _NO_TENSORS = """\
 No tensors yet. They come from Ascend operator dumps, msprobe's dump.json, and .npy, .npz, .safetensors and .pt files.

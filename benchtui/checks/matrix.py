@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices
-from benchtui.compare.present import BAD
+from benchtui.checks.present import BAD
 from benchtui.formats.base import Format
 from benchtui.model import Column, Label, Role, Verdict
 from benchtui.tables.cells import MARKS, Cell

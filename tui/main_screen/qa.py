@@ -10,20 +10,20 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from benchtui.catalog.live import LiveState
-from benchtui.compare import matrix as matrices
-from benchtui.compare.present import BAD, FAILURES_FIRST, Present, change_counts, present_state, totals
+from benchtui.checks import matrix as matrices
+from benchtui.checks.present import BAD, FAILURES_FIRST, Present, change_counts, present_state, totals
 from benchtui.formats.base import Format
 from benchtui.model import Label, Status
 from benchtui.tables.matching import has_word, matching_rows
 from benchtui.tables.query import Query
 from benchtui.text import plural, printable
-from tui import qa_wording
-from tui.matrix_sheet import MatrixSheet
+from tui.main_screen.notices import Announcement
+from tui.main_screen.run_picker import pick_run
+from tui.main_screen.tab import MainTab, is_settled
+from tui.panes.matrix_sheet import MatrixSheet
+from tui.panes.table import TablePane
 from tui.request import ViewRequest
-from tui.screens.notices import Notice
-from tui.screens.run_picker import pick_run
-from tui.screens.table_pane import TablePane
-from tui.screens.tabs import MainTab, is_settled
+from tui.wording import qa as qa_wording
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Bar
 from widgets.dialogs import Picker
@@ -209,7 +209,7 @@ class QaTab(MainTab):
         if new:
             others = f" and {len(new) - 1:,} more" * (len(new) > 1)
             self.announce(
-                Notice(printable(f"Now failing: {checks.text('check', new[0])[:100]}{others}"), "error")
+                Announcement(printable(f"Now failing: {checks.text('check', new[0])[:100]}{others}"), "error")
             )
 
     def _show_matrix(self, present: Present) -> None:

@@ -11,8 +11,8 @@ from benchtui.model import LIST_SEPARATOR
 from benchtui.tables.cells import ColumnCells
 from benchtui.tables.remarks import row_remark
 from benchtui.text import printable
-from tui.guidance import short_path
-from tui.sheet import Sheet
+from tui.panes.sheet import Sheet
+from tui.wording.paths import short_path
 from widgets.merged_table import MergedTable
 from widgets.tones import Toned, content
 

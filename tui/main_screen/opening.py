@@ -14,16 +14,16 @@ from benchtui.tables import tensor_rows
 from benchtui.tensors.handles import Operator
 from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Pair
-from tui.guidance import short_path
+from tui.main_screen.run_picker import pick_run
+from tui.panes.table import TablePane
 from tui.request import ViewRequest
 from tui.screens.base import LiveScreen
 from tui.screens.compare import CompareScreen, Contender
 from tui.screens.detail import DetailScreen
 from tui.screens.diff import DiffScreen
-from tui.screens.inspector import InspectorScreen
-from tui.screens.run_picker import pick_run
-from tui.screens.table_pane import TablePane
-from tui.subject import Subject
+from tui.screens.inspector.screen import InspectorScreen
+from tui.screens.inspector.subject import Subject
+from tui.wording.paths import short_path
 
 _GOLDEN_WORDS = ("golden", "bench", "base", "ref")
 

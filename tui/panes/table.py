@@ -19,9 +19,9 @@ from benchtui.tables.layout import Slot, candidates
 from benchtui.tables.query import Query, can_group_by
 from benchtui.tables.view import View
 from benchtui.text import plural, printable, printable_lines
-from tui.screens.row_context import context_line, whole_row
-from tui.screens.table_state import TableState
-from tui.sheet import Sheet
+from tui.panes.row_context import context_line, whole_row
+from tui.panes.sheet import Sheet
+from tui.panes.table_state import TableState
 from widgets.bar import Bar, Tab, TabBar
 from widgets.dialogs import Notice, Picker, Reading
 from widgets.filter_input import FilterInput

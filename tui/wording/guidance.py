@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from benchtui.formats.base import Format
 from benchtui.watch.roots import Root
+from tui.wording.paths import short_path
 
 _FIRST_RESULT = """\
 To get a first result:
@@ -12,11 +13,6 @@ To get a first result:
     lemonade bench MODEL --output {example}
 
 Or name the folder that your benchmarks write to, or try `benchtui demo`."""
-
-
-def short_path(path: str) -> str:
-    home = os.path.expanduser("~")
-    return "~" + path[len(home) :] if len(home) > 1 and (path + os.sep).startswith(home + os.sep) else path
 
 
 def nothing_found(

@@ -24,7 +24,7 @@ _CHANGE = Column("change", "Change", Role.INFO, importance=90)
 _PREVIOUS = Column("previous", "Was", Role.INFO, importance=0)
 
 
-class Change(StrEnum):
+class Transition(StrEnum):
     NEWLY_FAILING = "newly failing"
     FIXED = "fixed"
     VANISHED = "vanished"
@@ -84,8 +84,8 @@ def totals(frame: Frame, rows: Indices) -> dict[str, int]:
 
 def change_counts(present: Present, rows: Indices) -> dict[str, int]:
     counts = Counter(present.checks.values("change", rows))
-    counts[Change.VANISHED] += len(present.gone or ())
-    return {change.value: counts[change] for change in Change}
+    counts[Transition.VANISHED] += len(present.gone or ())
+    return {change.value: counts[change] for change in Transition}
 
 
 def histories(frame: Frame, rows: Indices) -> list[list[dict[str, object]]]:
@@ -155,15 +155,15 @@ def _only_in(baseline: Frame, frame: Frame) -> Frame:
 
 def _change(verdict: str, previous: str | None, is_superseded: bool) -> str | None:
     if verdict in BAD and previous == Verdict.PASSED:
-        return Change.NEWLY_FAILING.value
+        return Transition.NEWLY_FAILING.value
     if verdict == Verdict.PASSED and previous in BAD:
-        return Change.FIXED.value
-    return Change.VANISHED.value if is_superseded and verdict in _KNOWN else None
+        return Transition.FIXED.value
+    return Transition.VANISHED.value if is_superseded and verdict in _KNOWN else None
 
 
 def _urgency(verdict: str, change: str | None) -> int:
     if verdict in BAD:
-        return 0 if change == Change.NEWLY_FAILING else 1 if verdict == Verdict.CRASHED else 2
-    if change == Change.FIXED:
+        return 0 if change == Transition.NEWLY_FAILING else 1 if verdict == Verdict.CRASHED else 2
+    if change == Transition.FIXED:
         return 3
     return 4 if verdict == Verdict.PASSED else 5 if verdict == Verdict.UNCHECKED else 6

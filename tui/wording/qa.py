@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from benchtui.compare.present import BAD, Present, totals
+from benchtui.checks.present import BAD, Present, totals
 from benchtui.model import Run, Status, Verdict
 from benchtui.tables import wording
 from benchtui.tables.cells import MARKS, Cell

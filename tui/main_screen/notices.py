@@ -13,12 +13,12 @@ _MOST_NOTICES = 3
 _BROKEN = (Status.FAILED, Status.KILLED)
 
 
-class Notice(NamedTuple):
+class Announcement(NamedTuple):
     text: str
     severity: Literal["information", "warning", "error"]
 
 
-def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Notice]:
+def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Announcement]:
     """Runs that were running and are not any more, and new ones that have failed already."""
     stopped = (after.runs_by_id.get(run.id) for run in before.running)
     ended = [run for run in stopped if run is not None and run.status is not Status.RUNNING]
@@ -28,12 +28,12 @@ def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Notice]:
         ended += [after.runs_by_id[str(run_id)] for run_id in broken if run_id not in before.runs_by_id]
     yield from map(_notice, ended[:_MOST_NOTICES])
     if len(ended) > _MOST_NOTICES:
-        yield Notice(f"{len(ended) - _MOST_NOTICES:,} more runs have ended.", "information")
+        yield Announcement(f"{len(ended) - _MOST_NOTICES:,} more runs have ended.", "information")
 
 
-def _notice(run: Run) -> Notice:
+def _notice(run: Run) -> Announcement:
     name = wording.shorten(printable(run.title), 60)
     if run.status is Status.INCOMPLETE:
-        return Notice(f"{name} has gone quiet without finishing.", "warning")
+        return Announcement(f"{name} has gone quiet without finishing.", "warning")
     said = f"{name} {'was ' * (run.status is Status.KILLED)}{run.status}."
-    return Notice(said, "error" if run.status in _BROKEN else "information")
+    return Announcement(said, "error" if run.status in _BROKEN else "information")

@@ -11,17 +11,19 @@ from benchtui.catalog.live import LiveState
 from benchtui.formats.base import Format
 from benchtui.tables import wording
 from benchtui.text import plural, printable
-from tui.guidance import short_path
+from tui.main_screen import status
+from tui.main_screen.files import FilesTab
+from tui.main_screen.notices import Announcement, ended_runs
+from tui.main_screen.opening import open_comparison, open_row
+from tui.main_screen.qa import QaTab
+from tui.main_screen.results import ResultsTab
+from tui.main_screen.runs import RunsTab
+from tui.main_screen.tab import MainTab, is_settled
+from tui.main_screen.tensors import TensorsTab
+from tui.panes.table import TablePane
 from tui.request import ViewRequest
-from tui.screens import status
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
-from tui.screens.notices import Notice, ended_runs
-from tui.screens.opening import open_comparison, open_row
-from tui.screens.qa import QaTab
-from tui.screens.results import ResultsTab
-from tui.screens.table_pane import TablePane
-from tui.screens.tabs import FilesTab, MainTab, RunsTab, is_settled
-from tui.screens.tensors import TensorsTab
+from tui.wording.paths import short_path
 from widgets.bar import Bar, KeyHints, Tab, TabBar
 from widgets.tones import Toned
 
@@ -137,7 +139,7 @@ class MainScreen(LiveScreen):
         self._hints.show_hints([*tab.HINTS, *ALWAYS_HINTED])
         self._show_frame()
 
-    def _announce(self, notice: Notice) -> None:
+    def _announce(self, notice: Announcement) -> None:
         self.app.notify(notice.text, severity=notice.severity, markup=False)
         if self._rings:
             self.app.bell()

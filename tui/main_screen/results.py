@@ -16,11 +16,11 @@ from benchtui.model import Column, Role
 from benchtui.tables.query import QueryError, find_column
 from benchtui.tables.view import View
 from benchtui.text import printable
+from tui.main_screen.tab import MainTab, is_settled
+from tui.panes.table import TablePane
 from tui.request import ViewRequest
 from tui.screens.pivot import PivotScreen
 from tui.screens.plot import PlotScreen
-from tui.screens.table_pane import TablePane
-from tui.screens.tabs import MainTab, is_settled
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Tab, TabBar
 from widgets.dialogs import Menu

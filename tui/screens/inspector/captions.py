@@ -11,9 +11,9 @@ from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Pair
 from benchtui.tensors.statistics import Statistics
 from benchtui.text import printable
-from tui.guidance import short_path
-from tui.subject import Subject
-from tui.tensor_drawing import value_text
+from tui.screens.inspector.drawing import element_text
+from tui.screens.inspector.subject import Subject
+from tui.wording.paths import short_path
 from widgets.tones import Toned
 
 
@@ -23,12 +23,12 @@ def statistics_lines(found: Statistics) -> tuple[list[Toned], list[Toned]]:
     second = [*_named({"elements": f"{found.count:,}", "zeros": f"{found.zeros:,}"})]
     for name, count in counts.items():
         second += [(f"{name} ", "bad" if count else "dim"), (f"{count:,}  ", "bad" if count else "")]
-    return _named({name: value_text(value) for name, value in figures.items()}), second
+    return _named({name: element_text(value) for name, value in figures.items()}), second
 
 
 def recorded_line(recorded: Recorded) -> list[Toned]:
     return _named(
-        {name: value_text(value) for name, value in recorded._asdict().items() if value is not None}
+        {name: element_text(value) for name, value in recorded._asdict().items() if value is not None}
     )
 
 
@@ -36,7 +36,7 @@ def pair_lines(pair: Pair) -> tuple[list[Toned], list[Toned]]:
     outcome, metrics = pair.outcome or "pending", pair.difference.metrics
     said = ": ".join(filter(None, (f"{MARKS[outcome].text} {outcome}", printable(pair.note))))
     shown = {
-        METRIC_TITLES[name].lower(): value_text(metrics[name], 6 if name == "cosine" else 3)
+        METRIC_TITLES[name].lower(): element_text(metrics[name], 6 if name == "cosine" else 3)
         for name in [*METRIC_TITLES][:4]
         if name in metrics
     }
@@ -47,10 +47,10 @@ def info_sections(subject: Subject, facts: Mapping[str, str]) -> list[Fields]:
     sections = []
     if subject.pair is not None:
         found = subject.pair.difference
-        pairs = [(METRIC_TITLES[name], value_text(value, 6)) for name, value in found.metrics.items()]
+        pairs = [(METRIC_TITLES[name], element_text(value, 6)) for name, value in found.metrics.items()]
         for side, statistics in (("Golden", found.golden), ("Candidate", found.candidate)):
             pairs += [
-                (f"{side} mean, sd", f"{value_text(statistics.mean)}, {value_text(statistics.std)}")
+                (f"{side} mean, sd", f"{element_text(statistics.mean)}, {element_text(statistics.std)}")
             ] * bool(statistics.count)
         sections.append(Fields(f"Difference, by the {subject.rule.name} rule", pairs))
     sections += [

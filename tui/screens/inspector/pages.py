@@ -11,9 +11,9 @@ from textual.message_pump import MessagePump
 from benchtui.tensors.pictures import read_patch, scale_down
 from benchtui.tensors.windows import Plane, Progress, part_of
 from benchtui.text import printable
-from tui import tensor_drawing
-from tui.subject import Panel
-from tui.tensor_drawing import Line, value_text
+from tui.screens.inspector import drawing
+from tui.screens.inspector.drawing import Line, element_text
+from tui.screens.inspector.subject import Panel
 from widgets.background import Job
 
 
@@ -58,7 +58,7 @@ class GridPage(Page):
         self._lines: list[Line] = []
 
     def draw(self, panels: Sequence[Panel], plane: Plane, width: int, height: int) -> list[Line]:
-        cell = tensor_drawing.cell_width([panel.values.dtype for panel in panels])
+        cell = drawing.cell_width([panel.values.dtype for panel in panels])
         margin = max(len(str(plane.extent(plane.down)[-1])), *(len(panel.title) for panel in panels))
         # Columns of numbers sit side by side; planes one above the other.
         stacked = plane.across is not None
@@ -73,15 +73,15 @@ class GridPage(Page):
         if isinstance(patches, str):
             return [[(patches, "warn")]] if patches else self._lines
         at = plane.at(plane.down) - rows.start, plane.at(plane.across) - cols.start
-        self.under_cursor = [value_text(patch[at], 8) for patch in patches]
+        self.under_cursor = [element_text(patch[at], 8) for patch in patches]
         blocks = [
-            tensor_drawing.grid(panel.title, patch, rows, cols, plane, margin, cell)
+            drawing.grid(panel.title, patch, rows, cols, plane, margin, cell)
             for panel, patch in zip(panels, patches, strict=True)
         ]
         self._lines = (
             [line for block in blocks for line in block]
             if stacked
-            else tensor_drawing.side_by_side(blocks, margin + cell + 3)
+            else drawing.side_by_side(blocks, margin + cell + 3)
         )
         return self._lines
 
@@ -120,10 +120,10 @@ class HeatPage(Page):
             pictures = [*pictures[:2], np.abs(pictures[2])]
             titles[2], scales = "|difference|", [np.array(pictures[:2])] * 2 + [np.append(pictures[2], 0)]
         blocks = [
-            tensor_drawing.heat_map(*parts, plane, room[1], room[0])
+            drawing.heat_map(*parts, plane, room[1], room[0])
             for parts in zip(titles, pictures, scales, strict=True)
         ]
-        return tensor_drawing.side_by_side(blocks, room[1] + 1)
+        return drawing.side_by_side(blocks, room[1] + 1)
 
 
 def _in_view(plane: Plane, axis: int | None, first: int, room: int) -> range:

@@ -3,7 +3,7 @@
 import numpy as np
 from rich.cells import cell_len
 
-from benchtui.compare.matrix import Matrix, label_text
+from benchtui.checks.matrix import Matrix, label_text
 from benchtui.model import Label
 from benchtui.tables import wording
 from benchtui.tables.cells import Cell

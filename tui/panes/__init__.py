@@ -1,0 +1,1 @@
+"""The table and the log, with their keys, which the screens are made of."""

@@ -1,0 +1,1 @@
+"""The screen for the values of one tensor, or of two and their difference."""
