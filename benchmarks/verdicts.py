@@ -13,6 +13,8 @@ from benchmarks.lemonade_cache import write_cache
 from benchtui.catalog.once import read_once
 from benchtui.compare.baselines import Baseline
 from benchtui.compare.changes import Changes
+from benchtui.formats import all_formats
+from benchtui.formats.base import Options
 from benchtui.watch.roots import Root
 
 
@@ -24,7 +26,7 @@ def main() -> None:
         write_cache(Path(cache), parser.parse_args().builds)
         gc.disable()
         started = time.perf_counter()
-        frame = read_once([Root(cache)], checks=False)[0].results["lemonade"]
+        frame = read_once([Root(cache)], all_formats(Options(checks=False)))[0].results["lemonade"]
         reading = time.perf_counter() - started
         Changes(frame, Baseline())
         judging = time.perf_counter() - started - reading

@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.once import read_once
-from benchtui.formats.lemonade.cache import default_cache
+from benchtui.formats import default_cache
 from benchtui.model import Kind, Problem
 from benchtui.tables.export import flat_columns, real_rows
 from benchtui.tables.query import Query, oldest_first

@@ -42,6 +42,20 @@ class Kind(StrEnum):
     TIME = "time"
 
 
+class Look(StrEnum):
+    """What sort of text a column holds, which decides how it is coloured and cut."""
+
+    NAME = "name"  # may start with a publisher, as in org/model
+    WHOLE_NAME = "whole name"  # every part of it matters
+    RUN_NAME = "run name"  # its first word may be enough
+    PATH = "path"
+    PROSE = "prose"
+    STATE = "state"  # a status or a verdict, shown with its mark
+    TAG = "tag"  # a word or two, coloured by the last
+    CHANGE = "change"  # a figure and its verdict
+    STAGES = "stages"
+
+
 class Better(StrEnum):
     HIGHER = "higher"
     LOWER = "lower"
@@ -72,6 +86,9 @@ class Column:
     """A count, shown with all its digits."""
     decimals: int = 0
     """How many to show, where three or four significant digits would hide what matters."""
+    look: Look = Look.NAME
+    flags_faults: bool = False
+    """A row is a fault if this is a state of trouble, or any other text."""
     right_aligned: bool = False
     """For text that holds figures."""
     noiseless: bool = False
@@ -81,8 +98,14 @@ class Column:
     stands_in_for: tuple[str, ...] | None = None
     """Where filled, it and these labels only tell files apart. Two single runs are paired without them."""
 
+    @property
+    def names_row(self) -> bool:
+        """It is what people call the row by, so it is never dropped."""
+        return self.importance == 100
+
 
 LIST_SEPARATOR = "; "
+STAGE_SEPARATOR = "  "
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -96,6 +119,8 @@ class Table:
     """A run's rows are all in doubt when it fails. Otherwise each row that has figures stands by itself."""
     repeats_differ: bool = False
     """Rows of one run that look alike measure different things. They pair in order, and are never pooled."""
+    order: tuple[str, ...] = ()
+    """What its rows are listed by, where that is not the newest run first."""
 
 
 class Metric(NamedTuple):

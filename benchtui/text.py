@@ -40,6 +40,11 @@ def printable_with_colours(line: str) -> str:
     return "".join(pieces)
 
 
+def joined(separator: str, *parts: object) -> str:
+    """The parts that are not empty, zero or None."""
+    return separator.join(str(part) for part in parts if part)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field, replace
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.frame import Frame
 from benchtui.compare.changes import CHANGE
-from benchtui.formats import all_formats
+from benchtui.formats import all_formats, default_cache
 from benchtui.formats.base import Format, Options
-from benchtui.formats.lemonade.cache import default_cache
 from benchtui.tables.filter_syntax import parse_filter, quote
 from benchtui.tables.matching import check_fields, matching_rows
 from benchtui.tables.query import Query, QueryError, Sort, UnknownColumnError, find_column, parse_sort

@@ -52,12 +52,10 @@ class _Open:
 class Catalog:
     """No file is touched under its lock, so a read that hangs holds up nothing else."""
 
-    def __init__(
-        self, formats: Sequence[Format], *, live: bool, checks: bool = True, grace: float = 0
-    ) -> None:
+    def __init__(self, formats: Sequence[Format], *, live: bool, grace: float = 0) -> None:
         self.formats = formats
         self.live = live
-        self._keeps_checks = checks
+        self._keeps_checks = any(known.options.checks for known in formats)
         self._lock = threading.Lock()
         self._liveness = Liveness(formats, grace)
         tables = [table for known in formats for table in known.tables]

@@ -1,7 +1,8 @@
 """One table's rows at one moment. A frame never changes, so any thread may read it."""
 
+import math
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rich.cells import cell_len
 
-from benchtui.model import Column, Kind, Label, Table
+from benchtui.model import Column, Kind, Label, Role, Table
 from benchtui.text import printable
 
 Indices = NDArray[np.intp]
@@ -104,6 +105,22 @@ class Frame:
     def ids(self) -> Ids:
         return self.arrays["_id"]
 
+    @property
+    def metrics(self) -> list[Column]:
+        return [column for column in self.columns.values() if column.role is Role.METRIC]
+
+    @property
+    def holds_results(self) -> bool:
+        """Its rows are what runs measured."""
+        return "status" in self.columns and bool(self.metrics)
+
+    def only(self, rows: Indices) -> "Frame":
+        return replace(self, rows=np.sort(rows))
+
+    def where(self, name: str, words: Collection[str]) -> Indices:
+        """The rows that hold one of these words."""
+        return self.rows[self.has_word(name, self.rows, words)]
+
     def with_texts(
         self, column: Column, rows: Indices, texts: Sequence[str | None], after: str = ""
     ) -> "Frame":
@@ -149,10 +166,22 @@ class Frame:
             return np.asarray(self.codes(name, rows) != 0)
         return ~np.isnan(self.numbers(name, rows))
 
+    def has_word(self, name: str, rows: Indices, words: Collection[str]) -> Mask:
+        return np.array([word in words for word in self.vocabulary(name).words])[self.codes(name, rows)]
+
+    def ranks(self, name: str, rows: Indices) -> Numbers:
+        """Numbers that sort as the column's values do."""
+        if name not in self.vocabularies:
+            return self.numbers(name, rows)
+        return self.vocabularies[name].ranks()[self.codes(name, rows)].astype(np.float64)
+
+    def value(self, name: str, row: int) -> Label:
+        return self.values(name, np.array([row]))[0]
+
     def number(self, name: str, row: int) -> float | None:
         array = self.arrays.get(name)
-        value = float("nan") if array is None else float(array[row])
-        return None if value != value else value
+        value = math.nan if array is None else float(array[row])
+        return None if math.isnan(value) else value
 
     def text(self, name: str, row: int) -> str:
         return str(self.vocabularies[name].words[self.arrays[name][row]]) if name in self.vocabularies else ""
@@ -165,7 +194,5 @@ class Frame:
         numbers = self.numbers(name, rows).tolist()
         column = self.columns.get(name)
         if name.endswith(".n") or (column is not None and column.exact and column.kind is Kind.NUMBER):
-            return [
-                None if value != value else int(value) if value.is_integer() else value for value in numbers
-            ]
-        return [None if value != value else value for value in numbers]
+            numbers = [int(value) if value.is_integer() else value for value in numbers]
+        return [None if math.isnan(value) else value for value in numbers]

@@ -17,13 +17,11 @@ _RETRIES = 4
 _RETRY_SECONDS = 0.08
 
 
-def read_once(
-    roots: Sequence[Root], formats: Sequence[Format] | None = None, *, checks: bool = True
-) -> tuple[Snapshot, list[str]]:
+def read_once(roots: Sequence[Root], formats: Sequence[Format] | None = None) -> tuple[Snapshot, list[str]]:
     """What the roots hold, and the formats' advice on them. Raises `OSError` for a root that is missing."""
     for root in roots:
         os.stat(root.path)
-    catalog = Catalog(formats or all_formats(), live=False, checks=checks)
+    catalog = Catalog(formats or all_formats(), live=False)
     ownership = Ownership(len(roots))
     ingests = [Ingest(root, position, catalog, ownership) for position, root in enumerate(roots)]
     for root, ingest in zip(roots, ingests, strict=True):

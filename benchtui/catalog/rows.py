@@ -6,12 +6,14 @@ from functools import lru_cache
 from itertools import count
 
 from benchtui.catalog.store import Row
-from benchtui.model import Check, Column, Kind, Result, Role, Run, Status, Table
+from benchtui.model import STAGE_SEPARATOR, Check, Column, Kind, Look, Result, Role, Run, Status, Table
 
 _SOURCE = Column("source", "Source", Role.ENVIRONMENT, importance=96)
 _STARTED = Column("started", "Started", Role.INFO, Kind.TIME, importance=85, per_run=True)
 _RUN_NAME = Column("name", "Run", Role.INFO, importance=0, per_run=True)
-_FORMAT = Column("format", "Format", Role.INFO, importance=40)
+_STATUS = Column("status", "Status", Role.INFO, importance=95, look=Look.STATE, flags_faults=True)
+_NOTE = Column("note", "Note", Role.INFO, look=Look.PROSE)
+_PATH = Column("path", "Path", Role.INFO, importance=0, look=Look.PATH)
 
 RUNS = Table(
     "runs",
@@ -19,14 +21,14 @@ RUNS = Table(
         _SOURCE,
         Column("what", "What", Role.IDENTITY, importance=100),
         Column("started", "Started", Role.INFO, Kind.TIME, importance=90),
-        Column("status", "Status", Role.INFO, importance=95),
+        _STATUS,
         Column("duration", "Took", Role.INFO, Kind.NUMBER, "s", "clock", importance=60),
-        _FORMAT,
-        Column("stages", "Stages", Role.INFO, importance=70),
-        Column("note", "Note", Role.INFO, importance=45),
+        Column("format", "Format", Role.INFO, importance=40),
+        Column("stages", "Stages", Role.INFO, importance=70, look=Look.STAGES),
+        replace(_NOTE, importance=45),
         Column("name", "Run", Role.INFO, importance=24),
         Column("last_write", "Last write", Role.INFO, Kind.TIME, importance=0),
-        Column("path", "Path", Role.INFO, importance=0),
+        _PATH,
     ),
 )
 
@@ -34,15 +36,15 @@ CHECKS = Table(
     "checks",
     (
         _SOURCE,
-        Column("verdict", "Verdict", Role.INFO, importance=98),
-        Column("check", "Check", Role.IDENTITY, importance=100),
+        Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
+        Column("check", "Check", Role.IDENTITY, importance=100, look=Look.WHOLE_NAME),
         Column("what", "In", Role.INFO, importance=54),
-        Column("message", "Message", Role.INFO, importance=53),
+        Column("message", "Message", Role.INFO, importance=53, look=Look.PROSE),
         Column("started", "Started", Role.INFO, Kind.TIME, importance=38),
         Column("format", "Format", Role.INFO, importance=0),
         Column("name", "Run", Role.INFO, importance=0),
-        Column("status", "Run status", Role.INFO, importance=0),
-        Column("path", "Path", Role.INFO, importance=0),
+        Column("status", "Run status", Role.INFO, importance=0, look=Look.STATE),
+        _PATH,
         Column("line", "Line", Role.INFO, Kind.NUMBER, importance=0, exact=True),
     ),
 )
@@ -50,10 +52,10 @@ CHECKS = Table(
 TENSORS = Table(
     "tensors",
     (
-        Column("name", "Run", Role.ENVIRONMENT, importance=85),
+        Column("name", "Run", Role.ENVIRONMENT, importance=85, look=Look.RUN_NAME),
         Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=83, exact=True),
         Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=82, exact=True),
-        Column("operator", "Operator", Role.IDENTITY, importance=100),
+        Column("operator", "Operator", Role.IDENTITY, importance=100, look=Look.WHOLE_NAME),
         Column("type", "Kind", Role.INFO, importance=34),
         Column("tensor", "Tensor", Role.IDENTITY, importance=98),
         Column("dtype", "Type", Role.INFO, importance=70),
@@ -64,13 +66,13 @@ TENSORS = Table(
         Column("max", "Max", Role.INFO, Kind.NUMBER, importance=74),
         Column("mean", "Mean", Role.INFO, Kind.NUMBER, importance=54),
         Column("std", "Deviation", Role.INFO, Kind.NUMBER, importance=36),
-        Column("alert", "Alert", Role.INFO, importance=96),
-        Column("note", "Note", Role.INFO, importance=30),
+        Column("alert", "Alert", Role.INFO, importance=96, look=Look.TAG, flags_faults=True),
+        replace(_NOTE, importance=30),
         *(
             Column(n, n, Role.INFO, Kind.NUMBER, importance=0, exact=True)
             for n in ("nan", "posinf", "neginf")
         ),
-        Column("path", "Path", Role.INFO, importance=0),
+        _PATH,
     ),
     merge_keys=("name", "step", "rank", "operator", "_key"),
 )
@@ -78,13 +80,14 @@ TENSORS = Table(
 FILES = Table(
     "files",
     (
-        Column("state", "State", Role.INFO, importance=95),
-        Column("path", "Path", Role.IDENTITY, importance=100),
+        Column("state", "State", Role.INFO, importance=95, look=Look.STATE, flags_faults=True),
+        Column("path", "Path", Role.IDENTITY, importance=100, look=Look.PATH),
         Column("format", "Format", Role.INFO, importance=60),
-        Column("note", "Why", Role.INFO, importance=90),
+        replace(_NOTE, title="Why", importance=90),
         Column("size", "Size", Role.INFO, Kind.NUMBER, "B", "KiB", importance=30),
         Column("modified", "Modified", Role.INFO, Kind.TIME, importance=32),
     ),
+    order=("_order", "path"),
 )
 
 STAGE_MARKS = {
@@ -101,8 +104,8 @@ def with_run_columns(table: Table) -> Table:
     """A format's table, and the columns that say which run each row is from."""
     keys = [column for column in table.columns if column.name in table.merge_keys]
     others = [column for column in table.columns if column not in keys]
-    status = Column("status", "Status", Role.INFO, importance=0, per_run=True)
-    note = Column("note", "Note", Role.INFO, importance=0)
+    status = replace(_STATUS, importance=0, per_run=True)
+    note = replace(_NOTE, importance=0)
     columns = (_SOURCE, *keys, _STARTED, *others, status, _RUN_NAME, note)
     return replace(table, columns=columns, merge_keys=("source", *table.merge_keys))
 
@@ -121,7 +124,7 @@ def run_row(run: Run) -> Row:
         "format": run.format,
         "what": run.title,
         "duration": run.seconds,
-        "stages": "  ".join(f"{stage.name} {STAGE_MARKS[stage.status]}" for stage in run.stages),
+        "stages": STAGE_SEPARATOR.join(f"{stage.name} {STAGE_MARKS[stage.status]}" for stage in run.stages),
         "note": run.note,
         "last_write": run.last_write,
         "path": run.path,

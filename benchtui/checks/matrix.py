@@ -10,7 +10,7 @@ from benchtui.catalog.frame import Frame, Indices
 from benchtui.checks.present import BAD
 from benchtui.formats.base import Format
 from benchtui.model import Column, Label, Role, Verdict
-from benchtui.tables.cells import MARKS, Cell
+from benchtui.tables.marks import MARKS, Cell
 from benchtui.text import printable
 
 MOST_ACROSS = 200
@@ -82,10 +82,5 @@ def build_matrix(frame: Frame, rows: Indices, down: str, across: str) -> Matrix:
 
 
 def _in_order(frame: Frame, rows: Indices, name: str) -> list[Label]:
-    key = (
-        frame.vocabulary(name).ranks()[frame.codes(name, rows)]
-        if name in frame.vocabularies
-        else frame.numbers(name, rows)
-    )
-    labels = dict.fromkeys(frame.values(name, rows[np.argsort(key, kind="stable")]))
+    labels = dict.fromkeys(frame.values(name, rows[np.argsort(frame.ranks(name, rows), kind="stable")]))
     return sorted(labels, key=lambda label: label is None)

@@ -10,17 +10,16 @@ import numpy as np
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.frame import Frame, Ids, Indices
 from benchtui.formats.base import Format
-from benchtui.model import Column, Role, Run, Status, Verdict
-from benchtui.tables.matching import has_word
+from benchtui.model import Column, Look, Role, Run, Status, Verdict
 from benchtui.tables.query import Sort
 from benchtui.tables.view import key_hashes, newest_first
 
 BAD = (Verdict.FAILED, Verdict.CRASHED)
 FAILURES_FIRST = (Sort("_urgency"),)
 
-_KNOWN = (Verdict.PASSED, *BAD)
+DECIDED = (Verdict.PASSED, *BAD)
 _ENDED = (Status.FINISHED, Status.FAILED)
-_CHANGE = Column("change", "Change", Role.INFO, importance=90)
+_CHANGE = Column("change", "Change", Role.INFO, importance=90, look=Look.TAG)
 _PREVIOUS = Column("previous", "Was", Role.INFO, importance=0)
 
 
@@ -28,6 +27,17 @@ class Transition(StrEnum):
     NEWLY_FAILING = "newly failing"
     FIXED = "fixed"
     VANISHED = "vanished"
+
+
+_MOST_URGENT_FIRST = (
+    Transition.NEWLY_FAILING,
+    Verdict.CRASHED,
+    Verdict.FAILED,
+    Transition.FIXED,
+    Verdict.PASSED,
+    Verdict.UNCHECKED,
+    Verdict.SKIPPED,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +73,7 @@ def present_state(snapshot: Snapshot, formats: Sequence[Format], baseline: Frame
         _change(verdict, before, not is_elsewhere and run in series.superseded)
         for verdict, before, run in zip(verdicts, previous, frame.values("run", rows), strict=True)
     ]
-    checks = replace(frame, rows=np.sort(rows)).with_texts(_CHANGE, rows, changes, after="check")
+    checks = frame.only(rows).with_texts(_CHANGE, rows, changes, after="check")
     checks = checks.with_texts(_PREVIOUS, rows, previous).with_numbers(
         "_urgency", rows, np.array([*map(_urgency, verdicts, changes)])
     )
@@ -135,7 +145,7 @@ def _keys(frame: Frame, rows: Indices, *, by_source: bool) -> Ids:
 
 
 def _verdicts_for(wanted: Ids, frame: Frame, newest: Indices, *, by_source: bool) -> list[str | None]:
-    known = newest[has_word(frame, "verdict", newest, _KNOWN)]
+    known = newest[frame.has_word("verdict", newest, DECIDED)]
     keys, first = np.unique(_keys(frame, known, by_source=by_source), return_index=True)
     verdicts = dict(zip(keys.tolist(), map(str, frame.values("verdict", known[first])), strict=True))
     return [*map(verdicts.get, wanted.tolist())]
@@ -145,12 +155,8 @@ def _only_in(baseline: Frame, frame: Frame) -> Frame:
     rows = newest_first(baseline, baseline.rows)
     rows = rows[np.unique(_keys(baseline, rows, by_source=False), return_index=True)[1]]
     missing = ~np.isin(_keys(baseline, rows, by_source=False), _keys(frame, frame.rows, by_source=False))
-    return replace(
-        baseline,
-        rows=np.sort(
-            rows[missing & has_word(baseline, "verdict", rows, _KNOWN) & ~baseline.filled("_silent", rows)]
-        ),
-    )
+    was_decided = baseline.has_word("verdict", rows, DECIDED) & ~baseline.filled("_silent", rows)
+    return baseline.only(rows[missing & was_decided])
 
 
 def _change(verdict: str, previous: str | None, is_superseded: bool) -> str | None:
@@ -158,12 +164,8 @@ def _change(verdict: str, previous: str | None, is_superseded: bool) -> str | No
         return Transition.NEWLY_FAILING.value
     if verdict == Verdict.PASSED and previous in BAD:
         return Transition.FIXED.value
-    return Transition.VANISHED.value if is_superseded and verdict in _KNOWN else None
+    return Transition.VANISHED.value if is_superseded and verdict in DECIDED else None
 
 
 def _urgency(verdict: str, change: str | None) -> int:
-    if verdict in BAD:
-        return 0 if change == Transition.NEWLY_FAILING else 1 if verdict == Verdict.CRASHED else 2
-    if change == Transition.FIXED:
-        return 3
-    return 4 if verdict == Verdict.PASSED else 5 if verdict == Verdict.UNCHECKED else 6
+    return _MOST_URGENT_FIRST.index(change if change in _MOST_URGENT_FIRST else verdict)

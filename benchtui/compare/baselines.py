@@ -11,7 +11,7 @@ from benchtui.compare import identity
 from benchtui.compare.evidence import HISTORY_RUNS, History, Side
 from benchtui.compare.verdicts import Comparisons
 from benchtui.model import Role, Run
-from benchtui.tables.matching import has_word, matching_rows
+from benchtui.tables.matching import matching_rows
 from benchtui.tables.query import QueryError, Term, Value, find_column
 from benchtui.tables.view import key_hashes, newest_first
 
@@ -52,7 +52,7 @@ class Baseline:
 
     def rows_in(self, frame: Frame) -> Indices:
         if self.label is None:
-            return frame.rows[has_word(frame, "run", frame.rows, (self.run or "",))]
+            return frame.where("run", (self.run or "",))
         return matching_rows(frame, [Term((self.label[0],), "=", (Value(self.label[1]),))])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from benchtui.catalog.frame import Frame
-from benchtui.catalog.store import Store
+from benchtui.catalog.store import Row, Store
 from benchtui.compare.sides import Change, changes_of, pair_frames
 from benchtui.compare.verdicts import Outcome, Why
 from benchtui.formats.base import UnreadableError
@@ -48,18 +48,15 @@ def _frame(format_name: str, breakdown: Breakdown, grid: Grid) -> Frame:
     records = [dict(zip(columns, row, strict=True)) for row in grid.rows]
     keys = [replace(columns[name], role=Role.IDENTITY) for name in breakdown.keys]
     metric = f"{breakdown.part}_{breakdown.metric}"
-    measured = (
-        [replace(columns[breakdown.metric], name=metric, role=Role.METRIC, better=Better.LOWER)]
-        if breakdown.metric in columns
-        else []
-    )
-    rows = [
-        {"_id": position, **{name: record[name] for name in breakdown.keys}}
-        | (
-            {metric: tuple(Metric(float(value)))}
-            if (value := record.get(breakdown.metric)) is not None
-            else {}
+    measured = []
+    if breakdown.metric in columns:
+        measured.append(
+            replace(columns[breakdown.metric], name=metric, role=Role.METRIC, better=Better.LOWER)
         )
-        for position, record in enumerate(records)
-    ]
+    rows = []
+    for position, record in enumerate(records):
+        row: Row = {"_id": position, **{name: record[name] for name in breakdown.keys}}
+        if (value := record.get(breakdown.metric)) is not None:
+            row[metric] = tuple(Metric(float(value)))
+        rows.append(row)
     return Store.frame_of(Table(f"{format_name}-{breakdown.part}s", (*keys, *measured)), rows)

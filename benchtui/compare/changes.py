@@ -1,21 +1,24 @@
 """The Change column. Only the pairs of runs that an update touched are judged again."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from benchtui.catalog.frame import Frame, Ids, Indices, Vocabulary
+from benchtui.catalog.frame import Frame, Ids, Indices, Numbers, Vocabulary
 from benchtui.compare import identity
 from benchtui.compare.baselines import Baseline, Lineage
-from benchtui.compare.verdicts import Outcome, Verdicts, judge, percent, reason
-from benchtui.model import Column, Role
+from benchtui.compare.reasons import percent, reason
+from benchtui.compare.verdicts import Outcome, Verdicts, judge
+from benchtui.model import Column, Look, Role
 from benchtui.tables import wording
 from benchtui.tables.cells import value_text, with_unit
 from benchtui.tables.export import finite
 from benchtui.text import printable
 
-CHANGE = Column("change", "Change", Role.INFO, importance=87)
+CHANGE = Column("change", "Change", Role.INFO, importance=87, look=Look.CHANGE)
 # A column that holds only noise gives way to others.
 _UNSURE_IMPORTANCE, _QUIET_IMPORTANCE = 66, 55
 _BATCH_ROWS = 20_000
@@ -35,11 +38,9 @@ class Changes:
         self._threshold = threshold
         self._signatures: Ids = lineage.signatures()
         size = len(lineage.rows)
-        self._codes, self._gains, self._outcomes = (
-            np.zeros(size, np.int32),
-            np.zeros(size),
-            np.zeros(size, np.int8),
-        )
+        self._codes = np.zeros(size, np.int32)
+        self._gains = np.zeros(size)
+        self._outcomes = np.zeros(size, np.int8)
         self._vocabulary: Vocabulary = earlier._vocabulary if earlier else Vocabulary()
         stale = np.arange(size)
         if earlier is not None and "_digest" in frame.arrays:
@@ -82,8 +83,10 @@ class Changes:
             judgement, column = found.at(int(family.searchsorted(own[0]))), found.column
             if judgement.outcome not in (Outcome.ABSENT, Outcome.ADDED, Outcome.REMOVED):
                 was = with_unit(column, value_text(column, judgement.base))
-                change = f" {percent(judgement.base, judgement.new)} from {was}" * (
-                    judgement.base == judgement.base
+                change = (
+                    ""
+                    if math.isnan(judgement.base)
+                    else f" {percent(judgement.base, judgement.new)} from {was}"
                 )
                 said.append(f"{column.title}{change}: {judgement.outcome!s}. {reason(judgement)}")
         return "\n".join(map(printable, said))
@@ -110,30 +113,21 @@ class Changes:
         self._outcomes[chosen] = Outcome.ABSENT
         if not verdicts:
             return
-        outcomes, gains = (
-            np.array([found.outcome for found in verdicts]),
-            np.array([v.gain for v in verdicts]),
-        )
-        urgency = np.select(
-            [
-                outcomes == Outcome.WORSE,
-                outcomes == Outcome.BETTER,
-                ~np.isnan(gains) | (outcomes == Outcome.UNSURE),
-            ],
-            [0, 1, 2],
-            3,
-        )
-        picks, main = urgency.argmin(axis=0), (urgency < 3).argmax(axis=0)
+        outcomes = np.array([found.outcome for found in verdicts])
+        gains = np.array([found.gain for found in verdicts])
+        is_judged = ~np.isnan(gains) | (outcomes == Outcome.UNSURE)
+        urgency = np.select([outcomes == Outcome.WORSE, outcomes == Outcome.BETTER, is_judged], [3, 2, 1], 0)
+        picks, main = urgency.argmax(axis=0), (urgency > 0).argmax(axis=0)
         words = {int(outcome): str(outcome) for outcome in Outcome}
         for position, found in enumerate(verdicts):
-            own = np.flatnonzero((picks == position) & (urgency[position] < 3))
+            own = np.flatnonzero((picks == position) & (urgency[position] > 0))
             columns = (array[own].tolist() for array in (found.base, found.new, found.outcome, main))
             texts = [
-                f"{found.column.title * (usual != position)} {percent(base, new)} {words[outcome]}".strip()
+                f"{'' if usual == position else found.column.title} {percent(base, new)} {words[outcome]}".strip()
                 for base, new, outcome, usual in zip(*columns, strict=True)
             ]
             self._codes[chosen[own]] = self._vocabulary.encode(texts)
-            self._gains[chosen[own]] = gains[position, own].clip(-1e300, 1e300)
+            self._gains[chosen[own]] = rank_of(gains[position, own])
             self._outcomes[chosen[own]] = found.outcome[own]
 
     def _with_column(self, frame: Frame, rows: Indices, own: Indices) -> Frame:
@@ -146,11 +140,16 @@ class Changes:
         return frame.with_numbers("_worse", rows[outcomes == Outcome.WORSE], np.ones(1))
 
 
+def rank_of(gain: ArrayLike) -> Numbers:
+    """What a change is sorted by. It is finite, since sorting keeps infinity for blanks."""
+    return np.asarray(np.clip(np.asarray(gain), -1e300, 1e300))
+
+
 def without_changes(frame: Frame) -> Frame:
     """The column, empty, so that filters can name it before the verdicts are in."""
     return frame.with_texts(CHANGE, frame.rows[:0], [], after=_main_metric(frame))
 
 
 def _main_metric(frame: Frame) -> str:
-    judged = (column for column in frame.columns.values() if column.role is Role.METRIC and column.better)
+    judged = (column for column in frame.metrics if column.better)
     return max(judged, key=lambda column: column.importance, default=CHANGE).name

@@ -6,7 +6,6 @@ import numpy as np
 
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask
 from benchtui.model import Role, Status
-from benchtui.tables.matching import has_word
 from benchtui.tables.view import key_hashes
 
 
@@ -38,7 +37,7 @@ def has_figures(frame: Frame, rows: Indices) -> Mask:
 
 def has_failed(frame: Frame, rows: Indices) -> Mask:
     """It should have measured something, and did not."""
-    broke = has_word(frame, "status", rows, (Status.FAILED, Status.KILLED))
+    broke = frame.has_word("status", rows, (Status.FAILED, Status.KILLED))
     tried = frame.filled("note", rows) & ~frame.filled("_placeholder", rows)
     return ~has_figures(frame, rows) & (broke | tried)
 

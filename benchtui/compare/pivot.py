@@ -1,7 +1,8 @@
 """A label's values side by side, with their ratios."""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -9,9 +10,14 @@ from benchtui.catalog.frame import Frame, Indices
 from benchtui.catalog.store import Row, Store
 from benchtui.compare.evidence import usable
 from benchtui.model import Column, Kind, Metric, Role, Table
-from benchtui.tables.view import key_hashes, newest_first
+from benchtui.tables.shortening import shorten_name
+from benchtui.tables.view import key_hashes, newest_first, varies
 
 MOST_VALUES = 12
+_WIDEST_TITLE, _WIDEST_BASE = 14, 9
+# Importances: two figures and their ratio, then the labels that tell rows apart, then further figures.
+_FIRST_FIGURES, _TELLING, _FURTHER_FIGURES = 99, 98, 94
+_IMPLIED = 45
 
 
 def pivot_choices(frame: Frame, rows: Indices) -> list[Column]:
@@ -19,11 +25,15 @@ def pivot_choices(frame: Frame, rows: Indices) -> list[Column]:
     labels = (
         c for c in frame.columns.values() if c.role in (Role.IDENTITY, Role.ENVIRONMENT) and not c.listing
     )
-    return [
-        c
-        for c in labels
-        if len(np.unique(key_hashes(frame, rows[frame.filled(c.name, rows)], (c.name,)))) > 1
-    ]
+    return [c for c in labels if varies(frame, rows[frame.filled(c.name, rows)], c.name)]
+
+
+def rows_with_a_ratio(frame: Frame, rows: Indices, label: str) -> int:
+    """How many rows of a pivot on this label would hold more than one figure."""
+    rows = rows[frame.filled(label, rows)]
+    names = [column.name for column in _keys(frame, label)]
+    cells = np.unique(key_hashes(frame, rows, [*names, label]), return_index=True)[1]
+    return int((np.unique(key_hashes(frame, rows[cells], names), return_counts=True)[1] > 1).sum())
 
 
 def pivot(
@@ -31,56 +41,76 @@ def pivot(
 ) -> tuple[Frame, list[str]]:
     """The latest figures with their ratios to the value `first`, or else to the first in order; and all values."""
     rows = newest_first(frame, rows[usable(frame, metric, rows) & frame.filled(label, rows)])
-    vocabulary = frame.vocabulary(label)
-    order = (
-        vocabulary.ranks()[frame.codes(label, rows)]
-        if label in frame.vocabularies
-        else frame.numbers(label, rows)
-    )
-    words = [vocabulary.usual(str(value)) for value in frame.values(label, rows)]
-    values = [*dict.fromkeys(words[at] for at in np.argsort(order, kind="stable"))]
+    words = [frame.vocabulary(label).usual(str(value)) for value in frame.values(label, rows)]
+    values = [*dict.fromkeys(words[at] for at in np.argsort(frame.ranks(label, rows), kind="stable"))]
     shown = sorted(values, key=lambda value: value != first)[:MOST_VALUES]
-    keys = [
-        c
-        for c in frame.columns.values()
-        if (c.role is Role.IDENTITY or c.name == "source") and c.name != label
-    ]
+    keys = _keys(frame, label)
     names = [column.name for column in keys]
-    table: dict[int, Row] = {}
-    columns: list[list[Any]] = [frame.numbers(name, rows).tolist() for name in (metric, f"{metric}.sd")]
-    columns += [frame.values(name, rows) for name in names]
-    for key, word, value, sd, *labels in zip(
-        key_hashes(frame, rows, names).tolist(), words, *columns, strict=True
-    ):
-        if word in shown:
-            row = table.setdefault(key, {"_id": key, **dict(zip(names, labels, strict=True))})
-            row.setdefault(f"value{shown.index(word)}", tuple(Metric(value, None if sd != sd else sd)))
-    for row in table.values():
-        base = row.get("value0", (0,))[0]
-        row |= {
-            f"ratio{at}": row[f"value{at}"][0] / base
-            for at in range(1, len(shown))
-            if base and f"value{at}" in row
-        }
-    varied = {column.name for column in pivot_choices(frame, rows)}
-    keys = [replace(c, importance=max(c.importance, 97)) if c.name in varied else c for c in keys]
+    places = [shown.index(word) if word in shown else None for word in words]
     # A bare number would read as a quantity of the metric's unit.
     titles = [
         word if label in frame.vocabularies else f"{frame.columns[label].title}={word}" for word in shown
     ]
-    figures = []
-    for at, word in enumerate(titles):
-        # Two figures and their ratio come before any label; further ones after the labels that vary.
-        importance = 99 if at < 2 else 94 - at
-        figures.append(
-            replace(frame.columns[metric], name=f"value{at}", title=word, aliases=(), importance=importance)
-        )
-        figures += [Column(f"ratio{at}", f"÷ {titles[0]}", Role.INFO, Kind.NUMBER, importance=importance)] * (
-            at > 0
-        )
+    columns = (*_ranked(frame, rows, keys), *_figure_columns(frame.columns[metric], titles))
     merge_keys = tuple(name for name in frame.table.merge_keys if name in names)
-    # Rows that have a ratio are what a pivot is for.
-    ordered = sorted(table.values(), key=lambda row: not any(name.startswith("ratio") for name in row))
-    return Store.frame_of(
-        Table(f"{frame.table.name}-by-{label}", (*keys, *figures), merge_keys), ordered
-    ), values
+    table = Table(f"{frame.table.name}-by-{label}", columns, merge_keys)
+    return Store.frame_of(table, _rows(frame, rows, places, names, metric)), values
+
+
+def _keys(frame: Frame, label: str) -> list[Column]:
+    columns = (column for column in frame.columns.values() if column.name != label)
+    return [column for column in columns if column.role is Role.IDENTITY or column.name == "source"]
+
+
+def _ranked(frame: Frame, rows: Indices, keys: Sequence[Column]) -> list[Column]:
+    """A label matters if it tells apart rows that the more important ones do not."""
+    telling: list[str] = []
+    told = 1
+    for column in sorted(keys, key=lambda column: -column.importance):
+        distinct = len(np.unique(key_hashes(frame, rows, [*telling, column.name])))
+        if distinct > told or column.names_row:
+            telling, told = [*telling, column.name], distinct
+    return [
+        replace(
+            c, importance=max(c.importance, _TELLING) if c.name in telling else min(c.importance, _IMPLIED)
+        )
+        for c in keys
+    ]
+
+
+def _figure_columns(metric: Column, titles: Sequence[str]) -> Iterator[Column]:
+    short = [shorten_name(title, _WIDEST_TITLE) for title in titles]
+    titles = short if len({*short}) == len(short) else titles
+    base = titles[0] if titles and len(titles[0]) <= _WIDEST_BASE else "first"
+    for at, title in enumerate(titles):
+        importance = _FIRST_FIGURES if at < 2 else _FURTHER_FIGURES - at
+        yield replace(metric, name=f"value{at}", title=title, aliases=(), importance=importance)
+        if at:
+            yield Column(f"ratio{at}", f"÷ {base}", Role.INFO, Kind.NUMBER, importance=importance)
+
+
+def _rows(
+    frame: Frame, rows: Indices, places: Sequence[int | None], names: Sequence[str], metric: str
+) -> list[Row]:
+    """`places` says which of the figure columns each row goes in. The first row for a cell has it."""
+    table: dict[int, Row] = {}
+    figures: dict[int, dict[int, Metric]] = {}
+    values, sds = (frame.numbers(name, rows).tolist() for name in (metric, f"{metric}.sd"))
+    labels = {name: frame.values(name, rows) for name in names}
+    for at, (key, place) in enumerate(zip(key_hashes(frame, rows, names).tolist(), places, strict=True)):
+        if place is None:
+            continue
+        if key not in table:
+            table[key], figures[key] = {"_id": key, **{name: labels[name][at] for name in names}}, {}
+        figures[key].setdefault(place, Metric(values[at], None if math.isnan(sds[at]) else sds[at]))
+    with_ratios, others = [], []
+    for key, row in table.items():
+        own = figures[key]
+        base = own[0].value if 0 in own else 0
+        ratios = {f"ratio{place}": figure.value / base for place, figure in own.items() if place and base}
+        row |= {f"value{place}": tuple(figure) for place, figure in own.items()} | ratios
+        if ratios:
+            with_ratios.append(row)
+        else:
+            others.append(row)
+    return with_ratios + others

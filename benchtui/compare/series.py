@@ -9,7 +9,7 @@ from benchtui.catalog.frame import Frame, Indices, Numbers
 from benchtui.compare import identity
 from benchtui.compare.evidence import usable
 from benchtui.model import Column, Kind, Role
-from benchtui.tables.view import key_hashes, newest_first
+from benchtui.tables.view import key_hashes, newest_first, varies
 
 TIME = "started"
 
@@ -24,11 +24,10 @@ def x_choices(frame: Frame, rows: Indices, metric: str) -> list[Column]:
     """Time if anything was measured twice, and the numeric labels that vary."""
     rows = rows[usable(frame, metric, rows)]
     labels = [c for c in frame.columns.values() if c.role is Role.IDENTITY and c.kind is Kind.NUMBER]
-    varied = [
-        c for c in labels if len(np.unique(frame.numbers(c.name, rows[frame.filled(c.name, rows)]))) > 1
-    ]
+    choices = [c for c in labels if varies(frame, rows[frame.filled(c.name, rows)], c.name)]
     keys = identity.series_keys(frame, rows, _names(frame))
-    return [frame.columns[TIME]] * (len(np.unique(keys)) < len(keys)) + varied
+    has_repeats = len(np.unique(keys)) < len(keys)
+    return [frame.columns[TIME], *choices] if has_repeats else choices
 
 
 def find_series(
@@ -44,21 +43,23 @@ def find_series(
     starts = np.sort(np.unique(keys, return_index=True)[1])
     own = keys[rows == first].tolist()
     chosen = sorted(starts.tolist(), key=lambda at: keys[at] not in own)[:most]
-    telling = [name for name in names if len(np.unique(key_hashes(frame, rows, (name,)))) > 1]
+    telling = [name for name in names if varies(frame, rows, name)]
     found = []
     for at in chosen:
-        members = newest_first(frame, rows[keys == keys[at]])
-        xs = frame.numbers(x, members) if x else np.zeros(len(members))
-        keep = np.argsort(xs[::-1], kind="stable") if x == TIME else np.unique(xs, return_index=True)[1]
-        points = members[::-1][keep] if x == TIME else members[keep]
-        found.append(
-            Series(
-                _title(frame, int(rows[at]), telling),
-                frame.numbers(x or metric, points),
-                frame.numbers(metric, points),
-            )
-        )
+        points = _points(frame, rows[keys == keys[at]], x)
+        title = _title(frame, int(rows[at]), telling)
+        found.append(Series(title, frame.numbers(x or metric, points), frame.numbers(metric, points)))
     return found, len(starts)
+
+
+def _points(frame: Frame, members: Indices, x: str | None) -> Indices:
+    """The rows to draw, from left to right."""
+    members = newest_first(frame, members)
+    if x is None:
+        return members[:1]
+    if x == TIME:
+        return members[::-1]
+    return members[np.unique(frame.numbers(x, members), return_index=True)[1]]
 
 
 def _names(frame: Frame) -> list[str]:
@@ -68,8 +69,8 @@ def _names(frame: Frame) -> list[str]:
 
 
 def _title(frame: Frame, row: int, names: Sequence[str]) -> str:
-    names = names or [name for name, column in frame.columns.items() if column.importance == 100]
-    labels = [(frame.columns[name], frame.values(name, np.array([row]))[0]) for name in names]
+    names = names or [name for name, column in frame.columns.items() if column.names_row]
+    labels = [(frame.columns[name], frame.value(name, row)) for name in names]
     words = [
         v.rpartition("/")[2] if isinstance(v, str) else f"{c.title.lower()} {v:g}"
         for c, v in labels

@@ -1,19 +1,18 @@
 """Two runs, folders or machines, paired on identity."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from benchtui.catalog.catalog import Snapshot
-from benchtui.catalog.frame import Frame, Indices
+from benchtui.catalog.frame import Frame, Ids, Indices, Mask
 from benchtui.compare import identity
 from benchtui.compare.evidence import History, Side
 from benchtui.compare.verdicts import Comparisons, Judgement, Outcome, Why, judge
-from benchtui.model import LIST_SEPARATOR, Column, Label, Role, Run
-from benchtui.tables.matching import has_word
+from benchtui.model import Column, Label, Role, Run
 from benchtui.tables.view import key_hashes, newest_first
 
 
@@ -24,8 +23,10 @@ class Selection(NamedTuple):
     runs: Sequence[Run]
 
     def of(self, frame: Frame) -> Frame:
-        ids = {run.id for run in self.runs}
-        return replace(frame, rows=frame.rows[has_word(frame, "run", frame.rows, ids)])
+        return frame.only(frame.where("run", {run.id for run in self.runs}))
+
+    def result_frames(self) -> list[Frame]:
+        return [frame for frame in map(self.of, self.snapshot.results.values()) if len(frame)]
 
     @property
     def latest(self) -> Run | None:
@@ -42,81 +43,63 @@ class Change(NamedTuple):
     """A share of another change, such as one layer's, which the totals leave out."""
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Paired:
-    """The comparisons of one table. `heads` are each one's latest rows, -1 where a side has none."""
+    """The comparisons of one table."""
 
     name: str
-    names: list[str]
     comparisons: Comparisons
-    heads: tuple[Indices, Indices]
-    labels: list[dict[str, Label]] = field(default_factory=list)
+    base_heads: Indices
+    new_heads: Indices
+    """Each comparison's latest row on a side, or -1 where the side has none."""
+    labels: list[dict[str, Label]]
+
+    @property
+    def base(self) -> Frame:
+        return self.comparisons.base.frame
+
+    @property
+    def new(self) -> Frame:
+        return self.comparisons.new.frame
+
+
+class _Keyed(NamedTuple):
+    """One side's rows, newest first, and what each is paired on."""
+
+    frame: Frame
+    rows: Indices
+    keys: Ids
 
 
 def pair_tables(base: Selection, new: Selection) -> list[Paired]:
     """Tables of different formats never pair. One that a side lacks is all added or all removed."""
-    sides = [
-        [frame for frame in map(side.of, side.snapshot.results.values()) if len(frame)]
-        for side in (base, new)
-    ]
+    unpaired = base.result_frames()
     single_runs = len(base.runs) == len(new.runs) == 1
     paired = []
-    for frame in sides[1]:
-        namesakes = [other for other in sides[0] if other.table.name == frame.table.name]
-        own = identity.with_role(Role.IDENTITY, frame)
-        alike = [other for other in namesakes if identity.with_role(Role.IDENTITY, other) == own]
-        partner = (
-            alike or (namesakes if len(namesakes) == 1 else []) or [replace(frame, rows=frame.rows[:0])]
-        )[0]
-        sides[0] = [other for other in sides[0] if other is not partner]
+    for frame in new.result_frames():
+        partner = _partner(frame, unpaired)
+        unpaired = [other for other in unpaired if other is not partner]
         paired.append(pair_frames(partner, frame, single_runs=single_runs))
-    return [*paired, *(pair_frames(frame, replace(frame, rows=frame.rows[:0])) for frame in sides[0])]
+    return [*paired, *(pair_frames(frame, _emptied(frame)) for frame in unpaired)]
 
 
 def pair_frames(base: Frame, new: Frame, *, single_runs: bool = False) -> Paired:
-    shown = [
-        name
-        for name in {**new.columns, **base.columns}
-        if name in identity.with_role(Role.IDENTITY, base, new)
-    ]
+    identities = identity.with_role(Role.IDENTITY, base, new)
     loose = _named_after_files(base, new) if single_runs else set()
-    names = [name for name in sorted(shown) if name not in loose]
-    ordered = [newest_first(frame, frame.rows) for frame in (base, new)]
-    key_of = identity.series_keys if new.table.repeats_differ else key_hashes
-    keys = [key_of(frame, rows, names) for frame, rows in zip((base, new), ordered, strict=True)]
-    # Today's copy of a cache holds yesterday's runs too, and those are no evidence of what is new.
-    measured = ["name", "started", *identity.with_role(Role.METRIC, base, new)]
-    is_old = np.isin(
-        key_hashes(new, ordered[1], measured) + keys[1], key_hashes(base, ordered[0], measured) + keys[0]
-    )
-    keep = ~is_old | ~np.isin(keys[1], keys[1][~is_old])
-    ordered[1], keys[1] = ordered[1][keep], keys[1][keep]
+    names = [name for name in identities if name not in loose]
+    before, after = (_keyed(frame, names, in_order=new.table.repeats_differ) for frame in (base, new))
+    after = _without_old_rows(after, before)
     # In the order of the new side, then of what only the base has.
-    distinct, first = np.unique(np.concatenate(keys[::-1]), return_index=True)
+    distinct, first = np.unique(np.concatenate((after.keys, before.keys)), return_index=True)
     distinct = distinct[np.argsort(first)]
-    sides, heads = [], []
-    for frame, rows, own in zip((base, new), ordered, keys, strict=True):
-        owners, head = identity.look_up(own, distinct), np.append(rows, -1)[identity.look_up(distinct, own)]
-        # Repeats pool only where they ran as the latest did.
-        environment = identity.with_role(Role.ENVIRONMENT, frame)
-        alike = key_hashes(frame, rows, environment) == key_hashes(frame, head[owners], environment)
-        pooled = np.flatnonzero(alike)[np.argsort(owners[alike], kind="stable")]
-        sides.append(Side(frame, rows[pooled], owners[pooled], len(distinct)))
-        heads.append(head)
-    history = _history(base, ordered[0], identity.look_up(keys[0], distinct), len(distinct))
-    comparisons = Comparisons(sides[0], sides[1], history, np.zeros(len(distinct), np.intp))
-    paired = Paired(new.table.name, shown, comparisons, (heads[0], heads[1]))
-    columns = [
-        [frame.values(name, head[head >= 0]) for name in shown]
-        for frame, head in zip((base, new), heads, strict=True)
-    ]
-    paired.labels = [{} for _ in distinct]
-    for head, values in zip(heads, columns, strict=True):
-        for at, *labels in zip(np.flatnonzero(head >= 0).tolist(), *values, strict=True):
-            paired.labels[at] = {
-                name: label for name, label in zip(shown, labels, strict=True) if label is not None
-            }
-    return paired
+    (base_side, base_heads), (new_side, new_heads) = _pooled(before, distinct), _pooled(after, distinct)
+    history = _history(base, before.rows, identity.look_up(before.keys, distinct), len(distinct))
+    comparisons = Comparisons(base_side, new_side, history, np.zeros(len(distinct), np.intp))
+    shown = [name for name in {**new.columns, **base.columns} if name in identities]
+    labels = _labels(base, base_heads, shown) | _labels(new, new_heads, shown)
+    return Paired(
+        new.table.name, comparisons, base_heads, new_heads, [labels[at] for at in range(len(distinct))]
+    )
 
 
 def changes_of(tables: Sequence[Paired], threshold: float | None) -> list[Change]:
@@ -124,70 +107,82 @@ def changes_of(tables: Sequence[Paired], threshold: float | None) -> list[Change
     for table, verdicts in zip(
         tables, judge([table.comparisons for table in tables], threshold), strict=True
     ):
-        failed = np.zeros((2, len(table.labels)), np.bool_)
-        for own, side, head in zip(
-            failed, (table.comparisons.base, table.comparisons.new), table.heads, strict=True
-        ):
-            own[head >= 0] = identity.has_failed(side.frame, head[head >= 0])
-        fails = failed[1] & ~failed[0]
+        now_fails = _has_failed(table.new, table.new_heads) & ~_has_failed(table.base, table.base_heads)
         for found in verdicts:
             gains = found.gain
             for at in np.flatnonzero(found.outcome != Outcome.ABSENT).tolist():
                 judgement, gain = found.at(at), float(gains[at])
-                if fails[at] and math.isfinite(judgement.base):
-                    judgement, gain = (
-                        judgement._replace(outcome=Outcome.WORSE, new=math.nan, p=math.nan, why=Why.FAILS),
-                        -math.inf,
+                if now_fails[at] and math.isfinite(judgement.base):
+                    judgement = judgement._replace(
+                        outcome=Outcome.WORSE, new=math.nan, p=math.nan, why=Why.FAILS
                     )
+                    gain = -math.inf
                 changes.append(Change(table.name, table.labels[at], found.column, judgement, gain))
     return changes
 
 
-def environment_differences(
-    base: Selection, new: Selection, tables: Sequence[Paired]
-) -> dict[str, tuple[str, str]]:
-    """By name: what the base had, and what the new side has."""
-    facts: list[dict[str, dict[str, None]]] = [{}, {}]
-
-    def add(side: int, name: str, value: Label) -> None:
-        for item_name, item in _items(name, str(value)) if value is not None else ():
-            facts[side].setdefault(item_name, {})[item] = None
-
-    for table in tables:
-        both = (table.heads[0] >= 0) & (table.heads[1] >= 0)
-        for side, frame in enumerate((table.comparisons.base.frame, table.comparisons.new.frame)):
-            for name in identity.with_role(Role.ENVIRONMENT, frame, without=("source",)):
-                for value in dict.fromkeys(frame.values(name, table.heads[side][both])):
-                    add(side, name, value)
-    for side, run in enumerate((base.latest, new.latest)):
-        for name, value in run.context.items() if run else ():
-            add(side, name, value)
-    names = dict.fromkeys((*facts[0], *facts[1]))
-    values = {name: [", ".join(sorted(side.get(name, ()))) for side in facts] for name in names}
-    return {name: (before, after) for name, (before, after) in values.items() if before != after}
+def _emptied(frame: Frame) -> Frame:
+    return frame.only(frame.rows[:0])
 
 
-def warnings_of(tables: Sequence[Paired]) -> Iterator[str]:
-    """Where equal inputs must give equal outputs, and did not."""
-    for table in tables:
-        base, new = table.comparisons.base.frame, table.comparisons.new.frame
-        for column in (column for column in new.columns.values() if column.determined_by):
-            for old, row in zip(*table.heads, strict=True):
-                given, before, after = (
-                    new.text(column.determined_by, row),
-                    base.text(column.name, old),
-                    new.text(column.name, row),
-                )
-                same_input = min(old, row) >= 0 and given and given == base.text(column.determined_by, old)
-                if same_input and before and after and before != after:
-                    yield f"The same input ({given}) gives another {column.title}: {before}, and now {after}."
+def _partner(frame: Frame, others: Sequence[Frame]) -> Frame:
+    """The table of the same name and labels, or else the only one of that name."""
+    namesakes = [other for other in others if other.table.name == frame.table.name]
+    for other in namesakes:
+        if identity.with_role(Role.IDENTITY, other) == identity.with_role(Role.IDENTITY, frame):
+            return other
+    return namesakes[0] if len(namesakes) == 1 else _emptied(frame)
+
+
+def _keyed(frame: Frame, names: Sequence[str], *, in_order: bool) -> _Keyed:
+    rows = newest_first(frame, frame.rows)
+    return _Keyed(frame, rows, (identity.series_keys if in_order else key_hashes)(frame, rows, names))
+
+
+def _without_old_rows(new: _Keyed, base: _Keyed) -> _Keyed:
+    """Today's copy of a cache holds yesterday's runs too, and those are no evidence of what is new."""
+    measured = ["name", "started", *identity.with_role(Role.METRIC, base.frame, new.frame)]
+    is_old = np.isin(
+        key_hashes(new.frame, new.rows, measured) + new.keys,
+        key_hashes(base.frame, base.rows, measured) + base.keys,
+    )
+    keep = ~is_old | ~np.isin(new.keys, new.keys[~is_old])
+    return _Keyed(new.frame, new.rows[keep], new.keys[keep])
+
+
+def _pooled(side: _Keyed, distinct: Ids) -> tuple[Side, Indices]:
+    """Each key's repeats, and its latest row. Repeats pool only where they ran as the latest did."""
+    frame, rows, keys = side
+    owners, heads = identity.look_up(keys, distinct), np.append(rows, -1)[identity.look_up(distinct, keys)]
+    environment = identity.with_role(Role.ENVIRONMENT, frame)
+    alike = key_hashes(frame, rows, environment) == key_hashes(frame, heads[owners], environment)
+    pooled = np.flatnonzero(alike)[np.argsort(owners[alike], kind="stable")]
+    return Side(frame, rows[pooled], owners[pooled], len(distinct)), heads
+
+
+def _labels(frame: Frame, heads: Indices, names: Sequence[str]) -> dict[int, dict[str, Label]]:
+    """By comparison, for those that this side has."""
+    present = np.flatnonzero(heads >= 0)
+    columns = [frame.values(name, heads[present]) for name in names]
+    return {
+        at: {name: label for name, label in zip(names, labels, strict=True) if label is not None}
+        for at, *labels in zip(present.tolist(), *columns, strict=True)
+    }
+
+
+def _has_failed(frame: Frame, heads: Indices) -> Mask:
+    failed = np.zeros(len(heads), np.bool_)
+    failed[heads >= 0] = identity.has_failed(frame, heads[heads >= 0])
+    return failed
 
 
 def _named_after_files(*frames: Frame) -> set[str]:
-    marked = [(f, c) for f in frames for c in f.columns.values() if c.stands_in_for is not None]
-    return {
-        n for f, c in marked if f.filled(c.name, f.rows).any() for n in (c.name, *(c.stands_in_for or ()))
-    }
+    names = set()
+    for frame in frames:
+        for column in frame.columns.values():
+            if column.stands_in_for is not None and frame.filled(column.name, frame.rows).any():
+                names |= {column.name, *column.stands_in_for}
+    return names
 
 
 def _history(frame: Frame, newest: Indices, owners: Indices, size: int) -> History:
@@ -195,11 +190,3 @@ def _history(frame: Frame, newest: Indices, owners: Indices, size: int) -> Histo
     # A last row that stands for no row gives the comparisons that have no base a place to start.
     rows, series = np.append(newest[by_owner], -1), np.append(owners[by_owner], -1)
     return History.of(frame, rows, series, identity.look_up(np.arange(size), series[:-1]) % len(rows))
-
-
-def _items(name: str, value: str) -> list[tuple[str, str]]:
-    """A listing such as `Processor: X; OS: Y` is compared item by item."""
-    items = [item.replace("==", ": ", 1).partition(": ") for item in value.split(LIST_SEPARATOR)]
-    if name in ("system", "software") and all(colon for _, colon, _ in items):
-        return [(item_name, item) for item_name, _, item in items]
-    return [(name.lower().replace("_", " "), value)]

@@ -5,12 +5,17 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from benchtui.catalog.frame import Indices, Mask, Numbers
 from benchtui.compare.evidence import Evidence
+
+_T = TypeVar("_T")
+_Both = tuple[_T, _T]
+"""Of the base, and of the new side."""
 
 SHORTEST_HISTORY = 4
 _LARGEST_EXACT = 30
@@ -46,65 +51,28 @@ def can_be_tested(base: Evidence, new: Evidence, history: Numbers) -> Mask:
 
 
 def run_tests(base: Evidence, new: Evidence, history: Numbers, levels: Numbers) -> Tests:
-    """`levels` is the p that each test must be able to reach, to count after correction."""
-    size = len(base.mean)
-    tests = Tests(
-        np.zeros(size, np.intp), np.full(size, np.nan), np.ones((size, 2)), np.zeros(size, np.bool_)
-    )
-    gap = new.mean - base.mean
+    """Each comparison gets the first test that it has the evidence for.
 
-    def left(*conditions: Mask) -> Indices:
-        return np.flatnonzero(np.all([tests.method == Method.NONE, np.isfinite(gap), *conditions], axis=0))
-
-    def welch(method: Method, chosen: Indices, *sides: tuple[Numbers, Numbers]) -> None:
-        (sd_a, n_a), (sd_b, n_b) = ((sd[chosen], n[chosen]) for sd, n in sides)
-        a, b = sd_a**2 / n_a, sd_b**2 / n_b
-        freedom = np.nan_to_num((a + b) ** 2 / (a**2 / (n_a - 1) + b**2 / (n_b - 1)), nan=1)
-        _record(tests, method, chosen, _t_test(gap[chosen], np.sqrt(a + b), freedom), n_a, n_b)
-
-    # Repeats come before the samples within them, since they also show what varies from run to run.
+    `levels` is the p that each test must be able to reach, to count after correction.
+    """
+    tester = _Tester(new.mean - base.mean, levels)
     repeats = base.repeats.astype(np.float64), new.repeats.astype(np.float64)
-    _ranks(
-        tests,
-        left(base.repeats > 1, new.repeats > 1),
-        repeats,
-        (base.repeat_values, new.repeat_values),
-        levels,
-        gap,
+    fewest_repeats = np.minimum(*repeats)
+    between_runs = (base.sd_of_repeats, new.sd_of_repeats), repeats
+    counts = base.count, new.count
+    # Repeats come before the samples within them, since they also show what varies from run to run.
+    tester.ranks(repeats, (base.repeat_values, new.repeat_values))
+    tester.ranks((base.sample_count, new.sample_count), (base.samples, new.samples))
+    tester.welch(Method.WELCH, fewest_repeats >= _FEWEST_REPEATS, *between_runs)
+    tester.welch(Method.WELCH, np.isfinite(base.sd) & np.isfinite(new.sd), (base.sd, new.sd), counts)
+    tester.welch(Method.WELCH, fewest_repeats > 1, *between_runs)
+    tester.against_history(history, repeats)
+    has_ranges = (
+        np.isfinite(base.high - base.low) & np.isfinite(new.high - new.low) & (np.minimum(*counts) > 1)
     )
-    counts = base.sample_count, new.sample_count
-    _ranks(tests, left(counts[0] > 1, counts[1] > 1), counts, (base.samples, new.samples), levels, gap)
-    by_repeats = (base.sd_of_repeats, repeats[0]), (new.sd_of_repeats, repeats[1])
-    welch(Method.WELCH, left(base.repeats >= _FEWEST_REPEATS, new.repeats >= _FEWEST_REPEATS), *by_repeats)
-    within = (base.sd, base.count), (new.sd, new.count)
-    welch(Method.WELCH, left(np.isfinite(base.sd), np.isfinite(new.sd)), *within)
-    welch(Method.WELCH, left(base.repeats > 1, new.repeats > 1), *by_repeats)
-
-    runs = np.isfinite(history).sum(axis=1)
-    chosen = left(runs >= SHORTEST_HISTORY)
-    error = np.nanstd(history[chosen], axis=1, ddof=1) * np.sqrt(
-        1 / repeats[0][chosen] + 1 / repeats[1][chosen]
-    )
-    _record(
-        tests,
-        Method.HISTORY,
-        chosen,
-        _t_test(gap[chosen], error, runs[chosen] - 1.0),
-        runs[chosen],
-        repeats[1][chosen],
-    )
-
-    ranged = left(
-        np.isfinite(base.high - base.low), np.isfinite(new.high - new.low), base.count > 1, new.count > 1
-    )
-    welch(
-        Method.RANGES,
-        ranged,
-        *(((side.high - side.low) / _expected_range(side.count), side.count) for side in (base, new)),
-    )
-    inside = [(one.mean >= other.low) & (one.mean <= other.high) for one, other in ((base, new), (new, base))]
-    tests.doubted[ranged] = (inside[0] | inside[1])[ranged]
-    return tests
+    ranged = tester.welch(Method.RANGES, has_ranges, (_sd_from_range(base), _sd_from_range(new)), counts)
+    tester.tests.doubted[ranged] = (_lies_within(base, new) | _lies_within(new, base))[ranged]
+    return tester.tests
 
 
 def usual_step(history: Numbers) -> Numbers:
@@ -130,9 +98,58 @@ def holm(p: Numbers, families: Indices, alpha: float) -> Mask:
     return stands
 
 
-def _record(tests: Tests, method: Method, chosen: Indices, p: Numbers, base_size: Any, new_size: Any) -> None:
-    tests.method[chosen], tests.p[chosen] = method, p
-    tests.sizes[chosen, 0], tests.sizes[chosen, 1] = base_size, new_size
+class _Tester:
+    """Fills in `tests`. Each method takes only the comparisons that no earlier one has."""
+
+    def __init__(self, gap: Numbers, levels: Numbers) -> None:
+        size = len(gap)
+        self.tests = Tests(
+            np.zeros(size, np.intp), np.full(size, np.nan), np.ones((size, 2)), np.zeros(size, np.bool_)
+        )
+        self._gap = gap
+        self._levels = levels
+
+    def ranks(self, counts: _Both[Numbers], values: _Both[Callable[[int], Numbers]]) -> None:
+        """Mann-Whitney, where the most extreme order of the values would be rare enough to count."""
+        by_size = defaultdict(list)
+        for comparison in self._untested(np.minimum(*counts) > 1).tolist():
+            sizes = int(counts[0][comparison]), int(counts[1][comparison])
+            if _least_p_of_ranks(*sizes) <= self._levels[comparison]:
+                by_size[sizes].append(comparison)
+        for sizes, members in by_size.items():
+            from scipy.stats import mannwhitneyu
+
+            base, new = (np.array([*map(side, members)]) for side in values)
+            found = mannwhitneyu(
+                new, base, axis=1, method="exact" if max(sizes) <= _LARGEST_EXACT else "asymptotic"
+            )
+            chosen = np.array(members)
+            self._record(Method.RANKS, chosen, np.asarray(found.pvalue), sizes)
+            leaning = np.asarray(found.statistic) - sizes[0] * sizes[1] / 2
+            self.tests.doubted[chosen] = leaning * self._gap[chosen] < 0
+
+    def welch(self, method: Method, able: Mask, sds: _Both[Numbers], counts: _Both[Numbers]) -> Indices:
+        chosen = self._untested(able)
+        n_a, n_b = counts[0][chosen], counts[1][chosen]
+        a, b = sds[0][chosen] ** 2 / n_a, sds[1][chosen] ** 2 / n_b
+        freedom = np.nan_to_num((a + b) ** 2 / (a**2 / (n_a - 1) + b**2 / (n_b - 1)), nan=1)
+        self._record(method, chosen, _t_test(self._gap[chosen], np.sqrt(a + b), freedom), (n_a, n_b))
+        return chosen
+
+    def against_history(self, history: Numbers, repeats: _Both[Numbers]) -> None:
+        runs = np.isfinite(history).sum(axis=1)
+        chosen = self._untested(runs >= SHORTEST_HISTORY)
+        n_a, n_b = repeats[0][chosen], repeats[1][chosen]
+        error = np.nanstd(history[chosen], axis=1, ddof=1) * np.sqrt(1 / n_a + 1 / n_b)
+        p = _t_test(self._gap[chosen], error, runs[chosen] - 1.0)
+        self._record(Method.HISTORY, chosen, p, (runs[chosen], n_b))
+
+    def _untested(self, able: Mask) -> Indices:
+        return np.flatnonzero((self.tests.method == Method.NONE) & np.isfinite(self._gap) & able)
+
+    def _record(self, method: Method, chosen: Indices, p: Numbers, sizes: _Both[ArrayLike]) -> None:
+        self.tests.method[chosen], self.tests.p[chosen] = method, p
+        self.tests.sizes[chosen, 0], self.tests.sizes[chosen, 1] = sizes
 
 
 def _t_test(gap: Numbers, error: Numbers, freedom: Numbers) -> Numbers:
@@ -143,36 +160,19 @@ def _t_test(gap: Numbers, error: Numbers, freedom: Numbers) -> Numbers:
     return np.asarray(np.where(gap == 0, 1.0, 2 * stdtr(freedom, -np.abs(gap) / error)))
 
 
-def _expected_range(count: Numbers) -> Numbers:
-    """Of so many normal values, in deviations: Blom's approximation."""
-    if not (count > 1).any():
-        return count
+def _least_p_of_ranks(base_size: int, new_size: int) -> float:
+    base_size, new_size = min(base_size, 100), min(new_size, 100)  # More can only make it smaller still.
+    return 2 / math.comb(base_size + new_size, base_size)
+
+
+def _sd_from_range(side: Evidence) -> Numbers:
+    """By Blom's approximation of the range that so many normal values have."""
+    if not (side.count > 1).any():
+        return np.full(len(side.count), np.nan)
     from scipy.special import ndtri
 
-    return np.asarray(2 * ndtri((count - 0.375) / (count + 0.25)))
+    return np.asarray((side.high - side.low) / (2 * ndtri((side.count - 0.375) / (side.count + 0.25))))
 
 
-def _ranks(
-    tests: Tests,
-    candidates: Indices,
-    counts: tuple[Numbers, Numbers],
-    values: tuple[Callable[[int], Numbers], Callable[[int], Numbers]],
-    levels: Numbers,
-    gap: Numbers,
-) -> None:
-    """Mann-Whitney, where the most extreme order of the values would be rare enough to count."""
-    by_size = defaultdict(list)
-    for comparison in candidates.tolist():
-        sizes = int(counts[0][comparison]), int(counts[1][comparison])
-        if 2 / math.comb(min(sizes[0], 100) + min(sizes[1], 100), min(sizes[0], 100)) <= levels[comparison]:
-            by_size[sizes].append(comparison)
-    for sizes, members in by_size.items():
-        from scipy.stats import mannwhitneyu
-
-        base, new = (np.array([*map(side, members)]) for side in values)
-        found = mannwhitneyu(
-            new, base, axis=1, method="exact" if max(sizes) <= _LARGEST_EXACT else "asymptotic"
-        )
-        chosen = np.array(members)
-        _record(tests, Method.RANKS, chosen, np.asarray(found.pvalue), *sizes)
-        tests.doubted[chosen] = (np.asarray(found.statistic) - sizes[0] * sizes[1] / 2) * gap[chosen] < 0
+def _lies_within(one: Evidence, other: Evidence) -> Mask:
+    return (one.mean >= other.low) & (one.mean <= other.high)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.store import Store
-from benchtui.model import Column, Kind, Role, Table
-from benchtui.tables.cells import Cell
+from benchtui.model import Column, Kind, Look, Role, Table
+from benchtui.tables.marks import Cell
 from benchtui.tensors.pairing import Outcome, Pair, first_divergence, first_nonfinite
 from benchtui.text import printable
 
@@ -26,9 +26,9 @@ _IMPORTANCES = {"cosine": 80, "relative_distance": 82, "max_abs_error": 50, "rms
 PAIRS = Table(
     "pairs",
     (
-        Column("tensor", "Tensor", Role.IDENTITY, importance=100),
-        Column("verdict", "Verdict", Role.INFO, importance=98),
-        Column("origin", "Error", Role.INFO, importance=85),
+        Column("tensor", "Tensor", Role.IDENTITY, importance=100, look=Look.WHOLE_NAME),
+        Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
+        Column("origin", "Error", Role.INFO, importance=85, look=Look.TAG),
         *(
             Column(
                 name,
@@ -36,12 +36,12 @@ PAIRS = Table(
                 Role.INFO,
                 Kind.NUMBER,
                 importance=_IMPORTANCES.get(name, 0),
-                decimals=5 * (name == "cosine"),
+                decimals=5 if name == "cosine" else 0,
             )
             for name, title in METRIC_TITLES.items()
         ),
-        Column("nonfinite", "Holds", Role.INFO, importance=52),
-        Column("note", "Note", Role.INFO, importance=45),
+        Column("nonfinite", "Holds", Role.INFO, importance=52, look=Look.TAG),
+        Column("note", "Note", Role.INFO, importance=45, look=Look.PROSE),
         Column("order", "#", Role.INFO, Kind.NUMBER, importance=20, exact=True),
         Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=0, exact=True),
         Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=0, exact=True),
@@ -80,13 +80,8 @@ def findings(pairs: Sequence[Pair]) -> list[Cell]:
     if first is not None:
         said = [Cell(printable(f"First divergence: {first.name} ({first.note})"), "bad")]
     elif any(pair.outcome is Outcome.MATCH for pair in pairs):
-        said = [
-            Cell(
-                "No divergence"
-                + " on statistics only" * all(p.statistics_only for p in pairs if p.outcome is Outcome.MATCH),
-                "good",
-            )
-        ]
+        has_values = any(pair.outcome is Outcome.MATCH and not pair.statistics_only for pair in pairs)
+        said = [Cell("No divergence" if has_values else "No divergence on statistics only", "good")]
     else:
         said = [Cell("Nothing could be compared", "warn")]
     firsts = [

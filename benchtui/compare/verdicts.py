@@ -1,7 +1,7 @@
-"""Better, worse or noise: the verdict on each metric of many comparisons, and the reason in words."""
+"""Better, worse or noise: the verdict on each metric of many comparisons."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -37,13 +37,15 @@ class Outcome(IntEnum):
 
 
 class Why(IntEnum):
+    """What had the last word."""
+
     TEST = 0
-    SMALL = 1
-    USUAL = 2
+    SMALL = 1  # under the minimum effect
+    USUAL = 2  # within the row's usual step from run to run
     THRESHOLD = 3
-    SUSPECT = 4
-    FAILS = 5
-    MINOR = 6
+    SUSPECT = 4  # a figure that cannot be right
+    FAILS = 5  # measured before, and fails now
+    MINOR = 6  # a part that hardly moves the whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,134 +119,87 @@ def judged_columns(comparisons: Comparisons) -> list[Column]:
     return sorted(judged, key=lambda column: -column.importance)
 
 
+class _Case(NamedTuple):
+    """All that is known of one metric of one table."""
+
+    table: int
+    column: Column
+    base: Evidence
+    new: Evidence
+    history: Numbers
+
+    @property
+    def testable(self) -> Mask:
+        return can_be_tested(self.base, self.new, self.history) & (not self.column.noiseless)
+
+
 def judge(tables: Sequence[Comparisons], threshold: float | None = None) -> list[list[Verdicts]]:
     """Each table's verdicts, by metric. `threshold` is a share: the minimum effect, which also decides the unsure."""
+    verdicts: list[list[Verdicts]] = [[] for _ in tables]
     with np.errstate(all="ignore"):
-        work = [
-            (
-                at,
-                column,
-                Evidence(table.base, column.name),
-                Evidence(table.new, column.name),
-                table.history.values(column.name),
-            )
-            for at, table in enumerate(tables)
-            for column in judged_columns(table)
-        ]
-        verdicts: list[list[Verdicts]] = [[] for _ in tables]
-        if not work:
+        cases = [case for at, table in enumerate(tables) for case in _cases(at, table)]
+        if not cases:
             return verdicts
-        families = np.concatenate([tables[at].families for at, *_ in work])
-        testable = np.concatenate(
-            [can_be_tested(a, b, past) & (not column.noiseless) for _, column, a, b, past in work]
-        )
-        cuts = np.cumsum([tables[at].base.size for at, *_ in work])[:-1]
+        # The correction runs over all tables and metrics at once.
+        families = np.concatenate([tables[case.table].families for case in cases])
+        testable = np.concatenate([case.testable for case in cases])
+        cuts = np.cumsum([len(case.base.mean) for case in cases])[:-1]
         levels = np.split(ALPHA / np.maximum(np.bincount(families, testable), 1)[families], cuts)
-        tests = [
-            run_tests(base, new, history, level)
-            for (_, _, base, new, history), level in zip(work, levels, strict=True)
-        ]
+        tests = [run_tests(c.base, c.new, c.history, level) for c, level in zip(cases, levels, strict=True)]
         p = np.where(testable, np.concatenate([found.p for found in tests]), np.nan)
         standing = np.split(holm(p, families, ALPHA), cuts)
-        for (at, column, base, new, history), found, stands in zip(work, tests, standing, strict=True):
-            verdicts[at].append(_decide(column, base, new, history, found, stands, threshold))
+        for case, found, stands in zip(cases, tests, standing, strict=True):
+            verdicts[case.table].append(_decide(case, found, stands, threshold))
     return verdicts
 
 
-def _decide(
-    column: Column,
-    base: Evidence,
-    new: Evidence,
-    history: Numbers,
-    tests: Tests,
-    stands: Mask,
-    threshold: float | None,
-) -> Verdicts:
+def _cases(position: int, table: Comparisons) -> Iterator[_Case]:
+    for column in judged_columns(table):
+        base, new = Evidence(table.base, column.name), Evidence(table.new, column.name)
+        yield _Case(position, column, base, new, table.history.values(column.name))
+
+
+def _decide(case: _Case, tests: Tests, stands: Mask, threshold: float | None) -> Verdicts:
+    """All start as noise, and each step overrules those before it."""
     effect = MINIMUM_EFFECT if threshold is None else threshold
-    size = len(base.mean)
-    found = Verdicts(
-        column,
-        base.mean,
-        new.mean,
-        tests,
-        np.full(size, Outcome.NOISE, np.intp),
-        np.zeros(size, np.intp),
-        effect,
-    )
-    outcome, why, gain = found.outcome, found.why, found.gain
+    size = len(case.base.mean)
+    outcome, why = np.full(size, Outcome.NOISE, np.intp), np.full(size, Why.TEST, np.intp)
+    found = Verdicts(case.column, case.base.mean, case.new.mean, tests, outcome, why, effect)
+    gain = found.gain
     direction = np.where(gain > 0, Outcome.BETTER, Outcome.WORSE)
     is_large = np.abs(gain) > effect if threshold is not None else np.abs(gain) >= effect
-    if column.noiseless:
+    if case.column.noiseless:
         tests.method[:], tests.p[:] = Method.EXACT, np.nan
         outcome[:] = direction
     else:
-        outcome[(tests.method == Method.NONE) | (is_large & (tests.p < _SUGGESTIVE))] = Outcome.UNSURE
-        # An earlier real change widens the spread of a history, and must not pass the next one off as noise.
-        masked = np.flatnonzero((tests.method == Method.HISTORY) & is_large)
-        steps = _USUAL_STEPS * usual_step(history[masked])
-        outcome[masked[np.abs(new.mean - base.mean)[masked] > steps]] = Outcome.UNSURE
-        why[stands & ~is_large] = Why.SMALL
-        alarms = np.flatnonzero(stands & is_large & ~tests.doubted)
-        # Measurements within one run can agree closely, and still move as much from each run to the next.
-        is_usual = np.abs(new.mean - base.mean)[alarms] <= _USUAL_STEPS * usual_step(history[alarms])
-        is_usual &= (base.repeats[alarms] == 1) & (tests.method[alarms] != Method.HISTORY)
-        outcome[alarms] = np.where(is_usual, Outcome.NOISE, direction[alarms])
-        why[alarms[is_usual]] = Why.USUAL
+        _weigh_tests(case, found, stands, is_large, direction)
     if threshold is not None:
-        open_ = outcome == Outcome.UNSURE
-        outcome[open_], why[open_] = np.where(is_large, direction, Outcome.NOISE)[open_], Why.THRESHOLD
-    outcome[base.mean == new.mean] = Outcome.SAME
-    has_base, has_new = base.repeats > 0, new.repeats > 0
-    outcome[~has_base] = np.where(has_new, Outcome.ADDED, Outcome.ABSENT)[~has_base]
-    outcome[has_base & ~has_new] = Outcome.REMOVED
-    spoiled = (~has_base & base.is_suspect & has_new) | (~has_new & new.is_suspect & has_base)
-    outcome[spoiled], why[spoiled] = Outcome.UNSURE, Why.SUSPECT
+        unsure = outcome == Outcome.UNSURE
+        outcome[unsure], why[unsure] = np.where(is_large, direction, Outcome.NOISE)[unsure], Why.THRESHOLD
+    outcome[found.base == found.new] = Outcome.SAME
+    _mark_one_sided(case, found)
     return found
 
 
-def percent(base: float, new: float) -> str:
-    if not base or not math.isfinite(new - base):
-        return ""
-    if new == base:
-        return "0%"
-    change = (new - base) / abs(base) * 100
-    return f"×{new / base:.3g}" if change >= 999.5 else f"{change:+.{0 if abs(change) >= 9.95 else 1}f}%"
+def _weigh_tests(case: _Case, found: Verdicts, stands: Mask, is_large: Mask, direction: Indices) -> None:
+    tests, outcome, why = found.tests, found.outcome, found.why
+    moved = np.abs(found.new - found.base)
+    outcome[(tests.method == Method.NONE) | (is_large & (tests.p < _SUGGESTIVE))] = Outcome.UNSURE
+    # An earlier real change widens the spread of a history, and must not pass the next one off as noise.
+    masked = np.flatnonzero((tests.method == Method.HISTORY) & is_large)
+    outcome[masked[moved[masked] > _USUAL_STEPS * usual_step(case.history[masked])]] = Outcome.UNSURE
+    why[stands & ~is_large] = Why.SMALL
+    alarms = np.flatnonzero(stands & is_large & ~tests.doubted)
+    # Measurements within one run can agree closely, and still move as much from each run to the next.
+    is_usual = moved[alarms] <= _USUAL_STEPS * usual_step(case.history[alarms])
+    is_usual &= (case.base.repeats[alarms] == 1) & (tests.method[alarms] != Method.HISTORY)
+    outcome[alarms] = np.where(is_usual, Outcome.NOISE, direction[alarms])
+    why[alarms[is_usual]] = Why.USUAL
 
 
-def reason(found: Judgement) -> str:
-    """One sentence on why the verdict is what it is."""
-    outcome, (base_size, new_size) = found.outcome, found.sizes
-    if found.why is Why.FAILS:
-        return "It was measured before, and now fails."
-    if found.why is Why.MINOR:
-        return "It moves the whole run by too little to count."
-    if found.why is Why.SUSPECT:
-        return "One side's figure cannot be right, so nothing is judged."
-    if outcome in (Outcome.ADDED, Outcome.REMOVED):
-        return f"Only the {'new' if outcome is Outcome.ADDED else 'base'} side has it."
-    if outcome is Outcome.SAME:
-        return "The two values are equal."
-    if found.method is Method.EXACT:
-        return "This metric does not vary from run to run, so any change counts."
-    if found.why is Why.THRESHOLD:
-        side = "within" if outcome is Outcome.NOISE else "beyond"
-        return f"No test can decide it, and the change is {side} the threshold of {found.effect * 100:g}%."
-    if found.method is Method.NONE:
-        return "A side has one measurement and no deviation, range or history; a threshold would decide it."
-    test = {
-        Method.RANKS: f"Mann-Whitney on {base_size} and {new_size} values",
-        Method.WELCH: f"Welch's test on {base_size} and {new_size} measurements",
-        Method.HISTORY: f"The spread of the last {base_size} runs",
-        Method.RANGES: f"The ranges of {base_size} and {new_size} measurements",
-    }[found.method] + f" {'give' if found.method is Method.RANGES else 'gives'} p = {found.p:.2g}"
-    if found.why is Why.SMALL:
-        return f"{test}, but the change is under the minimum effect of {found.effect * 100:g}%."
-    if found.why is Why.USUAL:
-        return f"{test}, but this row often moves as much from one run to the next."
-    if outcome is Outcome.UNSURE:
-        if found.doubted:
-            return f"{test}, but the measurements overlap too much to trust that."
-        return f"{test}, which is too weak to stand after correction."
-    if outcome is Outcome.NOISE:
-        return f"{test}; the change is within what the measurements vary."
-    return f"{test}, which stands after correction for the other tests of these two runs."
+def _mark_one_sided(case: _Case, found: Verdicts) -> None:
+    has_base, has_new = case.base.repeats > 0, case.new.repeats > 0
+    found.outcome[~has_base] = np.where(has_new, Outcome.ADDED, Outcome.ABSENT)[~has_base]
+    found.outcome[has_base & ~has_new] = Outcome.REMOVED
+    spoiled = (~has_base & case.base.is_suspect & has_new) | (~has_new & case.new.is_suspect & has_base)
+    found.outcome[spoiled], found.why[spoiled] = Outcome.UNSURE, Why.SUSPECT

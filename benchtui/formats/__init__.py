@@ -7,7 +7,9 @@ from benchtui.formats.google_benchmark import GoogleBenchmark
 from benchtui.formats.hyperfine import Hyperfine
 from benchtui.formats.junit import Junit
 from benchtui.formats.lemonade.bench import LemonadeBench
-from benchtui.formats.lemonade.cache import LemonadeCache
+from benchtui.formats.lemonade.cache import LemonadeCache, default_cache
+from benchtui.formats.lemonade.saved import file_stem as saved_file_stem
+from benchtui.formats.lemonade.saved import saved_rows
 from benchtui.formats.llama_bench import LlamaBench
 from benchtui.formats.msprobe.format import Msprobe
 from benchtui.formats.own_table import OwnTable
@@ -15,6 +17,9 @@ from benchtui.formats.pymlbenchmark.format import Pymlbenchmark
 from benchtui.formats.pytest_benchmark import PytestBenchmark
 from benchtui.formats.rpp.format import Rpp
 from benchtui.formats.tflm.format import Tflm
+
+# The default path, and the files that `report -o` saves, are lemonade's.
+__all__ = ["FORMATS", "all_formats", "default_cache", "saved_file_stem", "saved_rows"]
 
 # The first to claim a file has it. Documents come before logs, since they may quote one.
 FORMATS: tuple[type[Format], ...] = (

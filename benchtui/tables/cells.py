@@ -1,62 +1,27 @@
 """The text of one column's cells. Screens and printed tables both get it here."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from rich.cells import cell_len
 
 from benchtui.catalog.frame import Frame, Indices, Numbers
-from benchtui.model import Column, Kind, Role
+from benchtui.model import Column, Kind, Look, Role, Status
 from benchtui.tables import units, wording
+from benchtui.tables.looks import SHORTENERS, abbreviator, brief_change
+from benchtui.tables.marks import MARKS, SUSPECT, TAG_TONES, Cell
+from benchtui.tables.shortening import cut_end, pad
 from benchtui.text import printable
 
-SUSPECT_MARK = "!"
 _SAMPLE = 200
 _MANY = 5000
 """A view of more rows takes the widths of its numbers from the whole table, which are worked out once."""
-_STATE_COLUMNS = ("status", "verdict", "state")
-_WORD_TONES = {
-    "change": {"failing": "bad", "fails": "bad", "worse": "bad", "fixed": "good", "better": "good"},
-    "alert": {"NaN": "bad", "Inf": "bad", "unreadable": "bad", "limit": "warn", "overflow": "warn"},
-    "origin": {"introduced": "bad"},
-    "nonfinite": {"NaN": "bad", "Inf": "bad"},
-}
-_PROSE_COLUMNS = ("note", "message")
-
-
-class Cell(NamedTuple):
-    text: str
-    tone: str = ""
-    """What it means: `good`, `bad`, `warn`, `active` or `dim`."""
-
-
-# Colour never carries a meaning alone.
-MARKS = {
-    "finished": Cell("✓", "good"),
-    "passed": Cell("✓", "good"),
-    "read": Cell("✓", "good"),
-    "running": Cell("▶", "active"),
-    "failed": Cell("✗", "bad"),
-    "killed": Cell("✗", "bad"),
-    "crashed": Cell("‼", "bad"),
-    "problem": Cell("✗", "bad"),
-    "incomplete": Cell("?", "warn"),
-    "unchecked": Cell("?", "warn"),
-    "skipped": Cell("·", "dim"),
-    "match": Cell("✓", "good"),
-    "diverged": Cell("✗", "bad"),
-    "added": Cell("+", ""),
-    "removed": Cell("-", ""),
-    "pending": Cell("…", "dim"),
-    "better": Cell("✓", "good"),
-    "worse": Cell("✗", "bad"),
-    "unsure": Cell("?", "warn"),
-    "noise": Cell("~", "dim"),
-    "same": Cell("=", "dim"),
-}
+_COLOURED = (Look.TAG, Look.CHANGE)
+_ABBREVIATED = (Look.PATH, Look.RUN_NAME)
 
 
 def heading(column: Column) -> str:
@@ -80,8 +45,12 @@ def _each_once(values: NDArray[Any], word: Callable[[Any], str]) -> list[str]:
     return [*map([*map(word, distinct.tolist())].__getitem__, positions.tolist())]
 
 
+def _kinds(count: int, width: int) -> str:
+    return text if len(text := f"{count} kinds") <= width else f"({count})"
+
+
 class ColumnCells:
-    """Widths are measured on the given rows. Printed cells keep full dates and no marks."""
+    """Widths are measured on the given rows. Printed cells keep full dates and paths, and have no marks."""
 
     def __init__(self, frame: Frame, column: Column, rows: Indices, *, printed: bool = False) -> None:
         self.column = column
@@ -101,7 +70,7 @@ class ColumnCells:
 
     @cached_property
     def is_constant(self) -> bool:
-        if self.column.role is Role.METRIC or self._name in _WORD_TONES or len(self._rows) < 2:
+        if self.column.role is Role.METRIC or self.column.look in _COLOURED or len(self._rows) < 2:
             return False
         array = self._frame.arrays[self._name]
         first = array[self._rows[0]]
@@ -115,13 +84,20 @@ class ColumnCells:
         if self.column.kind is not Kind.TEXT:
             return max(map(len, self.texts(self._extremes(self._name))), default=0)
         codes = self._frame.codes(self._name, self._rows)
-        if self._name in _STATE_COLUMNS:
-            texts = self.texts(
-                self._rows[[(codes == code).argmax() for code in np.flatnonzero(np.bincount(codes))]]
-            )
+        if self.column.look is Look.STATE:
+            one_of_each = [(codes == code).argmax() for code in np.flatnonzero(np.bincount(codes))]
+            texts = self.texts(self._rows[one_of_each])
             # Leave room for the age of an incomplete run to grow.
-            return max((cell_len(text) + 2 * ("incomplete" in text) for text in texts), default=0)
-        return int(self._frame.vocabulary(self._name).widths()[codes].max(initial=0))
+            return max(
+                (cell_len(text) + (2 if Status.INCOMPLETE in text else 0) for text in texts), default=0
+            )
+        vocabulary = self._frame.vocabulary(self._name)
+        widths = vocabulary.widths()[codes]
+        if self._abbreviate is None or not len(codes):
+            return int(widths.max(initial=0))
+        # All paths lose the same, so the widest stays the widest.
+        measured = codes[[widths.argmax()]] if self.column.look is Look.PATH else np.unique(codes)
+        return max(cell_len(self._brief(vocabulary.words[code])) for code in measured)
 
     @cached_property
     def deviation_width(self) -> int:
@@ -132,21 +108,23 @@ class ColumnCells:
 
     def texts(self, rows: Indices, width: int = 16) -> list[str]:
         frame, name, column = self._frame, self._name, self.column
-        if name in _STATE_COLUMNS:
+        if column.look is Look.STATE:
             since = frame.numbers("_silent_since", rows).tolist()
             return [*map(self._state, map(str, frame.values(name, rows)), since)]
         if column.kind is Kind.TEXT:
             words = frame.vocabulary(name).words
-            return _each_once(frame.codes(name, rows), lambda code: printable(words[code]))
+            return _each_once(frame.codes(name, rows), lambda code: self._brief(words[code]))
         if column.kind is Kind.TIME or column.shown_in == "clock":
             on_screen = column.kind is Kind.TIME and not self._printed
             word = partial(wording.moment, width=width) if on_screen else partial(value_text, column)
-            return _each_once(frame.numbers(name, rows), lambda value: word(value) if value == value else "")
+            return _each_once(
+                frame.numbers(name, rows), lambda value: "" if math.isnan(value) else word(value)
+            )
         texts = wording.numbers(
             self._shown(name, rows), exact=column.exact or column.shown_in == "B", decimals=column.decimals
         )
         for at in self._suspects(rows):
-            texts[at] = SUSPECT_MARK + (texts[at] or "nan")
+            texts[at] = SUSPECT.text + (texts[at] or "nan")
         return texts
 
     def deviations(self, rows: Indices) -> list[str]:
@@ -165,33 +143,17 @@ class ColumnCells:
         return [f"{fits[text]} {sd[:deviation_width].ljust(deviation_width)}" for text, sd in pairs]
 
     def fitted(self, rows: Indices, width: int, deviation_width: int = 0) -> list[Cell]:
-        tones = [""] * len(rows)
-        if self._name in _STATE_COLUMNS:
-            tones = [MARKS.get(str(word), Cell("")).tone for word in self._frame.values(self._name, rows)]
-        elif self._name in _WORD_TONES:
-            tones = [
-                _WORD_TONES[self._name].get(text.rpartition(" ")[2], "" if self.right_aligned else "dim")
-                for text in self.texts(rows)
-            ]
+        tones = self._tones(rows)
         for at in self._suspects(rows):
-            tones[at] = "warn"
+            tones[at] = SUSPECT.tone
         return [*map(Cell, self.fitted_texts(rows, width, deviation_width), tones)]
 
     def fit(self, text: str, width: int) -> str:
-        if (
-            self._name == "change"
-            and width < self.value_width
-            and (verdict := text.rpartition(" ")[2]) in MARKS
-        ):
-            # With little room, a mark stands for the word.
-            figure = text.rpartition(" ")[0]
-            # The name of a metric matters more than its figure, which would be taken for the main one's.
-            shown = figure if len(figure) < width - 1 else (figure.rpartition(" ")[0] or figure)[: width - 2]
-            text = f"{shown} {MARKS[verdict].text}".strip()
-        elif self._name == "stages" and cell_len(text) > width:
-            text = wording.ELLIPSIS + text[1 - width :]
-        is_name = self.column.kind is Kind.TEXT and self._name not in _PROSE_COLUMNS
-        return wording.pad(wording.shorten(text, width, is_name=is_name), width, right=self.right_aligned)
+        if self.column.look is Look.CHANGE and width < self.value_width:
+            text = brief_change(text, width)  # In every row alike, even where the word would fit.
+        elif self.column.kind is Kind.TEXT:
+            text = SHORTENERS.get(self.column.look, cut_end)(text, width)
+        return pad(cut_end(text, width), width, right=self.right_aligned)
 
     def summary(self, rows: Indices, width: int) -> Cell:
         """What several rows hold: their range, or the one text that they share."""
@@ -207,11 +169,13 @@ class ColumnCells:
         return (
             self.fitted(rows[:1], width)[0]
             if distinct == 1
-            else Cell(self.fit(f"{distinct} kinds", width), "dim")
+            else Cell(self.fit(_kinds(distinct, width), width), "dim")
         )
 
     def whole(self, row: int) -> str:
         """All that is known about one cell, uncut."""
+        if self.column.look in _ABBREVIATED:
+            return printable(self._frame.text(self._name, row))
         rows = np.array([row])
         text = f"{self.texts(rows)[0]} {self.deviations(rows)[0]}".rstrip()
         if self.column.kind is not Kind.NUMBER:
@@ -227,12 +191,32 @@ class ColumnCells:
             parts.append(f"cannot be right: {printable(reason)}")
         return ", ".join(parts)
 
+    @cached_property
+    def _abbreviate(self) -> Callable[[str], str] | None:
+        if self._printed or self.column.look not in _ABBREVIATED:
+            return None
+        words = self._frame.vocabulary(self._name).words
+        return self._frame.remembered(
+            ("abbreviator", self._name), partial(abbreviator, self.column.look, words)
+        )
+
+    def _brief(self, word: str) -> str:
+        return printable(self._abbreviate(word) if self._abbreviate else word)
+
+    def _tones(self, rows: Indices) -> list[str]:
+        if self.column.look is Look.STATE:
+            return [MARKS.get(str(word), Cell("")).tone for word in self._frame.values(self._name, rows)]
+        if self.column.look in _COLOURED:
+            otherwise = "" if self.right_aligned else "dim"
+            return [TAG_TONES.get(text.rpartition(" ")[2], otherwise) for text in self.texts(rows)]
+        return [""] * len(rows)
+
     def _shown(self, name: str, rows: Indices) -> Numbers:
         return self._frame.numbers(name, rows) / self._scale
 
     def _state(self, word: str, silent_since: float) -> str:
         mark = MARKS.get(word, Cell(" ")).text
-        if word == "incomplete" and silent_since == silent_since:
+        if word == Status.INCOMPLETE and not math.isnan(silent_since):
             word += f" {wording.age(silent_since)}"
         return word if self._printed else f"{mark} {word}"
 

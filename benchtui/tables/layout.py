@@ -1,20 +1,21 @@
 """Which columns a table shows, and how wide, in the room that it has."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from rich.cells import cell_len
 
-from benchtui.model import Kind, Role
+from benchtui.model import Kind, Look, Role
 from benchtui.tables.cells import ColumnCells, heading
 from benchtui.tables.view import View
 from benchtui.tables.wording import BRIEF_MOMENT_WIDTH
 
 GAP = 2
 _NARROWEST_TEXT = 12
-_NARROWEST_CHANGE = 7
 _NARROWEST_NAME = 16
+_NARROWEST_RANGE = 7
+_NARROWEST_BY_LOOK = {Look.CHANGE: 7, Look.STAGES: 6, Look.STATE: 100, Look.TAG: 13}
 _WIDEST_WHEN_SCROLLING = 60
 _ASKED_FOR = 200
 # Text columns grow in steps, each as important as a column of that importance.
@@ -94,11 +95,10 @@ def fit_columns(view: View, room: int, choice: Choice) -> list[Slot]:
     ]
     slots = candidates(view, among={*wanted} - choice.hidden)
     if not choice.wide:
-        # Rows that are simply in their own order need no column to say so.
-        _spend(view, slots, room, choice.shown | (sorted_by - {"order"}), sorted_by)
+        _Budget(view, room, sorted_by).spend(slots, choice.shown | sorted_by)
         return _keys_first([slot for slot in slots if slot.width])
     keys = [slot for slot in slots if slot.is_key and not slot.cells.column.listing]
-    _spend(view, keys, room // 2, frozenset(), sorted_by)
+    _Budget(view, room // 2, sorted_by).spend(keys, frozenset())
     for slot in slots:
         if not slot.width:
             slot.is_key = False
@@ -123,51 +123,69 @@ def _importance(view: View, slot: Slot, asked_for: frozenset[str]) -> float:
     return column.importance if telling else min(column.importance, 40 + column.importance / 10)
 
 
-def _spend(view: View, slots: list[Slot], room: int, asked_for: frozenset[str], sorted_by: set[str]) -> None:
+class _Budget:
     """Buys columns, deviations and longer text, in order of importance, for as long as there is room."""
-    room += GAP
 
-    def open_column(slot: Slot, must: bool) -> int:
-        width = natural_width(slot, deviations=False, arrow=slot.name in sorted_by)
+    def __init__(self, view: View, room: int, sorted_by: Collection[str]) -> None:
+        self._view = view
+        self._room = room + GAP
+        self._sorted_by = sorted_by
+
+    def spend(self, slots: list[Slot], asked_for: frozenset[str]) -> None:
+        purchases = [
+            purchase
+            for slot in slots
+            if (importance := _importance(self._view, slot, asked_for))
+            for purchase in self._purchases(slot, importance)
+        ]
+        for _, buy in sorted(purchases, key=lambda purchase: -purchase[0]):
+            self._room -= buy()
+
+    def _purchases(self, slot: Slot, importance: float) -> Iterator[tuple[float, Callable[[], int]]]:
+        """Each with its importance, and a function that makes it and says what it cost."""
         column = slot.cells.column
-        if f"{slot.name}.rank" in view.frame.arrays and not column.right_aligned:
-            width = min(width, _NARROWEST_CHANGE)
-        elif column.kind is Kind.TEXT and slot.name not in ("status", "verdict", "change"):
-            width = min(width, _NARROWEST_NAME if column.importance == 100 else _NARROWEST_TEXT)
+        yield importance, partial(self._open, slot, must=importance >= 100)
+        if column.kind is Kind.TEXT:
+            tie_break = min(importance, 100) / 1000
+            for limit, rank in _NAME_GROWTH if column.names_row else _GROWTH:
+                yield min(rank + tie_break, importance), partial(self._grow, slot, limit)
         elif column.kind is Kind.TIME:
-            width = max(BRIEF_MOMENT_WIDTH, _heading_width(slot, slot.name in sorted_by))
-        elif column.role is Role.METRIC and view.merged:
-            width = max(width, 7)  # A folded group shows a range.
-        slot.width = width if must or width + GAP <= room else 0
-        return slot.width and slot.width + GAP
+            for limit, rank in _DATE_GROWTH:
+                yield min(rank, importance), partial(self._complete, slot, limit)
+        elif slot.cells.deviation_width:
+            yield min(_DEVIATIONS + importance / 1000, importance), partial(self._complete, slot)
 
-    def complete(slot: Slot, limit: int = 100) -> int:
+    def _open(self, slot: Slot, *, must: bool) -> int:
+        width = self._narrowest(slot)
+        if not must and width + GAP > self._room:
+            return 0
+        slot.width = width
+        return width + GAP
+
+    def _narrowest(self, slot: Slot) -> int:
+        column = slot.cells.column
+        if column.kind is Kind.TIME:
+            return max(BRIEF_MOMENT_WIDTH, _heading_width(slot, slot.name in self._sorted_by))
+        if column.kind is Kind.TEXT:
+            usual = _NARROWEST_NAME if column.names_row else _NARROWEST_TEXT
+            return min(self._natural(slot), _NARROWEST_BY_LOOK.get(column.look, usual))
+        shows_ranges = column.role is Role.METRIC and self._view.merged
+        return max(self._natural(slot), _NARROWEST_RANGE if shows_ranges else 0)
+
+    def _complete(self, slot: Slot, limit: int = 100) -> int:
         """A deviation or a full date is shown whole or not at all."""
         extra = max(min(natural_width(slot, deviations=True), limit) - slot.width, 0)
-        if not slot.width or extra > room:
+        if not slot.width or extra > self._room:
             return 0
         slot.width, slot.deviation_width = slot.width + extra, slot.cells.deviation_width
         return extra
 
-    def grow(slot: Slot, limit: int) -> int:
-        natural = natural_width(slot, deviations=False, arrow=slot.name in sorted_by)
-        extra = max(min(min(natural, limit) - slot.width, room), 0) if slot.width else 0
+    def _grow(self, slot: Slot, limit: int) -> int:
+        if not slot.width:
+            return 0
+        extra = max(min(min(self._natural(slot), limit) - slot.width, self._room), 0)
         slot.width += extra
         return extra
 
-    purchases: list[tuple[float, Callable[[], int]]] = []
-    for slot in slots:
-        importance = _importance(view, slot, asked_for)
-        if not importance:
-            continue
-        purchases.append((importance, partial(open_column, slot, importance >= 100)))
-        if slot.cells.column.kind is Kind.TEXT:
-            steps = _NAME_GROWTH if slot.cells.column.importance == 100 else _GROWTH
-            tie_break = min(importance, 100) / 1000
-            purchases += [(min(rank + tie_break, importance), partial(grow, slot, to)) for to, rank in steps]
-        elif slot.cells.column.kind is Kind.TIME:
-            purchases += [(min(rank, importance), partial(complete, slot, to)) for to, rank in _DATE_GROWTH]
-        elif slot.cells.deviation_width:
-            purchases.append((min(_DEVIATIONS + importance / 1000, importance), partial(complete, slot)))
-    for _, buy in sorted(purchases, key=lambda purchase: -purchase[0]):
-        room -= buy()
+    def _natural(self, slot: Slot) -> int:
+        return natural_width(slot, deviations=False, arrow=slot.name in self._sorted_by)

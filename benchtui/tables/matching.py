@@ -3,13 +3,13 @@
 import operator
 import re
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices, Mask, Numbers
-from benchtui.model import Column, Kind, Role, Status, Verdict
+from benchtui.model import Column, Kind, Look, Role
 from benchtui.tables import units
 from benchtui.tables.query import QueryError, Term, UnknownColumnError, Value, find_column
 
@@ -25,11 +25,6 @@ _COMPARISONS: dict[str, Callable[[Numbers, float], Mask]] = {
 }
 # Whole type names, so that float16 does not find bfloat16, nor int4 uint4.
 _TYPE_NAME = re.compile(r"(?:b?float|u?int)\d+")
-_FAULTS = {
-    "verdict": (Verdict.FAILED, Verdict.CRASHED, "diverged", "worse"),
-    "state": ("problem",),
-    "status": (Status.FAILED, Status.KILLED, Status.INCOMPLETE),
-}
 
 
 def check_fields(terms: Sequence[Term], frames: Sequence[Frame]) -> None:
@@ -65,33 +60,6 @@ def matching_rows(frame: Frame, terms: Sequence[Term]) -> Indices:
     return rows
 
 
-def faults(frame: Frame, rows: Indices) -> Mask:
-    """The rows that did not end well, hold an impossible figure, or carry a warning."""
-    name = next((name for name in _FAULTS if name in frame.columns), None)
-    if name is None:
-        return frame.filled("alert", rows)
-    found = has_word(frame, name, rows, _FAULTS[name])
-    if name == "status":
-        if is_excused(frame):
-            found &= ~has_word(frame, name, rows, (Status.FAILED,)) | frame.filled("_placeholder", rows)
-        found |= frame.filled("_worse", rows)
-        found |= frame.filled("note", rows) & ~has_word(frame, name, rows, (Status.RUNNING,))
-        for suspect in (array for array in frame.arrays if array.endswith(".suspect")):
-            found |= frame.filled(suspect, rows)
-    return found
-
-
-def is_excused(frame: Frame) -> bool:
-    """Whether these are results that stand by themselves, though something else in their run failed."""
-    return not frame.table.shares_fate and any(
-        column.role is Role.METRIC for column in frame.columns.values()
-    )
-
-
-def has_word(frame: Frame, name: str, rows: Indices, words: Collection[str]) -> Mask:
-    return np.array([word in words for word in frame.vocabulary(name).words])[frame.codes(name, rows)]
-
-
 def _column(frame: Frame, name: str) -> Column | None:
     has_age = name.lower() == AGE.name and "started" in frame.columns
     return find_column(frame.columns, name) or (AGE if has_age else None)
@@ -99,7 +67,7 @@ def _column(frame: Frame, name: str) -> Column | None:
 
 def _is_searched(column: Column) -> bool:
     # A path that is not shown would match every row on the name of the watched folder.
-    return column.kind is Kind.TEXT and (column.name != "path" or column.importance > 0)
+    return column.kind is Kind.TEXT and (column.look is not Look.PATH or column.importance > 0)
 
 
 def _text_test(value: Value, comparison: str) -> Callable[[str], bool]:

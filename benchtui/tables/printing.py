@@ -8,12 +8,11 @@ import numpy as np
 from rich.cells import cell_len
 
 from benchtui.catalog.frame import Indices
-from benchtui.model import Role
-from benchtui.tables import wording
 from benchtui.tables.cells import heading
+from benchtui.tables.faults import faults
 from benchtui.tables.layout import GAP, Slot, candidates, natural_width
-from benchtui.tables.matching import faults, has_word
 from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
+from benchtui.tables.shortening import pad
 from benchtui.tables.view import View
 from benchtui.text import printable
 
@@ -47,7 +46,7 @@ def as_text(view: View, *, lean: bool = False) -> str:
             texts = [
                 text if first else " " * width for text, first in zip(texts, firsts.tolist(), strict=True)
             ]
-        headings.append(wording.pad(title, width, right=slot.cells.right_aligned))
+        headings.append(pad(title, width, right=slot.cells.right_aligned))
         columns.append(texts)
     remarks = _remarks(view, slots, lean=lean)
     gap = " " * GAP
@@ -88,19 +87,17 @@ def _remarks(view: View, slots: list[Slot], *, lean: bool) -> list[str]:
     """For tables of results: what the columns leave unsaid about each row."""
     frame, rows = view.frame, view.rows
     remarks: list[list[str]] = [[] for _ in rows]
-    metrics = [name for name, column in frame.columns.items() if column.role is Role.METRIC]
     shown = [slot.name for slot in slots]
-    if not metrics or "status" not in frame.columns:
+    if not frame.holds_results:
         return [""] * len(rows)
-    for name in metrics:
-        for at in np.flatnonzero(frame.filled(f"{name}.suspect", rows)).tolist():
-            remarks[at].append(
-                printable(f"{frame.columns[name].title}: {frame.text(f'{name}.suspect', rows[at])}")
-            )
+    for column in frame.metrics:
+        suspect = f"{column.name}.suspect"
+        for at in np.flatnonzero(frame.filled(suspect, rows)).tolist():
+            remarks[at].append(printable(f"{column.title}: {frame.text(suspect, rows[at])}"))
     for at, text in enumerate(other_metrics(frame, rows, shown, lean=lean)):
         if text:
             remarks[at].append(text)
-    for at in np.flatnonzero(faults(frame, rows) | has_word(frame, "status", rows, ("running",))).tolist():
+    for at in np.flatnonzero(faults(frame, rows) | frame.has_word("status", rows, ("running",))).tolist():
         remarks[at].append(row_remark(frame, rows[at]).text)
     alike = LookAlikes(view, [slot.name for slot in slots if slot.is_key])
     for group in np.flatnonzero(alike.groups).tolist():

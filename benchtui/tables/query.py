@@ -42,7 +42,7 @@ class Sort(NamedTuple):
 class Query:
     terms: tuple[Term, ...] = ()
     sort: tuple[Sort, ...] = ()
-    """Ties, and everything when this is empty, go newest run first."""
+    """Ties, and everything when this is empty, go in the table's own order."""
     group: tuple[str, ...] = ()
     only_faults: bool = False
 

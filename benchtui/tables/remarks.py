@@ -8,7 +8,8 @@ import numpy as np
 from benchtui.catalog.frame import Frame, Indices, Mask
 from benchtui.model import LIST_SEPARATOR, Role, Status
 from benchtui.tables import wording
-from benchtui.tables.cells import MARKS, Cell, ColumnCells, with_unit
+from benchtui.tables.cells import ColumnCells, with_unit
+from benchtui.tables.marks import MARKS, Cell
 from benchtui.tables.view import View, key_hashes
 from benchtui.text import printable
 
@@ -49,8 +50,12 @@ class LookAlikes:
         self.groups: Mask = np.zeros(len(self._heads), np.bool_)
         if self._unseen:
             looks = key_hashes(view.frame, self._heads, shown)
-            _, self._family, sizes = np.unique(looks, return_inverse=True, return_counts=True)
-            self.groups = sizes[self._family] > 1
+            self._family = np.unique(looks, return_inverse=True)[1]
+            # Groups can also be kept apart by bookkeeping, of which there is nothing to say.
+            kinds = np.unique(
+                key_hashes(view.frame, self._heads, [*shown, *self._unseen]), return_index=True
+            )[1]
+            self.groups = np.bincount(self._family[kinds])[self._family] > 1
 
     def difference(self, group: int) -> str:
         """What this group has that not all of its look-alikes have."""
@@ -62,7 +67,7 @@ class LookAlikes:
         for name in self._unseen:
             column = frame.columns[name]
             values = {str(value or "") for value in frame.values(name, family)}
-            mine = str(frame.values(name, self._heads[group : group + 1])[0] or "")
+            mine = str(frame.value(name, self._heads[group]) or "")
             if len(values) == 1:
                 continue
             shared = set.intersection(*({*value.split(LIST_SEPARATOR)} for value in values))

@@ -10,13 +10,11 @@ import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices
 from benchtui.model import Column, Kind, Role
-from benchtui.tables.query import Sort
 from benchtui.tensors.handles import Tensor, TensorError
 from benchtui.tensors.naming import Entry, full_names
 from benchtui.tensors.statistics import alert, measure
 from benchtui.tensors.windows import Progress, ignore_progress
 
-EXECUTION_ORDER = (Sort("order"),)
 FIGURES = ("min", "max", "mean", "std", "nan", "posinf", "neginf")
 
 _ORDER = Column("order", "#", Role.INFO, Kind.NUMBER, importance=46, exact=True)
@@ -43,10 +41,8 @@ def figures_of(tensor: Tensor, progress: Progress = ignore_progress) -> Figures:
         low, high, mean, _, nan, posinf, neginf = tensor.recorded
         said = alert(tensor.dtype, nan, (posinf or 0) + (neginf or 0), (low, high, mean))
         said = said or alert("", nan, 0, (tensor.recorded.norm,))
-        finite = [
-            value if value is not None and math.isfinite(value) else None for value in (low, high, mean)
-        ]
-        return Figures(finite[0], finite[1], finite[2], None, nan, posinf, neginf, said)
+        low, high, mean = (v if v is not None and math.isfinite(v) else None for v in (low, high, mean))
+        return Figures(low, high, mean, None, nan, posinf, neginf, said)
     try:
         found = measure(tensor.values(), progress)
     except TensorError as error:
@@ -58,7 +54,7 @@ def figures_of(tensor: Tensor, progress: Progress = ignore_progress) -> Figures:
 def in_order(frame: Frame, rows: Indices | None = None) -> Indices:
     """Run by run, in order of execution. An operator's tensors lie together in the frame, and stay so."""
     rows = frame.rows if rows is None else rows
-    texts = [frame.vocabulary(name).ranks()[frame.codes(name, rows)] for name in ("operator", "run")]
+    texts = [frame.ranks(name, rows) for name in ("operator", "run")]
     numbers = [np.nan_to_num(frame.numbers(name, rows)) for name in ("_order", "rank", "step")]
     return rows[np.lexsort((texts[0], *numbers, texts[1]))]
 
@@ -92,11 +88,12 @@ def unique_names(frame: Frame) -> tuple[Indices, list[str]]:
 
 
 def numbered(frame: Frame) -> Frame:
-    """With the column `order`, which counts the operators."""
+    """With the column `order`, which counts the operators and orders the rows."""
     rows = in_order(frame)
     keys = frame.arrays["_key"][rows] if len(rows) else rows
     counted = frame.with_numbers("order", rows, np.cumsum(np.diff(keys, prepend=keys[:1] - 1) != 0))
-    return replace(counted, columns={"order": _ORDER, **counted.columns})
+    table = replace(frame.table, order=(_ORDER.name,))
+    return replace(counted, table=table, columns={_ORDER.name: _ORDER, **counted.columns})
 
 
 def with_figures(frame: Frame, rows: Indices, figures: Sequence[Figures]) -> Frame:

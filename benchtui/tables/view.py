@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask, Numbers
-from benchtui.tables.matching import faults, matching_rows
+from benchtui.tables.faults import faults
+from benchtui.tables.matching import matching_rows
 from benchtui.tables.query import Query, Sort
 
 # Whichever way a column is sorted, impossible figures follow real ones, and blanks come last.
@@ -45,20 +46,9 @@ class View:
 
 
 def build_view(frame: Frame, query: Query, within: Indices | None = None) -> View:
-    members = matching_rows(frame, query.terms)
-    if within is not None:
-        members = members[np.isin(members, within)]
-    if query.only_faults:
-        members = members[faults(frame, members)]
-    rows = frame.remembered("newest first", lambda: newest_first(frame, frame.rows))
-    if len(members) < len(rows):
-        is_member = np.zeros(len(frame.ids), np.bool_)
-        is_member[members] = True
-        rows = rows[is_member[rows]]
+    rows = _members(frame, query, within)
     keys = [_sort_key(frame, rows, sort) for sort in query.sort]
-    order = (
-        _stable_order(keys[0]) if len(keys) == 1 else np.lexsort(keys[::-1]) if keys else np.arange(len(rows))
-    )
+    order = _stable_order(keys) if keys else np.arange(len(rows))
     if not query.group or not len(rows):
         return View(frame, query, rows[order], np.arange(len(rows) + 1), frame.ids[rows[order]])
 
@@ -77,8 +67,39 @@ def build_view(frame: Frame, query: Query, within: Indices | None = None) -> Vie
     return View(frame, query, rows[order], starts, ids[group_order])
 
 
-def _stable_order(key: Numbers) -> Indices:
-    """NumPy's unstable sort is several times quicker than its stable one, even with the ties put right after."""
+def _members(frame: Frame, query: Query, within: Indices | None) -> Indices:
+    """The rows that the query keeps, in the table's own order."""
+    kept = matching_rows(frame, query.terms)
+    if within is not None:
+        kept = kept[np.isin(kept, within)]
+    if query.only_faults:
+        kept = kept[faults(frame, kept)]
+    rows = frame.remembered("own order", lambda: _own_order(frame))
+    if len(kept) == len(rows):
+        return rows
+    is_kept = np.zeros(len(frame.ids), np.bool_)
+    is_kept[kept] = True
+    return rows[is_kept[rows]]
+
+
+def _own_order(frame: Frame) -> Indices:
+    rows = frame.rows
+    if not frame.table.order:
+        return newest_first(frame, rows)
+    keys = [
+        frame.vocabularies[name].plain_ranks()[frame.codes(name, rows)]
+        if name in frame.vocabularies
+        else frame.numbers(name, rows)
+        for name in frame.table.order
+    ]
+    return rows[np.lexsort(keys[::-1])]
+
+
+def _stable_order(keys: Sequence[Numbers]) -> Indices:
+    key, *others = keys
+    if others:
+        return np.lexsort(keys[::-1])
+    # NumPy's unstable sort is several times quicker than its stable one, even with the ties put right after.
     order = np.argsort(key)
     ordered = key[order]
     ties = np.concatenate(([0], np.cumsum(ordered[1:] != ordered[:-1])))[: len(key)]
@@ -113,11 +134,12 @@ def key_hashes(frame: Frame, rows: Indices, names: Sequence[str]) -> Ids:
     return mixed
 
 
+def varies(frame: Frame, rows: Indices, name: str) -> bool:
+    return len(np.unique(key_hashes(frame, rows, (name,)))) > 1
+
+
 def newest_first(frame: Frame, rows: Indices) -> Indices:
     """The same order however the files were read: by time, then by run, then as the run gives them."""
-    if "state" in frame.columns:
-        paths = frame.vocabulary("path").plain_ranks()[frame.codes("path", rows)]
-        return rows[np.lexsort((paths, frame.numbers("_order", rows)))]
     # A run's rows lie together and in order, so it is enough to sort the first of each.
     runs = frame.codes("run", rows)
     starts = np.flatnonzero(np.diff(runs, prepend=-1))
@@ -136,10 +158,8 @@ def _sort_key(frame: Frame, rows: Indices, sort: Sort) -> Numbers:
     name = sort.column
     if f"{name}.rank" in frame.arrays:
         key = np.nan_to_num(frame.numbers(f"{name}.rank", rows))
-    elif name in frame.vocabularies:
-        key = frame.vocabularies[name].ranks()[frame.codes(name, rows)].astype(np.float64)
     else:
-        key = frame.numbers(name, rows)
+        key = frame.ranks(name, rows)
     key = -key if sort.descending else key
     key[~frame.filled(name, rows)] = _BLANK
     key[frame.filled(f"{name}.suspect", rows)] = _SUSPECT

@@ -1,15 +1,13 @@
-"""Numbers, times and long names, as people read them."""
+"""Numbers and times, as people read them."""
 
 import math
 import time
 from datetime import datetime
 
 import numpy as np
-from rich.cells import cell_len, set_cell_size
 
 from benchtui.catalog.frame import Indices, Mask, Numbers
 
-ELLIPSIS = "…"
 BRIEF_MOMENT_WIDTH = 7
 
 _MANY = 1000
@@ -66,12 +64,10 @@ def span(low: float, high: float, width: int, *, exact: bool = False) -> str:
 
 def _rounded(value: float, digits: int) -> str:
     value = float(f"{value:.{digits}g}")
-    size, suffix = next(
-        (size, suffix)
-        for size, suffix in ((1e6, "M"), (1e3, "k"), (1, ""))
-        if abs(value) >= size or size == 1
-    )
-    return f"{value / size:g}{suffix}"
+    for size, suffix in ((1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return f"{value / size:g}{suffix}"
+    return f"{value:g}"
 
 
 def clock(seconds: float) -> str:
@@ -83,8 +79,10 @@ def clock(seconds: float) -> str:
 
 def age(since: float) -> str:
     seconds = max(time.time() - since, 0)
-    unit, length = next((u, n) for u, n in (("d", 86400), ("h", 3600), ("m", 60)) if seconds >= n or u == "m")
-    return f"{int(seconds // length)}{unit}" if seconds >= 60 else "<1m"
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{int(seconds // length)}{unit}"
+    return "<1m"
 
 
 def full_moment(instant: float) -> str:
@@ -107,29 +105,3 @@ def moment(instant: float, width: int = 16) -> str:
 def local_time(instant: float) -> datetime:
     # A file can carry any date, and the platform converts only some.
     return datetime.fromtimestamp(min(max(instant, 86400.0), 32e9))
-
-
-def shorten(text: str, width: int, *, is_name: bool = True) -> str:
-    """Names lose their folder or publisher, then their middle, since both ends tell them apart."""
-    if cell_len(text[: 4 * width + 4]) <= width:
-        return text
-    if not is_name or width < 8:
-        return set_cell_size(text[: 4 * width], max(width - 1, 0)) + ELLIPSIS
-    if "/" in text:
-        folders = text.split("/")
-        # A file's own name often says less than that of its folder.
-        last = len(folders) - (2 if len(folders) > 2 and width > cell_len(folders[-1]) + 12 else 1)
-        tails = (f"{ELLIPSIS}/{'/'.join(folders[at:])}" for at in range(1, last + 1))
-        if tail := next((tail for tail in tails if cell_len(tail) <= width), None):
-            return tail
-        if last < len(folders) - 1:
-            return f"{shorten(folders[-2], width - cell_len(folders[-1]) - 1)}/{folders[-1]}"
-        if " " not in folders[0] and folders[-1]:
-            return shorten(folders[-1], width)
-    end = set_cell_size(text[: -4 * width : -1], (width - 1) * 2 // 5).rstrip()[::-1]
-    return set_cell_size(text[: 4 * width], width - 1 - cell_len(end)) + ELLIPSIS + end
-
-
-def pad(text: str, width: int, *, right: bool = False) -> str:
-    spaces = " " * (width - (len(text) if text.isascii() else cell_len(text)))
-    return spaces + text if right else text + spaces

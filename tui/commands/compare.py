@@ -5,13 +5,15 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from benchtui.compare.comparison import Comparison, compare
+from benchtui.compare.comparison_table import comparison_frame
+from benchtui.compare.reasons import reason
 from benchtui.compare.sides import Change, Selection
-from benchtui.compare.verdicts import Why, reason
+from benchtui.compare.verdicts import Why
 from benchtui.model import Problem
 from benchtui.tables import export
 from benchtui.tables.printing import as_text
-from benchtui.tables.query import Sort
 from benchtui.tables.view import View, build_view
+from benchtui.text import joined
 from benchtui.watch.roots import Root
 from tui.commands.printing import read, show, tell, tell_problems
 from tui.errors import UsageError
@@ -21,14 +23,12 @@ from tui.wording.comparison import as_pull_request, summary_lines
 
 def run(arguments: Namespace) -> int:
     request, formats = ViewRequest.from_arguments(arguments), formats_from(arguments)
-    snapshots = [
-        read([Root.parse(path)], formats, checks=True)[0] for path in (arguments.base, arguments.new)
-    ]
+    snapshots = [read([Root.parse(path)], formats)[0] for path in (arguments.base, arguments.new)]
     base, new = (Selection(snapshot, [*snapshot.runs_by_id.values()]) for snapshot in snapshots)
     found = compare(base, new, formats, request.threshold)
-    frame = found.frame()
+    frame = comparison_frame(found)
     request.check_against([frame])
-    view = build_view(frame, request.query(frame, merge=False, order=(Sort("order"),)))
+    view = build_view(frame, request.query(frame, merge=False))
     problems = [*dict.fromkeys((*snapshots[0].problems, *snapshots[1].problems))]
     tell_problems(problems)
     if found.has_judged or arguments.format == "json":
@@ -40,15 +40,15 @@ def run(arguments: Namespace) -> int:
         raise UsageError(f"no runs in {empty}" if empty else "the two have no measurement or check in common")
     if unsure := found.totals["unsure"]:
         impossible = sum(change.judgement.why is Why.SUSPECT for change in found.changes)
-        hints = [f"{impossible:,} with a figure that cannot be right"] * bool(impossible)
-        hints += [f"--threshold PERCENT decides {'the others' if impossible else 'them'}"] * (
-            impossible < unsure
-        )
-        tell(f"benchtui: {unsure:,} unsure; {'; '.join(hints)}")
+        why = f"{impossible:,} with a figure that cannot be right" if impossible else ""
+        remedy = f"--threshold PERCENT decides {'the others' if impossible else 'them'}"
+        tell(joined("; ", f"benchtui: {unsure:,} unsure", why, remedy if impossible < unsure else ""))
     if arguments.format == "csv":
         for text in (*(f"now fails: {check}" for check in found.newly_failing), *found.warnings):
             tell(f"benchtui: {text}")
-    return 1 if found.is_bad else 2 if problems else 0
+    if found.is_bad:
+        return 1
+    return 2 if problems else 0
 
 
 def _render(found: Comparison, view: View, arguments: Namespace, problems: Sequence[Problem]) -> str:

@@ -9,7 +9,6 @@ from benchtui.compare.tensor_diff import METRIC_TITLES, findings, outcome_counts
 from benchtui.model import Problem
 from benchtui.tables import export, tensor_rows
 from benchtui.tables.printing import as_markdown, as_text, escape_markdown, printed_slots
-from benchtui.tables.query import Sort
 from benchtui.tables.view import View, build_view
 from benchtui.tensors.difference import Rule
 from benchtui.tensors.naming import Entry
@@ -32,13 +31,13 @@ def run(arguments: Namespace) -> int:
     request = ViewRequest.from_arguments(arguments)
     request.check_against([pairs_frame([])])
     roots = [Root.parse(path) for path in (arguments.golden, arguments.new)]
-    sides = [read([root], formats_from(arguments), checks=False)[0] for root in roots]
+    sides = [read([root], formats_from(arguments, checks=False))[0] for root in roots]
     pairs = pair_up(*map(_entries, sides), single_files=all(os.path.isfile(root.path) for root in roots))
     _judge_all(pairs, request.rule)
     unread = (Problem(pair.unreadable, pair.note) for pair in pairs if pair.unreadable)
     problems = [*{p.path: p for p in (*unread, *sides[0].problems, *sides[1].problems)}.values()]
     frame = pairs_frame(pairs)
-    view = build_view(frame, request.query(frame, merge=False, order=(Sort("order"),)))
+    view = build_view(frame, request.query(frame, merge=False))
     tell_problems(problems)
     show(_render(pairs, view, arguments.format, problems), arguments.format)
     counts = outcome_counts(pairs)

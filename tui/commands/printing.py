@@ -18,10 +18,10 @@ from tui.errors import UsageError
 from tui.terminal import has_only_ascii
 
 
-def read(roots: Sequence[Root], formats: Sequence[Format], *, checks: bool) -> tuple[Snapshot, list[str]]:
+def read(roots: Sequence[Root], formats: Sequence[Format]) -> tuple[Snapshot, list[str]]:
     gc.disable()  # A command ends soon and makes no cycles, and looking for them takes a fifth of its time.
     try:
-        found = read_once(roots, formats, checks=checks)
+        found = read_once(roots, formats)
     except OSError as error:
         raise UsageError(f"cannot read {error.filename}: {error.strerror}") from error
     gc.freeze()  # Python collects once more as it exits, even so.

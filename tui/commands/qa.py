@@ -22,10 +22,10 @@ from benchtui.checks.present import (
 )
 from benchtui.formats.base import Format
 from benchtui.model import Problem, Verdict
-from benchtui.tables import export, wording
-from benchtui.tables.matching import has_word
+from benchtui.tables import export
 from benchtui.tables.printing import as_markdown, as_text, escape_markdown, markdown_table, printed_slots
 from benchtui.tables.query import find_column
+from benchtui.tables.shortening import pad
 from benchtui.tables.view import View, build_view
 from benchtui.text import plural, printable
 from benchtui.watch.roots import Root
@@ -51,7 +51,7 @@ class _Answer:
         return totals(self.view.frame, self.view.rows)
 
     def with_word(self, column: str, *words: str) -> View:
-        return self.view.only(has_word(self.view.frame, column, self.view.rows, words))
+        return self.view.only(self.view.frame.has_word(column, self.view.rows, words))
 
     def vanished(self) -> View:
         gone = self.present.gone
@@ -64,8 +64,8 @@ class _Answer:
 
 def run(arguments: Namespace) -> int:
     request, formats = ViewRequest.from_arguments(arguments), formats_from(arguments)
-    snapshot, _ = read(roots_from(arguments), formats, checks=True)
-    baseline = read([Root.parse(arguments.baseline)], formats, checks=True)[0] if arguments.baseline else None
+    snapshot, _ = read(roots_from(arguments), formats)
+    baseline = read([Root.parse(arguments.baseline)], formats)[0] if arguments.baseline else None
     if baseline is not None and not len(baseline.checks):
         raise UsageError(f"the baseline {arguments.baseline} holds no checks")
     present = present_state(snapshot, formats, baseline.checks if baseline else None)
@@ -91,7 +91,7 @@ def _matrices(view: View, formats: Sequence[Format], axes: str | None) -> list[m
             known = ", ".join(column.name for column in matrices.axis_choices(frame, rows))
             raise UsageError(f"--matrix takes two of these, with a comma between: {known}")
         return [matrices.build_matrix(frame, rows, *columns)]
-    shares = [(f, rows[has_word(frame, "format", rows, (f.name,))]) for f in formats]
+    shares = [(f, rows[frame.has_word("format", rows, (f.name,))]) for f in formats]
     return [
         matrices.build_matrix(frame, own, *matrices.usual_axes(frame, own, f))
         for f, own in shares
@@ -141,7 +141,7 @@ def _text(answer: _Answer) -> str:
     blocks = ["\n".join(_summary(answer)) + "\n"]
     for grid in map(_grid, answer.matrices):
         widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
-        blocks.append("".join("  ".join(map(wording.pad, row, widths)).rstrip() + "\n" for row in grid))
+        blocks.append("".join("  ".join(map(pad, row, widths)).rstrip() + "\n" for row in grid))
     return "\n".join([*blocks, *(f"{title}\n\n{as_text(view)}" for title, view in _lists(answer))])
 
 

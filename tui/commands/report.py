@@ -9,7 +9,7 @@ import numpy as np
 from benchtui.catalog.catalog import Snapshot
 from benchtui.compare.baselines import PREVIOUS, Baseline
 from benchtui.compare.changes import Changes
-from benchtui.formats.lemonade import saved
+from benchtui.formats import saved_file_stem, saved_rows
 from benchtui.model import Run
 from benchtui.tables import export
 from benchtui.tables.matching import applies_to, matching_rows
@@ -44,7 +44,7 @@ class _Report:
 def run(arguments: Namespace) -> int:
     request = ViewRequest.from_arguments(arguments)
     roots, formats = roots_from(arguments), formats_from(arguments, checks=False)
-    snapshot, advice = read(roots, formats, checks=False)
+    snapshot, advice = read(roots, formats)
     request.check(snapshot, snapshot.runs, formats=formats)
     if arguments.runs:
         ViewRequest(sort=request.sort).check_against([snapshot.runs])
@@ -136,11 +136,11 @@ _RENDERERS = {"table": _text, "markdown": _markdown, "json": _json, "csv": _csv}
 
 def _save(report: _Report, folder: str, text: str) -> None:
     perf = report.arguments.perf
-    rows, problems = saved.saved_rows(report.listed_runs(), perf=perf)
+    rows, problems = saved_rows(report.listed_runs(), perf=perf)
     tell_problems(problems)
     # lemonade's layout has a row for each build. With no builds, our own table takes its place.
     table = export.csv_text(rows, line_end="\r\n") if rows else _csv(report)
-    stem = os.path.join(folder, saved.file_stem(perf=perf))
+    stem = os.path.join(folder, saved_file_stem(perf=perf))
     try:
         os.makedirs(folder, exist_ok=True)
         export.write_whole(f"{stem}.csv", table)

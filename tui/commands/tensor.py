@@ -12,7 +12,7 @@ from benchtui.tables import export, tensor_rows
 from benchtui.tables.matching import matching_rows
 from benchtui.tables.printing import as_markdown, as_text, printed_slots
 from benchtui.tables.query import find_column
-from benchtui.tables.tensor_rows import EXECUTION_ORDER, FIGURES
+from benchtui.tables.tensor_rows import FIGURES
 from benchtui.tables.view import View, build_view
 from benchtui.tensors.handles import TensorError
 from benchtui.tensors.lazy import save_npy
@@ -28,12 +28,12 @@ _LONGEST_FILE_NAME = 200
 
 def run(arguments: Namespace) -> int:
     request = ViewRequest.from_arguments(arguments)
-    snapshot, _ = read(roots_from(arguments), formats_from(arguments), checks=False)
+    snapshot, _ = read(roots_from(arguments), formats_from(arguments, checks=False))
     frame = tensor_rows.numbered(snapshot.tensors).with_texts(
         _FULL_NAME, *tensor_rows.named(snapshot.tensors), after="order"
     )
     request.check_against([frame])
-    query = request.query(frame, merge=False, order=EXECUTION_ORDER)
+    query = request.query(frame, merge=False)
     # Terms on names and shapes come first, so that only the tensors asked for are read.
     columns = [[find_column(frame.columns, name) for name in term.fields] for term in query.terms]
     late = [any(column and column.name in (*FIGURES, "alert") for column in named) for named in columns]

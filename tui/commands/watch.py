@@ -29,7 +29,7 @@ def _check(request: ViewRequest, catalog: LiveCatalog) -> None:
         request.check(catalog.state.snapshot, formats=catalog.formats)
     except UsageError:
         roots = [root for root in catalog.roots if os.path.exists(root.path)]
-        request.check(read_once(roots, catalog.formats, checks=False)[0], formats=catalog.formats)
+        request.check(read_once(roots, catalog.formats)[0], formats=catalog.formats)
 
 
 def open_app(

@@ -14,6 +14,7 @@ from benchtui.compare.series import Series
 from benchtui.model import Column, Kind
 from benchtui.tables import wording
 from benchtui.tables.cells import value_text
+from benchtui.tables.shortening import pad, shorten_name
 from benchtui.text import printable
 from widgets.tones import Toned
 
@@ -76,7 +77,7 @@ def bars(series: Sequence[Series], y: Column, width: int, *, logarithmic: bool) 
     cells = np.ceil(lengths / (lengths.max() or 1) * max(width - name_width - text_width - 3, 1)).astype(int)
     return [
         [
-            (wording.pad(wording.shorten(name, name_width), name_width), ""),
+            (pad(shorten_name(name, name_width), name_width), ""),
             (f" {text:>{text_width}} ", "strong"),
             ("━" * length, "active"),
         ]
@@ -127,7 +128,7 @@ def _legend(series: Sequence[Series], width: int) -> list[Line]:
     entries = [
         [
             (f"{marker} ", "bold #{:02x}{:02x}{:02x}".format(*colour)),
-            (wording.pad(wording.shorten(name, room), room + 2), ""),
+            (pad(shorten_name(name, room), room + 2), ""),
         ]
         for name, marker, colour in zip(names, MARKERS, _COLOURS, strict=False)
     ]

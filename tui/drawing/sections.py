@@ -11,10 +11,12 @@ from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.rows import STAGE_MARKS
 from benchtui.model import Column, Fields, Grid, Kind, Label, Prose, Role, Run, Section, Status
 from benchtui.tables import wording
-from benchtui.tables.cells import MARKS, Cell, heading, value_text
+from benchtui.tables.cells import heading, value_text
 from benchtui.tables.layout import GAP, Slot, candidates, natural_width
+from benchtui.tables.marks import MARKS, Cell
 from benchtui.tables.query import Query
 from benchtui.tables.remarks import row_remark
+from benchtui.tables.shortening import pad, shorten_name
 from benchtui.tables.view import View, build_view
 from benchtui.text import printable, printable_lines
 from tui.wording.paths import short_path
@@ -81,7 +83,7 @@ def _fields(pairs: Sequence[tuple[str, Toned]], width: int) -> list[Line]:
     names = [printable(name) for name, _ in pairs]
     room = min(max(map(cell_len, names), default=0), width * 3 // 5)
     return [
-        [(wording.pad("" if number else wording.shorten(name, room), room + GAP), "dim"), (line, tone)]
+        [(pad("" if number else shorten_name(name, room), room + GAP), "dim"), (line, tone)]
         for name, (_, (value, tone)) in zip(names, pairs, strict=True)
         for number, line in enumerate(_wrap(value, width - room - GAP))
     ]
@@ -111,7 +113,7 @@ def _stages(run: Run) -> list[Line]:
     return [
         [
             (f"{STAGE_MARKS[stage.status]} ", MARKS[stage.status].tone if stage.status else "dim"),
-            (wording.pad(printable(stage.name), room + GAP), ""),
+            (pad(printable(stage.name), room + GAP), ""),
             (f"{stage.status or 'not started':<12}", "dim"),
             ("" if stage.seconds is None else f"{wording.number(stage.seconds):>7} s", ""),
         ]
@@ -183,7 +185,7 @@ def _grid(grid: Grid, width: int) -> list[Line]:
     while widths and sum(widths) + GAP * (len(widths) - 1) > width and max(widths) > 12:
         widths[widths.index(max(widths))] = max(max(widths) - 1, 12) if max(widths) <= width else width
     fitted = [
-        [wording.pad(wording.shorten(text, room), room, right=column.kind is Kind.NUMBER) for text in texts]
+        [pad(shorten_name(text, room), room, right=column.kind is Kind.NUMBER) for text in texts]
         for (column, texts), room in zip(columns, widths, strict=True)
     ]
     lines = [

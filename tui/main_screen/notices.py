@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.model import Run, Status
-from benchtui.tables import wording
-from benchtui.tables.matching import has_word
+from benchtui.tables.shortening import shorten_name
 from benchtui.text import printable
 
 _MOST_NOTICES = 3
@@ -24,7 +23,7 @@ def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Announcement]:
     ended = [run for run in stopped if run is not None and run.status is not Status.RUNNING]
     if after.runs is not before.runs:
         runs = after.runs
-        broken = runs.values("run", runs.rows[has_word(runs, "status", runs.rows, _BROKEN)])
+        broken = runs.values("run", runs.where("status", _BROKEN))
         ended += [after.runs_by_id[str(run_id)] for run_id in broken if run_id not in before.runs_by_id]
     yield from map(_notice, ended[:_MOST_NOTICES])
     if len(ended) > _MOST_NOTICES:
@@ -32,7 +31,7 @@ def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Announcement]:
 
 
 def _notice(run: Run) -> Announcement:
-    name = wording.shorten(printable(run.title), 60)
+    name = shorten_name(printable(run.title), 60)
     if run.status is Status.INCOMPLETE:
         return Announcement(f"{name} has gone quiet without finishing.", "warning")
     said = f"{name} {'was ' * (run.status is Status.KILLED)}{run.status}."

@@ -14,7 +14,7 @@ from benchtui.checks import matrix as matrices
 from benchtui.checks.present import BAD, FAILURES_FIRST, Present, change_counts, present_state, totals
 from benchtui.formats.base import Format
 from benchtui.model import Label, Status
-from benchtui.tables.matching import has_word, matching_rows
+from benchtui.tables.matching import matching_rows
 from benchtui.tables.query import Query
 from benchtui.text import plural, printable
 from tui.main_screen.notices import Announcement
@@ -144,7 +144,7 @@ class QaTab(MainTab):
         if self._sheet is None or self._drawn is None:
             return
         checks, matrix = self._drawn.checks, self._sheet.matrix
-        rows = checks.rows[has_word(checks, "format", checks.rows, (self._format or "",))]
+        rows = checks.where("format", (self._format or "",))
         options = [(column.name, printable(column.title)) for column in matrices.axis_choices(checks, rows)]
 
         def chosen(names: list[str] | None) -> None:
@@ -182,9 +182,7 @@ class QaTab(MainTab):
         def work() -> tuple[Present, Toned]:
             checks, baseline = snapshot.checks, None
             if pinned in snapshot.runs_by_id:
-                baseline = replace(
-                    checks, rows=checks.rows[has_word(checks, "run", checks.rows, (str(pinned),))]
-                )
+                baseline = replace(checks, rows=checks.where("run", (str(pinned),)))
             present = present_state(snapshot, self.formats, baseline)
             return present, qa_wording.badge(present)
 
@@ -200,7 +198,7 @@ class QaTab(MainTab):
 
     def _announce_failures(self, present: Present) -> None:
         checks = present.checks
-        rows = checks.rows[has_word(checks, "verdict", checks.rows, BAD)]
+        rows = checks.where("verdict", BAD)
         failing = dict(zip(checks.ids[rows].tolist(), rows.tolist(), strict=True))
         new = (
             [] if self._failing is None else [row for key, row in failing.items() if key not in self._failing]
@@ -223,7 +221,7 @@ class QaTab(MainTab):
             return
         if self._format not in formats or not is_settled(self._state):
             self._format = checks.text("format", rows[checks.numbers("_urgency", rows).argmin()])
-        rows = rows[has_word(checks, "format", rows, (self._format,))]
+        rows = rows[checks.has_word("format", rows, (self._format,))]
         axes = self._axes.get(self._format) or matrices.usual_axes(checks, rows, formats[self._format])
         matrix = matrices.build_matrix(checks, rows, *axes)
         self._sheet = MatrixSheet(matrix)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from benchtui.model import Run
 from benchtui.tables import wording
+from benchtui.tables.shortening import shorten_name
 from benchtui.text import printable
 from widgets.dialogs import Menu
 
@@ -17,6 +18,6 @@ def pick_run(title: str, runs: Iterable[Run], instead: str | None = None) -> Men
     for run in newest:
         name = printable(f"{run.source}: {run.name}" if run.source else run.name)
         options.append(
-            (run.id, f"{wording.moment(run.when) if run.when else '':<17}{wording.shorten(name, 55)}")
+            (run.id, f"{wording.moment(run.when) if run.when else '':<17}{shorten_name(name, 55)}")
         )
     return Menu(title, options)

@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 
 from benchtui.catalog.live import LiveState
 from benchtui.formats.base import Format
-from benchtui.tables import wording
+from benchtui.tables.shortening import shorten_name
 from benchtui.text import plural, printable
 from tui.main_screen import status
 from tui.main_screen.files import FilesTab
@@ -155,7 +155,7 @@ class MainScreen(LiveScreen):
             right = [(f" paused · {plural(self._waiting, 'run')} waiting · P resumes ", "chosen")]
         paths = [root.root.source or short_path(root.root.path) for root in state.roots]
         room = max(self.size.width - 14 - sum(len(text) for text, _ in right), 10)
-        title = self._caption or wording.shorten(printable(" ".join(paths)), room)
+        title = self._caption or shorten_name(printable(" ".join(paths)), room)
         self._top.show([("benchtui  ", "key"), (title, "warn" if self._caption else "")], right)
         tabs = []
         for position, tab in enumerate(self._tabs):

@@ -10,6 +10,7 @@ from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.rows import STAGE_MARKS
 from benchtui.model import Run, Status
 from benchtui.tables import wording
+from benchtui.tables.shortening import shorten_name
 from benchtui.text import plural, printable
 from benchtui.watch.watcher import Mode, RootState
 from widgets.tones import Toned
@@ -61,4 +62,4 @@ def running_line(run: Run, width: int) -> tuple[list[Toned], list[Toned]]:
         del stages[0]
     room = max(width - 12 - sum(len(text) for text, _ in stages), 18)
     total: list[Toned] = [(wording.clock(elapsed), "dim")] if elapsed is not None else []
-    return [("▶ ", "active"), (wording.shorten(title, room), "strong"), *stages], total
+    return [("▶ ", "active"), (shorten_name(title, room), "strong"), *stages], total

@@ -34,7 +34,7 @@ class TensorsTab(MainTab):
 
     def __init__(self, request: ViewRequest, formats: Sequence[Format], state: LiveState) -> None:
         super().__init__(request, formats)
-        self._pane = TablePane(Query(sort=tensor_rows.EXECUTION_ORDER, group=TENSORS.merge_keys))
+        self._pane = TablePane(Query(group=TENSORS.merge_keys))
         self._reader = FigureReader()
         self._state = state
         self._numbered: tuple[Frame, Frame] | None = None

@@ -9,7 +9,7 @@ from textual.containers import Vertical
 
 from benchtui.logfile import LogFile
 from benchtui.model import Log
-from benchtui.tables import wording
+from benchtui.tables.shortening import shorten_name
 from benchtui.text import plural, printable
 from tui.wording.paths import short_path
 from widgets.bar import Bar
@@ -47,7 +47,7 @@ class LogPane(Vertical):
         )
         right.append((self.viewer.status, "good" if self.viewer.status == "following" else ""))
         room = max(self.size.width - 4 - sum(len(text) for text, _ in right), 10)
-        self._status.show([(wording.shorten(self._path, room), "dim")], right)
+        self._status.show([(shorten_name(self._path, room), "dim")], right)
 
     def on_log_view_copied(self, event: LogView.Copied) -> None:
         self.app.copy_to_clipboard("\n".join(event.lines))

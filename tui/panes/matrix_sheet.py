@@ -5,8 +5,8 @@ from rich.cells import cell_len
 
 from benchtui.checks.matrix import Matrix, label_text
 from benchtui.model import Label
-from benchtui.tables import wording
-from benchtui.tables.cells import Cell
+from benchtui.tables.marks import Cell
+from benchtui.tables.shortening import pad, shorten_name
 from widgets.row_source import Heading, RowText
 
 _WIDEST_LABEL = 28
@@ -60,4 +60,4 @@ class MatrixSheet:
 
     @staticmethod
     def _fit(text: str, width: int) -> str:
-        return wording.pad(wording.shorten(text, width), width)
+        return pad(shorten_name(text, width), width)

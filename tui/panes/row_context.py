@@ -44,7 +44,7 @@ def context_line(sheet: Sheet, table: MergedTable, explain: Explain) -> list[Ton
         said.append(row_remark(frame, row))
     elif len(rows) == 1 and slot.name not in ("note", "message"):
         said.append((printable(frame.text("message", row) or frame.text("note", row)), ""))
-    cut = (s for s in sheet.slots if s.cells.column.importance == 100 and s is not slot)
+    cut = (s for s in sheet.slots if s.cells.column.names_row and s is not slot)
     name = next((text for s in cut if cell_len(text := s.cells.whole(row)) > s.width), "")
     group = int(sheet.starts.searchsorted(rows[0], "right")) - 1
     said += [(name, "dim"), (sheet.difference(group), "dim")]

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from benchtui.catalog.frame import Ids, Indices, Mask
 from benchtui.compare.series import TIME, find_series
 from benchtui.model import Role, Status
-from benchtui.tables import wording
-from benchtui.tables.cells import MARKS, SUSPECT_MARK, Cell, ColumnCells, heading
+from benchtui.tables.cells import ColumnCells, heading
+from benchtui.tables.faults import faults
 from benchtui.tables.layout import GAP, Choice, Slot, fit_columns
-from benchtui.tables.matching import faults
+from benchtui.tables.marks import MARKS, SUSPECT, Cell
 from benchtui.tables.printing import as_markdown
 from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
+from benchtui.tables.shortening import cut_end, pad, shorten_name
 from benchtui.tables.view import View
 from benchtui.text import plural
 from widgets.canvas import columns
@@ -100,7 +101,7 @@ class Sheet:
             for at, slot in enumerate(self.slots):
                 if slot.name == "change" and self.has_metrics:
                     cells[at] = Cell(self._sparkline(rows, slot.width).ljust(slot.width), "active")
-            flag = Cell(SUSPECT_MARK, "warn") if faults(self._frame, rows).any() else _NO_FLAG
+            flag = SUSPECT if faults(self._frame, rows).any() else _NO_FLAG
             self._summaries[group] = RowText(cells, flag)
         return self._summaries[group]._replace(is_fresh=self._is_fresh(rows))
 
@@ -111,7 +112,7 @@ class Sheet:
         return as_markdown(view, [Slot(c, slot.is_key) for c, slot in zip(cells, self.slots, strict=True)])
 
     def key_note(self, group: int, width: int) -> str:
-        return wording.shorten(self.difference(group), width)
+        return shorten_name(self.difference(group), width)
 
     def difference(self, group: int) -> str:
         return self._look_alikes.difference(group)
@@ -128,15 +129,15 @@ class Sheet:
 
     def _leading(self, room: int, choice: Choice) -> int:
         """Unmerged, the columns up to the one that names the row stay in place."""
-        named = next((at for at, slot in enumerate(self.slots) if slot.cells.column.importance == 100), 0)
+        named = next((at for at, slot in enumerate(self.slots) if slot.cells.column.names_row), 0)
         ends = np.cumsum([slot.width + GAP for slot in self.slots[: named + 1]])
         return int((ends <= room * 2 // 3).sum()) if choice.wide else len(ends)
 
     def _title(self, slot: Slot) -> str:
         sort = self.view.query.sort[:1]
         arrow = "" if not sort or sort[0].column != slot.name else "▼" if sort[0].descending else "▲"
-        title = wording.shorten(heading(slot.cells.column), slot.width - len(arrow), is_name=False)
-        return wording.pad(title + arrow, slot.width, right=slot.cells.right_aligned)
+        title = cut_end(heading(slot.cells.column), slot.width - len(arrow))
+        return pad(title + arrow, slot.width, right=slot.cells.right_aligned)
 
     def _make_block(self, start: int) -> None:
         """A column's cells cost little more for some rows than for one."""
@@ -162,7 +163,7 @@ class Sheet:
         is_sound = status == Status.FINISHED or (status == Status.FAILED and not is_fault)
         flag = _NO_FLAG if is_sound else MARKS[status]
         if flag is _NO_FLAG and is_fault:
-            flag = Cell(SUSPECT_MARK, "warn")
+            flag = SUSPECT
         metrics = [at for at, slot in enumerate(self.slots) if slot.cells.column.role is Role.METRIC]
         if any(cells[at].text.strip() for at in metrics):
             return RowText(cells, flag)

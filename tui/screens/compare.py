@@ -10,14 +10,15 @@ from textual.content import Content
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
 from benchtui.compare.comparison import Comparison, compare
+from benchtui.compare.comparison_table import comparison_frame
 from benchtui.compare.sides import Selection
 from benchtui.model import Run
-from benchtui.tables import wording
-from benchtui.tables.query import Query, Sort
+from benchtui.tables.query import Query
+from benchtui.tables.shortening import shorten_name
 from benchtui.text import printable
 from tui.panes.table import TablePane
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
-from tui.wording.comparison import as_pull_request, summary_lines
+from tui.wording.comparison import as_pull_request, environment_lines, means_line, summary_lines, totals_line
 from widgets.background import Latest
 from widgets.bar import Bar, KeyHints
 from widgets.dialogs import Notice, Prompt
@@ -60,7 +61,7 @@ class CompareScreen(LiveScreen):
 
     def __init__(self, state: LiveState, sides: Sequence[Contender], threshold: float | None) -> None:
         super().__init__(state)
-        self.pane = TablePane(Query(sort=(Sort("order"),)))
+        self.pane = TablePane(Query())
         self.found: Comparison | None = None
         self._sides = [*sides]
         self._threshold = threshold
@@ -115,7 +116,7 @@ class CompareScreen(LiveScreen):
     def _compare(self) -> None:
         state, sides, threshold = self.state, [*self._sides], self._threshold
         base, new = (
-            wording.shorten(printable(side.name), max(self.app.size.width // 2 - 12, 8)) for side in sides
+            shorten_name(printable(side.name), max(self.app.size.width // 2 - 12, 8)) for side in sides
         )
         self._top.show(
             [(new, "strong"), (" against ", "dim"), (base, "strong")],
@@ -124,7 +125,7 @@ class CompareScreen(LiveScreen):
 
         def work() -> tuple[Comparison, Frame]:
             found = compare(sides[0].select(state), sides[1].select(state), state.formats, threshold)
-            return found, found.frame()
+            return found, comparison_frame(found)
 
         self._work.ask(work, self._arrived)
 
@@ -134,8 +135,8 @@ class CompareScreen(LiveScreen):
             return
         is_first, (found, frame) = self.found is None, outcome
         self.found = found
-        self._lines[0].show([(found.means_line(), "")])
-        differs = found.environment_lines()
+        self._lines[0].show([(means_line(found), "")])
+        differs = environment_lines(found)
         alarms = [*found.warnings, *(f"Now fails: {text}" for text in found.newly_failing)]
         more = len(alarms) + len(differs) - 1
         said = (
@@ -144,5 +145,5 @@ class CompareScreen(LiveScreen):
             else (f"Differs: {differs[0]}" if differs else "Their environments are alike.", "dim")
         )
         self._lines[1].show([said], [(f"+{more}: o", "key")] if more > 0 else [])
-        self.pane.say([piece for cell in found.totals_line() for piece in (cell, ("  ", ""))])
+        self.pane.say([piece for cell in totals_line(found) for piece in (cell, ("  ", ""))])
         self.pane.show(frame, when_empty="The two have no measurement in common.", settled=not is_first)

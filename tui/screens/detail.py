@@ -12,8 +12,8 @@ from textual.widgets import Static
 from benchtui.catalog.ingest import describe_failure
 from benchtui.catalog.live import LiveState
 from benchtui.model import Log, Prose, Run, Section
-from benchtui.tables import wording
-from benchtui.tables.cells import MARKS
+from benchtui.tables.marks import MARKS
+from benchtui.tables.shortening import shorten_name
 from benchtui.text import printable
 from tui.drawing.sections import run_summary
 from tui.panes.log import LogPane
@@ -122,17 +122,15 @@ class DetailScreen(LiveScreen):
         run, width = self.run, self.size.width
         self._tab_bar.display = run is not None
         if run is None:
-            self._top.show(
-                [(wording.shorten(printable(self._logs[self._current].title), width - 2), "strong")]
-            )
+            self._top.show([(shorten_name(printable(self._logs[self._current].title), width - 2), "strong")])
             return
         mark = MARKS[run.status]
         status = ("its files are gone", "warn") if self._is_gone else (f"{mark.text} {run.status}", mark.tone)
-        self._top.show([(wording.shorten(printable(run.name), max(width - 22, 10)), "strong")], [status])
+        self._top.show([(shorten_name(printable(run.name), max(width - 22, 10)), "strong")], [status])
         titles = {_SUMMARY: "Summary", **{path: printable(log.title) for path, log in self._logs.items()}}
         room = max((width - 12) // max(len(self._logs), 1) - 5, 8)
         tabs = [
-            Tab(key, [(f"{number} ", "key"), (wording.shorten(titles[key], room), "")])
+            Tab(key, [(f"{number} ", "key"), (shorten_name(titles[key], room), "")])
             for number, key in enumerate(self._keys, 1)
         ]
         self._tab_bar.show_tabs(tabs, self._current)

@@ -11,9 +11,9 @@ from textual.binding import Binding, BindingType
 from benchtui.catalog.live import LiveState
 from benchtui.compare.tensor_diff import findings, outcome_counts, pairs_frame
 from benchtui.model import Run
-from benchtui.tables import tensor_rows, wording
-from benchtui.tables.matching import has_word
-from benchtui.tables.query import Query, Sort
+from benchtui.tables import tensor_rows
+from benchtui.tables.query import Query
+from benchtui.tables.shortening import shorten_name
 from benchtui.tensors.difference import Rule
 from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Outcome, Pair, first_divergence, judge, pair_up, trace_origins
@@ -51,7 +51,7 @@ class DiffScreen(LiveScreen):
     def __init__(self, state: LiveState, golden: Run, candidate: Run, rule: Rule) -> None:
         super().__init__(state)
         self.pairs: list[Pair] = []
-        self.pane = TablePane(Query(sort=(Sort("order"),)))
+        self.pane = TablePane(Query())
         self._runs = golden, candidate
         self._rule = rule
         self._job = Job(self)
@@ -88,7 +88,7 @@ class DiffScreen(LiveScreen):
 
     def _entries(self, run: Run) -> list[Entry]:
         frame = self.state.snapshot.tensors
-        rows = frame.rows[has_word(frame, "run", frame.rows, (run.id,))]
+        rows = frame.where("run", (run.id,))
         return tensor_rows.entries(frame, tensor_rows.in_order(frame, rows))
 
     def _pair_up(self) -> None:
@@ -121,7 +121,7 @@ class DiffScreen(LiveScreen):
     def _draw(self) -> None:
         progress = self._job.progress
         names = [
-            wording.shorten(printable(run.source or run.name), max(self.size.width // 4, 8))
+            shorten_name(printable(run.source or run.name), max(self.size.width // 4, 8))
             for run in self._runs
         ]
         doing = f"{self._rule.name} rule" if progress is None else f"comparing {progress:.0%} · esc stops"

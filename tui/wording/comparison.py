@@ -1,34 +1,59 @@
 """What the compare screen and `benchtui compare` both say."""
 
-from benchtui.compare.comparison import Comparison
-from benchtui.tables import wording
-from benchtui.tables.matching import has_word
-from benchtui.tables.printing import as_markdown, escape_markdown, printed_slots
-from benchtui.tables.view import View
-from benchtui.text import plural, printable
+import math
 
+from benchtui.compare.comparison import Comparison
+from benchtui.compare.comparison_table import PART_MARK
+from benchtui.compare.reasons import percent
+from benchtui.tables.marks import Cell
+from benchtui.tables.printing import as_markdown, escape_markdown, printed_slots
+from benchtui.tables.shortening import cut_end
+from benchtui.tables.view import View
+from benchtui.text import joined, plural, printable
+
+_TONES = {"worse": "bad", "better": "good", "unsure": "warn"}
+_MOST_MEANS = 4
 _MOST_LINES = 20
 _LONGEST_LINE = 240
 _TELLING = ("worse", "better", "unsure", "added", "removed")
 _FOLD_FROM = 8
 
 
+def totals_line(found: Comparison) -> list[Cell]:
+    cells = [Cell(f"{count:,} {name}", _TONES.get(name, "")) for name, count in found.totals.items() if count]
+    if found.newly_failing:
+        cells.insert(0, Cell(f"{plural(len(found.newly_failing), 'check')} newly failing", "bad"))
+    if parts := sum(change.is_part for change in found.changes):
+        cells.append(Cell(f"and {plural(parts, 'part')} of these ({PART_MARK})", "dim"))
+    return cells
+
+
+def means_line(found: Comparison) -> str:
+    means = found.geometric_means()
+    shown = ([mean for mean in means if not math.isclose(mean.ratio, 1)] or means)[:_MOST_MEANS]
+    if not shown:
+        return ""
+    first, *others = (f"{mean.column.title} {percent(1, mean.ratio)}" for mean in shown)
+    return printable(joined(", ", f"Geometric mean: {first} ({shown[0].column.better} is better)", *others))
+
+
+def environment_lines(found: Comparison) -> list[str]:
+    return [
+        printable(f"{name}: {old or 'none'} → {new or 'none'}")
+        for name, (old, new) in found.environment.items()
+    ]
+
+
 def summary_lines(found: Comparison) -> list[str]:
     lines = [
-        ", ".join(cell.text for cell in found.totals_line()) or "No check newly fails.",
-        found.means_line(),
+        ", ".join(cell.text for cell in totals_line(found)) or "No check newly fails.",
+        means_line(found),
     ]
-    lists = {
-        "Warning": found.warnings,
-        "Now fails": found.newly_failing,
-        "Differs": found.environment_lines(),
-    }
+    lists = {"Warning": found.warnings, "Now fails": found.newly_failing, "Differs": environment_lines(found)}
     for title, entries in lists.items():
-        lines += [
-            f"{title}: {wording.shorten(entry, _LONGEST_LINE, is_name=False)}"
-            for entry in entries[:_MOST_LINES]
-        ]
-        lines += [f"{title}: and {len(entries) - _MOST_LINES:,} more"] * (len(entries) > _MOST_LINES)
+        lines += [f"{title}: {cut_end(entry, _LONGEST_LINE)}" for entry in entries[:_MOST_LINES]]
+        if len(entries) > _MOST_LINES:
+            lines.append(f"{title}: and {len(entries) - _MOST_LINES:,} more")
     return [line for line in lines if line]
 
 
@@ -36,11 +61,12 @@ def as_pull_request(found: Comparison, view: View, base: str, new: str) -> str:
     """Markdown, with many unchanged rows folded away."""
     title = f"### {escape_markdown(printable(new))} against {escape_markdown(printable(base))}\n"
     blocks = [title, "".join(f"- {escape_markdown(line)}\n" for line in summary_lines(found))]
-    telling = has_word(view.frame, "verdict", view.rows, _TELLING)
+    telling = view.frame.has_word("verdict", view.rows, _TELLING)
     if (~telling).sum() < _FOLD_FROM:
         telling[:] = True
     shown, rest = view.only(telling), view.only(~telling)
-    blocks += [as_markdown(shown, printed_slots(shown, lean=True))] if len(shown.rows) else []
+    if len(shown.rows):
+        blocks.append(as_markdown(shown, printed_slots(shown, lean=True)))
     if len(rest.rows):
         summary = f"{plural(len(rest.rows), 'row')} unchanged or within noise"
         table = as_markdown(rest, printed_slots(rest, lean=True))

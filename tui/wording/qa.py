@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from benchtui.checks.present import BAD, Present, totals
 from benchtui.model import Run, Status, Verdict
 from benchtui.tables import wording
-from benchtui.tables.cells import MARKS, Cell
+from benchtui.tables.marks import MARKS, Cell
 from benchtui.text import printable
 
 

@@ -8,6 +8,7 @@ from benchtui.tables import wording
 from benchtui.tables.layout import GAP, Choice, fit_columns
 from benchtui.tables.query import Query, Sort
 from benchtui.tables.remarks import LookAlikes
+from benchtui.tables.shortening import cut_end, cut_middle, pad, shorten_name, shorten_path
 from benchtui.tables.view import build_view
 from tests.support import read, write_build
 
@@ -82,6 +83,6 @@ def test_shortened_text_always_fits():
     rng = random.Random(6)
     for _ in range(2000):
         text, width = "".join(rng.choices("ab/ 模é", k=rng.randint(0, 50))), rng.randint(1, 30)
-        shown = wording.shorten(text, width, is_name=rng.random() < 0.7)
-        assert cell_len(wording.pad(shown, width)) == width
+        shown = rng.choice((shorten_name, shorten_path, cut_middle, cut_end))(text, width)
+        assert cell_len(pad(shown, width)) == width
         assert (shown == text) == (cell_len(text) <= width)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from benchtui.compare.tensor_diff import METRIC_TITLES
 from benchtui.model import Fields
-from benchtui.tables.cells import MARKS
+from benchtui.tables.marks import MARKS
 from benchtui.tensors.handles import Recorded, shape_text
 from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Pair

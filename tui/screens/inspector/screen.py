@@ -13,7 +13,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from benchtui.catalog.live import LiveState
-from benchtui.tables import wording
+from benchtui.tables.shortening import shorten_name
 from benchtui.tensors.handles import shape_text
 from benchtui.tensors.lazy import save_npy
 from benchtui.tensors.statistics import Statistics, find_first, measure
@@ -298,7 +298,7 @@ class InspectorScreen(LiveScreen):
             else tensor.layout
         )
         what = printable(" ".join(filter(None, (tensor.dtype, shape_text(shape), layout))))
-        name = wording.shorten(printable(self.subject.name), max(self.size.width - len(what) - 4, 20))
+        name = shorten_name(printable(self.subject.name), max(self.size.width - len(what) - 4, 20))
         self._top.show([(name, "strong")], [(what, "")])
         found = self._statistics.get(self._chosen)
         lines: tuple[list[Toned], list[Toned]] = [], [(printable(tensor.note), "warn")]

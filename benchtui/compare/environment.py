@@ -1,0 +1,65 @@
+"""What else differs between two sides, which may explain a change."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from benchtui.catalog.frame import Frame, Indices
+from benchtui.compare import identity
+from benchtui.compare.sides import Paired, Selection
+from benchtui.model import LIST_SEPARATOR, Label, Role
+
+
+def environment_differences(
+    base: Selection, new: Selection, tables: Sequence[Paired]
+) -> dict[str, tuple[str, str]]:
+    """By name: what the base had, and what the new side has."""
+    shared = [(table, (table.base_heads >= 0) & (table.new_heads >= 0)) for table in tables]
+    before = _facts(base, [(table.base, table.base_heads[both]) for table, both in shared])
+    after = _facts(new, [(table.new, table.new_heads[both]) for table, both in shared])
+    pairs = {name: (before.get(name, ""), after.get(name, "")) for name in before | after}
+    return {name: (old, now) for name, (old, now) in pairs.items() if old != now}
+
+
+def changed_outputs(table: Paired) -> Iterator[str]:
+    """Where equal inputs must give equal outputs, and did not."""
+    base, new = table.base, table.new
+    both = (table.base_heads >= 0) & (table.new_heads >= 0)
+    for column in (column for column in new.columns.values() if column.determined_by):
+        for old, row in zip(table.base_heads[both], table.new_heads[both], strict=True):
+            given = new.text(column.determined_by, row)
+            before, after = base.text(column.name, old), new.text(column.name, row)
+            if (
+                given
+                and given == base.text(column.determined_by, old)
+                and before
+                and after
+                and before != after
+            ):
+                yield f"The same input ({given}) gives another {column.title}: {before}, and now {after}."
+
+
+def _facts(side: Selection, compared: Iterable[tuple[Frame, Indices]]) -> dict[str, str]:
+    """The environment of the compared rows, and the context of the latest run."""
+    known: list[tuple[str, Label]] = [
+        (name, value)
+        for frame, rows in compared
+        for name in identity.with_role(Role.ENVIRONMENT, frame, without=("source",))
+        for value in dict.fromkeys(frame.values(name, rows))
+    ]
+    known += side.latest.context.items() if side.latest else ()
+    listings = {
+        c.name for frame in side.snapshot.results.values() for c in frame.columns.values() if c.listing
+    }
+    facts = defaultdict(set)
+    for name, value in known:
+        if value is not None:
+            items = _items(str(value)) if name in listings else None
+            for item_name, item in items or [(name.lower().replace("_", " "), str(value))]:
+                facts[item_name].add(item)
+    return {name: ", ".join(sorted(items)) for name, items in facts.items()}
+
+
+def _items(listing: str) -> list[tuple[str, str]] | None:
+    """A listing such as `Processor: X; numpy==2.0` is compared item by item."""
+    items = [item.replace("==", ": ", 1).partition(": ") for item in listing.split(LIST_SEPARATOR)]
+    return [(name, value) for name, _, value in items] if all(colon for _, colon, _ in items) else None
