@@ -262,6 +262,11 @@ class Run:
         """Logs that carry no time are placed by their last write."""
         return self.started or self.last_write
 
+    @property
+    def recency(self) -> tuple[float, int, str]:
+        """Greater for the later of two runs, and never equal."""
+        return self.when or 0, self.sequence, self.id
+
 
 class Dump(NamedTuple):
     """Some of the operators of a run. A run of many files is listed for as long as any of them gives one."""

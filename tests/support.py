@@ -145,6 +145,12 @@ class Driver:
         await self.pilot.press(*keys)
         await self.pilot.pause()
 
+    async def click(self, text, *, times=1, offset=0):
+        """On the last place where the screen shows this text."""
+        y, line = [(y, line) for y, line in enumerate(self.lines) if text in line][-1]
+        await self.pilot.click(offset=(line.index(text) + offset, y), times=times)
+        await self.pilot.pause()
+
     async def until(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not condition():

@@ -24,6 +24,7 @@ from tui.request import ViewRequest
 from tui.screens.base import LiveScreen
 from tui.screens.exporting import SaveAs
 from tui.screens.help import help_page
+from tui.screens.keys import described_keys
 from tui.terminal import has_hung_up
 from tui.theme import THEME
 from widgets.text_filter import TextFilter
@@ -77,18 +78,9 @@ class BenchApp(App[None]):
         return [*super().get_line_filters(), *self._extra_filters]
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        """Every key that works here and has a description, so the palette cannot fall behind the keys."""
-        offered = set()
-        for node, binding, _, _ in screen.active_bindings.values():
-            is_ours = any(
-                binding.action == b.action
-                for b in vars(type(node)).get("BINDINGS", ())
-                if isinstance(b, Binding)
-            )
-            if is_ours and binding.description and binding.description not in offered:
-                offered.add(binding.description)
-                keys = f"key: {self.get_key_display(binding)}"
-                yield SystemCommand(binding.description, keys, partial(self.run_action, binding.action, node))
+        for node, binding, _, _ in described_keys(screen):
+            keys = f"key: {self.get_key_display(binding)}"
+            yield SystemCommand(binding.description, keys, partial(self.run_action, binding.action, node))
         yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
 
     def on_mount(self) -> None:
@@ -140,7 +132,7 @@ class BenchApp(App[None]):
         )
 
     def action_help(self) -> None:
-        self.push_screen(help_page())
+        self.push_screen(help_page(self.screen))
 
     def _rest(self, seconds: float) -> None:
         self._is_resting = True

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rich.cells import cell_len
 from textual import events
 from textual.content import Content
+from textual.keys import _character_to_key
 from textual.message import Message
 from textual.widget import Widget
 
-from widgets.tones import Toned, content
+from widgets.tones import Toned, content, width_of
 
 
 class Bar(Widget):
@@ -65,7 +65,7 @@ class TabBar(Bar):
             label = [(" ", ""), *tab.label, (" ", "")]
             pieces += [("".join(text for text, _ in label), "chosen")] if tab.key == current else label
             pieces.append((" ", ""))
-            self._ends.append((sum(cell_len(text) for text, _ in pieces), tab.key))
+            self._ends.append((width_of(pieces), tab.key))
         self.show([*(pieces or [(" ", "")]), *after], right)
 
     def on_click(self, event: events.Click) -> None:
@@ -73,24 +73,43 @@ class TabBar(Bar):
             self.post_message(self.Chosen(key))
 
 
+Hint = tuple[str, str]
+"""Keys as they are shown, with spaces between several, and what they do."""
+_KEY_NAMES = {"esc": "escape"}
+
+
 class KeyHints(Bar):
     """Drops hints from the end as it narrows, but keeps the last two, which lead to help and out."""
 
     DEFAULT_CSS = "KeyHints { dock: bottom; background: $panel; }"
 
-    def __init__(self, hints: Sequence[tuple[str, str]] = ()) -> None:
+    def __init__(self, hints: Sequence[Hint] = ()) -> None:
         super().__init__()
         self._hints = hints
+        self._ends: list[tuple[int, str]] = []
 
-    def show_hints(self, hints: Sequence[tuple[str, str]]) -> None:
+    def show_hints(self, hints: Sequence[Hint]) -> None:
         self._hints = hints
         shown = [*hints]
-        while (
-            len(shown) > 2 and sum(len(key) + len(action) + 3 for key, action in shown) - 2 > self.size.width
-        ):
+        while len(shown) > 2 and len("  ".join(map(" ".join, shown))) > self.size.width:
             del shown[-3]
-        pieces = [piece for key, action in shown for piece in ((key, "key"), (f" {action}", ""), ("  ", ""))]
+        pieces: list[Toned] = []
+        self._ends = []
+        for keys, action in shown:
+            for key in keys.split():
+                pieces.append((f"{key} ", "key"))
+                self._ends.append((width_of(pieces), key))
+            pieces += [(action, ""), ("  ", "")]
+            self._ends.append((width_of(pieces) - 1, key))
         self.show(pieces[:-1])
 
     def on_resize(self) -> None:
         self.show_hints(self._hints)
+
+    def on_click(self, event: events.Click) -> None:
+        """A click on a hint presses its key."""
+        x = event.x - self.gutter.left
+        if key := next((key for end, key in self._ends if x < end), None):
+            character = key if len(key) == 1 else None
+            name = _character_to_key(key) if character else _KEY_NAMES.get(key, key)
+            self.app.post_message(events.Key(name, character))

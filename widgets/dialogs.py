@@ -1,8 +1,9 @@
 """Small modal screens: ask for a line, ask yes or no, pick from a list, show a text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, TypeVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
@@ -14,6 +15,8 @@ from textual.widgets import Input, OptionList, Static
 from widgets.tones import content
 
 T = TypeVar("T")
+TEXT_WIDTH = 73
+"""What fits on a line of a dialog, beside its scroll bar."""
 
 
 class Reading(VerticalScroll):
@@ -37,6 +40,7 @@ class Dialog(ModalScreen[T | None]):
     }
     Dialog Reading { height: auto; max-height: 90vh; }
     Dialog OptionList, Dialog OptionList:focus { border: none; padding: 0; height: auto; max-height: 80vh; }
+    Dialog OptionList { text-wrap: nowrap; text-overflow: ellipsis; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "finish(None)")]
 
@@ -47,6 +51,13 @@ class Dialog(ModalScreen[T | None]):
 
     def compose(self) -> ComposeResult:
         yield self._box
+
+    def on_click(self, event: events.Click) -> None:
+        if not self._box.region.contains_point(event.screen_offset):
+            self._clicked_beside()
+
+    def _clicked_beside(self) -> None:
+        self.action_finish(None)
 
     def action_finish(self, result: T | None) -> None:
         # A key that was pressed twice may arrive after the dialog has closed.
@@ -76,25 +87,38 @@ class Prompt(Dialog[str]):
         self.action_finish(event.value)
 
 
-class Picker(Dialog[list[str]]):
+class _ListDialog(Dialog[T]):
+    # Keys have priority, so that none overtakes another in a burst.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j,down", "step(1)", priority=True),
+        Binding("k,up", "step(-1)", priority=True),
+    ]
+
+    def __init__(self, title: str, keys: str, prompts: Iterable[Content]) -> None:
+        self._list = OptionList(*prompts)
+        super().__init__(title, keys, self._list)
+
+    def action_step(self, step: int) -> None:
+        self._list.highlighted = (self._list.highlighted or 0) + step
+
+
+class Picker(_ListDialog[list[str]]):
     """Gives the chosen keys in the order in which they were chosen."""
 
     DEFAULT_CSS = "Picker > Vertical { width: 60; }"
-    # All have priority, so that none overtakes another in a burst of keys.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "flip", priority=True),
         Binding("enter", "accept", priority=True),
         Binding("x", "clear", priority=True),
-        Binding("j,down", "step(1)", priority=True),
-        Binding("k,up", "step(-1)", priority=True),
     ]
 
     def __init__(self, title: str, options: Sequence[tuple[str, str]], chosen: Sequence[str]) -> None:
         """`options` are pairs of key and label."""
         self._options = options
         self._chosen = [*chosen]
-        self._list = OptionList(*map(self._prompt, options))
-        super().__init__(title, "space toggle · x none · enter apply · esc cancel", self._list)
+        super().__init__(
+            title, "space toggle · x none · enter apply · esc cancel", map(self._prompt, options)
+        )
 
     def on_option_list_option_selected(self) -> None:
         self.action_flip()
@@ -111,11 +135,11 @@ class Picker(Dialog[list[str]]):
         self._chosen = []
         self._relabel()
 
-    def action_step(self, step: int) -> None:
-        self._list.highlighted = (self._list.highlighted or 0) + step
-
     def action_accept(self) -> None:
         self.action_finish(self._chosen)
+
+    def _clicked_beside(self) -> None:
+        self.action_accept()
 
     def _relabel(self) -> None:
         for index, option in enumerate(self._options):
@@ -125,21 +149,12 @@ class Picker(Dialog[list[str]]):
         return content([("[x] " if option[0] in self._chosen else "[ ] ", ""), (option[1], "")])
 
 
-class Menu(Dialog[str]):
+class Menu(_ListDialog[str]):
     """Gives the key of the one option that is chosen."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j,down", "step(1)", priority=True),
-        Binding("k,up", "step(-1)", priority=True),
-    ]
 
     def __init__(self, title: str, options: Sequence[tuple[str, str]]) -> None:
         self._keys = [key for key, _ in options]
-        self._list = OptionList(*(Content(label) for _, label in options))
-        super().__init__(title, "enter choose · esc cancel", self._list)
+        super().__init__(title, "enter choose · esc cancel", (Content(label) for _, label in options))
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.action_finish(self._keys[event.option_index])
-
-    def action_step(self, step: int) -> None:
-        self._list.highlighted = (self._list.highlighted or 0) + step

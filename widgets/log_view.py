@@ -242,9 +242,8 @@ class LogView(Widget, can_focus=True):
             return
         self._reading = True
         place, shift, self._shift = None if self.following else self._top, self._shift, 0
-        shift -= (
-            self.size.height // 2 * (self._seek is not None)
-        )  # A line that is jumped to goes in the middle.
+        if self._seek is not None:
+            shift -= self.size.height // 2  # A line that is jumped to goes in the middle.
         work = partial(self._source.page, place, self.size.height, shift)
         in_background(self, work, partial(self._was_read, self._top, self._seek))
 

@@ -74,7 +74,7 @@ class MergedTable(ScrollView, can_focus=True):
         self._map: LineMap | None = None
         self._anchor: Anchor | None = None
         self._folds: set[int] = set()
-        self._all_folded = False
+        self._all_folded = self._is_centred = False
         self._first_scrolled = 0
         self._painter: Painter | None = None
         self._looks: dict[str, Style] = {}
@@ -138,8 +138,9 @@ class MergedTable(ScrollView, can_focus=True):
         if self._map.spot(self._map.line_of(row)).folded:
             self._toggle_fold(self._map.spot(self._map.line_of(row)).group)
         self._move_to(self._map.line_of(row))
+        self._is_centred = centred
         if centred:
-            self._scroll_to_line(self.cursor_line - self._height // 2, reveal_cursor=True)
+            self._scroll_to_line(self._centred_top, reveal_cursor=True)
 
     def repaint(self) -> None:
         """Sends only the lines that differ from those on screen."""
@@ -164,9 +165,12 @@ class MergedTable(ScrollView, can_focus=True):
         self.repaint()
 
     def on_resize(self) -> None:
+        self._first_scrolled = 0
         self._reveal_column()
         if self._map and self.has_focus:
-            self._scroll_to_line(round(self.scroll_y), reveal_cursor=True)
+            self._scroll_to_line(
+                self._centred_top if self._is_centred else round(self.scroll_y), reveal_cursor=True
+            )
         self.post_message(self.Resized())
 
     def on_click(self, event: events.Click) -> None:
@@ -246,6 +250,10 @@ class MergedTable(ScrollView, can_focus=True):
         return max(self.size.height - _HEADER_LINES, 1)
 
     @property
+    def _centred_top(self) -> int:
+        return self.cursor_line - self._height // 2
+
+    @property
     def _shows_cursor(self) -> bool:
         """Of two tables on a screen, only the one that gets the keys does."""
         return self.screen.focused is self or not isinstance(self.screen.focused, MergedTable)
@@ -272,7 +280,7 @@ class MergedTable(ScrollView, can_focus=True):
 
     def _move_to(self, line: int, direction: int = 1) -> None:
         if self._map:
-            self.was_moved = True
+            self.was_moved, self._is_centred = True, False
             self.cursor_line = self._map.stop_near(line, direction)
             self._anchor = self._map.anchor(self.cursor_line)
             self._scroll_to_line(round(self.scroll_y), reveal_cursor=True)

@@ -30,7 +30,7 @@ class Selection(NamedTuple):
 
     @property
     def latest(self) -> Run | None:
-        return max(self.runs, key=lambda run: (run.when or 0, run.sequence, run.id), default=None)
+        return max(self.runs, key=lambda run: run.recency, default=None)
 
 
 class Change(NamedTuple):

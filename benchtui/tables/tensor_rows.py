@@ -17,7 +17,7 @@ from benchtui.tensors.windows import Progress, ignore_progress
 
 FIGURES = ("min", "max", "mean", "std", "nan", "posinf", "neginf")
 
-_ORDER = Column("order", "#", Role.INFO, Kind.NUMBER, importance=46, exact=True)
+_ORDER = Column("order", "#", Role.INFO, Kind.NUMBER, importance=42, exact=True)
 
 
 class Figures(NamedTuple):

@@ -42,8 +42,9 @@ async def test_detail_shows_error_scores_system_and_versions(tmp_path):
     async with opened(tmp_path, size=(80, 60)) as user:
         await user.press("2", "enter")
         await user.sees(
-            "Error", "[/x] boom", "MMLU subjects", "law", "Synthetic", "lemonade-sdk", "Tokens/s", "oga-load"
+            "[/x] boom", "MMLU subjects", "law", "Synthetic", "lemonade-sdk", "Tokens/s", "oga-load"
         )
+        assert user.text.count("boom") == 1
 
 
 async def test_files_names_problems_and_how_roots_are_watched(tmp_path):

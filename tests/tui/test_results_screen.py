@@ -223,3 +223,25 @@ async def test_three_keys_copy_all_that_got_slower(tmp_path):
         await user.press("f", "a", "y")
         assert [line.split("|")[1].strip() for line in user.app.clipboard.splitlines()[2:]] == ["slow"]
         assert "-50% worse" in user.app.clipboard
+
+
+async def test_a_users_own_columns_are_not_taken_for_ours(tmp_path):
+    table = tmp_path / "mine.csv"
+    table.write_text("model,state,verdict,time_ms\nalpha,warm,,1.5\nbeta,problem,failed,2.5\n")
+    async with opened(table) as user:
+        await user.sees("warm", "problem")
+        assert "None" not in user.text and "✗" not in user.text
+
+
+async def test_a_new_table_can_appear_during_a_pause(cache, tmp_path):
+    async with opened(cache, tmp_path / "mine.csv") as user:
+        await user.press("P")
+        (tmp_path / "mine.csv").write_text("model,time_ms\nalpha,1.5\nbeta,2.5\n")
+        await user.sees("1 run waiting")
+
+
+async def test_a_tab_that_comes_forward_as_the_app_quits_is_no_error(cache):
+    async with opened(cache) as user:
+        user.app.exit()
+        await user.app.main.action_go(2)
+    assert user.app.return_code == 0

@@ -95,6 +95,25 @@ def test_the_cursor_shows_with_any_colours(tmp_path, colours):
         assert re.search(rb"\x1b\[(?:1;)?7;[\d;]*m +20\.0", session.seen)  # Reverse video.
 
 
+def test_a_key_from_a_latin_1_keyboard_does_not_end_it(tmp_path):
+    write_build(tmp_path, "b")
+    with terminal([*BENCHTUI, tmp_path], LANG="de_DE.ISO-8859-1") as session:
+        session.sees(b"Tokens/s: ")
+        session.type("ü?".encode("latin-1"))
+        session.sees(b"all commands")
+
+
+def test_it_follows_the_size_of_its_window_through_a_tiny_one(tmp_path):
+    write_build(tmp_path, "b")
+    with terminal([*BENCHTUI, tmp_path]) as session:
+        session.sees(b"Tokens/s: ")
+        assert b"e export" not in re.sub(rb"\x1b\[[\d;]*m", b"", session.seen)
+        for size, expected in (((2, 14), b"bench"), ((60, 200), b"export")):
+            termios.tcsetwinsize(session.descriptor, size)
+            session.process.send_signal(signal.SIGWINCH)
+            session.sees(expected)
+
+
 def test_a_closed_pipe_gives_no_traceback(tmp_path):
     write_build(tmp_path, "b")
     with subprocess.Popen(

@@ -9,7 +9,7 @@ from benchtui.catalog.live import LiveCatalog
 from benchtui.catalog.once import read_once
 from tui.errors import UsageError
 from tui.request import ViewRequest, formats_from, roots_from
-from tui.terminal import has_only_ascii
+from tui.terminal import forgive_bad_input, has_only_ascii
 
 
 def run(arguments: Namespace) -> int:
@@ -47,5 +47,6 @@ def open_app(
     gc.set_threshold(20_000, 20, 50)
     # A key waits this long for each turn that a reading thread takes.
     sys.setswitchinterval(0.001)
+    forgive_bad_input()
     app.run()
     return app.return_code or 0

@@ -44,24 +44,14 @@ def chart(
         plotext.scatter(xs.tolist(), ys.tolist(), marker=marker, color=colour)
     all_x, all_y = (np.concatenate(parts) for parts in zip(*lines, strict=True))
     word_x = partial(wording.moment, width=12) if x.kind is Kind.TIME else partial(value_text, x)
-    _axis(
-        all_x,
-        logarithmic[0],
-        word_x,
-        max(width // 18, 2),
-        plotext.xlim,
-        plotext.xticks,
-        on_points=x.kind is not Kind.TIME,
+    plotext.xlim(*_limits(all_x))
+    plotext.ylim(*_limits(all_y))
+    plotext.xticks(
+        *_ticks(
+            all_x, max(width // 18, 2), word_x, logarithmic=logarithmic[0], on_points=x.kind is not Kind.TIME
+        )
     )
-    _axis(
-        all_y,
-        logarithmic[1],
-        partial(value_text, y),
-        max(height // 4, 2),
-        plotext.ylim,
-        plotext.yticks,
-        on_points=False,
-    )
+    plotext.yticks(*_ticks(all_y, max(height // 4, 2), partial(value_text, y), logarithmic=logarithmic[1]))
     return [*map(_toned, plotext.build().rstrip("\n").split("\n")), *legend]
 
 
@@ -93,32 +83,25 @@ def _on_axes(series: Series, logarithmic: tuple[bool, bool]) -> tuple[Numbers, N
         kept = np.unique([part[pick(ys[part])] for part in stretches for pick in (np.argmin, np.argmax)])
         xs, ys = xs[kept], ys[kept]
     keep = ((xs > 0) | (not logarithmic[0])) & ((ys > 0) | (not logarithmic[1]))
-    return np.log10(xs[keep]) if logarithmic[0] else xs[keep], np.log10(ys[keep]) if logarithmic[1] else ys[
-        keep
-    ]
+    xs, ys = xs[keep], ys[keep]
+    return np.log10(xs) if logarithmic[0] else xs, np.log10(ys) if logarithmic[1] else ys
 
 
-def _axis(
-    places: Numbers,
-    logarithmic: bool,
-    word: Callable[[float], str],
-    count: int,
-    set_limits: Callable[..., object],
-    set_ticks: Callable[..., object],
-    *,
-    on_points: bool,
-) -> None:
+def _limits(places: Numbers) -> tuple[float, float]:
     low, high = float(places.min()), float(places.max())
-    ticks = (
-        np.unique(places)
-        if on_points and len(np.unique(places)) <= 2 * count
-        else np.unique(np.linspace(low, high, count))
-    )
     margin = (high - low) * 0.02 or abs(low) * 0.05 or 1
-    set_limits(low - margin, high + margin)
-    set_ticks(
-        ticks.tolist(), [word(float(f"{10**tick:.9g}") if logarithmic else tick) for tick in ticks.tolist()]
-    )
+    return low - margin, high + margin
+
+
+def _ticks(
+    places: Numbers, count: int, word: Callable[[float], str], *, logarithmic: bool, on_points: bool = False
+) -> tuple[list[float], list[str]]:
+    ticks = np.unique(places)
+    if not on_points or len(ticks) > 2 * count:
+        ticks = np.unique(np.linspace(ticks[0], ticks[-1], count))
+    return ticks.tolist(), [
+        word(float(f"{10**tick:.9g}") if logarithmic else tick) for tick in ticks.tolist()
+    ]
 
 
 def _legend(series: Sequence[Series], width: int) -> list[Line]:

@@ -20,7 +20,7 @@ from benchtui.tables.shortening import pad, shorten_name
 from benchtui.tables.view import View, build_view
 from benchtui.text import printable, printable_lines
 from tui.wording.paths import short_path
-from widgets.tones import Toned, content
+from widgets.tones import Toned, content, separated
 
 Line = Sequence[Toned]
 
@@ -41,9 +41,10 @@ def run_summary(
         ("Change", _section(Prose("", change), width)),
         ("Stages", _stages(run)),
     ]
-    blocks += [(title, lines) for title, lines in _results(run, snapshot, width)]
+    blocks += _results(run, snapshot, width)
     for section in (*alarms, *(section for section in sections if section not in alarms)):
-        blocks.append((section.title, _section(section, width)))
+        if not (isinstance(section, Prose) and section.text.strip() == run.note):
+            blocks.append((section.title, _section(section, width)))
     return _blocks_content(blocks)
 
 
@@ -62,7 +63,7 @@ def _blocks_content(blocks: Sequence[tuple[str, Sequence[Line]]]) -> Content:
 
 def _section(section: Section, width: int) -> list[Line]:
     if isinstance(section, Fields):
-        return _fields([(name, (value, "")) for name, value in section.pairs], width)
+        return fields([(name, (value, "")) for name, value in section.pairs], width)
     if isinstance(section, Grid):
         return _grid(section, width) if section.rows else []
     if isinstance(section, Prose) and section.text.strip():
@@ -79,7 +80,7 @@ def _wrap(text: str, width: int) -> list[str]:
     ]
 
 
-def _fields(pairs: Sequence[tuple[str, Toned]], width: int) -> list[Line]:
+def fields(pairs: Sequence[tuple[str, Toned]], width: int) -> list[Line]:
     names = [printable(name) for name, _ in pairs]
     room = min(max(map(cell_len, names), default=0), width * 3 // 5)
     return [
@@ -105,7 +106,7 @@ def _overview(run: Run, width: int) -> list[Line]:
         ("Took", (wording.clock(run.seconds) if run.seconds is not None else "", "")),
         ("Path", (short_path(run.path), "")),
     ]
-    return _fields([pair for pair in pairs if pair[1][0]], width)
+    return fields([pair for pair in pairs if pair[1][0]], width)
 
 
 def _stages(run: Run) -> list[Line]:
@@ -124,10 +125,9 @@ def _stages(run: Run) -> list[Line]:
 def _results(run: Run, snapshot: Snapshot, width: int) -> Iterator[tuple[str, list[Line]]]:
     """The run's rows; those with other metrics, such as scores beside timings, get a table of their own."""
     for frame in snapshot.results.values():
-        words = frame.vocabulary("run").words
-        if not len(frame) or run.id not in words:
+        rows = frame.where("run", (run.id,))
+        if not len(rows):
             continue
-        rows = frame.rows[frame.codes("run", frame.rows) == words.index(run.id)]
         view = build_view(frame, Query(), rows[~frame.filled("_placeholder", rows)])
         total = len(view.rows)
         view = view.first(_MOST_RESULTS)
@@ -140,11 +140,11 @@ def _results(run: Run, snapshot: Snapshot, width: int) -> Iterator[tuple[str, li
         ]
         scores = ~declared & np.any([frame.filled(name, view.rows) for name in extra], axis=0)
         title = "Results" if total <= _MOST_RESULTS else f"Results: the first {_MOST_RESULTS} of {total:,}"
-        yield title, _result_table(view.only(~scores), width)
-        yield "Scores", _result_table(view.only(scores), width)
+        yield title, _result_table(view.only(~scores), width, run.note)
+        yield "Scores", _result_table(view.only(scores), width, run.note)
 
 
-def _result_table(view: View, width: int) -> list[Line]:
+def _result_table(view: View, width: int, said_above: str) -> list[Line]:
     """Columns that do not fit go on in another block, which repeats the first."""
     slots = [slot for slot in candidates(view) if _belongs_in_detail(slot, view)]
     blocks: list[list[Slot]] = []
@@ -157,9 +157,11 @@ def _result_table(view: View, width: int) -> list[Line]:
     for block in blocks:
         titles = [Cell(slot.cells.fit(heading(slot.cells.column), slot.width), "dim") for slot in block]
         columns = [slot.cells.fitted(view.rows, slot.width, slot.cells.deviation_width) for slot in block]
-        lines += [[], *map(_spaced, (titles, *zip(*columns, strict=True)))]
+        lines += [[], *map(separated, (titles, *zip(*columns, strict=True)))]
     notes = dict.fromkeys(
-        row_remark(view.frame, row).text for row in view.rows if view.frame.text("note", row)
+        row_remark(view.frame, row).text
+        for row in view.rows
+        if view.frame.text("note", row) not in ("", said_above)
     )
     return [*lines[1:], *([(line, "warn")] for note in notes for line in _wrap(f"! {note}", width))]
 
@@ -189,7 +191,7 @@ def _grid(grid: Grid, width: int) -> list[Line]:
         for (column, texts), room in zip(columns, widths, strict=True)
     ]
     lines = [
-        _spaced([(text, "" if at else "dim") for text in row])
+        separated([(text, "" if at else "dim") for text in row])
         for at, row in enumerate(zip(*fitted, strict=True))
     ]
     bar_cells = min(width - sum(widths) - GAP * len(widths), _BAR_CELLS)
@@ -211,7 +213,3 @@ def _bar(percent: Label, cells: int) -> str:
         return ""
     halves = round(min(percent, 100) / 100 * cells * 2)
     return "━" * (halves // 2) + "╸" * (halves % 2)
-
-
-def _spaced(cells: Sequence[Toned]) -> list[Toned]:
-    return [piece for cell in cells for piece in ((" " * GAP, ""), cell)][1:]

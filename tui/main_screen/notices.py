@@ -34,5 +34,5 @@ def _notice(run: Run) -> Announcement:
     name = shorten_name(printable(run.title), 60)
     if run.status is Status.INCOMPLETE:
         return Announcement(f"{name} has gone quiet without finishing.", "warning")
-    said = f"{name} {'was ' * (run.status is Status.KILLED)}{run.status}."
+    said = f"{name} was killed." if run.status is Status.KILLED else f"{name} {run.status}."
     return Announcement(said, "error" if run.status in _BROKEN else "information")

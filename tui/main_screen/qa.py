@@ -1,7 +1,6 @@
 """The QA tab: totals, a matrix, and the checks with failures first."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -13,10 +12,10 @@ from benchtui.catalog.live import LiveState
 from benchtui.checks import matrix as matrices
 from benchtui.checks.present import BAD, FAILURES_FIRST, Present, change_counts, present_state, totals
 from benchtui.formats.base import Format
-from benchtui.model import Label, Status
+from benchtui.model import Label, Run, Status
 from benchtui.tables.matching import matching_rows
 from benchtui.tables.query import Query
-from benchtui.text import plural, printable
+from benchtui.text import printable
 from tui.main_screen.notices import Announcement
 from tui.main_screen.run_picker import pick_run
 from tui.main_screen.tab import MainTab, is_settled
@@ -28,7 +27,7 @@ from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Bar
 from widgets.dialogs import Picker
 from widgets.merged_table import MergedTable
-from widgets.tones import Toned
+from widgets.tones import Toned, separated
 
 _NO_CHECKS = """\
 No checks yet. They come from anything that passes or fails: RPP's QA files and consoles,
@@ -37,8 +36,8 @@ TFLite Micro runs, lemonade's tools, pymlbenchmark's validation and JUnit XML.""
 
 class QaTab(MainTab):
     TITLE = "QA"
-    HINTS = (("enter", "open"), ("tab", "matrix/list"), ("v", "axes"), ("b", "baseline"), ("/", "filter"),
-             ("[ ]", "format"), ("f", "failures"), ("n", "next failure"), ("y", "copy"), ("e", "export"))  # fmt: skip
+    HINTS = (("enter", "open"), ("f", "failures"), ("/", "filter"), ("tab", "matrix"), ("b", "baseline"),
+             ("v", "axes"), ("[ ]", "format"), ("n", "next failure"), ("y", "copy"), ("e", "export"))  # fmt: skip
     DEFAULT_CSS = "QaTab > MergedTable { height: auto; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab,shift+tab", "switch", "Go between the matrix and the list", priority=True),
@@ -180,9 +179,12 @@ class QaTab(MainTab):
         self._asked = asked
 
         def work() -> tuple[Present, Toned]:
-            checks, baseline = snapshot.checks, None
-            if pinned in snapshot.runs_by_id:
-                baseline = replace(checks, rows=checks.where("run", (str(pinned),)))
+            checks = snapshot.checks
+            baseline = (
+                checks.only(checks.where("run", (pinned,)))
+                if pinned and pinned in snapshot.runs_by_id
+                else None
+            )
             present = present_state(snapshot, self.formats, baseline)
             return present, qa_wording.badge(present)
 
@@ -205,7 +207,7 @@ class QaTab(MainTab):
         )
         self._failing = {*failing}
         if new:
-            others = f" and {len(new) - 1:,} more" * (len(new) > 1)
+            others = f" and {len(new) - 1:,} more" if len(new) > 1 else ""
             self.announce(
                 Announcement(printable(f"Now failing: {checks.text('check', new[0])[:100]}{others}"), "error")
             )
@@ -229,16 +231,13 @@ class QaTab(MainTab):
             self.grid.cursor_key = self._sheet.first_key()
         self.grid.show(self._sheet, to_top=not self.grid.was_moved)
         self._size_matrix()
-        shown: list[Toned] = [
-            (f"{self._format} matrix" + (" ([ ] for others) " if len(formats) > 1 else " "), "dim")
-        ]
         if self._cells:
-            self._pane.state.within = np.array(
-                [r for cell in self._cells for r in matrix.rows.get(cell, ())], np.intp
-            )
+            within = [row for cell in self._cells for row in matrix.rows.get(cell, ())]
+            self._pane.state.within = np.array(within, np.intp)
             labels = self._cells[0] if len(self._cells) == 1 else self._cells[0][:1]
-            shown = [(f"only {' × '.join(map(matrices.label_text, labels))} (esc for all) ", "active")]
-        self._pane.say(shown if self._cells or len(formats) > 1 else [])
+            self._pane.say([(f"only {' × '.join(map(matrices.label_text, labels))} (esc for all)", "active")])
+        else:
+            self._pane.say([(f"{self._format} matrix ([ ] for others)", "dim")] if len(formats) > 1 else [])
 
     def _size_matrix(self) -> None:
         """It takes a third of the height, and two thirds while the cursor is in it."""
@@ -252,36 +251,38 @@ class QaTab(MainTab):
         checks = present.checks
         self._totals.display = bool(len(checks))
         rows = matching_rows(checks, self._pane.state.query.terms)
-        changes = qa_wording.changes_line(change_counts(present, rows))
-        left = [
-            piece for cell in qa_wording.totals_line(totals(checks, rows)) for piece in (cell, ("  ", ""))
-        ]
-        self._totals.show(left)
-        right: list[Toned] = [piece for cell in changes for piece in ((", ", "dim"), cell)][1:]
+        self._totals.show(separated(qa_wording.totals_line(totals(checks, rows))))
+        changes = separated(qa_wording.changes_line(change_counts(present, rows)), ", ")
         if baseline := self._state.snapshot.runs_by_id.get(self._baseline or ""):
-            right = [*(right or [("no change", "dim")]), (f" since {printable(baseline.name)}", "dim")]
+            changes = [*(changes or [("no change", "dim")]), (f" since {printable(baseline.name)}", "dim")]
+        remark = self._about_cell() or _about_unfinished(present.unfinished) or self._about_run()
         self._remark.display = bool(len(checks) or present.unfinished)
-        self._remark.show(self._most_worth_saying(present), right)
+        self._remark.show([*changes, (" · " if changes and remark else "", "dim"), *remark])
 
-    def _most_worth_saying(self, present: Present) -> list[Toned]:
-        if self.grid.has_focus and self._sheet is not None and self.grid.cursor_rows:
-            cells = self._sheet.cells_at(self.grid.cursor_rows[0], self.grid.cursor_key)
-            if len(cells) == 1:
-                return [(self._sheet.matrix.describe(*cells[0]), "")]
-        if present.unfinished:
-            first, others = present.unfinished[0], len(present.unfinished) - 1
-            more = f"{plural(others + 1, 'run')} unfinished; " if others else ""
-            return [
-                (
-                    more + qa_wording.unfinished_line(first),
-                    "active" if first.status is Status.RUNNING else "warn",
-                )
-            ]
-        sheet, rows = self._pane.sheet, self._pane.table.cursor_rows
-        run = (
-            sheet
-            and rows
-            and self._state.snapshot.runs_by_id.get(sheet.view.frame.text("run", sheet.view.rows[rows[0]]))
+    def _about_cell(self) -> list[Toned]:
+        if not (self.grid.has_focus and self._sheet is not None and self.grid.cursor_rows):
+            return []
+        cells = self._sheet.cells_at(self.grid.cursor_rows[0], self.grid.cursor_key)
+        return [(self._sheet.matrix.describe(*cells[0]), "")] if len(cells) == 1 else []
+
+    def _about_run(self) -> list[Toned]:
+        """What the run of the check under the cursor leaves unknown."""
+        sheet, row = self._pane.sheet, self._pane.cursor_row
+        if sheet is None or row is None:
+            return []
+        run = self._state.snapshot.runs_by_id.get(sheet.view.frame.text("run", row))
+        if run is None or not (remarks := qa_wording.run_remarks(run)):
+            return []
+        return [(f"{printable(run.title)}: ", ""), (" · ".join(remarks), "dim")]
+
+
+def _about_unfinished(runs: Sequence[Run]) -> list[Toned]:
+    if not runs:
+        return []
+    count = f"{len(runs):,} runs unfinished; " if len(runs) > 1 else ""
+    return [
+        (
+            count + qa_wording.unfinished_line(runs[0]),
+            "active" if runs[0].status is Status.RUNNING else "warn",
         )
-        remarks = " · ".join(qa_wording.run_remarks(run)) if run else ""
-        return [(f"{printable(run.title)}: ", ""), (remarks, "dim")] if run and remarks else []
+    ]

@@ -10,12 +10,13 @@ from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
 from benchtui.compare.baselines import Baseline
 from benchtui.compare.changes import CHANGE, Changes, without_changes
-from benchtui.compare.pivot import pivot_choices
+from benchtui.compare.pivot import pivot_choices, rows_with_a_ratio
 from benchtui.formats.base import Format
-from benchtui.model import Column, Role
+from benchtui.model import Column
 from benchtui.tables.query import QueryError, find_column
+from benchtui.tables.shortening import cut_middle
 from benchtui.tables.view import View
-from benchtui.text import printable
+from benchtui.text import plural, printable
 from tui.main_screen.tab import MainTab, is_settled
 from tui.panes.table import TablePane
 from tui.request import ViewRequest
@@ -23,7 +24,7 @@ from tui.screens.pivot import PivotScreen
 from tui.screens.plot import PlotScreen
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Tab, TabBar
-from widgets.dialogs import Menu
+from widgets.dialogs import TEXT_WIDTH, Menu
 
 _BESIDE_TABS = 36
 _NOTHING_MEASURED = "No run has measured anything yet. Timings and scores will appear here; 2 lists the runs."
@@ -31,9 +32,10 @@ _NOTHING_MEASURED = "No run has measured anything yet. Timings and scores will a
 
 class ResultsTab(MainTab):
     TITLE = "Results"
-    HINTS = (("enter", "open"), ("/", "filter"), ("s", "sort"), ("z", "fold"), ("b", "baseline"), ("p", "plot"),
-             ("m", "merge"), ("w", "wide"), ("f", "failures"), ("d", "compare"), ("v", "pivot"), ("c", "columns"),
-             ("y", "copy"), ("e", "export"), ("P", "pause"))  # fmt: skip
+    KEYS_ARE_SHARED = True
+    HINTS = (("enter", "open"), ("/", "filter"), ("s", "sort"), ("f", "worse"), ("y", "copy"), ("p", "plot"),
+             ("z", "fold"), ("b", "baseline"), ("d", "compare"), ("v", "pivot"), ("m", "merge"), ("w", "wide"),
+             ("c", "columns"), ("e", "export"), ("P", "pause"))  # fmt: skip
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right_square_bracket", "step(1)", "Next table", priority=True),
         Binding("left_square_bracket", "step(-1)", "Previous table", priority=True),
@@ -82,15 +84,7 @@ class ResultsTab(MainTab):
         when_empty = _NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
         self.pane.show(self._shown[1], when_empty=when_empty, settled=is_settled(state), force=force)
         self._show_tabs()
-        has_changes = self.pane.sheet is not None and any(
-            slot.name == CHANGE.name for slot in self.pane.sheet.slots
-        )
-        pinned = self._baseline != Baseline()
-        self.pane.say(
-            [(printable(f"vs {self._baseline.title} "), "active" if pinned else "dim")]
-            if has_changes or pinned
-            else []
-        )
+        self._say_baseline()
         # Verdicts wait for the first walk, since a row's predecessor is read after it.
         if is_settled(state) and len(frame) and self._judged != (frame, self._baseline):
             self._judge(frame)
@@ -108,19 +102,16 @@ class ResultsTab(MainTab):
             self._choose(names[(names.index(self._current) + step) % len(names)])
 
     def action_choose_baseline(self) -> None:
-        if (row := self._cursor_row()) is None:
+        if (row := self.pane.cursor_row) is None:
             return
         frame = self._view().frame
         options = {"the previous run of each row": Baseline()}
         if run := self._state.snapshot.runs_by_id.get(frame.text("run", row)):
             options[f"this run: {run.name}"] = Baseline.of_run(run)
         for column in pivot_choices(frame, frame.rows):
-            if (
-                value := frame.values(column.name, self._view().rows[self._view().rows == row])[0]
-            ) is not None:
-                options[f"rows with {column.name}:{value}"] = Baseline(
-                    label=(column.name, str(value)), title=f"{column.name}:{value}"
-                )
+            if (value := frame.value(column.name, row)) is not None:
+                title = f"{column.name}:{value}"
+                options[f"rows with {title}"] = Baseline(label=(column.name, str(value)), title=title)
 
         def chosen(key: str | None) -> None:
             if key is not None:
@@ -128,11 +119,12 @@ class ResultsTab(MainTab):
                 self.show(self._state)
 
         self.app.push_screen(
-            Menu("Compare each row with", [(key, printable(key)) for key in options]), chosen
+            Menu("Compare each row with", [(key, cut_middle(printable(key), TEXT_WIDTH)) for key in options]),
+            chosen,
         )
 
     def action_plot(self) -> None:
-        if (metric := self._cursor_metric()) and (row := self._cursor_row()) is not None:
+        if (metric := self._cursor_metric()) and (row := self.pane.cursor_row) is not None:
             row_id = int(self._view().frame.ids[row])
             self.app.push_screen(
                 PlotScreen(self._state, self._view, metric, row_id, self.pane.state.filter_text)
@@ -143,10 +135,12 @@ class ResultsTab(MainTab):
             return
         view = self._view()
         measured = view.rows[view.frame.filled(metric.name, view.rows)]
-        labels = {column.name: column for column in pivot_choices(view.frame, measured)}
-        if not labels:
+        choices = pivot_choices(view.frame, measured)
+        if not choices:
             self.notify("These rows differ in no label.")
             return
+        ratios = {column.name: rows_with_a_ratio(view.frame, measured, column.name) for column in choices}
+        labels = {column.name: column for column in sorted(choices, key=lambda column: -ratios[column.name])}
         name, value = self._baseline.label or ("", None)
 
         def chosen(key: str | None) -> None:
@@ -154,24 +148,33 @@ class ResultsTab(MainTab):
                 first = value if find_column(view.frame.columns, name) is labels[key] else None
                 self.app.push_screen(PivotScreen(self._state, self._view, labels[key], metric, first))
 
-        options = [(key, printable(column.title)) for key, column in labels.items()]
+        options = [
+            (
+                key,
+                f"{printable(column.title):<24} {plural(ratios[key], 'row') if ratios[key] else 'nothing'} to compare",
+            )
+            for key, column in labels.items()
+        ]
         self.app.push_screen(Menu(f"Set {printable(metric.title)} side by side for each", options), chosen)
 
     def _view(self) -> View:
         assert self.pane.sheet is not None
         return self.pane.sheet.view
 
-    def _cursor_row(self) -> int | None:
-        return int(self._view().rows[self.pane.table.cursor_rows[0]]) if self.pane.table.cursor_rows else None
+    def _say_baseline(self) -> None:
+        said = printable(f"vs {self._baseline.title}")
+        if self._baseline != Baseline():
+            self.pane.say([(said, "active")])
+        else:
+            slots = self.pane.sheet.slots if self.pane.sheet else ()
+            self.pane.say([(said, "dim")] if any(slot.name == CHANGE.name for slot in slots) else [])
 
     def _cursor_metric(self) -> Column | None:
         """The one under the cursor, or else the table's main one."""
-        if self._cursor_row() is None:
+        if self.pane.cursor_row is None:
             return None
         frame, rows = self._view().frame, self._view().rows
-        metrics = [
-            c for c in frame.columns.values() if c.role is Role.METRIC and frame.filled(c.name, rows).any()
-        ]
+        metrics = [column for column in frame.metrics if frame.filled(column.name, rows).any()]
         return max(metrics, key=lambda c: (c.name == self.pane.table.cursor_key, c.importance), default=None)
 
     def _follow_request(self, state: LiveState) -> None:
@@ -231,7 +234,7 @@ class ResultsTab(MainTab):
         self.show(self._state)
 
     def _switch(self, name: str) -> None:
-        if name == self._current:
+        if name == self._current or not self.is_attached:
             return
         self.pane.display = False
         self._current = name

@@ -9,12 +9,12 @@ from textual.binding import Binding, BindingType
 
 from benchtui.catalog.live import LiveState
 from benchtui.formats.base import Format
-from benchtui.tables.shortening import shorten_name
-from benchtui.text import plural, printable
+from benchtui.text import plural
 from tui.main_screen import status
+from tui.main_screen.comparing import open_comparison
 from tui.main_screen.files import FilesTab
 from tui.main_screen.notices import Announcement, ended_runs
-from tui.main_screen.opening import open_comparison, open_row
+from tui.main_screen.opening import open_row
 from tui.main_screen.qa import QaTab
 from tui.main_screen.results import ResultsTab
 from tui.main_screen.runs import RunsTab
@@ -23,15 +23,15 @@ from tui.main_screen.tensors import TensorsTab
 from tui.panes.table import TablePane
 from tui.request import ViewRequest
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
-from tui.wording.paths import short_path
 from widgets.bar import Bar, KeyHints, Tab, TabBar
-from widgets.tones import Toned
+from widgets.tones import Toned, width_of
 
 _TABS = (ResultsTab, RunsTab, QaTab, TensorsTab, FilesTab)
 _MOST_RUNNING = 3
 
 
 class MainScreen(LiveScreen):
+    KEYS_ARE_SHARED = True
     DEFAULT_CSS = """
     MainScreen > .running { display: none; }
     """
@@ -130,6 +130,8 @@ class MainScreen(LiveScreen):
         return min(filled, key=lambda tab: isinstance(tab, RunsTab | FilesTab), default=self.current)
 
     async def _bring_forward(self, tab: MainTab) -> None:
+        if not self.is_attached:  # The app is quitting, and Textual would refuse to mount.
+            return
         self.current.display = False
         self.current, tab.display = tab, True
         if not tab.is_attached:
@@ -153,9 +155,7 @@ class MainScreen(LiveScreen):
         right = status.watch_status(state.roots, self._updated)
         if self._paused:
             right = [(f" paused · {plural(self._waiting, 'run')} waiting · P resumes ", "chosen")]
-        paths = [root.root.source or short_path(root.root.path) for root in state.roots]
-        room = max(self.size.width - 14 - sum(len(text) for text, _ in right), 10)
-        title = self._caption or shorten_name(printable(" ".join(paths)), room)
+        title = self._caption or status.watched(self.roots, self.size.width - 14 - width_of(right))
         self._top.show([("benchtui  ", "key"), (title, "warn" if self._caption else "")], right)
         tabs = []
         for position, tab in enumerate(self._tabs):

@@ -10,10 +10,25 @@ from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.rows import STAGE_MARKS
 from benchtui.model import Run, Status
 from benchtui.tables import wording
-from benchtui.tables.shortening import shorten_name
+from benchtui.tables.shortening import shorten_name, shorten_path
 from benchtui.text import plural, printable
+from benchtui.watch.roots import Root
 from benchtui.watch.watcher import Mode, RootState
-from widgets.tones import Toned
+from tui.wording.paths import short_path
+from widgets.tones import Toned, width_of
+
+_NARROWEST_PATH = 14
+
+
+def watched(roots: Sequence[Root], width: int) -> str:
+    """As many roots as can be told apart in the room, and how many more there are."""
+    shown = roots[: max(width // (_NARROWEST_PATH + 2), 1)]
+    more = f" +{len(roots) - len(shown)}" if len(shown) < len(roots) else ""
+    room = max((width - len(more) + 2) // max(len(shown), 1) - 2, 1)
+    return (
+        "  ".join(shorten_path(printable(root.source or short_path(root.path)), room) for root in shown)
+        + more
+    )
 
 
 def watch_status(roots: Sequence[RootState], updated: float) -> list[Toned]:
@@ -36,10 +51,12 @@ def watch_status(roots: Sequence[RootState], updated: float) -> list[Toned]:
 def runs_changed(shown: Snapshot, latest: Snapshot) -> int:
     """How many runs were added, removed or changed since a snapshot."""
     changed = shown.runs_by_id.keys() ^ latest.runs_by_id.keys()
-    pairs = zip((shown.runs, *shown.results.values()), (latest.runs, *latest.results.values()), strict=True)
-    for old, new in pairs:
+    # A file may bring a new table, or take one with it.
+    tables = [(shown.results.get(name), frame) for name, frame in latest.results.items()]
+    for old, new in ((shown.runs, latest.runs), *tables):
         if old is not new:
-            differs = ~np.isin(new.numbers("_digest", new.rows), old.numbers("_digest", old.rows))
+            known = () if old is None else old.numbers("_digest", old.rows)
+            differs = ~np.isin(new.numbers("_digest", new.rows), known)
             changed |= {str(run) for run in new.values("run", new.rows[differs])}
     return len(changed)
 
@@ -58,8 +75,8 @@ def running_line(run: Run, width: int) -> tuple[list[Toned], list[Toned]]:
             )
     title = printable(run.title)
     # The stage at work matters most, so finished ones give way first.
-    while len(stages) > 1 and not stages[0][1] and sum(len(text) for text, _ in stages) > width - 30:
+    while len(stages) > 1 and not stages[0][1] and width_of(stages) > width - 30:
         del stages[0]
-    room = max(width - 12 - sum(len(text) for text, _ in stages), 18)
+    room = max(width - 12 - width_of(stages), 18)
     total: list[Toned] = [(wording.clock(elapsed), "dim")] if elapsed is not None else []
     return [("▶ ", "active"), (shorten_name(title, room), "strong"), *stages], total

@@ -14,9 +14,8 @@ from tui.main_screen.notices import Announcement
 from tui.panes.table import TablePane
 from tui.request import ViewRequest
 from tui.wording.guidance import nothing_found
+from widgets.bar import Hint
 from widgets.tones import Toned
-
-Hints = Sequence[tuple[str, str]]
 
 
 def is_settled(state: LiveState) -> bool:
@@ -25,7 +24,7 @@ def is_settled(state: LiveState) -> bool:
 
 class MainTab(Vertical):
     TITLE: ClassVar[str]
-    HINTS: ClassVar[Hints]
+    HINTS: ClassVar[Sequence[Hint]]
     _pane: TablePane
 
     def __init__(self, request: ViewRequest, formats: Sequence[Format]) -> None:

@@ -85,5 +85,5 @@ class TensorsTab(MainTab):
         doing = "stopped (x resumes)" if self._is_stopped else f"reading {reader.current_share:.0%}"
         waiting = self._drawn_with < total
         self._pane.say(
-            [(f"statistics of {reader.done:,} of {total:,}; {doing} ", "active")] if waiting else []
+            [(f"statistics of {reader.done:,} of {total:,}; {doing}", "active")] if waiting else []
         )

@@ -9,13 +9,13 @@ from textual.containers import Vertical
 
 from benchtui.logfile import LogFile
 from benchtui.model import Log
-from benchtui.tables.shortening import shorten_name
+from benchtui.tables.shortening import shorten_path
 from benchtui.text import plural, printable
 from tui.wording.paths import short_path
 from widgets.bar import Bar
 from widgets.filter_input import FilterInput
 from widgets.log_view import LogView
-from widgets.tones import Toned
+from widgets.tones import Toned, width_of
 
 _ERROR = re.compile(
     r"\b(?:\w*Error|\w*Exception|error|ERROR\w*|[Ff]ailed|FAILED|[Ff]atal|FATAL|Traceback|KeyboardInterrupt"
@@ -46,8 +46,8 @@ class LogPane(Vertical):
             [(f"/ {printable(self.viewer.search)}  ", "active")] if self.viewer.search else []
         )
         right.append((self.viewer.status, "good" if self.viewer.status == "following" else ""))
-        room = max(self.size.width - 4 - sum(len(text) for text, _ in right), 10)
-        self._status.show([(shorten_name(self._path, room), "dim")], right)
+        room = max(self.size.width - 4 - width_of(right), 10)
+        self._status.show([(shorten_path(self._path, room), "dim")], right)
 
     def on_log_view_copied(self, event: LogView.Copied) -> None:
         self.app.copy_to_clipboard("\n".join(event.lines))

@@ -1,66 +1,115 @@
-"""The whole of what the cursor is on, which the table may have cut."""
+"""The whole of what the cursor is on, which the table may have cut or left out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
-from rich.cells import cell_len
 from textual.content import Content
 
-from benchtui.catalog.frame import Frame
-from benchtui.model import LIST_SEPARATOR
-from benchtui.tables.cells import ColumnCells
+from benchtui.catalog.frame import Frame, Indices
+from benchtui.model import LIST_SEPARATOR, Column, Kind, Look, Role
+from benchtui.tables.cells import ColumnCells, with_unit
+from benchtui.tables.layout import Slot
 from benchtui.tables.remarks import row_remark
-from benchtui.text import printable
+from benchtui.tables.shortening import shorten_path
+from benchtui.tables.view import varies
+from benchtui.text import joined, printable
+from tui.drawing.sections import fields
 from tui.panes.sheet import Sheet
 from tui.wording.paths import short_path
 from widgets.merged_table import MergedTable
-from widgets.tones import Toned, content
+from widgets.tones import Toned, content, separated, width_of
 
 Explain = Callable[[int], str]
 
-_SEPARATOR: Toned = (" · ", "dim")
+_SEPARATOR = " · "
+_WORTH_SAYING = 44
+"""The importance from which a column that has no room is said under the table."""
+_NEIGHBOURS = 20
+_MOST_LISTED = 6
 
 
-def context_line(sheet: Sheet, table: MergedTable, explain: Explain) -> list[Toned]:
-    rows = table.cursor_rows
+def context_line(sheet: Sheet, table: MergedTable, explain: Explain, width: int) -> list[Toned]:
+    positions = table.cursor_rows
     slot = next((slot for slot in sheet.slots if slot.name == table.cursor_key), None)
-    if not rows or slot is None or rows[-1] >= len(sheet.row_ids):
+    if not positions or slot is None or positions[-1] >= len(sheet.row_ids):
         return []
-    frame, row = sheet.view.frame, int(sheet.view.rows[rows[0]])
-    if (
-        slot.name == "change"
-        and len(rows) == 1
-        and (sentences := explain(int(frame.ids[row])).split("\n")[1:])
-    ):
-        about = next(
-            (text for text in sentences if frame.text("change", row).startswith(text.split(" ")[0])),
-            sentences[0],
-        )
-        return [(about.partition(". ")[2], "dim")]
+    frame, row = sheet.view.frame, int(sheet.view.rows[positions[0]])
+    is_one_row = len(positions) == 1
+    if is_one_row and slot.cells.column.look is Look.CHANGE and (why := _why(frame, slot, row, explain)):
+        return [(why, "dim")]
     said: list[Toned] = []
-    if (len(rows) == 1 or slot.is_key) and (text := slot.cells.whole(row)):
-        said.append((f"{printable(slot.cells.column.title)}: {short_path(text)}", "dim"))
-    if len(rows) == 1 and sheet.has_metrics:
+    if is_one_row or slot.is_key:
+        said.append((_cell(slot, row, width), "dim"))
+    if is_one_row and frame.holds_results:
         said.append(row_remark(frame, row))
-    elif len(rows) == 1 and slot.name not in ("note", "message"):
+    elif is_one_row and slot.cells.column.look is not Look.PROSE:
         said.append((printable(frame.text("message", row) or frame.text("note", row)), ""))
-    cut = (s for s in sheet.slots if s.cells.column.names_row and s is not slot)
-    name = next((text for s in cut if cell_len(text := s.cells.whole(row)) > s.width), "")
-    group = int(sheet.starts.searchsorted(rows[0], "right")) - 1
-    said += [(name, "dim"), (sheet.difference(group), "dim")]
-    return [piece for part in said if part[0] for piece in (_SEPARATOR, part)][1:]
+    names = (other for other in sheet.slots if other.cells.column.names_row and other is not slot)
+    said += [(name.cells.whole(row), "dim") for name in names if _is_cut(name, row)]
+    said.append((sheet.difference(sheet.group_at(positions[0])), "dim"))
+    for text in _left_out(sheet, positions[0]) if is_one_row else ():
+        if width_of(separated([*said, (text, "")], _SEPARATOR)) <= width:
+            said.append((text, "dim"))
+    return separated(said, _SEPARATOR)
 
 
-def whole_row(frame: Frame, row: int, explain: Explain) -> Content:
-    fields = [
-        (printable(column.title), text.replace(LIST_SEPARATOR, "\n") if column.listing else text)
-        for column in frame.columns.values()
-        if (text := ColumnCells(frame, column, np.array([row]), printed=True).whole(row))
-    ]
-    fields += [("Why", change)] if (change := explain(int(frame.ids[row]))) else []
-    width = max(len(title) for title, _ in fields) + 2
-    lines = [
-        content([(title.ljust(width), "dim"), (text.replace("\n", "\n" + " " * width), "")])
-        for title, text in fields
-    ]
-    return Content("\n").join(lines)
+def whole_row(frame: Frame, rows: Indices, explain: Explain, width: int) -> Content:
+    """One row, or what the rows of a folded group hold."""
+    pairs = []
+    for column in frame.columns.values():
+        cells = ColumnCells(frame, column, rows, printed=True)
+        text = _range(cells, rows, width) if varies(frame, rows, column.name) else cells.whole(rows[0])
+        pairs.append((column.title, text.replace(LIST_SEPARATOR, "\n") if column.listing else text))
+    if len(rows) == 1:
+        pairs.append(("Why", explain(int(frame.ids[rows[0]]))))
+    lines = fields([(title, (text, "")) for title, text in pairs if text], width)
+    return Content("\n").join(map(content, lines))
+
+
+def _range(cells: ColumnCells, rows: Indices, width: int) -> str:
+    if cells.column.kind is Kind.NUMBER:
+        text = cells.summary(rows, width).text.strip()
+        return with_unit(cells.column, text) if text else ""
+    texts = [*filter(None, dict.fromkeys(cells.texts(rows)))]
+    more = len(texts) - _MOST_LISTED
+    return joined(", ", *texts[:_MOST_LISTED], more > 0 and f"and {more:,} more")
+
+
+def _why(frame: Frame, change: Slot, row: int, explain: Explain) -> str:
+    """The reason for the verdict on the metric that the cell shows."""
+    sentences = explain(int(frame.ids[row])).split("\n")[1:]
+    named = (text for text in sentences if frame.text(change.name, row).startswith(text.split(" ")[0]))
+    return next(named, sentences[0]).partition(". ")[2] if sentences else ""
+
+
+def _is_cut(slot: Slot, row: int) -> bool:
+    return slot.cells.whole(row) != slot.cells.fitted(np.array([row]), slot.width)[0].text.strip()
+
+
+def _cell(slot: Slot, row: int, width: int) -> str:
+    """Nothing for a text that the table shows whole."""
+    column, text = slot.cells.column, slot.cells.whole(row)
+    if not text or (column.kind is Kind.TEXT and not _is_cut(slot, row)):
+        return ""
+    if column.look is Look.PATH:
+        return shorten_path(short_path(text), width)
+    return text if column.kind is Kind.TEXT else f"{printable(column.title)}: {text}"
+
+
+def _left_out(sheet: Sheet, position: int) -> Iterator[str]:
+    """The labels that have no column on show, first those that tell this row from its neighbours."""
+    frame, row = sheet.view.frame, int(sheet.view.rows[position])
+    near = sheet.view.rows[max(position - _NEIGHBOURS, 0) : position + _NEIGHBOURS]
+    on_show = " ".join(frame.text(slot.name, row) for slot in sheet.slots)
+    unshown = frame.arrays.keys() - {slot.name for slot in sheet.slots} - sheet.hidden
+    columns = [column for column in frame.columns.values() if column.name in unshown and _is_label(column)]
+    for column in sorted(columns, key=lambda c: (not varies(frame, near, c.name), -c.importance)):
+        text = ColumnCells(frame, column, near).whole(row)
+        if text and (column.kind is not Kind.TEXT or text not in on_show):
+            yield f"{printable(column.title)} {text}"
+
+
+def _is_label(column: Column) -> bool:
+    if column.role is Role.METRIC or column.kind is Kind.TIME or column.look in (Look.PROSE, Look.STAGES):
+        return False
+    return column.role is Role.IDENTITY or (column.role is Role.INFO and column.importance >= _WORTH_SAYING)

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from benchtui.catalog.frame import Ids, Indices, Mask
 from benchtui.compare.series import TIME, find_series
-from benchtui.model import Role, Status
+from benchtui.model import Look, Role, Status
 from benchtui.tables.cells import ColumnCells, heading
 from benchtui.tables.faults import faults
 from benchtui.tables.layout import GAP, Choice, Slot, fit_columns
 from benchtui.tables.marks import MARKS, SUSPECT, Cell
 from benchtui.tables.printing import as_markdown
 from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
-from benchtui.tables.shortening import cut_end, pad, shorten_name
+from benchtui.tables.shortening import cut_end, cut_middle, pad
 from benchtui.tables.view import View
 from benchtui.text import plural
 from widgets.canvas import columns
@@ -24,6 +24,7 @@ from widgets.row_source import Heading, RowText
 
 FRESH_SECONDS = 3.0
 _BLOCK_ROWS = 32
+_MOST_ROWS_KEPT = 2000
 _NO_FLAG = Cell(" ")
 
 
@@ -38,6 +39,7 @@ class Sheet:
     def __init__(self, view: View, room: int, choice: Choice) -> None:
         self.view = view
         self.slots = fit_columns(view, room, choice)
+        self.hidden = choice.hidden
         self.merged = view.merged
         self.starts: Indices = view.starts
         self.group_ids: Ids = view.group_ids
@@ -49,9 +51,7 @@ class Sheet:
         self.headings = [
             Heading(s.name, self._title(s), at < self._frozen) for at, s in enumerate(self.slots)
         ]
-        self.has_metrics = "status" in self._frame.columns and any(
-            c.role is Role.METRIC for c in self._frame.columns.values()
-        )
+        self._holds_results = self._frame.holds_results
         self._rows: dict[int, _Made] = {}
         self._summaries: dict[int, RowText] = {}
 
@@ -77,7 +77,7 @@ class Sheet:
         return float(ends.min()) if len(ends) else None
 
     def row(self, index: int, *, repeats: bool) -> RowText:
-        if len(self._rows) > 2000:
+        if len(self._rows) > _MOST_ROWS_KEPT:
             self._rows.clear()
         if index not in self._rows:
             self._make_block(index - index % _BLOCK_ROWS)
@@ -88,22 +88,12 @@ class Sheet:
     def summary(self, group: int) -> RowText:
         rows = self.view.group_rows(group)
         if group not in self._summaries:
-            cells = [slot.cells.summary(rows, slot.width) for slot in self.slots]
-            cells[: self._frozen] = [s.cells.fitted(rows[:1], s.width)[0] for s in self.slots[: self._frozen]]
-            if len(cells) > self._frozen and self.slots[self._frozen].cells.column.role is not Role.METRIC:
-                first = self.slots[self._frozen]
-                counts = (
-                    plural(len(rows), "result" if self.has_metrics else "row"),
-                    plural(len(rows), "row"),
-                )
-                count = next((text for text in counts if len(text) <= first.width), f"({len(rows)})")
-                cells[self._frozen] = Cell(first.cells.fit(count, first.width), "dim")
-            for at, slot in enumerate(self.slots):
-                if slot.name == "change" and self.has_metrics:
-                    cells[at] = Cell(self._sparkline(rows, slot.width).ljust(slot.width), "active")
-            flag = SUSPECT if faults(self._frame, rows).any() else _NO_FLAG
-            self._summaries[group] = RowText(cells, flag)
+            cells = [self._summary_cell(at, rows) for at in range(len(self.slots))]
+            self._summaries[group] = RowText(cells, SUSPECT if faults(self._frame, rows).any() else _NO_FLAG)
         return self._summaries[group]._replace(is_fresh=self._is_fresh(rows))
+
+    def group_at(self, position: int) -> int:
+        return int(self.starts.searchsorted(position, "right")) - 1
 
     def as_markdown(self, positions: Indices) -> str:
         """These rows with the columns on show, uncut."""
@@ -112,10 +102,23 @@ class Sheet:
         return as_markdown(view, [Slot(c, slot.is_key) for c, slot in zip(cells, self.slots, strict=True)])
 
     def key_note(self, group: int, width: int) -> str:
-        return shorten_name(self.difference(group), width)
+        return cut_middle(self.difference(group), width)
 
     def difference(self, group: int) -> str:
         return self._look_alikes.difference(group)
+
+    def _summary_cell(self, at: int, rows: Indices) -> Cell:
+        """A folded group shows its key, how many rows it has, their ranges, and a sparkline for their changes."""
+        cells, width = self.slots[at].cells, self.slots[at].width
+        if at < self._frozen:
+            return cells.fitted(rows[:1], width)[0]
+        if cells.column.look is Look.CHANGE:
+            return Cell(self._sparkline(rows, width).ljust(width), "active")
+        if at == self._frozen and cells.column.role is not Role.METRIC:
+            counts = (plural(len(rows), noun) for noun in ("result" if self._holds_results else "row", "row"))
+            count = next((text for text in counts if len(text) <= width), f"({len(rows)})")
+            return Cell(cells.fit(count, width), "dim")
+        return cells.summary(rows, width)
 
     def _sparkline(self, rows: Indices, width: int) -> str:
         """The main metric of the group's first row, over the runs that measured the same."""
@@ -135,7 +138,9 @@ class Sheet:
 
     def _title(self, slot: Slot) -> str:
         sort = self.view.query.sort[:1]
-        arrow = "" if not sort or sort[0].column != slot.name else "▼" if sort[0].descending else "▲"
+        arrow = ""
+        if sort and sort[0].column == slot.name:
+            arrow = "▼" if sort[0].descending else "▲"
         title = cut_end(heading(slot.cells.column), slot.width - len(arrow))
         return pad(title + arrow, slot.width, right=slot.cells.right_aligned)
 
@@ -143,7 +148,7 @@ class Sheet:
         """A column's cells cost little more for some rows than for one."""
         rows = self.view.rows[start : start + _BLOCK_ROWS]
         by_column = [slot.cells.fitted(rows, slot.width, slot.deviation_width) for slot in self.slots]
-        is_fault = faults(self._frame, rows) if self.has_metrics else None
+        is_fault = faults(self._frame, rows) if self._holds_results else None
         runs = self._frame.codes("run", self.view.rows[max(start - 1, 0) : start + _BLOCK_ROWS]).tolist()
         runs = runs if start else [-1, *runs]
         blanks = [Cell(" " * slot.width) if slot.cells.column.per_run else None for slot in self.slots]

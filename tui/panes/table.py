@@ -23,10 +23,10 @@ from tui.panes.row_context import context_line, whole_row
 from tui.panes.sheet import Sheet
 from tui.panes.table_state import TableState
 from widgets.bar import Bar, Tab, TabBar
-from widgets.dialogs import Notice, Picker, Reading
+from widgets.dialogs import TEXT_WIDTH, Notice, Picker, Reading
 from widgets.filter_input import FilterInput
 from widgets.merged_table import MergedTable
-from widgets.tones import Toned
+from widgets.tones import Toned, separated
 
 _MOST_COPIED = 2000
 _FILTER_EXAMPLE = "llama dtype:int4 tps>20 -status:failed age<7d name:/q[48]_/"
@@ -85,6 +85,12 @@ class TablePane(Vertical):
         message = Reading(self._message, can_focus=False)
         yield from (self._toolbar, self._input, self.table, message, self._context_line)
 
+    @property
+    def cursor_row(self) -> int | None:
+        """Its place in the frame; on a folded group, that of the first row."""
+        positions = self.table.cursor_rows
+        return int(self.sheet.view.rows[positions[0]]) if self.sheet and positions else None
+
     def show(self, frame: Frame, *, when_empty: str, settled: bool = True, force: bool = False) -> None:
         """Until the first walk has `settled`, a cursor that was never moved stays at the top."""
         changed = force or frame is not self._frame
@@ -99,7 +105,7 @@ class TablePane(Vertical):
         self._describe()
 
     def say(self, lead: Sequence[Toned]) -> None:
-        """Above the table, before the filter."""
+        """Above the table, after the filter."""
         if lead != self._lead:
             self._lead = lead
             self._describe()
@@ -119,8 +125,7 @@ class TablePane(Vertical):
             self.take_focus()
 
     def on_merged_table_resized(self) -> None:
-        if self.sheet is not None:
-            self._lay_out(self.sheet.view)
+        self._refit()
 
     def on_merged_table_cursor_moved(self) -> None:
         self._describe()
@@ -174,19 +179,22 @@ class TablePane(Vertical):
         def chosen(names: list[str] | None) -> None:
             if names:
                 self.state.choose_columns({*names}, before)
-                self.on_merged_table_resized()
+                self._refit()
 
         self._pick("Columns", self._candidates(), [*before], chosen)
 
     def action_wide(self) -> None:
         self.state.choice = replace(self.state.choice, wide=not self.state.choice.wide)
-        self.on_merged_table_resized()
+        self._refit()
 
     def action_inspect(self) -> None:
-        if self.sheet is not None and self.table.cursor_rows:
-            row = self.sheet.view.rows[self.table.cursor_rows[0]]
+        if self.sheet is not None and (positions := self.table.cursor_rows):
+            rows = self.sheet.view.rows[positions.start : positions.stop]
+            text = whole_row(
+                self.sheet.view.frame, rows, self.explain, min(self.app.size.width - 5, TEXT_WIDTH)
+            )
             self.app.push_screen(
-                Notice("The whole row", whole_row(self.sheet.view.frame, int(row), self.explain))
+                Notice("The whole row" if len(rows) == 1 else f"These {len(rows):,} rows", text)
             )
 
     def action_copy(self) -> None:
@@ -195,7 +203,12 @@ class TablePane(Vertical):
             self.notify(f"A copy holds at most {_MOST_COPIED:,} rows; e exports any number.")
         elif self.sheet is not None and len(rows):
             self.app.copy_to_clipboard(self.sheet.as_markdown(rows))
-            self.notify(f"Copied {plural(len(rows), 'row')} as Markdown. Y saves it as a file.")
+            more = (
+                ""
+                if len(rows) == len(self.sheet.row_ids) or self.table.marks
+                else "For all rows: a, then y. "
+            )
+            self.notify(f"Copied {plural(len(rows), 'row')} as Markdown. {more}Y saves it as a file.")
 
     def action_export(self) -> None:
         if self.sheet is not None:
@@ -253,6 +266,10 @@ class TablePane(Vertical):
                 self.notify(self.state.error, severity="warning", markup=False)
                 self.state.error = ""
 
+    def _refit(self) -> None:
+        if self.sheet is not None:
+            self._lay_out(self.sheet.view)
+
     def _lay_out(self, view: View, *, to_top: bool = False) -> None:
         sheet = self.sheet = Sheet(view, self.table.room, self.state.choice)
         if sheet.slots and self.table.cursor_key not in {slot.name for slot in sheet.slots}:
@@ -276,13 +293,15 @@ class TablePane(Vertical):
             return
         view, state = self.sheet.view, self.state
         summary = state.summary(view, len(self.table.marks))
-        self._toolbar.show_tabs(*self._tabs, [*self._lead, *state.what_hides_rows()], summary)
+        self._toolbar.show_tabs(*self._tabs, separated([*state.what_hides_rows(), *self._lead]), summary)
         if state.error:
             self._context_line.show([(f"✗ {state.error}", "bad")])
         elif self.has_class("-typing"):
             self._context_line.show([("Filter: enter keeps it, esc goes back", "dim")], summary)
         else:
-            self._context_line.show(context_line(self.sheet, self.table, self.explain))
+            self._context_line.show(
+                context_line(self.sheet, self.table, self.explain, self.app.size.width - 2)
+            )
         self.set_class(not len(view.rows), "-empty")
         total = state.total(view)
         message = (

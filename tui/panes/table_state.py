@@ -8,7 +8,7 @@ from benchtui.tables.layout import Choice
 from benchtui.tables.matching import check_fields
 from benchtui.tables.query import Query, QueryError, best_first
 from benchtui.tables.view import View, build_view
-from benchtui.text import plural, printable
+from benchtui.text import joined, plural, printable
 from widgets.tones import Toned
 
 
@@ -74,14 +74,19 @@ class TableState:
         return len(view.frame if self.within is None else self.within)
 
     def what_hides_rows(self) -> list[Toned]:
-        said = [
-            f"/ {printable(self.filter_text)} " * bool(self.filter_text),
-            "only failures and warnings " * self.query.only_faults,
-        ]
-        return [(text, "active") for text in said if text]
+        said = []
+        if self.filter_text:
+            said.append(f"/ {printable(self.filter_text)}")
+        if self.query.only_faults:
+            said.append("only failures and warnings")
+        return [(text, "active") for text in said]
 
     def summary(self, view: View, marks: int) -> list[Toned]:
         total = self.total(view)
+        if not total:
+            return []
         count = plural(total, "row") if len(view.rows) == total else f"{len(view.rows):,} of {total:,}"
-        said = [f"{marks:,} marked" * bool(marks), count, "merged" * view.merged, "wide" * self.choice.wide]
-        return [(" · ".join(filter(None, said)), "dim")] if total else []
+        said = joined(
+            " · ", marks and f"{marks:,} marked", count, view.merged and "merged", self.choice.wide and "wide"
+        )
+        return [(said, "dim")]

@@ -131,11 +131,13 @@ class CompareScreen(LiveScreen):
 
     def _arrived(self, outcome: tuple[Comparison, Frame] | Exception) -> None:
         if isinstance(outcome, Exception):
-            self._lines[0].show([(printable(f"The comparison failed: {outcome}"), "bad")])
+            self._lines[1].show([(printable(f"The comparison failed: {outcome}"), "bad")])
             return
         is_first, (found, frame) = self.found is None, outcome
         self.found = found
-        self._lines[0].show([(means_line(found), "")])
+        means = means_line(found)
+        self._lines[0].display = bool(means)
+        self._lines[0].show([(means, "")])
         differs = environment_lines(found)
         alarms = [*found.warnings, *(f"Now fails: {text}" for text in found.newly_failing)]
         more = len(alarms) + len(differs) - 1
@@ -145,5 +147,5 @@ class CompareScreen(LiveScreen):
             else (f"Differs: {differs[0]}" if differs else "Their environments are alike.", "dim")
         )
         self._lines[1].show([said], [(f"+{more}: o", "key")] if more > 0 else [])
-        self.pane.say([piece for cell in totals_line(found) for piece in (cell, ("  ", ""))])
+        self.pane.say(totals_line(found))
         self.pane.show(frame, when_empty="The two have no measurement in common.", settled=not is_first)

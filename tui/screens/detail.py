@@ -13,7 +13,7 @@ from benchtui.catalog.ingest import describe_failure
 from benchtui.catalog.live import LiveState
 from benchtui.model import Log, Prose, Run, Section
 from benchtui.tables.marks import MARKS
-from benchtui.tables.shortening import shorten_name
+from benchtui.tables.shortening import shorten_name, shorten_path
 from benchtui.text import printable
 from tui.drawing.sections import run_summary
 from tui.panes.log import LogPane
@@ -88,6 +88,8 @@ class DetailScreen(LiveScreen):
         return [*([_SUMMARY] if self.run else []), *self._logs]
 
     async def _turn_to(self, key: str) -> None:
+        if not self.is_attached:
+            return
         self._current = key
         is_new = key not in self._pages
         page = self._pages[key] = LogPane(self._logs[key]) if is_new else self._pages[key]
@@ -122,7 +124,7 @@ class DetailScreen(LiveScreen):
         run, width = self.run, self.size.width
         self._tab_bar.display = run is not None
         if run is None:
-            self._top.show([(shorten_name(printable(self._logs[self._current].title), width - 2), "strong")])
+            self._top.show([(shorten_path(printable(self._logs[self._current].title), width - 2), "strong")])
             return
         mark = MARKS[run.status]
         status = ("its files are gone", "warn") if self._is_gone else (f"{mark.text} {run.status}", mark.tone)

@@ -1,6 +1,5 @@
 """The diff of two runs' tensors. It opens on the first divergence, and follows dumps that still grow."""
 
-import math
 import time
 from typing import ClassVar
 
@@ -16,17 +15,17 @@ from benchtui.tables.query import Query
 from benchtui.tables.shortening import shorten_name
 from benchtui.tensors.difference import Rule
 from benchtui.tensors.naming import Entry
-from benchtui.tensors.pairing import Outcome, Pair, first_divergence, judge, pair_up, trace_origins
+from benchtui.tensors.pairing import Pair, first_divergence, judge, pair_up, trace_origins
 from benchtui.tensors.windows import Progress, part_of
 from benchtui.text import printable
+from tui.drawing.error_plot import error_plot
 from tui.panes.table import TablePane
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
 from tui.screens.inspector.screen import InspectorScreen
 from tui.screens.inspector.subject import Subject
 from widgets.background import Job
 from widgets.bar import Bar, KeyHints
-from widgets.canvas import Canvas, Lines, columns
-from widgets.tones import Toned
+from widgets.canvas import Canvas, Lines
 
 _HINTS = (
     ("enter", "inspect"),
@@ -37,8 +36,6 @@ _HINTS = (
     ("/", "filter"),
     ("w", "wide"),
 )
-_LOWEST_POWER, _HIGHEST_POWER = -6, 1
-_AXIS_WIDTH = 6
 
 
 class DiffScreen(LiveScreen):
@@ -143,7 +140,7 @@ class DiffScreen(LiveScreen):
         counts = ", ".join(
             f"{count:,} {outcome}" for outcome, count in outcome_counts(self.pairs).items() if count
         )
-        self.pane.say([(f"{counts} ", "")])
+        self.pane.say([(counts, "")])
         self.pane.show(pairs_frame(self.pairs), when_empty="These runs hold no tensors.")
         if first and not self._has_jumped and not self.pane.table.was_moved and self.pane.sheet:
             self._has_jumped = True
@@ -153,34 +150,4 @@ class DiffScreen(LiveScreen):
         self._next_draw = time.monotonic() + 5 * (time.monotonic() - started)
 
     def _draw_plot(self, width: int, height: int) -> Lines:
-        """The relative error along the order of execution, on a logarithmic scale."""
-        pairs, room = self.pairs, max(width - _AXIS_WIDTH, 1)
-        if not pairs:
-            return []
-        bars = min(len(pairs), room)
-        wide = min(room // bars, 4)
-        heights, tones = [0.0] * bars, ["good"] * bars
-        for at, pair in enumerate(pairs):
-            bar = at * bars // len(pairs)
-            if pair.error:
-                power = math.log10(pair.error) if pair.error == pair.error else math.inf
-                share = (power - _LOWEST_POWER) / (_HIGHEST_POWER - _LOWEST_POWER)
-                heights[bar] = max(heights[bar], min(max(share, 0.01), 1))
-            tones[bar] = "bad" if pair.outcome is Outcome.DIVERGED else tones[bar]
-        rows = columns(heights, max(height - 1, 1))
-        labels = [f"≥{10**_HIGHEST_POWER}", *[""] * (len(rows) - 2), f"1e{_LOWEST_POWER}"]
-        lines: list[list[Toned]] = [
-            [
-                (f"{label:>{_AXIS_WIDTH - 1}}│", "dim"),
-                *((mark * wide, tone) for mark, tone in zip(row, tones, strict=True)),
-            ]
-            for label, row in zip(labels, rows, strict=False)
-        ]
-        sheet, cursor = self.pane.sheet, self.pane.table.cursor_rows
-        at = int(sheet.view.rows[cursor[0]]) * bars // len(pairs) * wide if sheet and cursor else 0
-        before, after, caption = "─" * at, "─" * (room - at - 1), " relative error, in order "
-        if len(after) > len(caption):
-            after = after[: -len(caption)] + caption
-        elif len(before) > len(caption):
-            before = caption + before[len(caption) :]
-        return [*lines, [(f"{'':>{_AXIS_WIDTH - 1}}└{before}", "dim"), ("▲", "key"), (after, "dim")]]
+        return error_plot(self.pairs, self.pane.cursor_row or 0, width, height)

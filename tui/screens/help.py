@@ -1,8 +1,16 @@
 """The keys and the filter language, on one page."""
 
-from textual.content import Content
+from typing import Any
 
+from textual.app import App
+from textual.content import Content
+from textual.dom import DOMNode
+from textual.screen import Screen
+
+from tui.panes.table import TablePane
+from tui.screens.keys import described_keys
 from widgets.dialogs import Notice
+from widgets.merged_table import MergedTable
 from widgets.tones import Toned, content
 
 _KEYS = {
@@ -56,22 +64,43 @@ _MARKS = (
 )
 
 
-def help_page() -> Notice:
-    lines = [content((title.ljust(sum(w)), "strong") for title, w in zip(_KEYS, _WIDTHS, strict=True))]
-    for row in range(max(map(len, _KEYS.values()))):
-        pieces: list[Toned] = []
-        for keys, (key_width, text_width) in zip(_KEYS.values(), _WIDTHS, strict=True):
-            key, text = keys[row] if row < len(keys) else ("", "")
-            pieces += [(key.ljust(key_width), "key"), (text.ljust(text_width), "")]
-        lines.append(content(pieces))
-    lines += [
-        Content(),
-        content([("Filter", "strong"), ("  (c lists the columns; ctrl+p the keys of this screen)", "dim")]),
+def help_page(screen: Screen[Any]) -> Notice:
+    """The keys that only this screen or tab has come first, where it has any."""
+    blocks = (_own_keys(screen), _shared_keys(), _filters(), _marks())
+    return Notice(
+        "Help", Content("\n\n").join(Content("\n").join(map(content, lines)) for lines in blocks if lines)
+    )
+
+
+def _own_keys(screen: Screen[Any]) -> list[list[Toned]]:
+    own = [active.binding for active in described_keys(screen) if _is_particular(active.node)]
+    if not own:
+        return []
+    lines = [[(screen.app.get_key_display(key).ljust(7), "key"), (key.description, "")] for key in own]
+    return [[("Here", "strong"), ("  (the keys of every screen follow)", "dim")], *lines]
+
+
+def _is_particular(node: DOMNode) -> bool:
+    """The shared page has all the keys of the app, of the main screen and of any table."""
+    return not isinstance(node, App | TablePane | MergedTable) and not getattr(node, "KEYS_ARE_SHARED", False)
+
+
+def _shared_keys() -> list[list[Toned]]:
+    lines = [[(title.ljust(sum(widths)), "strong") for title, widths in zip(_KEYS, _WIDTHS, strict=True)]]
+    for row in zip(*_KEYS.values(), strict=True):
+        lines.append([])
+        for (key, text), (key_width, text_width) in zip(row, _WIDTHS, strict=True):
+            lines[-1] += [(key.ljust(key_width), "key"), (text.ljust(text_width), "")]
+    return lines
+
+
+def _filters() -> list[list[Toned]]:
+    title = [("Filter", "strong"), ("  (c lists the columns)", "dim")]
+    return [title, *([(example.ljust(22), "key"), (meaning, "")] for example, meaning in _FILTERS)]
+
+
+def _marks() -> list[list[Toned]]:
+    return [
+        [piece for mark, tone, text in marks for piece in ((mark, tone), (f" {text}   ", ""))]
+        for marks in (_MARKS[:4], _MARKS[4:])
     ]
-    lines += [content([(example.ljust(22), "key"), (meaning, "")]) for example, meaning in _FILTERS]
-    lines.append(Content())
-    for marks in (_MARKS[:4], _MARKS[4:]):
-        lines.append(
-            content(piece for mark, tone, text in marks for piece in ((mark, tone), (f" {text}   ", "")))
-        )
-    return Notice("Help", Content("\n").join(lines))

@@ -12,7 +12,7 @@ from benchtui.model import Column
 from benchtui.tables.cells import heading
 from benchtui.tables.query import Query
 from benchtui.tables.view import View
-from benchtui.text import printable
+from benchtui.text import joined, printable
 from tui.panes.table import TablePane
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
 from widgets.bar import Bar, KeyHints
@@ -70,8 +70,8 @@ class PivotScreen(LiveScreen):
     def _draw(self) -> None:
         view = self._view()
         frame, self._values = pivot(view.frame, view.rows, self._label.name, self._metric.name, self._first)
-        cut = f" · {MOST_VALUES} of {len(self._values)} values" * (len(self._values) > MOST_VALUES)
-        way = f"{self._metric.better} is better · " if self._metric.better else ""
+        way = self._metric.better and f"{self._metric.better} is better"
+        cut = len(self._values) > MOST_VALUES and f"{MOST_VALUES} of {len(self._values)} values"
         title = f"{heading(self._metric)} by {printable(self._label.title)}"
-        self._top.show([(title, "strong")], [(f"{way}latest figures{cut}", "dim")])
+        self._top.show([(title, "strong")], [(joined(" · ", way, "latest figures", cut), "dim")])
         self.pane.show(frame, when_empty="No row has both this label and this figure.")

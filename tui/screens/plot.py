@@ -8,15 +8,21 @@ from textual.binding import Binding, BindingType
 
 from benchtui.catalog.live import LiveState
 from benchtui.compare.series import TIME, find_series, x_choices
-from benchtui.model import Column, Role
+from benchtui.model import Column
 from benchtui.tables.cells import heading
 from benchtui.tables.view import View
-from benchtui.text import printable
+from benchtui.text import joined, printable
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
 from widgets.bar import Bar, KeyHints
 from widgets.canvas import Canvas, Lines
 
 _HINTS = (("esc", "back"), ("x", "x axis, bars"), ("m", "metric"), ("L", "log y"), ("X", "log x"))
+
+
+def _against(x: Column | None) -> str:
+    if x is None:
+        return "latest figures"
+    return "over time" if x.name == TIME else f"against {heading(x)}"
 
 
 class PlotScreen(LiveScreen):
@@ -56,9 +62,7 @@ class PlotScreen(LiveScreen):
 
     def action_next_metric(self) -> None:
         frame, rows = self._view().frame, self._view().rows
-        metrics = [
-            c for c in frame.columns.values() if c.role is Role.METRIC and frame.filled(c.name, rows).any()
-        ]
+        metrics = [column for column in frame.metrics if frame.filled(column.name, rows).any()]
         names = [column.name for column in metrics]
         if self._metric.name in names:
             self._metric = metrics[(names.index(self._metric.name) + 1) % len(metrics)]
@@ -83,18 +87,11 @@ class PlotScreen(LiveScreen):
             view.frame, view.rows, y.name, x.name if x else None, most, int(own[0]) if len(own) and x else -1
         )
         log_x, log_y = self._logarithmic[0] and x is not None and x.name != TIME, self._logarithmic[1]
-        against = (
-            "latest figures" if x is None else "over time" if x.name == TIME else f"against {heading(x)}"
-        )
-        title = f"{heading(y)}{' (log)' * log_y} {against}{' (log)' * log_x}"
-        notes = [
-            f"/ {printable(self._filter_text)}" * bool(self._filter_text),
-            f"{len(series)} of {total:,} series" * (total > len(series)),
-        ]
-        self._top.show(
-            [(title, "strong"), (f"  {y.better} is better" * bool(y.better), "dim")],
-            [(" · ".join(filter(None, notes)), "active")],
-        )
+        title = joined(" ", heading(y), log_y and "(log)", _against(x), log_x and "(log)")
+        filtered = self._filter_text and f"/ {printable(self._filter_text)}"
+        cut = total > len(series) and f"{len(series)} of {total:,} series"
+        way = f"  {y.better} is better" if y.better else ""
+        self._top.show([(title, "strong"), (way, "dim")], [(joined(" · ", filtered, cut), "active")])
         if not series:
             return [[("No row in view has this figure.", "dim")]]
         if x is None:

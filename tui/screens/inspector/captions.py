@@ -6,15 +6,22 @@ from collections.abc import Mapping
 from benchtui.compare.tensor_diff import METRIC_TITLES
 from benchtui.model import Fields
 from benchtui.tables.marks import MARKS
-from benchtui.tensors.handles import Recorded, shape_text
+from benchtui.tensors.handles import Recorded, Tensor, shape_text
 from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Pair
 from benchtui.tensors.statistics import Statistics
-from benchtui.text import printable
+from benchtui.text import joined, printable
 from tui.screens.inspector.drawing import element_text
 from tui.screens.inspector.subject import Subject
 from tui.wording.paths import short_path
 from widgets.tones import Toned
+
+
+def description(tensor: Tensor, shape: tuple[int, ...], *, as_stored: bool) -> str:
+    layout = f"from {tensor.layout}" if tensor.stored else tensor.layout
+    return printable(
+        joined(" ", tensor.dtype, shape_text(shape), f"as stored {tensor.layout}" if as_stored else layout)
+    )
 
 
 def statistics_lines(found: Statistics) -> tuple[list[Toned], list[Toned]]:
@@ -40,7 +47,7 @@ def pair_lines(pair: Pair) -> tuple[list[Toned], list[Toned]]:
         for name in [*METRIC_TITLES][:4]
         if name in metrics
     }
-    return [(said, MARKS[outcome].tone), (f" ({pair.origin})" * bool(pair.origin), "")], _named(shown)
+    return [(said, MARKS[outcome].tone), (f" ({pair.origin})" if pair.origin else "", "")], _named(shown)
 
 
 def info_sections(subject: Subject, facts: Mapping[str, str]) -> list[Fields]:
@@ -49,9 +56,10 @@ def info_sections(subject: Subject, facts: Mapping[str, str]) -> list[Fields]:
         found = subject.pair.difference
         pairs = [(METRIC_TITLES[name], element_text(value, 6)) for name, value in found.metrics.items()]
         for side, statistics in (("Golden", found.golden), ("Candidate", found.candidate)):
-            pairs += [
-                (f"{side} mean, sd", f"{element_text(statistics.mean)}, {element_text(statistics.std)}")
-            ] * bool(statistics.count)
+            if statistics.count:
+                pairs.append(
+                    (f"{side} mean, sd", f"{element_text(statistics.mean)}, {element_text(statistics.std)}")
+                )
         sections.append(Fields(f"Difference, by the {subject.rule.name} rule", pairs))
     sections += [
         Fields(title.capitalize() or "Tensor", _metadata(entry)) for title, entry in subject.entries.items()

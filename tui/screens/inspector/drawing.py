@@ -12,7 +12,7 @@ from benchtui.tensors.pictures import cell_of
 from benchtui.tensors.statistics import Statistics
 from benchtui.tensors.windows import Plane
 from widgets.canvas import columns
-from widgets.tones import Toned
+from widgets.tones import Toned, width_of
 
 Line = list[Toned]
 
@@ -79,14 +79,7 @@ def heat_map(
     )
     lines: list[Line] = [[(title, "key")]]
     for y, row in enumerate(picture):
-        cells = [
-            _NAN
-            if math.isnan(value)
-            else (_ABOVE if value > 0 else _BELOW)
-            if math.isinf(value)
-            else _SHADES[level]
-            for value, level in zip(row.tolist(), levels[y].tolist(), strict=True)
-        ]
+        cells = [*map(_shade, row.tolist(), levels[y].tolist())]
         if y == cursor[0]:
             mark = cells[cursor[1]][0]
             cells[cursor[1]] = (mark if mark in "N+-" else "X", "chosen")
@@ -101,11 +94,19 @@ def heat_map(
     return [*lines, key if len(finite) else [], extra]
 
 
+def _shade(value: float, level: int) -> Toned:
+    if math.isnan(value):
+        return _NAN
+    if math.isinf(value):
+        return _ABOVE if value > 0 else _BELOW
+    return _SHADES[level]
+
+
 def side_by_side(blocks: Sequence[list[Line]], width: int) -> list[Line]:
     lines: list[Line] = [[] for _ in range(max(map(len, blocks)))]
     for block in blocks:
         for line, part in zip(lines, [*block, *[[]] * len(lines)], strict=False):
-            line += [*part, (" " * (width - sum(len(text) for text, _ in part)), "")]
+            line += [*part, (" " * (width - width_of(part)), "")]
     return lines
 
 

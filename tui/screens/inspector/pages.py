@@ -54,8 +54,18 @@ class GridPage(Page):
         super().__init__(owner, arrived)
         self.page_rows = 1
         self.under_cursor: list[str] = []
-        self._corner = 0, 0
         self._lines: list[Line] = []
+        self._in_view = range(0), range(0)
+        self._margin, self._cell = 0, 1
+
+    def steps_to(self, plane: Plane, x: int, y: int) -> tuple[int, int]:
+        """From the cursor to the value that is drawn at this point, down and across."""
+        rows, cols = self._in_view
+        row = y % (len(rows) + 1) - 1  # Each panel has a line of headings.
+        column = (x - self._margin) // self._cell if plane.across is not None else 0
+        if row < 0 or not 0 <= column < len(cols):
+            return 0, 0
+        return rows[row] - plane.at(plane.down), cols[column] - plane.at(plane.across)
 
     def draw(self, panels: Sequence[Panel], plane: Plane, width: int, height: int) -> list[Line]:
         cell = drawing.cell_width([panel.values.dtype for panel in panels])
@@ -63,9 +73,9 @@ class GridPage(Page):
         # Columns of numbers sit side by side; planes one above the other.
         stacked = plane.across is not None
         self.page_rows = max(height // (len(panels) if stacked else 1) - 1, 1)
-        rows = _in_view(plane, plane.down, self._corner[0], self.page_rows)
-        cols = _in_view(plane, plane.across, self._corner[1], max((width - margin) // cell, 1))
-        self._corner = rows.start, cols.start
+        rows = _in_view(plane, plane.down, self._in_view[0].start, self.page_rows)
+        cols = _in_view(plane, plane.across, self._in_view[1].start, max((width - margin) // cell, 1))
+        self._in_view, self._margin, self._cell = (rows, cols), margin, cell
         key = str(plane), plane.down, rows, cols
         patches = self._arrays(
             key, lambda _: [read_patch(panel.values, plane, rows, cols) for panel in panels]
@@ -94,9 +104,8 @@ class HeatPage(Page):
 
     def draw(self, panels: Sequence[Panel], plane: Plane, width: int, height: int) -> list[Line]:
         if plane.across is None:
-            plane = replace(
-                plane, down=None, across=plane.down
-            )  # A vector lies across, where there is more room.
+            # A vector lies across, where there is more room.
+            plane = replace(plane, down=None, across=plane.down)
         room = max(height - 3, 1), max(width // len(panels) - (len(panels) > 1), 1)
 
         def read(progress: Progress) -> list[NDArray[Any]]:
@@ -111,9 +120,8 @@ class HeatPage(Page):
             return [[(pictures, "warn")]]
         sizes = len(plane.extent(plane.down)), len(plane.extent(plane.across))
         self.cell_steps = -(-sizes[0] // room[0]), -(-sizes[1] // room[1])
-        scale = f"each cell: the most unusual of up to {self.cell_steps[0]}×{self.cell_steps[1]}" * (
-            self.cell_steps != (1, 1)
-        )
+        down, across = self.cell_steps
+        scale = f"each cell: the most unusual of up to {down}×{across}" if down * across > 1 else ""
         titles, scales = [panel.title or scale for panel in panels], pictures
         if len(pictures) == 3:
             # The two sides share their shades, and the larger an error the brighter, whatever its sign.

@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from benchtui.catalog.live import LiveState
-from benchtui.tables.shortening import shorten_name
-from benchtui.tensors.handles import shape_text
+from benchtui.tables.shortening import cut_middle
 from benchtui.tensors.lazy import save_npy
 from benchtui.tensors.statistics import Statistics, find_first, measure
 from benchtui.tensors.windows import Index, Plane, whole
@@ -32,15 +32,9 @@ from widgets.dialogs import Picker, Prompt, Reading
 from widgets.tones import Toned
 
 _VALUES, _HEAT, _HISTOGRAM, _INFO = _PAGES = ("Values", "Heat map", "Histogram", "Info")
-_HINTS = (
-    ("esc", "back"),
-    (", .", "step"),
-    ("/", "slice"),
-    ("n", "NaN"),
-    ("< >", "min, max"),
-    ("v", "axes"),
-    ("e", "save"),
-)
+_BACK = "esc", "back"
+_HINTS = ((", .", "step"), ("/", "slice"), ("n", "NaN"), ("< >", "min, max"), ("v", "axes"), ("e", "save"))
+_WHEEL_ROWS = 3
 
 
 class InspectorScreen(LiveScreen):
@@ -86,29 +80,14 @@ class InspectorScreen(LiveScreen):
         self._remark = ""
         self._opening, self._measuring, self._searching = Job(self), Job(self), Job(self)
         self._grid, self._heat = GridPage(self, self._draw), HeatPage(self, self._draw)
-        self._top, self._first, self._second, self._tab_bar, self._bottom = (
-            Bar(id="top"),
-            Bar(),
-            Bar(),
-            TabBar(),
-            Bar(),
-        )
+        self._top, self._first, self._second, self._bottom = Bar(id="top"), Bar(), Bar(), Bar()
+        self._tab_bar, self._hints = TabBar(), KeyHints([_BACK, *ALWAYS_HINTED])
         self._canvas, self._info = Canvas(self._picture, can_focus=True), Static()
         self._reading = Reading(self._info)
 
     def compose(self) -> ComposeResult:
-        extra = [("t", "side"), ("w", "worst")] * (len(self.subject.entries) > 1)
-        extra += [("o", "device layout")] * self.subject.has_stored_form
-        yield from (
-            self._top,
-            self._first,
-            self._second,
-            self._tab_bar,
-            self._canvas,
-            self._reading,
-            self._bottom,
-        )
-        yield KeyHints([_HINTS[0], *extra, *_HINTS[1:], *ALWAYS_HINTED])
+        yield from (self._top, self._first, self._second, self._tab_bar)
+        yield from (self._canvas, self._reading, self._bottom, self._hints)
 
     def on_mount(self) -> None:
         self.action_turn(0)
@@ -116,8 +95,18 @@ class InspectorScreen(LiveScreen):
         self.set_interval(0.2, self._draw_bars)
 
     def on_unmount(self) -> None:
-        for job in self._jobs.values():
-            job.cancel()
+        self._stop_work()
+
+    def on_click(self, event: events.Click) -> None:
+        area = self._canvas.content_region
+        if self._page == _VALUES and self.plane is not None and area.contains_point(event.screen_offset):
+            self.action_move(*self._grid.steps_to(self.plane, *event.screen_offset - area.offset))
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_move(-_WHEEL_ROWS, 0)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_move(_WHEEL_ROWS, 0)
 
     def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
         self.action_turn(_PAGES.index(event.key))
@@ -126,7 +115,7 @@ class InspectorScreen(LiveScreen):
         # Only work that is long enough to have shown its progress is worth a key of its own.
         if not any(job.progress for job in self._jobs.values()):
             self.app.pop_screen()
-        self.on_unmount()
+        self._stop_work()
         self._remark = "Stopped; t reads the statistics again."
 
     def action_turn(self, position: int) -> None:
@@ -233,8 +222,21 @@ class InspectorScreen(LiveScreen):
             "statistics": self._measuring,
         }
 
+    def _stop_work(self) -> None:
+        for job in self._jobs.values():
+            job.cancel()
+
+    def _show_hints(self) -> None:
+        """Only for keys that do something: a dump of statistics has no values to move through."""
+        hints = [_BACK]
+        if len(self._panels) > 1:
+            hints += [("t", "side"), ("w", "worst")]
+        if self.subject.has_stored_form:
+            hints.append(("o", "device layout"))
+        self._hints.show_hints([*hints, *(_HINTS if self.plane else ()), *ALWAYS_HINTED])
+
     def _open(self) -> None:
-        self.on_unmount()
+        self._stop_work()
         self._opening.start(partial(self.subject.open, self._stored), self._opened)
 
     def _opened(self, opened: Opened | Exception) -> None:
@@ -245,6 +247,7 @@ class InspectorScreen(LiveScreen):
         self.plane = Plane.of(shape) if math.prod(shape) else None
         self._grid.forget()
         self._heat.forget()
+        self._show_hints()
         self.action_worst()
         self._measure()
         self.action_turn(_PAGES.index(self._page if self.plane else _INFO))
@@ -290,15 +293,8 @@ class InspectorScreen(LiveScreen):
     def _draw_bars(self) -> None:
         tensor, pair = self.subject.entry.tensor, self.subject.pair
         shape = self._panels[0].values.shape if self._panels else tensor.shape
-        layout = (
-            f"as stored {tensor.layout}"
-            if self._stored
-            else f"from {tensor.layout}"
-            if tensor.stored
-            else tensor.layout
-        )
-        what = printable(" ".join(filter(None, (tensor.dtype, shape_text(shape), layout))))
-        name = shorten_name(printable(self.subject.name), max(self.size.width - len(what) - 4, 20))
+        what = captions.description(tensor, shape, as_stored=self._stored)
+        name = cut_middle(printable(self.subject.name), max(self.size.width - len(what) - 4, 20))
         self._top.show([(name, "strong")], [(what, "")])
         found = self._statistics.get(self._chosen)
         lines: tuple[list[Toned], list[Toned]] = [], [(printable(tensor.note), "warn")]

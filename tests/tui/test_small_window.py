@@ -1,0 +1,41 @@
+"""What does not fit in 80 columns is still within reach."""
+
+import numpy as np
+
+from tests.support import opened, write_build
+
+
+async def test_the_top_line_names_each_root(tmp_path):
+    roots = [tmp_path / ("deep" * 12) / name for name in ("golden", "candidate")]
+    for root in roots:
+        root.mkdir(parents=True)
+    async with opened(*roots) as user:
+        await user.until(lambda: "/golden" in user.lines[0] and "/candidate" in user.lines[0])
+
+
+async def test_labels_without_a_column_are_said_under_the_table(tmp_path):
+    for minute, length in enumerate((32, 777)):
+        write_build(tmp_path, f"b{minute}", minute, checkpoint=f"{'long-name-' * 3}", output_tokens=length)
+    async with opened(tmp_path, size=(60, 24)) as user:
+        await user.press("left", "left", "left", "left", "left", "left", "left", "left")
+        assert "Out" not in user.lines[3]
+        await user.sees("Out 777")
+
+
+async def test_a_folded_group_is_described_whole(tmp_path):
+    for minute, rate in enumerate((10.0, 30.0)):
+        write_build(tmp_path, f"build{minute}", minute, tps=rate)
+    async with opened(tmp_path, size=(80, 40)) as user:
+        await user.press("z", "i")
+        await user.sees("These 2 rows", "10.0–30.0", "build1, build0")
+
+
+async def test_help_starts_with_the_keys_of_the_screen_it_is_opened_on(tmp_path):
+    np.save(tmp_path / "a.npy", np.zeros((2, 2)))
+    async with opened(tmp_path) as user:
+        await user.sees("2×2")
+        await user.press("enter", "?")
+        await user.sees("Go to the minimum")
+        await user.press("escape", "escape", "1", "?")
+        await user.sees("all commands", "marked")
+        assert "Here" not in user.text

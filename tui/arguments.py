@@ -1,0 +1,304 @@
+"""The words of the command line. It imports nothing heavy, so that `--help` answers at once."""
+
+import argparse
+import difflib
+import math
+import os
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, NoReturn
+
+from tui.errors import UsageError
+
+_FORMATS = ("table", "json", "csv", "markdown")
+# Their values may start with a minus sign, which argparse would take for a flag.
+_TAKE_MINUS = ("--filter", "--sort")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if "--no-merge" in message:
+            message = (
+                "there is no --no-merge: a report merges only with --merge, and the app not with --group none"
+            )
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        from importlib.metadata import version
+
+        print(f"benchtui {version('benchtui')}")
+        parser.exit()
+
+
+class _Command(NamedTuple):
+    usage: str
+    summary: str
+    description: str
+    add_flags: Callable[[_Parser], None]
+    examples: Sequence[str]
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """`command` names a module of `tui.commands`. The view flags that a command lacks have their defaults."""
+    words = _join_minus_values(argv)
+    name = words.pop(0) if words and words[0] in _COMMANDS else "watch"
+    maybe_mistyped = name == "watch" and words and words[0].isalpha() and not os.path.lexists(words[0])
+    if maybe_mistyped and (close := difflib.get_close_matches(words[0], _COMMANDS, n=1, cutoff=0.75)):
+        raise UsageError(f"no command or path {words[0]!r}; did you mean {close[0]!r}?")
+    arguments = _parser(name).parse_intermixed_args(words)
+    defaults = _parser("report").parse_args([])
+    return argparse.Namespace(**vars(defaults) | vars(arguments), command=name)
+
+
+def _parser(name: str) -> _Parser:
+    command = _COMMANDS.get(name, _APP)
+    epilog = ["examples:", *(f"  benchtui {example}" for example in command.examples)]
+    if command is _APP:
+        listed = (f"  {f'{other} {known.usage}':<19}{known.summary}" for other, known in _COMMANDS.items())
+        epilog = ["commands, each with its own --help:", *listed, "", *epilog]
+    parser = _Parser(
+        "benchtui" if command is _APP else f"benchtui {name}",
+        usage=f"%(prog)s [options] {command.usage}",
+        description=textwrap.fill(command.description, 78),
+        epilog="\n".join(epilog),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.add_flags(parser)
+    return parser
+
+
+def _join_minus_values(argv: Sequence[str]) -> list[str]:
+    words: list[str] = []
+    for word in argv:
+        if words and words[-1] in _TAKE_MINUS and word.startswith("-") and not word.startswith("--"):
+            words[-1] += f"={word}"
+        elif words and words[-1] == "--poll" and not word.startswith("-") and not _is_number(word):
+            words[-1:] = ["--poll=1", word]  # The seconds are optional, so this is a path.
+        else:
+            words.append(word)
+    return words
+
+
+def _is_number(word: str) -> bool:
+    return word.replace(".", "", 1).isdecimal()
+
+
+def _positive(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    return value
+
+
+def _not_negative(text: str) -> float:
+    return 0.0 if _is_number(text) and not float(text) else _positive(text)
+
+
+def _days(text: str) -> float:
+    # To lemonade, 0 days is the last 24 hours.
+    return 1 if text == "0" else _positive(text)
+
+
+def _app_flags(parser: _Parser) -> None:
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    _add_paths(parser)
+    _add_screen_flags(parser)
+    _add_view_flags(parser)
+    _add_rule_flags(parser)
+
+
+def _report_flags(parser: _Parser) -> None:
+    _add_paths(parser)
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--perf", action="store_true", help="results only")
+    only.add_argument("--runs", action="store_true", help="runs only")
+    parser.add_argument("--format", choices=_FORMATS, default="table")
+    parser.add_argument(
+        "-o", "--output-dir", metavar="DIR", help="also save a .csv and a .txt, as lemonade does"
+    )
+    parser.add_argument("--no-save", action="store_true", help="save nothing, even with -o")
+    _add_view_flags(parser)
+
+
+def _qa_flags(parser: _Parser) -> None:
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="a folder or file; NAME=PATH names its source"
+    )
+    parser.add_argument("--baseline", metavar="PATH", help="say what changed since these runs")
+    parser.add_argument("--format", choices=(*_FORMATS, "junit"), default="table")
+    parser.add_argument("--matrix", metavar="DOWN,ACROSS", help="the two labels to lay the checks out by")
+    _add_query_flags(parser.add_argument_group("view"))
+    _add_reading_flags(parser)
+
+
+def _compare_flags(parser: _Parser) -> None:
+    parser.add_argument("base", metavar="BASE", help="a folder or file")
+    parser.add_argument("new", metavar="NEW", help="the one to judge")
+    parser.add_argument("--format", choices=_FORMATS, default="table")
+    _add_threshold(parser)
+    _add_query_flags(parser.add_argument_group("view"))
+    _add_reading_flags(parser)
+
+
+def _tensor_flags(parser: _Parser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a dump folder or file")
+    parser.add_argument("--save", metavar="DIR", help="write each listed tensor there as .npy")
+    parser.add_argument("--format", choices=_FORMATS, default="table")
+    _add_query_flags(parser.add_argument_group("view"))
+
+
+def _diff_flags(parser: _Parser) -> None:
+    parser.add_argument("golden", metavar="GOLDEN", help="the run or tensor that is right")
+    parser.add_argument("new", metavar="NEW", help="the one to check")
+    parser.add_argument("--format", choices=_FORMATS, default="table")
+    _add_rule_flags(parser)
+    _add_query_flags(parser.add_argument_group("view"))
+
+
+def _add_threshold(parser: "argparse._ActionsContainer") -> None:
+    meaning = "the smallest change that counts; it decides what is unsure"
+    parser.add_argument(
+        "--threshold",
+        type=lambda text: _not_negative(text.removesuffix("%")) / 100,
+        metavar="PERCENT",
+        help=meaning,
+    )
+
+
+def _add_rule_flags(parser: _Parser) -> None:
+    rule = parser.add_argument_group("when tensors diverge")
+    rule.add_argument("--rule", choices=("similarity", "allclose", "pymlbenchmark"), default="similarity")
+    limits = {
+        "--min-cosine": "similarity: the lowest cosine that matches (0.99)",
+        "--max-distance": "similarity: the largest relative distance that matches (0.1)",
+        "--rtol": "allclose: relative tolerance (1e-5)",
+        "--atol": "allclose and pymlbenchmark: absolute tolerance (1e-8 and 1.5e-4)",
+        "--statistics-tolerance": "dumps without values: by what share a statistic may differ (0.1)",
+    }
+    for flag, meaning in limits.items():
+        rule.add_argument(flag, type=_not_negative, metavar="X", help=meaning)
+
+
+def _add_reading_flags(parser: _Parser) -> None:
+    parser.add_argument(
+        "--tick-rate", type=_positive, metavar="HZ", help="ticks a second, to show ticks as time"
+    )
+
+
+def _add_query_flags(view: "argparse._ArgumentGroup") -> None:
+    view.add_argument(
+        "--filter", action="append", default=[], metavar="TEXT", help="as in 'llama tps>20 age<7d'"
+    )
+    view.add_argument("--sort", default="", metavar="COLUMN", help="ascending; -COLUMN is descending")
+    view.add_argument("--group", metavar="COLUMNS", help="merge rows by these columns, or none")
+
+
+def _add_paths(parser: _Parser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="a folder or file; NAME=PATH names its source (default: $LEMONADE_CACHE_DIR, else ~/.cache/lemonade)",
+    )
+    parser.add_argument(
+        "-i",
+        "--input-caches",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="DIR",
+        help="more paths, or globs",
+    )
+
+
+def _add_screen_flags(parser: _Parser) -> None:
+    parser.add_argument(
+        "--poll",
+        nargs="?",
+        type=_positive,
+        const=1.0,
+        metavar="SECONDS",
+        help="rescan on a timer, with no events",
+    )
+    parser.add_argument("--bell", action="store_true", help="ring when a run ends or something newly fails")
+    parser.add_argument("--ascii", action="store_true", help="draw with ASCII characters only")
+
+
+def _add_view_flags(parser: _Parser) -> None:
+    view = parser.add_argument_group("view")
+    view.add_argument("--table", metavar="NAME", help="one table of results, such as lemonade")
+    _add_query_flags(view)
+    view.add_argument(
+        "--merge", action="store_true", help="merge rows by the table's own keys, as the app does"
+    )
+    view.add_argument(
+        "--baseline", metavar="WHAT", help="show changes against: previous, a run, or LABEL:VALUE"
+    )
+    _add_threshold(view)
+    view.add_argument("--lean", action="store_true", help="leave out system, versions and per-subject scores")
+    view.add_argument("--model", metavar="TEXT", help="only models or builds with this in their name")
+    view.add_argument("--device", metavar="TEXT", help="only this device")
+    view.add_argument("--dtype", metavar="TEXT", help="only this data type")
+    view.add_argument("-d", "--days", type=_days, metavar="N", help="only runs of the last N days")
+    _add_reading_flags(parser)
+
+
+_APP = _Command(
+    "[PATH...]",
+    "the app",
+    "Watch the folders where benchmarks write. With no terminal on stdout, print the report.",
+    _app_flags,
+    ("~/.cache/lemonade", "laptop=/mnt/laptop/cache desk=~/.cache/lemonade", "--bell golden_dump new_dump"),
+)
+_COMMANDS = {
+    "report": _Command(
+        "[PATH...]",
+        "print the runs, then the results",
+        "Print the runs, then the results. Takes the flags of `lemonade report`.",
+        _report_flags,
+        (
+            "report --perf --merge --filter 'dtype:int4 tps>20' --sort -tps",
+            "report --baseline previous --format json",
+        ),
+    ),
+    "qa": _Command(
+        "PATH...",
+        "what passed and what broke",
+        "Print each check's latest verdict. Status 1: a failure, crash or unfinished run. 2: no answer.",
+        _qa_flags,
+        ("qa today --baseline yesterday", "qa today --format junit > checks.xml"),
+    ),
+    "compare": _Command(
+        "BASE NEW",
+        "what got better or worse",
+        "Compare two runs, folders or machines. Status 1: something is worse or newly fails. 2: no answer.",
+        _compare_flags,
+        ("compare before.json after.json --format markdown", "compare before.log after.log --threshold 3"),
+    ),
+    "tensor": _Command(
+        "PATH...",
+        "list tensors with their statistics",
+        "List tensors in order of execution, with statistics of their finite values.",
+        _tensor_flags,
+        ("tensor new_dump --filter alert:NaN", "tensor new_dump --filter operator:conv --save arrays"),
+    ),
+    "diff": _Command(
+        "GOLDEN NEW",
+        "find the first tensor that diverges",
+        "Compare two dumps or two files. Status 1: a divergence. 2: no answer.",
+        _diff_flags,
+        ("diff golden_dump new_dump", "diff expected.npy got.npy --rule allclose --rtol 1e-3"),
+    ),
+    "demo": _Command(
+        "",
+        "the app, on synthetic runs that are being written",
+        "Open the app on a temporary folder where synthetic runs are written.",
+        _add_screen_flags,
+        ("demo", "demo --ascii"),
+    ),
+}

@@ -1,0 +1,50 @@
+"""The relative error of a diff's pairs along the order of execution, on a logarithmic scale."""
+
+import math
+from collections.abc import Sequence
+
+from benchtui.tensors.pairing import Outcome, Pair
+from widgets.canvas import columns
+from widgets.tones import Toned
+
+_LOWEST_POWER, _HIGHEST_POWER = -6, 1
+_LABEL_WIDTH = 5
+_CAPTION = " relative error, in order "
+
+
+def error_plot(pairs: Sequence[Pair], cursor: int, width: int, height: int) -> list[list[Toned]]:
+    """Where pairs must share a bar, it shows the worst. The axis points at the pair at `cursor`."""
+    if not pairs:
+        return []
+    room = max(width - _LABEL_WIDTH - 1, 1)
+    bars = min(len(pairs), room)
+    bar_width = min(room // bars, 4)
+    heights, tones = [0.0] * bars, ["good"] * bars
+    for at, pair in enumerate(pairs):
+        bar = at * bars // len(pairs)
+        heights[bar] = max(heights[bar], _height(pair.error))
+        if pair.outcome is Outcome.DIVERGED:
+            tones[bar] = "bad"
+    rows = columns(heights, max(height - 1, 1))
+    labels = [f"≥{10**_HIGHEST_POWER}", *[""] * (len(rows) - 2), f"1e{_LOWEST_POWER}"]
+    lines = [
+        [(f"{label:>{_LABEL_WIDTH}}│", "dim"), *zip((mark * bar_width for mark in row), tones, strict=True)]
+        for label, row in zip(labels, rows, strict=False)
+    ]
+    return [*lines, _axis(cursor * bars // len(pairs) * bar_width, room)]
+
+
+def _height(error: float | None) -> float:
+    if not error:
+        return 0
+    power = math.inf if math.isnan(error) else math.log10(error)
+    return min(max((power - _LOWEST_POWER) / (_HIGHEST_POWER - _LOWEST_POWER), 0.01), 1)
+
+
+def _axis(pointer: int, room: int) -> list[Toned]:
+    before, after = "─" * pointer, "─" * (room - pointer - 1)
+    if len(after) > len(_CAPTION):
+        after = after[: -len(_CAPTION)] + _CAPTION
+    elif len(before) > len(_CAPTION):
+        before = _CAPTION + before[len(_CAPTION) :]
+    return [(f"{'':>{_LABEL_WIDTH}}└{before}", "dim"), ("▲", "key"), (after, "dim")]
