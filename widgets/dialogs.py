@@ -92,6 +92,9 @@ class _ListDialog(Dialog[T]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("j,down", "step(1)", priority=True),
         Binding("k,up", "step(-1)", priority=True),
+        # Textual's own paging raises in a window too small to show the list.
+        Binding("pagedown", "step(10)", priority=True),
+        Binding("pageup", "step(-10)", priority=True),
     ]
 
     def __init__(self, title: str, keys: str, prompts: Iterable[Content]) -> None:

@@ -39,3 +39,11 @@ async def test_help_starts_with_the_keys_of_the_screen_it_is_opened_on(tmp_path)
         await user.press("escape", "escape", "1", "?")
         await user.sees("all commands", "marked")
         assert "Here" not in user.text
+
+
+async def test_a_list_can_be_paged_in_a_window_too_small_to_show_it(tmp_path):
+    write_build(tmp_path, "b")
+    async with opened(tmp_path, size=(5, 3)) as user:
+        await user.press("c", "pagedown", "pageup", "escape")
+        await user.pilot.resize_terminal(80, 24)
+        await user.sees("Tokens/s")
