@@ -2,14 +2,17 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from benchtui.formats.base import UnreadableError
+from benchtui.formats.number_marks import MARKED_NUMBER, plain_spellings
 from benchtui.formats.shapes import MAX_COLUMNS
+from benchtui.formats.values import number
 from benchtui.text import plural
 
 MAX_BYTES = 32 * 1024 * 1024
@@ -17,16 +20,9 @@ SEPARATORS = ",;\t|"
 
 _HEADER_LINES = 50
 _INDEX_HEADING = re.compile(r"|unnamed: ?\d+(\.\d+)?|index|level_0|#", re.IGNORECASE)
-_MARKED_NUMBER = re.compile(r"[-+]?\d[\d.,'’ \xa0\u202f]*(?:[eE][-+]?\d+)?")
-_NOT_PLAIN = re.compile(r"[^-+\d.eE]")
-_SUMMARY_WORDS = ("total", "totals", "sum")
-_GROUP_MARKS = re.compile(r"[^-+\deE]")
-_NUMBER_WITH = {
-    mark: re.compile(
-        rf"([-+]?(?:\d+|[1-9]\d{{0,2}}(?:[{other}'’ \xa0\u202f]\d{{3}})+))(?:[{mark}](\d+))?([eE][-+]?\d+)?"
-    )
-    for mark, other in (".,", ",.")
-}
+_TOTAL_WORDS = ("total", "totals", "grand total", "sum")
+_ROUNDING = 1e-3
+"""A spreadsheet saves a total as it shows it."""
 
 HeaderTest = Callable[[Sequence[str]], bool]
 """Given a line's cells in lower case: whether it is the header."""
@@ -77,22 +73,41 @@ def find_header(text: str, is_header: HeaderTest, separators: str = SEPARATORS) 
 
 
 def split(line: str, separator: str) -> list[str]:
+    """The cells of one line; none if it cannot be split."""
     try:
-        return next(_rows(iter([line]), separator), (0, []))[1]
+        _, cells = next(_rows([line], separator))
     except UnreadableError:
         return []
+    return cells
+
+
+def ends_in_totals(rows: Sequence[Mapping[str, str]]) -> bool:
+    """Whether the last row is named as a total, and most of its numbers are sums of the rows above.
+
+    The name alone proves nothing: `Sum` is an operator too.
+    """
+    if len(rows) < 2 or next(iter(rows[-1].values()), "").lower() not in _TOTAL_WORDS:
+        return False
+    *above, last = rows
+    adds_up = [
+        math.isclose(total, sum(number(row.get(heading)) or 0 for row in above), rel_tol=_ROUNDING)
+        for heading, cell in last.items()
+        if (total := number(cell))
+    ]
+    return 2 * sum(adds_up) > len(adds_up)
 
 
 def read_sheet(text: str, is_header: HeaderTest, spellings: Sequence[str] = ()) -> Sheet:
-    """Headings that are among `spellings`, in any letter case, are spelled as there."""
+    """A tool's table, without the totals that a spreadsheet may have added.
+
+    Headings that are among `spellings`, in any letter case, are spelled as there.
+    """
     found = find_header(text, is_header)
     if found is None:
         cause = f"no header in its first {_HEADER_LINES} lines, with commas, semicolons, tabs or bars"
         raise UnreadableError(cause if text.strip() else "empty")
     sheet = read_from(text, *found, is_header, spellings)
-    # A spreadsheet's totals sit under the rows, and leave cells empty that those fill.
-    last = [*sheet.rows[-1].cells.values()] if len(sheet.rows) > 1 else []
-    if last and last[0].lower() in _SUMMARY_WORDS and len(last) < len(sheet.rows[-2].cells):
+    if ends_in_totals([row.cells for row in sheet.rows]):
         sheet.rows.pop()
     return sheet
 
@@ -100,24 +115,18 @@ def read_sheet(text: str, is_header: HeaderTest, spellings: Sequence[str] = ()) 
 def read_from(
     text: str, skipped: int, separator: str, is_header: HeaderTest | None, spellings: Sequence[str] = ()
 ) -> Sheet:
-    """With no test, only a copy of the first header starts a new section."""
-    sheet, section, short_line = Sheet(), 0, None
-    first: list[str] = []
+    """The header follows `skipped` lines. With no test, only a copy of it starts a new section."""
+    sheet = Sheet()
+    first_header: list[str] = []
     headings: list[str] = []
-    # An empty line after the text comes back as an empty row, unless a quote is still open.
-    lines = chain(islice(io.StringIO(text, newline=None), skipped, None), ["\n"])
-    *rows, (last_line, unclosed) = _rows(lines, separator, skipped)
-    if unclosed and "\n" in unclosed[-1]:
-        sheet.bad_lines[last_line] = "a quote is never closed, so the rest of the file is one cell"
-    sheet.is_cut = bool(unclosed) and not sheet.bad_lines
-    for line, cells in rows:
-        if not any(cells):
-            continue
+    section, short_line = 0, None
+    for line, cells in _closed_rows(text, skipped, separator, sheet):
         short_line = line if len(cells) < len(headings) else None
-        if not first or cells == first or (is_header and is_header([cell.lower() for cell in cells])):
-            first, headings, section = first or cells, _headings(cells, spellings, line), section + 1
-            sheet.headings = [*filter(None, dict.fromkeys(sheet.headings + headings))]
-            short_line = None
+        first_header = first_header or cells
+        if cells == first_header or (is_header and is_header([cell.lower() for cell in cells])):
+            headings = _headings(cells, spellings, line)
+            sheet.headings += [name for name in headings if name and name not in sheet.headings]
+            section += 1
         elif any(cells[len(headings) :]):
             sheet.bad_lines[line] = "more cells than headings, as when a decimal comma is not in quotes"
         elif named := {name: cell for name, cell in zip(headings, cells, strict=False) if name and cell}:
@@ -125,11 +134,23 @@ def read_from(
     if sheet.rows and sheet.rows[-1].line == short_line and not text.endswith(("\n", "\r")):
         sheet.is_cut = True
         sheet.rows.pop()
-    _respell_numbers(sheet, separator)
+    _respell_numbers(sheet.rows, separator)
     return sheet
 
 
-def _rows(lines: Iterator[str], separator: str, skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
+def _closed_rows(text: str, skipped: int, separator: str, sheet: Sheet) -> list[tuple[int, list[str]]]:
+    """The rows that are not empty. One that ends inside a quote is noted in `sheet` instead."""
+    # An empty line after the text comes back as an empty row, unless a quote is still open.
+    lines = chain(islice(io.StringIO(text, newline=None), skipped, None), ["\n"])
+    *rows, (last_line, unclosed) = _rows(lines, separator, skipped)
+    if unclosed and "\n" in unclosed[-1]:
+        sheet.bad_lines[last_line] = "a quote is never closed, so the rest of the file is one cell"
+    elif unclosed:
+        sheet.is_cut = True
+    return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def _rows(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = skipped + 1
     try:
@@ -155,41 +176,13 @@ def _headings(cells: list[str], spellings: Sequence[str], line: int) -> list[str
     return headings
 
 
-def _respell_numbers(sheet: Sheet, separator: str) -> None:
-    """`1,234` may be either of two numbers. The other numbers of its column tell which, or those of the file."""
+def _respell_numbers(rows: Sequence[Row], separator: str) -> None:
     marked: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    for row in sheet.rows:
+    for row in rows:
         for name, cell in row.cells.items():
-            if not cell.isdigit() and _MARKED_NUMBER.fullmatch(cell):
+            if not cell.isdigit() and MARKED_NUMBER.fullmatch(cell):
                 marked[name].setdefault(cell, row.line)
-    if not any(_NOT_PLAIN.search(text) for texts in marked.values() for text in texts):
-        return
-    in_column = {name: _decimal_marks(texts) for name, texts in marked.items()}
-    in_file = set().union(*in_column.values())
-    # Where commas divide cells and points mark decimals, a quoted `0,1` is a list.
-    allowed = {"."} if separator == "," and "." in in_file else {".", ","}
-    for name, texts in marked.items():
-        marks = (in_column[name] or in_file) & allowed or allowed
-        plain = {}
-        for text, line in texts.items():
-            readings = {_plain(found) for mark in marks if (found := _NUMBER_WITH[mark].fullmatch(text))}
-            if len(readings) > 1 and (in_file or "," in text):
-                raise UnreadableError(
-                    f"line {line}: the mark in {text} may be for decimals or for thousands; "
-                    "save the file with decimal points and no grouping"
-                )
-            plain[text] = readings.pop() if len(readings) == 1 else text
-        for row in sheet.rows:
-            if row.cells.get(name) in plain:
-                row.cells[name] = plain[row.cells[name]]
-
-
-def _decimal_marks(texts: Iterable[str]) -> set[str]:
-    """The marks that some number can only have used for decimals, or left for them."""
-    fits = ([mark for mark, pattern in _NUMBER_WITH.items() if pattern.fullmatch(text)] for text in texts)
-    return {marks[0] for marks in fits if len(marks) == 1}
-
-
-def _plain(number: re.Match[str]) -> str:
-    whole, decimals, exponent = number.groups("")
-    return _GROUP_MARKS.sub("", whole) + (decimals and f".{decimals}") + exponent
+    for name, spellings in plain_spellings(marked, separator).items():
+        for row in rows:
+            if row.cells.get(name) in spellings:
+                row.cells[name] = spellings[row.cells[name]]

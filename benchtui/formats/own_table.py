@@ -1,47 +1,23 @@
-"""A CSV or JSON lines file of the user's own. Only its headings and values tell what its columns are."""
+"""A CSV or JSON lines file of the user's own."""
 
 import io
 import json
 import math
-import re
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import islice
 
-from benchtui.formats import delimited, shapes
+from benchtui.formats import delimited, own_columns, shapes
 from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
 from benchtui.formats.documents import Record, mark_unclosed, new_run
 from benchtui.formats.values import flatten, instant, number
-from benchtui.model import Better, Column, Kind, Label, Metric, Result, Role, Table
+from benchtui.model import Kind, Label, Metric, Result, Role, Table
 
 MAX_ROWS = 200_000
 
 _TABLE_ENDINGS = (".csv", ".tsv")
 _LINES_ENDINGS = (".jsonl", ".ndjson")
 _SAMPLED_LINES = 50
-_BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
-
-
-def _words(words: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{words.replace(' ', '|').replace('_', ' ')})\b")
-
-
-_MOMENT = _words("timestamp date datetime")
-_ENVIRONMENT = _words("host hostname machine commit sha revision branch version driver os compiler")
-_REMARK = _words("note notes comment comments message status run id repeat repetition trial")
-_SPREAD = _words("sd std stdev stddev variance")
-_SETTING = _words("timeout limit learning lr temperature")
-_HIGHER = _words(
-    "throughput tps fps qps ops [gt]?flops bandwidth speed speedup accuracy acc score "
-    "per_s(?:ec|econd)? (?:tok|tokens|it|items|samples|[kmg]b)_s(?:ec)?"
-)
-_LOWER = _words(
-    "time latency duration elapsed seconds secs? ms us ns s ttft cycles ticks loss errors? perplexity memory mem rss"
-)
-_MEASURED = _words("value result mean avg median min max total")
 
 
 class OwnTable(Format):
@@ -66,11 +42,14 @@ class _OwnReader(Reader):
         sheet = _from_lines(text) if is_lines else _from_table(text)
         if sheet.problem and not sheet.rows:
             raise UnreadableError(sheet.problem)
-        names = shapes.free_names(sheet.headings)
         cells = [row.cells for row in sheet.rows]
-        table = _table([_column(name, title, cells) for title, name in names.items()])
+        table = own_columns.guess_table(OwnTable.name, sheet.headings, cells)
         run = new_run(OwnTable.name, file)
         run.results = [_result(table, row) for row in cells]
+        # It stays, since the user may have measured it: the total of a program's stages, say.
+        if delimited.ends_in_totals(cells):
+            total = run.results[-1]
+            total.note = "; ".join(filter(None, ("the sum of the rows above", total.note)))
         run.note = "" if cells else "no rows yet"
         if sheet.is_cut:
             mark_unclosed(run)
@@ -102,8 +81,8 @@ def _from_lines(text: str) -> delimited.Sheet:
     return sheet
 
 
-def _split_start(text: str, separators: str) -> tuple[str, list[list[str]]]:
-    """The first lines, split by the separator that divides the most of them, and most finely."""
+def _split_first_lines(text: str, separators: str) -> tuple[str, list[list[str]]]:
+    """Splits by the separator that divides the most of them, and most finely."""
     lines = [*islice(io.StringIO(text, newline=None), _SAMPLED_LINES)]
     lines = ["" if line.startswith(("# ", "sep=")) else line for line in lines]
     splits = {separator: [delimited.split(line, separator) for line in lines] for separator in separators}
@@ -120,56 +99,40 @@ def _is_even_table(head: str) -> bool:
     """For a file whose name does not say that it is a table, and that may be a log or a document."""
     if head.lstrip().startswith(("{", "[", "<")):
         return False
-    rows = [cells for cells in _split_start(head.rpartition("\n")[0], ",;\t")[1] if any(cells)]
-    return len(rows) > 1 and len(rows[0]) > 1 and all(len(cells) == len(rows[0]) for cells in rows)
+    whole_lines, _, _ = head.rpartition("\n")
+    _, rows = _split_first_lines(whole_lines, ",;\t")
+    widths = [len(cells) for cells in rows if any(cells)]
+    return len(widths) > 1 and min(widths) == max(widths) > 1
 
 
 def _from_table(text: str) -> delimited.Sheet:
+    separator, rows = _split_first_lines(text, delimited.SEPARATORS)
+    header = _header_index(rows)
+    if all(number(cell) is not None for cell in rows[header] if cell):
+        raise UnreadableError(f"line {header + 1} holds numbers, where a header should name the columns")
+    return delimited.read_from(text, header, separator, None)
+
+
+def _header_index(rows: Sequence[list[str]]) -> int:
     """The header is the first line that is as wide as most are and has no numbers. A title is narrower."""
-    separator, rows = _split_start(text, delimited.SEPARATORS)
-    widths = {
-        place: max(at for at, cell in enumerate(cells, 1) if cell)
-        for place, cells in enumerate(rows)
-        if any(cells)
-    }
+    widths = {index: _filled_width(cells) for index, cells in enumerate(rows) if any(cells)}
     if not widths:
         raise UnreadableError("empty")
-    usual = max(statistics.multimode([width for width in widths.values() if width > 1] or [1]))
-    wide = [place for place, width in widths.items() if width >= min(usual, 2)]
-    worded = [*takewhile(lambda place: all(number(cell) is None for cell in rows[place]), wide)]
-    skipped = next((place for place in worded if widths[place] >= usual), worded[-1] if worded else wide[0])
-    if all(number(cell) is not None for cell in rows[skipped] if cell):
-        raise UnreadableError(f"line {skipped + 1} holds numbers, where a header should name the columns")
-    return delimited.read_from(text, skipped, separator, None)
+    divided = [index for index, width in widths.items() if width > 1]
+    candidates = divided or [*widths]
+    usual_width = max(statistics.multimode(widths[index] for index in candidates))
+    header = candidates[0]
+    for index in candidates:
+        if any(number(cell) is not None for cell in rows[index]):
+            break
+        header = index
+        if widths[index] >= usual_width:
+            break
+    return header
 
 
-def _column(name: str, title: str, rows: Sequence[Mapping[str, str]]) -> Column:
-    words = " ".join(_WORD.findall(title)).lower()
-    texts = {text for row in rows if (text := row.get(title, "")).lower() not in _BLANKS}
-    numbers = [found for found in map(number, texts) if found is not None]
-    if texts and all(_ISO_TIME.fullmatch(text) and instant(text) for text in texts):
-        return Column(name, title, Role.INFO, Kind.TIME, importance=45)
-    if _MOMENT.search(words) or (len(words.split()) <= 2 and _REMARK.fullmatch(words.rpartition(" ")[2])):
-        return Column(name, title, Role.INFO, importance=45)
-    better = Better.HIGHER if _HIGHER.search(words) else Better.LOWER if _LOWER.search(words) else None
-    if better is None and _ENVIRONMENT.search(words):
-        return Column(name, title, Role.ENVIRONMENT, importance=60)
-    is_named_figure = bool(better or _MEASURED.fullmatch(words) or _SPREAD.search(words))
-    is_figure = is_named_figure or any(not found.is_integer() for found in numbers)
-    # A few words among the figures, such as `timeout`, do not make the column text.
-    if is_figure and 2 * len(numbers) >= len(texts) and not _SETTING.search(words):
-        better = None if _SPREAD.search(words) else better
-        return shapes.metric_column(name, title, better, 90 if better else 70)
-    if all(not isinstance(shapes.plain(text), str) for text in texts):
-        return shapes.count_column(name, title, Role.IDENTITY, 82)
-    return Column(name, title, Role.IDENTITY, importance=85)
-
-
-def _table(columns: list[Column]) -> Table:
-    """The first column of text names the rows, and merges them."""
-    key = next((c for c in columns if c.role is Role.IDENTITY and c.kind is Kind.TEXT), None)
-    ranked = tuple(replace(column, importance=100) if column is key else column for column in columns)
-    return shapes.table_of(OwnTable.name, ranked, (key.name,) if key else ())
+def _filled_width(cells: list[str]) -> int:
+    return max(position for position, cell in enumerate(cells, 1) if cell)
 
 
 def _result(table: Table, cells: Mapping[str, str]) -> Result:
@@ -177,18 +140,16 @@ def _result(table: Table, cells: Mapping[str, str]) -> Result:
     metrics, notes = {}, []
     for column in table.columns:
         text = cells.get(column.title, "")
-        if not text or (column.kind is not Kind.TEXT and text.lower() in _BLANKS):
+        if not text or (column.kind is not Kind.TEXT and text.lower() in own_columns.BLANKS):
             continue
         if column.kind is Kind.TIME:
             labels[column.name] = instant(text)
-        elif text.lower() in ("true", "false") and column.kind is Kind.TEXT:
-            labels[column.name] = text.capitalize()
+        elif column.kind is Kind.TEXT:
+            labels[column.name] = text.capitalize() if text.lower() in ("true", "false") else text
         elif column.role is not Role.METRIC:
-            labels[column.name] = text if column.kind is Kind.TEXT else shapes.plain(text)
+            labels[column.name] = shapes.plain(text)
         elif (value := number(text)) is None:
             notes.append(f"{column.title} is {text!r}")
         else:
-            metrics[column.name] = Metric(
-                value, suspect=None if math.isfinite(value) else "not a finite number"
-            )
+            metrics[column.name] = Metric(value, suspect=None if math.isfinite(value) else shapes.NOT_FINITE)
     return Result(table, labels, metrics, "; ".join(notes))

@@ -8,7 +8,7 @@ from benchtui.formats.rpp import commands, names
 from benchtui.formats.rpp.cases import HIP, IMAGE, MISC, Generation, existing_cases, introduction
 from benchtui.formats.rpp.names import Variant
 from benchtui.formats.rpp.places import Purpose
-from benchtui.formats.rpp.rocprof import Statistics
+from benchtui.formats.rpp.statistics import Statistics
 from benchtui.formats.rpp.transcript import Attempt, Medium, Transcript
 
 T = TypeVar("T")

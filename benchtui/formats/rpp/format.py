@@ -62,7 +62,7 @@ class Rpp(Format):
 
 def _is_statistics(file: File) -> bool:
     is_table = file.named or file.name.lower().endswith((".csv", ".tsv"))
-    return is_table and rocprof.HEADER_WORD in file.head[:1024].lower()
+    return is_table and rocprof.has_header(file.head)
 
 
 def _is_console(file: File) -> bool:

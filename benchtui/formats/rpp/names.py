@@ -53,15 +53,23 @@ def parse(name: str) -> Variant:
     if match := _WITH_LAYOUT.fullmatch(name):
         augmentation, source = match["augmentation"], match["source"]
         target = match["target"] or (source and output_layout(augmentation, source, toggled=False))
-        parameter = (match["parameter"] or "").replace("kSize", "kernelSize") or None
+        parameter = usual_spelling(match["parameter"] or "") or None
         return Variant(
-            augmentation, match["depth"], source, target, parameter, *match.group("api", "backend")
+            augmentation, match["depth"], source, target, parameter, match["api"], match["backend"]
         )
     if match := _WITH_DIMENSIONS.fullmatch(name):
         dimensions = match["dimensions"] or match["late_dimensions"]
         return Variant(match["augmentation"], match["depth"], dimensions, None, match["parameter"] or None)
     match = _WITH_PARAMETER.fullmatch(name)
     return Variant(match["augmentation"], parameter=match["parameter"]) if match else Variant(name)
+
+
+def usual_spelling(parameter: str) -> str:
+    return parameter.replace("kSize", "kernelSize")
+
+
+def depth_numbered(number: int | None) -> str | None:
+    return DEPTHS[number] if number is not None and number < len(DEPTHS) else None
 
 
 def output_layout(augmentation: str, source: str, *, toggled: bool) -> str:

@@ -11,6 +11,7 @@ from benchtui.formats.rpp.checks import JUDGED, Checklist
 from benchtui.formats.rpp.evidence import Evidence
 from benchtui.formats.rpp.parser import Parser
 from benchtui.formats.rpp.places import Purpose
+from benchtui.formats.rpp.statistics import locate
 from benchtui.formats.rpp.transcript import Medium, Transcript
 from benchtui.text import plural
 from benchtui.watch.tree import Folder
@@ -24,7 +25,7 @@ class StatisticsReader(Reader):
         if rocprof.NOT_KERNELS_NAME.search(file.name):
             raise UnreadableError(rocprof.NOT_KERNELS)
         kernels, problem = rocprof.read_kernels(file.read_text(MAX_CSV_BYTES))
-        statistics = rocprof.locate(file.path, file.stamp.mtime, kernels)
+        statistics = locate(file.path, file.stamp.mtime, kernels)
         if statistics.folder:
             part = Part(statistics.home, statistics, offers=(statistics.folder.name,))
         else:

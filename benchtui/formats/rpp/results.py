@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from benchtui.formats.rpp import commands, names
 from benchtui.formats.rpp.columns import KERNELS, TIMINGS
 from benchtui.formats.rpp.evidence import Evidence
-from benchtui.formats.rpp.names import DEPTHS, Variant
+from benchtui.formats.rpp.names import Variant
 from benchtui.formats.rpp.places import Purpose
-from benchtui.formats.rpp.rocprof import Kernel, Statistics
+from benchtui.formats.rpp.rocprof import Kernel
+from benchtui.formats.rpp.statistics import Statistics
 from benchtui.formats.rpp.transcript import Running, Timing
 from benchtui.model import Label, Metric, Result
 
@@ -53,20 +54,18 @@ def kernels(evidence: Evidence) -> Iterator[Result]:
 
 
 def _case_labels(statistics: Statistics, evidence: Evidence) -> dict[str, Label]:
-    suite, layout, name = evidence.suite, statistics.layout, statistics.per_case
-    if name is None:
+    suite, layout, per_case = evidence.suite, statistics.layout, statistics.per_case
+    if per_case is None:
         return {"suite": suite, "backend": evidence.backend, "layout": layout}
-    case = int(name["case"])
-    augmentation = commands.augmentation_of(suite, case, evidence.generation if evidence.raw_logs else None)
-    depth = DEPTHS[int(name["depth"])] if name["depth"] and int(name["depth"]) < len(DEPTHS) else None
-    target = (
-        names.output_layout(augmentation, layout, toggled=True) if layout and name["toggle"] == "1" else None
-    )
-    parameter = name["parameter"] and commands.parameter_text(
-        name["parameter"].replace("kSize", "kernelSize"), int(name["value"])
-    )
-    labels = names.labels(Variant(augmentation, depth, layout, target, parameter), suite, evidence.backend)
-    return {**labels, "case": case, "depth": depth}
+    generation = evidence.generation if evidence.raw_logs else None
+    augmentation = commands.augmentation_of(suite, per_case.case, generation)
+    variant = Variant(augmentation, names.depth_numbered(per_case.depth), layout)
+    if layout and per_case.toggled:
+        variant = variant._replace(target=names.output_layout(augmentation, layout, toggled=True))
+    if per_case.parameter:
+        name, value = per_case.parameter
+        variant = variant._replace(parameter=commands.parameter_text(names.usual_spelling(name), value))
+    return {**names.labels(variant, suite, evidence.backend), "case": per_case.case, "depth": variant.depth}
 
 
 def _metrics(kernel: Kernel) -> dict[str, Metric]:

@@ -1,20 +1,15 @@
 """The kernel statistics of rocprof v1 and v3, and the files in which RPP joins them."""
 
-import csv
+import io
 import math
-import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from benchtui.formats import delimited
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.rpp import places
-from benchtui.formats.rpp.cases import IMAGE
-from benchtui.formats.rpp.places import ResultFolder
 from benchtui.text import plural
 
-HEADER_WORD = "totaldurationns"
 NOT_KERNELS = "rocprof statistics of API calls, copies or domains, not of kernels"
 NOT_KERNELS_NAME = re.compile(
     r"(?:^|[._])(?:(?:hip|hsa|marker|rccl|rocdecode|rocjpeg)_api|domain|hip|hsa|copy|roctx"
@@ -23,14 +18,9 @@ NOT_KERNELS_NAME = re.compile(
 
 _NOT_A_KERNEL = re.compile(r"_*hip[A-Z]\w+|hsa_\w+|[A-Z_]+_API(?:_EXT)?|KERNEL_DISPATCH|MEMORY_[A-Z_]+")
 _NAME_HEADINGS = ("name", "hipkernelname")
-_SEPARATOR = re.compile(r"[,;\t|]")
-_WHOLE_NUMBER = re.compile(r"[0-9]{1,20}(?:[.,]0{1,2})?|[0-9](?:[.,][0-9]+)?[eE]\+?[0-9]{1,2}")
-_SUBFOLDER = re.compile(r"case_\d+|Tensor_P(?:KD|LN)\d|rpp_hip_p(?:kd|ln)\d_\w+")
-_LAYOUT = re.compile(r"Tensor_(P(?:KD|LN)\d)")
-_PER_CASE = re.compile(
-    r"output_case(?P<case>\d{1,9})(?:_bitDepth(?P<depth>\d{1,9}))?(?:_oft(?P<toggle>\d)?)?"
-    r"(?:_(?P<parameter>[A-Za-z]+)(?P<value>\d{1,9}))?"
-)
+_TOTAL = "totaldurationns"
+_COUNTS = ("calls", _TOTAL)
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,20}(?:\.0{1,2})?|[0-9](?:\.[0-9]+)?[eE]\+?[0-9]{1,2}")
 _NANOSECONDS = 1e9
 
 
@@ -48,55 +38,27 @@ class Kernel(NamedTuple):
     group: str | None
 
 
-@dataclass(slots=True)
-class Statistics:
-    path: str
-    written: float
-    kernels: list[Kernel]
-    home: str
-    """The folder of its run, or the file itself if it is not one of RPP's."""
-    folder: ResultFolder | None
-    layout: str | None
-    consolidated: bool
-    per_case: re.Match[str] | None
-
-    @property
-    def suite(self) -> str | None:
-        if self.folder:
-            return self.folder.suite
-        return IMAGE if self.per_case and self.per_case["depth"] else None
-
-
-def locate(path: str, written: float, kernels: list[Kernel]) -> Statistics:
-    home, name = os.path.split(path)
-    while _SUBFOLDER.fullmatch(os.path.basename(home)):
-        home = os.path.dirname(home)
-    folder = places.result_folder(os.path.basename(home))
-    layout = _LAYOUT.search(path, len(home))
-    consolidated, per_case = name.startswith("consolidated_results"), _PER_CASE.match(name)
-    if not (folder or consolidated or per_case):
-        home = path
-    return Statistics(path, written, kernels, home, folder, layout and layout[1], consolidated, per_case)
+def has_header(head: str) -> bool:
+    return _TOTAL in head[:1024].lower()
 
 
 def read_kernels(text: str) -> tuple[list[Kernel], str | None]:
     """The kernels, and what could not be read."""
-    lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
-    headings, separator = _header(lines)
+    found = delimited.find_header(text, lambda cells: _TOTAL in map(_heading, cells))
+    if found is None:
+        raise UnreadableError("has no rocprof header with commas, semicolons, tabs or bars between its names")
+    rows, bad_lines = _rows(text, *found)
+    # Only the counts tell, since a spreadsheet may sum or average the other columns.
+    counts = [{heading: row[heading] for heading in ("name", *_COUNTS)} for row in rows.values()]
+    if delimited.ends_in_totals(counts):
+        rows.popitem()
     kernels: list[Kernel] = []
-    bad_lines = []
     group = None
-    for number, line in lines:
+    for line, row in rows.items():
         try:
-            # Line by line, so that a quote that is never closed costs one row.
-            cells = _cells(line, separator)
-            if not any(cells) or _headings(cells) == headings:
-                continue
-            if len(cells) < len(headings) or any(cells[len(headings) :]):
-                raise ValueError("not as many cells as headings")
-            kernel = _kernel(dict(zip(headings, cells, strict=False)), separator, group)
-        except (ValueError, csv.Error):
-            bad_lines.append(number)
+            kernel = _kernel(row, group)
+        except ValueError:
+            bad_lines.append(line)
             continue
         if kernel.calls:
             kernels.append(kernel)
@@ -107,47 +69,65 @@ def read_kernels(text: str) -> tuple[list[Kernel], str | None]:
     if not bad_lines:
         return kernels, None
     return kernels, (
-        f"{plural(len(bad_lines), 'row')} not understood, the first at line {bad_lines[0]}: "
+        f"{plural(len(bad_lines), 'row')} not understood, the first at line {min(bad_lines)}: "
         "expected a name and a plain number under each other heading"
     )
 
 
-def _header(lines: Iterator[tuple[int, str]]) -> tuple[list[str], str]:
-    for number, line in lines:
-        if HEADER_WORD in line.lower() and (separator := _SEPARATOR.search(line)):
-            headings = _headings(_cells(line, separator[0]))
-            if missing := {"name", "calls", HEADER_WORD, "averagens"}.difference(headings):
-                raise UnreadableError(f"the header at line {number} lacks {', '.join(sorted(missing))}")
-            return headings, separator[0]
-    raise UnreadableError("has no rocprof header with commas, semicolons, tabs or bars between its names")
+def _rows(text: str, skipped: int, separator: str) -> tuple[dict[int, dict[str, str]], list[int]]:
+    """The rows by line, with decimal points, and the lines that do not fit the header."""
+    header, *lines = io.StringIO(text, newline=None).readlines()[skipped:]
+    headings = _headings(delimited.split(header, separator))
+    if missing := {"name", *_COUNTS, "averagens"}.difference(headings):
+        raise UnreadableError(f"the header at line {skipped + 1} lacks {', '.join(sorted(missing))}")
+    rows, bad_lines = {}, []
+    # Line by line, so that a quote that is never closed costs one row.
+    for number, line in enumerate(lines, skipped + 2):
+        cells = delimited.split(line, separator)
+        if not line.strip(f'{separator}" \t\n') or _headings(cells) == headings:
+            continue
+        if len(cells) < len(headings) or any(cells[len(headings) :]):
+            bad_lines.append(number)
+            continue
+        rows[number] = {
+            heading: cell if heading == "name" or separator == "," else cell.replace(",", ".")
+            for heading, cell in zip(headings, cells, strict=False)
+        }
+    return rows, bad_lines
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+def _heading(cell: str) -> str:
+    return cell.lower().replace(" ", "")
 
 
-def _headings(cells: list[str]) -> list[str]:
-    headings = [cell.lower().replace(" ", "") for cell in cells]
+def _headings(cells: Sequence[str]) -> list[str]:
+    headings = [*map(_heading, cells)]
     while headings and not headings[-1]:
         headings.pop()
     return ["name" if heading in _NAME_HEADINGS else heading for heading in headings]
 
 
-def _kernel(row: dict[str, str], separator: str, group: str | None) -> Kernel:
+def _kernel(row: Mapping[str, str], group: str | None) -> Kernel:
     def number(heading: str) -> float:
-        value = float(row[heading] if separator == "," else row[heading].replace(",", "."))
+        value = float(row[heading])
         if not 0 <= value < math.inf:
             raise ValueError("not a duration or a share")
         return value
 
-    def optional(heading: str, divisor: float = _NANOSECONDS) -> float | None:
-        return number(heading) / divisor if row.get(heading) else None
+    def optional_seconds(heading: str) -> float | None:
+        return number(heading) / _NANOSECONDS if row.get(heading) else None
 
-    # These two are counts, so `1.000` or `1,000` is a spreadsheet's grouping, which must not read as 1.
-    if not (row["name"] and all(_WHOLE_NUMBER.fullmatch(row[count]) for count in ("calls", HEADER_WORD))):
+    # In a count, `1.000` or `1,000` is a spreadsheet's grouping, which must not read as 1.
+    if not (row["name"] and all(_WHOLE_NUMBER.fullmatch(row[heading]) for heading in _COUNTS)):
         raise ValueError("not a whole number")
-    total, average = number(HEADER_WORD) / _NANOSECONDS, number("averagens") / _NANOSECONDS
-    spread = optional("minns"), optional("maxns"), optional("stddev")
     return Kernel(
-        row["name"], int(number("calls")), total, average, optional("percentage", 1), *spread, group
+        row["name"],
+        calls=int(number("calls")),
+        total=number(_TOTAL) / _NANOSECONDS,
+        average=number("averagens") / _NANOSECONDS,
+        share=number("percentage") if row.get("percentage") else None,
+        min=optional_seconds("minns"),
+        max=optional_seconds("maxns"),
+        sd=optional_seconds("stddev"),
+        group=group,
     )

@@ -11,7 +11,7 @@ from benchtui.formats.rpp.checks import Checklist
 from benchtui.formats.rpp.coverage import Coverage
 from benchtui.formats.rpp.evidence import Evidence, first
 from benchtui.formats.rpp.places import Purpose
-from benchtui.formats.rpp.rocprof import Statistics
+from benchtui.formats.rpp.statistics import Statistics
 from benchtui.formats.rpp.transcript import Medium, Stage, Transcript
 from benchtui.model import Fields, Label, Log, Run, Section, Status, Verdict
 from benchtui.text import plural

@@ -61,3 +61,17 @@ def test_a_spreadsheet_export(write, read):
         [(4.5e-9, 62.5)],
         [],
     )
+
+
+@pytest.mark.parametrize(
+    ("last", "kernels"),
+    [
+        ("Total,5,30,12,100", ["a", "b"]),
+        ("Total,5,30,6,50", ["a", "b"]),
+        ("Sum,5,30,,", ["a", "b"]),
+        ("sum,5,20,4,40", ["a", "b", "sum"]),
+    ],
+)
+def test_a_row_of_totals_is_no_kernel_but_a_kernel_may_have_its_name(write, read, last, kernels):
+    found = read(write("results.stats.csv", HEADER, "a,1,6,6,20", "b,4,24,6,80", last))
+    assert ([row["kernel"] for row in found.kernels], found.problems) == (kernels, [])

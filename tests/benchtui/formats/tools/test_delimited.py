@@ -58,8 +58,14 @@ def test_each_column_may_have_its_own_mark():
     assert cells('a,b\n0.25,"0,1"\n') == [{"a": "0.25", "b": "0,1"}]
 
 
-def test_a_row_of_totals_is_no_result():
-    assert cells("a,b,c\nx,1,y\nTotal,1,\n") == [{"a": "x", "b": "1", "c": "y"}]
+@pytest.mark.parametrize("totals", ["Total,4,", "TOTAL,4,0.33", "Grand total,,0.3301"])
+def test_a_row_of_totals_is_no_result(totals):
+    assert [row["a"] for row in cells(f"a,b,c\nx,1,0.11\ny,3,0.22\n{totals}\n")] == ["x", "y"]
+
+
+@pytest.mark.parametrize("last", ["Sum,5,", "Sum,4,0.9", "z,4,0.33"])
+def test_a_row_is_a_total_only_by_both_its_name_and_its_numbers(last):
+    assert len(cells(f"a,b,c\nx,1,0.11\ny,3,0.22\n{last}\n")) == 3
 
 
 def test_bad_rows_are_named():

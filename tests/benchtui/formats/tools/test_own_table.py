@@ -53,6 +53,12 @@ def test_a_word_among_figures_is_a_note(tmp_path):
     assert (found.column("time"), found.rows[1]["note"]) == ([1.5, None, 2], "time is 'timeout'")
 
 
+@pytest.mark.parametrize(("total", "note"), [(3.5, "the sum of the rows above"), (4, None)])
+def test_a_total_stays_and_says_if_it_is_the_sum(tmp_path, total, note):
+    found = read(tmp_path / "a.csv", f"stage,time\nload,1.5\nrun,2\ntotal,{total}\n")
+    assert (found.column("time"), found.column("note")) == ([1.5, 2, total], [None, None, note])
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
