@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import errors
 
@@ -54,6 +53,7 @@ _CUT_SHORT = {
 }
 # ctest writes these as skipped, and counts them as failed.
 _COULD_NOT_START = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
+_NO_REASON = "no reason given"
 _MESSAGE_CHARACTERS = 400
 _TEXT_CHARACTERS = 20_000
 _FAILURES_IN_DETAIL = 50
@@ -77,13 +77,18 @@ class _Element:
     line: int
     text: str = ""
     children: list["_Element"] = field(default_factory=list)
-    """Of a test case: all that is inside it, at any depth."""
+    """Of a test case: all that is inside it, at any depth. Of the root: its own suites."""
 
     def get(self, name: str) -> str:
         return self.attributes.get(name, "")
 
     def find(self, *tags: str) -> list["_Element"]:
         return [child for child in self.children if child.tag in tags]
+
+
+class _Outcome(NamedTuple):
+    verdict: Verdict
+    message: str = ""
 
 
 class _Report:
@@ -120,6 +125,8 @@ class _Report:
             self._case = element
         elif element.tag in ("testsuites", "testsuite"):
             self.suites.append(element)
+            if len(self._open) == 2:
+                self._open[0].children.append(element)
 
     def data(self, text: str) -> None:
         if self._case and len(self._open[-1].text) < _TEXT_CHARACTERS:
@@ -132,6 +139,15 @@ class _Report:
 
     def first(self, attribute: str) -> str | None:
         return next(filter(None, (suite.get(attribute) for suite in self.suites)), None)
+
+    @property
+    def seconds(self) -> float | None:
+        """The root need not state its time."""
+        root = self.suites[0]
+        if root.get("time"):
+            return number(root.get("time"))
+        times = [time for suite in root.children if (time := number(suite.get("time"))) is not None]
+        return sum(times) if times else None
 
     @property
     def tool(self) -> str:
@@ -150,18 +166,16 @@ class _ReportReader(Reader):
         run, tool = new_run(Junit.name, file), report.tool
         suites = [None if tool == "ctest" else label(case.get("classname")) for case in report.cases]
         run.checks = [
-            Check(case.get("name"), verdict, {"suite": suite, "tool": tool}, message, file.path, case.line)
-            for case, suite, (verdict, message) in zip(
-                report.cases, suites, map(_outcome, report.cases), strict=True
-            )
+            _check(case, {"suite": suite, "tool": tool}, file.path)
+            for case, suite in zip(report.cases, suites, strict=True)
         ]
         run.results = _results(report.cases, suites)
         run.labels = {"tool": tool, "suite": _shared_package(suites)}
         run.context = {"host": report.first("hostname")}
-        run.started, run.seconds = instant(report.first("timestamp")), number(report.first("time"))
+        run.started, run.seconds = instant(report.first("timestamp")), report.seconds
         run.detail = partial(_detail, file.path)
         note_failures(run, "test")
-        if run.note:
+        if any(check.verdict is Verdict.FAILED for check in run.checks):
             run.status = Status.FAILED
         elif not run.checks:
             run.note = "no test was run"
@@ -172,30 +186,45 @@ class _ReportReader(Reader):
         yield Update({run.id: run}, whole=True, problem=report.problem)
 
 
+def _check(case: _Element, labels: dict[str, Label], path: str) -> Check:
+    verdict, message = _outcome(case)
+    return Check(case.get("name"), verdict, labels, message, path, case.line)
+
+
 def _shared_package(suites: list[str | None]) -> str | None:
-    levels = zip(*(suite.split(".") for suite in set(suites) if suite), strict=False)
-    return ".".join(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)) or None
+    shared = []
+    for names in zip(*(suite.split(".") for suite in set(suites) if suite), strict=False):
+        if len(set(names)) > 1:
+            break
+        shared.append(names[0])
+    return ".".join(shared) or None
 
 
-def _outcome(case: _Element) -> tuple[Verdict, str]:
+def _outcome(case: _Element) -> _Outcome:
     output = "".join(child.text for child in case.find("system-out"))
     if failures := case.find("failure", "error"):
-        said = [failure.get("message") or failure.text for failure in failures]
-        if said[0] == "collection failure":
-            said[0] += ": " + failures[0].text.strip().rpartition("\n")[2].removeprefix("E ")
-        return Verdict.FAILED, _one_line("; ".join(filter(None, said)) or output) or "no reason given"
+        return _Outcome(Verdict.FAILED, _one_line(_reasons(failures) or output) or _NO_REASON)
     if skips := case.find("skipped"):
         reason = _one_line(skips[0].get("message") or skips[0].text)
         if reason.startswith(_COULD_NOT_START) and case.get("status") == "notrun":
-            return Verdict.FAILED, _one_line(output) or reason
-        return Verdict.SKIPPED, f"expected failure: {reason}" if "xfail" in skips[0].get("type") else reason
+            return _Outcome(Verdict.FAILED, _one_line(output) or reason)
+        is_expected = "xfail" in skips[0].get("type")
+        return _Outcome(Verdict.SKIPPED, f"expected failure: {reason}" if is_expected else reason)
     if case.get("status") == "disabled" or case.get("result") == "suppressed":
-        return Verdict.SKIPPED, "disabled"
+        return _Outcome(Verdict.SKIPPED, "disabled")
     if case.get("status") == "notrun" or case.get("result") == "skipped":
-        return Verdict.SKIPPED, "not run"
+        return _Outcome(Verdict.SKIPPED, "not run")
     if case.get("status") == "fail":
-        return Verdict.FAILED, _one_line(output) or "no reason given"
-    return Verdict.PASSED, ""
+        return _Outcome(Verdict.FAILED, _one_line(output) or _NO_REASON)
+    return _Outcome(Verdict.PASSED)
+
+
+def _reasons(failures: list[_Element]) -> str:
+    reasons = [failure.get("message") or failure.text for failure in failures]
+    if reasons[0] == "collection failure":  # pytest gives the cause only at the end of the traceback.
+        _, _, last_line = failures[0].text.strip().rpartition("\n")
+        reasons[0] += ": " + last_line.removeprefix("E ")
+    return "; ".join(filter(None, reasons))
 
 
 def _readable(text: str) -> str:
@@ -210,10 +239,7 @@ def _one_line(text: str) -> str:
 
 def _results(cases: list[_Element], suites: list[str | None]) -> list[Result]:
     """Only cases that record numbers are results: the time that a test took is no benchmark."""
-    recorded = [
-        {p.get("name"): value for p in case.find("property") if (value := number(p.get("value"))) is not None}
-        for case in cases
-    ]
+    recorded = [*map(_numeric_properties, cases)]
     names = shapes.free_names((key for found in recorded for key in found), [c.name for c in TABLE.columns])
     columns = tuple(shapes.metric_column(name, key, None, 60) for key, name in names.items())
     results = []
@@ -223,21 +249,26 @@ def _results(cases: list[_Element], suites: list[str | None]) -> list[Result]:
         metrics = {names[key]: Metric(value) for key, value in found.items()}
         if seconds := number(case.get("time")):
             metrics["duration"] = Metric(seconds)
-        note = "the test failed" if _outcome(case)[0] is Verdict.FAILED else ""
+        note = "the test failed" if _outcome(case).verdict is Verdict.FAILED else ""
         results.append(Result(TABLE, {"suite": suite, "test": case.get("name")}, metrics, note, columns))
     return results
 
 
+def _numeric_properties(case: _Element) -> dict[str, float]:
+    properties = ((each.get("name"), number(each.get("value"))) for each in case.find("property"))
+    return {name: value for name, value in properties if value is not None}
+
+
 def _detail(path: str) -> list[Section]:
     cases = _Report(read_text(path, MAX_BYTES)).cases
-    failed = [case for case in cases if _outcome(case)[0] is Verdict.FAILED]
+    failed = [case for case in cases if _outcome(case).verdict is Verdict.FAILED]
     sections: list[Section] = []
     for case in failed[:_FAILURES_IN_DETAIL]:
         told = case.find("failure", "error", "system-out", "system-err")
         text = "\n".join(filter(None, (child.text.strip() or child.get("message") for child in told)))
-        sections.append(Prose(case.get("name"), _readable(text) or "no reason given", alarming=True))
+        sections.append(Prose(case.get("name"), _readable(text) or _NO_REASON, alarming=True))
     rows: list[list[Label]] = [
-        [case.get("classname"), case.get("name"), _outcome(case)[0].value, number(case.get("time"))]
+        [case.get("classname"), case.get("name"), _outcome(case).verdict.value, number(case.get("time"))]
         for case in cases
     ]
     columns = (_SUITE, _TEST, Column("verdict", "Verdict", Role.INFO), _DURATION)

@@ -40,6 +40,12 @@ def test_numeric_properties_are_results(tmp_path):
     assert read(tmp_path / "r.xml", suite(case(inside), case())).column("diff") == [0.5]
 
 
+@pytest.mark.parametrize(("root", "seconds"), [("<testsuites>", 5), ('<testsuites time="3.5">', 3.5)])
+def test_a_run_took_as_long_as_all_its_suites(tmp_path, root, seconds):
+    suites = f'<testsuite time="2">{case()}</testsuite><testsuite time="3"><testsuite time="1"/></testsuite>'
+    assert read(tmp_path / "r.xml", f"{root}{suites}</testsuites>").run.seconds == seconds
+
+
 def test_a_file_cut_anywhere_keeps_its_whole_cases(tmp_path):
     text = suite(case("<failure><![CDATA[é]]></failure>"), case())
     for cut in range(text.index("<testcase"), len(text), 3):
