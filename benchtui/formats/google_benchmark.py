@@ -33,7 +33,7 @@ _BOOKKEEPING = frozenset(
     {"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations"}
 )
 _AGGREGATE_SUFFIX = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)")
-_ARGUMENT = re.compile(r"(?:(\w+):)?(-?\d{1,15})")
+_ARGUMENT = re.compile(r"(?:(?P<name>\w+):)?(?P<value>-?\d{1,15})")
 _VOLATILE = ("date", "load_avg", "caches", "json_schema_version")
 
 
@@ -80,10 +80,9 @@ class _Benchmark:
         samples = [value for entry in self.repetitions if (value := _value(entry, key)) is not None]
         if samples:
             return shapes.from_samples(samples)
-        mean, sd, median, low, high = (
-            _value(self.aggregates.get(name, {}), key) for name in ("mean", "stddev", "median", "min", "max")
-        )
-        return None if mean is None else Metric(mean, sd, median, low, high, self.count)
+        statistics = {name: _value(entry, key) for name, entry in self.aggregates.items()}
+        metric = shapes.from_statistics(statistics)
+        return metric and metric._replace(n=self.count)
 
     @property
     def count(self) -> int | None:
@@ -115,15 +114,18 @@ class _ReportReader(DocumentReader):
                 results.append(Result(TABLE, labels, {}, f"{verdict}: {message}", columns))
         run.results, run.checks = results, checks
         note_failures(run, "benchmark")
+        _describe(run, mapping(document.get("context")), complexity)
 
-        context = mapping(document.get("context"))
-        run.started = instant(context.get("date"))
-        run.labels = {"program": label(re.split(r"[/\\]", str(context.get("executable") or ""))[-1])}
-        steady = {key: value for key, value in context.items() if key not in _VOLATILE}
-        run.context = {"host" if key == "host_name" else key: text for key, text in flatten(steady)}
-        system = flatten({**context, "caches": dict(enumerate(items(context.get("caches"))))})
-        sections = [Fields("Complexity", complexity), Fields("System", system)]
-        run.detail = [section for section in sections if section.pairs].copy
+
+def _describe(run: Run, context: Record, complexity: list[tuple[str, str]]) -> None:
+    run.started = instant(context.get("date"))
+    *_, program = re.split(r"[/\\]", str(context.get("executable") or ""))
+    run.labels = {"program": label(program)}
+    steady = {key: value for key, value in context.items() if key not in _VOLATILE}
+    run.context = {"host" if key == "host_name" else key: text for key, text in flatten(steady)}
+    system = flatten({**context, "caches": dict(enumerate(items(context.get("caches"))))})
+    sections = [Fields("Complexity", complexity), Fields("System", system)]
+    run.detail = [section for section in sections if section.pairs].copy
 
 
 def _gather(entries: Sequence[Record]) -> tuple[dict[str, _Benchmark], list[tuple[str, str]]]:
@@ -134,7 +136,7 @@ def _gather(entries: Sequence[Record]) -> tuple[dict[str, _Benchmark], list[tupl
         # Old versions mark an aggregate by its name alone.
         is_unmarked = "run_name" not in entry and entry.get("run_type") != "iteration"
         if is_unmarked and (suffixed := _AGGREGATE_SUFFIX.fullmatch(name)):
-            name, aggregate = suffixed[1], suffixed[2]
+            name, aggregate = suffixed.groups()
         if "big_o" in entry:
             complexity.append((name, f"O({entry['big_o']})"))
         elif "rms" in entry:
@@ -149,10 +151,10 @@ def _gather(entries: Sequence[Record]) -> tuple[dict[str, _Benchmark], list[tupl
 def _arguments(name: str) -> dict[str, str]:
     """The numbers in a name, to plot against: `arg`, `arg2`, and `arg_n` for `n:64`."""
     found = [*filter(None, map(_ARGUMENT.fullmatch, name.split("/")[1:]))]
-    bare = [match[2] for match in found if not match[1]]
+    bare = [match["value"] for match in found if not match["name"]]
     return {
         **{f"arg{place}" if place > 1 else "arg": value for place, value in enumerate(bare, 1)},
-        **{f"arg_{match[1]}": match[2] for match in found if match[1]},
+        **{f"arg_{match['name']}": match["value"] for match in found if match["name"]},
     }
 
 

@@ -1,10 +1,12 @@
 """hyperfine's `--export-json`."""
 
+from collections.abc import Mapping
+
 from benchtui.formats import shapes
 from benchtui.formats.base import File, Format, Reader
 from benchtui.formats.documents import DocumentReader, Record, holds_object, note_failures
 from benchtui.formats.values import items, label, mapping, number
-from benchtui.model import Better, Check, Column, Kind, Metric, Result, Role, Run, Verdict
+from benchtui.model import Better, Check, Column, Kind, Label, Metric, Result, Role, Run, Table, Verdict
 
 _COMMAND = Column("command", "Command", Role.IDENTITY, importance=100)
 _FIGURES = (
@@ -37,39 +39,60 @@ class _ExportReader(DocumentReader):
         scans = [mapping(entry.get("parameters")) for entry in entries]
         scanned, columns = shapes.own_labels(scans, (_COMMAND, *_FIGURES), Role.IDENTITY, 70)
         table = shapes.table_of(run.format, (_COMMAND, *columns, *_FIGURES), ("command",))
-        results, checks = [], []
-        for entry, parameters in zip(entries, scanned, strict=True):
-            command, codes = str(entry["command"]), items(entry.get("exit_codes"))
-            bad = [code for code in codes if number(code) != 0]
-            failure = _failure(bad, len(codes))
-            labels = {**parameters, "command": command, "runs": len(items(entry.get("times"))) or None}
-            labels["failed_runs"] = len(bad) if codes else None
-            metrics = _metrics(entry, failure)
-            results.append(Result(table, labels, metrics, failure or ("" if metrics else "no mean")))
-            verdict = Verdict.FAILED if bad else Verdict.PASSED if codes and metrics else Verdict.UNCHECKED
-            scan = " ".join(f"{name}={value}" for name, value in sorted(parameters.items()))
-            checks.append(Check(command, verdict, {"parameters": label(scan)}, failure, run.path))
-        run.results, run.checks = results, checks
-        run.labels = {"program": ", ".join(dict.fromkeys(check.name.partition(" ")[0] for check in checks))}
+        pairs = [*zip(entries, scanned, strict=True)]
+        run.results = [_result(table, entry, parameters) for entry, parameters in pairs]
+        run.checks = [_check(entry, parameters, run.path) for entry, parameters in pairs]
+        programs = (check.name.partition(" ")[0] for check in run.checks)
+        run.labels = {"program": ", ".join(dict.fromkeys(programs))}
         note_failures(run, "command")
 
 
-def _failure(bad_codes: list[object], runs: int) -> str:
+def _result(table: Table, entry: Record, parameters: Mapping[str, Label]) -> Result:
+    labels = {
+        **parameters,
+        "command": str(entry["command"]),
+        "runs": len(items(entry.get("times"))) or None,
+        "failed_runs": len(_bad_codes(entry)) if _exit_codes(entry) else None,
+    }
+    metrics = _metrics(entry)
+    return Result(table, labels, metrics, _failure(entry) or ("" if metrics else "no mean"))
+
+
+def _check(entry: Record, parameters: Mapping[str, Label], path: str) -> Check:
+    if failure := _failure(entry):
+        verdict = Verdict.FAILED
+    elif _exit_codes(entry) and number(entry.get("mean")) is not None:
+        verdict = Verdict.PASSED
+    else:
+        verdict = Verdict.UNCHECKED
+    scan = " ".join(f"{name}={value}" for name, value in sorted(parameters.items()))
+    return Check(str(entry["command"]), verdict, {"parameters": label(scan)}, failure, path)
+
+
+def _exit_codes(entry: Record) -> list[object]:
+    """None stands for a signal."""
+    return items(entry.get("exit_codes"))
+
+
+def _bad_codes(entry: Record) -> list[object]:
+    return [code for code in _exit_codes(entry) if number(code) != 0]
+
+
+def _failure(entry: Record) -> str:
+    bad_codes = _bad_codes(entry)
     if not bad_codes:
         return ""
     how = "a signal" if bad_codes[0] is None else f"exit code {bad_codes[0]}"
-    return f"{len(bad_codes)} of {runs} runs ended with {how}"
+    return f"{len(bad_codes)} of {len(_exit_codes(entry))} runs ended with {how}"
 
 
-def _metrics(entry: Record, failure: str) -> dict[str, Metric]:
-    mean, sd, median, low, high = (
-        number(entry.get(key)) for key in ("mean", "stddev", "median", "min", "max")
-    )
-    if mean is None:
+def _metrics(entry: Record) -> dict[str, Metric]:
+    time = shapes.from_statistics(entry)
+    if time is None:
         return {}
     times = shapes.samples_of(entry.get("times"))
     # A command that fails is still timed, but may not have done its work.
-    time = Metric(mean, sd, median, low, high, len(times) or None, times or None, failure or None)
+    time = time._replace(n=len(times) or None, samples=times or None, suspect=_failure(entry) or None)
     metrics = {"time": shapes.doubted(time)}
     for name, key in (("user", "user"), ("system_time", "system")):
         if (seconds := number(entry.get(key))) is not None:

@@ -96,25 +96,32 @@ class LineReader(Reader):
         self._offset += len(chunk)
         self._first_bytes += chunk[: _LANDMARK_BYTES - len(self._first_bytes)]
         self._last_bytes = (self._last_bytes + chunk[-_LANDMARK_BYTES:])[-_LANDMARK_BYTES:]
-        text = self._tail + self._decoder.decode(chunk)
+        text = self._without_overlong_line(self._tail + self._decoder.decode(chunk))
+        ended, newline, self._tail = text.rpartition("\n")
+        if newline:
+            lines = _split_lines(self.prepare(ended))
+            parser.feed(lines, self._line_count + 1)
+            self._line_count += len(lines)
+
+    def _without_overlong_line(self, text: str) -> str:
         # A chunk is shorter than the limit, so only the line that it continues can pass it.
         first_end = text.find("\n")
         first_length = len(text) if first_end < 0 else first_end
-        if self._overlong or first_length > MAX_LINE_CHARACTERS:
-            self._first_overlong = self._first_overlong or self._line_count + 1
-            self._overlong = first_end < 0
-            text = text[first_length:]
-        whole, newline, self._tail = text.rpartition("\n")
-        if newline:
-            whole = self.prepare(whole)
-            whole = (whole + "\n").replace("\r\n", "\n") if "\r" in whole else whole + "\n"
-            lines = whole.split("\n")[:-1]
-            if "\r" in whole:
-                lines = [line.rstrip("\r") for line in lines]
-            parser.feed(lines, self._line_count + 1)
-            self._line_count += len(lines)
+        if not self._overlong and first_length <= MAX_LINE_CHARACTERS:
+            return text
+        self._first_overlong = self._first_overlong or self._line_count + 1
+        self._overlong = first_end < 0
+        return text[first_length:]
 
     def _problem(self, parser: LineParser) -> str | None:
         if self._first_overlong is None:
             return parser.problem()
         return f"line {self._first_overlong} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
+
+
+def _split_lines(text: str) -> list[str]:
+    """Not `splitlines`, since only a line feed ends a line. Carriage returns before it go too."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").rstrip("\r")
+    lines = text.split("\n")
+    return [line.rstrip("\r") for line in lines] if "\r" in text else lines

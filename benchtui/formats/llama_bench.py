@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from benchtui.formats import delimited, shapes
 from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
@@ -45,6 +46,8 @@ _RECORD_START = re.compile(r'\{\s*(?:"|\Z)')
 _FIRST_RECORD = re.compile(r'(?:^|\r)[ \t\[]*\{\s*"', re.MULTILINE)
 _BRACKET_LINE = re.compile(r"^[ \t]*(\]?)(\[?)[ \t]*$", re.MULTILINE)
 _MOST_BAD_RECORDS = 100
+_MOST_RESCANNED = 20 * delimited.MAX_BYTES
+"""Each bad record costs a pass over the text, to find its line."""
 
 _CONTEXT = ("build_commit", "build_number", "cpu_info", "gpu_info", "backends")
 _OLD_BACKEND_FLAGS = ("cuda", "opencl", "vulkan", "kompute", "metal", "sycl", "rpc", "blas", "gpu_blas")
@@ -86,33 +89,39 @@ class _Command:
     is_closed: bool = True
 
 
+class _Row(NamedTuple):
+    record: Record
+    result: Result
+
+
 class _OutputReader(Reader):
     def read(self, file: File) -> Iterator[Update]:
         text = file.read_text(delimited.MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
-        commands, bad_lines = (_from_csv if delimited.find_header(text, _IS_HEADER) else _from_json)(text)
-        records = [record for command in commands for record in command.records]
-        if not records and (bad_lines or not commands or commands[-1].is_closed):
-            raise UnreadableError(delimited.left_out(bad_lines) or "holds no results")
-        models = _model_names({str(record.get("model_filename") or "") for record in records})
-        settings = shapes.free_names(
-            (
-                key
-                for record in records
-                for key in record
-                if key not in _NOT_SETTINGS and key not in _DECLARED
-            ),
-            _DECLARED,
-        )
-        runs: list[Run] = []
-        for command in commands:
-            for rows in _split([(record, _result(record, models, settings)) for record in command.records]):
-                runs.append(_run(new_run(LlamaBench.name, file, len(runs)), rows))
-            if not command.is_closed:
-                if not command.records:
-                    runs.append(new_run(LlamaBench.name, file, len(runs)))
-                mark_unclosed(runs[-1])
-                runs[-1].may_continue = command is commands[-1]
-        yield Update({run.id: run for run in runs}, whole=True, problem=delimited.left_out(bad_lines))
+        is_csv = delimited.find_header(text, _IS_HEADER)
+        commands, bad_lines = _from_csv(text) if is_csv else _from_json(text)
+        problem = delimited.left_out(bad_lines)
+        has_records = any(command.records for command in commands)
+        if not has_records and (problem or commands[-1].is_closed):
+            raise UnreadableError(problem or "holds no results")
+        yield Update({run.id: run for run in _runs(file, commands)}, whole=True, problem=problem)
+
+
+def _runs(file: File, commands: Sequence[_Command]) -> list[Run]:
+    records = [record for command in commands for record in command.records]
+    models = _model_names({*map(_model_path, records)})
+    keys = (key for record in records for key in record if key not in _NOT_SETTINGS and key not in _DECLARED)
+    settings = shapes.free_names(keys, _DECLARED)
+    runs: list[Run] = []
+    for command in commands:
+        rows = [_Row(record, _result(record, models, settings)) for record in command.records]
+        for rows_of_run in _split_appended(rows):
+            runs.append(_run(file, len(runs), rows_of_run))
+        if not command.is_closed:
+            if not rows:
+                runs.append(new_run(LlamaBench.name, file, len(runs)))
+            mark_unclosed(runs[-1])
+            runs[-1].may_continue = command is commands[-1]
+    return runs
 
 
 def _from_csv(text: str) -> tuple[list[_Command], dict[int, str]]:
@@ -126,7 +135,8 @@ def _from_csv(text: str) -> tuple[list[_Command], dict[int, str]]:
         else:
             commands.setdefault(row.section, _Command()).records.append(record)
     found = [*commands.values()] or [_Command(is_closed=False)]
-    found[-1].is_closed &= not sheet.is_cut
+    if sheet.is_cut:
+        found[-1].is_closed = False
     return found, sheet.bad_lines
 
 
@@ -136,11 +146,7 @@ def _from_json(text: str) -> tuple[list[_Command], dict[int, str]]:
     position = 0
     while True:
         found = _RECORD_START.search(text, position)
-        between = text[position : found.start() if found else len(text)]
-        for closing, opening in _BRACKET_LINE.findall(between):
-            commands[-1].is_closed |= bool(closing)
-            if opening:
-                commands.append(_Command(is_closed=False))
+        _follow_brackets(text[position : found.start() if found else len(text)], commands)
         if found is None:
             return commands, bad_lines
         try:
@@ -155,12 +161,24 @@ def _from_json(text: str) -> tuple[list[_Command], dict[int, str]]:
             commands[-1].records.append(record)
             continue
         bad_lines[text.count("\n", 0, found.start()) + 1] = fault
-        if len(bad_lines) > _MOST_BAD_RECORDS or len(text) * len(bad_lines) > 20 * delimited.MAX_BYTES:
+        if len(bad_lines) > _MOST_BAD_RECORDS or len(text) * len(bad_lines) > _MOST_RESCANNED:
             raise UnreadableError(f"too damaged to read: {delimited.left_out(bad_lines)}")
+
+
+def _follow_brackets(between_records: str, commands: list[_Command]) -> None:
+    for closing, opening in _BRACKET_LINE.findall(between_records):
+        if closing:
+            commands[-1].is_closed = True
+        if opening:
+            commands.append(_Command(is_closed=False))
 
 
 def _fault(record: Record) -> str | None:
     return next((f"{key} is not a number" for key in _SIGNS if number(record.get(key)) is None), None)
+
+
+def _model_path(record: Record) -> str:
+    return str(record.get("model_filename") or "")
 
 
 def _model_names(paths: set[str]) -> dict[str, str]:
@@ -199,8 +217,12 @@ def _result(record: Record, models: Mapping[str, str], settings: Mapping[str, st
         if column.role is not Role.METRIC
     }
     prompt, generated, depth = (count(record.get(key)) or 0 for key in ("n_prompt", "n_gen", "n_depth"))
-    labels |= {"model": models[str(record.get("model_filename") or "")], "n_depth": depth}
-    labels |= {"test": _test_name(prompt, generated, depth), "backends": _context(record)["backends"]}
+    labels |= {
+        "model": models[_model_path(record)],
+        "n_depth": depth,
+        "test": _test_name(prompt, generated, depth),
+        "backends": _context(record)["backends"],
+    }
     columns = []
     for key, name in settings.items():
         value = _setting(record.get(key))
@@ -223,22 +245,25 @@ def _metric(record: Record, unit: str, scale: float) -> Metric | None:
     return metric._replace(value=mean * scale, sd=None if sd is None or metric.n == 1 else sd * scale)
 
 
-def _split(rows: Sequence[tuple[Record, Result]]) -> list[list[tuple[Record, Result]]]:
+def _split_appended(rows: Sequence[_Row]) -> list[list[_Row]]:
     """JSON lines do not mark an appended run. It starts where a test comes again, or the build changes."""
-    runs: list[list[tuple[Record, Result]]] = []
+    runs: list[list[_Row]] = []
     seen: set[object] = set()
-    for record, result in rows:
-        identity = tuple(result.labels.items())
-        if not runs or identity in seen or _context(record) != _context(runs[-1][0][0]):
+    build = None
+    for row in rows:
+        identity, context = tuple(row.result.labels.items()), _context(row.record)
+        if identity in seen or context != build:
             runs.append([])
-            seen.clear()
+            seen, build = set(), context
         seen.add(identity)
-        runs[-1].append((record, result))
+        runs[-1].append(row)
     return runs
 
 
-def _run(run: Run, rows: Sequence[tuple[Record, Result]]) -> Run:
-    records, run.results = [record for record, _ in rows], [result for _, result in rows]
+def _run(file: File, sequence: int, rows: Sequence[_Row]) -> Run:
+    run = new_run(LlamaBench.name, file, sequence)
+    run.results = [row.result for row in rows]
+    records = [row.record for row in rows]
     time = str(records[0].get("test_time"))
     run.started = instant(f"{time}Z") or instant(time)
     run.labels = {"model": ", ".join(dict.fromkeys(str(result.labels["model"]) for result in run.results))}

@@ -77,14 +77,13 @@ def _result(entry: Record, extras: dict[str, Label], columns: tuple[Column, ...]
         "rounds": rounds,
         "iterations": count(stats.get("iterations")),
     }
-    mean, sd, median, low, high = (
-        number(stats.get(key)) for key in ("mean", "stddev", "median", "min", "max")
-    )
-    if mean is None:
+    time = shapes.from_statistics(stats)
+    if time is None:
         return Result(TABLE, labels, {}, "no statistics", columns)
     samples = shapes.samples_of(stats.get("data")) or None
-    metrics = {"time": Metric(mean, None if rounds == 1 else sd, median, low, high, rounds, samples)}
+    time = time._replace(sd=None if rounds == 1 else time.sd, n=rounds, samples=samples)
+    metrics = {"time": shapes.doubted(time)}
     for name in ("median", "ops"):
         if (value := number(stats.get(name))) is not None:
-            metrics[name] = Metric(value)
-    return Result(TABLE, labels, {name: shapes.doubted(m) for name, m in metrics.items()}, columns=columns)
+            metrics[name] = shapes.doubted(Metric(value))
+    return Result(TABLE, labels, metrics, columns=columns)
