@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from enum import IntEnum
 
 from benchtui.formats.rpp import commands, names
 from benchtui.formats.rpp.cases import RANDOM, VOXEL
@@ -15,6 +16,15 @@ JUDGED = (Verdict.PASSED, Verdict.FAILED)
 _NOT_IMPLEMENTED = "RPP_ERROR_NOT_IMPLEMENTED"
 
 
+class _Fit(IntEnum):
+    """How surely an entry of the not-run list means an attempt."""
+
+    NONE = 0
+    SAME_VARIANT_UNCRASHED = 1
+    CRASH = 2
+    CRASH_IN_ITS_LAYOUT = 3
+
+
 class Checklist:
     def __init__(self, evidence: Evidence) -> None:
         self.checks: list[Check] = []
@@ -23,14 +33,17 @@ class Checklist:
         self.unanswered: str | None = None
         """The variant that a file ends on, with nothing to show whether it crashed."""
         self._evidence = evidence
-        self._timed = evidence.purpose is Purpose.PERFORMANCE
-        self._context = evidence.suite, evidence.backend, "performance" if self._timed else "correctness"
+        self._is_performance = evidence.purpose is Purpose.PERFORMANCE
+        kind = "performance" if self._is_performance else "correctness"
+        self._context = evidence.suite, evidence.backend, kind
         self._unjudged: defaultdict[str, list[tuple[Variant, Check]]] = defaultdict(list)
         # A console repeats the attempts of the raw logs, with less to tell them apart.
-        for transcript in evidence.raw_logs or evidence.consoles[:1]:
-            self._add_attempts(transcript)
-        for console in () if evidence.raw_logs else evidence.consoles[1:]:
-            self._add_further_attempts(console)
+        if evidence.raw_logs:
+            for log in evidence.raw_logs:
+                self._add_attempts(log)
+        else:
+            for console in evidence.consoles:
+                self._add_new_attempts(console)
         # The table comes before the list that it repeats, since it has the speed-up.
         for console in evidence.consoles:
             self._merge(console.speedups, console.path)
@@ -57,15 +70,22 @@ class Checklist:
                 check.name, check.silent = attempt.running.name if attempt.running else check.name, True
                 self.timed.append(check)
             else:
-                verdict, message = (verdict, attempt.message) if verdict else self._silence(attempt, variant)
-                check = self._check_of(variant, verdict, message, path, attempt.line)
-                if self._timed and attempt.running:
-                    check.name = attempt.running.name
-                self.checks.append(check)
-                if verdict not in JUDGED:
-                    self._unjudged[variant.augmentation].append((variant, check))
+                self._add_by_variant(attempt, variant, path)
 
-    def _add_further_attempts(self, console: Transcript) -> None:
+    def _add_by_variant(self, attempt: Attempt, variant: Variant, path: str) -> None:
+        """For an attempt whose verdict, if it has one, does not give its whole name."""
+        if attempt.verdict:
+            verdict, message = attempt.verdict, attempt.message
+        else:
+            verdict, message = self._silence(attempt, variant)
+        check = self._check_of(variant, verdict, message, path, attempt.line)
+        if self._is_performance and attempt.running:
+            check.name = attempt.running.name
+        self.checks.append(check)
+        if verdict not in JUDGED:
+            self._unjudged[variant.augmentation].append((variant, check))
+
+    def _add_new_attempts(self, console: Transcript) -> None:
         """A run's second console may be a copy of the first, or another stretch of it."""
         count, known = len(self.checks), {check.name for check in self.checks}
         self._add_attempts(console)
@@ -80,7 +100,7 @@ class Checklist:
             return True
         # Each case is run on one layout after another, each with a log of its own.
         ends = {
-            log.path: (commands.case_number(log.attempts[-1], evidence.suite), _turn(log))
+            log.path: (commands.parse(log.attempts[-1].arguments, evidence.suite).case, _turn(log))
             for log in evidence.raw_logs
             if log.echoes and log.attempts
         }
@@ -106,11 +126,14 @@ class Checklist:
         if not entries:
             return
         judged = [check for check in self.checks if check.verdict in JUDGED]
-        if [(check.name, check.verdict) for check in judged] == [entry[:2] for entry in entries]:
+        if [(check.name, check.verdict) for check in judged] == [(e.name, e.verdict) for e in entries]:
             return
         known: defaultdict[str, deque[Check]] = defaultdict(deque)
         # A variant whose verdict line was damaged has its verdict in the list.
-        for check in (*judged, *(c for c in self.checks if c.verdict not in JUDGED and not self._timed)):
+        for check in (
+            *judged,
+            *(c for c in self.checks if c.verdict not in JUDGED and not self._is_performance),
+        ):
             known[check.name].append(check)
         for name, verdict, line, message in entries:
             if not known.get(name):
@@ -141,13 +164,13 @@ class Checklist:
             layouts.target,
             variant.parameter or listed.parameter,
         )
-        if both[:4] != variant[:4]:
+        if both.operands != variant.operands:
             renamed = self._check_of(both, verdict, message, path, bad_exit.line)
             check.name, check.labels = renamed.name, renamed.labels
 
     def _name(self, variant: Variant) -> str:
         evidence = self._evidence
-        if self._timed:
+        if self._is_performance:
             return names.performance_name(variant, evidence.suite, evidence.backend, evidence.generation)
         return names.qa_name(variant, evidence.suite, evidence.generation)
 
@@ -159,7 +182,7 @@ class Checklist:
 
     def _check_of(self, variant: Variant, verdict: Verdict, message: str, path: str, line: int) -> Check:
         check = self._check(self._name(variant), verdict, message, path, line)
-        if self._timed:
+        if self._is_performance:
             check.labels = names.check_labels(variant, *self._context)
         return check
 
@@ -168,13 +191,15 @@ def _turn(log: Transcript) -> int:
     return next((turn for turn, layout in enumerate(LAYOUTS) if f"_{layout.lower()}_raw_" in log.path), 0)
 
 
-def _fit(listed: Variant, variant: Variant, check: Check) -> int:
-    """How surely an entry of the not-run list means this attempt; 0 if it cannot."""
+def _fit(listed: Variant, variant: Variant, check: Check) -> _Fit:
+    """Both variants are of one augmentation."""
     if check.verdict in JUDGED:
-        return 0
+        return _Fit.NONE
     if check.verdict is not Verdict.CRASHED:
-        return int(listed[:5] == variant[:5])
+        is_same = listed.operands == variant.operands and listed.parameter == variant.parameter
+        return _Fit.SAME_VARIANT_UNCRASHED if is_same else _Fit.NONE
     for theirs, ours in ((listed.depth, variant.depth), (listed.parameter, variant.parameter)):
         if theirs and ours and theirs != ours:
-            return 0
-    return 3 if listed.source in (None, variant.source) and listed.target == variant.target else 2
+            return _Fit.NONE
+    same_layout = listed.source in (None, variant.source) and listed.target == variant.target
+    return _Fit.CRASH_IN_ITS_LAYOUT if same_layout else _Fit.CRASH

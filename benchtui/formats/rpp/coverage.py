@@ -56,11 +56,13 @@ class Coverage:
             return "judged"
         if self._evidence.purpose is Purpose.QA and name in RANDOM:
             return "unchecked: random"
-        return "ran" if _ran(counts) else "skipped" if counts else "not seen"
+        if _ran(counts):
+            return "ran"
+        return "skipped" if counts else "not seen"
 
 
 def _ran(counts: dict[str, int]) -> bool:
-    return len(counts) > (Verdict.SKIPPED in counts)
+    return any(outcome != Verdict.SKIPPED for outcome in counts)
 
 
 def _judged(counts: dict[str, int]) -> bool:

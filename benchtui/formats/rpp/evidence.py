@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from benchtui.formats.rpp import commands, names
+from benchtui.formats.rpp import echoes, names
 from benchtui.formats.rpp.cases import HIP, IMAGE, MISC, Generation, existing_cases, introduction
 from benchtui.formats.rpp.names import Variant
 from benchtui.formats.rpp.places import Purpose
@@ -44,7 +44,7 @@ class Evidence:
         self.ended = any(each.ended for each in known) or any(each.consolidated for each in statistics)
 
     def attempts(self, transcript: Transcript) -> Iterator[tuple[Attempt, Variant]]:
-        return zip(transcript.attempts, commands.variants(transcript, self.suite), strict=True)
+        return zip(transcript.attempts, echoes.variants(transcript, self.suite), strict=True)
 
     @cached_property
     def generation(self) -> Generation:
@@ -56,8 +56,10 @@ class Evidence:
             if any(names.parse(name).depth for name in self._driver_names()):
                 signs.append(Generation.OF_2026)
             signs.append(introduction(MISC, {names.parse(name).augmentation for name in self._names()}))
-        if self.suite and (supported := first(each.supported for each in self.transcripts)):
-            fitting = (g for g in Generation if len(existing_cases(self.suite, None, g)) >= supported)
+        if self.suite and (supported := first(each.footer.supported for each in self.transcripts)):
+            fitting = (
+                each for each in Generation if len(existing_cases(self.suite, None, each)) >= supported
+            )
             signs.append(next(fitting, Generation.OF_2026))
         return max(signs, default=Generation.ROCM_6_3)
 

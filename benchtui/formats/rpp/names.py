@@ -44,6 +44,10 @@ class Variant(NamedTuple):
     backend: str | None = None
 
     @property
+    def operands(self) -> tuple[str | None, ...]:
+        return self.depth, self.source, self.target
+
+    @property
     def layout(self) -> str | None:
         return self.source if self.target in (None, self.source) else f"{self.source}→{self.target}"
 
@@ -72,6 +76,10 @@ def depth_numbered(number: int | None) -> str | None:
     return DEPTHS[number] if number is not None and number < len(DEPTHS) else None
 
 
+def layout_numbered(number: int | None) -> str | None:
+    return LAYOUTS[number] if number is not None and number < len(LAYOUTS) else None
+
+
 def output_layout(augmentation: str, source: str, *, toggled: bool) -> str:
     if augmentation == "color_to_greyscale":
         return "PLN1"
@@ -84,12 +92,18 @@ def suite_of(names: Iterable[str]) -> str | None:
     for variant in map(parse, names):
         if variant.target and variant.depth is None:
             return VOXEL
-        possible = (IMAGE, VOXEL) if variant.target else (MISC,) if variant.source else (AUDIO, MISC)
+        possible = _possible_suites(variant)
         known = [suite for suite in possible if case_named(suite, variant.augmentation)]
         if len(known) == 1:
             return known[0]
         fallback = fallback or (possible[0] if variant.source else None)
     return fallback
+
+
+def _possible_suites(variant: Variant) -> tuple[str, ...]:
+    if variant.target:
+        return IMAGE, VOXEL
+    return (MISC,) if variant.source else (AUDIO, MISC)
 
 
 @lru_cache(CACHED_NAMES)
@@ -117,10 +131,11 @@ def performance_name(variant: Variant, suite: str | None, backend: str | None, g
 
 def labels(variant: Variant, suite: str | None, backend: str | None) -> dict[str, Label]:
     case = case_named(suite, variant.augmentation)
+    fallback_group = FALLBACK_GROUP if suite == IMAGE else None
     return {
         "suite": suite,
         "backend": backend,
-        "group": case.group if case else FALLBACK_GROUP if suite == IMAGE else None,
+        "group": case.group if case else fallback_group,
         "augmentation": variant.augmentation,
         "case": case.number if case else None,
         "depth": variant.depth or ("f32" if suite == VOXEL else None),

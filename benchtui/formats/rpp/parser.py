@@ -4,7 +4,7 @@ import copy
 import sys
 from collections.abc import Callable
 from itertools import compress
-from typing import ClassVar, Self
+from typing import Self
 
 from benchtui.formats.rpp import names, patterns, places
 from benchtui.formats.rpp.cases import HIP, HOST, Generation
@@ -13,11 +13,17 @@ from benchtui.formats.rpp.transcript import Attempt, BadExit, Listed, Medium, Ru
 from benchtui.model import Verdict
 
 _KEY_LENGTH = 5
+"""A line finds its handler by this many of its first characters."""
+_MESSAGE_CHARACTERS = 200
 _RULE = "-" * 90
 """The runner prints it after a driver has ended."""
 
 
 class Parser:
+    """Only a console holds several runs, and nothing marks the start of one. The next has begun when a line
+    belongs to an earlier stage, to another driver or folder, or to the first variant again.
+    """
+
     def __init__(self, first: Transcript) -> None:
         self.current = first
         self.complete: list[Transcript] = []
@@ -34,7 +40,8 @@ class Parser:
         return other
 
     def feed(self, lines: list[str], first_number: int) -> None:
-        handler_for, other = self._HANDLERS.get, Parser._other
+        handler_for, other = _HANDLERS.get, Parser._other
+        # `compress` passes over the many empty lines without a step of Python.
         for number, line in compress(enumerate(map(str.strip, lines), first_number), lines):
             if handler := handler_for(line[:_KEY_LENGTH], other):
                 handler(self, line, number)
@@ -46,7 +53,8 @@ class Parser:
         if run.first_line:
             run.superseded = True
             self.complete.append(run)
-        self.current = Transcript(run.path, run.medium, run.sequence + bool(run.first_line))
+        sequence = run.sequence + 1 if run.first_line else run.sequence
+        self.current = Transcript(run.path, run.medium, sequence)
         self._command = self._first_variant = None
 
     def _enter(self, stage: Stage, number: int) -> Transcript:
@@ -60,7 +68,9 @@ class Parser:
 
     def _identify(self, driver: Driver | None, folder: ResultFolder | None = None) -> None:
         run = self.current
-        other_driver = driver and (run.suite or driver.suite, run.backend or driver.backend) != driver[:2]
+        other_driver = driver and (
+            run.suite not in (None, driver.suite) or run.backend not in (None, driver.backend)
+        )
         if other_driver or (folder and run.folder and folder != run.folder):
             self._next_run()
             run = self.current
@@ -86,7 +96,7 @@ class Parser:
         # Most echoes differ from the one before in their numbers alone.
         if self._command is None or self.current.stage or not line.startswith(self._command):
             match = patterns.ECHO.match(line)
-            driver = match and places.driver(match[1])
+            driver = match and places.driver(match["driver"])
             first_argument = patterns.FIRST_ARGUMENT.search(line)
             if not driver:
                 return
@@ -149,7 +159,7 @@ class Parser:
         run = self.current
         if run.in_variant:
             run.attempts[-1].computed = True
-            run.backend = run.backend or (HOST if line[0] == "C" else HIP)
+            run.backend = run.backend or (HOST if line.startswith("CPU") else HIP)
 
     def _results_for(self, line: str, number: int) -> None:
         if name := patterns.judged_name(line):
@@ -166,13 +176,16 @@ class Parser:
             return
         attempt = run.attempts[-1]
         if attempt.verdict in (None, Verdict.UNCHECKED) and not attempt.timing:
-            reasons = (message.strip()[:200], attempt.message) if word == "FAILED" else None
-            attempt.message = "; ".join(filter(None, reasons)) if reasons else ""
+            if word == "FAILED":
+                reasons = message.strip()[:_MESSAGE_CHARACTERS], attempt.message
+                attempt.message = "; ".join(filter(None, reasons))
+            else:
+                attempt.message = ""
             attempt.verdict, attempt.line = verdict, number
 
     def _mismatch(self, line: str, number: int) -> None:
         if (attempt := self.current.unanswered) and not attempt.message:
-            attempt.message = "first " + " ".join(line[:200].split())
+            attempt.message = "first " + " ".join(line[:_MESSAGE_CHARACTERS].split())
 
     def _conclude(self, verdict: Verdict, message: str, number: int) -> None:
         if attempt := self.current.unanswered:
@@ -181,15 +194,15 @@ class Parser:
     def _unimplemented(self, line: str, number: int) -> None:
         if match := patterns.UNIMPLEMENTED.match(line):
             attempt = self.current.unanswered
-            if match[1] and not (attempt and attempt.running):
-                (attempt or self._start(number)).judged_as = match[1]
+            if match["name"] and not (attempt and attempt.running):
+                (attempt or self._start(number)).judged_as = match["name"]
             self._conclude(Verdict.SKIPPED, "not implemented in RPP", number)
         elif patterns.is_garbled(line) and (attempt := self.current.unanswered):
             attempt.garbled = True
 
     def _no_golden_file(self, line: str, number: int) -> None:
         if line.startswith(("unable to open file", "Could not open the reference")):
-            file = line.partition(" : ")[2].rpartition("/")[2][:200]
+            file = line.partition(" : ")[2].rpartition("/")[2][:_MESSAGE_CHARACTERS]
             self._conclude(Verdict.UNCHECKED, sys.intern(f"no golden file {file}".rstrip()), number)
 
     def _qa_mode(self, line: str, number: int) -> None:
@@ -200,19 +213,21 @@ class Parser:
         if line == _RULE:
             self.current.in_variant = False
         elif banner := patterns.BANNER.search(line):
-            stage = {"R": Stage.VERDICT_LIST, "S": Stage.SUMMARY}.get(banner[1][0], Stage.NOT_RUN_LIST)
-            run = self.current
-            if run.stage > stage or (run.stage == stage and (stage > Stage.VERDICT_LIST or run.listed)):
+            run, stage = self.current, patterns.BANNER_STAGES[banner["title"]]
+            # The list's stage may have been entered with no verdict listed yet, as by a speed-up table.
+            comes_again = run.stage == stage and (stage > Stage.VERDICT_LIST or run.listed)
+            if run.stage > stage or comes_again:
                 self._next_run()
-            self._identify(places.driver(banner[2]))
+            self._identify(places.driver(banner["driver"]))
             self._enter(stage, number)
 
     def _speedup(self, line: str, number: int) -> None:
         if row := patterns.SPEEDUP.match(line):
             run = self._enter(Stage.VERDICT_LIST, number)
             run.purpose = Purpose.PERFORMANCE
-            message = f"speed-up {row[2]}% over the BatchPD API"
-            run.speedups.append(Listed(row[1], patterns.VERDICTS[row[3]], number, message))
+            name, percent, word = row.groups()
+            message = f"speed-up {percent}% over the BatchPD API"
+            run.speedups.append(Listed(name, patterns.VERDICTS[word], number, message))
 
     def _opened_log(self, line: str, number: int) -> None:
         if line.startswith("Opened log file") and "_raw_performance_log" in line:
@@ -231,33 +246,45 @@ class Parser:
             self.current.generation = Generation.OF_2026
         elif match := patterns.FOOTER.search(line):
             run = self._enter(Stage.SUMMARY, number)
-            field = match[1].split()[0].lower()
-            if getattr(run, field) is None:
-                setattr(run, field, int(match[2]))
+            wording, count = match.groups()
+            field = patterns.FOOTER_FIELDS[wording]
+            if getattr(run.footer, field) is None:
+                run.footer = run.footer._replace(**{field: int(count)})
 
     def _other(self, line: str, number: int) -> None:
+        """Lines that have no fixed start."""
         run = self.current
         if line.endswith("ED") and (entry := patterns.listed_verdict(line)):
+            name, verdict = entry
             if run.stage is Stage.VERDICT_LIST:
-                run.listed.append(Listed(*entry, number))
-            elif not self._holds_many_runs or self._opens_list(entry[0]):
-                self._enter(Stage.VERDICT_LIST, number).listed.append(Listed(*entry, number))
+                run.listed.append(Listed(name, verdict, number))
+            elif not self._holds_many_runs or self._opens_list(name):
+                self._enter(Stage.VERDICT_LIST, number).listed.append(Listed(name, verdict, number))
         elif " - Returned" in line and (match := patterns.BAD_EXIT.match(line)):
-            reason = patterns.EXIT_REASON.search(line)
-            bad_exit = BadExit(match[1], int(match[2]), reason and reason[1], number)
+            name, status = match.groups()
+            bad_exit = BadExit(name, int(status), patterns.exit_reason(line), number)
             self._enter(Stage.NOT_RUN_LIST, number).bad_exits.append(bad_exit)
         elif line[0] == "|":
             self._speedup(line, number)
         elif line[0].isdigit() or line.startswith(("Start ", "<end of output>")):
             self._count_or_ctest(line, number)
         elif run.in_variant:
-            if "does not exist for P" in line or "don't have outputFormatToggle" in line:
-                self._conclude(Verdict.SKIPPED, sys.intern(line.partition("!")[0][:200]), number)
-            elif (attempt := run.unanswered) and attempt.running and patterns.is_garbled(line):
-                attempt.garbled = True
-        elif run.bad_exits and not run.bad_exits[-1].reason and (reason := patterns.EXIT_REASON.search(line)):
+            self._inside_variant(line, number)
+        else:
+            self._outside_variant(line, number)
+
+    def _inside_variant(self, line: str, number: int) -> None:
+        if "does not exist for P" in line or "don't have outputFormatToggle" in line:
+            refusal, _, _ = line.partition("!")
+            self._conclude(Verdict.SKIPPED, sys.intern(refusal[:_MESSAGE_CHARACTERS]), number)
+        elif (attempt := self.current.unanswered) and attempt.running and patterns.is_garbled(line):
+            attempt.garbled = True
+
+    def _outside_variant(self, line: str, number: int) -> None:
+        run = self.current
+        if run.bad_exits and not run.bad_exits[-1].reason and (reason := patterns.exit_reason(line)):
             # What the driver wrote to stderr has pushed the reason to a later line.
-            run.bad_exits[-1] = run.bad_exits[-1]._replace(reason=reason[1])
+            run.bad_exits[-1] = run.bad_exits[-1]._replace(reason=reason)
         elif run.medium is Medium.QA_FILE and not run.ended:
             self._damaged(number)
 
@@ -267,41 +294,47 @@ class Parser:
 
     def _count_or_ctest(self, line: str, number: int) -> None:
         if match := patterns.NOT_EXECUTED.match(line):
-            self._identify(places.driver(match[2]))
-            self._enter(Stage.NOT_RUN_LIST, number).not_executed = int(match[1])
-        elif not self._holds_many_runs:
-            return
-        elif match := patterns.CTEST_START.match(line):
+            count, runner = match.groups()
+            self._identify(places.driver(runner))
+            self._enter(Stage.NOT_RUN_LIST, number).not_executed = int(count)
+        elif self._holds_many_runs:
+            self._ctest(line)
+
+    def _ctest(self, line: str) -> None:
+        if match := patterns.CTEST_START.match(line):
             self._next_run()
-            self._identify(places.driver(match[1]))
+            self._identify(places.driver(match["test"]))
         elif (match := patterns.CTEST_END.match(line)) or line.startswith("<end"):
             run = self.current
-            if match and (driver := places.driver(match[1])):
+            if match and (driver := places.driver(match["test"])):
                 run.suite, run.backend = run.suite or driver.suite, run.backend or driver.backend
             if " Passed " in line:
                 run.ended, run.in_variant = True, False
             self._next_run()
 
-    _HANDLERS: ClassVar[dict[str, Callable[["Parser", str, int], None] | None]] = {
-        "": None,
-        "NIFTI": None,
-        "./Ten": _echo,
-        "rocpr": _echo,
-        "Runni": _running,
-        "max,m": _timing,
-        "CPU B": _wall_time,
-        "GPU B": _wall_time,
-        "Resul": _results_for,
-        "PASSE": _verdict,
-        "FAILE": _verdict,
-        "misma": _mismatch,
-        "The f": _unimplemented,
-        "unabl": _no_golden_file,
-        "Could": _no_golden_file,
-        "qa mo": _qa_mode,
-        "-----": _dashes,
-        "Opene": _opened_log,
-        "Final": _footer,
-        "Gener": _footer,
-        "- Tot": _footer,
-    }
+
+# None passes a line over.
+_BY_START: dict[str, Callable[[Parser, str, int], None] | None] = {
+    "": None,
+    "NIFTI": None,
+    "./Tensor_": Parser._echo,
+    "rocprof": Parser._echo,
+    "Running": Parser._running,
+    "max,min,avg": Parser._timing,
+    "CPU Backend": Parser._wall_time,
+    "GPU Backend": Parser._wall_time,
+    "Results for": Parser._results_for,
+    "PASSED!": Parser._verdict,
+    "FAILED!": Parser._verdict,
+    "mismatch": Parser._mismatch,
+    "The functionality": Parser._unimplemented,
+    "unable to open file": Parser._no_golden_file,
+    "Could not open the reference": Parser._no_golden_file,
+    "qa mode": Parser._qa_mode,
+    "-----": Parser._dashes,
+    "Opened log file": Parser._opened_log,
+    "Final Results": Parser._footer,
+    "General information": Parser._footer,
+    "- Total": Parser._footer,
+}
+_HANDLERS = {start[:_KEY_LENGTH]: handler for start, handler in _BY_START.items()}

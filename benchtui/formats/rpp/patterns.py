@@ -5,24 +5,29 @@ import sys
 from functools import lru_cache
 
 from benchtui.formats.rpp.names import CACHED_NAMES
-from benchtui.formats.rpp.transcript import Running, Timing
+from benchtui.formats.rpp.transcript import Running, Stage, Timing
 from benchtui.model import Verdict
 
 _NAME = r"[A-Za-z][A-Za-z0-9_.+-]{0,250}"
 _COUNT = r"([0-9]{1,15})"
 _NUMBER = r"([0-9]{1,15}(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?)"
 
-ECHO = re.compile(r"(?:rocprof.*? )?\./(Tensor_\w+)")
+ECHO = re.compile(r"(?:rocprof.*? )?\./(?P<driver>Tensor_\w+)")
 FIRST_ARGUMENT = re.compile(r"(?<= )[0-9]+(?: |$)")
-UNIMPLEMENTED = re.compile(rf"The functionality (?:({_NAME}) )?doesn't yet exist")
-BANNER = re.compile(r"(Results of QA Test|Summary of QA Test|requested but not run) - (\w+)")
-FOOTER = re.compile(rf"(REQUESTED|PASSED|supported in Tensor test suite) = {_COUNT}$")
+UNIMPLEMENTED = re.compile(rf"The functionality (?:(?P<name>{_NAME}) )?doesn't yet exist")
+BANNER_STAGES = {
+    "Results of QA Test": Stage.VERDICT_LIST,
+    "Summary of QA Test": Stage.SUMMARY,
+    "requested but not run": Stage.NOT_RUN_LIST,
+}
+BANNER = re.compile(rf"(?P<title>{'|'.join(BANNER_STAGES)}) - (?P<driver>\w+)")
+FOOTER_FIELDS = {"REQUESTED": "requested", "PASSED": "passed", "supported in Tensor test suite": "supported"}
+FOOTER = re.compile(rf"({'|'.join(FOOTER_FIELDS)}) = {_COUNT}$")
 SPEEDUP = re.compile(rf"\| *{_NAME} *\| *({_NAME}) *\| *(-?[0-9.]+) *\| *(PASSED|FAILED) *\|")
 BAD_EXIT = re.compile(rf"({_NAME}) - Returned non-zero exit status : *(-?[0-9]{{1,15}})")
-EXIT_REASON = re.compile(r"\( *((?:SIG|RPP_)\w+) *\)$")
 NOT_EXECUTED = re.compile(rf"{_COUNT} functionality variants requested by (\w+)")
-CTEST_START = re.compile(r"(?:Start +[0-9]+|[0-9]+/[0-9]+ Test): (\S+)")
-CTEST_END = re.compile(r"[0-9]+/[0-9]+ Test +#[0-9]+: (\S+)")
+CTEST_START = re.compile(r"(?:Start +[0-9]+|[0-9]+/[0-9]+ Test): (?P<test>\S+)")
+CTEST_END = re.compile(r"[0-9]+/[0-9]+ Test +#[0-9]+: (?P<test>\S+)")
 PLAINLY_WHOLE = re.compile(
     r"(?:: PASSED|: FAILED|PASSED!|reference outputs|,[0-9]+\.[0-9]{6}|in RPP\.?|[A-Z] ?\)|ED *\|"
     r"|PASSED = [0-9]+|layout|Toggle = 0|specified|\.bin| sec|---|log\.txt)$"
@@ -34,7 +39,9 @@ VERDICTS = {"PASSED": Verdict.PASSED, "FAILED": Verdict.FAILED}
 _RUNNING = re.compile(rf"Running ({_NAME}) {_COUNT} times \(each time with a batch size of {_COUNT}[ )]")
 _RESULTS_FOR = re.compile(rf"Results for (?:Test case: ({_NAME})|({_NAME}) ?:)")
 _LISTED = re.compile(rf"({_NAME}): +(PASSED|FAILED)")
+_EXIT_REASON = re.compile(r"\( *((?:SIG|RPP_)\w+) *\)$")
 _TIMING = re.compile(rf"max,min,avg (wall times in ms/batch )?= *{_NUMBER}, ?{_NUMBER}, ?{_NUMBER}(?![\d.])")
+_UNIMPLEMENTED_START = "The functionality"
 _DECIMALS = 6
 
 
@@ -56,10 +63,19 @@ def listed_verdict(line: str) -> tuple[str, Verdict] | None:
     return (sys.intern(match[1]), VERDICTS[match[2]]) if match else None
 
 
+def exit_reason(line: str) -> str | None:
+    match = _EXIT_REASON.search(line)
+    return match[1] if match else None
+
+
 def is_garbled(line: str) -> bool:
     """Whether it may be what is left of a timing, or of the words that stand in for one."""
     remains = "\ufffd" in line or "\0" in line or "min,avg" in line or "exist in RPP" in line
-    return remains or "max,".startswith(line) or "The functionality".startswith(line[:17])
+    return (
+        remains
+        or "max,".startswith(line)
+        or _UNIMPLEMENTED_START.startswith(line[: len(_UNIMPLEMENTED_START)])
+    )
 
 
 def timing(line: str) -> Timing | None:

@@ -30,6 +30,8 @@ class Driver(NamedTuple):
 
 
 _PURPOSES = {"QA_RESULTS": Purpose.QA, "OUTPUT_PERFORMANCE": Purpose.PERFORMANCE}
+_GENERATIONS = {None: Generation.ROCM_6_3, IMAGE: Generation.OF_2025}
+"""By the suite in the driver's name."""
 _FOLDER = re.compile(
     r"(?P<purpose>QA_RESULTS|OUTPUT_PERFORMANCE|OUTPUT(?=_IMAGES|_VOXEL))"
     r"(?:_IMAGES|_(?P<suite>AUDIO|MISC|VOXEL))?(?:_LOGS)?_(?P<backend>HOST|HIP)(?:_(?P<late_suite>VOXEL))?"
@@ -55,8 +57,9 @@ def driver(text: str) -> Driver | None:
     match = _DRIVER.search(text)
     if match is None:
         return None
-    generation = {None: Generation.ROCM_6_3, IMAGE: Generation.OF_2025}.get(match[1])
-    return Driver(match[1] or IMAGE, match[2].upper(), generation if match[0][0] == "T" else None)
+    suite, backend = match.groups()
+    generation = _GENERATIONS.get(suite) if match[0].startswith("Tensor") else None
+    return Driver(suite or IMAGE, backend.upper(), generation)
 
 
 def is_raw_log(name: str) -> bool:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from benchtui.formats.base import Part
 from benchtui.formats.rpp import results
@@ -17,7 +18,13 @@ from benchtui.model import Fields, Label, Log, Run, Section, Status, Verdict
 from benchtui.text import plural
 
 
+class _Summary(NamedTuple):
+    passed: int
+    requested: int
+
+
 def assemble(format_name: str, parts: Sequence[Part]) -> Run:
+    # A result folder's part names the run, if it has one.
     host = next((part for part in parts if part.offers), parts[0])
     evidence = _evidence(parts)
     checklist = Checklist(evidence)
@@ -54,19 +61,19 @@ def _name_and_path(data: Transcript | Statistics, evidence: Evidence) -> tuple[s
     return os.path.basename(path), path
 
 
-def _footer(evidence: Evidence) -> tuple[int, int] | None:
-    """How many passed, and of how many."""
+def _summary(evidence: Evidence) -> _Summary | None:
+    footers = (each.footer for each in evidence.transcripts)
     return first(
-        (each.passed, each.requested)
-        for each in evidence.transcripts
-        if each.passed is not None and each.requested is not None
+        _Summary(footer.passed, footer.requested)
+        for footer in footers
+        if footer.passed is not None and footer.requested is not None
     )
 
 
 def _status(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) -> Status:
     if not evidence.ended and (evidence.purpose is Purpose.QA or checklist.unanswered):
         return Status.INCOMPLETE
-    passed, requested = _footer(evidence) or (0, 0)
+    passed, requested = _summary(evidence) or (0, 0)
     broken = counts[Verdict.FAILED] or counts[Verdict.CRASHED] or passed < requested
     return Status.FAILED if broken else Status.FINISHED
 
@@ -77,9 +84,9 @@ def _notes(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) -
     if checklist.unanswered and not evidence.ended:
         yield f"no result yet for {checklist.unanswered}"
     judged = counts[Verdict.PASSED] + counts[Verdict.FAILED]
-    if (footer := _footer(evidence)) and footer != (counts[Verdict.PASSED], judged):
+    if (summary := _summary(evidence)) and summary != _Summary(counts[Verdict.PASSED], judged):
         found = f"{plural(judged, 'verdict')} found" if judged else "the verdicts are not here"
-        yield f"the summary says {footer[0]:,} of {footer[1]:,} passed, but {found}"
+        yield f"the summary says {summary.passed:,} of {summary.requested:,} passed, but {found}"
     elif not judged and evidence.ended and evidence.purpose is not Purpose.PERFORMANCE:
         yield "nothing was judged"
     not_executed = first(console.not_executed for console in evidence.consoles) or 0
@@ -94,7 +101,7 @@ def _notes(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) -
 
 
 def _context(evidence: Evidence) -> dict[str, Label]:
-    passed, requested = _footer(evidence) or (None, None)
+    passed, requested = _summary(evidence) or (None, None)
     context: dict[str, Label] = {
         "suite": evidence.suite,
         "backend": evidence.backend,

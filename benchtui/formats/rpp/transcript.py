@@ -72,6 +72,15 @@ class BadExit(NamedTuple):
     line: int
 
 
+class Footer(NamedTuple):
+    """The counts in RPP's own summary."""
+
+    requested: int | None = None
+    passed: int | None = None
+    supported: int | None = None
+    """Augmentations, where the other two count verdicts."""
+
+
 @dataclass(slots=True)
 class Transcript:
     path: str
@@ -95,13 +104,13 @@ class Transcript:
     in_variant: bool = False
     """The last attempt may still print more."""
     echoes: bool = False
+    """It holds the drivers' commands, so a driver that printed nothing still shows."""
     listed: list[Listed] = field(default_factory=list)
     speedups: list[Listed] = field(default_factory=list)
     bad_exits: list[BadExit] = field(default_factory=list)
-    requested: int | None = None
-    passed: int | None = None
-    supported: int | None = None
+    footer: Footer = field(default_factory=Footer)
     not_executed: int | None = None
+    """How many variants the runner says are not implemented."""
 
     def copy(self) -> Self:
         """One that further lines leave as it is."""
@@ -128,5 +137,5 @@ class Transcript:
 
     @property
     def says_anything(self) -> bool:
-        answered = len(self.attempts) > (self.unanswered is not None)
-        return answered or bool(self.listed or self.speedups or self.bad_exits)
+        answered = len(self.attempts) - (1 if self.unanswered else 0)
+        return bool(answered or self.listed or self.speedups or self.bad_exits)

@@ -1,0 +1,70 @@
+"""The keys by which the files of one run find each other. Result folders offer them, and the rest seek."""
+
+import os
+from collections.abc import Collection
+
+from benchtui.formats.base import Part
+from benchtui.formats.rpp import places
+from benchtui.formats.rpp.cases import BACKENDS, VOXEL
+from benchtui.formats.rpp.checks import JUDGED, Checklist
+from benchtui.formats.rpp.evidence import Evidence
+from benchtui.formats.rpp.places import Purpose
+from benchtui.formats.rpp.statistics import Statistics
+from benchtui.formats.rpp.transcript import Medium, Transcript
+
+
+def statistics_part(statistics: Statistics) -> Part:
+    if statistics.folder:
+        return Part(statistics.home, statistics, offers=(statistics.folder.name,))
+    return Part(f"{statistics.home}#kernels", statistics, seeks=(_logs_key(statistics.home),))
+
+
+def console_part(transcript: Transcript, sought_before: Collection[str]) -> Part:
+    keys = [transcript.folder.name] if transcript.folder else []
+    if transcript.purpose is Purpose.PERFORMANCE:
+        keys += _timing_keys(transcript)
+    elif verdicts := _verdicts(transcript):
+        keys.append(_verdicts_key(verdicts, transcript.backend))
+    # Two runs of one console are never the same run, so only the first of them may join a folder.
+    seeks = tuple(key for key in keys if key not in sought_before)
+    return Part(f"{transcript.path}#{transcript.sequence + 1}", transcript, seeks=seeks)
+
+
+def folder_part(transcript: Transcript, path: str) -> Part:
+    """For a QA file or a raw log in the folder at `path`."""
+    offers = [transcript.folder.name] if transcript.folder else []
+    offers += _timing_keys(transcript)
+    if verdicts := _verdicts(transcript):
+        backends = (transcript.backend,) if transcript.backend else BACKENDS
+        offers += [_verdicts_key(verdicts, backend) for backend in (*backends, None)]
+    if places.result_folder(os.path.basename(path)):
+        return Part(path, transcript, tuple(offers))
+    # A folder that RPP did not name may hold the files of several suites.
+    if transcript.medium is Medium.RAW_LOG:
+        return Part(f"{path}#{transcript.suite}-{transcript.backend}", transcript, (*offers, _logs_key(path)))
+    footer_only = transcript.ended and not verdicts
+    return Part(path, transcript, tuple(offers), (_logs_key(path),) if footer_only else ())
+
+
+def _verdicts(transcript: Transcript) -> list[tuple[object, ...]]:
+    """A console's closing list, unless the variants themselves gave more."""
+    judged = [attempt for attempt in transcript.attempts if attempt.verdict in JUDGED]
+    if len(transcript.listed) >= len(judged):
+        return [(entry.name, entry.verdict) for entry in transcript.listed]
+    if transcript.suite != VOXEL:
+        return [(attempt.judged_as, attempt.verdict) for attempt in judged]
+    return [(c.name, c.verdict) for c in Checklist(Evidence([transcript])).checks if c.verdict in JUDGED]
+
+
+def _verdicts_key(verdicts: list[tuple[object, ...]], backend: str | None) -> str:
+    return f"verdicts {backend} {hash(tuple(verdicts))}"
+
+
+def _timing_keys(transcript: Transcript) -> list[str]:
+    """A performance console names its folder late or never, but its first timing is in no other run."""
+    timed = next((attempt for attempt in transcript.attempts if attempt.timing), None)
+    return [f"timing {timed.running} {timed.timing}"] if timed else []
+
+
+def _logs_key(folder: str) -> str:
+    return f"logs in {folder}"
