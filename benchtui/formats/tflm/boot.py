@@ -33,6 +33,7 @@ class Boot:
     last_line: int = 0
     """The last line that said something about it."""
     capacity: int | None = None
+    """The configured size of its arena."""
     build: Build = NO_BUILD
     next_build: Build | None = None
     """For a boot that was cut before it said what it runs: the build that booted after it."""
@@ -50,11 +51,20 @@ class Boot:
     garbled: bool = False
     errors: tuple[Error, ...] = ()
     aborted: bool = False
+    """It met an error that it cannot carry on from."""
     ended: bool = False
     """It printed what its program prints last."""
 
     def copy(self) -> Boot:
         return replace(self, inferences=[*self.inferences[:-1], *map(Inference.copy, self.inferences[-1:])])
+
+    @property
+    def last_inference(self) -> Inference | None:
+        return self.inferences[-1] if self.inferences else None
+
+    @property
+    def is_over(self) -> bool:
+        return self.ended or self.aborted
 
     @property
     def is_fixed_benchmark(self) -> bool:
@@ -65,13 +75,22 @@ class Boot:
         return self.program is Program.GENERIC and self.capacity is None and not self.startup
 
     @property
-    def has_bad_arena(self) -> bool:
+    def memory_warning(self) -> str | None:
+        if self.garbled:
+            return "garbled memory tables (uninitialised padding): their numbers are not used"
         total, head, tail = self.arena
-        return total is not None and head is not None and tail is not None and total != head + tail
+        if total is not None and head is not None and tail is not None and total != head + tail:
+            return "the arena's parts do not add up to its total: its numbers are not used"
+        return None
 
     @property
     def arena_used(self) -> int | None:
-        total, head, tail = self.arena
-        if self.garbled or self.has_bad_arena:
+        if self.memory_warning:
             return None
+        total, head, tail = self.arena
         return head + tail if head is not None and tail is not None else total
+
+    @property
+    def headroom(self) -> int | None:
+        used = self.arena_used
+        return None if self.capacity is None or used is None else self.capacity - used

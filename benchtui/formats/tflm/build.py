@@ -24,7 +24,7 @@ _GIT_SHA = re.compile(r"Git SHA: ([0-9a-f]{7,})")
 _COMPILER = re.compile(r"(C|C\+\+) compiler: (.*)")
 _LEVELS = re.compile(r"Optimization: kernel= *(\S*) +core= *(\S*) +third-party-kernel= *(\S*)")
 _LIBRARY = re.compile(r"(NatureDSP|NNLIB)\b.*")
-_HASH = re.compile(r"\b[0-9a-f]{32,40}\b")
+_HASH = re.compile(r"\b([0-9a-f]{32,40})\b")
 _MODEL_NAME = re.compile(r"-DGENERIC_BENCHMARK_MODEL_NAME=(\S+)")
 _OPERATOR = re.compile(r"Op#\d+ (\w+)\([^#]*(?:T#[^#]*)*?-> \[T#(\d+)")
 _TENSOR = re.compile(r"T#(\d+)\((\S*)\) shape(?:_signature)?:\[([-\d, ]*)\], type:(\w+)")
@@ -49,8 +49,21 @@ NO_BUILD = Build({})
 # Every boot of one binary prints the same block, so they share one object.
 @lru_cache(maxsize=16)
 def parse_build(lines: tuple[str, ...]) -> Build:
+    facts, blocks = _scan(lines)
+    git_status = "\n".join(blocks.pop("git_status", ()))
+    analysis = _unfold(blocks.pop("analysis", []))
+    for name, block in blocks.items():
+        facts[name] = block[0] if name.endswith(("version", "compiled_on")) else _unfold(block)
+    facts["model_name"] = _found(_MODEL_NAME, facts.get("cxx_flags", ""))
+    facts["model_bytes"] = _found(_MODEL_SIZE, analysis)
+    facts["model_sha1"] = _found(_HASH, facts.get("model_sha1", ""))
+    return Build({name: value for name, value in facts.items() if value}, _layers(analysis), git_status)
+
+
+def _scan(lines: tuple[str, ...]) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """The facts that stand on one line, and the block of lines under each heading."""
     facts: dict[str, str] = {}
-    values: dict[str, list[str]] = {}
+    blocks: dict[str, list[str]] = {}
     heading = language = ""
     for line in map(str.rstrip, lines):
         if line == _RULE:
@@ -65,26 +78,21 @@ def parse_build(lines: tuple[str, ...]) -> Build:
             heading = ""
             facts.update(zip(("kernel_opt", "core_opt", "third_party_opt"), found.groups(), strict=True))
         elif found := _SETTING.match(line):
-            facts[_SETTINGS.get(found[1], found[1].lower())] = found[2].strip()
+            setting, value = found.groups()
+            facts[_SETTINGS.get(setting, setting.lower())] = value.strip()
         elif found := _GIT_SHA.match(line):
             facts["git_sha"] = found[1]
         elif found := _LIBRARY.match(line):
-            facts[found[1].lower()] = f"{facts.get(found[1].lower(), '')} {line}".strip()
+            library = found[1].lower()
+            facts[library] = f"{facts.get(library, '')} {line}".strip()
         elif line and heading:
-            values.setdefault(heading, []).append(line)
+            blocks.setdefault(heading, []).append(line)
+    return facts, blocks
 
-    git_status = "\n".join(values.pop("git_status", ()))
-    analysis = _unfold(values.pop("analysis", []))
-    for name, value in values.items():
-        facts[name] = value[0] if name.endswith(("version", "compiled_on")) else _unfold(value)
-    for name, found in (
-        ("model_name", _MODEL_NAME.search(facts.get("cxx_flags", ""))),
-        ("model_bytes", _MODEL_SIZE.search(analysis)),
-    ):
-        facts[name] = found[1] if found else ""
-    digest = _HASH.search(facts.get("model_sha1", ""))
-    facts["model_sha1"] = digest[0] if digest else ""
-    return Build({name: value for name, value in facts.items() if value}, _layers(analysis), git_status)
+
+def _found(pattern: re.Pattern[str], text: str) -> str:
+    found = pattern.search(text)
+    return found[1] if found else ""
 
 
 def _unfold(lines: list[str]) -> str:

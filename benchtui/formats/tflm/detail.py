@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from benchtui.formats.tflm.boot import Boot
-from benchtui.formats.tflm.inferences import Inference, Tagged
-from benchtui.formats.tflm.printouts import NEVER_ENDED, Form, unsigned
-from benchtui.formats.tflm.timing import own_events, timings
+from benchtui.formats.tflm.inferences import Inference, Tagged, crc_text, ticks_by_tag
+from benchtui.formats.tflm.printouts import NEVER_ENDED, Form, Line, unsigned
+from benchtui.formats.tflm.timing import timings, warnings_of
 from benchtui.model import Breakdown, Column, Fields, Grid, Kind, Label, Log, Prose, Role, Section
 from benchtui.text import plural
 
@@ -38,50 +38,54 @@ _ALLOCATIONS = (
 )
 
 
-def crcs(values: Sequence[int]) -> str | None:
-    return " ".join(f"0x{value:08X}" for value in values) or None
-
-
-def memory_warnings(boot: Boot) -> list[str]:
-    if boot.garbled:
-        return ["garbled memory tables (uninitialised padding): their numbers are not used"]
-    if boot.has_bad_arena:
-        return ["the arena's parts do not add up to its total: its numbers are not used"]
-    return []
-
-
-def describe(boot: Boot, path: str, tick_rate: float | None, *outcome: str) -> list[Section]:
-    measured = timings(boot)
-    warnings = dict.fromkeys((*memory_warnings(boot), *(w for timing in measured for w in timing.warnings)))
-    sections: list[Section] = []
-    if outcome:
-        lines = (*outcome, *(f"line {error.line}: {error.text}" for error in boot.errors))
-        sections.append(Prose("Error" if boot.errors else "Unfinished", "\n".join(lines), alarming=True))
-    if warnings:
-        sections.append(Prose("Warnings", "\n".join([*warnings][:_MAX_WARNINGS]), alarming=True))
-
+def describe(boot: Boot, path: str, tick_rate: float | None, trouble: str | None) -> list[Section]:
     groups = _groups(boot.inferences)
     shown = [*zip(_titles(groups), groups[:_MAX_GROUPS], strict=False)]
     layers = [_layers(f"Layers{title}", group, boot, tick_rate) for title, group in shown if group[0].tags]
-    sections += [_slowest_layer(layers[0])] if layers else []
+    sections: list[Section] = [*_alarms(boot, trouble)]
+    if layers:
+        sections.append(_slowest_layer(layers[0]))
     sections += [_operators(f"Operators{title}", group, tick_rate) for title, group in shown]
     if len(groups) > _MAX_GROUPS:
         left_out = plural(len(groups) - _MAX_GROUPS, "rarer sequence")
         sections.append(Prose("Other inferences", f"{left_out} of operators not broken down here"))
-    sections += _memory(boot)
-    sections += layers
+    return [
+        *sections,
+        *_memory(boot),
+        *layers,
+        *_overheads(boot, tick_rate),
+        *_provenance(boot),
+        Log("Log", path, boot.line),
+    ]
+
+
+def _alarms(boot: Boot, trouble: str | None) -> Iterator[Section]:
+    if trouble:
+        lines = (trouble, *(f"line {error.line}: {error.text}" for error in boot.errors))
+        yield Prose("Error" if boot.errors else "Unfinished", "\n".join(lines), alarming=True)
+    if warnings := warnings_of(boot, timings(boot)):
+        yield Prose("Warnings", "\n".join(warnings[:_MAX_WARNINGS]), alarming=True)
+
+
+def _overheads(boot: Boot, tick_rate: float | None) -> Iterator[Section]:
     if decompression := [event for inference in boot.inferences for event in inference.decompression]:
-        sections.append(_by_tag("Decompression, already inside the operators", decompression, 1, tick_rate))
-    if boot.startup:
-        steps = [(step, unsigned(ticks)) for step, ticks in boot.startup]
-        sections.append(_by_tag("Start-up", steps, 1, tick_rate, counted=False))
-    if pairs := [*_crc_pairs(boot.inferences)]:
-        sections.append(Fields("CRC32, input and output", pairs))
+        yield _by_tag("Decompression, already inside the operators", decompression, 1, tick_rate)
+    if steps := [(step, unsigned(ticks)) for step, ticks in boot.startup]:
+        yield _by_tag("Start-up", steps, 1, tick_rate, counted=False)
+
+
+def _provenance(boot: Boot) -> Iterator[Section]:
+    crcs = [
+        (crc_text(inference.input_crcs) or "not captured", crc_text(inference.output_crcs) or "not printed")
+        for inference in boot.inferences
+        if inference.input_crcs or inference.output_crcs
+    ]
+    if crcs:
+        yield Fields("CRC32, input and output", crcs)
     if boot.build.facts:
-        sections.append(Fields("Build", [*boot.build.facts.items()]))
+        yield Fields("Build", [*boot.build.facts.items()])
     if boot.build.git_status:
-        sections.append(Prose("Git status", boot.build.git_status))
-    return [*sections, Log("Log", path, boot.line)]
+        yield Prose("Git status", boot.build.git_status)
 
 
 def _slowest_layer(layers: Grid) -> Prose:
@@ -108,7 +112,7 @@ def _titles(groups: list[list[Inference]]) -> Iterator[str]:
 
 
 def _events(inference: Inference) -> list[Tagged]:
-    return own_events(inference) or [(tag, unsigned(ticks)) for tag, ticks in inference.summary]
+    return [*inference.own_events()] or [(tag, unsigned(ticks)) for tag, ticks in inference.summary]
 
 
 def _operators(title: str, group: list[Inference], tick_rate: float | None) -> Grid:
@@ -121,43 +125,32 @@ def _by_tag(
     title: str, events: list[Tagged], inferences: int, tick_rate: float | None, *, counted: bool = True
 ) -> Grid:
     counts = Counter(tag for tag, _ in events)
-    sums: Counter[str] = Counter()
-    for tag, ticks in events:
-        if ticks != NEVER_ENDED:
-            sums[tag] += ticks
-    total = sums.total() / inferences
-    rows = [
-        (
-            tag,
-            counts[tag] // inferences if counted else None,
-            *_cost(sums[tag] / inferences if tag in sums else None, total, tick_rate),
-        )
-        for tag in sorted(counts, key=lambda tag: -sums[tag])
-    ]
+    sums = ticks_by_tag(events)
+    total = sum(sums.values()) / inferences
+    rows = []
+    for tag in sorted(counts, key=lambda tag: -sums.get(tag, 0)):
+        count = counts[tag] // inferences if counted else None
+        mean = sums[tag] / inferences if tag in sums else None
+        rows.append((tag, count, *_cost(mean, total, tick_rate)))
     return _grid(title, (_OPERATOR, _COUNT, _TICKS, _TIME, _SHARE), rows)
 
 
 def _layers(title: str, group: list[Inference], boot: Boot, tick_rate: float | None) -> Grid:
-    tags = group[0].tags[group[0].reprinted :]
+    tags = group[0].own_tags
     samples = [
         [ticks for ticks in layer if ticks != NEVER_ENDED]
-        for layer in zip(*(inference.ticks[inference.reprinted :] for inference in group), strict=True)
+        for layer in zip(*(inference.own_ticks for inference in group), strict=True)
     ]
     means = [sum(layer) / len(layer) if layer else None for layer in samples]
     total = sum(filter(None, means))
     named = boot.build.layers
     if [layer.operator for layer in named[: len(tags)]] != tags:
         named = ()
-    rows = [
-        (
-            index,
-            tag,
-            *_cost(mean, total, tick_rate),
-            *((min(layer), max(layer)) if len(layer) > 1 and total else (None, None)),
-            *((named[index].shape, named[index].output) if named else (None, None)),
-        )
-        for index, (tag, layer, mean) in enumerate(zip(tags, samples, means, strict=True))
-    ]
+    rows = []
+    for index, (tag, layer, mean) in enumerate(zip(tags, samples, means, strict=True)):
+        extremes = (min(layer), max(layer)) if len(layer) > 1 and total else (None, None)
+        tensor = (named[index].shape, named[index].output) if named else (None, None)
+        rows.append((index, tag, *_cost(mean, total, tick_rate), *extremes, *tensor))
     grid = _grid(title, (_LAYER, _OPERATOR, _TICKS, _TIME, _SHARE, *_RANGE, *_TENSOR), rows)
     return grid._replace(breakdown=Breakdown("layer", ("layer", "operator"), "ticks"))
 
@@ -170,31 +163,27 @@ def _cost(ticks: float | None, total: float, tick_rate: float | None) -> tuple[L
 
 def _memory(boot: Boot) -> Iterator[Section]:
     used = boot.arena_used
-    sizes = {"Configured": boot.capacity}
+    sizes = {"Configured": _size(boot.capacity), "Used": _size(used), "Headroom": _size(boot.headroom)}
     if used is not None:
-        sizes |= {"Used": used, "Headroom": None if boot.capacity is None else boot.capacity - used}
-        sizes |= {"Non-persistent (head)": boot.arena.head, "Persistent (tail)": boot.arena.tail}
-    if pairs := [
-        (name, _size(size, used if "(" in name else None)) for name, size in sizes.items() if size is not None
-    ]:
+        sizes["Non-persistent (head)"] = _size(boot.arena.head, whole=used)
+        sizes["Persistent (tail)"] = _size(boot.arena.tail, whole=used)
+    if pairs := [(name, size) for name, size in sizes.items() if size]:
         yield Fields("Arena", pairs)
-    rows = []
-    for line in () if boot.garbled else boot.allocations:
-        numbers = line.numbers[1:] if line.form is Form.TABLE_ROW else line.numbers  # A table adds an Id.
-        size, requested, count = (*numbers, None, None)[:3]
-        rows.append((line.text, size, requested, count, 100 * numbers[0] / used if used else None))
-    if rows:
-        yield _grid("Allocations", _ALLOCATIONS, rows)
+    if boot.allocations and not boot.garbled:
+        yield _grid("Allocations", _ALLOCATIONS, [_allocation(line, used) for line in boot.allocations])
 
 
-def _size(size: int, whole: int | None) -> str:
+def _size(size: int | None, whole: int | None = None) -> str | None:
+    if size is None:
+        return None
     return f"{size:,} B, {size / whole:.2%}" if whole else f"{size:,} B"
 
 
-def _crc_pairs(inferences: list[Inference]) -> Iterator[tuple[str, str]]:
-    for inference in inferences:
-        if inference.input_crcs or inference.output_crcs:
-            yield crcs(inference.input_crcs) or "not captured", crcs(inference.output_crcs) or "not printed"
+def _allocation(line: Line, arena_used: int | None) -> tuple[Label, ...]:
+    # A table's row starts with an Id, and the allocator may print the size alone.
+    size, *rest = line.numbers[1:] if line.form is Form.TABLE_ROW else line.numbers
+    requested, count = rest or (None, None)
+    return line.text, size, requested, count, 100 * size / arena_used if arena_used else None
 
 
 def _grid(title: str, columns: Sequence[Column], rows: Sequence[Sequence[Label]]) -> Grid:

@@ -17,7 +17,7 @@ _NODE = rf"Node (\S+) \(number ({_N})f?\) failed to (prepare|invoke) with status
 _NOT_ALLOCATED = r"(?:tflite::MicroInterpreter::)?AllocateTensors(?:\(\))? failed\.?$"
 _INVOCATION = r"(?:Model interpreter invocation failed: -?[0-9]+|\bInvoke(?:\(\))? failed\.?)$"
 
-ERROR = re.compile(
+_ERROR = re.compile(
     "|".join(
         (
             *(_SHORTFALL, _MISSING_OPERATOR, _NO_REGISTRATION, _MODEL_TOO_BIG, _TOO_MANY_EVENTS, _NODE),
@@ -52,6 +52,15 @@ class Shortfall(NamedTuple):
     """Covers only the first request that failed."""
 
 
+def error_in(line: str) -> str | None:
+    # The pattern is slow, and every error has one of these: `ail` is in both `Failed` and `failed`.
+    may_be_one = (
+        "ail" in line or "AIL" in line or "op for" in line or "too small" in line or "errored" in line
+    )
+    found = _ERROR.search(line) if may_be_one else None
+    return found[0] if found else None
+
+
 def is_fatal(text: str) -> bool:
     """An application can carry on after a failed inference, but not after a failed start."""
     return not re.match(_INVOCATION, text) and "failed to invoke" not in text
@@ -67,9 +76,13 @@ def starts_another_boot(text: str, earlier: Sequence[Error]) -> bool:
     return gave_up and re.match(f"{_SHORTFALL}|{_MISSING_OPERATOR}", text) is not None
 
 
-def shortfall(errors: Sequence[Error]) -> Shortfall | None:
-    found = next(filter(None, (re.match(_SHORTFALL, error.text) for error in errors)), None)
+def shortfall_in(text: str) -> Shortfall | None:
+    found = re.match(_SHORTFALL, text)
     return Shortfall(*map(int, found.groups())) if found else None
+
+
+def shortfall(errors: Sequence[Error]) -> Shortfall | None:
+    return next(filter(None, (shortfall_in(error.text) for error in errors)), None)
 
 
 def missing_operator(errors: Sequence[Error]) -> str | None:
@@ -80,7 +93,7 @@ def missing_operator(errors: Sequence[Error]) -> str | None:
 def cause(errors: Sequence[Error], capacity: int | None) -> Error:
     """The first error that gives a reason, in words."""
     for error in errors:
-        if short := shortfall([error]):
+        if short := shortfall_in(error.text):
             words = f"arena too small by at least {short.missing:,} bytes"
             return Error(error.line, f"{words} (it has {capacity:,})" if capacity else words)
         for pattern, words in _WORDS:

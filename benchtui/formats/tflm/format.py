@@ -79,6 +79,7 @@ class CaptureParser:
 
     def take_changes(self, tail: str, file: File) -> dict[str, Run | None]:
         closed, self._splitter.closed = self._splitter.closed, []
+        # What holds for now is worked out on a fork, since further lines may change it.
         now = self._splitter.fork()
         if is_whole(tail[-LINE_END_CHARACTERS:]):
             now.feed([tail], self._next_number)
@@ -99,7 +100,7 @@ class CaptureParser:
     def _written(self, boot: Boot, file: File) -> float:
         """A run that is over keeps its time while others are written after it."""
         last_line, written = self._provisional.get(boot.line, (0, 0))
-        return written if last_line == boot.last_line and (boot.ended or boot.aborted) else file.stamp.mtime
+        return written if last_line == boot.last_line and boot.is_over else file.stamp.mtime
 
 
 def _why_empty(tail: str) -> str:

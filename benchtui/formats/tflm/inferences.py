@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
-from benchtui.formats.tflm.printouts import WRAP
+from benchtui.formats.tflm.printouts import NEVER_ENDED, WRAP
 
 MAX_EVENTS = 4096
 """The profiler holds no more, so no single printout is longer."""
 _MAX_FRAGMENTS = 64
 
 EVENT_LINES, EVENT_CSV, SUMMARY = 1, 2, 4
+"""The bits of `Inference.views`. They are plain numbers, since `IntFlag` is slow."""
 
 Tagged = tuple[str, int]
 
@@ -31,6 +33,7 @@ class Inference:
     summary: tuple[Tagged, ...] = ()
     printed_total: int | None = None
     case: str | None = None
+    """The name of the benchmark's total that it is, such as `NoPersonData`."""
     iterations: int = 1
     input_crcs: tuple[int, ...] = ()
     output_crcs: tuple[int, ...] = ()
@@ -39,9 +42,21 @@ class Inference:
     overflowed: bool = False
     """It was cut from an undivided stream of events, at the profiler's limit."""
     settled: bool = False
+    """Its events are all there, and it was set against those before it."""
 
     def copy(self) -> Inference:
         return replace(self, tags=[*self.tags], ticks=self.ticks[:])
+
+    @property
+    def own_tags(self) -> list[str]:
+        return self.tags[self.reprinted :]
+
+    @property
+    def own_ticks(self) -> array[int]:
+        return self.ticks[self.reprinted :]
+
+    def own_events(self) -> Iterator[Tagged]:
+        return zip(self.own_tags, self.own_ticks, strict=True)
 
     @property
     def adds_up(self) -> bool:
@@ -51,6 +66,19 @@ class Inference:
     def is_bare(self) -> bool:
         """Event lines, and nothing to say where they begin or end."""
         return self.views == EVENT_LINES and self.case is None and not self.input_crcs
+
+
+def ticks_by_tag(events: Iterable[Tagged]) -> dict[str, int]:
+    """Events that never ended are left out."""
+    sums: dict[str, int] = {}
+    for tag, ticks in events:
+        if ticks != NEVER_ENDED:
+            sums[tag] = sums.get(tag, 0) + ticks
+    return sums
+
+
+def crc_text(crcs: Sequence[int]) -> str | None:
+    return " ".join(f"0x{crc:08X}" for crc in crcs) or None
 
 
 def continues(inferences: list[Inference], tag: str) -> bool:
@@ -103,6 +131,7 @@ def _shared(tags: tuple[str, ...]) -> list[str]:
 
 
 def _fold_views(inferences: list[Inference]) -> None:
+    """Merges the last inference with those before it that are other printouts of the same events."""
     last = inferences[-1]
     view, unmatched = last.views, len(last.tags)
     while len(inferences) > 1 and not inferences[-2].views & view:
@@ -127,11 +156,13 @@ def _same_events(earlier: Inference, later: Inference) -> bool:
     if earlier.ticks == later.ticks:
         return earlier.tags == later.tags
     shorter, longer = sorted((earlier, later), key=lambda inference: len(inference.tags))
+    # `in` uses the iterator up, so the events must come in the same order.
     remaining = zip(longer.tags, longer.ticks, strict=True)
     return all(event in remaining for event in zip(shorter.tags, shorter.ticks, strict=True))
 
 
 def _find_reprints(inferences: list[Inference]) -> None:
+    """A profiler that is never cleared prints all earlier events again."""
     if len(inferences) > 1:
         earlier, last = inferences[-2:]
         count = len(earlier.ticks)
@@ -142,17 +173,14 @@ def _find_reprints(inferences: list[Inference]) -> None:
 
 def _mend_earlier(inferences: list[Inference]) -> None:
     """Two fragments that make up this inference's operators were one, with a foreign line in it."""
-    if len(inferences) > 2:
-        first, second, last = inferences[-3:]
-        fits = len(first.tags) + len(second.tags) == len(last.tags) and not last.reprinted
-        if (
-            fits
-            and first.is_bare
-            and second.is_bare
-            and first.tags + second.tags == last.tags
-            and not _are_repeats(first.tags, second.tags)
-        ):
-            inferences[-3:-1] = [_joined([first, second])]
+    if len(inferences) < 3:
+        return
+    first, second, last = inferences[-3:]
+    if len(first.tags) + len(second.tags) != len(last.tags) or last.reprinted:
+        return
+    are_halves = first.tags + second.tags == last.tags and not _are_repeats(first.tags, second.tags)
+    if are_halves and first.is_bare and second.is_bare:
+        inferences[-3:-1] = [_joined([first, second])]
 
 
 def _are_repeats(first: list[str], second: list[str]) -> bool:

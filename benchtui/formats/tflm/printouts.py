@@ -6,11 +6,12 @@ from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from benchtui.formats.tflm.failures import ERROR
+from benchtui.formats.tflm import failures
 
 WRAP = 2**32
 """The tick counter has 32 bits."""
 NEVER_ENDED = WRAP - 1
+"""The ticks printed for an event that was begun and never ended."""
 
 
 class Form(IntEnum):
@@ -44,7 +45,9 @@ class Form(IntEnum):
 class Line(NamedTuple):
     form: Form
     text: str = ""
+    """The tag, step, row name or error that it gives."""
     numbers: tuple[int, ...] = ()
+    """In the order printed."""
 
 
 _FOREIGN = Line(Form.FOREIGN)
@@ -112,10 +115,8 @@ def classify(raw: str) -> Line:
 def is_whole(raw: str) -> bool:
     """Whether a line that has no end yet already says all that it will."""
     line = classify(raw)
-    if line.form is Form.ERROR and (
-        sizes := re.search(r"(\d+), available (\d+), missing: (\d+)$", line.text)
-    ):
-        return int(sizes[1]) - int(sizes[2]) == int(sizes[3])
+    if line.form is Form.ERROR and (short := failures.shortfall_in(line.text)):
+        return short.requested - short.available == short.missing
     if line.form in _ENDS_IN_A_NUMBER or line.form in _SAYS_NOTHING or "\r" in raw:
         return False
     return raw.rstrip().endswith(_WHOLE_ENDINGS.get(line.form, ""))
@@ -125,10 +126,8 @@ def _classify(text: str) -> Line:
     tag, took, rest = text.rpartition(" took ")
     if took:
         return _timed(tag, rest)
-    if ("ail" in text or "AIL" in text or "op for" in text or "too small" in text or "errored" in text) and (
-        error := ERROR.search(text)
-    ):
-        return Line(Form.ERROR, error[0])
+    if error := failures.error_in(text):
+        return Line(Form.ERROR, error)
     if "[RecordingMicroAllocator]" in text:
         return _allocator_line(text)
     if "|" in text:
@@ -151,15 +150,7 @@ def _classify(text: str) -> Line:
 def _timed(tag: str, rest: str) -> Line:
     event = _EVENT.match(rest)
     if event is None:
-        if rest.startswith("lu ticks ("):
-            return Line(
-                Form.UNREAD_EVENT, "says 'lu ticks': the build's printf is broken, and its ms are the ticks"
-            )
-        if not _OPERATOR.fullmatch(tag):
-            return _FOREIGN
-        if _MICROSECONDS.fullmatch(rest):
-            return Line(Form.UNREAD_EVENT, "gives microseconds, a vendor's variant that is not read")
-        return Line(Form.DAMAGED_EVENT)
+        return _without_ticks(tag, rest)
     ticks = int(event[1])
     if tag.isupper():
         return Line(Form.EVENT, sys.intern(tag), (unsigned(ticks),))
@@ -174,16 +165,28 @@ def _timed(tag: str, rest: str) -> Line:
     return Line(Form.EVENT, sys.intern(tag), (unsigned(ticks),))
 
 
+def _without_ticks(tag: str, rest: str) -> Line:
+    if rest.startswith("lu ticks ("):
+        return Line(
+            Form.UNREAD_EVENT, "says 'lu ticks': the build's printf is broken, and its ms are the ticks"
+        )
+    if not _OPERATOR.fullmatch(tag):
+        return _FOREIGN
+    if _MICROSECONDS.fullmatch(rest):
+        return Line(Form.UNREAD_EVENT, "gives microseconds, a vendor's variant that is not read")
+    return Line(Form.DAMAGED_EVENT)
+
+
 def _comma_separated(text: str) -> Line | None:
     if row := _TAG_ROW.fullmatch(text):
         tag, numbers = sys.intern(row[1]), (int(row[2]),)
         if "total number of ticks" in tag:
             return Line(Form.TAG_FOOTER, numbers=numbers)
-        return Line(
-            Form.STARTUP_ROW if "::" in tag and tag.endswith(_STARTUP_STEPS) else Form.TAG_ROW, tag, numbers
-        )
+        is_startup = "::" in tag and tag.endswith(_STARTUP_STEPS)
+        return Line(Form.STARTUP_ROW if is_startup else Form.TAG_ROW, tag, numbers)
     if row := _CSV_ROW.fullmatch(text):
-        return Line(Form.CSV_ROW, sys.intern(row[2]), (int(row[1]), unsigned(int(row[3]))))
+        index, tag, ticks = row.groups()
+        return Line(Form.CSV_ROW, sys.intern(tag), (int(index), unsigned(int(ticks))))
     if row := _CSV_TABLE_ROW.fullmatch(text):
         return _table_row(row)
     if text.endswith('"Event","Tag","Ticks"'):

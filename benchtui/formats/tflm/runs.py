@@ -9,15 +9,17 @@ from benchtui.formats.tflm import failures
 from benchtui.formats.tflm.boot import Boot, Program
 from benchtui.formats.tflm.build import Build
 from benchtui.formats.tflm.columns import IN_TICKS, WITH_TIME
-from benchtui.formats.tflm.detail import crcs, describe, memory_warnings
-from benchtui.formats.tflm.inferences import Inference
-from benchtui.formats.tflm.printouts import NEVER_ENDED, unsigned
-from benchtui.formats.tflm.timing import Timing, timings
-from benchtui.model import Check, Label, Metric, Result, Run, Status, Verdict
+from benchtui.formats.tflm.detail import describe
+from benchtui.formats.tflm.inferences import Inference, crc_text, ticks_by_tag
+from benchtui.formats.tflm.outcome import outcome_of
+from benchtui.formats.tflm.printouts import unsigned
+from benchtui.formats.tflm.timing import Timing, timings, warnings_of
+from benchtui.model import Check, Label, Metric, Result, Run
 
 FORMAT_NAME = "tflm"
 CHECK_NAME = "runs through"
 
+_NOTES_PER_RUN = 3
 _FIXED_MODELS = {Program.KEYWORD: "keyword", Program.PERSON_DETECTION: "person_detection"}
 
 
@@ -32,26 +34,29 @@ class RunMaker:
         self._table = WITH_TIME if tick_rate else IN_TICKS
 
     def make(self, boot: Boot, written: float, *, is_last: bool) -> Run:
-        measured = timings(boot)
-        status, verdict, message, line = _outcome(boot)
-        memory_notes = memory_warnings(boot)
-        outcome = [message] if status is not Status.FINISHED else []
-        notes = [*outcome, *memory_notes, *(warning for timing in measured for warning in timing.warnings)]
+        measured, outcome = timings(boot), outcome_of(boot)
         identity = self._identity(boot, boot.next_build or boot.build)
-        name = self._file_name if boot.sequence == 1 else f"{self._file_name} #{boot.sequence}"
-        if boot.continued or boot.earlier_inferences:
-            name = f"{self._file_name} from inference {boot.earlier_inferences + 1:,}"
-        run = Run(f"{self._path}#{boot.line}", FORMAT_NAME, name, self._path, None, status)
+        run = Run(
+            f"{self._path}#{boot.line}", FORMAT_NAME, self._name(boot), self._path, None, outcome.status
+        )
         run.labels = {"model": identity["model"], "target": identity["target"]}
         run.context = _context(boot)
-        run.note = "; ".join([*dict.fromkeys(notes)][:3])
-        run.may_continue = is_last and not boot.ended and not boot.aborted
+        notes = filter(None, (outcome.trouble, *warnings_of(boot, measured)))
+        run.note = "; ".join([*notes][:_NOTES_PER_RUN])
+        run.may_continue = is_last and not boot.is_over
         run.last_write, run.sequence = written, boot.sequence
-        run.detail = partial(describe, boot, self._path, self._tick_rate, *outcome)
-        run.results = [*self._results(boot, measured, outcome, memory_notes)]
+        run.detail = partial(describe, boot, self._path, self._tick_rate, outcome.trouble)
+        run.results = [*self._results(boot, measured, outcome.trouble)]
         if not boot.continued:
-            run.checks = [Check(CHECK_NAME, verdict, identity, message, self._path, line)]
+            run.checks = [
+                Check(CHECK_NAME, outcome.verdict, identity, outcome.message, self._path, outcome.line)
+            ]
         return run
+
+    def _name(self, boot: Boot) -> str:
+        if boot.continued or boot.earlier_inferences:
+            return f"{self._file_name} from inference {boot.earlier_inferences + 1:,}"
+        return self._file_name if boot.sequence == 1 else f"{self._file_name} #{boot.sequence}"
 
     def _identity(self, boot: Boot, build: Build) -> dict[str, Label]:
         facts = build.facts
@@ -64,34 +69,39 @@ class RunMaker:
             "optimisation": optimisation or None,
         }
 
-    def _results(
-        self, boot: Boot, measured: list[Timing], outcome: list[str], memory_notes: list[str]
-    ) -> Iterator[Result]:
+    def _shared_labels(self, boot: Boot) -> dict[str, Label]:
+        # What was measured is never given another boot's build.
         build = boot.build if boot.inferences else boot.next_build or boot.build
-        facts = build.facts
-        shared = self._identity(boot, build)
-        shared |= {name: facts.get(name) for name in ("model_sha1", "core_opt", "build_type", "git_sha")}
-        shared |= {"compiler": facts.get("cxx_version"), "capacity": boot.capacity}
-        memory = _memory(boot)
-        if boot.startup and (startup := sum(unsigned(ticks) for _, ticks in boot.startup)) and measured:
-            memory["startup"] = Metric(startup)
+        labels = self._identity(boot, build)
+        labels |= {
+            name: build.facts.get(name) for name in ("model_sha1", "core_opt", "build_type", "git_sha")
+        }
+        labels |= {"compiler": build.facts.get("cxx_version"), "capacity": boot.capacity}
+        return labels
+
+    def _results(self, boot: Boot, measured: list[Timing], trouble: str | None) -> Iterator[Result]:
+        shared_labels, shared_metrics = self._shared_labels(boot), _memory(boot)
+        memory_warning = boot.memory_warning
         if not measured:
-            note = "; ".join(outcome + memory_notes) or ("" if memory else "nothing was measured")
-            yield Result(self._table, shared, memory, note, placeholder=not memory, key="1")
-        is_named = "model_name" in facts or boot.is_fixed_benchmark
+            note = _joined(trouble, memory_warning) or ("" if shared_metrics else "nothing was measured")
+            yield Result(
+                self._table, shared_labels, shared_metrics, note, placeholder=not shared_metrics, key="1"
+            )
+            return
+        if startup := sum(unsigned(ticks) for _, ticks in boot.startup):
+            shared_metrics["startup"] = Metric(startup)
+        is_named = "model_name" in boot.build.facts or boot.is_fixed_benchmark
         is_numbered = not boot.is_fixed_benchmark and (len(measured) > 1 or boot.earlier_inferences > 0)
         for number, (inference, timing) in enumerate(zip(boot.inferences, measured, strict=True), 1):
-            labels = {**shared, **_labels(inference, timing)}
+            labels = {**shared_labels, **_labels(inference, timing)}
             if is_numbered:
                 labels["inference"] = boot.earlier_inferences + number
             if not is_named:
                 labels["fingerprint"] = _fingerprint(_operators(inference), boot.inferences[0].input_crcs)
-            notes = [*(outcome if number == len(measured) else ()), *timing.warnings, *memory_notes]
-            metrics = {**self._durations(inference, timing), **memory}
+            note = _joined(trouble if number == len(measured) else None, *timing.warnings, memory_warning)
+            metrics = {**self._durations(inference, timing), **shared_metrics}
             is_empty = not (metrics or inference.views or inference.case)
-            yield Result(
-                self._table, labels, metrics, "; ".join(notes), placeholder=is_empty, key=str(number)
-            )
+            yield Result(self._table, labels, metrics, note, placeholder=is_empty, key=str(number))
 
     def _durations(self, inference: Inference, timing: Timing) -> dict[str, Metric]:
         if timing.ticks is None:
@@ -108,32 +118,8 @@ class RunMaker:
         return metrics
 
 
-def _outcome(boot: Boot) -> tuple[Status, Verdict, str, int]:
-    """Only what the text proves: most programs print nothing at their end."""
-    if boot.errors:
-        line, words = failures.cause(boot.errors, boot.capacity)
-        return Status.FAILED, Verdict.FAILED, words, line
-    listed = [inference for inference in boot.inferences if inference.tags]
-    unfinished = None
-    if boot.continued:
-        return Status.FINISHED, Verdict.UNCHECKED, "", boot.line
-    if boot.started_late and listed and not listed[0].adds_up:
-        unfinished = "the capture began in the middle of this run"
-    elif boot.ended:
-        return Status.FINISHED, Verdict.PASSED, "", boot.line
-    elif boot.program is Program.GENERIC:
-        unfinished = "no memory tables and no error: the benchmark has not reached its end"
-    elif boot.program is Program.PERSON_DETECTION:
-        unfinished = "no NoPersonDataIterations(10) total: the benchmark has not reached its end"
-    elif boot.program is Program.KEYWORD:
-        last = boot.inferences[-1] if boot.inferences else None
-        if last is not None and last.iterations > 1:
-            return Status.FINISHED, Verdict.PASSED, "", boot.line
-        if last is None or (last.tags and not last.adds_up):
-            unfinished = "the benchmark has not finished its first inference"
-    if unfinished:
-        return Status.INCOMPLETE, Verdict.UNCHECKED, unfinished, boot.last_line
-    return Status.FINISHED, Verdict.UNCHECKED, "no error, but nothing marks the end of this run", boot.line
+def _joined(*notes: str | None) -> str:
+    return "; ".join(filter(None, notes))
 
 
 def _context(boot: Boot) -> dict[str, Label]:
@@ -151,8 +137,12 @@ def _memory(boot: Boot) -> dict[str, Metric]:
     used = boot.arena_used
     if used is None:
         return {}
-    sizes = {"arena": used, "non_persistent": boot.arena.head, "persistent": boot.arena.tail}
-    sizes["headroom"] = None if boot.capacity is None else boot.capacity - used
+    sizes = {
+        "arena": used,
+        "non_persistent": boot.arena.head,
+        "persistent": boot.arena.tail,
+        "headroom": boot.headroom,
+    }
     return {name: Metric(size) for name, size in sizes.items() if size is not None}
 
 
@@ -161,19 +151,15 @@ def _labels(inference: Inference, timing: Timing) -> dict[str, Label]:
     if inference.case is not None:
         labels |= {"case": inference.case, "iterations": inference.iterations}
     if inference.input_crcs or inference.output_crcs:
-        labels |= {"input_crc": crcs(inference.input_crcs), "output_crc": crcs(inference.output_crcs)}
+        labels |= {"input_crc": crc_text(inference.input_crcs), "output_crc": crc_text(inference.output_crcs)}
     if timing.ticks and inference.tags:
-        sums = dict.fromkeys(inference.tags, 0)
-        start = inference.reprinted
-        for tag, ticks in zip(inference.tags[start:], inference.ticks[start:], strict=True):
-            if ticks != NEVER_ENDED:
-                sums[tag] += ticks
+        sums = ticks_by_tag(inference.own_events())
         labels["slowest"] = max(sums, key=sums.__getitem__)
     return labels
 
 
 def _operators(inference: Inference) -> tuple[str, ...]:
-    return tuple(inference.tags[inference.reprinted :] or (tag for tag, _ in inference.summary))
+    return tuple(inference.own_tags or (tag for tag, _ in inference.summary))
 
 
 @lru_cache(maxsize=64)

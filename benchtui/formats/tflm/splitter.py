@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from benchtui.formats.tflm import failures, inferences
 from benchtui.formats.tflm.boot import Arena, Boot, Program
-from benchtui.formats.tflm.boots import MAX_LISTED, Boots
 from benchtui.formats.tflm.inferences import EVENT_CSV, EVENT_LINES, MAX_EVENTS, SUMMARY, Inference
 from benchtui.formats.tflm.printouts import PLAIN_EVENT, Form, Line, classify
+from benchtui.formats.tflm.tracker import MAX_LISTED, BootTracker
 
 LINE_END_CHARACTERS = 500
 """TFLM prints at most 256 characters at a time: what stands before them on a line is not its own."""
@@ -19,15 +19,22 @@ _ARENA_PARTS = {
     "persistent": "tail",
     "tail": "tail",
 }
+_ARENA_NUMBERS = 1  # bytes
+_ALLOCATION_NUMBERS = 4  # id, used, requested, count
 _LAST_ALLOCATION = "Operation data"
 
 
-class Splitter(Boots):
+class Splitter(BootTracker):
+    """Has a handler for each form of line, which returns whether the line was the program's own."""
+
     def __init__(self) -> None:
         super().__init__()
         self.unread: str | None = None
+        """Names the first line that is recognised and cannot be read."""
         self._divided = False
+        """A foreign line has come since the program's last."""
         self._csv_next: int | None = None
+        """The index that the next row of an event CSV should have."""
         self._csv_first_tag = ""
 
     def feed(self, lines: list[str], first_number: int) -> None:
@@ -62,47 +69,40 @@ class Splitter(Boots):
             self.boot.last_line = last_line
 
     def _banner(self, line: Line) -> bool:
-        self._start(Program.GENERIC).capacity = line.numbers[0]
+        (capacity,) = line.numbers
+        self._start(Program.GENERIC).capacity = capacity
         self._build_lines = []
         return True
 
     def _startup(self, line: Line) -> bool:
+        (ticks,) = line.numbers
         boot = self.boot
-        if (
-            boot is None
-            or boot.program is not Program.GENERIC
-            or (boot.inferences or boot.errors or boot.table)
-            or (boot.startup and (line.form is Form.GET_MODEL or line.text in dict(boot.startup)))
-            or len(boot.startup) > MAX_LISTED
-        ):
+        if boot is None or not _is_starting_up(boot, line):
             boot = self._start(Program.GENERIC)
-        self._touch(boot).startup += ((line.text, line.numbers[0]),)
+        self._touch(boot).startup += ((line.text, ticks),)
         self._in_summary = False
         return True
 
     def _runner(self, line: Line) -> bool:
+        (ticks,) = line.numbers
         boot = self._start(Program.KEYWORD if "Keyword" in line.text else Program.PERSON_DETECTION)
-        boot.startup = ((line.text, line.numbers[0]),)
+        boot.startup = ((line.text, ticks),)
         return True
 
     def _total(self, line: Line) -> bool:
-        iterations, ticks = line.numbers
-        program = Program.APPLICATION
-        if "Keyword" in line.text or "Person" in line.text:
-            program = Program.KEYWORD if "Keyword" in line.text else Program.PERSON_DETECTION
+        case, (iterations, ticks) = line.text, line.numbers
+        program = _program_of(case)
         boot = self._open_boot() if program is Program.APPLICATION else self.boot
         repeated = False
         if boot is not None and boot.is_fixed_benchmark:
-            repeated = any(
-                (done.case, done.iterations) == (line.text, iterations) for done in boot.inferences
-            )
+            repeated = any((done.case, done.iterations) == (case, iterations) for done in boot.inferences)
             if not boot.inferences:
                 boot.program = program  # Other benchmarks open with InitializeBenchmarkRunner too.
-        if boot is None or boot.program is not program or boot.ended or boot.aborted or repeated:
+        if boot is None or boot.program is not program or boot.is_over or repeated:
             boot = self._start(program)
         total = self._new_inference(self._touch(boot))
-        total.case, total.iterations, total.printed_total = line.text, iterations, ticks
-        boot.ended = line.text == "NoPersonData" and iterations > 1
+        total.case, total.iterations, total.printed_total = case, iterations, ticks
+        boot.ended = case == "NoPersonData" and iterations > 1
         return True
 
     def _input_crc(self, line: Line) -> bool:
@@ -110,7 +110,7 @@ class Splitter(Boots):
         if boot.program is not Program.GENERIC and boot.line != self._number:
             boot = self._start(Program.GENERIC)
         boot.program = Program.GENERIC
-        last = boot.inferences[-1] if boot.inferences else None
+        last = boot.last_inference
         if last is None or last.views or last.output_crcs or len(last.input_crcs) > MAX_LISTED:
             last = self._new_inference(boot)
         last.input_crcs += line.numbers
@@ -125,36 +125,41 @@ class Splitter(Boots):
         return True
 
     def _event(self, line: Line) -> bool:
-        boot, tag = self._open_boot(), line.text
-        last = boot.inferences[-1] if boot.inferences else None
+        tag, (ticks,) = line.text, line.numbers
+        boot = self._open_boot()
+        last = boot.last_inference
         if last is not None and last.views & SUMMARY and tag.startswith("Decompress"):
             if len(last.decompression) < MAX_EVENTS:
-                last.decompression += ((tag, line.numbers[0]),)
+                last.decompression += ((tag, ticks),)
             return True
-        if last is None or last.settled or last.views > EVENT_LINES or last.output_crcs:
-            last = self._new_inference(boot)
-        elif last.case is not None:
-            if last.iterations != 1 or (self._divided and last.printed_total and last.adds_up):
-                last = self._new_inference(
-                    self._start(Program.APPLICATION) if boot.is_fixed_benchmark else boot
-                )
-        elif (
-            self._divided
-            and boot.program is not Program.GENERIC
-            and not inferences.continues(boot.inferences, tag)
-        ):
-            last = self._new_inference(boot)
-        if len(last.tags) >= MAX_EVENTS:
-            last.overflowed = True
-            last = self._new_inference(boot)
-            last.overflowed = True
-        last.views = EVENT_LINES
-        last.tags.append(tag)
-        last.ticks.append(line.numbers[0])
+        inference = self._inference_for_event(boot, tag)
+        if len(inference.tags) >= MAX_EVENTS:
+            inference.overflowed = True
+            inference = self._new_inference(boot)
+            inference.overflowed = True
+        inference.views = EVENT_LINES
+        inference.tags.append(tag)
+        inference.ticks.append(ticks)
         return True
 
+    def _inference_for_event(self, boot: Boot, tag: str) -> Inference:
+        last = boot.last_inference
+        if last is None or last.settled or last.views & (EVENT_CSV | SUMMARY) or last.output_crcs:
+            return self._new_inference(boot)
+        if last.case is not None:
+            # A total of one iteration comes before its events.
+            is_complete = self._divided and last.printed_total and last.adds_up
+            if last.iterations == 1 and not is_complete:
+                return last
+            return self._new_inference(self._start(Program.APPLICATION) if boot.is_fixed_benchmark else boot)
+        # The generic benchmark marks its own inferences, so there a foreign line divides nothing.
+        is_divided = self._divided and boot.program is not Program.GENERIC
+        if is_divided and not inferences.continues(boot.inferences, tag):
+            return self._new_inference(boot)
+        return last
+
     def _damaged_event(self, line: Line) -> bool:
-        last = self.boot.inferences[-1] if self.boot and self.boot.inferences else None
+        last = self._last_inference
         if last is not None and last.views == EVENT_LINES and not last.settled and not self._divided:
             last.lost_events = True
         return False
@@ -174,7 +179,7 @@ class Splitter(Boots):
             expected = 0  # Its header was lost.
         if expected is None or not expected <= index <= expected + _MAX_LOST_ROWS:
             return False
-        last = self.boot.inferences[-1] if self.boot and self.boot.inferences else None
+        last = self._last_inference
         if expected == 0:
             last, self._csv_first_tag = self._new_inference(self._open_boot(), EVENT_CSV), line.text
         elif last is None or last.views != EVENT_CSV or last.settled:
@@ -195,16 +200,16 @@ class Splitter(Boots):
         boot = self._open_boot()
         if not self._summarised:
             inferences.settle(boot.inferences)
-            last = boot.inferences[-1] if boot.inferences else None
+            last = boot.last_inference
             if line.text.startswith("Decompress") and last is not None and last.views & SUMMARY:
                 return True
             if last is None or last.views & SUMMARY or last.iterations != 1:
                 last = self._new_inference(boot)
             last.views |= SUMMARY
             self._in_summary = self._summarised = True
-        last = boot.inferences[-1]
+        last, (ticks,) = boot.inferences[-1], line.numbers
         if len(last.summary) < MAX_EVENTS:
-            last.summary += ((line.text, line.numbers[0]),)
+            last.summary += ((line.text, ticks),)
         return True
 
     def _tag_footer(self, line: Line) -> bool:
@@ -215,12 +220,13 @@ class Splitter(Boots):
             last = boot.inferences[-1]
             if summarised or (last.tags and last.printed_total is None and not last.views & SUMMARY):
                 last.views |= SUMMARY
-                inferences.close_summary(self._touch(boot).inferences, line.numbers[0])
+                (total,) = line.numbers
+                inferences.close_summary(self._touch(boot).inferences, total)
         return True
 
     def _table_title(self, line: Line) -> bool:
         boot = self.boot
-        if boot is None or boot.ended or boot.aborted or boot.is_fixed_benchmark or boot.table == line.text:
+        if boot is None or boot.is_over or boot.is_fixed_benchmark or boot.table == line.text:
             boot = self._start(Program.GENERIC)
         self._touch(boot).program, boot.table = Program.GENERIC, line.text
         self._in_summary = False
@@ -233,9 +239,13 @@ class Splitter(Boots):
         if line.form is Form.DAMAGED_ROW:
             # Only the 2023 layout has uninitialised padding. Elsewhere the damage is this line's alone.
             boot.garbled = boot.garbled or (boot.table.startswith("TABLE") and not boot.ended)
-        elif len(line.numbers) == 1 and line.text.lower() in _ARENA_PARTS and not boot.ended:
+        elif len(line.numbers) == _ARENA_NUMBERS and line.text.lower() in _ARENA_PARTS and not boot.ended:
             boot.arena = boot.arena._replace(**{_ARENA_PARTS[line.text.lower()]: line.numbers[0]})
-        elif len(line.numbers) == 4 and line not in boot.allocations and len(boot.allocations) < MAX_LISTED:
+        elif (
+            len(line.numbers) == _ALLOCATION_NUMBERS
+            and line not in boot.allocations
+            and len(boot.allocations) < MAX_LISTED
+        ):
             boot.allocations += (line,)
         boot.last_line = self._number
         boot.ended = boot.ended or line.text == _LAST_ALLOCATION
@@ -248,19 +258,19 @@ class Splitter(Boots):
         return False
 
     def _allocator_line(self, line: Line) -> bool:
-        boot = self.boot
+        boot, size = self.boot, line.numbers[0]
         opens = line.form is Form.ARENA_LINE and line.text == "total"
         if boot is None or boot.table or (opens and boot.ended):
             boot = self._start(Program.APPLICATION)
-        elif opens and boot.arena.total not in (None, line.numbers[0]):
+        elif opens and boot.arena.total not in (None, size):
             boot = self._start_other_model(boot)
         self._touch(boot)
         if opens:
             inferences.settle(boot.inferences)
-            boot.arena, boot.allocations = Arena(line.numbers[0]), ()
+            boot.arena, boot.allocations = Arena(size), ()
             boot.inferences_before_arena = len(boot.inferences)
         elif line.form is Form.ARENA_LINE:
-            boot.arena = boot.arena._replace(**{line.text: line.numbers[0]})
+            boot.arena = boot.arena._replace(**{line.text: size})
         elif len(boot.allocations) < MAX_LISTED:
             boot.allocations += (line,)
         boot.ended = boot.ended or (boot.program is Program.KEYWORD and bool(boot.inferences))
@@ -290,8 +300,21 @@ class Splitter(Boots):
         return False
 
 
+def _is_starting_up(boot: Boot, step: Line) -> bool:
+    """Whether this step can be the next of this boot's start-up."""
+    if boot.program is not Program.GENERIC or boot.inferences or boot.errors or boot.table:
+        return False
+    comes_again = boot.startup and (step.form is Form.GET_MODEL or step.text in dict(boot.startup))
+    return not comes_again and len(boot.startup) <= MAX_LISTED
+
+
+def _program_of(case: str) -> Program:
+    if "Keyword" in case:
+        return Program.KEYWORD
+    return Program.PERSON_DETECTION if "Person" in case else Program.APPLICATION
+
+
 _NO_DIVIDERS = frozenset({Form.JUNK, Form.DAMAGED_EVENT})
-# Each says whether the line was the program's own, and so no divider.
 _HANDLERS: dict[Form, Callable[[Splitter, Line], bool]] = {
     Form.BLANK: Splitter._blank,
     Form.BANNER: Splitter._banner,

@@ -5,13 +5,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from benchtui.formats.tflm.boot import Boot, Program
-from benchtui.formats.tflm.inferences import EVENT_CSV, MAX_EVENTS, SUMMARY, Inference, Tagged
+from benchtui.formats.tflm.inferences import EVENT_CSV, MAX_EVENTS, SUMMARY, Inference
 from benchtui.formats.tflm.printouts import NEVER_ENDED, WRAP, unsigned
 from benchtui.text import plural
 
-NO_TIMER = "no timer: every tick count is 0"
+_NO_TIMER = "no timer: every tick count is 0"
 _TOO_SHORT = "shorter than one tick of the timer"
 _WRAPPED = "the 32-bit tick counter wrapped in the printed total"
+_NEVER_ENDED_ROW = -1
+"""A summary prints signed numbers, and its total adds this one too."""
 
 
 class Timing(NamedTuple):
@@ -22,17 +24,19 @@ class Timing(NamedTuple):
     """All that there is to say, `suspect` first."""
 
 
-def own_events(inference: Inference) -> list[Tagged]:
-    return [*zip(inference.tags, inference.ticks, strict=True)][inference.reprinted :]
-
-
 def timings(boot: Boot) -> list[Timing]:
     found = [_timing(boot, position) for position in range(len(boot.inferences))]
     if all(timing.ticks != 0 for timing in found):
         return found
     has_timer = any(timing.ticks for timing in found) or any(ticks for _, ticks in boot.startup)
-    why = _TOO_SHORT if has_timer else NO_TIMER
+    why = _TOO_SHORT if has_timer else _NO_TIMER
     return [Timing(None, None, [why, *timing.warnings]) if timing.ticks == 0 else timing for timing in found]
+
+
+def warnings_of(boot: Boot, measured: list[Timing]) -> list[str]:
+    """All of a boot's, each once."""
+    warnings = (boot.memory_warning, *(warning for timing in measured for warning in timing.warnings))
+    return [warning for warning in dict.fromkeys(warnings) if warning]
 
 
 def _timing(boot: Boot, position: int) -> Timing:
@@ -44,7 +48,7 @@ def _timing(boot: Boot, position: int) -> Timing:
         ticks = _sum_events(inference, warnings)
         suspect = _missing_events(boot, position) or _enclosing_event(inference)
         if boot.program is Program.APPLICATION and inference.is_bare and not suspect:
-            warnings += _repetition(tuple(inference.tags[inference.reprinted :]))
+            warnings += _repetition(tuple(inference.own_tags))
     elif inference.summary:
         ticks = _sum_summary(inference, warnings)
         if inference.printed_total is None:
@@ -58,12 +62,12 @@ def _timing(boot: Boot, position: int) -> Timing:
 
 
 def _sum_events(inference: Inference, warnings: list[str]) -> int:
-    own = inference.ticks[inference.reprinted :]
+    own = inference.own_ticks
     ticks = sum(own)
     if ticks >= NEVER_ENDED and NEVER_ENDED in own:
         ticks -= NEVER_ENDED * own.count(NEVER_ENDED)
-        tag = inference.tags[inference.reprinted + own.index(NEVER_ENDED)]
-        warnings.append(f"'{tag}' was begun and never ended, and is left out")
+        tag = inference.own_tags[own.index(NEVER_ENDED)]
+        warnings.append(_never_ended(tag))
     if inference.reprinted:
         reprinted = plural(inference.reprinted, "reprinted event")
         warnings.append(f"the profiler is never cleared: {reprinted} left out")
@@ -75,6 +79,10 @@ def _sum_events(inference: Inference, warnings: list[str]) -> int:
                 "stale tag summary: its rows include earlier ticks; the events are summed instead"
             )
     return ticks
+
+
+def _never_ended(tag: str) -> str:
+    return f"'{tag}' was begun and never ended, and is left out"
 
 
 def _is_stale(inference: Inference) -> bool:
@@ -90,9 +98,9 @@ def _is_stale(inference: Inference) -> bool:
 
 def _sum_summary(inference: Inference, warnings: list[str]) -> int:
     rows, footer = inference.summary, inference.printed_total
-    never_ended = [tag for tag, ticks in rows if ticks == -1]
-    warnings += [f"'{tag}' was begun and never ended, and is left out" for tag in never_ended]
-    ticks = sum(unsigned(ticks) for _, ticks in rows if ticks != -1)
+    never_ended = [tag for tag, ticks in rows if ticks == _NEVER_ENDED_ROW]
+    warnings += map(_never_ended, never_ended)
+    ticks = sum(unsigned(ticks) for _, ticks in rows if ticks != _NEVER_ENDED_ROW)
     if footer is not None and (ticks - len(never_ended) - footer) % WRAP:
         ticks_in_all = unsigned(footer + len(never_ended))
         kind = "stale" if ticks > ticks_in_all else "incomplete"
@@ -120,15 +128,15 @@ def _missing_events(boot: Boot, position: int) -> str | None:
     if boot.program is Program.GENERIC and not inference.views & EVENT_CSV:
         closed = inference.output_crcs or boot.table
         return None if closed else f"cut short after {plural(len(inference.tags), 'event')}"
-    tags = inference.tags
-    for other in boot.inferences[max(position - 1, 0) : position + 2]:
-        count = len(other.tags)
-        if (
-            len(tags) < count
-            and not other.reprinted
-            and tags in (other.tags[: len(tags)], other.tags[-len(tags) :])
-        ):
-            return f"only {len(tags):,} of the {count:,} events of the inference beside it"
+    return _part_of_neighbour(inference.tags, boot.inferences[max(position - 1, 0) : position + 2])
+
+
+def _part_of_neighbour(tags: list[str], neighbours: list[Inference]) -> str | None:
+    count = len(tags)
+    for other in neighbours:
+        is_longer = count < len(other.tags) and not other.reprinted
+        if is_longer and tags in (other.tags[:count], other.tags[-count:]):
+            return f"only {count:,} of the {len(other.tags):,} events of the inference beside it"
     return None
 
 
@@ -137,7 +145,7 @@ def _enclosing_event(inference: Inference) -> str | None:
     tag = inference.tags[inference.reprinted]
     if tag.isupper() and tag not in ("WHILE", "IF"):
         return None
-    first, *rest = inference.ticks[inference.reprinted :]
+    first, *rest = inference.own_ticks
     if first != NEVER_ENDED and first * 0.8 <= sum(rest) <= first and first:
         return f"'{tag}' seems to enclose the other events, so their ticks are counted twice"
     return None
@@ -154,7 +162,9 @@ def _repetition(tags: tuple[str, ...]) -> tuple[str, ...]:
 
 def _hidden_wrap(boot: Boot, total: Inference, ticks: int) -> str | None:
     """Past 2^32 a total looks plausible again, unless it is set against the single inference."""
-    for single in boot.inferences if boot.is_fixed_benchmark and total.iterations > 1 else ():
+    if not boot.is_fixed_benchmark or total.iterations <= 1:
+        return None
+    for single in boot.inferences:
         if single.case == total.case and single.iterations == 1:
             expected = (sum(single.ticks) or unsigned(single.printed_total or 0)) * total.iterations
             if expected - ticks > WRAP // 2:

@@ -5,9 +5,9 @@ import pytest
 from benchtui.catalog.once import read_once
 from benchtui.demo.tflm import WAKE_WORD, capture_text, play
 from benchtui.formats.base import Options
-from benchtui.formats.tflm.boots import PART_INFERENCES
 from benchtui.formats.tflm.format import Tflm
 from benchtui.formats.tflm.inferences import MAX_EVENTS
+from benchtui.formats.tflm.tracker import PART_INFERENCES
 from benchtui.model import Status, Verdict
 from benchtui.watch.roots import Root
 from tests.benchtui.formats.tflm.reading import Capture, cells, section
@@ -253,7 +253,7 @@ def test_encodings_and_trailing_blanks_change_nothing(read, encoding):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_any_cutting_into_appends_equals_one_read(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr("benchtui.formats.tflm.boots.PART_INFERENCES", 3)
+    monkeypatch.setattr("benchtui.formats.tflm.tracker.PART_INFERENCES", 3)
     rng = random.Random(seed)
     logs = [
         generic(),

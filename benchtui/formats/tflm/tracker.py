@@ -15,14 +15,19 @@ MAX_LISTED = 64
 """Bounds the lists of which a real boot has a handful: errors, CRCs, allocations."""
 
 
-class Boots:
+class BootTracker:
+    """The base of `Splitter`, which decides at which lines that happens."""
+
     def __init__(self) -> None:
         self.boot: Boot | None = None
         self.closed: list[Boot] = []
         """Boots that changed and are over. The caller empties it."""
         self._number = 0
+        """Of the line being read."""
         self._nameless: tuple[Boot, ...] = ()
+        """Boots that a reset cut before they named their model. They wait for the next build block."""
         self._build_lines: list[str] | None = None
+        """None outside a build block."""
         self._in_summary = False
         self._summarised = False
         """The open summary's rows go to the last inference."""
@@ -41,6 +46,10 @@ class Boots:
             if self._build_lines is not None:
                 self.boot.build, self._build_lines = parse_build(tuple(self._build_lines)), None
             inferences.settle(self.boot.inferences)
+
+    @property
+    def _last_inference(self) -> Inference | None:
+        return self.boot.last_inference if self.boot else None
 
     def _start(self, program: Program) -> Boot:
         old = self.boot
@@ -69,19 +78,22 @@ class Boots:
     def _open_boot(self) -> Boot:
         """The boot that a measurement belongs to."""
         boot = self.boot
-        if boot is None or boot.ended or boot.aborted or boot.table:
+        if boot is None or boot.is_over or boot.table:
             return self._start(Program.APPLICATION)
         return self._touch(boot)
 
     def _new_inference(self, boot: Boot, views: int = 0) -> Inference:
         inferences.settle(boot.inferences)
         if len(boot.inferences) > PART_INFERENCES:
-            # The last one moves on, as the next is told from it.
-            kept, moved = boot.inferences[:-1], boot.inferences[-1:]
-            self.closed.append(replace(boot, inferences=kept, continued=True))
-            boot.line, boot.sequence, boot.inferences = moved[0].line, boot.sequence + 1, moved
-            boot.earlier_inferences += len(kept)
-            boot.inferences_before_arena = min(boot.inferences_before_arena, 1)
+            self._close_part(boot)
         self._in_summary = self._summarised = False
         boot.inferences.append(inference := Inference(self._number, views))
         return inference
+
+    def _close_part(self, boot: Boot) -> None:
+        # The last inference moves on, as the next is told from it.
+        *kept, moved = boot.inferences
+        self.closed.append(replace(boot, inferences=kept, continued=True))
+        boot.line, boot.sequence, boot.inferences = moved.line, boot.sequence + 1, [moved]
+        boot.earlier_inferences += len(kept)
+        boot.inferences_before_arena = min(boot.inferences_before_arena, 1)

@@ -1,0 +1,57 @@
+"""How a boot went. Only what the text proves counts: most programs print nothing at their end."""
+
+from typing import NamedTuple
+
+from benchtui.formats.tflm import failures
+from benchtui.formats.tflm.boot import Boot, Program
+from benchtui.model import Status, Verdict
+
+
+class Outcome(NamedTuple):
+    status: Status
+    verdict: Verdict
+    message: str
+    line: int
+
+    @property
+    def trouble(self) -> str | None:
+        """Why it failed or is unfinished."""
+        return None if self.status is Status.FINISHED else self.message
+
+
+def outcome_of(boot: Boot) -> Outcome:
+    if boot.errors:
+        cause = failures.cause(boot.errors, boot.capacity)
+        return Outcome(Status.FAILED, Verdict.FAILED, cause.text, cause.line)
+    if boot.continued:
+        return Outcome(Status.FINISHED, Verdict.UNCHECKED, "", boot.line)
+    if reason := _why_unfinished(boot):
+        return Outcome(Status.INCOMPLETE, Verdict.UNCHECKED, reason, boot.last_line)
+    if boot.ended or _has_keyword_total(boot):
+        return Outcome(Status.FINISHED, Verdict.PASSED, "", boot.line)
+    return Outcome(
+        Status.FINISHED, Verdict.UNCHECKED, "no error, but nothing marks the end of this run", boot.line
+    )
+
+
+def _why_unfinished(boot: Boot) -> str | None:
+    if boot.started_late:
+        first = next((inference for inference in boot.inferences if inference.tags), None)
+        if first is not None and not first.adds_up:
+            return "the capture began in the middle of this run"
+    if boot.ended or _has_keyword_total(boot):
+        return None
+    if boot.program is Program.GENERIC:
+        return "no memory tables and no error: the benchmark has not reached its end"
+    if boot.program is Program.PERSON_DETECTION:
+        return "no NoPersonDataIterations(10) total: the benchmark has not reached its end"
+    last = boot.last_inference
+    if boot.program is Program.KEYWORD and (last is None or (last.tags and not last.adds_up)):
+        return "the benchmark has not finished its first inference"
+    return None
+
+
+def _has_keyword_total(boot: Boot) -> bool:
+    """It is the keyword benchmark's last measurement, though its memory may still follow."""
+    last = boot.last_inference
+    return boot.program is Program.KEYWORD and last is not None and last.iterations > 1
