@@ -46,7 +46,7 @@ class _OwnReader(Reader):
         table = own_columns.guess_table(OwnTable.name, sheet.headings, cells)
         run = new_run(OwnTable.name, file)
         run.results = [_result(table, row) for row in cells]
-        # It stays, since the user may have measured it: the total of a program's stages, say.
+        # A total stays, since the user may have measured it: that of a program's stages, say.
         if delimited.ends_in_totals(cells):
             total = run.results[-1]
             total.note = "; ".join(filter(None, ("the sum of the rows above", total.note)))

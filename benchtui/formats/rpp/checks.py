@@ -67,7 +67,8 @@ class Checklist:
                 self.unanswered = self._name(variant)
             elif attempt.timing is not None:
                 check = self._check_of(variant, Verdict.PASSED, "", path, attempt.line)
-                check.name, check.silent = attempt.running.name if attempt.running else check.name, True
+                check.name = attempt.running.name if attempt.running else check.name
+                check.silent = True
                 self.timed.append(check)
             else:
                 self._add_by_variant(attempt, variant, path)
@@ -130,10 +131,8 @@ class Checklist:
             return
         known: defaultdict[str, deque[Check]] = defaultdict(deque)
         # A variant whose verdict line was damaged has its verdict in the list.
-        for check in (
-            *judged,
-            *(c for c in self.checks if c.verdict not in JUDGED and not self._is_performance),
-        ):
+        unjudged = [] if self._is_performance else [c for c in self.checks if c.verdict not in JUDGED]
+        for check in (*judged, *unjudged):
             known[check.name].append(check)
         for name, verdict, line, message in entries:
             if not known.get(name):
@@ -188,6 +187,7 @@ class Checklist:
 
 
 def _turn(log: Transcript) -> int:
+    """The place of its layout in the order that the runner takes them."""
     return next((turn for turn, layout in enumerate(LAYOUTS) if f"_{layout.lower()}_raw_" in log.path), 0)
 
 
