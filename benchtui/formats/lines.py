@@ -114,9 +114,14 @@ class LineReader(Reader):
         return text[first_length:]
 
     def _problem(self, parser: LineParser) -> str | None:
-        if self._first_overlong is None:
-            return parser.problem()
-        return f"line {self._first_overlong} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
+        if self._first_overlong is not None:
+            return (
+                f"line {self._first_overlong} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
+            )
+        problem = parser.problem()
+        if problem and not self._line_count and "\r" in self._tail.rstrip("\r"):
+            return "its lines end in CR alone: convert them to LF or CR LF"
+        return problem
 
 
 def _split_lines(text: str) -> list[str]:

@@ -104,7 +104,5 @@ class CaptureParser:
 
 
 def _why_empty(tail: str) -> str:
-    if "\r" in tail:
-        return "its lines end in CR alone: convert them to LF or CR LF"
     reason = "looks like TFLite Micro output, but holds no whole event, summary, memory figure or error"
     return f"{reason}; its last line has no end yet" if tail.strip() else reason

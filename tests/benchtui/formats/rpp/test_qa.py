@@ -217,6 +217,12 @@ def test_encodings_and_line_ends(tmp_path, read, encoding, line_end):
     assert (found.verdicts, found.problems) == (EVERY_OUTCOME, [])
 
 
+@pytest.mark.parametrize("name", ["console.log", "QA_results.txt"])
+def test_lines_that_end_in_cr_alone_are_named_as_the_cause(write, read, name):
+    found = read(write(name, "\r".join(qa_file(**IMAGE_VERDICTS)), end="\r"))
+    assert found.problems == ["its lines end in CR alone: convert them to LF or CR LF"]
+
+
 def test_coverage(write, read):
     (run,) = read(write("console.log", *IMAGE_CONSOLE)).runs
     assert run.coverage == "3 of 54 augmentations ran; 46 can get a verdict, 1 got one"
