@@ -13,6 +13,15 @@ class Contents(NamedTuple):
     """With their keys, in the order of the file. The key of a lone array is empty."""
     problem: str | None = None
 
+    @property
+    def first(self) -> Tensor:
+        _, tensor = self.arrays[0]
+        return tensor
+
+
+def unreadable_array(path: str, why: str) -> Tensor:
+    return Tensor(slot="", role="", dtype="", shape=(), path=path, note=why, incomplete=True)
+
 
 def check_array_count(count: int) -> None:
     if count > MAX_ARRAYS:

@@ -4,22 +4,27 @@ import io
 import math
 import tokenize
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from benchtui.formats.arrays.archives import list_members
-from benchtui.formats.arrays.contents import Contents, check_array_count, first_problem
+from benchtui.formats.arrays.contents import Contents, check_array_count, first_problem, unreadable_array
 from benchtui.formats.base import UnreadableError
 from benchtui.tensors.handles import Tensor, TensorError
 from benchtui.tensors.number_types import NUMBER_TYPES, big_endian
 from benchtui.tensors.payloads import Form, checked_form, make_tensor, shape_fault, shortfall
 from benchtui.tensors.sources import ListedFile, Source, read_bytes
-from benchtui.tensors.strided import row_major_strides
+from benchtui.tensors.strided import Shape, row_major_strides
+from benchtui.tensors.zip_members import ZipMember
 
 MAGIC = b"\x93NUMPY"
 
 _MAX_HEADER_BYTES = 10_000
 _USUAL_HEADER_BYTES = 128
+# After the magic come two bytes of version, and the header's length: in two bytes, or four from version 2.
+_MAJOR_VERSION = slice(6, 7)
+_LENGTH_START = 8
 
 
 def list_npy(file: ListedFile) -> Contents:
@@ -32,43 +37,59 @@ def list_npy(file: ListedFile) -> Contents:
 def list_npz(file: ListedFile) -> Contents:
     members = {name: member for name, member in list_members(file).items() if name.endswith(".npy")}
     check_array_count(len(members))
-    arrays = []
-    for name, member in members.items():
-        try:
-            form, start = _read_header(member, member.size)
-            if not form.fault and start + form.size > member.size:
-                lack = (
-                    f"its shape needs {form.size:,} bytes, and the archive gives it {member.size - start:,}"
-                )
-                form = form._replace(fault=lack)
-            tensor = make_tensor("", "", form, member, start, member.size)
-        except (UnreadableError, TensorError) as error:
-            tensor = Tensor("", "", "", (), file.path, note=str(error), incomplete=True)
-        arrays.append((name.removesuffix(".npy"), tensor))
+    arrays = [(name.removesuffix(".npy"), _member_tensor(member)) for name, member in members.items()]
     return Contents(arrays, first_problem(arrays))
 
 
+def array_form(dtype: np.dtype[Any], shape: Shape, *, is_fortran: bool) -> Form:
+    """How to read the bytes of a NumPy array."""
+    number = NUMBER_TYPES.get(dtype.name)
+    if number is not None and dtype.str.startswith(">"):
+        number = big_endian(number)
+    size = 0 if shape_fault(shape) else math.prod(shape) * dtype.itemsize
+    form = checked_form(dtype.name, number, shape, size)
+    return form._replace(strides=row_major_strides(form.shape[::-1])[::-1]) if is_fortran else form
+
+
+def _member_tensor(member: ZipMember) -> Tensor:
+    try:
+        form, start = _read_header(member, member.size)
+    except (UnreadableError, TensorError) as error:
+        return unreadable_array(member.path, str(error))
+    room = member.size - start
+    if not form.fault and form.size > room:
+        form = form._replace(fault=f"its shape needs {form.size:,} bytes, and the archive gives it {room:,}")
+    return make_tensor("", "", form, member, start, member.size)
+
+
 def _read_header(source: Source, size: int) -> tuple[Form, int]:
+    """The array's form, and where its bytes start."""
     head = read_bytes(source, 0, min(size, _USUAL_HEADER_BYTES))
     if not MAGIC.startswith(head[: len(MAGIC)]):
         raise UnreadableError("not a NumPy array: it does not start as one")
-    prefix = 10 if head[6:7] == b"\1" else 12
-    length = int.from_bytes(head[8:prefix], "little")
+    length_end = _LENGTH_START + (2 if _is_version_1(head) else 4)
+    length = int.from_bytes(head[_LENGTH_START:length_end], "little")
     if length > _MAX_HEADER_BYTES:
         raise UnreadableError(
             f"it claims a header of {length:,} bytes, and the limit is {_MAX_HEADER_BYTES:,}"
         )
-    start = prefix + length
+    start = length_end + length
     if start > size:
         raise UnreadableError(f"waiting for its header: it has {size:,} bytes")
     return _parse_header(head[:start] if start <= len(head) else read_bytes(source, 0, start)), start
 
 
+def _is_version_1(header: bytes) -> bool:
+    return header[_MAJOR_VERSION] == b"\1"
+
+
 @lru_cache(maxsize=256)
 def _parse_header(header: bytes) -> Form:
-    parse = np.lib.format.read_array_header_1_0 if header[6] == 1 else np.lib.format.read_array_header_2_0
+    parse = (
+        np.lib.format.read_array_header_1_0 if _is_version_1(header) else np.lib.format.read_array_header_2_0
+    )
     try:
-        shape, fortran_order, dtype = parse(io.BytesIO(header[8:]))
+        shape, fortran_order, dtype = parse(io.BytesIO(header[_LENGTH_START:]))
     except (
         ValueError,
         TypeError,
@@ -83,12 +104,5 @@ def _parse_header(header: bytes) -> Form:
     if dtype.hasobject:
         refusal = "it holds pickled Python objects, which are never loaded"
         return checked_form("object", None, shape, 0)._replace(fault=refusal)
-    number = NUMBER_TYPES.get(dtype.name)
-    if number is not None and dtype.str.startswith(">"):
-        number = big_endian(number)
-    form = checked_form(
-        dtype.name, number, shape, 0 if shape_fault(shape) else math.prod(shape) * dtype.itemsize
-    )
-    if fortran_order:
-        return form._replace(layout="Fortran", strides=row_major_strides(form.shape[::-1])[::-1])
-    return form
+    form = array_form(dtype, shape, is_fortran=fortran_order)
+    return form._replace(layout="Fortran") if fortran_order else form

@@ -2,6 +2,7 @@
 
 import json
 import math
+from typing import Any, NamedTuple
 
 from benchtui.formats.arrays.contents import Contents, check_array_count, first_problem
 from benchtui.formats.base import UnreadableError
@@ -28,7 +29,35 @@ _TYPES = {
 }
 
 
+class _Described(NamedTuple):
+    key: str
+    begin: int
+    """Counted from the end of the header."""
+    form: Form
+
+    @property
+    def end(self) -> int:
+        return self.begin + self.form.size
+
+
 def list_safetensors(file: ListedFile) -> Contents:
+    header, start = _read_header(file)
+    described = sorted(map(_describe, header, header.values()), key=lambda entry: entry.begin)
+    announced = start + max((entry.end for entry in described if not entry.form.fault), default=0)
+    file = file._replace(growing=announced > file.size)
+    arrays, taken = [], 0
+    for entry in described:
+        form = entry.form
+        if form.size and not form.fault:
+            if entry.begin < taken:
+                form = form._replace(fault="its bytes overlap those of another tensor")
+            taken = max(taken, entry.end)
+        arrays.append((entry.key, make_tensor("", "", form, file, start + entry.begin, file.size)))
+    return Contents(arrays, shortfall(file.size, announced) if file.growing else first_problem(arrays))
+
+
+def _read_header(file: ListedFile) -> tuple[dict[str, Any], int]:
+    """What is said of each tensor, and where their bytes start."""
     length = int.from_bytes(read_bytes(file, 0, min(file.size, _LENGTH_BYTES)), "little")
     if length > _MAX_HEADER_BYTES:
         raise UnreadableError(
@@ -47,29 +76,20 @@ def list_safetensors(file: ListedFile) -> Contents:
         raise UnreadableError("damaged: its header is not a JSON object")
     header.pop("__metadata__", None)
     check_array_count(len(header))
-
-    described = sorted(
-        ((*_describe(entry), key) for key, entry in header.items()), key=lambda found: found[0]
-    )
-    announced = start + max((begin + form.size for begin, form, _ in described if not form.fault), default=0)
-    file = file._replace(growing=announced > file.size)
-    arrays, taken = [], 0
-    for begin, form, key in described:
-        if form.size and not form.fault:
-            if begin < taken:
-                form = form._replace(fault="its bytes overlap those of another tensor")
-            taken = max(taken, begin + form.size)
-        arrays.append((key, make_tensor("", "", form, file, start + begin, file.size)))
-    return Contents(arrays, shortfall(file.size, announced) if file.growing else first_problem(arrays))
+    return header, start
 
 
-def _describe(value: object) -> tuple[int, Form]:
+def _describe(key: str, value: object) -> _Described:
     entry = mapping(value)
-    dtype = _TYPES.get(name := str(entry.get("dtype"))[:40], name.lower())
-    shape, offsets = as_shape(entry.get("shape")), as_shape(entry.get("data_offsets"))
-    if shape is None or offsets is None or len(offsets) != 2 or not 0 <= offsets[0] <= offsets[1] < 2**63:
-        return 0, Form(dtype, None, (), 0, fault="the header gives it no valid shape and offsets")
-    form = checked_form(dtype, NUMBER_TYPES.get(dtype), shape, offsets[1] - offsets[0])
+    spelling = str(entry.get("dtype"))[:40]
+    dtype = _TYPES.get(spelling, spelling.lower())
+    match as_shape(entry.get("shape")), as_shape(entry.get("data_offsets")):
+        case tuple(shape), (begin, end) if 0 <= begin <= end < 2**63:
+            form = checked_form(dtype, NUMBER_TYPES.get(dtype), shape, end - begin)
+        case _:
+            return _Described(
+                key, 0, Form(dtype, None, (), 0, fault="the header gives it no valid shape and offsets")
+            )
     if form.number and not form.fault and (needed := form.number.bytes_for(math.prod(shape))) != form.size:
         form = form._replace(fault=f"its shape needs {needed:,} bytes, and the header gives it {form.size:,}")
-    return offsets[0], form
+    return _Described(key, begin, form)

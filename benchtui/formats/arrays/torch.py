@@ -1,34 +1,37 @@
 """PyTorch's `.pt`: a zip archive with a pickle that describes tensors, and their storages."""
 
 import math
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchtui.formats.arrays.archives import list_members
-from benchtui.formats.arrays.contents import Contents, check_array_count, first_problem
-from benchtui.formats.arrays.pickles import MAX_OPCODES, Call, Global, Pairs, Persistent, interpret
+from benchtui.formats.arrays.contents import Contents, check_array_count, first_problem, unreadable_array
+from benchtui.formats.arrays.pickles import Call, Global, Persistent, interpret, is_plain
 from benchtui.formats.base import UnreadableError
 from benchtui.tensors.handles import Tensor
-from benchtui.tensors.number_types import NUMBER_TYPES, big_endian
+from benchtui.tensors.number_types import NUMBER_TYPES, NumberType, big_endian
 from benchtui.tensors.payloads import (
     MAX_AXES,
     MAX_BYTES,
     MAX_ELEMENTS,
+    Form,
     as_shape,
     checked_form,
     make_tensor,
     shape_fault,
 )
 from benchtui.tensors.sources import ListedFile, read_bytes
-from benchtui.tensors.strided import row_major_strides
+from benchtui.tensors.strided import Shape, row_major_strides
 from benchtui.tensors.zip_members import ZipMember
 
 BARE_PICKLE = b"\x80"
 
 _MAX_PICKLE_BYTES = 16 * 1024 * 1024
 _SMALL_PICKLE_BYTES = 256
+_MAX_OPCODES = 1_000_000
 _MAX_DEPTH = 32
 _MOST_ARGUMENTS = 7
 _MAX_KEY_CHARACTERS = 500
@@ -58,6 +61,22 @@ _DTYPE = re.compile(r"torch\.(?:bool|(?:b?float|q?u?int|complex|bits)[0-9][0-9a-
 _DTYPE_SYNONYMS = {"float8_e8m0fnu": "float8_e8m0"}
 
 
+class _View(NamedTuple):
+    """A tensor as its pickle describes it. Offset and strides are in elements."""
+
+    storage_key: str
+    dtype: str
+    offset: int
+    shape: Shape
+    strides: Shape
+
+    @property
+    def reach(self) -> int:
+        """How many elements its storage must have."""
+        last = sum((length - 1) * stride for length, stride in zip(self.shape, self.strides, strict=True))
+        return self.offset + last + 1
+
+
 def dtype_name(spelling: str) -> str:
     name = spelling.removeprefix("torch.")
     return _DTYPE_SYNONYMS.get(name, name)
@@ -67,7 +86,7 @@ def list_pt(file: ListedFile) -> Contents:
     if file.size and read_bytes(file, 0, 1) == BARE_PICKLE:
         raise UnreadableError("refused: a bare pickle, as torch wrote before version 1.6, is never loaded")
     members = list_members(file)
-    pickle_name = next((name for name in members if name.rpartition("/")[2] == "data.pkl"), None)
+    pickle_name = next((name for name in members if posixpath.basename(name) == "data.pkl"), None)
     if pickle_name is None:
         raise UnreadableError("not a PyTorch archive: it has no data.pkl")
     folder, pickle = pickle_name.removesuffix("data.pkl"), members[pickle_name]
@@ -83,7 +102,7 @@ def list_pt(file: ListedFile) -> Contents:
 
 
 def _search(pickle: bytes) -> list[tuple[str, Call]]:
-    return [*_Search().tensors_in(interpret(pickle, _is_allowed), ())]
+    return [*_Search().tensors_in(interpret(pickle, _MAX_OPCODES, _is_allowed), ())]
 
 
 # A dump has thousands of files of one tensor, whose pickles differ only by type and shape.
@@ -110,68 +129,75 @@ class _Search:
             self._found += 1
             check_array_count(self._found)
             yield ".".join(map(_key_text, keys))[-_MAX_KEY_CHARACTERS:], value
-        elif isinstance(value, Pairs | list | tuple):
-            flat = value.flat if isinstance(value, Pairs) else value
-            self._steps += len(flat)
-            if self._steps > MAX_OPCODES:
+        elif isinstance(value, dict | list):
+            self._steps += len(value)
+            if self._steps > _MAX_OPCODES:
                 raise UnreadableError("refused: its pickle repeats its own parts too often")
-            pairs = zip(flat[::2], flat[1::2], strict=False) if flat is not value else enumerate(flat)
-            for key, inner in pairs:
-                if isinstance(inner, Call | Pairs | list | tuple):
+            for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+                if isinstance(inner, Call | dict | list):
                     yield from self.tensors_in(inner, (*keys, key))
 
 
 def _key_text(key: object) -> str:
-    if isinstance(key, str):
-        return key[:_MAX_KEY_CHARACTERS]
-    return str(key) if isinstance(key, int | float) and abs(key) < 2**63 else "?"
+    return str(key)[:_MAX_KEY_CHARACTERS] if key is not None and is_plain(key) else "?"
 
 
 def _tensor(call: Call, storages: Mapping[str, ZipMember], path: str, *, swapped: bool) -> Tensor:
-    def refused(why: str) -> Tensor:
-        return Tensor("", "", "", (), path, note=why, incomplete=True)
+    try:
+        view = _view(call)
+    except UnreadableError as error:
+        return unreadable_array(path, str(error))
+    if (storage := storages.get(view.storage_key)) is None:
+        return unreadable_array(path, "its storage is not in the archive")
+    number = NUMBER_TYPES.get(view.dtype)
+    if number is None or number.bits < 8:
+        as_bytes = checked_form(view.dtype, None, view.shape, storage.size)
+        return make_tensor("", "", as_bytes, storage, 0, storage.size)
+    form = _form(view, big_endian(number) if swapped else number, storage.size)
+    start = number.bytes_for(view.offset)
+    # An expanded tensor is larger than its storage, so `_form` checks what it reaches instead.
+    return make_tensor("", "", form, storage, start, available=start + form.size)
 
+
+def _view(call: Call) -> _View:
+    """Raises `UnreadableError`."""
     match call.arguments[:_MOST_ARGUMENTS]:
-        case (
-            Persistent(("storage", Global(kind), str(key), *_)),
-            int(first),
-            tuple(sizes),
-            tuple(steps),
+        case [
+            Persistent(["storage", Global(kind), str(key), *_]),
+            int(offset),
+            list(sizes),
+            list(steps),
             *rest,
-        ):
+        ]:
             pass
         case _:
-            return refused("its pickle does not describe a tensor as torch does")
+            raise UnreadableError("its pickle does not describe a tensor as torch does")
     shape, strides = as_shape(sizes[: MAX_AXES + 1]), as_shape(steps[: MAX_AXES + 1])
     if shape is not None and (fault := shape_fault(shape)):
-        return refused(fault)
+        raise UnreadableError(fault)
     if len(steps) != len(sizes):
-        return refused("its pickle gives it more or fewer strides than axes")
-    if shape is None or strides is None or not all(0 <= n <= MAX_ELEMENTS for n in (first, *strides)):
-        return refused("its pickle gives it no valid shape, strides and offset")
-    if (storage := storages.get(key)) is None:
-        return refused("its storage is not in the archive")
-    own_type = next((item.name for item in rest[2:3] if isinstance(item, Global)), None)
-    dtype = dtype_name(own_type or _STORAGES.get(kind, kind))
-    number = NUMBER_TYPES.get(dtype)
-    if number is None or number.bits < 8:
-        return make_tensor("", "", checked_form(dtype, None, shape, storage.size), storage, 0, storage.size)
+        raise UnreadableError("its pickle gives it more or fewer strides than axes")
+    if shape is None or strides is None or not all(0 <= n <= MAX_ELEMENTS for n in (offset, *strides)):
+        raise UnreadableError("its pickle gives it no valid shape, strides and offset")
+    match rest:
+        case [_requires_grad, _hooks, Global(own_type), *_]:
+            dtype = own_type
+        case _:
+            dtype = _STORAGES.get(kind, kind)
+    return _View(key, dtype_name(dtype), offset, shape, strides)
 
-    count = math.prod(shape)
-    reach = first + 1 + sum((length - 1) * stride for length, stride in zip(shape, strides, strict=True))
-    form = checked_form(
-        dtype, big_endian(number) if swapped else number, shape, min(number.bytes_for(count), MAX_BYTES)
-    )
-    if count and (needed := number.bytes_for(reach)) > storage.size:
-        form = form._replace(
-            fault=f"its shape and strides need {needed:,} bytes, and its storage has {storage.size:,}"
+
+def _form(view: _View, number: NumberType, storage_size: int) -> Form:
+    count, reach = math.prod(view.shape), view.reach
+    form = checked_form(view.dtype, number, view.shape, min(number.bytes_for(count), MAX_BYTES))
+    if count and (needed := number.bytes_for(reach)) > storage_size:
+        return form._replace(
+            fault=f"its shape and strides need {needed:,} bytes, and its storage has {storage_size:,}"
         )
-    elif count > max(reach, _MAX_EXPANDED_ELEMENTS):
-        form = form._replace(
-            fault=f"absurd shape: {count:,} elements from a storage of {storage.size:,} bytes"
+    if count > max(reach, _MAX_EXPANDED_ELEMENTS):
+        return form._replace(
+            fault=f"absurd shape: {count:,} elements from a storage of {storage_size:,} bytes"
         )
-    elif count > 1 and strides != row_major_strides(shape):
-        form = form._replace(strides=strides)
-    # What it reaches of its storage is checked above; an expanded tensor is larger than that.
-    offset = number.bytes_for(first)
-    return make_tensor("", "", form, storage, offset, offset + form.size)
+    if count > 1 and view.strides != row_major_strides(view.shape):
+        return form._replace(strides=view.strides)
+    return form

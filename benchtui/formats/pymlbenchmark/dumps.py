@@ -1,13 +1,16 @@
 """`BENCH-ERROR-<class>-<n>.pkl`: what a failed validation leaves behind."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from benchtui.formats import shapes
+from benchtui.formats.arrays import pickles
+from benchtui.formats.arrays.files import listed_file
 from benchtui.formats.base import File, UnreadableError
-from benchtui.formats.pymlbenchmark import columns, messages, pickles
-from benchtui.formats.pymlbenchmark.arrays import Arrays
+from benchtui.formats.pymlbenchmark import columns, messages
+from benchtui.formats.pymlbenchmark.arrays import PickledArrays
 from benchtui.formats.values import items, mapping, number
 from benchtui.model import Label
 from benchtui.tensors.handles import Operator, Tensor
@@ -15,8 +18,11 @@ from benchtui.tensors.handles import Operator, Tensor
 MAX_BYTES = 256 * 1024 * 1024
 NAME = re.compile(r"BENCH-ERROR-(?P<test>.+)-\d+\.pkl?")
 
+_MAX_OPCODES = 5_000_000
 _MESSAGE_CHARACTERS = 4000
 _MOST_OUTPUTS = 64
+_MOST_OUTPUTS_SEARCHED = 1024
+_UNNAMED = messages.Discrepancy("baseline", "other", dataset=None, method=None)
 
 
 @dataclass(slots=True)
@@ -59,46 +65,53 @@ def read_dump(file: File, test_class: str) -> ErrorDump:
             data = stream.read(file.stamp.size)
         if not data:
             raise UnreadableError("empty: pymlbenchmark could not pickle this failure")
-        _fill(dump, mapping(pickles.parse(data)), Arrays(file.path, data, file.stamp.mtime))
+        _fill(dump, mapping(pickles.interpret(data, _MAX_OPCODES)), PickledArrays(listed_file(file), data))
     except UnreadableError as error:
         dump.problem = str(error)
     return dump
 
 
-def _fill(dump: ErrorDump, content: Any, arrays: Arrays) -> None:
+def _fill(dump: ErrorDump, content: Mapping[Any, Any], arrays: PickledArrays) -> None:
     if "msg" not in content:
         raise UnreadableError("a pickle with no message, so not an error dump")
     dump.message = content["msg"][:_MESSAGE_CHARACTERS] if isinstance(content["msg"], str) else ""
     data = mapping(content.get("data"))
-    if isinstance(model := data.get("skl"), pickles.Instance):
-        dump.model_class = model.name.rpartition(".")[2]
+    if isinstance(model := data.get("skl"), pickles.Call | pickles.Global):
+        dump.model_class = model.name.split(".")[-1]
     outputs = [output for entry in items(data.get("results")) if (output := _output(entry))]
     if outputs:
         row = {key: arrays.scalar(value) for key, value in outputs[0].row.items() if isinstance(key, str)}
         dump.timing = timing_mark(row.get("min"), row.get("max"))
-        dump.parameters = {
-            key: shapes.plain(value)
-            for key, value in row.items()
-            if _is_plain(value) and columns.may_be_parameter(key) and key not in ("method", "test")
-        }
+        dump.parameters = _parameters(row)
+    _add_tensors(dump, data, outputs, arrays)
 
-    named = messages.discrepancy(dump.message) or _first_difference(outputs, arrays)
-    baseline, lib = (named.baseline, named.lib) if named else ("baseline", "other")
-    method = (named.method if named else None) or "output"
+
+def _parameters(row: Mapping[str, Any]) -> dict[str, Label]:
+    return {
+        key: shapes.plain(value)
+        for key, value in row.items()
+        if pickles.is_plain(value) and columns.may_be_parameter(key) and key not in ("method", "test")
+    }
+
+
+def _add_tensors(
+    dump: ErrorDump, data: Mapping[Any, Any], outputs: list[_Output], arrays: PickledArrays
+) -> None:
+    failed = messages.discrepancy(dump.message) or _first_difference(outputs, arrays) or _UNNAMED
+    failed_method = failed.method or "output"
+    of_failed_dataset = [output for output in outputs if output.dataset == failed.dataset]
     by_method: dict[str, dict[str, Any]] = {}
-    for output in [found for found in outputs if named and found.dataset == named.dataset][:_MOST_OUTPUTS]:
+    for output in of_failed_dataset[:_MOST_OUTPUTS]:
         by_method.setdefault(output.method, {})[output.lib] = output.value
+    # So pymlbenchmark spells it. It holds the runtime's output, not a difference.
     if "baseline" in data and "discrepencies" in data:
-        by_method.setdefault(method, {}).update({baseline: data["baseline"], lib: data["discrepencies"]})
-    for order, (name, values) in enumerate(by_method.items()):
-        tensors = {runtime: arrays.tensor(value, runtime) for runtime, value in values.items()}
-        dump.operators.append(Operator(name, dump.model_class or "", order, [*tensors.values()]))
-        if name == method and baseline in tensors and lib in tensors:
-            dump.tensors = tensors[baseline], tensors[lib]
-
-
-def _is_plain(value: Any) -> bool:
-    return value is None or isinstance(value, str | float) or (isinstance(value, int) and abs(value) < 2**63)
+        compared = {failed.baseline: data["baseline"], failed.lib: data["discrepencies"]}
+        by_method.setdefault(failed_method, {}).update(compared)
+    for order, (method, values) in enumerate(by_method.items()):
+        tensors = {lib: arrays.tensor(value, lib) for lib, value in values.items()}
+        dump.operators.append(Operator(method, dump.model_class or "", order, [*tensors.values()]))
+        if method == failed_method and failed.baseline in tensors and failed.lib in tensors:
+            dump.tensors = tensors[failed.baseline], tensors[failed.lib]
 
 
 def _output(entry: Any) -> _Output | None:
@@ -110,11 +123,11 @@ def _output(entry: Any) -> _Output | None:
     return None
 
 
-def _first_difference(outputs: list[_Output], arrays: Arrays) -> messages.Discrepancy | None:
+def _first_difference(outputs: list[_Output], arrays: PickledArrays) -> messages.Discrepancy | None:
     """For a custom check, whose message does not say what it compared."""
     baseline = columns.baseline_among({output.lib for output in outputs})
     golden = {(output.dataset, output.method): output.value for output in outputs if output.lib == baseline}
-    for output in outputs[: _MOST_OUTPUTS * 16]:
+    for output in outputs[:_MOST_OUTPUTS_SEARCHED]:
         if baseline and arrays.differ(golden.get((output.dataset, output.method)), output.value):
             return messages.Discrepancy(baseline, output.lib, output.dataset, output.method)
     return None

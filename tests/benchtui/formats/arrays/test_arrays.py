@@ -106,6 +106,12 @@ def test_a_pt_of_nested_tensors(tmp_path):
     assert_same(listing["a/more.1"], 1)
 
 
+def test_tensors_under_keys_that_are_never_hashed(tmp_path):
+    tensor = pickled_tensor((), ())
+    body = b"}(" + literal((1, 2)) + tensor + literal(2**99) + tensor + literal(7) + tensor + b"u"
+    assert listing_of(tmp_path, "a.pt", pt(body, bytes(4))).names == ["a/?", "a/?", "a/7"]
+
+
 def test_a_python_path_file_is_left_alone(tmp_path):
     assert not listing_of(tmp_path, "paths.pth", b"/some/folder\n").problems
 

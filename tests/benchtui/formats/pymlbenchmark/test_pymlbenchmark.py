@@ -186,8 +186,8 @@ def test_nothing_in_a_dump_is_run(tmp_path):
 def test_values_are_not_read_from_a_dump_that_changed(tmp_path):
     (check,) = read(tmp_path / DUMP, dump(GOLDEN)).run.checks
     write(tmp_path / DUMP, dump(GOLDEN[:1]))
-    with pytest.raises(TensorError, match="changed"):
-        check.tensors[0].values()
+    with pytest.raises(TensorError, match="since it was listed"):
+        values(check.tensors[0])
 
 
 def test_a_damaged_dump_is_still_a_failure(tmp_path):
