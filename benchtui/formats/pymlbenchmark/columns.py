@@ -6,6 +6,9 @@ from dataclasses import replace
 from benchtui.formats import shapes
 from benchtui.model import Better, Column, Kind, Label, Role, Table
 
+Cells = Mapping[str, Label]
+"""A row, by the file's headings."""
+
 NAME = "pymlbenchmark"
 STATISTICS = ("min", "max", "mean", "median", "repeat")
 USUAL_PARAMETERS = ("method", "N", "dim", "N_fit", "onnx_options")
@@ -51,9 +54,7 @@ def baseline_among(libs: Collection[str]) -> str | None:
     return next(usual, None) or min(libs, default=None)
 
 
-def parameters_among(
-    headings: Sequence[str], rows: Sequence[Mapping[str, Label]], compared: str
-) -> list[str]:
+def parameters_among(headings: Sequence[str], rows: Sequence[Cells], compared: str) -> list[str]:
     """The rest are what a custom check or runtime adds, and must not split a group."""
     candidates = [name for name in headings if may_be_parameter(name) and name != compared]
     added = [
@@ -68,17 +69,16 @@ def parameters_among(
     for name in added:
         if distinct(parameters) < distinct([*parameters, name]):
             parameters.append(name)
-    of_some = [
-        name for name in parameters if name not in USUAL_PARAMETERS and _of_some_libs(name, rows, compared)
-    ]
-    for name in of_some:
-        if distinct(rest := [other for other in parameters if other != name]) == distinct(parameters):
+    # One that only some runtimes fill describes those runtimes, unless it too tells rows apart.
+    for name in [name for name in parameters if name not in USUAL_PARAMETERS]:
+        rest = [other for other in parameters if other != name]
+        if _of_some_libs(name, rows, compared) and distinct(rest) == distinct(parameters):
             parameters = rest
     usual = [name for name in USUAL_PARAMETERS if name in parameters]
     return usual + sorted(set(parameters) - set(usual))
 
 
-def _looks_added(name: str, headings: Sequence[str], rows: Sequence[Mapping[str, Label]]) -> bool:
+def _looks_added(name: str, headings: Sequence[str], rows: Sequence[Cells]) -> bool:
     # In first-seen order the parameters come before `repeat`, and the statistics after it.
     place = headings.index
     if place("repeat") < place("min") < place("max") < place("median"):
@@ -89,7 +89,7 @@ def _looks_added(name: str, headings: Sequence[str], rows: Sequence[Mapping[str,
     )
 
 
-def _of_some_libs(name: str, rows: Sequence[Mapping[str, Label]], compared: str) -> bool:
+def _of_some_libs(name: str, rows: Sequence[Cells], compared: str) -> bool:
     having = {row.get(compared) for row in rows if row.get(name) is not None}
     return bool(having) and any(row.get(compared) not in having for row in rows)
 

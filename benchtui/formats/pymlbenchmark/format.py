@@ -29,10 +29,9 @@ class Pymlbenchmark(Format):
             return None
         if "median" in file.head.lower() and delimited.find_header(file.head, results.IS_HEADER):
             return _ResultReader(_ENDINGS.sub("", file.name))
-        is_machine = file.name.endswith(machine.ENDING) and delimited.find_header(
-            file.head, machine.IS_HEADER
-        )
-        return _MachineReader() if is_machine else None
+        if file.name.endswith(machine.ENDING) and delimited.find_header(file.head, machine.IS_HEADER):
+            return _MachineReader()
+        return None
 
     def assemble(self, parts: Sequence[Part]) -> list[Run | Dump]:
         return runs.assemble(parts)

@@ -9,7 +9,8 @@ from benchtui.formats.values import instant
 from benchtui.model import Label
 
 ENDING = ".time.csv"
-IS_HEADER = delimited.has_all("name", "version", "value")
+_HEADINGS = ("name", "version", "value")
+IS_HEADER = delimited.has_all(*_HEADINGS)
 
 _MAX_BYTES = 1024 * 1024
 # Too long to compare, or another on every run.
@@ -31,12 +32,10 @@ class Machine(NamedTuple):
 
 
 def read_machine(path: str) -> Machine:
-    sheet = delimited.read_sheet(read_text(path, _MAX_BYTES), IS_HEADER, ("name", "version", "value"))
+    sheet = delimited.read_sheet(read_text(path, _MAX_BYTES), IS_HEADER, _HEADINGS)
     day, system, versions = "", [], []
     for row in sheet.rows:
-        name, version, value = (
-            " ".join(row.cells.get(key, "").split()) for key in ("name", "version", "value")
-        )
+        name, version, value = (" ".join(row.cells.get(key, "").split()) for key in _HEADINGS)
         if name == "date":
             day = version or value
         elif version and version != "not-imported":

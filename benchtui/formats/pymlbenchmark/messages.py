@@ -7,7 +7,10 @@ _DISCREPANCY = re.compile(
     r"discrep[ae]ncies between '(?P<baseline>[^']*)' and '(?P<lib>[^']*)'"
     r"(?: for '\((?P<dataset>\d{1,9})[, ]+'(?P<method>[^']*)'\)')?"
 )
-_SHAPES = re.compile(r"Dim \(([\d, ]*)\)-\(([\d, ]*)\)(?: \((\w+)-(\w+)\))?")
+_SHAPES = re.compile(
+    r"Dim \((?P<baseline_shape>[\d, ]*)\)-\((?P<shape>[\d, ]*)\)"
+    r"(?: \((?P<baseline_dtype>\w+)-(?P<dtype>\w+)\))?"
+)
 
 
 class Discrepancy(NamedTuple):
@@ -39,9 +42,10 @@ def explained(message: str) -> str:
     if found.dataset is not None:
         text += f" on dataset {found.dataset}"
     if shapes := _SHAPES.search(message):
-        golden, other = (
-            " ".join(filter(None, (dtype, "×".join(flattened(shape).split()))))
-            for shape, dtype in (shapes.group(1, 3), shapes.group(2, 4))
-        )
-        text += f" ({other} against {golden})"
+        own = _array_text(shapes["dtype"], shapes["shape"])
+        text += f" ({own} against {_array_text(shapes['baseline_dtype'], shapes['baseline_shape'])})"
     return text
+
+
+def _array_text(dtype: str | None, shape: str) -> str:
+    return " ".join(filter(None, (dtype, "×".join(flattened(shape).split()))))

@@ -1,16 +1,19 @@
 """Joins a result file with the dumps of its failures. A dump that none of them explains is a failed run."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from benchtui.formats.base import Part
 from benchtui.formats.documents import mark_unclosed
 from benchtui.formats.pymlbenchmark import columns, messages
 from benchtui.formats.pymlbenchmark.dumps import ErrorDump
-from benchtui.formats.pymlbenchmark.results import Measurements, Validation
+from benchtui.formats.pymlbenchmark.results import Measurements
+from benchtui.formats.pymlbenchmark.validations import Validation
 from benchtui.model import Check, Dump, Fields, Label, Prose, Run, Section, Status, Verdict
 from benchtui.text import plural
+
+_NOT_PICKLED = "not pickled"
 
 
 @dataclass(slots=True)
@@ -29,26 +32,49 @@ def result_part(result: ResultFile) -> Part:
     marks = {
         mark for found in result.failures for mark in (*found.timings, messages.flattened(found.message))
     }
-    offers = [key for mark in marks for key in (f"{folder}\n{mark}", mark)]
+    offers = _keys(folder, marks)
     if any("pickle" in failure.message for failure in result.failures):
-        offers.append(f"{folder}\nnot pickled")
+        offers.append(_key_in(folder, _NOT_PICKLED))
     return Part(result.run.path, result, (*offers, folder) if marks else ())
 
 
 def dump_part(dump: ErrorDump) -> Part:
-    """Dumps may be written to another folder. The best evidence comes first, and the own folder."""
+    """The best evidence comes first."""
     folder = os.path.dirname(dump.path)
-    marks = filter(None, (dump.timing, messages.flattened(dump.message)))
-    seeks = [key for mark in marks for key in (f"{folder}\n{mark}", mark)]
+    seeks = _keys(folder, filter(None, (dump.timing, messages.flattened(dump.message))))
     if dump.problem:
-        seeks.append(f"{folder}\nnot pickled")
+        seeks.append(_key_in(folder, _NOT_PICKLED))
     return Part(dump.path, dump, seeks=(*seeks, folder))
 
 
+def _keys(folder: str, marks: Iterable[str]) -> list[str]:
+    """Each mark within the folder and then anywhere, since dumps may be written to another folder."""
+    return [key for mark in marks for key in (_key_in(folder, mark), mark)]
+
+
+def _key_in(folder: str, mark: str) -> str:
+    return f"{folder}\n{mark}"
+
+
 def assemble(parts: Sequence[Part]) -> list[Run | Dump]:
-    dumps = sorted((p.data for p in parts if isinstance(p.data, ErrorDump)), key=lambda dump: -dump.written)
-    runs: list[Run | Dump] = [_run(p.data, dumps) for p in parts if isinstance(p.data, ResultFile)]
-    return [*runs, *map(_lone_dump, dumps)]
+    unlinked = [part.data for part in parts if isinstance(part.data, ErrorDump)]
+    unlinked.sort(key=lambda dump: -dump.written)
+    given: list[Run | Dump] = []
+    for result in (part.data for part in parts if isinstance(part.data, ResultFile)):
+        linked = _take_linked(result.failures, unlinked)
+        given.append(_run(result, linked))
+    return [*given, *map(_lone_dump, unlinked)]
+
+
+def _take_linked(failures: Sequence[Validation], unlinked: list[ErrorDump]) -> dict[int, ErrorDump]:
+    """Takes each failure's dump out of the list, and gives them by the failure's line."""
+    linked: dict[int, ErrorDump] = {}
+    for belongs in (_is_same_run, _is_same_failure, _is_unreadable):
+        for failure in (failure for failure in failures if failure.line not in linked):
+            if dump := next((dump for dump in unlinked if belongs(failure, dump)), None):
+                linked[failure.line] = dump
+                unlinked.remove(dump)
+    return linked
 
 
 def _is_same_run(failure: Validation, dump: ErrorDump) -> bool:
@@ -69,44 +95,31 @@ def _has_parameters(failure: Validation, dump: ErrorDump) -> bool:
     return all(dump.parameters.get(name, value) == value for name, value in failure.parameters.items())
 
 
-def _run(result: ResultFile, dumps: list[ErrorDump]) -> Run:
-    """Takes the dumps that it links out of the list."""
-    linked: dict[int, ErrorDump] = {}
-    failures = result.failures
-    for belongs in (_is_same_run, _is_same_failure, _is_unreadable):
-        for failure in (failure for failure in failures if failure.line not in linked):
-            if dump := next((dump for dump in dumps if belongs(failure, dump)), None):
-                linked[failure.line] = dump
-                dumps.remove(dump)
-
-    run = replace(result.run, results=result.measurements.results)
-    checks = []
-    for found in result.measurements.validations:
-        dump = linked.get(found.line)
-        labels = {**run.labels, **found.labels}
-        message, tensors = messages.explained(found.message), dump.tensors if dump else None
-        checks.append(
-            Check(
-                _name(found.parameters),
-                found.verdict,
-                labels,
-                message,
-                run.path,
-                found.line,
-                tensors,
-                columns.NAME,
-            )
-        )
-    run.checks = checks
+def _run(result: ResultFile, linked: Mapping[int, ErrorDump]) -> Run:
+    run, failures = replace(result.run, results=result.measurements.results), result.failures
+    run.checks = [_check(run, found, linked.get(found.line)) for found in result.measurements.validations]
     if failures:
-        run.note = f"{len(failures)} of {plural(len(checks), 'validation')} failed"
-    elif all(check.verdict is Verdict.UNCHECKED for check in checks):
+        run.note = f"{len(failures)} of {plural(len(run.checks), 'validation')} failed"
+    elif all(check.verdict is Verdict.UNCHECKED for check in run.checks):
         run.note = "outputs were not validated"
     if result.measurements.is_cut:
         mark_unclosed(run)
     sections = [_failure_section(found, linked.get(found.line)) for found in failures]
     run.detail = [*sections, *result.run.detail()].copy
     return run
+
+
+def _check(run: Run, validation: Validation, dump: ErrorDump | None) -> Check:
+    return Check(
+        _name(validation.parameters),
+        validation.verdict,
+        labels={**run.labels, **validation.labels},
+        message=messages.explained(validation.message),
+        path=run.path,
+        line=validation.line,
+        tensors=dump.tensors if dump else None,
+        rule=columns.NAME,
+    )
 
 
 def _name(parameters: Mapping[str, Label]) -> str:
