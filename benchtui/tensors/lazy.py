@@ -40,22 +40,34 @@ class LazyArray:
         return np.array(self[...], dtype)
 
     def __getitem__(self, key: Any) -> Any:
-        parts = [*key] if isinstance(key, tuple) else [key]
+        parts = key if isinstance(key, tuple) else (key,)
         values = open_values(self._tensor)
-        if not all(part is ... or type(part) in (int, slice) for part in parts):
+        if not all(map(_is_basic, parts)):
             return values.read(whole(self.shape))[key]
-        at = parts.index(...) if ... in parts else len(parts)
-        parts[at : at + 1] = [slice(None)] * (self.ndim - len(parts) + (... in parts))
-        if len(parts) != self.ndim:
-            raise IndexError(f"too many indices for {self.ndim} axes")
-        picks = [range(size)[part] for size, part in zip(self.shape, parts, strict=True)]
-        spans = [range(pick, pick + 1) if isinstance(pick, int) else pick for pick in picks]
-        if not all(spans):
+        by_axis = zip(self.shape, _one_for_each_axis(parts, self.ndim), strict=True)
+        picks = [range(size)[part] for size, part in by_axis]
+        if any(pick == range(0) for pick in picks):
             return np.empty([len(pick) for pick in picks if isinstance(pick, range)], values.dtype)
-        block = values.read(
-            tuple(slice(min(span[0], span[-1]), max(span[0], span[-1]) + 1) for span in spans)
-        )
+        block = values.read(tuple(map(_covering, picks)))
         return block[tuple(0 if isinstance(pick, int) else slice(None, None, pick.step) for pick in picks)]
+
+
+def _is_basic(part: object) -> bool:
+    """To NumPy, a bool is a mask and no number."""
+    return part is ... or (isinstance(part, int | np.integer | slice) and not isinstance(part, bool))
+
+
+def _one_for_each_axis(parts: tuple[Any, ...], axes: int) -> list[Any]:
+    given = [part for part in parts if part is not ...]
+    if len(given) > axes or len(parts) - len(given) > 1:
+        raise IndexError(f"too many indices for {axes} axes")
+    at = next((at for at, part in enumerate(parts) if part is ...), len(parts))
+    return [*given[:at], *[slice(None)] * (axes - len(given)), *given[at:]]
+
+
+def _covering(pick: int | range) -> slice:
+    ends = (pick,) if isinstance(pick, int) else (pick[0], pick[-1])
+    return slice(min(ends), max(ends) + 1)
 
 
 def save_npy(values: Values, path: str, progress: Progress = ignore_progress) -> None:

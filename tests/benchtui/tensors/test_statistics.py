@@ -8,6 +8,7 @@ from benchtui.tables import tensor_rows
 from benchtui.tensors import windows
 from benchtui.tensors.pictures import scale_down
 from benchtui.tensors.statistics import HISTOGRAM_BINS, find_first, measure
+from benchtui.tensors.strided import Strided
 from benchtui.tensors.windows import Plane
 from tests.support import read
 
@@ -99,6 +100,7 @@ def test_lazy_arrays_index_as_numpys_do(tmp_path):
         0,
         -1,
         3,
+        np.int64(2),
         slice(None),
         slice(1, 4),
         slice(None, None, -2),
@@ -110,3 +112,18 @@ def test_lazy_arrays_index_as_numpys_do(tmp_path):
         key = tuple(parts[at] for at in rng.integers(len(parts), size=rng.integers(1, 4)))
         key = (..., *key) if rng.random() < 0.3 else key
         np.testing.assert_array_equal(lazy[key], array[key], strict=True)
+
+
+@pytest.mark.parametrize("key", [2, np.int64(2), (np.uint8(2), ...), (np.intp(-3), slice(np.int8(0), None))])
+def test_a_lazy_array_reads_only_the_row_that_is_asked_for(tmp_path, monkeypatch, key):
+    array = np.arange(30).reshape(5, 6)
+    np.save(tmp_path / "a.npy", array)
+    read_shapes, fill = [], Strided.fill
+
+    def recording(self, out, corner):
+        read_shapes.append(out.shape)
+        fill(self, out, corner)
+
+    monkeypatch.setattr(Strided, "fill", recording)
+    np.testing.assert_array_equal(benchtui.load(tmp_path).tensors["a"][key], array[2], strict=True)
+    assert read_shapes == [(1, 6)]
