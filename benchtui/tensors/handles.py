@@ -19,6 +19,11 @@ def shape_text(shape: tuple[int, ...]) -> str:
 class TensorError(Exception):
     """Says why values cannot be read, as when the file was cut short since it was listed."""
 
+    def __init__(self, reason: str, path: str | None = None) -> None:
+        super().__init__(reason)
+        self.path = path
+        """The file at fault, if one is."""
+
 
 class Values(Protocol):
     """Holds no file open, and may be read from any thread."""

@@ -81,7 +81,8 @@ def judge(pair: Pair, rule: Rule, progress: Progress = ignore_progress) -> None:
             if candidate is not None and candidate.role not in _SCRATCH:
                 pair.nonfinite = _nonfinite(_summary(candidate, progress))
     except TensorError as error:
-        outcome, pair.note, pair.unreadable = Outcome.UNCHECKED, str(error), pair.entry.tensor.path
+        outcome, pair.note = Outcome.UNCHECKED, str(error)
+        pair.unreadable = error.path or pair.entry.tensor.path
     pair.outcome = outcome
 
 

@@ -40,21 +40,21 @@ class ListedFile(NamedTuple):
                     done = stream.readinto(buffer)
                     while done < len(buffer):
                         if not (more := stream.readinto(buffer[done:])):
-                            raise TensorError(_CUT_SHORT)
+                            raise TensorError(_CUT_SHORT, self.path)
                         done += more
 
                 self._check(os.fstat(stream.fileno()))
                 yield read_into
                 self._check(os.fstat(stream.fileno()))
         except OSError as error:
-            raise TensorError(f"the file cannot be read: {error.strerror or error}") from error
+            raise TensorError(f"the file cannot be read: {error.strerror or error}", self.path) from error
 
     def _check(self, now: os.stat_result) -> None:
         if now.st_size < self.size:
-            raise TensorError(_CUT_SHORT)
+            raise TensorError(_CUT_SHORT, self.path)
         rewritten = not self.growing and (now.st_size, now.st_mtime) != (self.size, self.mtime)
         if rewritten or now.st_ino != self.inode:
-            raise TensorError("the file was replaced since it was listed")
+            raise TensorError("the file was replaced since it was listed", self.path)
 
 
 def read_bytes(source: Source, position: int, count: int) -> bytes:

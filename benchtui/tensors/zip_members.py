@@ -52,7 +52,7 @@ class ZipMember(NamedTuple):
         magic, name_length, extra_length = _LOCAL_HEADER.unpack(header)
         start: int = self.header_offset + len(header) + name_length + extra_length
         if magic != b"PK\3\4" or start + self.packed_size > self.file.size:
-            raise TensorError("a member of the archive is not where its directory says")
+            raise TensorError("a member of the archive is not where its directory says", self.path)
         return start
 
 
@@ -78,7 +78,7 @@ def _places(member: ZipMember) -> _Places:
 
 class _Inflater:
     def __init__(self, member: ZipMember, read_packed: ReadInto) -> None:
-        self._packed_size = member.packed_size
+        self._member = member
         self._read_packed = read_packed
         self._places = _places(member)
         self._spacing = max(member.size // _MOST_CHECKPOINTS, _OUTPUT_BYTES)
@@ -110,15 +110,17 @@ class _Inflater:
     def _inflate(self, wanted: int) -> bytes:
         packed: bytes | bytearray = self._state.unconsumed_tail
         if not packed:
-            packed = bytearray(min(_INPUT_BYTES, self._packed_size - self._consumed))
+            packed = bytearray(min(_INPUT_BYTES, self._member.packed_size - self._consumed))
             self._read_packed(self._consumed, memoryview(packed))
             self._consumed += len(packed)
         try:
             piece = self._state.decompress(packed, min(wanted, _OUTPUT_BYTES))
         except zlib.error as error:
-            raise TensorError(f"the compressed data is damaged: {error}") from error
+            raise TensorError(f"the compressed data is damaged: {error}", self._member.path) from error
         if not piece and (self._state.eof or not packed):
-            raise TensorError("the compressed data ends before the size that the archive gives")
+            raise TensorError(
+                "the compressed data ends before the size that the archive gives", self._member.path
+            )
         self._position += len(piece)
         if (slot := self._position // self._spacing) not in self._places.checkpoints:
             self._places.checkpoints[slot] = self._place()

@@ -49,11 +49,13 @@ def _open(path: str, shape: tuple[int, ...]) -> Values:
     try:
         tensor, _ = read_tensor(listed_now(path))
     except OSError as error:
-        raise TensorError(f"its file cannot be read: {error.strerror or error}") from error
+        raise TensorError(f"its file cannot be read: {error.strerror or error}", path) from error
     if tensor.values is None:
-        raise TensorError(tensor.note)
+        raise TensorError(tensor.note, path)
     if tensor.shape != shape:
-        raise TensorError(f"its file has the shape {list(tensor.shape)}, and dump.json says {list(shape)}")
+        raise TensorError(
+            f"its file has the shape {list(tensor.shape)}, and dump.json says {list(shape)}", path
+        )
     return tensor.values()
 
 

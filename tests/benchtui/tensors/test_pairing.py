@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from benchtui.tensors.difference import Rule
+from benchtui.tensors.naming import Entry
+from benchtui.tensors.pairing import Outcome, judge, pair_up
+from tests.benchtui.tensors.listing import listed
+
+
+def remove(path):
+    path.unlink()
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:-4])
+
+
+@pytest.mark.parametrize("spoil", [remove, cut_short])
+@pytest.mark.parametrize("spoilt", ["golden.npy", "candidate.npy"])
+def test_the_file_that_cannot_be_read_is_the_one_named(tmp_path, spoilt, spoil):
+    sides = []
+    for name in ("golden.npy", "candidate.npy"):
+        np.save(tmp_path / name, np.arange(4.0))
+        sides.append([Entry(*found) for found in listed(tmp_path / name).pairs])
+    spoil(tmp_path / spoilt)
+    (pair,) = pair_up(*sides, single_files=True)
+    judge(pair, Rule())
+    assert (pair.outcome, pair.unreadable) == (Outcome.UNCHECKED, str(tmp_path / spoilt))
