@@ -57,6 +57,14 @@ class Recorded(NamedTuple):
     posinf: int | None = None
     neginf: int | None = None
 
+    @property
+    def figures(self) -> dict[str, float | None]:
+        return {"max": self.max, "min": self.min, "mean": self.mean, "norm": self.norm}
+
+    @property
+    def counts(self) -> dict[str, int | None]:
+        return {"nan": self.nan, "posinf": self.posinf, "neginf": self.neginf}
+
 
 @dataclass(slots=True, eq=False)
 class Tensor:

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from benchtui.tensors.number_types import Array
@@ -40,32 +41,36 @@ def find_blocking(layout: str, device: Shape, original: Shape, order_hint: str =
         candidates = [_fractal_nz(device, original)]
     else:
         orders = sorted(_ORDERS[layout], key=lambda order: order != order_hint)
-        build = _fractal_z if layout == "FRACTAL_Z" else _channel_blocks
-        candidates = [
-            build(layout, device, original, order) for order in orders if len(order) == len(original)
-        ]
+        orders = [order for order in orders if len(order) == len(original)]
+        build = _fractal_z if layout == "FRACTAL_Z" else partial(_channel_blocks, layout)
+        candidates = [build(device, original, order) for order in orders]
     return next((found for found in candidates if found and found.fits()), None)
+
+
+def _places(letters: str) -> dict[str, tuple[int, ...]]:
+    """The device axes of each original axis, from a letter for each device axis."""
+    return {letter: tuple(i for i, other in enumerate(letters) if other == letter) for letter in letters}
 
 
 def _channel_blocks(layout: str, device: Shape, original: Shape, order: str) -> Blocking | None:
     letters = layout.replace("C1", "C").replace("C0", "C")
     if len(device) != len(letters):
         return None
-    places = {letter: tuple(i for i, other in enumerate(letters) if other == letter) for letter in letters}
+    places = _places(letters)
     if any(device[held_by[0]] != 1 for letter, held_by in places.items() if letter not in order):
         return None
     return Blocking(original, device, tuple(places[letter] for letter in order))
 
 
-def _fractal_z(layout: str, device: Shape, original: Shape, order: str) -> Blocking | None:
+def _fractal_z(device: Shape, original: Shape, order: str) -> Blocking | None:
     if len(device) != 4:
         return None
     length = dict(zip(order, original, strict=True))
     merged, n1, n0, c0 = device
-    outer = (-(-length["C"] // c0), length["H"], length["W"])
-    if math.prod(outer) != merged or -(-length["N"] // n0) != n1:
+    outer = (math.ceil(length["C"] / c0), length["H"], length["W"])
+    if math.prod(outer) != merged or math.ceil(length["N"] / n0) != n1:
         return None
-    places = {"C": (0, 5), "H": (1,), "W": (2,), "N": (3, 4)}
+    places = _places("CHWNNC")
     return Blocking(original, (*outer, n1, n0, c0), tuple(places[letter] for letter in order))
 
 

@@ -79,7 +79,7 @@ def _int4(nibbles: Array) -> Array:
 
 
 def _small_float(
-    exponent_bits: int, mantissa_bits: int, bias: int, odd: dict[int, float], code: int
+    code: int, *, exponent_bits: int, mantissa_bits: int, bias: int, odd: dict[int, float]
 ) -> float:
     if code in odd:
         return odd[code]
@@ -108,7 +108,10 @@ def _hifloat8(code: int) -> float:
             exponent, mantissa = int("1" + rest[1 : 1 + width], 2), rest[1 + width :]
             fraction = int(mantissa, 2) / (1 << len(mantissa))
             return sign * math.ldexp(1 + fraction, -exponent if rest[0] == "1" else exponent)
-    return sign * (1 + (code & 7) / 8 if code & 8 else math.ldexp(1, (code & 7) - 23))
+    mantissa_value = int(bits[4:], 2)
+    if bits.startswith("0001"):
+        return sign * (1 + mantissa_value / 8)
+    return sign * math.ldexp(1, mantissa_value - 23)  # The subnormals are powers of two.
 
 
 def _plain(name: str, like: str = "") -> NumberType:
@@ -122,6 +125,12 @@ def _converted(name: str, bits: int, dtype: str, convert: Callable[[Array], Arra
 
 def _tabled(name: str, bits: int, value_of_code: Callable[[int], float]) -> NumberType:
     return NumberType(name, bits, np.dtype(np.uint8), np.dtype(np.float32), value_of_code=value_of_code)
+
+
+def _float(name: str, *, exponent: int, mantissa: int, bias: int, odd: dict[int, float]) -> NumberType:
+    """With a sign and so many bits of each. `odd` has the codes that are no ordinary number."""
+    value_of_code = partial(_small_float, exponent_bits=exponent, mantissa_bits=mantissa, bias=bias, odd=odd)
+    return _tabled(name, 1 + exponent + mantissa, value_of_code)
 
 
 _E5M2_ODD = {0x7C: math.inf, 0xFC: -math.inf} | dict.fromkeys((0x7D, 0x7E, 0x7F, 0xFD, 0xFE, 0xFF), math.nan)
@@ -139,14 +148,14 @@ NUMBER_TYPES: dict[str, NumberType] = {
         _converted("complex32", 32, "complex64", _complex32),
         _converted("int4", 4, "int8", _int4),
         _converted("uint1", 1, "uint8", None),
-        _tabled("float8_e4m3fn", 8, partial(_small_float, 4, 3, 7, {0x7F: math.nan, 0xFF: math.nan})),
-        _tabled("float8_e4m3fnuz", 8, partial(_small_float, 4, 3, 8, {0x80: math.nan})),
-        _tabled("float8_e5m2", 8, partial(_small_float, 5, 2, 15, _E5M2_ODD)),
-        _tabled("float8_e5m2fnuz", 8, partial(_small_float, 5, 2, 16, {0x80: math.nan})),
+        _float("float8_e4m3fn", exponent=4, mantissa=3, bias=7, odd={0x7F: math.nan, 0xFF: math.nan}),
+        _float("float8_e4m3fnuz", exponent=4, mantissa=3, bias=8, odd={0x80: math.nan}),
+        _float("float8_e5m2", exponent=5, mantissa=2, bias=15, odd=_E5M2_ODD),
+        _float("float8_e5m2fnuz", exponent=5, mantissa=2, bias=16, odd={0x80: math.nan}),
         _tabled("float8_e8m0", 8, _e8m0),
         _tabled("hifloat8", 8, _hifloat8),
-        _tabled("float4_e2m1", 4, partial(_small_float, 2, 1, 1, {})),
-        _tabled("float4_e1m2", 4, partial(_small_float, 1, 2, 1, {})),
+        _float("float4_e2m1", exponent=2, mantissa=1, bias=1, odd={}),
+        _float("float4_e1m2", exponent=1, mantissa=2, bias=1, odd={}),
     )
 }
 BYTE = NUMBER_TYPES["uint8"]

@@ -1,14 +1,16 @@
 """The diff of two runs: which tensors belong together, and where the candidate first goes wrong."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from benchtui.tensors.difference import Difference, Rule, compare_recorded, compare_values, recorded_gap
-from benchtui.tensors.handles import Recorded, Tensor, TensorError
+from benchtui.tensors.difference import Difference, Rule, compare_values
+from benchtui.tensors.handles import Recorded, Tensor, TensorError, Values
 from benchtui.tensors.naming import Entry, Scope, full_names
-from benchtui.tensors.statistics import Statistics, alert, measure
+from benchtui.tensors.recorded import as_recorded, compare_recorded, nonfinite_in, widest_gap
+from benchtui.tensors.statistics import measure
 from benchtui.tensors.windows import Progress, ignore_progress
 
 _SCRATCH = ("buffer", "workspace")
@@ -79,7 +81,7 @@ def judge(pair: Pair, rule: Rule, progress: Progress = ignore_progress) -> None:
         else:
             outcome = Outcome.ADDED if golden is None else Outcome.REMOVED
             if candidate is not None and candidate.role not in _SCRATCH:
-                pair.nonfinite = _nonfinite(_summary(candidate, progress))
+                pair.nonfinite = nonfinite_in(_summary(candidate, progress))
     except TensorError as error:
         outcome, pair.note = Outcome.UNCHECKED, str(error)
         pair.unreadable = error.path or pair.entry.tensor.path
@@ -95,15 +97,8 @@ def trace_origins(pairs: Sequence[Pair]) -> None:
     for own in by_operator.values():
         given = {pair.outcome for pair in own if pair.entry.tensor.role == "input"}
         for pair in own:
-            if pair.outcome is not Outcome.DIVERGED:
-                continue
-            role = pair.entry.tensor.role
-            if role == "input" and pair is first:
-                pair.origin = "untraced"
-            elif role == "input" or (Outcome.DIVERGED in given and role != "parameter"):
-                pair.origin = "inherited"
-            elif given == {Outcome.MATCH} or (pair is first and role):
-                pair.origin = "introduced"
+            if pair.outcome is Outcome.DIVERGED:
+                pair.origin = _origin(pair.entry.tensor.role, given, is_first=pair is first)
 
 
 def first_divergence(pairs: Sequence[Pair]) -> Pair | None:
@@ -113,9 +108,16 @@ def first_divergence(pairs: Sequence[Pair]) -> Pair | None:
 def first_nonfinite(pairs: Sequence[Pair], kind: str = "") -> Pair | None:
     """Values that the golden run has too, as in a mask, count only if there are no others."""
     found = [pair for pair in pairs if pair.nonfinite and kind in ("", pair.nonfinite)]
-    return next(
-        (pair for pair in found if pair.nonfinite_is_new or pair.golden is None), found[0] if found else None
-    )
+    new = [pair for pair in found if pair.nonfinite_is_new or pair.golden is None]
+    return next(iter(new or found), None)
+
+
+def _origin(role: str, inputs: set[Outcome | None], *, is_first: bool) -> str:
+    if role == "input":
+        return "untraced" if is_first else "inherited"
+    if Outcome.DIVERGED in inputs and role != "parameter":
+        return "inherited"
+    return "introduced" if inputs == {Outcome.MATCH} or (is_first and role) else ""
 
 
 def _renamed_to_pair(
@@ -142,45 +144,44 @@ def _judge_both(pair: Pair, golden: Tensor, candidate: Tensor, rule: Rule, progr
         pair.note, pair.unreadable = broken.note, broken.path
         return Outcome.UNCHECKED
     if golden.values is not None and candidate.values is not None:
-        values = candidate.values()
-        found = pair.difference = compare_values(golden.values(), values, rule, progress)
-        pair.nonfinite = _nonfinite(_recorded(found.candidate if found.candidate.count else measure(values)))
-        pair.note, pair.nonfinite_is_new = (
-            found.reason,
-            bool(found.unlike_nonfinite) or not found.candidate.count,
-        )
-        comparable = found.candidate.count and not found.unlike_nonfinite
-        pair.error = (
-            found.metrics.get("relative_distance") if comparable or not found.reason else float("inf")
-        )
-        return Outcome.DIVERGED if found.reason else Outcome.MATCH
-    # Where both recorded their own, those are alike in rounding and in what they leave out.
-    both_recorded = golden.recorded is not None and candidate.recorded is not None
-    theirs, ours = (
-        (t.recorded or Recorded()) if both_recorded else _summary(t, progress) for t in (golden, candidate)
-    )
-    reason = compare_recorded(theirs, ours, rule)
+        return _judge_values(pair, golden.values(), candidate.values(), rule, progress)
+    return _judge_statistics(pair, golden, candidate, rule, progress)
+
+
+def _judge_values(pair: Pair, golden: Values, candidate: Values, rule: Rule, progress: Progress) -> Outcome:
+    found = pair.difference = compare_values(golden, candidate, rule, progress)
+    # Nothing is measured where the shapes differ.
+    was_measured = found.candidate.count > 0
+    pair.note = found.reason
+    pair.nonfinite = nonfinite_in(as_recorded(found.candidate if was_measured else measure(candidate)))
+    pair.nonfinite_is_new = found.unlike_nonfinite > 0 or not was_measured
+    is_beyond_measure = found.reason and pair.nonfinite_is_new
+    pair.error = math.inf if is_beyond_measure else found.metrics.get("relative_distance")
+    return Outcome.DIVERGED if found.reason else Outcome.MATCH
+
+
+def _judge_statistics(
+    pair: Pair, golden: Tensor, candidate: Tensor, rule: Rule, progress: Progress
+) -> Outcome:
+    if golden.recorded is not None and candidate.recorded is not None:
+        # These are alike in rounding and in what they leave out, as measured ones would not be.
+        theirs, ours = golden.recorded, candidate.recorded
+    else:
+        theirs, ours = _summary(golden, progress), _summary(candidate, progress)
+    reason = compare_recorded(theirs, ours, rule.statistics_tolerance)
     if golden.shape != candidate.shape:
         reason = f"the shapes differ: {golden.shape} and {candidate.shape}"
-    pair.nonfinite = _nonfinite(ours)
-    pair.nonfinite_is_new = pair.nonfinite != _nonfinite(theirs)
+    pair.nonfinite = nonfinite_in(ours)
+    pair.nonfinite_is_new = pair.nonfinite != nonfinite_in(theirs)
     if reason is None:
         pair.note = candidate.note or golden.note or "there are no values or statistics to compare"
         return Outcome.UNCHECKED
-    pair.error = recorded_gap(theirs, ours)
-    pair.statistics_only, pair.note = True, ": ".join(filter(None, ("on statistics only", reason)))
+    pair.error, pair.statistics_only = widest_gap(theirs, ours), True
+    pair.note = f"on statistics only: {reason}" if reason else "on statistics only"
     return Outcome.DIVERGED if reason else Outcome.MATCH
 
 
 def _summary(tensor: Tensor, progress: Progress) -> Recorded:
-    return _recorded(measure(tensor.values(), progress)) if tensor.values else tensor.recorded or Recorded()
-
-
-def _recorded(found: Statistics) -> Recorded:
-    """As a dumping tool would write them, where one NaN or infinity spoils the mean."""
-    mean = float("nan") if found.nan else float("inf") if found.finite < found.count else found.mean
-    return Recorded(found.min, found.max, mean, found.norm, found.nan, found.posinf, found.neginf)
-
-
-def _nonfinite(found: Recorded) -> str:
-    return alert("", found.nan, (found.posinf or 0) + (found.neginf or 0), found[:4])
+    if tensor.values is None:
+        return tensor.recorded or Recorded()
+    return as_recorded(measure(tensor.values(), progress))

@@ -35,23 +35,24 @@ def scale_down(
             high = low = _as_picture(real(values.read(window)), plane, window)
             target = []
             for side, axis in enumerate((plane.down, plane.across)):
-                positions = (
-                    np.zeros(1, np.intp) if axis is None else np.arange(window[axis].start, window[axis].stop)
-                )
-                cells = cell_of(positions, extents[side], size[side])
+                cells = cell_of(_positions(window, axis), extents[side], size[side])
                 starts = np.flatnonzero(np.diff(cells, prepend=-1))
                 # Unlike fmax and fmin, these let a NaN through.
                 high, low = np.maximum.reduceat(high, starts, side), np.minimum.reduceat(low, starts, side)
                 target.append(slice(cells[0], cells[-1] + 1))
-            part = target[0], target[1]
+            part = tuple(target)
             highest[part], lowest[part] = np.maximum(highest[part], high), np.minimum(lowest[part], low)
         middles = (highest / 2 + lowest / 2)[np.isfinite(highest) & np.isfinite(lowest)]
         usual = np.median(middles) if len(middles) else 0.0
         return np.where(np.abs(lowest - usual) > np.abs(highest - usual), lowest, highest)
 
 
+def _positions(window: Window, axis: int | None) -> NDArray[np.intp]:
+    return np.arange(1) if axis is None else np.arange(window[axis].start, window[axis].stop)
+
+
 def _as_picture(array: NDArray[Any], plane: Plane, window: Window) -> NDArray[Any]:
-    height, width = (1 if a is None else window[a].stop - window[a].start for a in (plane.down, plane.across))
+    height, width = len(_positions(window, plane.down)), len(_positions(window, plane.across))
     if plane.down is not None and plane.across is not None and plane.down > plane.across:
         return array.reshape(width, height).T
     return array.reshape(height, width)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.tensors.handles import Values
-from benchtui.tensors.windows import Index, Progress, chunks, ignore_progress, index_in, whole
+from benchtui.tensors.windows import Index, Progress, chunks, ignore_progress, index_in, part_of, whole
 
 HISTOGRAM_BINS = 720
 FLOAT16_LIMIT = 65504.0
@@ -57,6 +57,11 @@ class Statistics:
                 return
             low, high = float(values.min()), float(values.max())
         self.zeros += number_of(values == 0)
+        self.min = low if self.min is None else min(self.min, low)
+        self.max = high if self.max is None else max(self.max, high)
+        self._add_moments(values, weights)
+
+    def _add_moments(self, values: NDArray[Any], weights: NDArray[np.int64] | None) -> None:
         size = len(values) if weights is None else int(weights.sum())
         distances = values.astype(np.float64)
         mean = float(distances.sum() if weights is None else distances @ weights) / size
@@ -67,8 +72,6 @@ class Statistics:
         shift, total = mean - (self.mean or 0.0), self.finite + size
         self._squares += squares + (shift * shift * self.finite * size / total if self.finite else 0)
         self.mean, self.finite = (self.mean or 0.0) + shift * size / total, total
-        self.min = low if self.min is None else min(self.min, low)
-        self.max = high if self.max is None else max(self.max, high)
 
 
 def real(array: NDArray[Any]) -> NDArray[Any]:
@@ -79,24 +82,34 @@ def real(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def measure(values: Values, progress: Progress = ignore_progress, *, histogram: bool = False) -> Statistics:
-    found = Statistics()
-    everything, table = whole(values.shape), values.code_table
+    table = values.code_table
     with np.errstate(all="ignore"):
         if table is not None and math.prod(values.shape) > len(table):
-            counts = np.zeros(len(table), np.int64)
-            for window in chunks(everything, progress, times=4):  # Each chunk costs a whole table of counts.
-                counts += np.bincount(values.read_codes(window).reshape(-1), minlength=len(table))
-            used, weights = real(table)[counts > 0], counts[counts > 0]
-            found.add(used, weights)
-            found.histogram = _bins(used, found, weights) if histogram and found.finite else None
-            return found
-        share = 0.5 if histogram else 1
-        for window in chunks(everything, lambda done: progress(done * share)):
-            found.add(real(values.read(window)).reshape(-1))
-        if histogram and found.finite:
-            found.histogram = np.zeros(HISTOGRAM_BINS, np.int64)
-            for window in chunks(everything, lambda done: progress(0.5 + done / 2)):
-                found.histogram += _bins(real(values.read(window)).reshape(-1), found)
+            return _measure_codes(values, table, progress, histogram)
+        return _measure_values(values, progress, histogram)
+
+
+def _measure_codes(values: Values, table: NDArray[Any], progress: Progress, histogram: bool) -> Statistics:
+    counts = np.zeros(len(table), np.int64)
+    for window in chunks(whole(values.shape), progress, times=4):  # Each chunk costs a whole table of counts.
+        counts += np.bincount(values.read_codes(window).reshape(-1), minlength=len(table))
+    used, weights = real(table)[counts > 0], counts[counts > 0]
+    found = Statistics()
+    found.add(used, weights)
+    if histogram and found.finite:
+        found.histogram = _bins(used, found, weights)
+    return found
+
+
+def _measure_values(values: Values, progress: Progress, histogram: bool) -> Statistics:
+    """The bins depend on the extremes, so a histogram takes a second pass."""
+    found, everything, passes = Statistics(), whole(values.shape), 2 if histogram else 1
+    for window in chunks(everything, part_of(progress, 0, passes)):
+        found.add(real(values.read(window)).reshape(-1))
+    if histogram and found.finite:
+        found.histogram = np.zeros(HISTOGRAM_BINS, np.int64)
+        for window in chunks(everything, part_of(progress, 1, passes)):
+            found.histogram += _bins(real(values.read(window)).reshape(-1), found)
     return found
 
 

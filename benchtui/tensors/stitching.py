@@ -8,11 +8,12 @@ from benchtui.tensors.strided import CodedValues, Shape
 
 def stitched_shape(shapes: Sequence[Shape], axis: int) -> Shape | None:
     """None unless the slices agree in every other axis."""
-    if len({(len(shape), shape[:axis], shape[axis + 1 :]) for shape in shapes}) != 1 or axis >= len(
-        shapes[0]
+    before, after = shapes[0][:axis], shapes[0][axis + 1 :]
+    if not all(
+        axis < len(shape) and (shape[:axis], shape[axis + 1 :]) == (before, after) for shape in shapes
     ):
         return None
-    return (*shapes[0][:axis], sum(shape[axis] for shape in shapes), *shapes[0][axis + 1 :])
+    return (*before, sum(shape[axis] for shape in shapes), *after)
 
 
 class Stitched(CodedValues):

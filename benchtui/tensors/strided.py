@@ -81,7 +81,7 @@ class _Gatherer:
         self._offset = offset
         self._number = number
         self._width = number.stored.itemsize
-        self._most = _BUFFER_BYTES // self._width
+        self._buffer_elements = _BUFFER_BYTES // self._width
 
     def gather(self, out: Array, first: int, strides: Shape) -> None:
         """The axes of `out` come in order of falling stride."""
@@ -95,11 +95,14 @@ class _Gatherer:
             for index in range(len(out)):
                 self.gather(out[index], first + index * strides[0], strides[1:])
         elif self._is_worth_reading_through(strides[0] - run):
-            step = (self._most - run) // strides[0] + 1
+            step = (self._buffer_elements - run) // strides[0] + 1
             for index in range(0, len(out), step):
                 self.gather(out[index : index + step], first + index * strides[0], strides)
         else:
-            starts, step = range(first, first + len(out) * strides[0], strides[0]), self._most // run
+            starts, step = (
+                range(first, first + len(out) * strides[0], strides[0]),
+                self._buffer_elements // run,
+            )
             for index in range(0, len(out), step):
                 batch = slice(index, index + step)
                 out[batch] = self._read_boxes(starts[batch], run, out.shape[1:], strides[1:])
@@ -109,9 +112,8 @@ class _Gatherer:
         run = 1
         for axis in reversed(range(len(shape))):
             longer = run + (shape[axis] - 1) * strides[axis]
-            if longer > self._most or (
-                longer > run and not self._is_worth_reading_through(strides[axis] - run)
-            ):
+            skips_too_much = longer > run and not self._is_worth_reading_through(strides[axis] - run)
+            if longer > self._buffer_elements or skips_too_much:
                 return axis + 1, run
             run = longer
         return 0, run

@@ -66,8 +66,7 @@ class Plane:
     @classmethod
     def of(cls, shape: tuple[int, ...]) -> "Plane":
         """The last two axes that have more than one element."""
-        axes: list[int | None] = [None, None, *(axis for axis, size in enumerate(shape) if size > 1)]
-        down, across = (axes[-1], None) if axes[-2] is None else axes[-2:]
+        down, across = _down_and_across([axis for axis, size in enumerate(shape) if size > 1])
         return cls(shape, (0,) * len(shape), down, across, whole(shape))
 
     @property
@@ -102,9 +101,8 @@ class Plane:
         sizes = [self.shape[axis] for axis in axes]
         position = int(np.ravel_multi_index([self.cursor[axis] for axis in axes], sizes)) if axes else 0
         cursor = [*self.cursor]
-        for axis, at in zip(
-            axes, np.unravel_index((position + steps) % math.prod(sizes), sizes), strict=True
-        ):
+        place = np.unravel_index((position + steps) % math.prod(sizes), sizes)
+        for axis, at in zip(axes, place, strict=True):
             cursor[axis] = int(at)
         return replace(self, cursor=tuple(cursor))
 
@@ -137,7 +135,16 @@ class Plane:
         limits = tuple(
             windows[axis] if axis in free else slice(0, size) for axis, size in enumerate(self.shape)
         )
-        return Plane(self.shape, cursor, free[0], free[1] if len(free) > 1 else None, limits)
+        return Plane(self.shape, cursor, *_down_and_across(free), limits)
+
+
+def _down_and_across(axes: list[int]) -> tuple[int | None, int | None]:
+    match axes:
+        case [*_, down, across]:
+            return down, across
+        case [down]:
+            return down, None
+    return None, None
 
 
 def _parse_axis(text: str, size: int) -> slice:
@@ -145,13 +152,14 @@ def _parse_axis(text: str, size: int) -> slice:
         numbers = [int(part) if part.strip() else None for part in text.split(":")]
     except ValueError:
         raise ValueError(f"{text!r} is neither a number nor a range") from None
-    if len(numbers) == 1:
-        if numbers[0] is None or not -size <= numbers[0] < size:
+    match numbers:
+        case [int(at)] if -size <= at < size:
+            return slice(at % size, at % size + 1)
+        case [_]:
             raise ValueError(f"{text} is outside an axis of {size}")
-        return slice(numbers[0] % size, numbers[0] % size + 1)
-    if numbers[2:] not in ([], [None], [1]):
-        raise ValueError(f"{text} has a step, which is not supported")
-    start, stop, _ = slice(*numbers[:2]).indices(size)
-    if start >= stop:
-        raise ValueError(f"{text} is empty on an axis of {size}")
-    return slice(start, stop)
+        case [first, end] | [first, end, None | 1]:
+            start, stop, _ = slice(first, end).indices(size)
+            if start >= stop:
+                raise ValueError(f"{text} is empty on an axis of {size}")
+            return slice(start, stop)
+    raise ValueError(f"{text} has a step, which is not supported")
