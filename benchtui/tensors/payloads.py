@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchtui.tensors.handles import Tensor
 from benchtui.tensors.layouts import Blocked, Blocking
 from benchtui.tensors.number_types import BYTE, NumberType
-from benchtui.tensors.sources import Source, read_bytes
+from benchtui.tensors.sources import Source
 from benchtui.tensors.strided import CodedValues, Shape, Strided
 
 MAX_AXES = 32
@@ -85,9 +85,6 @@ class Payload:
         if form.number is None:
             return Strided(self.source, self.offset, BYTE, (form.size,))
         return Strided(self.source, self.offset, form.number, shape or form.shape, form.strides)
-
-    def first_bytes(self, limit: int) -> bytes:
-        return read_bytes(self.source, self.offset, min(self.form.size, limit))
 
 
 def make_tensor(slot: str, role: str, form: Form, source: Source, offset: int, available: int) -> Tensor:

@@ -15,8 +15,8 @@ from benchtui.formats.ascend.names import (
     DumpName,
     pairing_name,
     parse_converted_name,
-    parse_dump_name,
     parse_reference_name,
+    slot_of,
 )
 from benchtui.formats.base import File, Format, Part, Reader, Update
 from benchtui.model import Dump, Run, Status
@@ -28,7 +28,13 @@ _ROLE_ORDER = ("input", "output", "buffer", "workspace")
 
 class _ConvertedTensor(NamedTuple):
     name: Converted
-    dump: Dump
+    run: Run
+    operator: Operator
+    """With this tensor alone."""
+
+    @property
+    def place(self) -> tuple[int, int, str]:
+        return _ROLE_ORDER.index(self.name.role), self.name.position, self.name.variant
 
 
 class Arrays(Format):
@@ -48,15 +54,15 @@ class Arrays(Format):
     def assemble(self, parts: Sequence[Part]) -> list[Dump]:
         """Joins the files that one operator dump was converted to."""
         converted: list[_ConvertedTensor] = [part.data for part in parts]
-        converted.sort(key=lambda c: (_ROLE_ORDER.index(c.name.role), c.name.position, c.name.variant))
+        converted.sort(key=lambda found: found.place)
         tensors: dict[str, Tensor] = {}
-        for name, dump in converted:
-            tensor = dump.operators[0].tensors[0]
+        for found in converted:
+            (tensor,) = found.operator.tensors
             if tensor.slot in tensors:
-                tensor = replace(tensor, slot=f"{tensor.slot}:{name.variant}")
+                tensor = replace(tensor, slot=f"{tensor.slot}:{found.name.variant}")
             tensors[tensor.slot] = tensor
-        run, operators = converted[0].dump
-        return [Dump(replace(run), [replace(operators[0], tensors=[*tensors.values()])])]
+        first = converted[0]
+        return [Dump(replace(first.run), [replace(first.operator, tensors=[*tensors.values()])])]
 
 
 def _start(file: File) -> bytes:
@@ -72,22 +78,23 @@ class _ArrayReader(Reader):
         return True
 
     def read(self, file: File) -> Iterator[Update]:
-        arrays, problem = list_arrays(listed_file(file), self._ending)
+        contents = list_arrays(listed_file(file), self._ending)
         piece: Dump | Part
-        if converted := parse_converted_name(file.name):
-            dump_name = parse_dump_name(converted.dump) or DumpName()
-            dump = _of_operator(file, arrays[0][1], dump_name, converted.role, converted.position)
-            piece = Part(os.path.join(file.folder.path, converted.dump), _ConvertedTensor(converted, dump))
+        if name := parse_converted_name(file.name):
+            run, (operator,) = _of_operator(file, contents.first, name.dump_name, name.role, name.position)
+            piece = Part(
+                os.path.join(file.folder.path, name.dump_file), _ConvertedTensor(name, run, operator)
+            )
         elif self._ending == ".npy" and (reference := parse_reference_name(file.name)):
-            piece = _of_operator(file, arrays[0][1], reference, "output", reference.output_index or 0)
+            piece = _of_operator(file, contents.first, reference, "output", reference.output_index or 0)
         else:
-            piece = _plain(file, arrays, self._ending)
-        yield Update({"": piece}, problem=problem)
+            piece = _plain(file, contents.arrays, self._ending)
+        yield Update({"": piece}, problem=contents.problem)
 
 
 def _of_operator(file: File, tensor: Tensor, name: DumpName, role: str, index: int) -> Dump:
     place = locate(file.folder.path)
-    tensor.slot, tensor.role = f":{role}:{index}", role
+    tensor.slot, tensor.role = slot_of(role, index), role
     operator = Operator(
         pairing_name(name.operator), name.type, name.timestamp, [tensor], place.step, place.rank
     )

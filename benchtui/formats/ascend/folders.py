@@ -15,7 +15,7 @@ FORMAT_NAME = "ascend"
 MAPPING = "mapping.csv"
 MAPPED_NAME = re.compile(r"\.[0-9]+\.[0-9]{13}")
 
-_MAPPING_ROW = re.compile(r'[ \t"]*([0-9]+)[ "]*[,;\t][ "]*([^",;\t .]+\.[^"]*)')
+_MAPPING_ROW = re.compile(r'[ \t"]*(?P<digits>[0-9]+)[ "]*[,;\t][ "]*(?P<name>[^",;\t .]+\.[^"]*)')
 _MAX_MAPPING_BYTES = 64 * 1024 * 1024
 _MODEL = r"/(?:(?P<model>[^/]+)/)??(?P<model_id>[0-9]+)/(?P<iteration>[0-9]{1,15})"
 _DEVICE = r"(?:rank_|device_?)?(?P<device>[0-9]{1,6})"
@@ -38,12 +38,14 @@ def locate(folder: str) -> Place:
     if match is None:
         return Place(folder, path.name or folder)
     found = match.groupdict()
-    root = path.parents[match[0].strip("/").count("/")]
+    folders_matched = match[0].strip("/").split("/")
+    root = path.parents[len(folders_matched) - 1]
     name = root.name
     if found.get("date") and not found["step"]:
         # Each execution makes a dated folder of its own, and those are what gets compared.
         root, name = root / found["date"], f"{name} {found['date']}"
     steps = [int(step) for step in (found["iteration"], found.get("step")) if step]
+    # The step folder counts where the iteration is 0 or absent.
     step = next(filter(None, steps), 0) if steps else None
     model = "/".join(filter(None, (found["model"], found["model_id"])))
     return Place(str(root), name or str(root), step, int(found["device"]), model)
@@ -71,10 +73,11 @@ class DumpFolder:
             self._mapping_stamp, self._real_names = stamp, {}
             # The file's own reader reports why it cannot be read.
             with suppress(OSError, UnreadableError):
-                self._real_names = read_mapping(os.path.join(self.folder.path, MAPPING))[0]
+                self._real_names, _ = read_mapping(os.path.join(self.folder.path, MAPPING))
         return self._real_names.get(digits)
 
     def has_overflow_records(self) -> bool:
+        """Every dump asks, so the folder is searched again only when it has gained a file."""
         if not self._has_overflow_records:
             newest = next(reversed(self.folder.files), "")
             if newest != self._newest_searched:
@@ -92,7 +95,7 @@ def read_mapping(path: str) -> tuple[dict[str, str], str | None]:
     names, problem = {}, None
     for number, line in enumerate(read_text(path, _MAX_MAPPING_BYTES).splitlines(), 1):
         if row := _MAPPING_ROW.match(line):
-            names[row[1]] = row[2].rstrip(" ,;\t")
+            names[row["digits"]] = row["name"].rstrip(" ,;\t")
         elif problem is None and MAPPED_NAME.search(line):
             problem = f"line {number} does not start with the digits of a file's name"
     return names, problem

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from weakref import WeakValueDictionary
 
-from benchtui.formats.ascend import joining, overflow, slices
+from benchtui.formats.ascend import joining, slices
 from benchtui.formats.ascend.containers import looks_like_dump, read_header
 from benchtui.formats.ascend.folders import (
     FORMAT_NAME,
@@ -15,12 +15,11 @@ from benchtui.formats.ascend.folders import (
 )
 from benchtui.formats.ascend.names import OVERFLOW_PREFIX, DumpName, parse_dump_name, parse_reference_name
 from benchtui.formats.ascend.operators import build_operator
+from benchtui.formats.ascend.overflow import overflow_in
 from benchtui.formats.ascend.statistics import has_statistics, read_statistics
 from benchtui.formats.base import File, Format, Options, Part, Reader, Update
 from benchtui.model import Dump, Run
 from benchtui.tensors.handles import Operator
-from benchtui.tensors.payloads import Payload
-from benchtui.tensors.sources import read_bytes
 from benchtui.watch.tree import Folder
 
 _PLAUSIBLE_MICROSECONDS = range(10**15, 10**16)
@@ -47,22 +46,26 @@ class Ascend(Format):
             return _DumpReader(self._shared(file.folder), parsed) if sure else None
         if name.endswith((".pb", ".quant")) and (parsed := parse_reference_name(name)):
             return _DumpReader(self._shared(file.folder), parsed)
-        if name == MAPPING:
-            return _MappingReader() if MAPPED_NAME.search(file.head) else None
         if name.endswith(".csv"):
-            parsed = parse_dump_name(name.removesuffix(".csv"))
-            if parsed or (name == "statistic.csv" and has_statistics(file.head)):
-                return _StatisticsReader(self._shared(file.folder), parsed or _UNNAMED)
-        elif name.isdecimal():
+            return self._claim_csv(file)
+        if name.isdecimal():
             folder = self._shared(file.folder)
-            if _mapped_name(folder, name) or looks_like_dump(file.path):
-                return _RenamedReader(folder, _UNNAMED)
-        elif file.named and looks_like_dump(file.path):
+            sure = _mapped_name(folder, name) is not None or looks_like_dump(file.path)
+            return _RenamedReader(folder, _UNNAMED) if sure else None
+        if file.named and looks_like_dump(file.path):
             return _DumpReader(self._shared(file.folder), _UNNAMED)
         return None
 
     def assemble(self, parts: Sequence[Part]) -> list[Dump]:
         return joining.assemble(parts)
+
+    def _claim_csv(self, file: File) -> Reader | None:
+        if file.name == MAPPING:
+            return _MappingReader() if MAPPED_NAME.search(file.head) else None
+        parsed = parse_dump_name(file.name.removesuffix(".csv"))
+        if parsed or (file.name == "statistic.csv" and has_statistics(file.head)):
+            return _StatisticsReader(self._shared(file.folder), parsed or _UNNAMED)
+        return None
 
     def _shared(self, folder: Folder) -> DumpFolder:
         shared = self._folders.get(id(folder))
@@ -78,7 +81,8 @@ def _mapped_name(folder: DumpFolder, digits: str) -> DumpName | None:
 
 class _MappingReader(Reader):
     def read(self, file: File) -> Iterator[Update]:
-        yield Update(problem=read_mapping(file.path)[1])
+        _, problem = read_mapping(file.path)
+        yield Update(problem=problem)
 
 
 class _FolderReader(Reader):
@@ -113,28 +117,27 @@ class _DumpReader(_FolderReader):
         return not self._findable and sibling.startswith(OVERFLOW_PREFIX)
 
     def read(self, file: File) -> Iterator[Update]:
-        folder, name = self._folder, self._name
         header, share = read_header(file.path, file.stamp.size), None
         if header.message is not None and header.message.attr:
-            header, share = slices.read_slice(header, name)
-        operator, problem = build_operator(file, header, name, folder.place)
-        run = self._run(file, operator.order)
+            header, share = slices.read_slice(header, self._name)
+        operator, problem = build_operator(file, header, self._name, self._folder.place)
         if share:
             operator.name = slices.without_slice_number(operator.name)
             if file.named:
                 operator.warning, share = f"only slice {share.position} of {share.total}", None
+        piece = self._piece(file, operator, share)
+        self._findable = isinstance(piece, Part)
+        yield Update({"": piece}, problem=problem)
 
-        piece: Dump | Part
-        if file.name.startswith(OVERFLOW_PREFIX) and (found := _first_overflow(operator)):
+    def _piece(self, file: File, operator: Operator, share: slices.Slice | None) -> Dump | Part:
+        run = self._run(file, operator.order)
+        if file.name.startswith(OVERFLOW_PREFIX) and (found := overflow_in(operator)):
             for tensor in operator.tensors:
                 tensor.role = "buffer"  # It holds addresses and ids, which no two runs share.
-            piece = joining.overflow_part(file.folder.path, run, operator, file.path, found)
-        elif share or (folder.has_overflow_records() and not file.named):
-            piece = joining.operator_part(file.folder.path, run, operator, name, share)
-        else:
-            piece = Dump(run, (operator,))
-        self._findable = type(piece) is Part
-        yield Update({"": piece}, False, problem)
+            return joining.overflow_part(file.folder.path, run, operator, file.path, found)
+        if share or (self._folder.has_overflow_records() and not file.named):
+            return joining.operator_part(file.folder.path, run, operator, self._name, share)
+        return Dump(run, (operator,))
 
 
 class _RenamedReader(_DumpReader):
@@ -154,11 +157,3 @@ class _RenamedReader(_DumpReader):
             yield self._read_statistics(file)
         else:
             yield from super().read(file)
-
-
-def _first_overflow(record: Operator) -> overflow.Overflow | None:
-    payload = next((tensor.values for tensor in record.tensors if tensor.role == "output"), None)
-    if not isinstance(payload, Payload):
-        return None
-    data = read_bytes(payload.source, payload.offset, min(payload.form.size, overflow.RECORD_BYTES))
-    return next(reversed(overflow.parse_record(data)), None)

@@ -1,7 +1,8 @@
 """What the three containers have in common: a name, and a list of tensors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from benchtui.formats.ascend import schema
@@ -14,6 +15,8 @@ from benchtui.tensors.strided import Shape
 
 MAX_HEADER_BYTES = 16 * 1024 * 1024
 MAX_TENSORS = 16_384
+MOST_AXES_READ = 64
+"""Enough to know that there are too many."""
 
 
 class Claim(NamedTuple):
@@ -28,22 +31,46 @@ class Claim(NamedTuple):
     groups: int = 0
 
 
-Entry = tuple[str, int, Claim, Form]
-"""A tensor's role, its index among those of that role, what is said of it, and how to read it."""
+class Entry(NamedTuple):
+    role: str
+    number: int
+    """Its place among the tensors of that role."""
+    claim: Claim
+    form: Form
+
+    @classmethod
+    def of(cls, role: str, number: int, claim: Claim) -> "Entry":
+        return cls(role, number, claim, form_of(claim))
 
 
 class Header(NamedTuple):
+    container: str
     entries: Sequence[Entry]
     """In the order of a big dump's payloads: inputs, outputs, buffers, workspaces."""
-    start: int
-    """Where the first payload is."""
+    offsets: Sequence[int | None]
+    """Where each payload is. None for one that is not written."""
+    announced: int
+    """The size that the file has once it is whole."""
     message: Any = None
     """The `DumpData`. A Nano file has none."""
-    offsets: Sequence[int | None] | None = None
-    """Where each payload is, if they do not simply follow each other. None for one that is not written."""
     problem: str | None = None
     origins: Mapping[int, str] | None = None
     """Of a Nano file: what each output was before operators were fused."""
+
+
+def end_to_end(
+    entries: Sequence[Entry], start: int, left_out: Container[int] = ()
+) -> tuple[list[int | None], int]:
+    """The offsets of payloads that follow each other, and where the last one ends."""
+    offsets: list[int | None] = []
+    end = start
+    for place, entry in enumerate(entries):
+        if place in left_out:
+            offsets.append(None)
+        else:
+            offsets.append(end)
+            end += entry.claim.size
+    return offsets, end
 
 
 def text(data: bytes) -> str:
@@ -84,56 +111,37 @@ def entries_of(message: Any) -> list[Entry]:
     inputs, outputs, buffers, spaces = message.input, message.output, message.buffer, message.space
     check_tensor_count(len(inputs) + len(outputs) + len(buffers) + len(spaces))
     # Slices, since iterating over a protobuf container ends in a costly IndexError.
-    entries = [
-        _entry("input", index, t.data_type, t.format, t.shape, t.size, t.original_shape, t.sub_format, 0)
-        for index, t in enumerate(inputs[:])
-    ]
-    for index, t in enumerate(outputs[:]):
-        before = schema.parse("OriginalOp", origin).format if (origin := t.original_op) else 0
-        entries.append(
-            _entry(
-                "output",
-                index,
-                t.data_type,
-                t.format,
-                t.shape,
-                t.size,
-                t.original_shape,
-                t.sub_format,
-                before,
-            )
-        )
+    entries = [_entry("input", number, _fields_of(tensor), 0) for number, tensor in enumerate(inputs[:])]
+    for number, tensor in enumerate(outputs[:]):
+        original_layout = schema.parse("OriginalOp", origin).format if (origin := tensor.original_op) else 0
+        entries.append(_entry("output", number, _fields_of(tensor), original_layout))
     if buffers or spaces:
         for role, memories in (("buffer", buffers), ("workspace", spaces)):
             claims = [Claim("uint8", "", (memory.size,), memory.size) for memory in memories]
-            entries += [(role, index, claim, form_of(claim)) for index, claim in enumerate(claims)]
+            entries += [Entry.of(role, number, claim) for number, claim in enumerate(claims)]
     return entries
+
+
+_fields_of = attrgetter("data_type", "format", "shape", "size", "original_shape", "sub_format")
 
 
 @lru_cache(maxsize=4096)
 def _entry(
-    role: str,
-    index: int,
-    dtype: int,
-    layout: int,
-    shape: bytes,
-    size: int,
-    original: bytes,
-    groups: int,
-    was: int,
+    role: str, number: int, fields: tuple[int, int, bytes, int, bytes, int], original_layout: int
 ) -> Entry:
+    """Cached, since the tensors of a large dump are of few kinds."""
+    dtype, layout, shape, size, original_shape, groups = fields
     claim = Claim(
         data_type_name(dtype),
         layout_name(layout),
         _dims(shape),
         size,
-        _dims(original),
-        layout_name(was),
+        _dims(original_shape),
+        layout_name(original_layout),
         groups,
     )
-    return role, index, claim, form_of(claim)
+    return Entry.of(role, number, claim)
 
 
 def _dims(shape: bytes) -> Shape:
-    # Enough to know that there are too many.
-    return tuple(schema.parse("Shape", shape).dim[:1000])
+    return tuple(schema.parse("Shape", shape).dim[:MOST_AXES_READ])

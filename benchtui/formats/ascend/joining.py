@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from benchtui.formats.ascend import slices
+from benchtui.formats.ascend import slices, stitching
 from benchtui.formats.ascend.names import DumpName, is_known_id
 from benchtui.formats.ascend.overflow import Overflow
 from benchtui.formats.base import Part
@@ -29,18 +29,21 @@ def operator_part(
         if name.thread is not None:
             # The manual and the writer disagree on which id comes first in the longest form of name.
             offers += (_task_key(folder, name.task, name.stream, "swapped"),)
-    unit = f"{folder}\0{operator.name}" if piece or not offers else offers[0]
     if piece:
-        unit += f"\0{operator.rank}"
+        unit = f"{folder}\0{operator.name}\0{operator.rank}"
+    else:
+        unit = offers[0] if offers else f"{folder}\0{operator.name}"
     return Part(unit, _Share(run, operator, piece), offers)
 
 
 def overflow_part(folder: str, run: Run, record: Operator, path: str, overflow: Overflow) -> Part:
     stream, task = overflow.ids
-    keys = ((stream, task, ""), (None, task, ""), (stream, task, "swapped"))
-    return Part(
-        path, _Share(run, record, overflow=overflow), seeks=tuple(_task_key(folder, *k) for k in keys)
+    seeks = (
+        _task_key(folder, stream, task),
+        _task_key(folder, None, task),
+        _task_key(folder, stream, task, "swapped"),
     )
+    return Part(path, _Share(run, record, overflow=overflow), seeks=seeks)
 
 
 def _task_key(folder: str, stream: int | None, task: int | None, variant: str = "") -> str:
@@ -50,8 +53,8 @@ def _task_key(folder: str, stream: int | None, task: int | None, variant: str = 
 def assemble(parts: Sequence[Part]) -> list[Dump]:
     shares: list[_Share] = [part.data for part in parts]
     operators = [replace(share.operator) for share in shares if not share.slice and not share.overflow]
-    members = [(share.operator, share.slice) for share in shares if share.slice]
-    operators += map(slices.stitch, slices.executions(members))
+    members = [stitching.Member(share.operator, share.slice) for share in shares if share.slice]
+    operators += map(stitching.stitch, stitching.executions(members))
     records = [_link(share.operator, share.overflow, operators) for share in shares if share.overflow]
     run = min((share.run for share in shares), key=lambda run: run.started or 0)
     return [Dump(replace(run), sorted(operators + records, key=lambda operator: operator.order))]

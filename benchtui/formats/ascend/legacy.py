@@ -5,18 +5,29 @@ the message without them.
 """
 
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from benchtui.formats.ascend import schema
 from benchtui.formats.ascend.header import MAX_HEADER_BYTES, Header, entries_of
-from benchtui.tensors.payloads import shortfall
 
 _MAX_FIELDS = 200_000
 _VARINT, _BYTES = 0, 2
 _FIXED_WIDTHS = {1: 8, 5: 4}
-# By field of `DumpData`, in the order of `entries_of`: its name, and the field that holds the payload.
-_TENSOR_FIELDS = {4: ("input", 4), 3: ("output", 5), 5: ("buffer", 2), 8: ("space", 2)}
-_MESSAGE_NAMES = {"input": "Input", "output": "Output", "buffer": "Memory", "space": "Memory"}
+
+
+class _Section(NamedTuple):
+    name: str
+    message: str
+    payload_field: int
+
+
+# By field of `DumpData`, in the order of `entries_of`.
+_SECTIONS = {
+    4: _Section("input", "Input", payload_field=4),
+    3: _Section("output", "Output", payload_field=5),
+    5: _Section("buffer", "Memory", payload_field=2),
+    8: _Section("space", "Memory", payload_field=2),
+}
 
 
 class _Field(NamedTuple):
@@ -66,9 +77,8 @@ class _Walker:
             raise schema.MalformedError
         length = _FIXED_WIDTHS.get(kind) or self._varint()
         here = self._stream.tell()
-        return _Field(
-            number if kind == _BYTES else 0, position, here, here + (length if kind != _VARINT else 0)
-        )
+        end = here if kind == _VARINT else here + length
+        return _Field(number if kind == _BYTES else 0, position, here, end)
 
     def _varint(self) -> int:
         value = 0
@@ -92,27 +102,35 @@ def read_header(path: str, size: int) -> Header | None:
 
 def _read(walker: _Walker, size: int) -> Header | None:
     message = schema.message_class("DumpData")()
-    offsets: dict[str, list[int | None]] = {name: [] for name, _ in _TENSOR_FIELDS.values()}
+    offsets: dict[_Section, list[int | None]] = {section: [] for section in _SECTIONS.values()}
     others = []
     for field in walker.fields(0):
-        if field.number not in _TENSOR_FIELDS:
+        section = _SECTIONS.get(field.number)
+        if section is None:
             others.append(walker.copy(field))
             continue
-        name, payload_number = _TENSOR_FIELDS[field.number]
-        inner = [*walker.fields(field.value_start, field.end)]
-        payload = next((found for found in reversed(inner) if found.number == payload_number), None)
-        described = b"".join(walker.copy(found) for found in inner if found.number != payload_number)
-        tensor = schema.parse(_MESSAGE_NAMES[name], described)
-        if payload is not None:
-            tensor.size = min(payload.end - payload.value_start, 2**63)
-        elif field.end > size:
-            break
-        getattr(message, name).append(tensor)
+        tensor, offset = _tensor(walker, field, section)
         # The original shape follows the payload, so a tensor is whole only with all its fields.
-        offsets[name].append(None if payload is None else payload.value_start if field.end <= size else size)
+        if field.end > size:
+            if offset is None:
+                break
+            offset = size
+        getattr(message, section.name).append(tensor)
+        offsets[section].append(offset)
     in_order = [offset for found in offsets.values() for offset in found]
     if not any(in_order):
         return None
     message.MergeFrom(schema.parse("DumpData", b"".join(others)))
-    problem = shortfall(size, walker.announced) if walker.announced > size else None
-    return Header(entries_of(message), 0, message, in_order, problem)
+    return Header("legacy", entries_of(message), in_order, walker.announced, message)
+
+
+def _tensor(walker: _Walker, field: _Field, section: _Section) -> tuple[Any, int | None]:
+    """Its message without the payload, and where that is."""
+    inner = [*walker.fields(field.value_start, field.end)]
+    described = b"".join(walker.copy(found) for found in inner if found.number != section.payload_field)
+    tensor = schema.parse(section.message, described)
+    payload = next((found for found in reversed(inner) if found.number == section.payload_field), None)
+    if payload is None:
+        return tensor, None
+    tensor.size = min(payload.end - payload.value_start, 2**63)
+    return tensor, payload.value_start

@@ -1,15 +1,26 @@
 """What the name of a dump file says."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _N = r"[0-9]{1,20}"
 _DUMP = re.compile(
-    rf"([^.]+)\.([^.]+)\.(?:{_N}\.(?={_N}\.{_N}\.{_N}(?:$|\.FFTSPLUS)))?({_N})\.(?:({_N})\.)?({_N})"
-    rf"(?:\.(?:{_N}|FFTSPLUS)\.{_N}\.({_N})\.({_N}))?"
+    rf"""
+    (?P<type>[^.]+) \. (?P<operator>[^.]+) \.
+    (?: {_N} \. (?= {_N} \. {_N} \. {_N} (?: $ | \.FFTSPLUS ) ) )?  # an id that some forms put first
+    (?P<task>{_N}) \. (?: (?P<stream>{_N}) \. )? (?P<timestamp>{_N})
+    (?: \. (?: {_N} | FFTSPLUS ) \. {_N} \. (?P<thread>{_N}) \. (?P<device>{_N}) )?  # of an FFTS+ slice
+    """,
+    re.VERBOSE,
 )
-_REFERENCE = re.compile(r"(.+)\.([0-9]{1,6})\.([0-9]{13,20})\.(?:npy|pb|quant)")
-_CONVERTED = re.compile(r"(.+?)\.(input|output|buffer|space|workspace)\.([0-9]{1,6})(?:\.(.+))?\.npy")
+_REFERENCE = re.compile(
+    r"(?P<operator>.+)\.(?P<index>[0-9]{1,6})\.(?P<timestamp>[0-9]{13,20})\.(?:npy|pb|quant)"
+)
+_CONVERTED = re.compile(
+    r"(?P<dump>.+?)\.(?P<role>input|output|buffer|space|workspace)\.(?P<index>[0-9]{1,6})"
+    r"(?:\.(?P<variant>.+))?\.npy"
+)
 _SUBGRAPH = re.compile(r".*sgt_graph_[0-9]+_(?=.)", re.DOTALL)
 _NOT_IN_FILE_NAMES = str.maketrans("./\\ ", "____")
 _UNKNOWN_ID = 65535
@@ -31,8 +42,9 @@ class DumpName(NamedTuple):
 
 
 class Converted(NamedTuple):
-    dump: str
-    """The name of the dump that it was converted from."""
+    dump_file: str
+    """The name of the file that it was converted from."""
+    dump_name: DumpName
     role: str
     position: int
     variant: str
@@ -44,25 +56,29 @@ def parse_dump_name(name: str) -> DumpName | None:
     if match is None:
         return None
     kind, operator, task, stream, timestamp, thread, device = match.groups()
-    if thread is None:
-        return DumpName(kind, operator, int(timestamp), int(task), int(stream) if stream else None)
-    return DumpName(
-        kind, operator, int(timestamp), int(task), int(stream) if stream else None, int(thread), int(device)
-    )
+    name_of_whole = DumpName(kind, operator, int(timestamp), int(task), int(stream) if stream else None)
+    return name_of_whole if thread is None else name_of_whole._replace(thread=int(thread), device=int(device))
 
 
 def parse_reference_name(name: str) -> DumpName | None:
     match = _REFERENCE.fullmatch(name)
-    return DumpName("", match[1], int(match[3]), output_index=int(match[2])) if match else None
+    if match is None:
+        return None
+    return DumpName("", match["operator"], int(match["timestamp"]), output_index=int(match["index"]))
 
 
 def parse_converted_name(name: str) -> Converted | None:
     match = _CONVERTED.fullmatch(name)
-    if match is None or parse_dump_name(match[1]) is None:
+    if match is None or (dump_name := parse_dump_name(match["dump"])) is None:
         return None
-    return Converted(
-        match[1], "workspace" if match[2] == "space" else match[2], int(match[3]), match[4] or ""
-    )
+    role = "workspace" if match["role"] == "space" else match["role"]
+    return Converted(match["dump"], dump_name, role, int(match["index"]), match["variant"] or "")
+
+
+@lru_cache(maxsize=1024)
+def slot_of(role: str, index: int) -> str:
+    """Cached, so that the tensors of a large dump share a few strings."""
+    return f":{role}:{index}"
 
 
 def is_known_id(number: int | None) -> bool:

@@ -4,11 +4,20 @@ import struct
 from collections.abc import Iterator
 
 from benchtui.formats.ascend.enums import NANO_DATA_TYPES, data_type_name, layout_name
-from benchtui.formats.ascend.header import Claim, Entry, Header, check_tensor_count, form_of, text
+from benchtui.formats.ascend.header import (
+    MOST_AXES_READ,
+    Claim,
+    Entry,
+    Header,
+    check_tensor_count,
+    end_to_end,
+    text,
+)
 from benchtui.formats.base import UnreadableError
 from benchtui.tensors.strided import Shape
 
 MAGIC = b"\x5a" * 4
+PREAMBLE_BYTES = 8
 
 _TAG = struct.Struct("<II")
 _COUNT = struct.Struct("<I")
@@ -16,40 +25,44 @@ _RECORDS = {"input": struct.Struct("<ii20xQI"), "output": struct.Struct("<ii4xi4
 _ROLE_TAGS = {"input": 4, "output": 5}
 _SHAPE, _ORIGINAL_SHAPE, _ORIGINAL_NAME = range(3)
 _MOST_TAGS = 64
-_MOST_AXES_READ = 64
 
 
 def read_header(header: bytes, start: int, size: int) -> Header:
     entries: list[Entry] = []
     origins = {}
     try:
-        sections = _tagged(memoryview(header)[8:])
+        sections = _tagged(memoryview(header)[PREAMBLE_BYTES:])
         for role, tag in _ROLE_TAGS.items():
             for index, (claim, origin) in enumerate(_records(role, sections[tag]) if tag in sections else ()):
-                entries.append((role, index, claim, form_of(claim)))
+                entries.append(Entry.of(role, index, claim))
                 if origin:
                     origins[index] = origin
     except struct.error as error:
         raise UnreadableError("damaged: a part of its Nano header runs past the end of the header") from error
-    excess = size - start - sum(claim.size for _, _, claim, _ in entries)
+    offsets, end = end_to_end(entries, start)
+    excess = size - end
     problem = f"the file is {excess:,} bytes longer than its Nano header announces" if excess > 0 else None
-    return Header(entries, start, problem=problem, origins=origins)
+    return Header("Nano", entries, offsets, end, problem=problem, origins=origins)
 
 
 def _records(role: str, data: memoryview) -> Iterator[tuple[Claim, str]]:
+    """Each tensor, and what it was before operators were fused."""
     record, position = _RECORDS[role], _COUNT.size
     (count,) = _COUNT.unpack_from(data)
     check_tensor_count(count)
     for _ in range(count):
-        dtype, layout, *before, size, length = record.unpack_from(data, position)
+        dtype, layout, *of_output, size, length = record.unpack_from(data, position)
         tags = _tagged(_take(data, position + record.size, length))
         position += record.size + length
         shape, original = _dims(tags.get(_SHAPE)), _dims(tags.get(_ORIGINAL_SHAPE))
         claim = Claim(data_type_name(dtype, NANO_DATA_TYPES), layout_name(layout), shape, size, original)
-        name = text(bytes(tags.get(_ORIGINAL_NAME, b""))).rstrip("\0")
-        if before:
-            claim = claim._replace(original_layout=layout_name(before[1]))
-        yield claim, f"{name}:{before[0]}" if name and before else ""
+        origin = ""
+        if of_output:
+            original_index, original_layout = of_output
+            claim = claim._replace(original_layout=layout_name(original_layout))
+            if name := text(bytes(tags.get(_ORIGINAL_NAME, b""))).rstrip("\0"):
+                origin = f"{name}:{original_index}"
+        yield claim, origin
 
 
 def _tagged(data: memoryview) -> dict[int, memoryview]:
@@ -71,4 +84,4 @@ def _take(data: memoryview, start: int, length: int) -> memoryview:
 
 
 def _dims(data: memoryview | None) -> Shape:
-    return tuple(dim for (dim,) in struct.iter_unpack("<Q", data[: 8 * _MOST_AXES_READ])) if data else ()
+    return tuple(dim for (dim,) in struct.iter_unpack("<Q", data[: 8 * MOST_AXES_READ])) if data else ()

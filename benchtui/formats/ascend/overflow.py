@@ -3,9 +3,13 @@
 import struct
 from typing import NamedTuple
 
-RECORD_BYTES = 2048
+from benchtui.tensors.handles import Operator
+from benchtui.tensors.payloads import Payload
+from benchtui.tensors.sources import read_bytes
 
+_RECORD_BYTES = 2048
 _NEW_MAGIC = b"\x5a" * 4
+_NEW_HEADER = struct.Struct("<4x3I8x")
 _COMMON = ("model", "stream", "task", "task type")
 _CORE = ("context", "thread", "pc start", "parameter base", "core", "block", "status")
 _NEW_UNITS = {
@@ -35,22 +39,35 @@ class Overflow(NamedTuple):
         )
 
 
-def parse_record(record: bytes) -> list[Overflow]:
-    record = record.ljust(RECORD_BYTES, b"\0")
-    if record.startswith(_NEW_MAGIC):
-        version, valid, unit = struct.unpack_from("<3I", record, 4)
-        name, fields = _NEW_UNITS.get(unit, (f"unit {unit}", ("context",)))
-        if version == 1 and fields is _CORE:
-            fields = (*fields, "status 2", "status 3", "status 4")
-        return [Overflow(name, _words(record, 24, *_COMMON, *fields))] if valid else []
-    found = []
-    for name, (start, status) in _OLD_UNITS.items():
+def overflow_in(record: Operator) -> Overflow | None:
+    """From the first output of an overflow record's dump."""
+    payload = next((tensor.values for tensor in record.tensors if tensor.role == "output"), None)
+    if not isinstance(payload, Payload):
+        return None
+    data = read_bytes(payload.source, payload.offset, min(payload.form.size, _RECORD_BYTES))
+    data = data.ljust(_RECORD_BYTES, b"\0")
+    return _parse_new(data) if data.startswith(_NEW_MAGIC) else _parse_old(data)
+
+
+def _parse_new(record: bytes) -> Overflow | None:
+    version, valid, unit = _NEW_HEADER.unpack_from(record)
+    name, fields = _NEW_UNITS.get(unit, (f"unit {unit}", ("context",)))
+    if version == 1 and fields is _CORE:
+        fields = (*fields, "status 2", "status 3", "status 4")
+    return Overflow(name, _words(record, _NEW_HEADER.size, *_COMMON, *fields)) if valid else None
+
+
+def _parse_old(record: bytes) -> Overflow | None:
+    """It has room for every unit. The last with a status is taken, or else the last that is filled in."""
+    filled = []
+    for name, (start, status_start) in _OLD_UNITS.items():
         words = _words(record, start, *_COMMON, "pc start", "parameter base")
-        if any(words.values()) or any(_words(record, status, "status").values()):
-            if name == "AI Core":
-                words |= _words(record, _OLD_CORE_EXTRAS, "kernel code", "block")
-            found.append(Overflow(name, words | _words(record, status, "status")))
-    return [overflow for overflow in found if overflow.fields["status"]] or found
+        status = _words(record, status_start, "status")
+        if any((words | status).values()):
+            extras = _words(record, _OLD_CORE_EXTRAS, "kernel code", "block") if name == "AI Core" else {}
+            filled.append(Overflow(name, words | extras | status))
+    with_status = [overflow for overflow in filled if overflow.fields["status"]]
+    return next(reversed(with_status or filled), None)
 
 
 def _words(record: bytes, start: int, *names: str) -> dict[str, int]:

@@ -4,9 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 from benchtui.formats.ascend.folders import Place
-from benchtui.formats.ascend.names import DumpName, pairing_name
+from benchtui.formats.ascend.names import DumpName, pairing_name, slot_of
 from benchtui.formats.base import File, UnreadableError
 from benchtui.formats.values import count, number
 from benchtui.tensors.handles import Operator, Recorded, Tensor
@@ -22,14 +24,20 @@ _TYPE_SYNONYMS = {"float": "float32", "double": "float64", "bf16": "bfloat16"}
 Row = Mapping[str, str]
 
 
+class _Execution(NamedTuple):
+    operator: Operator
+    tensors: dict[str, Tensor]
+    """By slot. One that comes again starts the next execution."""
+
+
 def has_statistics(head: str) -> bool:
     return _HEADER_LINE.search(head) is not None
 
 
 def read_statistics(file: File, name: DumpName, place: Place) -> tuple[list[Operator], str | None]:
     """A file named as a dump holds one operator. In `statistic.csv` each row names its own."""
-    operators: dict[tuple[str, ...], tuple[Operator, dict[str, Tensor]]] = {}
-    latest: dict[tuple[str, ...], tuple[str, ...]] = {}
+    executions: list[_Execution] = []
+    latest: dict[tuple[str, ...], _Execution] = {}
     bad_lines = []
     for line, row in _rows(file.read_text(_MAX_BYTES)):
         title = row.get("opname") or name.operator
@@ -38,21 +46,22 @@ def read_statistics(file: File, name: DumpName, place: Place) -> tuple[list[Oper
             bad_lines.append(line)
             continue
         task = (title, row.get("taskid", ""), row.get("streamid", ""))
-        if task not in latest or tensor.slot in operators[latest[task]][1]:
-            latest[task] = (*task, str(line))
+        if task not in latest or tensor.slot in latest[task].tensors:
             order = name.timestamp or number(row.get("timestamp")) or line
             kind = row.get("optype") or name.type
-            operators[latest[task]] = (
-                Operator(pairing_name(title), kind, order, (), place.step, place.rank),
-                {},
+            latest[task] = _Execution(
+                Operator(pairing_name(title), kind, order, (), place.step, place.rank), {}
             )
-        operators[latest[task]][1][tensor.slot] = tensor
-    for operator, tensors in operators.values():
-        operator.tensors = sorted(tensors.values(), key=lambda tensor: tensor.role)
+            executions.append(latest[task])
+        latest[task].tensors[tensor.slot] = tensor
+    operators = [
+        replace(operator, tensors=sorted(tensors.values(), key=lambda tensor: tensor.role))
+        for operator, tensors in executions
+    ]
     problem = None
     if bad_lines:
         problem = f"{plural(len(bad_lines), 'row')} not understood, the first at line {bad_lines[0]}"
-    return [operator for operator, _ in operators.values()], problem
+    return operators, problem
 
 
 def _rows(text: str) -> Iterator[tuple[int, Row]]:
@@ -90,7 +99,7 @@ def _tensor(row: Row, path: str) -> Tensor | None:
     counts = (count(row.get(f"{kind}count")) for kind in ("nan", "positiveinf", "negativeinf"))
     dtype = row.get("datatype", "").lower().removeprefix("dt_")
     return Tensor(
-        f":{role}:{index}",
+        slot_of(role, index),
         role,
         _TYPE_SYNONYMS.get(dtype, dtype),
         shape,

@@ -8,7 +8,16 @@ import pytest
 from benchtui.demo.dumps import Stored, blocked, play, write_operator
 from benchtui.formats.ascend.folders import locate
 from benchtui.formats.ascend.names import parse_dump_name
-from tests.benchtui.formats.ascend.containers import ARRAY, TIME, big, legacy, nano, tensor, two_tensors
+from tests.benchtui.formats.ascend.containers import (
+    ARRAY,
+    TIME,
+    big,
+    legacy,
+    message,
+    nano,
+    tensor,
+    two_tensors,
+)
 from tests.benchtui.tensors.listing import Watched, assert_same, damaged, listed, whole
 
 NAME = f"Add.add.1.2.{TIME}"
@@ -93,6 +102,21 @@ def test_a_null_address_is_skipped_only_when_the_length_proves_it(tmp_path):
     assert listing.tensors["add:input:1"].values is None and not listing.problems
     listing = listing_of(tmp_path, big(bytes(100), **fields))
     assert [found.incomplete for found in listing.tensors.values()] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        big(ARRAY.tobytes(), input=[tensor(address=8), tensor()], output=[tensor((0,), size=0, address=16)]),
+        # An output of no elements whose last field is its payload, written out though it is empty.
+        message(input=[tensor(size=0, data=ARRAY.tobytes())])
+        + b"\x1a\x09\x08\x01\x1a\x03\x0a\x01\x00\x2a\x00",
+    ],
+    ids=["after a null address", "legacy"],
+)
+def test_a_whole_file_that_ends_in_an_empty_tensor_is_not_waited_for(tmp_path, data):
+    listing = listing_of(tmp_path, data)
+    assert (listing.problems, listing["add:output:0"].size) == ({}, 0)
 
 
 def test_an_unknown_type_costs_one_tensor(tmp_path):
