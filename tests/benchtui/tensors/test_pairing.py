@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from benchtui.tensors.difference import Rule
+from benchtui.tensors.handles import Recorded
 from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Outcome, judge, pair_up
+from benchtui.tensors.recorded import widest_gap
 from tests.benchtui.tensors.listing import listed
 
 
@@ -26,3 +28,11 @@ def test_the_file_that_cannot_be_read_is_the_one_named(tmp_path, spoilt, spoil):
     (pair,) = pair_up(*sides, single_files=True)
     judge(pair, Rule())
     assert (pair.outcome, pair.unreadable) == (Outcome.UNCHECKED, str(tmp_path / spoilt))
+
+
+@pytest.mark.parametrize(
+    ("golden", "candidate", "gap"),
+    [(0.0, -0.0, 0), (np.nan, np.nan, 0), (np.inf, np.inf, 0), (2.0, 3.0, 0.5), (0.0, 1.0, np.inf)],
+)
+def test_the_gap_between_recorded_statistics(golden, candidate, gap):
+    assert widest_gap(Recorded(min=golden), Recorded(min=candidate)) == gap
