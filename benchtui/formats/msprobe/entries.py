@@ -11,7 +11,7 @@ from benchtui.tensors.payloads import as_shape, shape_fault
 
 Item = Mapping[str, Any]
 
-# In the order in which a call meets them.
+# The start of each section's slots, and its role. In the order in which a call meets them.
 _SECTIONS = {
     "input_args": (".input", "input"),
     "input": (".input", "input"),
@@ -23,8 +23,14 @@ _GRADIENTS = ".parameters_grad"
 _MODULE = re.compile(r"(?:Module|Cell)\.(?:.*\.)?([^.]+)\.(?:forward|backward|parameters_grad)(?:\.[0-9]+)?")
 _API = re.compile(r"(.+)\.[0-9]+\.(?:forward|backward)")
 _FILE_STEM = re.compile(
-    r"(.+?\.(?:(?:forward|backward)(?:\.[0-9]+)?(?=\.(input|kwargs|output|parameters)\.)"
-    r"|parameters_grad(?:\.[0-9]+)?))(\..+)"
+    r"""
+    (?P<entry> .+? \. (?:
+        (?:forward|backward) (?:\.[0-9]+)? (?= \. (?P<section>input|kwargs|output|parameters) \. )
+        | parameters_grad (?:\.[0-9]+)?
+    ) )
+    (?P<slot> \..+ )
+    """,
+    re.VERBOSE,
 )
 
 
@@ -38,8 +44,11 @@ def split_file_stem(stem: str) -> tuple[str, str, str]:
     match = _FILE_STEM.fullmatch(stem)
     if match is None:
         return stem, "", ""
-    section = "input" if match[2] == "kwargs" else match[2] or "output"
-    return match[1], re.sub(r"^\.kwargs\.", ".input.", match[3]), _SECTIONS[section][1]
+    section, slot = match["section"] or "output", match["slot"]
+    if section == "kwargs":
+        section, slot = "input", slot.replace(".kwargs.", ".input.", 1)
+    _, role = _SECTIONS[section]
+    return match["entry"], slot, role
 
 
 def items_of(entry_name: str, entry: Item) -> Iterator[tuple[str, str, Item]]:

@@ -1,29 +1,17 @@
 """What is shown when an entry is opened: its parent module, its stack, and its plain arguments."""
 
-import json
 import os
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 from benchtui.formats.arrays.files import listed_now
-from benchtui.formats.base import UnreadableError, read_text
+from benchtui.formats.base import UnreadableError
 from benchtui.formats.msprobe.entries import Item, is_tensor
-from benchtui.formats.values import items, mapping
+from benchtui.formats.msprobe.json_files import CONSTRUCT, STACK, load_json
+from benchtui.formats.values import items
 from benchtui.tensors.sources import ListedFile
 
-CONSTRUCT, STACK = "construct.json", "stack.json"
-
-_MAX_BYTES = 512 * 1024 * 1024
 _VALUE_CHARACTERS = 200
-
-
-def load_json(path: str) -> Mapping[str, Any]:
-    text = read_text(path, _MAX_BYTES)
-    try:
-        return mapping(json.loads(text))
-    except ValueError as error:
-        raise UnreadableError(f"not valid JSON: {error}" if text.strip() else "empty") from error
 
 
 def detail_of(item: Item) -> str | None:
@@ -34,25 +22,31 @@ def detail_of(item: Item) -> str | None:
 
 
 def entry_facts(folder: str, name: str, details: Mapping[str, str]) -> Mapping[str, str]:
-    facts = {}
-    for title, file_name in (("parent module", CONSTRUCT), ("stack", STACK)):
-        try:
-            found = _by_entry(listed_now(os.path.join(folder, file_name))).get(name)
-        except FileNotFoundError:
-            continue
-        except (OSError, UnreadableError, RecursionError) as error:
-            found = f"{file_name} cannot be read: {error}"
+    facts = {
         # Where a pipeline splits a step, the parent comes with the number of the micro step.
-        lines = items(found) if file_name == STACK else items(found)[:1]
-        facts[title] = "\n".join(" ".join(str(line).split()) for line in lines if line)
-    parent, stack = facts.get("parent module"), facts.get("stack")
-    return {
-        title: text for title, text in {"parent module": parent, **details, "stack": stack}.items() if text
+        "parent module": _as_lines(_look_up(folder, CONSTRUCT, name)[:1]),
+        **details,
+        "stack": _as_lines(_look_up(folder, STACK, name)),
     }
+    return {title: text for title, text in facts.items() if text}
+
+
+def _look_up(folder: str, file_name: str, entry_name: str) -> list[object]:
+    try:
+        return items(_by_entry(listed_now(os.path.join(folder, file_name))).get(entry_name))
+    except FileNotFoundError:
+        return []
+    except (OSError, UnreadableError, RecursionError) as error:
+        return [f"{file_name} cannot be read: {error}"]
+
+
+def _as_lines(lines: list[object]) -> str:
+    return "\n".join(" ".join(str(line).split()) for line in lines if line)
 
 
 @lru_cache(maxsize=4)
 def _by_entry(file: ListedFile) -> Mapping[str, object]:
+    """A file may give a stack once, with the names of all the entries that share it."""
     found: dict[str, object] = {}
     for key, value in load_json(file.path).items():
         match value:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from benchtui.formats.arrays.files import listed_file
 from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update
 from benchtui.formats.msprobe import entries, tensor_files
-from benchtui.formats.msprobe.facts import CONSTRUCT, STACK, detail_of, entry_facts, load_json
+from benchtui.formats.msprobe.facts import detail_of, entry_facts
+from benchtui.formats.msprobe.json_files import CONSTRUCT, DUMP, STACK, load_json
 from benchtui.formats.msprobe.tensor_files import DATA_FOLDER, ENDINGS, Entry, TensorFile
 from benchtui.formats.values import label, mapping
 from benchtui.model import Dump, Run, Status
 from benchtui.tensors.handles import Operator, Tensor
 
-_DUMP = "dump.json"
 _PROCESS_FOLDER = re.compile(r"rank([0-9]{0,9})|proc[0-9]+")
 _STEP_FOLDER = re.compile(r"step([0-9]{1,15})")
 
@@ -51,9 +51,9 @@ class Msprobe(Format):
             in_dump = os.path.basename(file.folder.path) == DATA_FOLDER
             return _TensorFileReader() if in_dump and not file.named else None
         if name in (CONSTRUCT, STACK):
-            return _CompanionReader() if _DUMP in file.folder.files and not file.named else None
-        if name == _DUMP or (file.named and name.endswith(".json")):
-            in_place = name == _DUMP and _locate(file.folder.path).step is not None
+            return _CompanionReader() if DUMP in file.folder.files and not file.named else None
+        if name == DUMP or (file.named and name.endswith(".json")):
+            in_place = name == DUMP and _locate(file.folder.path).step is not None
             if in_place or file.mentions('"dump_data_dir"') or _has_the_keys(file):
                 return _DumpReader()
         return None
@@ -96,7 +96,8 @@ class _DumpReader(Reader):
         listing.run.context = {key: label(document.get(key)) for key in ("task", "level", "framework")}
         for order, (name, entry) in enumerate(data.items()):
             listing.add(name, mapping(entry), order)
-        yield Update({"": Dump(listing.run, listing.without_files), **listing.parts}, True, listing.problem)
+        pieces: dict[str, Dump | Part] = {"": Dump(listing.run, listing.without_files), **listing.parts}
+        yield Update(pieces, whole=True, problem=listing.problem)
 
 
 class _Listing:
@@ -121,7 +122,7 @@ class _Listing:
         tensors, paths, details = [], {}, {}
         for slot, role, item in entries.items_of(name, entry):
             if detail := detail_of(item):
-                details[slot[1:]] = detail
+                details[slot.removeprefix(".")] = detail
             if not entries.is_tensor(item):
                 continue
             tensor = entries.recorded_tensor(slot, role, item, self._file.path)
@@ -133,13 +134,12 @@ class _Listing:
                 tensor = self._with_file(tensor, paths[slot])
             tensors.append(tensor)
         facts = partial(entry_facts, self._file.folder.path, name, details)
-        kind, (_, step, rank) = entries.operator_type(name), self._place
+        kind, step, rank = entries.operator_type(name), self._place.step, self._place.rank
         operator = Operator(name, kind, order, tensors, step, rank, facts=facts)
         if offers := tuple(set(paths.values()) - self._offered):
             self._offered.update(offers)
-            self.parts[f":{name}"] = Part(
-                f"{self._file.path}\0{name}", Entry(self.run, operator, paths), offers
-            )
+            unit = f"{self._file.path}\0{name}"
+            self.parts[f":{name}"] = Part(unit, Entry(self.run, operator, paths), offers)
         else:
             self.without_files.append(operator)
 

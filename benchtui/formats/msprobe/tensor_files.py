@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from benchtui.formats.arrays.contents import Contents, unreadable_array
 from benchtui.formats.arrays.files import ending_of, list_arrays, listed_now
 from benchtui.formats.base import Part, UnreadableError
 from benchtui.model import Dump, Run
@@ -32,12 +33,11 @@ class TensorFile(NamedTuple):
 def read_tensor(file: ListedFile) -> tuple[Tensor, str | None]:
     """A tensor that says why it has no values, if the file cannot be read."""
     try:
-        arrays, problem = list_arrays(file, ending_of(file.path))
+        contents = list_arrays(file, ending_of(file.path))
     except UnreadableError as error:
-        arrays, problem = [], str(error)
-    if arrays:
-        return arrays[0][1], problem
-    return Tensor("", "", "", (), file.path, note=problem or "", incomplete=True), problem
+        contents = Contents([], str(error))
+    tensor = contents.first if contents.arrays else unreadable_array(file.path, contents.problem or "")
+    return tensor, contents.problem
 
 
 def with_unwatched_file(tensor: Tensor, path: str) -> Tensor:
@@ -63,7 +63,8 @@ def assemble(parts: Sequence[Part]) -> list[Dump]:
     files = [part.data for part in parts if isinstance(part.data, TensorFile)]
     entry = next((part.data for part in parts if isinstance(part.data, Entry)), None)
     if entry is None:
-        tensors = sorted((file.operator.tensors[0] for file in files), key=lambda t: t.role == "output")
+        tensors = [tensor for file in files for tensor in file.operator.tensors]
+        tensors.sort(key=lambda tensor: tensor.role == "output")
         order = max(file.operator.order for file in files)
         return [Dump(replace(files[0].run), [replace(files[0].operator, tensors=tensors, order=order)])]
     by_path = {tensor.path: tensor for file in files for tensor in file.operator.tensors}
