@@ -108,6 +108,13 @@ def _describe(stored: Stored) -> dict[str, object]:
     }
 
 
+class _Step(NamedTuple):
+    kind: str
+    name: str
+    inputs: list[Stored]
+    output: Stored
+
+
 def play(folder: Path, rng: random.Random) -> Iterator[float]:
     """Writes `golden` at once, and then `candidate` an operator at a time."""
     seed = rng.getrandbits(32)
@@ -121,10 +128,10 @@ def play(folder: Path, rng: random.Random) -> Iterator[float]:
                 yield _SECONDS_PER_OPERATOR
 
 
-def _network(seed: int, *, faulty: bool) -> list[tuple[str, str, list[Stored], Stored]]:
+def _network(seed: int, *, faulty: bool) -> list[_Step]:
     """The faulty one scales a few channels wrongly, which overflows the softmax further on."""
     weights, noise = np.random.default_rng(seed), np.random.default_rng(seed + 1)
-    steps: list[tuple[str, str, list[Stored], Stored]] = []
+    steps: list[_Step] = []
 
     def stored(array: Array, layout: str = "") -> Stored:
         layout = layout or ("NC1HWC0" if array.ndim == 4 else "ND")
@@ -134,7 +141,7 @@ def _network(seed: int, *, faulty: bool) -> list[tuple[str, str, list[Stored], S
     def step(kind: str, name: str, inputs: list[Stored], exact: Array, layout: str = "") -> Array:
         if faulty and kind in ("Conv2D", "MatMul"):
             exact = exact * (1 + noise.normal(0, 4e-4, exact.shape))
-        steps.append((kind, name, inputs, stored(exact, layout)))
+        steps.append(_Step(kind, name, inputs, stored(exact, layout)))
         return exact.astype(np.float16).astype(np.float32)
 
     def convolve(name: str, x: Array, channels: int) -> Array:

@@ -88,14 +88,7 @@ class Build:
                     "build_status": "error",
                 }
                 return
-            found = (
-                _timings(setup, rng)
-                if tool == "oga-bench"
-                else _scores(rng)
-                if tool == "accuracy-mmlu"
-                else {}
-            )
-            yield found | ended | {f"tool_status:{tool}": "successful"}
+            yield _findings(tool, setup, rng) | ended | {f"tool_status:{tool}": "successful"}
             (self.folder / "state.yaml").write_text(
                 f"build_name: {self.folder.name}\nlemonade_version: 7.0.0\n"
             )
@@ -110,22 +103,27 @@ class Build:
 
 def write_history(cache: Path, rng: random.Random, now: float) -> None:
     hour = 3600
+    scored, regressed, failing, _ = SETUPS
     for position, setup in enumerate(SETUPS):
-        for days in range(1, 7 if position < 2 else 2):
-            # The second model's latest run is a real regression; all else is noise.
-            speed = setup.tokens_per_second * (_REGRESSION if (position, days) == (1, 1) else 1)
-            started = now - (24 * days + position) * hour
-            Build(cache, setup._replace(tokens_per_second=speed), started).write_whole(
-                rng, scores=(position, days) == (0, 1)
+        days_of_history = 6 if setup in (scored, regressed) else 1
+        for days_ago in range(1, days_of_history + 1):
+            is_latest = days_ago == 1
+            # This one change is real; all else is noise.
+            speed = setup.tokens_per_second * (_REGRESSION if is_latest and setup is regressed else 1)
+            build = Build(
+                cache, setup._replace(tokens_per_second=speed), now - (24 * days_ago + position) * hour
             )
-    Build(cache, SETUPS[0], now - 200 * hour, _OLD_DRIVER).write_whole(rng)
-    Build(cache, SETUPS[2], now - 2 * hour).write_whole(rng, fails=True)
+            build.write_whole(rng, scores=is_latest and setup is scored)
+    Build(cache, scored, now - 200 * hour, _OLD_DRIVER).write_whole(rng)
+    Build(cache, failing, now - 2 * hour).write_whole(rng, fails=True)
 
 
 def play(cache: Path, rng: random.Random) -> Iterator[float]:
     write_history(cache, rng, time.time())
+    # A new run of the regressed model would hide its regression.
+    first, _regressed, *others = SETUPS
     while True:
-        build = Build(cache, rng.choice((SETUPS[0], *SETUPS[2:])), time.time())
+        build = Build(cache, rng.choice((first, *others)), time.time())
         for changes in build.steps(rng, scores=rng.random() < 0.3, fails=rng.random() < 0.1):
             build.write(changes)
             yield 0.1 if changes else 3.6
@@ -142,6 +140,12 @@ def _system(driver: str) -> dict[str, Any]:
         "Processor": "Synthetic 12-core processor",
         "Python Packages": [*packages, "lemonade-sdk==7.0.0", "onnxruntime-genai==0.6.0"],
     }
+
+
+def _findings(tool: str, setup: Setup, rng: random.Random) -> dict[str, Any]:
+    if tool == "oga-bench":
+        return _timings(setup, rng)
+    return _scores(rng) if tool == "accuracy-mmlu" else {}
 
 
 def _timings(setup: Setup, rng: random.Random) -> dict[str, Any]:

@@ -7,11 +7,12 @@ from functools import partial
 
 from benchtui.formats.base import File
 from benchtui.formats.lemonade import environment
+from benchtui.formats.lemonade.build_files import log_name, selected_tools
 from benchtui.formats.lemonade.columns import BUILDS
-from benchtui.formats.lemonade.detail import build_detail, log_name
+from benchtui.formats.lemonade.detail import build_detail
 from benchtui.formats.lemonade.measurements import gives_scores, is_benchmark, score_row, timing_rows
 from benchtui.formats.lemonade.yaml_files import Document
-from benchtui.formats.values import instant, items, label, number
+from benchtui.formats.values import instant, label, number
 from benchtui.model import Check, Label, Result, Run, Stage, Status, Verdict
 from benchtui.text import decode, strip_escapes
 
@@ -31,10 +32,12 @@ _VERDICTS = {
     Status.INCOMPLETE: Verdict.UNCHECKED,
     None: Verdict.SKIPPED,
 }
-_FOLDER_TIME = re.compile(r"_(\d{4})y_(\d\d)m_(\d\d)d_(\d\d)h_(\d\d)m_(\d\d)s$")
+_FOLDER_TIME = re.compile(r"_\d{4}y_\d\dm_\d\dd_\d\dh_\d\dm_\d\ds$")
 _EXCEPTION = re.compile(r"^[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
 # A tool rewrites the stats file soon after it starts, though a download can come between.
 _OWN_WRITE_SLACK_SECONDS = 600
+_LOG_TAIL_BYTES = 512
+_NOTE_CHARACTERS = 500
 _NO_RESULTS = "reported success, but gave no results"
 
 
@@ -59,41 +62,54 @@ def to_run(file: File, stats: Document, state: Document, with_checks: bool) -> R
     labels = {**identity, **context, "local_model_folder": label(stats.get("local_model_folder"))}
     timings = timing_rows(stats, labels, stages)
     benchmarked = bool(timings) or any(is_benchmark(stage.name) for stage in stages)
+    # Alone, the scores take the key of the placeholder that they replace.
     scores = score_row(stats, labels, "scores" if benchmarked else "0")
     results = [*timings, scores] if scores else timings
 
     status = _status(stats, stages, has_results=bool(results))
-    fruitless = [
-        stage.name
-        for stage in stages
-        if stage.status is Status.FINISHED
-        and ((not timings and is_benchmark(stage.name)) or (not scores and gives_scores(stage.name)))
-    ]
+    fruitless = _fruitless_tools(stages, has_timings=bool(timings), has_scores=bool(scores))
     note = _note(stats, status, stages, fruitless)
     if not results and (status is not Status.FINISHED or fruitless):
         results = [Result(BUILDS, labels, {}, note, placeholder=True, key="0")]
 
     started = instant(stats.get("timestamp")) or _time_in_name(name) or file.stamp.mtime
-    durations = [stage.seconds for stage in stages if stage.seconds is not None]
-    unfinished = status is Status.INCOMPLETE
     run = Run(folder.path, FORMAT_NAME, name, folder.path, started, status, identity, context, stages, note)
-    run.seconds = sum(durations) if durations and not unfinished else None
     run.detail = partial(build_detail, file.path)
     run.results = results
     if with_checks:
         run.checks = [_check(file, stage, identity, note, stage.name in fruitless) for stage in stages]
-    if unfinished:
-        run.may_continue = True
-        run.owner = label(state.get("uid"))
-        run.last_write = max(folder.stamp(sibling).mtime for sibling in folder.files)
-        if "build_status" in stats and file.stamp.mtime < started + sum(durations) + _OWN_WRITE_SLACK_SECONDS:
-            run.own_write = run.last_write
+    durations = [stage.seconds for stage in stages if stage.seconds is not None]
+    if status is Status.INCOMPLETE:
+        _add_signs_of_life(run, file, stats, state, last_tool_start=started + sum(durations))
+    elif durations:
+        run.seconds = sum(durations)
     return run
 
 
+def _add_signs_of_life(
+    run: Run, file: File, stats: Document, state: Document, last_tool_start: float
+) -> None:
+    run.may_continue = True
+    run.owner = label(state.get("uid"))
+    run.last_write = max(file.folder.stamp(sibling).mtime for sibling in file.folder.files)
+    if "build_status" in stats and file.stamp.mtime < last_tool_start + _OWN_WRITE_SLACK_SECONDS:
+        run.own_write = run.last_write
+
+
+def _fruitless_tools(stages: tuple[Stage, ...], *, has_timings: bool, has_scores: bool) -> list[str]:
+    """Those that reported success, and should have given results."""
+    return [
+        stage.name
+        for stage in stages
+        if stage.status is Status.FINISHED
+        and ((not has_timings and is_benchmark(stage.name)) or (not has_scores and gives_scores(stage.name)))
+    ]
+
+
 def _stages(file: File, stats: Document) -> tuple[Stage, ...]:
-    tools = [str(tool) for tool in items(stats.get("selected_sequence_of_tools"))]
-    tools = tools or [key.partition(":")[2] for key in stats if key.startswith("tool_status:")]
+    tools = selected_tools(stats) or [
+        key.removeprefix("tool_status:") for key in stats if key.startswith("tool_status:")
+    ]
     stages = []
     for tool in tools:
         status = read_status(stats.get(f"tool_status:{tool}"))
@@ -109,7 +125,7 @@ def _log_ends_in_interrupt(file: File, tool: str) -> bool:
         return False
     try:
         with open(os.path.join(file.folder.path, log_name(tool)), "rb") as log:
-            log.seek(max(log.seek(0, os.SEEK_END) - 512, 0))
+            log.seek(max(log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))
             return strip_escapes(decode(log.read())).rstrip().endswith("KeyboardInterrupt")
     except OSError:
         return False
@@ -117,32 +133,36 @@ def _log_ends_in_interrupt(file: File, tool: str) -> bool:
 
 def _status(stats: Document, stages: tuple[Stage, ...], *, has_results: bool) -> Status:
     status = read_status(stats.get("build_status"))
-    if status is Status.FINISHED:
+    if status is not None and status is not Status.INCOMPLETE:
         return status
     seen = {stage.status for stage in stages}
+    # Builds made through the Python API have no status.
     if status is None and Status.FAILED in seen:
         return Status.FAILED
     if status is None and (seen == {Status.FINISHED} or (not seen and (has_results or "response" in stats))):
-        return Status.FINISHED  # Builds made through the Python API have no status.
-    if status in (None, Status.INCOMPLETE):
-        return Status.KILLED if Status.KILLED in seen else Status.INCOMPLETE
-    return status or Status.INCOMPLETE
+        return Status.FINISHED
+    return Status.KILLED if Status.KILLED in seen else Status.INCOMPLETE
 
 
 def _note(stats: Document, status: Status, stages: tuple[Stage, ...], fruitless: list[str]) -> str:
-    if status is Status.FINISHED:
-        return f"{fruitless[0]} {_NO_RESULTS}" if fruitless else ""
-    tool = next((stage.name for stage in stages if stage.status is status), "")
     if status is Status.FAILED:
-        log = strip_escapes(label(stats.get("error_log")) or "").strip()
-        if log:
-            return (_EXCEPTION.findall(log) or log.splitlines())[-1].strip()[:500]
-        if stats.get("build_status") == "timeout":
-            return f"{tool or 'the build'} timed out"
-        return f"{tool or 'the build'} failed and left no log; an argument may have been rejected"
-    if status is Status.KILLED and tool:
+        return _why_failed(stats, _first_tool(stages, status) or "the build")
+    if status is Status.KILLED and (tool := _first_tool(stages, status)):
         return f"{tool} was interrupted"
     return f"{fruitless[0]} {_NO_RESULTS}" if fruitless else ""
+
+
+def _first_tool(stages: tuple[Stage, ...], status: Status) -> str | None:
+    return next((stage.name for stage in stages if stage.status is status), None)
+
+
+def _why_failed(stats: Document, culprit: str) -> str:
+    if log := strip_escapes(label(stats.get("error_log")) or "").strip():
+        telling: list[str] = _EXCEPTION.findall(log) or log.splitlines()
+        return telling[-1].strip()[:_NOTE_CHARACTERS]
+    if stats.get("build_status") == "timeout":
+        return f"{culprit} timed out"
+    return f"{culprit} failed and left no log; an argument may have been rejected"
 
 
 def _check(file: File, stage: Stage, identity: dict[str, Label], note: str, fruitless: bool) -> Check:
@@ -160,11 +180,9 @@ def _check(file: File, stage: Stage, identity: dict[str, Label], note: str, frui
 
 def _time_in_name(name: str) -> float | None:
     found = _FOLDER_TIME.search(name)
+    if found is None:
+        return None
     try:
-        return (
-            datetime.strptime(found[0], "_%Yy_%mm_%dd_%Hh_%Mm_%Ss").replace(tzinfo=UTC).timestamp()
-            if found
-            else None
-        )
+        return datetime.strptime(found[0], "_%Yy_%mm_%dd_%Hh_%Mm_%Ss").replace(tzinfo=UTC).timestamp()
     except ValueError:
         return None

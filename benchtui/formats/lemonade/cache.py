@@ -8,16 +8,21 @@ from functools import lru_cache
 from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
 from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build import FORMAT_NAME, read_status, to_run
+from benchtui.formats.lemonade.build_files import (
+    LEMONADE_STATS,
+    STATS_FILES,
+    TURNKEY_STATS,
+    is_state_file,
+    load_state,
+)
 from benchtui.formats.lemonade.columns import BUILDS, is_score, score_column
-from benchtui.formats.lemonade.detail import is_state_file, load_state
 from benchtui.formats.lemonade.yaml_files import Document, load_stats
 from benchtui.formats.values import instant
 from benchtui.model import Column, Status, Table
 from benchtui.watch.tree import Folder
 
-STATS_FILES = ("lemonade_stats.yaml", "turnkey_stats.yaml")
-
-_BUILD_MARKERS = (".lemonadebuild", ".turnkeybuild")
+_LEMONADE_MARKER = ".lemonadebuild"
+_BUILD_MARKERS = (_LEMONADE_MARKER, ".turnkeybuild")
 _CACHE_MARKERS = (".lemonadecache", ".turnkeycache")
 _SETTINGS = frozenset(
     {"config.json", "user_models.json", "recipe_options.json", "user_settings.json", "app_settings.json"}
@@ -33,6 +38,7 @@ _BULK_FOLDERS = {
 _CACHE_FOLDERS = {"bin": "backend programs", "data": "test questions"}
 _BUILD_FOLDERS = frozenset({"mmlu", "lm_eval_results", "humaneval", "perplexity"})
 _CACHE_SIGNS = (*_CACHE_MARKERS, "builds", "user_models.json", "recipe_options.json")
+_SCORE_SHORTHANDS = {"mmlu": "average_mmlu_accuracy", "perplexity": "perplexity_score"}
 
 _NO_RESULTS_YET = """\
 This looks like a current lemonade install. It keeps settings and programs here, but no results:
@@ -56,7 +62,7 @@ class LemonadeCache(Format):
 
     def claim(self, file: File) -> Reader | None:
         name = file.name.lower()
-        if name == STATS_FILES[1] and STATS_FILES[0] in file.folder.files and not file.named:
+        if name == TURNKEY_STATS and LEMONADE_STATS in file.folder.files and not file.named:
             return None
         return _StatsReader(self.options.checks) if name in STATS_FILES else None
 
@@ -75,28 +81,21 @@ class LemonadeCache(Format):
         if name in _BUILD_MARKERS or name in _CACHE_MARKERS:
             return ""
         files = folder.files
-        in_build = STATS_FILES[0] in files or STATS_FILES[1] in files or _BUILD_MARKERS[0] in files
+        in_build = LEMONADE_STATS in files or TURNKEY_STATS in files or _LEMONADE_MARKER in files
         return "" if in_build and (_is_companion(name) or name.startswith("memory_usage")) else None
 
     def added_column(self, table: Table, name: str) -> Column | None:
-        key = (
-            "average_mmlu_accuracy"
-            if name == "mmlu"
-            else "perplexity_score"
-            if name == "perplexity"
-            else name
-        )
+        key = _SCORE_SHORTHANDS.get(name, name)
         return score_column(key, "%") if is_score(key) else None
 
     def process_token(self, pid: int, create_time: float) -> str:
         return hashlib.sha256(f"{pid}{create_time}".encode()).hexdigest()
 
     def advice(self, folder: Folder) -> str | None:
-        if _SETTINGS.isdisjoint(folder.files) or not (
-            len(_SETTINGS & {*folder.files}) > 1 or "bin" in folder.ignored
-        ):
-            return None
-        return _NO_RESULTS_YET.format(example=os.path.join(folder.path, "NAME.json"))
+        settings = _SETTINGS.intersection(folder.files)
+        if len(settings) > 1 or (settings and "bin" in folder.ignored):
+            return _NO_RESULTS_YET.format(example=os.path.join(folder.path, "NAME.json"))
+        return None
 
 
 class _StatsReader(Reader):

@@ -5,7 +5,10 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
+from benchtui.formats.shapes import count_column
 from benchtui.model import Better, Column, Kind, Role, Table
+
+GIBIBYTE = 1024**3
 
 _DTYPE_SYNONYMS = (("fp32", "float32"), ("fp16", "float16"), ("bf16", "bfloat16"))
 # lemonade reports 1,000,000 tokens/s when it measures no time. A mean that includes one is as wrong.
@@ -14,22 +17,16 @@ _ALWAYS_POSSIBLE = min(_IMPOSSIBLE_RATE.values())
 _SCORE = re.compile(r"average_mmlu_accuracy|mmlu_.+_accuracy|humaneval_.+|lm_eval_.+|perplexity_score")
 
 
-def _count(name: str, title: str, role: Role, importance: int, *aliases: str) -> Column:
-    return Column(name, title, role, Kind.NUMBER, importance=importance, aliases=aliases, exact=True)
-
-
 def _metric(name: str, title: str, unit: str, better: Better, importance: int, shown_in: str = "") -> Column:
     return Column(name, title, Role.METRIC, Kind.NUMBER, unit, shown_in, better, importance)
 
 
-MODEL = Column("model", "Model", Role.IDENTITY, importance=100, aliases=("checkpoint",))
-DEVICE = Column("device", "Device", Role.IDENTITY, importance=84)
-DTYPE = Column("dtype", "Type", Role.IDENTITY, importance=86, synonyms=_DTYPE_SYNONYMS)
-BACKEND = Column("backend", "Backend", Role.IDENTITY, importance=82)
+_MODEL = Column("model", "Model", Role.IDENTITY, importance=100, aliases=("checkpoint",))
+_BACKEND = Column("backend", "Backend", Role.IDENTITY, importance=82)
 _SYSTEM = Column("system", "System", Role.ENVIRONMENT, importance=10, listing=True)
 _SOFTWARE = Column("software", "Software", Role.ENVIRONMENT, importance=10, listing=True)
-_OUTPUT = _count("output_tokens", "Out", Role.IDENTITY, 62, "output")
-_ITERATIONS = _count("iterations", "Iter", Role.INFO, 52)
+_OUTPUT = count_column("output_tokens", "Out", Role.IDENTITY, 62, "output")
+_ITERATIONS = count_column("iterations", "Iter", Role.INFO, 52)
 _TTFT = _metric("ttft", "TTFT", "s", Better.LOWER, 90)
 _TPS = _metric("tps", "Tokens/s", "tokens/s", Better.HIGHER, 95)
 _MEMORY = _metric("memory", "Memory", "B", Better.LOWER, 46, "GiB")
@@ -38,11 +35,11 @@ _DURATION = _metric("duration", "Duration", "s", Better.LOWER, 30)
 BUILDS = Table(
     "lemonade",
     (
-        MODEL,
-        DEVICE,
-        DTYPE,
-        BACKEND,
-        _count("prompt_tokens", "Prompt", Role.IDENTITY, 88, "prompt"),
+        _MODEL,
+        Column("device", "Device", Role.IDENTITY, importance=84),
+        Column("dtype", "Type", Role.IDENTITY, importance=86, synonyms=_DTYPE_SYNONYMS),
+        _BACKEND,
+        count_column("prompt_tokens", "Prompt", Role.IDENTITY, 88, "prompt"),
         _OUTPUT,
         _ITERATIONS,
         _TTFT,
@@ -51,7 +48,7 @@ BUILDS = Table(
         _MEMORY,
         # The benchmark tool's whole time grows with its iterations, so it is not judged.
         replace(_DURATION, better=None),
-        _count("generated_tokens", "Generated", Role.INFO, 12),
+        count_column("generated_tokens", "Generated", Role.INFO, 12),
         Column("local_model_folder", "Model folder", Role.INFO, importance=14, per_run=True),
         _SYSTEM,
         _SOFTWARE,
@@ -63,18 +60,18 @@ BUILDS = Table(
 SCENARIOS = Table(
     "lemonade-bench",
     (
-        MODEL,
-        BACKEND,
+        _MODEL,
+        _BACKEND,
         Column("fork_id", "Fork", Role.ENVIRONMENT, importance=40, aliases=("fork",)),
         Column("scenario", "Scenario", Role.IDENTITY, importance=92),
         Column("category", "Category", Role.INFO, importance=0),
-        _count("ctx_size", "Context", Role.IDENTITY, 60, "ctx"),
+        count_column("ctx_size", "Context", Role.IDENTITY, 60, "ctx"),
         Column("backend_args", "Arguments", Role.IDENTITY, importance=58),
         # The scenario names the workload. The token counts are what the model made of it.
-        _count("prompt_tokens", "Prompt", Role.INFO, 63, "prompt", "input_tokens"),
-        _count("output_tokens", "Out", Role.INFO, 62, "output"),
+        count_column("prompt_tokens", "Prompt", Role.INFO, 63, "prompt", "input_tokens"),
+        count_column("output_tokens", "Out", Role.INFO, 62, "output"),
         _ITERATIONS,
-        _count("failed_runs", "Failed", Role.INFO, 0),
+        count_column("failed_runs", "Failed", Role.INFO, 0),
         _TTFT,
         _TPS,
         _MEMORY,

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from benchtui.formats.base import UnreadableError, read_text
 from benchtui.formats.lemonade import environment
+from benchtui.formats.lemonade.build_files import load_state, log_name, selected_tools
 from benchtui.formats.lemonade.columns import is_score
 from benchtui.formats.lemonade.yaml_files import MAX_BYTES, Document, load_mapping
 from benchtui.formats.values import count, flatten, items, label, mapping, number
@@ -27,58 +28,55 @@ _MMLU_COLUMNS = (
 )
 
 
-def log_name(tool: str) -> str:
-    return f"log_{tool}.txt"
-
-
-def is_state_file(name: str) -> bool:
-    return name == "state.yaml" or name.endswith("_state.yaml")
-
-
-def load_state(folder: str, names: list[str]) -> Document | None:
-    """None if the state file is there but unreadable, as it is for a moment after each tool."""
-    name = min(filter(is_state_file, names), key=len, default=None)
-    try:
-        return load_mapping(os.path.join(folder, name)) if name else {}
-    except (UnreadableError, OSError):
-        return None
-
-
 def build_detail(stats_path: str) -> list[Section]:
     folder = os.path.dirname(stats_path)
     names = [entry.name for entry in os.scandir(folder) if entry.is_file()]
     stats = load_mapping(stats_path)
     state = load_state(folder, names) or {}
-    tools = [str(tool) for tool in items(stats.get("selected_sequence_of_tools"))]
-    settings = {
-        key: value
-        for key, value in stats.items()
-        if key not in _NOT_SETTINGS
-        and not key.startswith(("tool_", "std_dev_"))
-        and not is_score(key.removesuffix("_units"))
-    }
-    arguments = mapping(state.get("sequence_info"))
-    versions = [entry.replace("==", ": ").partition(": ") for entry in environment.versions(stats, state)]
-    memory = {
-        "at start": stats.get("tool_memory:__init__"),
-        **{t: stats.get(f"tool_memory:{t}") for t in tools},
-    }
-    logs = dict.fromkeys([*map(log_name, tools), *sorted(n for n in names if n.startswith("log_"))])
+    tools = selected_tools(stats)
     return [
         Prose("Error", strip_escapes(label(stats.get("error_log")) or ""), alarming=True),
         Grid("MMLU subjects", _MMLU_COLUMNS, _mmlu_subjects(folder, stats), bar="accuracy"),
         Prose("Prompt", label(stats.get("prompt")) or ""),
         Prose("Response", "\n\n".join(map(str, items(stats.get("response"))))),
-        Fields("Settings", flatten(settings)),
-        Fields("Arguments", [(t, " ".join(map(str, items(arguments[t])))) for t in tools if t in arguments]),
-        Fields("Memory after each stage", [pair for pair in flatten(memory) if pair[1] != "-"]),
+        Fields("Settings", flatten({key: value for key, value in stats.items() if _is_setting(key)})),
+        Fields("Arguments", _arguments(state, tools)),
+        Fields("Memory after each stage", _memory(stats, tools)),
         Fields("System", flatten(environment.system_facts(stats))),
-        Fields("Versions", [(name, version) for name, _, version in versions]),
-        *(
-            Log(name.removeprefix("log_").removesuffix(".txt"), os.path.join(folder, name))
-            for name in logs
-            if name in names
-        ),
+        Fields("Versions", [*map(_name_and_version, environment.versions(stats, state))]),
+        *_logs(folder, names, tools),
+    ]
+
+
+def _is_setting(key: str) -> bool:
+    return not (
+        key in _NOT_SETTINGS or key.startswith(("tool_", "std_dev_")) or is_score(key.removesuffix("_units"))
+    )
+
+
+def _arguments(state: Document, tools: list[str]) -> list[tuple[str, str]]:
+    by_tool = mapping(state.get("sequence_info"))
+    return [(tool, " ".join(map(str, items(by_tool[tool])))) for tool in tools if tool in by_tool]
+
+
+def _memory(stats: Document, tools: list[str]) -> list[tuple[str, str]]:
+    by_stage = {"at start": stats.get("tool_memory:__init__")}
+    by_stage |= {tool: stats.get(f"tool_memory:{tool}") for tool in tools}
+    return [(stage, amount) for stage, amount in flatten(by_stage) if amount != "-"]
+
+
+def _name_and_version(entry: str) -> tuple[str, str]:
+    name, _, version = entry.replace("==", ": ").partition(": ")
+    return name, version
+
+
+def _logs(folder: str, names: list[str], tools: list[str]) -> list[Log]:
+    """Those of the tools come first, in the order in which they ran."""
+    in_order = dict.fromkeys([*map(log_name, tools), *sorted(names)])
+    return [
+        Log(name.removeprefix("log_").removesuffix(".txt"), os.path.join(folder, name))
+        for name in in_order
+        if name.startswith("log_") and name in names
     ]
 
 

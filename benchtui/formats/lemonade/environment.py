@@ -2,24 +2,25 @@
 
 import re
 import sys
+from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 
 from benchtui.formats.lemonade.yaml_files import Document, Shared
 from benchtui.formats.values import flatten, items, label, mapping
 from benchtui.model import LIST_SEPARATOR
 
-PACKAGES = "Python Packages"
-DRIVERS = "Driver Versions"
+_PACKAGES = "Python Packages"
+_DRIVERS = "Driver Versions"
 _PACKAGE_THAT_MATTERS = re.compile("onnxruntime|transformers|lemonade-sdk|turnkeyml|voe")
 
 
 def system_facts(stats: Document) -> Document:
-    facts = mapping(stats.get("system_info"))
-    return {name: value for name, value in facts.items() if name not in (PACKAGES, DRIVERS)}
+    return _without_versions(mapping(stats.get("system_info")))
 
 
 def lists_packages(stats: Document) -> bool:
-    return PACKAGES in mapping(stats.get("system_info"))
+    return _PACKAGES in mapping(stats.get("system_info"))
 
 
 def reported_versions(stats: Document) -> list[str]:
@@ -54,15 +55,17 @@ def _system_info(stats: Document) -> Shared:
 
 @lru_cache(maxsize=32)
 def _describe_facts(facts: Shared) -> str | None:
-    return _listing(
-        sorted(f"{name}: {value}" for name, value in flatten(system_facts({"system_info": facts})))
-    )
+    return _listing(sorted(f"{name}: {value}" for name, value in flatten(_without_versions(facts))))
 
 
 @lru_cache(maxsize=32)
 def _drivers_and_packages(facts: Shared) -> list[str]:
-    drivers = [f"{name}: {version}" for name, version in mapping(facts.get(DRIVERS)).items()]
-    return [*drivers, *filter(_PACKAGE_THAT_MATTERS.search, map(str, items(facts.get(PACKAGES))))]
+    drivers = [f"{name}: {version}" for name, version in mapping(facts.get(_DRIVERS)).items()]
+    return [*drivers, *filter(_PACKAGE_THAT_MATTERS.search, map(str, items(facts.get(_PACKAGES))))]
+
+
+def _without_versions(facts: Mapping[Any, Any]) -> Document:
+    return {name: value for name, value in facts.items() if name not in (_PACKAGES, _DRIVERS)}
 
 
 def _listing(entries: list[str]) -> str | None:

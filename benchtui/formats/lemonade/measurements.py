@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from itertools import zip_longest
 
-from benchtui.formats.lemonade.columns import BUILDS, doubt, is_score, score_column
+from benchtui.formats.lemonade.columns import BUILDS, GIBIBYTE, doubt, is_score, score_column
 from benchtui.formats.lemonade.yaml_files import Document
 from benchtui.formats.values import count, items, label, number, numbers
 from benchtui.model import Label, Metric, Result, Stage, Status
 
-GIBIBYTE = 1024**3
+# The keys of each metric's values and of their deviations.
 _TIMINGS = {
     "ttft": ("seconds_to_first_token", "std_dev_seconds_to_first_token"),
     "tps": ("token_generation_tokens_per_second", "std_dev_tokens_per_second"),
@@ -28,38 +28,23 @@ def gives_scores(tool: str) -> bool:
 
 
 def timing_rows(stats: Document, labels: Mapping[str, Label], stages: tuple[Stage, ...]) -> list[Result]:
-    series = {name: numbers(stats.get(key)) for name, (key, _) in _TIMINGS.items()}
-    prompts = max(map(len, series.values()))
-    if not prompts:
-        return []
-    benchmarks = [at for at, stage in enumerate(stages) if stage.status and is_benchmark(stage.name)]
-    later = stages[benchmarks[-1] + 1 :] if benchmarks else ()
-    # llm-prompt replaces the benchmark's token counts with its own.
-    overwritten = any(stage.name == "llm-prompt" and stage.status is Status.FINISHED for stage in later)
-    lengths = items(stats.get("prompt_tokens"))
-    if overwritten or (len(lengths) == 1 and prompts > 1):
-        lengths = []
     iterations = count(stats.get("iterations"))
-    generated = () if overwritten else items(stats.get("response_tokens"))
+    by_prompt, note = _timings_by_prompt(stats, iterations)
+    if not by_prompt:
+        return []
+    benchmark, overwritten = _last_benchmark(stages)
+    lengths = items(stats.get("prompt_tokens"))
+    if overwritten or (len(lengths) == 1 and len(by_prompt) > 1):
+        lengths = []
+    generated = 0 if overwritten else sum([n for n in items(stats.get("response_tokens")) if type(n) is int])
     shared = {
         **labels,
         "output_tokens": count(stats.get("output_tokens")),
         "iterations": iterations,
-        "generated_tokens": count(sum([n for n in generated if type(n) is int]) // prompts) or None,
+        "generated_tokens": count(generated // len(by_prompt)) or None,
     }
-
-    by_prompt: list[dict[str, Metric]] = [{} for _ in range(prompts)]
-    note = ""
-    for name, values in series.items():
-        deviations = numbers(stats.get(_TIMINGS[name][1]))[: len(values)]
-        if len(values) == 1 and prompts > 1:
-            values, deviations = values * prompts, deviations * prompts
-            note = f"one {_TITLES[name]} figure was given for {prompts} prompts"
-        for metrics, value, sd in zip_longest(by_prompt, values, deviations):
-            if value is not None:
-                metrics[name] = Metric(value, sd, None, None, None, iterations, None, doubt(name, value))
-    memory = numbers(stats.get("max_memory_used_gbyte", stats.get("max_memory_used_GB")))[:prompts]
-    seconds = stages[benchmarks[-1]].seconds if benchmarks else None
+    memory = numbers(stats.get("max_memory_used_gbyte", stats.get("max_memory_used_GB")))[: len(by_prompt)]
+    seconds = benchmark.seconds if benchmark else None
     duration = {} if seconds is None else {"duration": Metric(seconds, suspect=doubt("duration", seconds))}
 
     rows = []
@@ -72,6 +57,34 @@ def timing_rows(stats: Document, labels: Mapping[str, Label], stages: tuple[Stag
         length = count(lengths[position]) if position < len(lengths) else _implied_length(metrics)
         rows.append(Result(BUILDS, {**shared, "prompt_tokens": length}, metrics, note, key=str(position)))
     return rows
+
+
+def _timings_by_prompt(stats: Document, iterations: int | None) -> tuple[list[dict[str, Metric]], str]:
+    """With a note, if one figure had to serve several prompts."""
+    series = {name: numbers(stats.get(key)) for name, (key, _) in _TIMINGS.items()}
+    prompts = max(map(len, series.values()))
+    by_prompt: list[dict[str, Metric]] = [{} for _ in range(prompts)]
+    note = ""
+    for name, (_, deviation_key) in _TIMINGS.items():
+        values = series[name]
+        deviations = numbers(stats.get(deviation_key))[: len(values)]
+        if len(values) == 1 and prompts > 1:
+            values, deviations = values * prompts, deviations * prompts
+            note = f"one {_TITLES[name]} figure was given for {prompts} prompts"
+        for metrics, value, sd in zip_longest(by_prompt, values, deviations):
+            if value is not None:
+                metrics[name] = Metric(value, sd, n=iterations, suspect=doubt(name, value))
+    return by_prompt, note
+
+
+def _last_benchmark(stages: tuple[Stage, ...]) -> tuple[Stage | None, bool]:
+    """And whether an llm-prompt followed it, which replaces the benchmark's token counts with its own."""
+    overwritten = False
+    for stage in reversed(stages):
+        if stage.status and is_benchmark(stage.name):
+            return stage, overwritten
+        overwritten |= stage.name == "llm-prompt" and stage.status is Status.FINISHED
+    return None, False
 
 
 def score_row(stats: Document, labels: Mapping[str, Label], key: str) -> Result | None:

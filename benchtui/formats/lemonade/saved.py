@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build import FORMAT_NAME
-from benchtui.formats.lemonade.cache import STATS_FILES
+from benchtui.formats.lemonade.build_files import STATS_FILES
 from benchtui.formats.lemonade.columns import is_score
 from benchtui.formats.lemonade.yaml_files import Document, load_mapping
 from benchtui.model import Problem, Run, Status
 
 _ABSENT = "-"
 _TIMINGS = ("seconds_to_first_token", "token_generation_tokens_per_second")
+_PERF_ORDER = ("checkpoint", "device", "dtype", "system_info", "sw_versions")
 _ALWAYS_IN_PERF = ("checkpoint", "device", "dtype", "ryzen_ai_version_info", "timestamp")
 _ALWAYS_WITH_TIMINGS = ("prompt_tokens", *_TIMINGS, "std_dev_seconds_to_first_token", "max_memory_used_gbyte")
 
@@ -24,11 +25,9 @@ def file_stem(*, perf: bool) -> str:
 
 def saved_rows(runs: Iterable[Run], *, perf: bool) -> tuple[list[list[object]], list[Problem]]:
     """A header and a row for each build, or nothing if there is no build to list."""
-    records: list[tuple[tuple[object, ...], Document]] = []
-    problems = []
-    for run in runs:
-        if run.format != FORMAT_NAME:
-            continue
+    builds = [run for run in runs if run.format == FORMAT_NAME]
+    records, problems = [], []
+    for run in sorted(builds, key=lambda run: (run.started, run.name)):
         path = next(filter(os.path.exists, (os.path.join(run.path, n) for n in STATS_FILES)), run.path)
         try:
             stats = load_mapping(path)
@@ -37,11 +36,11 @@ def saved_rows(runs: Iterable[Run], *, perf: bool) -> tuple[list[list[object]], 
             continue
         record = _perf_record(stats) if perf else _basic_record(stats, run)
         if record is not None:
-            keys = ("checkpoint", "device", "dtype", "system_info", "sw_versions") if perf else ()
-            records.append(((*(str(record[key] or "") for key in keys), run.started, run.name), record))
-    records.sort(key=lambda entry: entry[0])
-    header = sorted({key for _, record in records for key in record})
-    rows = [[record.get(key, _ABSENT) for key in header] for _, record in records]
+            records.append(record)
+    if perf:
+        records.sort(key=lambda record: [str(record[key] or "") for key in _PERF_ORDER])
+    header = sorted({key for record in records for key in record})
+    rows = [[record.get(key, _ABSENT) for key in header] for record in records]
     return ([[*header], *rows] if rows else []), problems
 
 

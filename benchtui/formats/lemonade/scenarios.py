@@ -1,16 +1,14 @@
 """The rows of `lemonade bench`: from its JSON, from its response log, or from both."""
 
-import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from benchtui.formats.lemonade.columns import SCENARIOS, doubt
-from benchtui.formats.lemonade.measurements import GIBIBYTE
+from benchtui.formats.documents import Record
+from benchtui.formats.lemonade.columns import GIBIBYTE, SCENARIOS, doubt
+from benchtui.formats.shapes import from_samples
 from benchtui.formats.values import count, flatten, items, label, mapping, number
 from benchtui.model import LIST_SEPARATOR, Label, Metric, Result
-
-Record = Mapping[str, Any]
 
 # Our name, lemonade's name, and how many of its units make one of ours.
 _SAMPLED = (("ttft", "ttft_ms", 1000), ("tps", "tps", 1))
@@ -107,32 +105,30 @@ def _summary_row(workload: Workload, scenario: Record, planned: int | None, mach
     failed = count(scenario.get("failed_runs")) or 0
     # Failed warm-ups count among the failed runs too, so the number that succeeded is unknown.
     measured = None if failed else planned
-    metrics = {}
-    if not scenario.get("all_runs_failed"):
-        for name, key, scale in _STATISTICS:
-            figures = [number(mapping(scenario.get(key)).get(part)) for part in ("mean", "p50", "min", "max")]
-            mean, median, low, high = (None if figure is None else figure / scale for figure in figures)
-            if mean is not None:
-                suspect = doubt(name, mean) or doubt(name, mean, high)
-                metrics[name] = Metric(mean, None, median, low, high, measured, suspect=suspect)
-    for name, key in _PEAKS:
-        if metrics and (peak := number(scenario.get(key))) is not None:
-            metrics[name] = Metric(peak * GIBIBYTE, suspect=doubt(name, peak))
+    metrics = {} if scenario.get("all_runs_failed") else _summary_metrics(scenario, measured)
     if not metrics:
         note = "all runs failed" if failed or scenario.get("all_runs_failed") else "no statistics"
     else:
         note = f"{failed} of its runs failed" if failed else ""
     labels = {**workload._asdict(), **_token_labels(scenario), **machine}
-    return Result(
-        SCENARIOS, {**labels, "iterations": planned, "failed_runs": failed}, metrics, note, key=str(workload)
-    )
+    labels |= {"iterations": planned, "failed_runs": failed}
+    return Result(SCENARIOS, labels, metrics, note, key=str(workload))
+
+
+def _summary_metrics(scenario: Record, measured: int | None) -> dict[str, Metric]:
+    metrics = {}
+    for name, key, scale in _STATISTICS:
+        figures = [number(mapping(scenario.get(key)).get(part)) for part in ("mean", "p50", "min", "max")]
+        mean, median, low, high = (None if figure is None else figure / scale for figure in figures)
+        if mean is not None:
+            suspect = doubt(name, mean) or doubt(name, mean, high)
+            metrics[name] = Metric(mean, median=median, min=low, max=high, n=measured, suspect=suspect)
+    for name, key in _PEAKS:
+        if metrics and (peak := number(scenario.get(key))) is not None:
+            metrics[name] = Metric(peak * GIBIBYTE, suspect=doubt(name, peak))
+    return metrics
 
 
 def _from_samples(name: str, values: tuple[float, ...]) -> Metric:
-    mean = sum(values) / len(values)
-    sd = None
-    if len(values) > 1:
-        sd = (sum((value - mean) * (value - mean) for value in values) / (len(values) - 1)) ** 0.5
-    low, high = min(values), max(values)
-    suspect = doubt(name, mean, high) or doubt(name, low)
-    return Metric(mean, sd, statistics.median(values), low, high, len(values), values, suspect)
+    metric = from_samples(values)
+    return metric._replace(suspect=doubt(name, metric.value, max(values)) or doubt(name, min(values)))

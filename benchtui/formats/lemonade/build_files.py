@@ -1,0 +1,30 @@
+"""The files of a build's folder: its stats, its state and a log for each tool."""
+
+import os
+
+from benchtui.formats.base import UnreadableError
+from benchtui.formats.lemonade.yaml_files import Document, load_mapping
+from benchtui.formats.values import items
+
+LEMONADE_STATS, TURNKEY_STATS = STATS_FILES = ("lemonade_stats.yaml", "turnkey_stats.yaml")
+
+
+def selected_tools(stats: Document) -> list[str]:
+    return [str(tool) for tool in items(stats.get("selected_sequence_of_tools"))]
+
+
+def log_name(tool: str) -> str:
+    return f"log_{tool}.txt"
+
+
+def is_state_file(name: str) -> bool:
+    return name == "state.yaml" or name.endswith("_state.yaml")
+
+
+def load_state(folder: str, names: list[str]) -> Document | None:
+    """None if the state file is there but unreadable, as it is for a moment after each tool."""
+    name = min(filter(is_state_file, names), key=len, default=None)
+    try:
+        return load_mapping(os.path.join(folder, name)) if name else {}
+    except (UnreadableError, OSError):
+        return None
