@@ -18,8 +18,9 @@ Document = dict[str, Any]
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
 _BRACKET = re.compile(r"[\[\]{}]")
 _STACKED_BLOCKS = re.compile(rf"^ *(?:[-?:][ \t]+){{{MAX_DEPTH}}}", re.MULTILINE)
-_TOP_LEVEL_KEY = re.compile(r"\n[a-z]")
+_TOP_LEVEL_KEY = re.compile(r"\n[^\s#-]")
 _LARGEST_SHARED = 256 * 1024
+_QUICK_AT_ANY_DEPTH = 16 * 1024
 _PYTHON_TAG = re.compile(r"tag:yaml\.org,2002:(python/[^'\s]+)")
 
 
@@ -81,7 +82,7 @@ def _refuse_deep_nesting(text: str) -> None:
             depth = depth + 1 if bracket[0] in "[{" else max(depth - 1, 0)
             if depth > MAX_DEPTH:
                 raise UnreadableError(_TOO_DEEP)
-    if len(text) > 16_384 and _STACKED_BLOCKS.search(text):
+    if len(text) > _QUICK_AT_ANY_DEPTH and _STACKED_BLOCKS.search(text):
         raise UnreadableError(_TOO_DEEP)
 
 

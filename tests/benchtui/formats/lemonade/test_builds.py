@@ -171,6 +171,13 @@ def test_other_ways_to_save_a_file(tmp_path, encoding, end):
     assert results(read(tmp_path)) == clean
 
 
+@pytest.mark.parametrize("key", ["Mean Latency", "_private", "'7b'", "模型"])
+def test_no_key_after_the_system_info_is_lost(tmp_path, key):
+    text = f"device: cpu\nsystem_info:\n  Processor: Synthetic\n{key}: 1\ndtype: int4\n"
+    (tmp_path / "stats.yaml").write_text(text, encoding="utf-8")
+    assert load_stats(str(tmp_path / "stats.yaml")) == yaml.safe_load(text)
+
+
 def test_any_key_may_hold_anything(tmp_path):
     rng = random.Random(1)
     odd = [
