@@ -18,6 +18,8 @@ MAX_TENSORS = 16_384
 MOST_AXES_READ = 64
 """Enough to know that there are too many."""
 
+_fields_of = attrgetter("data_type", "format", "shape", "size", "original_shape", "sub_format")
+
 
 class Claim(NamedTuple):
     """What a header says of a tensor."""
@@ -120,9 +122,6 @@ def entries_of(message: Any) -> list[Entry]:
             claims = [Claim("uint8", "", (memory.size,), memory.size) for memory in memories]
             entries += [Entry.of(role, number, claim) for number, claim in enumerate(claims)]
     return entries
-
-
-_fields_of = attrgetter("data_type", "format", "shape", "size", "original_shape", "sub_format")
 
 
 @lru_cache(maxsize=4096)
