@@ -5,7 +5,7 @@ import time
 from collections import ChainMap, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchtui.catalog import rows
 from benchtui.catalog.dumps import DumpStore
@@ -77,6 +77,7 @@ class Catalog:
         self._open: dict[str, _Open] = {}
         self._problems: dict[str, str] = {}
         self._snapshot: Snapshot | None = None
+        self._snapshot_tables: dict[str, Any] = {}
 
     def apply(self, path: str, origin: Origin, update: Update) -> None:
         with self._lock:
@@ -134,29 +135,25 @@ class Catalog:
     def snapshot(self) -> Snapshot:
         """The same object for as long as nothing changes."""
         with self._lock:
-            results = self._result_frames()
-            runs, checks, files = self._runs.frame(), self._checks.frame(), self._files.frame()
-            problems = tuple(Problem(*entry) for entry in sorted(self._problems.items()))
-            last = self._snapshot
-            tensors = self._dumps.frame()
-            now = results, runs, checks, files, tensors, problems
-            if last is None or now != (
-                last.results,
-                last.runs,
-                last.checks,
-                last.files,
-                last.tensors,
-                last.problems,
-            ):
-                shown = map(self._runs_by_id.__getitem__, self._open)
-                running = sorted(
-                    (r for r in shown if r.status is Status.RUNNING), key=lambda r: -(r.started or 0)
+            tables: dict[str, Any] = {
+                "results": self._result_frames(),
+                "runs": self._runs.frame(),
+                "checks": self._checks.frame(),
+                "files": self._files.frame(),
+                "tensors": self._dumps.frame(),
+                "problems": tuple(Problem(*entry) for entry in sorted(self._problems.items())),
+            }
+            if self._snapshot is None or tables != self._snapshot_tables:
+                self._snapshot_tables = tables
+                self._snapshot = Snapshot(
+                    **self._snapshot_tables, runs_by_id=self._frozen_runs(), running=self._running()
                 )
-                last = Snapshot(
-                    results, runs, checks, files, tensors, self._frozen_runs(), tuple(running), problems
-                )
-            self._snapshot = last
-            return last
+            return self._snapshot
+
+    def _running(self) -> tuple[Run, ...]:
+        shown = (self._runs_by_id[run_id] for run_id in self._open)
+        running = (run for run in shown if run.status is Status.RUNNING)
+        return tuple(sorted(running, key=lambda run: -(run.started or 0)))
 
     def _frozen_runs(self) -> Mapping[str, Run]:
         """An earlier copy under the few runs that changed since, so that an update does not copy them all."""
@@ -202,7 +199,8 @@ class Catalog:
             self._unit_of[run.id] = unit
             earlier = self._open.pop(run.id, None)
             if run.may_continue:
-                seen = time.time() if origin.seen_writing else earlier.seen_writing if earlier else None
+                seen = earlier.seen_writing if earlier else None
+                seen = time.time() if origin.seen_writing else seen
                 self._open[run.id] = _Open(run, seen)
                 run = self._liveness.judge(run, seen, is_news=origin.is_news)
             self._store(run, is_news=origin.is_news)

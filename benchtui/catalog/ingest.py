@@ -49,6 +49,7 @@ class Ingest:
         self._claims: dict[str, dict[str, _Claim]] = {}
         self._searched: dict[str, Stamp] = {}
         self._second_looks: dict[str, tuple[float, Folder, str]] = {}
+        # Only the formats that have such rules are asked, since there may be a million files.
         base = Format
         self._folder_rules = [
             f.skip_folder for f in catalog.formats if type(f).skip_folder is not base.skip_folder
@@ -131,7 +132,7 @@ class Ingest:
         ]
 
     def _look_at(self, folder: Folder, name: str, *, changed: bool, touched: bool = False) -> None:
-        path = f"{folder.path}{os.sep}{name}" if len(folder.path) > 3 else os.path.join(folder.path, name)
+        path = os.path.join(folder.path, name)
         claim = self._claims.get(folder.path, {}).get(name)
         if name not in folder.files:
             self._release(folder, name, path)
@@ -139,19 +140,16 @@ class Ingest:
             self._second_looks.pop(path, None)
             self._files.not_read(path, folder.ignored.get(name), is_news=self.is_news)
             return
-        if (
-            claim is None
-            and self._named_file is None
-            and (reason := self._skip_file(folder, name)) is not None
-        ):
+        may_skip = claim is None and self._named_file is None
+        if may_skip and (reason := self._skip_file(folder, name)) is not None:
             self._files.not_read(path, reason, is_news=self.is_news)
             return
-        file = File(
-            folder,
-            name,
-            named=self._named_file is not None,
-            searched=self._already_searched(folder, name, path) if self._catalog.live else 0,
-        )
+        searched = self._already_searched(folder, name, path) if self._catalog.live else 0
+        file = File(folder, name, named=self._named_file is not None, searched=searched)
+        self._take_in(file, claim, changed=changed, touched=touched)
+
+    def _take_in(self, file: File, claim: _Claim | None, *, changed: bool, touched: bool) -> None:
+        """`touched` says that it was not the file that changed, but one that it depends on."""
         young = abs(time.time() - file.stamp.mtime) < SETTLE_SECONDS
         # A file that appears with an old date was moved or copied here, and is not being written.
         seen_writing = changed and (claim is not None or (self.is_news and young)) and (young or not touched)
@@ -172,12 +170,12 @@ class Ingest:
                 claim.failing_since = claim.failing_since or time.monotonic()
                 if young and self._catalog.live and time.monotonic() - claim.failing_since < SETTLE_SECONDS:
                     return
-            if self._catalog.gives_anything(path):
+            if self._catalog.gives_anything(file.path):
                 problem += "; its last good content is shown"
         finally:
             failing = claim is not None and claim.failing_since is not None
             if young and (changed or failing):
-                self._second_looks[path] = time.monotonic() + SETTLE_SECONDS, folder, name
+                self._second_looks[file.path] = time.monotonic() + SETTLE_SECONDS, file.folder, file.name
         self._files.read(file, claim.format.name if claim else None, problem, is_news=self.is_news)
 
     def _already_searched(self, folder: Folder, name: str, path: str) -> int:

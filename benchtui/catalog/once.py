@@ -12,7 +12,7 @@ from benchtui.formats.base import Format
 from benchtui.watch.roots import Root
 from benchtui.watch.watcher import Watcher
 
-# lemonade leaves a stats file empty for up to 150 ms while it rewrites it.
+# A producer that rewrites a file in place leaves it empty meanwhile, for as long as 150 ms.
 _RETRIES = 4
 _RETRY_SECONDS = 0.08
 

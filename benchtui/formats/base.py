@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from benchtui.model import Column, Dump, Run, Table
-from benchtui.text import decode
+from benchtui.text import decode, plural
 from benchtui.watch.tree import Folder, Stamp
 
 HEAD_BYTES = 8 * 1024
@@ -27,6 +27,10 @@ _NEVER_RESULTS = frozenset(
 
 class UnreadableError(Exception):
     """Says why a file cannot be read. What it gave before stays on show."""
+
+
+def not_understood(count: int, noun: str, first_line: int) -> str:
+    return f"{plural(count, noun)} not understood, the first at line {first_line}"
 
 
 class File:
@@ -139,6 +143,9 @@ class Format(ABC):
     tables: tuple[Table, ...]
     looks_for: ClassVar[str]
     """For the screen that has found nothing."""
+    made_by: ClassVar[str] = ""
+    """A command that gives a newcomer a first result, with `{stem}` for a path without its ending."""
+    holds_tensors: ClassVar[bool] = False
     brings_tables: ClassVar[bool] = False
     """Its tables depend on its files, so they and their columns are unknown until one is read."""
     run_labels: ClassVar[tuple[str, ...]] = ()

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from benchtui.formats.base import UnreadableError
+from benchtui.formats.columns import MAX_COLUMNS
 from benchtui.formats.number_marks import MARKED_NUMBER, plain_spellings
-from benchtui.formats.shapes import MAX_COLUMNS
 from benchtui.formats.values import number
 from benchtui.text import plural
 

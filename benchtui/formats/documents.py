@@ -1,18 +1,16 @@
 """JSON that a tool writes whole, or leaves unclosed when it is killed."""
 
 import json
-import os
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from benchtui.formats.base import File, Reader, UnreadableError, Update
-from benchtui.model import Run, Status, Verdict
-from benchtui.text import plural
+from benchtui.formats.runs import mark_unclosed, new_run
+from benchtui.model import Run
 
 MAX_BYTES = 128 * 1024 * 1024
-UNCLOSED = "the file ends before the run does"
 
 Record = Mapping[str, Any]
 
@@ -65,29 +63,6 @@ def _closed(text: str, start: int) -> str:
         if len(owed) <= _RECORD_DEPTH:
             end, closers = token.end(), "".join(reversed(owed))
     return text[start:end] + closers
-
-
-def new_run(format_name: str, file: File, sequence: int = 0) -> Run:
-    """A finished run that is the whole file, or one of several in it."""
-    run_id = f"{file.path}#{sequence + 1}" if sequence else file.path
-    name = os.path.basename(run_id)
-    written = file.stamp.mtime
-    return Run(
-        run_id, format_name, name, file.path, None, Status.FINISHED, last_write=written, sequence=sequence
-    )
-
-
-def note_failures(run: Run, noun: str) -> None:
-    """A run in which something was measured has finished, whatever else failed."""
-    if failed := sum(check.verdict is Verdict.FAILED for check in run.checks):
-        run.note = f"{failed:,} of {plural(len(run.checks), noun)} failed"
-        if failed == len(run.checks):
-            run.status = Status.FAILED
-
-
-def mark_unclosed(run: Run) -> None:
-    run.status, run.may_continue = Status.INCOMPLETE, True
-    run.note = "; ".join(filter(None, (run.note, UNCLOSED)))
 
 
 class DocumentReader(Reader):

@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from benchtui.formats import shapes
 from benchtui.formats.base import File, Format, Reader
-from benchtui.formats.documents import DocumentReader, Record, holds_object, note_failures
+from benchtui.formats.columns import count_column, free_names, metric_column, own_labels, time_column
+from benchtui.formats.documents import DocumentReader, Record, holds_object
+from benchtui.formats.metrics import doubted, from_samples, from_statistics
+from benchtui.formats.runs import note_failures
 from benchtui.formats.values import count, flatten, instant, items, label, mapping, number
 from benchtui.model import Better, Check, Column, Fields, Label, Metric, Result, Role, Run, Table, Verdict
 
@@ -15,12 +17,12 @@ TABLE = Table(
     (
         Column("benchmark", "Benchmark", Role.IDENTITY, importance=100, aliases=("run_name",)),
         Column("family", "Family", Role.INFO, importance=0),
-        shapes.time_column("real_time", "Time", Better.LOWER, 95, "time"),
-        shapes.time_column("cpu_time", "CPU", Better.LOWER, 85),
-        shapes.metric_column("bytes_per_second", "Bytes/s", Better.HIGHER, 54, "B/s"),
-        shapes.metric_column("items_per_second", "Items/s", Better.HIGHER, 53, "1/s"),
-        shapes.count_column("repetitions", "Reps", Role.INFO, 50),
-        shapes.count_column("iterations", "Iter", Role.INFO, 0),
+        time_column("real_time", "Time", Better.LOWER, 95, "time"),
+        time_column("cpu_time", "CPU", Better.LOWER, 85),
+        metric_column("bytes_per_second", "Bytes/s", Better.HIGHER, 54, "B/s"),
+        metric_column("items_per_second", "Items/s", Better.HIGHER, 53, "1/s"),
+        count_column("repetitions", "Reps", Role.INFO, 50),
+        count_column("iterations", "Iter", Role.INFO, 0),
         Column("label", "Label", Role.INFO, importance=35),
     ),
     merge_keys=("benchmark",),
@@ -79,9 +81,9 @@ class _Benchmark:
     def metric(self, key: str) -> Metric | None:
         samples = [value for entry in self.repetitions if (value := _value(entry, key)) is not None]
         if samples:
-            return shapes.from_samples(samples)
+            return from_samples(samples)
         statistics = {name: _value(entry, key) for name, entry in self.aggregates.items()}
-        metric = shapes.from_statistics(statistics)
+        metric = from_statistics(statistics)
         return metric and metric._replace(n=self.count)
 
     @property
@@ -93,12 +95,10 @@ class _Benchmark:
 class _ReportReader(DocumentReader):
     def fill(self, run: Run, document: Record) -> None:
         benchmarks, complexity = _gather([*map(mapping, items(document.get("benchmarks")))])
-        arguments, columns = shapes.own_labels([*map(_arguments, benchmarks)], TABLE.columns, Role.INFO, 0)
+        arguments, columns = own_labels([*map(_arguments, benchmarks)], TABLE.columns, Role.INFO, 0)
         taken = [column.name for column in (*TABLE.columns, *columns)]
-        counters = shapes.free_names(
-            (key for found in benchmarks.values() for key in found.counters()), taken
-        )
-        columns += tuple(shapes.metric_column(name, key, None, 20) for key, name in counters.items())
+        counters = free_names((key for found in benchmarks.values() for key in found.counters()), taken)
+        columns += tuple(metric_column(name, key, None, 20) for key, name in counters.items())
         names = {**{key: key for key in _MEASURED}, **counters}
         results, checks = [], []
         for (name, benchmark), labels in zip(benchmarks.items(), arguments, strict=True):
@@ -169,7 +169,7 @@ def _result(
     metrics = {}
     for key in dict.fromkeys((*_MEASURED, *benchmark.counters())):
         if metric := benchmark.metric(key):
-            metrics[names[key]] = shapes.doubted(metric) if key in _MEASURED else metric
+            metrics[names[key]] = doubted(metric) if key in _MEASURED else metric
     first = benchmark.entries[0]
     iterations = count(first.get("iterations")) if benchmark.repetitions else None
     labels |= {"repetitions": benchmark.count, "iterations": iterations, "label": label(first.get("label"))}

@@ -2,21 +2,23 @@
 
 from collections.abc import Mapping
 
-from benchtui.formats import shapes
 from benchtui.formats.base import File, Format, Reader
-from benchtui.formats.documents import DocumentReader, Record, holds_object, note_failures
+from benchtui.formats.columns import count_column, own_labels, table_of, time_column
+from benchtui.formats.documents import DocumentReader, Record, holds_object
+from benchtui.formats.metrics import doubted, from_samples, from_statistics, samples_of
+from benchtui.formats.runs import note_failures
 from benchtui.formats.values import items, label, mapping, number
 from benchtui.model import Better, Check, Column, Kind, Label, Metric, Result, Role, Run, Table, Verdict
 
 _COMMAND = Column("command", "Command", Role.IDENTITY, importance=100)
 _FIGURES = (
-    shapes.time_column("time", "Time", Better.LOWER, 95, "mean"),
-    shapes.time_column("user", "User", None, 54),
-    shapes.time_column("system_time", "System", None, 52),
+    time_column("time", "Time", Better.LOWER, 95, "mean"),
+    time_column("user", "User", None, 54),
+    time_column("system_time", "System", None, 52),
     # Not judged: hyperfine reports the peak of all commands so far.
     Column("memory", "Memory", Role.METRIC, Kind.NUMBER, "B", "MiB", importance=30),
-    shapes.count_column("runs", "Runs", Role.INFO, 50),
-    shapes.count_column("failed_runs", "Failed", Role.INFO, 0),
+    count_column("runs", "Runs", Role.INFO, 50),
+    count_column("failed_runs", "Failed", Role.INFO, 0),
 )
 
 
@@ -37,8 +39,8 @@ class _ExportReader(DocumentReader):
     def fill(self, run: Run, document: Record) -> None:
         entries = [entry for entry in map(mapping, items(document.get("results"))) if "command" in entry]
         scans = [mapping(entry.get("parameters")) for entry in entries]
-        scanned, columns = shapes.own_labels(scans, (_COMMAND, *_FIGURES), Role.IDENTITY, 70)
-        table = shapes.table_of(run.format, (_COMMAND, *columns, *_FIGURES), ("command",))
+        scanned, columns = own_labels(scans, (_COMMAND, *_FIGURES), Role.IDENTITY, 70)
+        table = table_of(run.format, (_COMMAND, *columns, *_FIGURES), ("command",))
         pairs = [*zip(entries, scanned, strict=True)]
         run.results = [_result(table, entry, parameters) for entry, parameters in pairs]
         run.checks = [_check(entry, parameters, run.path) for entry, parameters in pairs]
@@ -87,16 +89,16 @@ def _failure(entry: Record) -> str:
 
 
 def _metrics(entry: Record) -> dict[str, Metric]:
-    time = shapes.from_statistics(entry)
+    time = from_statistics(entry)
     if time is None:
         return {}
-    times = shapes.samples_of(entry.get("times"))
+    times = samples_of(entry.get("times"))
     # A command that fails is still timed, but may not have done its work.
     time = time._replace(n=len(times) or None, samples=times or None, suspect=_failure(entry) or None)
-    metrics = {"time": shapes.doubted(time)}
+    metrics = {"time": doubted(time)}
     for name, key in (("user", "user"), ("system_time", "system")):
         if (seconds := number(entry.get(key))) is not None:
             metrics[name] = Metric(seconds)
-    if peaks := shapes.samples_of(entry.get("memory_usage_byte")):
-        metrics["memory"] = shapes.from_samples(peaks)
+    if peaks := samples_of(entry.get("memory_usage_byte")):
+        metrics["memory"] = from_samples(peaks)
     return metrics

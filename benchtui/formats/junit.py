@@ -11,9 +11,9 @@ from xml.parsers.expat import errors
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from benchtui.formats import shapes
 from benchtui.formats.base import File, Format, Reader, UnreadableError, Update, read_text
-from benchtui.formats.documents import mark_unclosed, new_run, note_failures
+from benchtui.formats.columns import free_names, metric_column, time_column
+from benchtui.formats.runs import mark_unclosed, new_run, note_failures
 from benchtui.formats.values import instant, label, number
 from benchtui.model import (
     Check,
@@ -36,7 +36,7 @@ MAX_DEPTH = 100
 
 _SUITE = Column("suite", "Suite", Role.IDENTITY, importance=70, aliases=("classname",))
 _TEST = Column("test", "Test", Role.IDENTITY, importance=100)
-_DURATION = shapes.time_column("duration", "Took", None, 50)
+_DURATION = time_column("duration", "Took", None, 50)
 TABLE = Table("junit", (_SUITE, _TEST, _DURATION), merge_keys=("suite",))
 
 _ROOT = re.compile(
@@ -240,8 +240,8 @@ def _one_line(text: str) -> str:
 def _results(cases: list[_Element], suites: list[str | None]) -> list[Result]:
     """Only cases that record numbers are results: the time that a test took is no benchmark."""
     recorded = [*map(_numeric_properties, cases)]
-    names = shapes.free_names((key for found in recorded for key in found), [c.name for c in TABLE.columns])
-    columns = tuple(shapes.metric_column(name, key, None, 60) for key, name in names.items())
+    names = free_names((key for found in recorded for key in found), [c.name for c in TABLE.columns])
+    columns = tuple(metric_column(name, key, None, 60) for key, name in names.items())
     results = []
     for case, suite, found in zip(cases, suites, recorded, strict=True):
         if not found:

@@ -7,9 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from benchtui.formats import delimited, shapes
+from benchtui.formats import delimited
 from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
-from benchtui.formats.documents import Record, mark_unclosed, new_run
+from benchtui.formats.columns import count_column, free_names, metric_column, plain, time_column
+from benchtui.formats.documents import Record
+from benchtui.formats.metrics import doubted, from_samples, samples_of
+from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.formats.values import count, flatten, instant, label, number
 from benchtui.model import Better, Column, Fields, Kind, Label, Metric, Result, Role, Run, Table
 
@@ -19,22 +22,22 @@ TABLE = Table(
         Column("model", "Model", Role.IDENTITY, importance=100),
         Column("test", "Test", Role.IDENTITY, importance=96),
         Column("backends", "Backend", Role.ENVIRONMENT, importance=60, aliases=("backend",)),
-        shapes.count_column("n_prompt", "Prompt", Role.IDENTITY, 0, "prompt"),
-        shapes.count_column("n_gen", "Out", Role.IDENTITY, 0, "output"),
-        shapes.count_column("n_depth", "Depth", Role.IDENTITY, 0),
-        shapes.count_column("n_threads", "Threads", Role.IDENTITY, 76),
-        shapes.count_column("n_gpu_layers", "GPU layers", Role.IDENTITY, 75, "ngl"),
-        shapes.count_column("n_batch", "Batch", Role.IDENTITY, 74),
-        shapes.count_column("n_ubatch", "Microbatch", Role.IDENTITY, 73),
-        shapes.count_column("flash_attn", "FA", Role.IDENTITY, 77),
+        count_column("n_prompt", "Prompt", Role.IDENTITY, 0, "prompt"),
+        count_column("n_gen", "Out", Role.IDENTITY, 0, "output"),
+        count_column("n_depth", "Depth", Role.IDENTITY, 0),
+        count_column("n_threads", "Threads", Role.IDENTITY, 76),
+        count_column("n_gpu_layers", "GPU layers", Role.IDENTITY, 75, "ngl"),
+        count_column("n_batch", "Batch", Role.IDENTITY, 74),
+        count_column("n_ubatch", "Microbatch", Role.IDENTITY, 73),
+        count_column("flash_attn", "FA", Role.IDENTITY, 77),
         Column("type_k", "K", Role.IDENTITY, importance=72),
         Column("type_v", "V", Role.IDENTITY, importance=71),
-        shapes.metric_column("tps", "Tokens/s", Better.HIGHER, 95, "tokens/s"),
-        shapes.time_column("duration", "Duration", Better.LOWER, 45),
+        metric_column("tps", "Tokens/s", Better.HIGHER, 95, "tokens/s"),
+        time_column("duration", "Duration", Better.LOWER, 45),
         Column("build_commit", "Build", Role.ENVIRONMENT, importance=58, per_run=True),
         Column("model_type", "Type", Role.INFO, importance=0),
         Column("model_size", "Size", Role.INFO, Kind.NUMBER, "B", "GiB", importance=0),
-        shapes.count_column("model_n_params", "Parameters", Role.INFO, 0),
+        count_column("model_n_params", "Parameters", Role.INFO, 0),
         Column("model_filename", "Model file", Role.INFO, importance=0),
     ),
     merge_keys=("model", "test"),
@@ -110,7 +113,7 @@ def _runs(file: File, commands: Sequence[_Command]) -> list[Run]:
     records = [record for command in commands for record in command.records]
     models = _model_names({*map(_model_path, records)})
     keys = (key for record in records for key in record if key not in _NOT_SETTINGS and key not in _DECLARED)
-    settings = shapes.free_names(keys, _DECLARED)
+    settings = free_names(keys, _DECLARED)
     runs: list[Run] = []
     for command in commands:
         rows = [_Row(record, _result(record, models, settings)) for record in command.records]
@@ -193,7 +196,7 @@ def _model_names(paths: set[str]) -> dict[str, str]:
 
 def _setting(value: object) -> Label:
     """CSV writes 0 and 1 where JSON writes false and true."""
-    found = shapes.plain(value)
+    found = plain(value)
     return int(found == "True") if found in ("True", "False") else found
 
 
@@ -230,7 +233,7 @@ def _result(record: Record, models: Mapping[str, str], settings: Mapping[str, st
             labels[name] = str(value)
             columns.append(Column(name, key, Role.IDENTITY, importance=78))
     figures = {"tps": _metric(record, "ts", 1.0), "duration": _metric(record, "ns", 1e-9)}
-    metrics = {name: shapes.doubted(metric) for name, metric in figures.items() if metric}
+    metrics = {name: doubted(metric) for name, metric in figures.items() if metric}
     return Result(TABLE, labels, metrics, columns=tuple(columns))
 
 
@@ -239,9 +242,9 @@ def _metric(record: Record, unit: str, scale: float) -> Metric | None:
     mean, sd = (number(record.get(f"{figure}_{unit}")) for figure in ("avg", "stddev"))
     if mean is None:
         return None
-    samples = shapes.samples_of(record.get(f"samples_{unit}"), scale)
+    samples = samples_of(record.get(f"samples_{unit}"), scale)
     # CSV gives no count, but only one repetition has a deviation of 0.
-    metric = shapes.from_samples(samples) if samples else Metric(mean, n=1 if sd == 0 else None)
+    metric = from_samples(samples) if samples else Metric(mean, n=1 if sd == 0 else None)
     return metric._replace(value=mean * scale, sd=None if sd is None or metric.n == 1 else sd * scale)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from benchtui.formats import shapes
+from benchtui.formats.columns import count_column, free_names, metric_column, plain, table_of
 from benchtui.formats.values import instant, number
 from benchtui.model import Better, Column, Kind, Role, Table
 
@@ -36,12 +36,12 @@ _MEASURED = _words("value result mean avg median min max total")
 def guess_table(name: str, headings: Sequence[str], rows: Sequence[Mapping[str, str]]) -> Table:
     """The first column of text names the rows, and merges them."""
     columns = []
-    for heading, column_name in shapes.free_names(headings).items():
+    for heading, column_name in free_names(headings).items():
         texts = {text for row in rows if (text := row.get(heading, "")).lower() not in BLANKS}
         columns.append(_column(column_name, heading, texts))
     key = next((c for c in columns if c.role is Role.IDENTITY and c.kind is Kind.TEXT), None)
     ranked = tuple(replace(column, importance=100) if column is key else column for column in columns)
-    return shapes.table_of(name, ranked, (key.name,) if key else ())
+    return table_of(name, ranked, (key.name,) if key else ())
 
 
 def _column(name: str, title: str, texts: Collection[str]) -> Column:
@@ -54,9 +54,9 @@ def _column(name: str, title: str, texts: Collection[str]) -> Column:
         return Column(name, title, Role.ENVIRONMENT, importance=60)
     if _is_metric(words, texts):
         better = None if _SPREAD.search(words) else _direction(words)
-        return shapes.metric_column(name, title, better, 90 if better else 70)
-    if all(not isinstance(shapes.plain(text), str) for text in texts):
-        return shapes.count_column(name, title, Role.IDENTITY, 82)
+        return metric_column(name, title, better, 90 if better else 70)
+    if all(not isinstance(plain(text), str) for text in texts):
+        return count_column(name, title, Role.IDENTITY, 82)
     return Column(name, title, Role.IDENTITY, importance=85)
 
 

@@ -7,9 +7,12 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from benchtui.formats import delimited, own_columns, shapes
+from benchtui.formats import delimited, own_columns
 from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
-from benchtui.formats.documents import Record, mark_unclosed, new_run
+from benchtui.formats.columns import plain
+from benchtui.formats.documents import Record
+from benchtui.formats.metrics import NOT_FINITE
+from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.formats.values import flatten, instant, number
 from benchtui.model import Kind, Label, Metric, Result, Role, Table
 
@@ -147,9 +150,9 @@ def _result(table: Table, cells: Mapping[str, str]) -> Result:
         elif column.kind is Kind.TEXT:
             labels[column.name] = text.capitalize() if text.lower() in ("true", "false") else text
         elif column.role is not Role.METRIC:
-            labels[column.name] = shapes.plain(text)
+            labels[column.name] = plain(text)
         elif (value := number(text)) is None:
             notes.append(f"{column.title} is {text!r}")
         else:
-            metrics[column.name] = Metric(value, suspect=None if math.isfinite(value) else shapes.NOT_FINITE)
+            metrics[column.name] = Metric(value, suspect=None if math.isfinite(value) else NOT_FINITE)
     return Result(table, labels, metrics, "; ".join(notes))

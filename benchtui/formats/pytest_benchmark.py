@@ -2,9 +2,10 @@
 
 import re
 
-from benchtui.formats import shapes
 from benchtui.formats.base import File, Format, Reader
+from benchtui.formats.columns import count_column, metric_column, own_labels, time_column
 from benchtui.formats.documents import DocumentReader, Record, holds_object
+from benchtui.formats.metrics import doubted, from_statistics, samples_of
 from benchtui.formats.values import count, flatten, instant, items, label, mapping, number
 from benchtui.model import Better, Column, Fields, Label, Metric, Result, Role, Run, Table
 
@@ -14,11 +15,11 @@ TABLE = Table(
         Column("test", "Test", Role.IDENTITY, importance=100),
         Column("fullname", "Full name", Role.IDENTITY, importance=0),
         Column("group", "Group", Role.INFO, importance=40),
-        shapes.time_column("time", "Time", Better.LOWER, 95, "mean"),
-        shapes.time_column("median", "Median", None, 70),
-        shapes.metric_column("ops", "Ops/s", None, 44, "1/s"),
-        shapes.count_column("rounds", "Rounds", Role.INFO, 50),
-        shapes.count_column("iterations", "Iter", Role.INFO, 0),
+        time_column("time", "Time", Better.LOWER, 95, "mean"),
+        time_column("median", "Median", None, 70),
+        metric_column("ops", "Ops/s", None, 44, "1/s"),
+        count_column("rounds", "Rounds", Role.INFO, 50),
+        count_column("iterations", "Iter", Role.INFO, 0),
     ),
     merge_keys=("test", "fullname"),
 )
@@ -41,7 +42,7 @@ class _SessionReader(DocumentReader):
     def fill(self, run: Run, document: Record) -> None:
         entries = [*filter(None, map(mapping, items(document.get("benchmarks"))))]
         # The name already holds the parameters, so they are only shown.
-        extras, columns = shapes.own_labels([*map(_extras, entries)], TABLE.columns, Role.INFO, 20)
+        extras, columns = own_labels([*map(_extras, entries)], TABLE.columns, Role.INFO, 20)
         run.results = [_result(entry, extra, columns) for entry, extra in zip(entries, extras, strict=True)]
         machine, commit = mapping(document.get("machine_info")), mapping(document.get("commit_info"))
         run.started = _utc(document.get("datetime"))
@@ -77,13 +78,13 @@ def _result(entry: Record, extras: dict[str, Label], columns: tuple[Column, ...]
         "rounds": rounds,
         "iterations": count(stats.get("iterations")),
     }
-    time = shapes.from_statistics(stats)
+    time = from_statistics(stats)
     if time is None:
         return Result(TABLE, labels, {}, "no statistics", columns)
-    samples = shapes.samples_of(stats.get("data")) or None
+    samples = samples_of(stats.get("data")) or None
     time = time._replace(sd=None if rounds == 1 else time.sd, n=rounds, samples=samples)
-    metrics = {"time": shapes.doubted(time)}
+    metrics = {"time": doubted(time)}
     for name in ("median", "ops"):
         if (value := number(stats.get(name))) is not None:
-            metrics[name] = shapes.doubted(Metric(value))
+            metrics[name] = doubted(Metric(value))
     return Result(TABLE, labels, metrics, columns=columns)

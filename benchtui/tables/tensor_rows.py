@@ -10,7 +10,7 @@ import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices
 from benchtui.model import Column, Kind, Role
-from benchtui.tensors.handles import Tensor, TensorError
+from benchtui.tensors.handles import Recorded, Tensor, TensorError
 from benchtui.tensors.naming import Entry, full_names
 from benchtui.tensors.statistics import alert, measure
 from benchtui.tensors.windows import Progress, ignore_progress
@@ -38,17 +38,22 @@ def figures_of(tensor: Tensor, progress: Progress = ignore_progress) -> Figures:
     if tensor.values is None:
         if tensor.recorded is None:
             return Figures(alert="waiting" if tensor.incomplete else "")
-        low, high, mean, _, nan, posinf, neginf = tensor.recorded
-        said = alert(tensor.dtype, nan, (posinf or 0) + (neginf or 0), (low, high, mean))
-        said = said or alert("", nan, 0, (tensor.recorded.norm,))
-        low, high, mean = (v if v is not None and math.isfinite(v) else None for v in (low, high, mean))
-        return Figures(low, high, mean, None, nan, posinf, neginf, said)
+        return _recorded_figures(tensor.dtype, tensor.recorded)
     try:
         found = measure(tensor.values(), progress)
     except TensorError as error:
         return Figures(alert="unreadable", error=str(error))
     said = alert(tensor.dtype, found.nan, found.posinf + found.neginf, (found.min, found.max))
     return Figures(found.min, found.max, found.mean, found.std, found.nan, found.posinf, found.neginf, said)
+
+
+def _recorded_figures(dtype: str, recorded: Recorded) -> Figures:
+    figures = recorded.min, recorded.max, recorded.mean
+    infinities = (recorded.posinf or 0) + (recorded.neginf or 0)
+    # A norm may pass the limit of the tensor's type though no value does.
+    said = alert(dtype, recorded.nan, infinities, figures) or alert("", recorded.nan, 0, (recorded.norm,))
+    low, high, mean = (value if value is not None and math.isfinite(value) else None for value in figures)
+    return Figures(low, high, mean, None, recorded.nan, recorded.posinf, recorded.neginf, said)
 
 
 def in_order(frame: Frame, rows: Indices | None = None) -> Indices:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.tensors.handles import Values, Window
+from benchtui.tensors.planes import Plane
 from benchtui.tensors.statistics import real
-from benchtui.tensors.windows import Plane, Progress, chunks, ignore_progress
+from benchtui.tensors.windows import Progress, chunks, ignore_progress
 
 
 def read_patch(values: Values, plane: Plane, rows: range, columns: range) -> NDArray[Any]:

@@ -23,15 +23,12 @@ from tui.panes.matrix_sheet import MatrixSheet
 from tui.panes.table import TablePane
 from tui.request import ViewRequest
 from tui.wording import qa as qa_wording
+from tui.wording.guidance import NO_CHECKS
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Bar
 from widgets.dialogs import Picker
 from widgets.merged_table import MergedTable
 from widgets.tones import Toned, separated
-
-_NO_CHECKS = """\
-No checks yet. They come from anything that passes or fails: RPP's QA files and consoles,
-TFLite Micro runs, lemonade's tools, pymlbenchmark's validation and JUnit XML."""
 
 
 class QaTab(MainTab):
@@ -89,7 +86,7 @@ class QaTab(MainTab):
             self._drawn = self._present
             self._show_matrix(self._present)
             self._pane.show(
-                self._present.checks, when_empty=_NO_CHECKS, settled=is_settled(state), force=force
+                self._present.checks, when_empty=NO_CHECKS, settled=is_settled(state), force=force
             )
         self._show_totals()
 

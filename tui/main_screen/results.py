@@ -22,12 +22,12 @@ from tui.panes.table import TablePane
 from tui.request import ViewRequest
 from tui.screens.pivot import PivotScreen
 from tui.screens.plot import PlotScreen
+from tui.wording.guidance import NOTHING_MEASURED
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Tab, TabBar
 from widgets.dialogs import TEXT_WIDTH, Menu
 
 _BESIDE_TABS = 36
-_NOTHING_MEASURED = "No run has measured anything yet. Timings and scores will appear here; 2 lists the runs."
 
 
 class ResultsTab(MainTab):
@@ -81,7 +81,7 @@ class ResultsTab(MainTab):
         if self._shown is None or self._shown[0] is not frame:
             known = self._changes.get(self._current)
             self._shown = frame, known.carried_to(frame) if known else without_changes(frame)
-        when_empty = _NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
+        when_empty = NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
         self.pane.show(self._shown[1], when_empty=when_empty, settled=is_settled(state), force=force)
         self._show_tabs()
         self._say_baseline()

@@ -16,13 +16,8 @@ from benchtui.tables.tensor_figures import FigureReader
 from tui.main_screen.tab import MainTab, is_settled
 from tui.panes.table import TablePane
 from tui.request import ViewRequest
+from tui.wording.guidance import no_tensors
 
-_NO_TENSORS = """\
-No tensors yet. They come from Ascend operator dumps, msprobe's dump.json, and .npy, .npz, .safetensors and .pt files.
-
-To find where two runs part, name both folders and press d:
-
-    benchtui GOLDEN CANDIDATE"""
 _TICK_SECONDS = 0.15
 
 
@@ -65,7 +60,9 @@ class TensorsTab(MainTab):
     def _draw(self, frame: Frame) -> None:
         started = time.monotonic()
         self._drawn_with = self._reader.done
-        self._pane.show(self._reader.fill(frame), when_empty=_NO_TENSORS, settled=is_settled(self._state))
+        self._pane.show(
+            self._reader.fill(frame), when_empty=no_tensors(self.formats), settled=is_settled(self._state)
+        )
         self._next_draw = time.monotonic() + 5 * (time.monotonic() - started)
 
     def _tick(self) -> None:

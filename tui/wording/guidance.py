@@ -1,18 +1,17 @@
 """What to say when there is nothing to show."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from benchtui.formats.base import Format
 from benchtui.watch.roots import Root
 from tui.wording.paths import short_path
 
-_FIRST_RESULT = """\
-To get a first result:
-
-    lemonade bench MODEL --output {example}
-
-Or name the folder that your benchmarks write to, or try `benchtui demo`."""
+NO_CHECKS = (
+    "No checks yet. They come from anything that passes or fails: the log or report of a test suite, "
+    "the tools of a build, a benchmark that checks its outputs."
+)
+NOTHING_MEASURED = "No run has measured anything yet. Timings and scores will appear here; 2 lists the runs."
 
 
 def nothing_found(
@@ -29,7 +28,28 @@ def nothing_found(
         else f"No results in {short_path(root.path)}."
         for root in roots
     ]
-    looked_for = ["Looked for:", *(f"  - {known.looks_for}" for known in formats)]
+    return "\n\n".join(["\n".join(places), *(advice or _first_result(roots, formats)), _looked_for(formats)])
+
+
+def no_tensors(formats: Sequence[Format]) -> str:
+    return "\n\n".join(
+        [
+            "No tensors yet. To find where two runs part, name both folders and press d:",
+            "    benchtui GOLDEN CANDIDATE",
+            _looked_for(known for known in formats if known.holds_tensors),
+        ]
+    )
+
+
+def _first_result(roots: Sequence[Root], formats: Sequence[Format]) -> list[str]:
     folder = next((root.path for root in roots if not os.path.splitext(root.path)[1][1:].isalpha()), ".")
-    how = advice or [_FIRST_RESULT.format(example=os.path.join(short_path(folder), "NAME.json"))]
-    return "\n\n".join(["\n".join(places), *how, "\n".join(looked_for)])
+    stem = os.path.join(short_path(folder), "NAME")
+    return [
+        "To get a first result:",
+        *(f"    {known.made_by.format(stem=stem)}" for known in formats if known.made_by),
+        "Or name the folder that your benchmarks write to, or try `benchtui demo`.",
+    ]
+
+
+def _looked_for(formats: Iterable[Format]) -> str:
+    return "\n".join(["Looked for:", *(f"  - {known.looks_for}" for known in formats)])

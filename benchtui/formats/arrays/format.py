@@ -41,6 +41,7 @@ class Arrays(Format):
     name = "arrays"
     tables = ()
     looks_for = ".npy, .npz, .safetensors and .pt files"
+    holds_tensors = True
 
     def claim(self, file: File) -> Reader | None:
         ending = ending_of(file.name)

@@ -30,6 +30,7 @@ class Ascend(Format):
     name = FORMAT_NAME
     tables = ()
     looks_for = "Ascend operator dumps, named type.name.task.stream.timestamp"
+    holds_tensors = True
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)

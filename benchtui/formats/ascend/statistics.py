@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from benchtui.formats.ascend.folders import Place
 from benchtui.formats.ascend.names import DumpName, pairing_name, slot_of
-from benchtui.formats.base import File, UnreadableError
+from benchtui.formats.base import File, UnreadableError, not_understood
 from benchtui.formats.values import count, number
 from benchtui.tensors.handles import Operator, Recorded, Tensor
 from benchtui.tensors.payloads import shape_fault
-from benchtui.text import plural
 
 _MAX_BYTES = 256 * 1024 * 1024
 _HEADER_LINE = re.compile(r"^.*max[ _]?value.*$", re.IGNORECASE | re.MULTILINE)
@@ -60,7 +59,7 @@ def read_statistics(file: File, name: DumpName, place: Place) -> tuple[list[Oper
     ]
     problem = None
     if bad_lines:
-        problem = f"{plural(len(bad_lines), 'row')} not understood, the first at line {bad_lines[0]}"
+        problem = not_understood(len(bad_lines), "row", bad_lines[0])
     return operators, problem
 
 

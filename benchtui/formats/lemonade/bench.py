@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update, read_text
-from benchtui.formats.documents import UNCLOSED, Record, documents, holds_object
+from benchtui.formats.documents import Record, documents, holds_object
 from benchtui.formats.lemonade import scenarios
 from benchtui.formats.lemonade.columns import SCENARIOS
 from benchtui.formats.lemonade.response_log import ResponseLogReader, Responses, link_key
 from benchtui.formats.lemonade.scenarios import Workload
+from benchtui.formats.runs import UNCLOSED
 from benchtui.formats.values import flatten, instant, label, mapping
 from benchtui.model import Check, Fields, Label, Log, Result, Run, Section, Status, Verdict
 from benchtui.text import plural
@@ -32,6 +33,7 @@ class LemonadeBench(Format):
     series = ("model",)
     matrix = ("model", "scenario")
     looks_for = "the JSON and the response log of lemonade bench, under any name"
+    made_by = "lemonade bench MODEL --output {stem}.json"
 
     def claim(self, file: File) -> Reader | None:
         # A captured stdout may have any number of progress lines before the JSON.

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from benchtui.formats.shapes import count_column
+from benchtui.formats.columns import count_column
 from benchtui.model import Better, Column, Kind, Role, Table
 
 GIBIBYTE = 1024**3

@@ -4,12 +4,11 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from benchtui.formats.base import File, Part
+from benchtui.formats.base import File, Part, not_understood
 from benchtui.formats.documents import Record
 from benchtui.formats.lemonade.scenarios import Samples, Workload
 from benchtui.formats.lines import LineParser, LineReader
 from benchtui.formats.values import label, mapping
-from benchtui.text import plural
 
 _LINE_KEYS = ("model", "scenario", "run_number")
 
@@ -68,9 +67,7 @@ class _ResponseParser:
     def problem(self) -> str | None:
         if not self._bad_lines:
             return None
-        return (
-            f"{plural(len(self._bad_lines), 'line')} not understood, the first at line {self._bad_lines[0]}"
-        )
+        return not_understood(len(self._bad_lines), "line", self._bad_lines[0])
 
 
 def _response(text: str) -> Record | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchtui.formats.documents import Record
 from benchtui.formats.lemonade.columns import GIBIBYTE, SCENARIOS, doubt
-from benchtui.formats.shapes import from_samples
+from benchtui.formats.metrics import from_samples
 from benchtui.formats.values import count, flatten, items, label, mapping, number
 from benchtui.model import LIST_SEPARATOR, Label, Metric, Result
 

@@ -44,6 +44,7 @@ class Msprobe(Format):
     name = "msprobe"
     tables = ()
     looks_for = "msprobe's step*/rank*/dump.json"
+    holds_tensors = True
 
     def claim(self, file: File) -> Reader | None:
         name = file.name

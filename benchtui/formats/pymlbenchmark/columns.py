@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from benchtui.formats import shapes
+from benchtui.formats.columns import count_column, metric_column, table_of, time_column
 from benchtui.model import Better, Column, Kind, Label, Role, Table
 
 Cells = Mapping[str, Label]
@@ -16,11 +16,11 @@ USUAL_PARAMETERS = ("method", "N", "dim", "N_fit", "onnx_options")
 _MEASURED = (*STATISTICS, "min3", "max3", "lower", "upper", "count", "number")
 _VALIDATION = ("error", "error_c", "error_int", "error_in")
 _SIZES = (
-    shapes.count_column("skl_nb_base_estimators", "Estimators", Role.INFO, 20),
-    shapes.count_column("skl_dt_nodes", "Tree nodes", Role.INFO, 24),
-    shapes.count_column("skl_rf_nodes", "Forest nodes", Role.INFO, 24),
-    shapes.count_column("onnx_nodes", "ONNX nodes", Role.INFO, 26, "ort_nodes"),
-    shapes.count_column("onnx_opset", "Opset", Role.INFO, 0),
+    count_column("skl_nb_base_estimators", "Estimators", Role.INFO, 20),
+    count_column("skl_dt_nodes", "Tree nodes", Role.INFO, 24),
+    count_column("skl_rf_nodes", "Forest nodes", Role.INFO, 24),
+    count_column("onnx_nodes", "ONNX nodes", Role.INFO, 26, "ort_nodes"),
+    count_column("onnx_opset", "Opset", Role.INFO, 0),
     Column("ort_size", "ONNX size", Role.INFO, Kind.NUMBER, "B", "KiB", importance=28),
 )
 SIZES = {**{column.name: column.name for column in _SIZES}, "ort_nodes": "onnx_nodes"}
@@ -30,14 +30,14 @@ SPELLINGS = ("lib", "test", *USUAL_PARAMETERS, *_MEASURED, *_VALIDATION, *SIZES)
 _BENCHMARK = Column("benchmark", "Benchmark", Role.IDENTITY, importance=88, stands_in_for=())
 _FIXED = (
     Column("lib", "Runtime", Role.IDENTITY, importance=100),
-    shapes.time_column("time", "Mean", Better.LOWER, 95),
-    shapes.metric_column("speedup", "Speed-up", None, 92),
-    shapes.time_column("median", "Median", None, 54),
-    shapes.metric_column("speedup_median", "By median", None, 53),
+    time_column("time", "Mean", Better.LOWER, 95),
+    metric_column("speedup", "Speed-up", None, 92),
+    time_column("median", "Median", None, 54),
+    metric_column("speedup_median", "By median", None, 53),
     Column("speedup_over", "Over", Role.INFO, importance=52),
-    shapes.time_column("time_per_row", "Per row", None, 16),
-    shapes.count_column("repeat", "Repeat", Role.INFO, 30),
-    shapes.count_column("number", "Calls", Role.INFO, 0),
+    time_column("time_per_row", "Per row", None, 16),
+    count_column("repeat", "Repeat", Role.INFO, 30),
+    count_column("number", "Calls", Role.INFO, 0),
     *_SIZES,
 )
 TAKEN = tuple(column.name for column in (_BENCHMARK, *_FIXED))
@@ -97,4 +97,4 @@ def _of_some_libs(name: str, rows: Sequence[Cells], compared: str) -> bool:
 def table(parameters: Sequence[Column]) -> Table:
     ranked = [replace(column, importance=_IMPORTANCE.get(column.name, 82)) for column in parameters]
     keys = (_BENCHMARK, *ranked)
-    return shapes.table_of(NAME, (*keys, *_FIXED), tuple(column.name for column in keys))
+    return table_of(NAME, (*keys, *_FIXED), tuple(column.name for column in keys))

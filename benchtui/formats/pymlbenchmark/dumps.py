@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from benchtui.formats import shapes
 from benchtui.formats.arrays import pickles
 from benchtui.formats.arrays.files import listed_file
 from benchtui.formats.base import File, UnreadableError
+from benchtui.formats.columns import plain
 from benchtui.formats.pymlbenchmark import columns, messages
 from benchtui.formats.pymlbenchmark.arrays import PickledArrays
 from benchtui.formats.values import items, mapping, number
@@ -88,7 +88,7 @@ def _fill(dump: ErrorDump, content: Mapping[Any, Any], arrays: PickledArrays) ->
 
 def _parameters(row: Mapping[str, Any]) -> dict[str, Label]:
     return {
-        key: shapes.plain(value)
+        key: plain(value)
         for key, value in row.items()
         if pickles.is_plain(value) and columns.may_be_parameter(key) and key not in ("method", "test")
     }

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from benchtui.formats import delimited
 from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update
-from benchtui.formats.documents import new_run
 from benchtui.formats.pymlbenchmark import columns, dumps, machine, results, runs
+from benchtui.formats.runs import new_run
 from benchtui.model import Dump, Fields, Run
 
 _ENDINGS = re.compile(r"(?:\.perf)?\.(?:csv|tsv|txt)$", re.IGNORECASE)

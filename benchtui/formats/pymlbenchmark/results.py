@@ -6,8 +6,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from benchtui.formats import delimited, shapes
+from benchtui.formats import delimited
 from benchtui.formats.base import UnreadableError
+from benchtui.formats.columns import free_names, label_columns, plain
+from benchtui.formats.metrics import doubted, from_samples
 from benchtui.formats.pymlbenchmark import columns
 from benchtui.formats.pymlbenchmark.columns import Cells
 from benchtui.formats.pymlbenchmark.validations import Row, Validation, row_note, validations_of
@@ -38,15 +40,15 @@ def read_results(text: str, benchmark: str) -> Measurements:
     compared = "lib" if "lib" in sheet.headings else "test"
     parameters = columns.parameters_among(sheet.headings, rows, compared)
     others = [h for h in sheet.headings if columns.may_be_parameter(h) and h not in (*parameters, compared)]
-    names = shapes.free_names([*parameters, *others], columns.TAKEN)
+    names = free_names([*parameters, *others], columns.TAKEN)
     parameter_names = {heading: names[heading] for heading in parameters}
     other_names = {heading: names[heading] for heading in others}
 
     labels = [_labels(row, names, benchmark, compared) for row in rows]
     metrics = [*map(_metrics, rows)]
     _add_speedups(labels, metrics, [*parameter_names.values()])
-    table = columns.table(shapes.label_columns(parameter_names, labels, Role.IDENTITY, importance=0))
-    shown = shapes.label_columns(other_names, labels, Role.INFO, importance=32)
+    table = columns.table(label_columns(parameter_names, labels, Role.IDENTITY, importance=0))
+    shown = label_columns(other_names, labels, Role.INFO, importance=32)
     results = [
         Result(table, row_labels, row_metrics, row_note(row, row_labels["lib"]), shown)
         for row, row_labels, row_metrics in zip(rows, labels, metrics, strict=True)
@@ -78,7 +80,7 @@ def _fault(cells: Mapping[str, str]) -> str | None:
 
 def _label(cell: str) -> Label:
     """A function's address is another in each run."""
-    return shapes.plain(_ADDRESS.sub("", cell))
+    return plain(_ADDRESS.sub("", cell))
 
 
 def _labels(row: Cells, names: Mapping[str, str], benchmark: str, compared: str) -> dict[str, Label]:
@@ -102,10 +104,10 @@ def _metrics(row: Cells) -> dict[str, Metric]:
     if mean is None:
         return {}
     time = Metric(mean, median=median, min=per_call("min"), max=per_call("max"), n=count(row.get("repeat")))
-    time = shapes.doubted(_with_spread(time, per_call("lower"), per_call("upper")))
+    time = doubted(_with_spread(time, per_call("lower"), per_call("upper")))
     metrics = {"time": time}
     if median is not None:
-        metrics["median"] = shapes.doubted(Metric(median))
+        metrics["median"] = doubted(Metric(median))
     if (size := number(row.get("N"))) and size > 0:
         metrics["time_per_row"] = Metric(mean / size, suspect=time.suspect)
     return metrics
@@ -120,7 +122,7 @@ def _with_spread(time: Metric, lower: float | None, upper: float | None) -> Metr
         samples = {1: (median,), 2: (low, high), 3: (low, median, high)}[n]
         if not math.isclose(sum(samples) / n, mean, rel_tol=1e-3):
             return time
-        return time._replace(sd=shapes.from_samples(samples).sd, samples=samples)
+        return time._replace(sd=from_samples(samples).sd, samples=samples)
     # The band is clipped to the range, so only an edge that is not the range's own tells the deviation.
     for edge, limit in ((upper, high), (lower, low)):
         if edge is not None and not math.isclose(edge, limit, rel_tol=1e-9):

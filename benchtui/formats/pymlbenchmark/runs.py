@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from benchtui.formats.base import Part
-from benchtui.formats.documents import mark_unclosed
 from benchtui.formats.pymlbenchmark import columns, messages
 from benchtui.formats.pymlbenchmark.dumps import ErrorDump
 from benchtui.formats.pymlbenchmark.results import Measurements
 from benchtui.formats.pymlbenchmark.validations import Validation
+from benchtui.formats.runs import mark_unclosed
 from benchtui.model import Check, Dump, Fields, Label, Prose, Run, Section, Status, Verdict
 from benchtui.text import plural
 

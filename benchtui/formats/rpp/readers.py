@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from benchtui.formats.base import File, Part, Reader, UnreadableError, Update
+from benchtui.formats.base import File, Part, Reader, UnreadableError, Update, not_understood
 from benchtui.formats.logs import LogReader
 from benchtui.formats.rpp import joining, patterns, places, rocprof
 from benchtui.formats.rpp.parser import Parser
 from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.statistics import locate
 from benchtui.formats.rpp.transcript import Medium, Transcript
-from benchtui.text import plural
 from benchtui.watch.tree import Folder
 
 MAX_CSV_BYTES = 64 * 1024 * 1024
@@ -127,8 +126,7 @@ class _Parts:
         run, verdicts = parser.current, len(parser.current.listed)
         requested, is_qa_file = run.footer.requested, run.medium is Medium.QA_FILE
         if parser.damaged_count and not (is_qa_file and requested == verdicts):
-            count = plural(parser.damaged_count, "line")
-            return f"{count} not understood, the first at line {parser.first_damaged}"
+            return not_understood(parser.damaged_count, "line", parser.first_damaged)
         if is_qa_file and requested is not None:
             # That of a performance QA run has a footer and never a verdict.
             lost = 0 < verdicts < requested

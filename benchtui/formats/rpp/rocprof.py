@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from benchtui.formats import delimited
-from benchtui.formats.base import UnreadableError
-from benchtui.text import plural
+from benchtui.formats.base import UnreadableError, not_understood
 
 NOT_KERNELS = "rocprof statistics of API calls, copies or domains, not of kernels"
 NOT_KERNELS_NAME = re.compile(
@@ -68,10 +67,8 @@ def read_kernels(text: str) -> tuple[list[Kernel], str | None]:
         raise UnreadableError(NOT_KERNELS)
     if not bad_lines:
         return kernels, None
-    return kernels, (
-        f"{plural(len(bad_lines), 'row')} not understood, the first at line {min(bad_lines)}: "
-        "expected a name and a plain number under each other heading"
-    )
+    problem = not_understood(len(bad_lines), "row", min(bad_lines))
+    return kernels, f"{problem}: expected a name and a plain number under each other heading"
 
 
 def _rows(text: str, skipped: int, separator: str) -> tuple[dict[int, dict[str, str]], list[int]]:

@@ -7,9 +7,9 @@ from benchtui.demo.dumps import Stored, write_operator
 from benchtui.tables import tensor_rows
 from benchtui.tensors import windows
 from benchtui.tensors.pictures import scale_down
+from benchtui.tensors.planes import Plane
 from benchtui.tensors.statistics import HISTOGRAM_BINS, find_first, measure
 from benchtui.tensors.strided import Strided
-from benchtui.tensors.windows import Plane
 from tests.support import read
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.tensors.pictures import cell_of
+from benchtui.tensors.planes import Plane
 from benchtui.tensors.statistics import Statistics
-from benchtui.tensors.windows import Plane
 from widgets.canvas import columns
 from widgets.tones import Toned, width_of
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from textual.message_pump import MessagePump
 
 from benchtui.tensors.pictures import read_patch, scale_down
-from benchtui.tensors.windows import Plane, Progress, part_of
+from benchtui.tensors.planes import Plane
+from benchtui.tensors.windows import Progress, part_of
 from benchtui.text import printable
 from tui.screens.inspector import drawing
 from tui.screens.inspector.drawing import Line, element_text

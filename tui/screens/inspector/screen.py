@@ -16,8 +16,9 @@ from textual.widgets import Static
 from benchtui.catalog.live import LiveState
 from benchtui.tables.shortening import cut_middle
 from benchtui.tensors.lazy import save_npy
+from benchtui.tensors.planes import Plane
 from benchtui.tensors.statistics import Statistics, find_first, measure
-from benchtui.tensors.windows import Index, Plane, whole
+from benchtui.tensors.windows import Index, whole
 from benchtui.text import printable
 from tui.drawing.sections import sections_content
 from tui.screens.base import ALWAYS_HINTED, LiveScreen

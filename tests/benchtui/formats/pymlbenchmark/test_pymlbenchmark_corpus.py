@@ -4,7 +4,7 @@ import json
 import numpy as np
 from pytest import approx
 
-from benchtui.formats.shapes import plain
+from benchtui.formats.columns import plain
 from tests.benchtui.formats.tools.reading import CORPUS, Reading, needs_corpus
 
 pytestmark = needs_corpus

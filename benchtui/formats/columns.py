@@ -1,17 +1,13 @@
-"""Columns, tables and metrics for formats whose files bring names of their own."""
+"""Declaring columns and tables, also for files that bring names of their own."""
 
-import math
 import re
-import statistics
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.values import items, number
-from benchtui.model import Better, Column, Kind, Label, Metric, Role, Table
+from benchtui.model import Better, Column, Kind, Label, Role, Table
 
 MAX_COLUMNS = 200
-NOT_FINITE = "not a finite number"
 
 _CATALOG_NAMES = frozenset(
     {"source", "started", "status", "name", "note", "run", "format", "path", "line"}
@@ -84,34 +80,3 @@ def metric_column(name: str, title: str, better: Better | None, importance: int,
 
 def time_column(name: str, title: str, better: Better | None, importance: int, *aliases: str) -> Column:
     return Column(name, title, Role.METRIC, Kind.NUMBER, "s", "auto", better, importance, aliases)
-
-
-def samples_of(value: object, scale: float = 1.0) -> tuple[float, ...]:
-    return tuple(found * scale for found in map(number, items(value)) if found is not None)
-
-
-def from_samples(samples: Sequence[float]) -> Metric:
-    mean = sum(samples) / len(samples)
-    if not math.isfinite(mean):
-        return Metric(mean, n=len(samples), suspect=NOT_FINITE)
-    sd = None
-    if len(samples) > 1:
-        sd = math.sqrt(sum((sample - mean) * (sample - mean) for sample in samples) / (len(samples) - 1))
-    return Metric(mean, sd, statistics.median(samples), min(samples), max(samples), len(samples), (*samples,))
-
-
-def from_statistics(statistics_by_name: Mapping[str, object]) -> Metric | None:
-    """For the names that most tools use. None without a mean."""
-    mean, sd, median, low, high = (
-        number(statistics_by_name.get(name)) for name in ("mean", "stddev", "median", "min", "max")
-    )
-    return None if mean is None else Metric(mean, sd, median, low, high)
-
-
-def doubted(metric: Metric) -> Metric:
-    """Flags a time or a rate that cannot have been measured, so that it is neither best nor a divisor."""
-    if 0 < metric.value < math.inf or metric.suspect:
-        return metric
-    if not math.isfinite(metric.value):
-        return metric._replace(suspect=NOT_FINITE)
-    return metric._replace(suspect="negative" if metric.value else "no time was measured")
