@@ -11,7 +11,7 @@ from benchtui.catalog.frame import Frame, Ids, Indices, Numbers, Vocabulary
 from benchtui.compare import identity
 from benchtui.compare.baselines import Baseline, Lineage
 from benchtui.compare.reasons import percent, reason
-from benchtui.compare.verdicts import Outcome, Verdicts, judge
+from benchtui.compare.verdicts import Judgement, Outcome, Verdicts, judge
 from benchtui.model import Column, Look, Role
 from benchtui.tables import wording
 from benchtui.tables.cells import value_text, with_unit
@@ -79,16 +79,15 @@ class Changes:
         ((family, verdicts),) = self.verdicts(np.flatnonzero(lineage.families == lineage.families[own[0]]))
         base = lineage.base_rows[own[0]]
         said = [f"Against {frame.text('name', base)} ({wording.moment(frame.number('started', base) or 0)}):"]
+        unchanged = []
         for found in verdicts:
-            judgement, column = found.at(int(family.searchsorted(own[0]))), found.column
-            if judgement.outcome not in (Outcome.ABSENT, Outcome.ADDED, Outcome.REMOVED):
-                was = with_unit(column, value_text(column, judgement.base))
-                change = (
-                    ""
-                    if math.isnan(judgement.base)
-                    else f" {percent(judgement.base, judgement.new)} from {was}"
-                )
-                said.append(f"{column.title}{change}: {judgement.outcome!s}. {reason(judgement)}")
+            judgement = found.at(int(family.searchsorted(own[0])))
+            if judgement.outcome is Outcome.SAME and len(said) > 1:
+                unchanged.append(found.column.title)
+            elif judgement.outcome not in (Outcome.ABSENT, Outcome.ADDED, Outcome.REMOVED):
+                said.append(_sentence(found.column, judgement))
+        if unchanged:
+            said.append(f"Unchanged: {', '.join(unchanged)}.")
         return "\n".join(map(printable, said))
 
     def records(self, rows: Indices) -> list[dict[str, object] | None]:
@@ -148,6 +147,12 @@ def rank_of(gain: ArrayLike) -> Numbers:
 def without_changes(frame: Frame) -> Frame:
     """The column, empty, so that filters can name it before the verdicts are in."""
     return frame.with_texts(CHANGE, frame.rows[:0], [], after=_main_metric(frame))
+
+
+def _sentence(column: Column, judgement: Judgement) -> str:
+    was = with_unit(column, value_text(column, judgement.base))
+    change = "" if math.isnan(judgement.base) else f" {percent(judgement.base, judgement.new)} from {was}"
+    return f"{column.title}{change}: {judgement.outcome!s}. {reason(judgement)}"
 
 
 def _main_metric(frame: Frame) -> str:

@@ -15,8 +15,8 @@ from benchtui.tables.view import key_hashes, newest_first, varies
 
 MOST_VALUES = 12
 _WIDEST_TITLE, _WIDEST_BASE = 14, 9
-# Importances: two figures and their ratio, then the labels that tell rows apart, then further figures.
-_FIRST_FIGURES, _TELLING, _FURTHER_FIGURES = 99, 98, 94
+# Importances: two figures and their ratio, then the labels that tell rows apart, then the rest.
+_FIRST_FIGURES, _TELLING, _FURTHER_FIGURES, _FURTHER_RATIOS = 99, 98, 94, 80
 _IMPLIED = 45
 
 
@@ -85,8 +85,13 @@ def _figure_columns(metric: Column, titles: Sequence[str]) -> Iterator[Column]:
     for at, title in enumerate(titles):
         importance = _FIRST_FIGURES if at < 2 else _FURTHER_FIGURES - at
         yield replace(metric, name=f"value{at}", title=title, aliases=(), importance=importance)
-        if at:
-            yield Column(f"ratio{at}", f"÷ {base}", Role.INFO, Kind.NUMBER, importance=importance)
+        if at == 1:
+            yield Column("ratio1", f"÷ {base}", Role.INFO, Kind.NUMBER, importance=importance)
+        elif at:
+            # It may be shown without its figure, so it says whose it is.
+            yield Column(
+                f"ratio{at}", f"{title} ÷ {base}", Role.INFO, Kind.NUMBER, importance=_FURTHER_RATIOS - at
+            )
 
 
 def _rows(

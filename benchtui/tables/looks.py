@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from benchtui.model import STAGE_SEPARATOR, Look
 from benchtui.tables.marks import MARKS
-from benchtui.tables.shortening import cut_end, cut_middle, shorten_name, shorten_path
+from benchtui.tables.shortening import ELLIPSIS, cut_end, cut_middle, shorten_name, shorten_path
 
 
 def brief_change(text: str, width: int) -> str:
@@ -29,12 +29,12 @@ def brief_stages(text: str, width: int) -> str:
     stages = text.split(STAGE_SEPARATOR)
     done = MARKS["finished"].text
     telling = next((at for at, stage in enumerate(stages) if not stage.endswith(done)), len(stages) - 1)
-    for at in sorted(range(len(stages)), key=lambda at: at == telling):
-        if cell_len(text) <= width:
-            break
-        stages[at] = stages[at][-1:]
-        text = " ".join(stages)
-    return cut_end(text, width)
+    brief = [*stages]
+    for at in range(len(stages)):
+        if at != telling and cell_len(text) > width:
+            brief[at] = ELLIPSIS + stages[at][-1:]  # A bare mark would seem to belong to the next name.
+            text = " ".join(brief)
+    return text if cell_len(text) <= width else cut_end(" ".join(stage[-1:] for stage in stages), width)
 
 
 SHORTENERS: dict[Look, Callable[[str, int], str]] = {

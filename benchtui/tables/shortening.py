@@ -1,5 +1,6 @@
 """Making text fit a width, at the cost of what says least."""
 
+import os
 import re
 
 from rich.cells import cell_len, set_cell_size
@@ -37,17 +38,17 @@ def shorten_name(text: str, width: int) -> str:
 
 def shorten_path(path: str, width: int) -> str:
     """A path loses its outer folders. Its last folder stays if it can, as a file's own name often says less."""
-    *folders, name = path.split("/")
+    *folders, name = path.split(os.sep)
     if _fits(path, width) or not folders:
         return cut_middle(path, width)
     for first in range(1, len(folders)):
-        tail = "/".join([ELLIPSIS, *folders[first:], name])
+        tail = os.sep.join([ELLIPSIS, *folders[first:], name])
         if _fits(tail, width):
             return tail
     room = width - cell_len(name) - 1
     if room >= _TOO_NARROW_FOR_TWO_ENDS:
-        return f"{cut_middle(folders[-1], room)}/{name}"
-    return f"{ELLIPSIS}/{name}" if room > 0 else cut_middle(name, width)
+        return cut_middle(folders[-1], room) + os.sep + name
+    return ELLIPSIS + os.sep + name if room > 0 else cut_middle(name, width)
 
 
 def _fits(text: str, width: int) -> bool:

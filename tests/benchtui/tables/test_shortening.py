@@ -41,7 +41,7 @@ def test_a_narrow_change_never_shows_part_of_a_figure(change, shown):
 
 
 @pytest.mark.parametrize(
-    ("width", "shown"), [(30, "load ✓  bench ✗  score ·"), (12, "✓ bench ✗ ·"), (6, "✓ ✗ ·")]
+    ("width", "shown"), [(30, "load ✓  bench ✗  score ·"), (13, "…✓ bench ✗ …·"), (6, "✓ ✗ ·")]
 )
 def test_narrow_stages_keep_every_mark_and_name_the_one_that_broke(width, shown):
     assert brief_stages("load ✓  bench ✗  score ·", width) == shown
