@@ -42,7 +42,11 @@ class StateChanged(Message):
 
 class BenchApp(App[None]):
     TITLE = "benchtui"
-    CSS = "Toast { width: 50; }"
+    # A notice is one line over the title, where it hides no answer.
+    CSS = """
+    ToastRack { dock: top; align: right top; margin: 0; }
+    Toast { width: auto; max-width: 100%; margin: 0; padding: 0 1; }
+    """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark", "help", "Help: keys and filters"),
         Binding("Y", "save_copy", "Save what was last copied as a file…"),

@@ -123,6 +123,9 @@ class MergedTable(ScrollView, can_focus=True):
         self._reveal_column()
         self.virtual_size = Size(0, len(lines) + _HEADER_LINES)
         self._place_cursor(lines, to_top)
+        if not self.was_moved and not top and self.cursor_line >= self._height:
+            # New rows have pushed out a row that nobody chose. They are what one wants to see.
+            self._place_cursor(lines, to_top=True)
         if to_top:
             top = 0
         elif cursor_in_view and top:

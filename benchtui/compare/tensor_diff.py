@@ -40,7 +40,7 @@ PAIRS = Table(
             )
             for name, title in METRIC_TITLES.items()
         ),
-        Column("nonfinite", "Holds", Role.INFO, importance=52, look=Look.TAG),
+        Column("nonfinite", "NaN/Inf", Role.INFO, importance=52, look=Look.TAG),
         Column("note", "Note", Role.INFO, importance=45, look=Look.PROSE),
         Column("order", "#", Role.INFO, Kind.NUMBER, importance=20, exact=True),
         Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=0, exact=True),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from benchtui.tensors.handles import Values, Window
 from benchtui.tensors.metrics import ErrorSums, alike, kl_divergence
 from benchtui.tensors.statistics import Statistics
-from benchtui.tensors.windows import Index, Progress, chunks, ignore_progress, whole
+from benchtui.tensors.windows import Index, Progress, chunks, ignore_progress, index_in, whole
 
 _ALLCLOSE_LIMIT = 1e-8
 # pymlbenchmark computes its limit so, which is one step above the literal 1.5e-4.
@@ -77,11 +77,16 @@ class Subtracted:
         self.dtype = np.result_type(golden.dtype, candidate.dtype, np.float64)
 
     def read(self, window: Window) -> NDArray[Any]:
-        golden, candidate = (side.read(window).astype(self.dtype) for side in self._sides)
-        with np.errstate(all="ignore"):
-            return np.where(alike(golden, candidate), 0, candidate - golden)
+        return _subtract(*(side.read(window) for side in self._sides))
 
     read_codes = read
+
+
+def _subtract(golden: NDArray[Any], candidate: NDArray[Any]) -> NDArray[Any]:
+    dtype = np.result_type(golden.dtype, candidate.dtype, np.float64)
+    golden, candidate = golden.astype(dtype), candidate.astype(dtype)
+    with np.errstate(all="ignore"):
+        return np.where(alike(golden, candidate), 0, candidate - golden)
 
 
 def aligned(golden: Values, candidate: Values, rule: Rule) -> Values:
@@ -101,7 +106,8 @@ def compare_values(
         for window in chunks(whole(golden.shape), lambda done: progress(done * _FIRST_PASS_SHARE)):
             theirs, ours = golden.read(window).reshape(-1), other.read(window).reshape(-1)
             sums.add(window, theirs, ours)
-            too_far += _count_too_far(theirs, ours, rule)
+            if rule.name != "similarity":
+                too_far += int(np.count_nonzero(~_are_close(theirs, ours, rule)))
         metrics = sums.metrics()
         if sums.count:
             metrics["kl_divergence"] = kl_divergence(
@@ -128,18 +134,37 @@ def _why_dissimilar(found: Difference, rule: Rule) -> str:
     return ""
 
 
-def _count_too_far(golden: NDArray[Any], candidate: NDArray[Any], rule: Rule) -> int:
+def first_too_far(
+    golden: Values, candidate: Values, rule: Rule, found: Difference, progress: Progress = ignore_progress
+) -> Index | None:
+    """The first element that is wrong. The two have one shape, and `found` is their difference.
+
+    Similarity judges the whole, so there it is one whose error would pass the limit of distance if all had it.
+    """
+    typical = (found.golden.norm or 0) / math.sqrt(found.golden.finite or 1)
+    with np.errstate(all="ignore"):
+        for window in chunks(whole(golden.shape), progress):
+            theirs, ours = golden.read(window).reshape(-1), candidate.read(window).reshape(-1)
+            if rule.name == "similarity":
+                errors = np.abs(_subtract(theirs, ours))
+                close = errors <= rule.max_distance * typical
+            else:
+                close = _are_close(theirs, ours, rule)
+            if not close.all():
+                return index_in(window, int(close.argmin()))
+    return None
+
+
+def _are_close(golden: NDArray[Any], candidate: NDArray[Any], rule: Rule) -> NDArray[np.bool_]:
     """For the rules that judge each element."""
-    if rule.name == "similarity":
-        return 0
     if rule.name == "allclose":
-        close = np.isclose(candidate, golden, rule.rtol, _ALLCLOSE_LIMIT if rule.atol is None else rule.atol)
-    else:
-        limit = _PYMLBENCHMARK_LIMIT if rule.atol is None else rule.atol
-        # In the arrays' own type, so two float32 arrays are compared in float32.
-        common = np.result_type(golden.dtype, candidate.dtype, 1.0)
-        close = (np.abs(candidate.astype(common) - golden.astype(common)) < limit) | alike(golden, candidate)
-    return len(close) - int(np.count_nonzero(close))
+        limit = _ALLCLOSE_LIMIT if rule.atol is None else rule.atol
+        return np.asarray(np.isclose(candidate, golden, rule.rtol, limit))
+    limit = _PYMLBENCHMARK_LIMIT if rule.atol is None else rule.atol
+    # In the arrays' own type, so two float32 arrays are compared in float32.
+    common = np.result_type(golden.dtype, candidate.dtype, 1.0)
+    errors = np.abs(candidate.astype(common) - golden.astype(common))
+    return np.asarray((errors < limit) | alike(golden, candidate))
 
 
 def _are_labels(golden: Values, candidate: Values) -> bool:

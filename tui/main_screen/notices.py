@@ -31,7 +31,7 @@ def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Announcement]:
 
 
 def _notice(run: Run) -> Announcement:
-    name = shorten_name(printable(run.title), 60)
+    name = shorten_name(printable(run.title), 40)
     if run.status is Status.INCOMPLETE:
         return Announcement(f"{name} has gone quiet without finishing.", "warning")
     said = f"{name} was killed." if run.status is Status.KILLED else f"{name} {run.status}."

@@ -15,6 +15,7 @@ from benchtui.formats.base import Format
 from benchtui.model import Label, Run, Status
 from benchtui.tables.matching import matching_rows
 from benchtui.tables.query import Query
+from benchtui.tables.shortening import shorten_name
 from benchtui.text import printable
 from tui.main_screen.notices import Announcement
 from tui.main_screen.run_picker import pick_run
@@ -204,10 +205,11 @@ class QaTab(MainTab):
         )
         self._failing = {*failing}
         if new:
-            others = f" and {len(new) - 1:,} more" if len(new) > 1 else ""
-            self.announce(
-                Announcement(printable(f"Now failing: {checks.text('check', new[0])[:100]}{others}"), "error")
+            check, what = (
+                shorten_name(printable(checks.text(name, new[0])), 36) for name in ("check", "what")
             )
+            others = f" and {len(new) - 1:,} more" if len(new) > 1 else ""
+            self.announce(Announcement(f'Now failing: "{check}"{others}, in {what}', "error"))
 
     def _show_matrix(self, present: Present) -> None:
         checks = present.checks
@@ -234,7 +236,9 @@ class QaTab(MainTab):
             labels = self._cells[0] if len(self._cells) == 1 else self._cells[0][:1]
             self._pane.say([(f"only {' × '.join(map(matrices.label_text, labels))} (esc for all)", "active")])
         else:
-            self._pane.say([(f"{self._format} matrix ([ ] for others)", "dim")] if len(formats) > 1 else [])
+            self._pane.say(
+                [(f"{self._format} matrix above; [ ] for others", "dim")] if len(formats) > 1 else []
+            )
 
     def _size_matrix(self) -> None:
         """It takes a third of the height, and two thirds while the cursor is in it."""

@@ -27,8 +27,6 @@ from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Tab, TabBar
 from widgets.dialogs import TEXT_WIDTH, Menu
 
-_BESIDE_TABS = 36
-
 
 class ResultsTab(MainTab):
     TITLE = "Results"
@@ -92,6 +90,9 @@ class ResultsTab(MainTab):
     def explain(self, row_id: int) -> str:
         known = self._changes.get(self._current)
         return known.explain(row_id) if known else ""
+
+    def on_table_pane_filtered(self) -> None:
+        self._say_baseline()
 
     def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
         event.stop()
@@ -163,7 +164,9 @@ class ResultsTab(MainTab):
 
     def _say_baseline(self) -> None:
         said = printable(f"vs {self._baseline.title}")
-        if self._baseline != Baseline():
+        if self.pane.state.query.only_faults and self._current not in self._changes:
+            self.pane.say([("looking for regressions…", "warn")])
+        elif self._baseline != Baseline():
             self.pane.say([(said, "active")])
         else:
             slots = self.pane.sheet.slots if self.pane.sheet else ()
@@ -212,18 +215,15 @@ class ResultsTab(MainTab):
 
     def _show_tabs(self) -> None:
         """With little room, the counts give way, and then the other tables' names."""
-        frames, names, room = (
-            self._state.snapshot.results,
-            self._present(),
-            self.app.size.width - _BESIDE_TABS,
-        )
-        counts = {name: f" {len(frames[name]):,}" for name in names}
-        if sum(len(name + count) + 3 for name, count in counts.items()) > room:
-            counts = dict.fromkeys(names, "")
-        if sum(len(name) + 3 for name in names) > room and self._current in names:
-            counts = {self._current: f" {names.index(self._current) + 1}/{len(names)} [ ]"}
-        tabs = [Tab(name, [(printable(name), ""), (count, "dim")]) for name, count in counts.items()]
-        self.pane.show_tabs(tabs, self._current if len(names) > 1 else None)
+        frames, names = self._state.snapshot.results, self._present()
+        counts = [{name: f" {len(frames[name]):,}" for name in names}, dict.fromkeys(names, "")]
+        if len(names) > 1 and self._current in names:
+            counts.append({self._current: f" {names.index(self._current) + 1}/{len(names)} [ ]"})
+        forms = [
+            [Tab(name, [(printable(name), ""), (text, "dim")]) for name, text in form.items()]
+            for form in counts
+        ]
+        self.pane.show_tabs(forms, self._current if len(names) > 1 else None)
 
     def _present(self) -> list[str]:
         return [name for name, frame in self._state.snapshot.results.items() if len(frame)]

@@ -4,11 +4,14 @@ import time
 from collections.abc import Sequence
 from typing import ClassVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from benchtui.catalog.live import LiveState
 from benchtui.formats.base import Format
+from benchtui.model import Run
+from benchtui.tables.shortening import cut_end
 from benchtui.text import plural
 from tui.main_screen import status
 from tui.main_screen.comparing import open_comparison
@@ -17,12 +20,14 @@ from tui.main_screen.notices import Announcement, ended_runs
 from tui.main_screen.opening import open_row
 from tui.main_screen.qa import QaTab
 from tui.main_screen.results import ResultsTab
+from tui.main_screen.run_picker import pick_run
 from tui.main_screen.runs import RunsTab
 from tui.main_screen.tab import MainTab, is_settled
 from tui.main_screen.tensors import TensorsTab
 from tui.panes.table import TablePane
 from tui.request import ViewRequest
 from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.detail import DetailScreen
 from widgets.bar import Bar, KeyHints, Tab, TabBar
 from widgets.tones import Toned, width_of
 
@@ -42,6 +47,7 @@ class MainScreen(LiveScreen):
         ),
         Binding("d", "compare", "Compare or diff the marked, or the only two runs"),
         Binding("tab,shift+tab", "pass"),  # Focus is never anywhere but on a table.
+        Binding("r", "running_log", "Read the log of what is running"),
         Binding("P", "pause", "Pause or resume updates"),
     ]
 
@@ -117,12 +123,31 @@ class MainScreen(LiveScreen):
     def action_compare(self) -> None:
         open_comparison(self.app, self.shown, self.current.pane, self._request)
 
+    def action_running_log(self) -> None:
+        running = self.shown.snapshot.running
+        if len(running) > 1:
+            runs = self.shown.snapshot.runs_by_id
+            menu = pick_run("Read the log of", running)
+            self.app.push_screen(menu, lambda chosen: self._open_log(runs[chosen]) if chosen else None)
+        elif running:
+            self._open_log(running[0])
+        else:
+            self.notify("Nothing is running.")
+
+    def on_click(self, event: events.Click) -> None:
+        for line, run in zip(self._running_lines, self.shown.snapshot.running, strict=False):
+            if line.region.contains_point(event.screen_offset):
+                self._open_log(run)
+
     def action_pass(self) -> None:
         pass
 
     def action_pause(self) -> None:
         self._paused, self._waiting = None if self._paused else self.state, 0
         self._show_all()
+
+    def _open_log(self, run: Run) -> None:
+        self.app.push_screen(DetailScreen(self.shown, run, at_last_log=True))
 
     def _first_with_something(self) -> MainTab:
         """Runs lists everything, so it comes after the tabs that say more."""
@@ -142,7 +167,7 @@ class MainScreen(LiveScreen):
         self._show_frame()
 
     def _announce(self, notice: Announcement) -> None:
-        self.app.notify(notice.text, severity=notice.severity, markup=False)
+        self.app.notify(cut_end(notice.text, self.app.size.width - 6), severity=notice.severity, markup=False)
         if self._rings:
             self.app.bell()
 

@@ -75,8 +75,12 @@ def running_line(run: Run, width: int) -> tuple[list[Toned], list[Toned]]:
             )
     title = printable(run.title)
     # The stage at work matters most, so finished ones give way first.
-    while len(stages) > 1 and not stages[0][1] and width_of(stages) > width - 30:
+    while len(stages) > 1 and not stages[0][1] and width_of(stages) > width - 37:
         del stages[0]
-    room = max(width - 12 - width_of(stages), 18)
+    room = max(width - 19 - width_of(stages), 18)
     total: list[Toned] = [(wording.clock(elapsed), "dim")] if elapsed is not None else []
-    return [("▶ ", "active"), (shorten_name(title, room), "strong"), *stages], total
+    return [("▶ ", "active"), (shorten_name(title, room), "strong"), *stages], [
+        ("r", "key"),
+        (" log  ", "dim"),
+        *total,
+    ]

@@ -26,7 +26,7 @@ from widgets.bar import Bar, Tab, TabBar
 from widgets.dialogs import TEXT_WIDTH, Notice, Picker, Reading
 from widgets.filter_input import FilterInput
 from widgets.merged_table import MergedTable
-from widgets.tones import Toned, separated
+from widgets.tones import Toned, separated, width_of
 
 _MOST_COPIED = 2000
 _FILTER_EXAMPLE = "llama dtype:int4 tps>20 -status:failed age<7d name:/q[48]_/"
@@ -74,7 +74,8 @@ class TablePane(Vertical):
         """Says how a row compares with its baseline."""
         self._lead: Sequence[Toned] = ()
         self._frame: Frame | None = None
-        self._tabs: tuple[Sequence[Tab], str | None] = (), None
+        self._tab_forms: Sequence[Sequence[Tab]] = ((),)
+        self._current_tab: str | None = None
         self._when_empty = self._filter_before = self._message_text = ""
         self._toolbar, self._context_line, self._message = TabBar(), Bar(), Static()
         self._input = FilterInput(_FILTER_EXAMPLE, self._typed)
@@ -100,8 +101,9 @@ class TablePane(Vertical):
         self._was_settled = settled
         self._describe()
 
-    def show_tabs(self, tabs: Sequence[Tab], current: str | None) -> None:
-        self._tabs = tabs, current
+    def show_tabs(self, forms: Sequence[Sequence[Tab]], current: str | None) -> None:
+        """Of the same tabs in ever briefer forms, the first is shown that leaves room for the rest of the line."""
+        self._tab_forms, self._current_tab = forms, current
         self._describe()
 
     def say(self, lead: Sequence[Toned]) -> None:
@@ -152,6 +154,7 @@ class TablePane(Vertical):
 
     def action_only_faults(self) -> None:
         self.state.query = replace(self.state.query, only_faults=not self.state.query.only_faults)
+        self.post_message(self.Filtered())
         self.query_changed()
 
     def action_next_fault(self, direction: int) -> None:
@@ -203,12 +206,8 @@ class TablePane(Vertical):
             self.notify(f"A copy holds at most {_MOST_COPIED:,} rows; e exports any number.")
         elif self.sheet is not None and len(rows):
             self.app.copy_to_clipboard(self.sheet.as_markdown(rows))
-            more = (
-                ""
-                if len(rows) == len(self.sheet.row_ids) or self.table.marks
-                else "For all rows: a, then y. "
-            )
-            self.notify(f"Copied {plural(len(rows), 'row')} as Markdown. {more}Y saves it as a file.")
+            more = "" if len(rows) == len(self.sheet.row_ids) or self.table.marks else "a marks all. "
+            self.notify(f"Copied {plural(len(rows), 'row')} as Markdown. {more}Y saves it.")
 
     def action_export(self) -> None:
         if self.sheet is not None:
@@ -293,7 +292,10 @@ class TablePane(Vertical):
             return
         view, state = self.sheet.view, self.state
         summary = state.summary(view, len(self.table.marks))
-        self._toolbar.show_tabs(*self._tabs, separated([*state.what_hides_rows(), *self._lead]), summary)
+        said = separated([*state.what_hides_rows(), *self._lead])
+        room = self.app.size.width - 2 - width_of([*said, *summary])
+        fitting = (tabs for tabs in self._tab_forms if sum(width_of(tab.label) + 3 for tab in tabs) <= room)
+        self._toolbar.show_tabs(next(fitting, self._tab_forms[-1]), self._current_tab, said, summary)
         if state.error:
             self._context_line.show([(f"✗ {state.error}", "bad")])
         elif self.has_class("-typing"):

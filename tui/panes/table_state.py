@@ -86,7 +86,9 @@ class TableState:
         if not total:
             return []
         count = plural(total, "row") if len(view.rows) == total else f"{len(view.rows):,} of {total:,}"
+        # Groups go by their latest run, so the best figure of all need not be on top.
+        merged = "merged, by latest run" if self.query.sort and view.frame.holds_results else "merged"
         said = joined(
-            " · ", marks and f"{marks:,} marked", count, view.merged and "merged", self.choice.wide and "wide"
+            " · ", marks and f"{marks:,} marked", count, view.merged and merged, self.choice.wide and "wide"
         )
         return [(said, "dim")]

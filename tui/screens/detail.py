@@ -38,11 +38,20 @@ class DetailScreen(LiveScreen):
         Binding("y", "copy", "Copy the summary"),
     ]
 
-    def __init__(self, state: LiveState, run: Run | None, log: Log | None = None, change: str = "") -> None:
+    def __init__(
+        self,
+        state: LiveState,
+        run: Run | None,
+        log: Log | None = None,
+        change: str = "",
+        *,
+        at_last_log: bool = False,
+    ) -> None:
         """With a log, it opens on that. `change` says how the row that led here compares with its baseline."""
         super().__init__(state)
         self.run = run
         self._change = change
+        self._wants_last_log = at_last_log
         self._is_gone = self._is_reading = False
         self._sections: Sequence[Section] | None = None
         self._logs = {log.path: log} if log else {}
@@ -110,7 +119,7 @@ class DetailScreen(LiveScreen):
             self._is_reading = False
             if not isinstance(sections, Exception):
                 self._sections = sections
-                self._logs = {s.path: s for s in sections if isinstance(s, Log)} | self._logs
+                self._add_logs([section for section in sections if isinstance(section, Log)])
             elif self._sections is None:  # A file caught in a rewrite leaves what was read before.
                 self._sections = [Prose("Could not read the rest", describe_failure(sections), alarming=True)]
             self._draw()
@@ -119,6 +128,14 @@ class DetailScreen(LiveScreen):
 
         self._is_reading = True
         in_background(self, run.detail, arrived)
+
+    def _add_logs(self, logs: Sequence[Log]) -> None:
+        """A log that it was opened on takes its place among the run's own, and keeps its line."""
+        own = {log.path: log._replace(line=self._logs.get(log.path, log).line) for log in logs}
+        self._logs = own | {path: log for path, log in self._logs.items() if path not in own}
+        if self._wants_last_log and logs:
+            self.call_later(self._turn_to, logs[-1].path)
+        self._wants_last_log = False
 
     def _draw(self) -> None:
         run, width = self.run, self.size.width

@@ -9,10 +9,11 @@ from textual.binding import Binding, BindingType
 
 from benchtui.catalog.live import LiveState
 from benchtui.compare.tensor_diff import findings, outcome_counts, pairs_frame
-from benchtui.model import Run
+from benchtui.model import Look, Run
 from benchtui.tables import tensor_rows
+from benchtui.tables.looks import abbreviator
 from benchtui.tables.query import Query
-from benchtui.tables.shortening import shorten_name
+from benchtui.tables.shortening import cut_middle
 from benchtui.tensors.difference import Rule
 from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Pair, first_divergence, judge, pair_up, trace_origins
@@ -53,7 +54,8 @@ class DiffScreen(LiveScreen):
         self._rule = rule
         self._job = Job(self)
         self._drawn_with, self._next_draw = -1, 0.0
-        self._has_jumped = False
+        self._listed: list[Pair] = []
+        self._has_jumped = self._opens_when_known = False
         self._top, self._findings, self._plot = Bar(id="top"), (Bar(), Bar()), Canvas(self._draw_plot)
 
     def compose(self) -> ComposeResult:
@@ -74,10 +76,11 @@ class DiffScreen(LiveScreen):
     def on_merged_table_cursor_moved(self) -> None:
         self._plot.redraw()
 
-    def on_table_pane_row_opened(self, event: TablePane.RowOpened) -> None:
-        name = event.frame.text("tensor", event.row)
-        if pair := next((pair for pair in self.pairs if pair.name == name), None):
-            self.app.push_screen(InspectorScreen(self.state, Subject.of_pair(pair, self._rule)))
+    def on_table_pane_row_opened(self) -> None:
+        # An Enter that was typed ahead means the first divergence, not the row that the cursor starts on.
+        self._opens_when_known = self._job.progress is not None and not self.pane.table.was_moved
+        if not self._opens_when_known and (row := self.pane.cursor_row) is not None:
+            self.app.push_screen(InspectorScreen(self.state, Subject.of_pair(self._listed[row], self._rule)))
 
     def action_swap(self) -> None:
         self._runs = self._runs[1], self._runs[0]
@@ -112,14 +115,15 @@ class DiffScreen(LiveScreen):
     def _ended(self, error: Exception | None) -> None:
         if error is not None:
             self.notify(printable(f"The diff stopped: {error}"), severity="error", markup=False)
-        self._next_draw = 0
+        self._drawn_with, self._next_draw = -1, 0
         self._draw()
 
     def _draw(self) -> None:
         progress = self._job.progress
+        full = [printable(run.source or run.name) for run in self._runs]
         names = [
-            shorten_name(printable(run.source or run.name), max(self.size.width // 4, 8))
-            for run in self._runs
+            cut_middle(name, max(self.size.width // 4, 8))
+            for name in map(abbreviator(Look.RUN_NAME, full), full)
         ]
         doing = f"{self._rule.name} rule" if progress is None else f"comparing {progress:.0%} · esc stops"
         self._top.show(
@@ -141,12 +145,15 @@ class DiffScreen(LiveScreen):
             f"{count:,} {outcome}" for outcome, count in outcome_counts(self.pairs).items() if count
         )
         self.pane.say([(counts, "")])
+        self._listed = self.pairs
         self.pane.show(pairs_frame(self.pairs), when_empty="These runs hold no tensors.")
         if first and not self._has_jumped and not self.pane.table.was_moved and self.pane.sheet:
             self._has_jumped = True
             for position in np.flatnonzero(self.pane.sheet.view.rows == self.pairs.index(first)).tolist():
                 self.pane.table.go_to_row(position, centred=True)
         self._plot.redraw()
+        if self._opens_when_known and (first or progress is None) and self.is_current:
+            self.on_table_pane_row_opened()
         self._next_draw = time.monotonic() + 5 * (time.monotonic() - started)
 
     def _draw_plot(self, width: int, height: int) -> Lines:

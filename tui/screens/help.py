@@ -39,13 +39,13 @@ _KEYS = {
         ("d", "compare"),
         ("b", "baseline"),
         ("p v", "plot, pivot"),
-        ("y", "copy"),
-        ("e", "export…"),
+        ("y e", "copy, export"),
+        ("r", "running log"),
         ("P", "pause"),
         ("q", "quit"),
     ),
 }
-_WIDTHS = ((13, 15), (5, 17), (9, 12))
+_WIDTHS = ((13, 15), (5, 17), (9, 13))
 _FILTERS = (
     ('llama "two words"', "all terms must hold; words search all text"),
     ("dtype:int4,fp16", "either value; = is exact; - in front negates"),

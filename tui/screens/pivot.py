@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 
 from benchtui.catalog.live import LiveState
 from benchtui.compare.pivot import MOST_VALUES, pivot
-from benchtui.model import Column
+from benchtui.model import Column, Role
 from benchtui.tables.cells import heading
 from benchtui.tables.query import Query
 from benchtui.tables.view import View
@@ -58,6 +58,9 @@ class PivotScreen(LiveScreen):
         if self.state.snapshot is not before.snapshot:
             self._draw()
 
+    def on_merged_table_cursor_moved(self) -> None:
+        self._draw_title()  # It is also posted when the columns are laid out afresh.
+
     def on_table_pane_row_opened(self) -> None:
         self.pane.action_inspect()
 
@@ -70,8 +73,15 @@ class PivotScreen(LiveScreen):
     def _draw(self) -> None:
         view = self._view()
         frame, self._values = pivot(view.frame, view.rows, self._label.name, self._metric.name, self._first)
-        way = self._metric.better and f"{self._metric.better} is better"
-        cut = len(self._values) > MOST_VALUES and f"{MOST_VALUES} of {len(self._values)} values"
-        title = f"{heading(self._metric)} by {printable(self._label.title)}"
-        self._top.show([(title, "strong")], [(joined(" · ", way, "latest figures", cut), "dim")])
         self.pane.show(frame, when_empty="No row has both this label and this figure.")
+        self._draw_title()
+
+    def _draw_title(self) -> None:
+        slots = self.pane.sheet.slots if self.pane.sheet else ()
+        shown = sum(slot.cells.column.role is Role.METRIC for slot in slots)
+        cut = f"{shown} of {len(self._values)} values" if shown < len(self._values) else ""
+        if shown < min(len(self._values), MOST_VALUES):
+            cut += "; w for more"
+        way = self._metric.better and f"{self._metric.better} is better"
+        title = f"{heading(self._metric)} by {printable(self._label.title)}"
+        self._top.show([(title, "strong")], [(joined(" · ", way, cut or "latest figures"), "dim")])

@@ -16,7 +16,7 @@ from tui.screens.base import ALWAYS_HINTED, LiveScreen
 from widgets.bar import Bar, KeyHints
 from widgets.canvas import Canvas, Lines
 
-_HINTS = (("esc", "back"), ("x", "x axis, bars"), ("m", "metric"), ("L", "log y"), ("X", "log x"))
+_HINTS = (("esc", "back"), ("x", "other axis, or bars"), ("m", "metric"), ("L", "log y"), ("X", "log x"))
 
 
 def _against(x: Column | None) -> str:

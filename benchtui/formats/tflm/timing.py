@@ -127,7 +127,7 @@ def _missing_events(boot: Boot, position: int) -> str | None:
         return None
     if boot.program is Program.GENERIC and not inference.views & EVENT_CSV:
         closed = inference.output_crcs or boot.table
-        return None if closed else f"cut short after {plural(len(inference.tags), 'event')}"
+        return None if closed else f"the log ends after {plural(len(inference.tags), 'event')}"
     return _part_of_neighbour(inference.tags, boot.inferences[max(position - 1, 0) : position + 2])
 
 

@@ -15,6 +15,7 @@ from textual.widgets import Static
 
 from benchtui.catalog.live import LiveState
 from benchtui.tables.shortening import cut_middle
+from benchtui.tensors.difference import Difference, first_too_far
 from benchtui.tensors.lazy import save_npy
 from benchtui.tensors.planes import Plane
 from benchtui.tensors.statistics import Statistics, find_first, measure
@@ -60,6 +61,7 @@ class InspectorScreen(LiveScreen):
         Binding("n", "jump('NaN')", "Go to the first NaN, or else infinity"),
         Binding("less_than_sign", "jump('min')", "Go to the minimum"),
         Binding("greater_than_sign", "jump('max')", "Go to the maximum"),
+        Binding("f", "first_wrong", "Go to the first element that is wrong"),
         Binding("w", "worst", "Go to the worst element"),
         Binding("t", "next_panel", "Golden, candidate or difference"),
         Binding("o", "other_layout", "Device or original layout"),
@@ -186,8 +188,16 @@ class InspectorScreen(LiveScreen):
         self._searching.start(partial(find_first, self._panels[self._chosen].values, wanted), self._found)
 
     def action_worst(self) -> None:
-        if self.subject.pair is not None and len(self._panels) == 3 and not self._stored:
-            self._found(self.subject.pair.difference.worst)
+        if self._difference is not None:
+            self._found(self._difference.worst)
+
+    def action_first_wrong(self) -> None:
+        if self._difference is not None:
+            golden, candidate, _ = (panel.values for panel in self._panels)
+            search = partial(first_too_far, golden, candidate, self.subject.rule, self._difference)
+            self._searching.start(
+                search, partial(self._found, otherwise="No element is too far by this rule.")
+            )
 
     def action_next_panel(self) -> None:
         if self._panels:
@@ -214,6 +224,12 @@ class InspectorScreen(LiveScreen):
             saving.start(f"{self.subject.name} {title}".strip())
 
     @property
+    def _difference(self) -> Difference | None:
+        """Only while the panels are the two tensors that it was found on, and their difference."""
+        pair = self.subject.pair
+        return pair.difference if pair is not None and len(self._panels) == 3 and not self._stored else None
+
+    @property
     def _jobs(self) -> dict[str, Job]:
         pages = {"drawing": self._heat.job, "reading": self._grid.job}
         return {
@@ -231,7 +247,7 @@ class InspectorScreen(LiveScreen):
         """Only for keys that do something: a dump of statistics has no values to move through."""
         hints = [_BACK]
         if len(self._panels) > 1:
-            hints += [("t", "side"), ("w", "worst")]
+            hints += [("f", "first wrong"), ("w", "worst"), ("t", "side")]
         if self.subject.has_stored_form:
             hints.append(("o", "device layout"))
         self._hints.show_hints([*hints, *(_HINTS if self.plane else ()), *ALWAYS_HINTED])
@@ -267,11 +283,13 @@ class InspectorScreen(LiveScreen):
             self._measuring.start(partial(measure, self._panels[chosen].values, histogram=True), done)
         self._draw()
 
-    def _found(self, index: Index | Exception | None) -> None:
+    def _found(self, index: Index | Exception | None, otherwise: str = "") -> None:
         if isinstance(index, tuple) and self.plane is not None:
             self._go(self.plane.on(index))
-        elif isinstance(index, Exception):
-            self._remark = printable(f"Cannot read it: {index}")
+        else:
+            self._remark = (
+                printable(f"Cannot read it: {index}") if isinstance(index, Exception) else otherwise
+            )
 
     def _go(self, plane: Plane) -> None:
         self.plane, self._remark = plane, ""
