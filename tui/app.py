@@ -44,7 +44,7 @@ class BenchApp(App[None]):
     TITLE = "benchtui"
     # A notice is one line over the title, where it hides no answer.
     CSS = """
-    ToastRack { dock: top; align: right top; margin: 0; }
+    ToastRack { dock: top; align: right top; margin: 0; overflow-y: hidden; }
     Toast { width: auto; max-width: 100%; margin: 0; padding: 0 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [

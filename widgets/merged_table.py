@@ -69,7 +69,7 @@ class MergedTable(ScrollView, can_focus=True):
         self.cursor_line = 0
         self.cursor_key: str | None = None
         """The column that the cursor is in."""
-        self.was_moved = False
+        self.was_moved = self.column_was_chosen = False
         self._source: RowSource | None = None
         self._map: LineMap | None = None
         self._anchor: Anchor | None = None
@@ -182,7 +182,7 @@ class MergedTable(ScrollView, can_focus=True):
         column = self._current_painter().column_at(event.x)
         line = round(self.scroll_y) + event.y - _HEADER_LINES
         if column is not None:
-            self.cursor_key = self._source.headings[column].key
+            self.cursor_key, self.column_was_chosen = self._source.headings[column].key, True
         if event.y < _HEADER_LINES:
             self.action_sort()
         elif line < len(self._map):
@@ -206,12 +206,14 @@ class MergedTable(ScrollView, can_focus=True):
         if self._source is not None and self._source.headings:
             headings = self._source.headings
             self.cursor_key = headings[max(min(self._cursor_column + step, len(headings) - 1), 0)].key
+            self.column_was_chosen = True
             self._reveal_column()
             self.repaint()
             self.post_message(self.CursorMoved())
 
     def action_sort(self) -> None:
         if self.cursor_key is not None:
+            self.column_was_chosen = True
             self.post_message(self.SortRequested(self.cursor_key))
 
     def action_open(self) -> None:

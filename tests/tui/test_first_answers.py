@@ -97,3 +97,13 @@ async def test_the_first_wrong_element_is_reached_even_by_typing_ahead(tmp_path,
         await user.sees("[3, 3] golden 1 candidate 9")
         await user.press("f")
         await user.sees(f"{first} golden 1")
+
+
+async def test_sorting_goes_by_the_main_figure_though_the_first_row_had_none(tmp_path):
+    start_build(tmp_path, "alpha")
+    async with opened(tmp_path) as user:
+        await user.sees("running")
+        write_build(tmp_path, "done")
+        await user.sees("20.0")
+        await user.press("s")
+        await user.sees("Tokens/s▼")

@@ -182,3 +182,12 @@ async def test_a_new_failure_and_the_end_of_a_run_are_announced(tmp_path):
                 file.write(text)
             await user.sees(notice)
         assert len(rings) == 2
+
+
+async def test_the_matrix_is_that_of_the_first_failure_in_the_list(tmp_path):
+    write_build(tmp_path, "old", build_status="error", status__oga_bench="error")
+    (tmp_path / "z.xml").write_text('<testsuite><testcase name="newer"><failure/></testcase></testsuite>')
+    async with opened(tmp_path) as user:
+        await user.press("3")
+        await user.sees("junit matrix above")
+        assert user.under_cursor("check") == "newer"

@@ -16,6 +16,7 @@ from benchtui.model import Label, Run, Status
 from benchtui.tables.matching import matching_rows
 from benchtui.tables.query import Query
 from benchtui.tables.shortening import shorten_name
+from benchtui.tables.view import build_view
 from benchtui.text import printable
 from tui.main_screen.notices import Announcement
 from tui.main_screen.run_picker import pick_run
@@ -221,7 +222,8 @@ class QaTab(MainTab):
             self._sheet, self._cells = None, []
             return
         if self._format not in formats or not is_settled(self._state):
-            self._format = checks.text("format", rows[checks.numbers("_urgency", rows).argmin()])
+            first_listed = build_view(checks, Query(sort=FAILURES_FIRST), rows).rows[0]
+            self._format = checks.text("format", first_listed)
         rows = rows[checks.has_word("format", rows, (self._format,))]
         axes = self._axes.get(self._format) or matrices.usual_axes(checks, rows, formats[self._format])
         matrix = matrices.build_matrix(checks, rows, *axes)

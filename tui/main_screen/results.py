@@ -169,7 +169,8 @@ class ResultsTab(MainTab):
         elif self._baseline != Baseline():
             self.pane.say([(said, "active")])
         else:
-            slots = self.pane.sheet.slots if self.pane.sheet else ()
+            # The usual baseline gives way to what hides rows.
+            slots = self.pane.sheet.slots if self.pane.sheet and not self.pane.state.hides_rows else ()
             self.pane.say([(said, "dim")] if any(slot.name == CHANGE.name for slot in slots) else [])
 
     def _cursor_metric(self) -> Column | None:

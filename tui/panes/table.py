@@ -271,7 +271,11 @@ class TablePane(Vertical):
 
     def _lay_out(self, view: View, *, to_top: bool = False) -> None:
         sheet = self.sheet = Sheet(view, self.table.room, self.state.choice)
-        if sheet.slots and self.table.cursor_key not in {slot.name for slot in sheet.slots}:
+        # The first rows may have no figures yet, and the cursor belongs on the main one once they do.
+        is_kept = self.table.column_was_chosen and any(
+            slot.name == self.table.cursor_key for slot in sheet.slots
+        )
+        if sheet.slots and not is_kept:
             self.table.cursor_key = sheet.main_column
         self.table.show(sheet, to_top=to_top)
         self._describe()
@@ -291,10 +295,12 @@ class TablePane(Vertical):
         if self.sheet is None:
             return
         view, state = self.sheet.view, self.state
-        summary = state.summary(view, len(self.table.marks))
         said = separated([*state.what_hides_rows(), *self._lead])
-        room = self.app.size.width - 2 - width_of([*said, *summary])
-        fitting = (tabs for tabs in self._tab_forms if sum(width_of(tab.label) + 3 for tab in tabs) <= room)
+        room = self.app.size.width - 2 - width_of(said)
+        widths = [sum(width_of(tab.label) + 3 for tab in tabs) for tabs in self._tab_forms]
+        summary = state.summary(view, len(self.table.marks), room - min(widths))
+        room -= width_of(summary)
+        fitting = (tabs for tabs, width in zip(self._tab_forms, widths, strict=True) if width <= room)
         self._toolbar.show_tabs(next(fitting, self._tab_forms[-1]), self._current_tab, said, summary)
         if state.error:
             self._context_line.show([(f"✗ {state.error}", "bad")])

@@ -81,14 +81,14 @@ class TableState:
             said.append("only failures and warnings")
         return [(text, "active") for text in said]
 
-    def summary(self, view: View, marks: int) -> list[Toned]:
+    def summary(self, view: View, marks: int, room: int) -> list[Toned]:
+        """How the rows are arranged is said only if there is room."""
         total = self.total(view)
         if not total:
             return []
         count = plural(total, "row") if len(view.rows) == total else f"{len(view.rows):,} of {total:,}"
+        brief = joined(" · ", marks and f"{marks:,} marked", count)
         # Groups go by their latest run, so the best figure of all need not be on top.
-        merged = "merged, by latest run" if self.query.sort and view.frame.holds_results else "merged"
-        said = joined(
-            " · ", marks and f"{marks:,} marked", count, view.merged and merged, self.choice.wide and "wide"
-        )
-        return [(said, "dim")]
+        merged = "groups by latest run" if self.query.sort and view.frame.holds_results else "merged"
+        whole = joined(" · ", brief, view.merged and merged, self.choice.wide and "wide")
+        return [(whole if len(whole) <= room else brief, "dim")]
