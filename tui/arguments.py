@@ -117,7 +117,7 @@ def _report_flags(parser: _Parser) -> None:
     only = parser.add_mutually_exclusive_group()
     only.add_argument("--perf", action="store_true", help="results only")
     only.add_argument("--runs", action="store_true", help="runs only")
-    parser.add_argument("--format", choices=_FORMATS, default="table")
+    _add_format(parser)
     parser.add_argument(
         "-o", "--output-dir", metavar="DIR", help="also save a .csv and a .txt, as lemonade does"
     )
@@ -130,7 +130,7 @@ def _qa_flags(parser: _Parser) -> None:
         "paths", nargs="+", metavar="PATH", help="a folder or file; NAME=PATH names its source"
     )
     parser.add_argument("--baseline", metavar="PATH", help="say what changed since these runs")
-    parser.add_argument("--format", choices=(*_FORMATS, "junit"), default="table")
+    _add_format(parser, "junit")
     parser.add_argument("--matrix", metavar="DOWN,ACROSS", help="the two labels to lay the checks out by")
     _add_query_flags(parser.add_argument_group("view"))
     _add_reading_flags(parser)
@@ -139,7 +139,7 @@ def _qa_flags(parser: _Parser) -> None:
 def _compare_flags(parser: _Parser) -> None:
     parser.add_argument("base", metavar="BASE", help="a folder or file")
     parser.add_argument("new", metavar="NEW", help="the one to judge")
-    parser.add_argument("--format", choices=_FORMATS, default="table")
+    _add_format(parser)
     _add_threshold(parser)
     _add_query_flags(parser.add_argument_group("view"))
     _add_reading_flags(parser)
@@ -148,16 +148,20 @@ def _compare_flags(parser: _Parser) -> None:
 def _tensor_flags(parser: _Parser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a dump folder or file")
     parser.add_argument("--save", metavar="DIR", help="write each listed tensor there as .npy")
-    parser.add_argument("--format", choices=_FORMATS, default="table")
+    _add_format(parser)
     _add_query_flags(parser.add_argument_group("view"))
 
 
 def _diff_flags(parser: _Parser) -> None:
     parser.add_argument("golden", metavar="GOLDEN", help="the run or tensor that is right")
     parser.add_argument("new", metavar="NEW", help="the one to check")
-    parser.add_argument("--format", choices=_FORMATS, default="table")
+    _add_format(parser)
     _add_rule_flags(parser)
     _add_query_flags(parser.add_argument_group("view"))
+
+
+def _add_format(parser: _Parser, *more: str) -> None:
+    parser.add_argument("--format", choices=(*_FORMATS, *more), default="table")
 
 
 def _add_threshold(parser: "argparse._ActionsContainer") -> None:

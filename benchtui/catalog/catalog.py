@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from benchtui.catalog import rows
 from benchtui.catalog.dumps import DumpStore
-from benchtui.catalog.frame import Frame
+from benchtui.catalog.frame import Frame, Indices
 from benchtui.catalog.liveness import Liveness
 from benchtui.catalog.store import Row, Store
 from benchtui.catalog.units import PieceId, Units
@@ -31,6 +31,10 @@ class Snapshot:
     runs_by_id: Mapping[str, Run]
     running: tuple[Run, ...]
     problems: tuple[Problem, ...]
+
+    def runs_of(self, frame: Frame, rows: Indices) -> list[Run]:
+        """Each once, in the order of the rows."""
+        return [self.runs_by_id[str(run)] for run in dict.fromkeys(frame.values("run", rows)) if run]
 
 
 class Origin(NamedTuple):
@@ -77,7 +81,6 @@ class Catalog:
         self._open: dict[str, _Open] = {}
         self._problems: dict[str, str] = {}
         self._snapshot: Snapshot | None = None
-        self._snapshot_tables: dict[str, Any] = {}
 
     def apply(self, path: str, origin: Origin, update: Update) -> None:
         with self._lock:
@@ -143,12 +146,12 @@ class Catalog:
                 "tensors": self._dumps.frame(),
                 "problems": tuple(Problem(*entry) for entry in sorted(self._problems.items())),
             }
-            if self._snapshot is None or tables != self._snapshot_tables:
-                self._snapshot_tables = tables
-                self._snapshot = Snapshot(
-                    **self._snapshot_tables, runs_by_id=self._frozen_runs(), running=self._running()
+            last = self._snapshot
+            if last is None or any(getattr(last, name) != table for name, table in tables.items()):
+                last = self._snapshot = Snapshot(
+                    **tables, runs_by_id=self._frozen_runs(), running=self._running()
                 )
-            return self._snapshot
+            return last
 
     def _running(self) -> tuple[Run, ...]:
         shown = (self._runs_by_id[run_id] for run_id in self._open)

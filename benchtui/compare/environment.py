@@ -13,9 +13,8 @@ def environment_differences(
     base: Selection, new: Selection, tables: Sequence[Paired]
 ) -> dict[str, tuple[str, str]]:
     """By name: what the base had, and what the new side has."""
-    shared = [(table, (table.base_heads >= 0) & (table.new_heads >= 0)) for table in tables]
-    before = _facts(base, [(table.base, table.base_heads[both]) for table, both in shared])
-    after = _facts(new, [(table.new, table.new_heads[both]) for table, both in shared])
+    before = _facts(base, [(table.base, table.base_heads[table.on_both_sides]) for table in tables])
+    after = _facts(new, [(table.new, table.new_heads[table.on_both_sides]) for table in tables])
     pairs = {name: (before.get(name, ""), after.get(name, "")) for name in before | after}
     return {name: (old, now) for name, (old, now) in pairs.items() if old != now}
 
@@ -23,7 +22,7 @@ def environment_differences(
 def changed_outputs(table: Paired) -> Iterator[str]:
     """Where equal inputs must give equal outputs, and did not."""
     base, new = table.base, table.new
-    both = (table.base_heads >= 0) & (table.new_heads >= 0)
+    both = table.on_both_sides
     for column in (column for column in new.columns.values() if column.determined_by):
         for old, row in zip(table.base_heads[both], table.new_heads[both], strict=True):
             given = new.text(column.determined_by, row)

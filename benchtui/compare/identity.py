@@ -5,13 +5,19 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask
-from benchtui.model import Role, Status
+from benchtui.model import Column, Role, Status
 from benchtui.tables.view import key_hashes
 
 
 def with_role(role: Role, *frames: Frame, without: Collection[str] = ()) -> list[str]:
     names = {name for frame in frames for name, column in frame.columns.items() if column.role is role}
     return sorted(names - {*without})
+
+
+def key_columns(frame: Frame, without: str | None = None) -> list[Column]:
+    """What was measured and the source, in the table's order."""
+    columns = (column for column in frame.columns.values() if column.name != without)
+    return [column for column in columns if column.role is Role.IDENTITY or column.name == "source"]
 
 
 def occurrences(keys: Ids) -> Indices:

@@ -9,6 +9,7 @@ import numpy as np
 from benchtui.catalog.frame import Frame, Indices
 from benchtui.catalog.store import Row, Store
 from benchtui.compare.evidence import usable
+from benchtui.compare.identity import key_columns
 from benchtui.model import Column, Kind, Metric, Role, Table
 from benchtui.tables.shortening import shorten_name
 from benchtui.tables.view import key_hashes, newest_first, varies
@@ -31,7 +32,7 @@ def pivot_choices(frame: Frame, rows: Indices) -> list[Column]:
 def rows_with_a_ratio(frame: Frame, rows: Indices, label: str) -> int:
     """How many rows of a pivot on this label would hold more than one figure."""
     rows = rows[frame.filled(label, rows)]
-    names = [column.name for column in _keys(frame, label)]
+    names = [column.name for column in key_columns(frame, without=label)]
     cells = np.unique(key_hashes(frame, rows, [*names, label]), return_index=True)[1]
     return int((np.unique(key_hashes(frame, rows[cells], names), return_counts=True)[1] > 1).sum())
 
@@ -44,7 +45,7 @@ def pivot(
     words = [frame.vocabulary(label).usual(str(value)) for value in frame.values(label, rows)]
     values = [*dict.fromkeys(words[at] for at in np.argsort(frame.ranks(label, rows), kind="stable"))]
     shown = sorted(values, key=lambda value: value != first)[:MOST_VALUES]
-    keys = _keys(frame, label)
+    keys = key_columns(frame, without=label)
     names = [column.name for column in keys]
     places = [shown.index(word) if word in shown else None for word in words]
     # A bare number would read as a quantity of the metric's unit.
@@ -55,11 +56,6 @@ def pivot(
     merge_keys = tuple(name for name in frame.table.merge_keys if name in names)
     table = Table(f"{frame.table.name}-by-{label}", columns, merge_keys)
     return Store.frame_of(table, _rows(frame, rows, places, names, metric)), values
-
-
-def _keys(frame: Frame, label: str) -> list[Column]:
-    columns = (column for column in frame.columns.values() if column.name != label)
-    return [column for column in columns if column.role is Role.IDENTITY or column.name == "source"]
 
 
 def _ranked(frame: Frame, rows: Indices, keys: Sequence[Column]) -> list[Column]:

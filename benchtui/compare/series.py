@@ -25,7 +25,7 @@ def x_choices(frame: Frame, rows: Indices, metric: str) -> list[Column]:
     rows = rows[usable(frame, metric, rows)]
     labels = [c for c in frame.columns.values() if c.role is Role.IDENTITY and c.kind is Kind.NUMBER]
     choices = [c for c in labels if varies(frame, rows[frame.filled(c.name, rows)], c.name)]
-    keys = identity.series_keys(frame, rows, _names(frame))
+    keys = identity.series_keys(frame, rows, [column.name for column in identity.key_columns(frame)])
     has_repeats = len(np.unique(keys)) < len(keys)
     return [frame.columns[TIME], *choices] if has_repeats else choices
 
@@ -38,7 +38,7 @@ def find_series(
     Against a label, each point is the latest figure. With no `x`, each series is its latest figure alone.
     """
     rows = rows[usable(frame, metric, rows) & (frame.filled(x, rows) if x else True)]
-    names = [name for name in _names(frame) if name != x]
+    names = [column.name for column in identity.key_columns(frame, without=x)]
     keys = key_hashes(frame, rows, names)
     starts = np.sort(np.unique(keys, return_index=True)[1])
     own = keys[rows == first].tolist()
@@ -60,12 +60,6 @@ def _points(frame: Frame, members: Indices, x: str | None) -> Indices:
     if x == TIME:
         return members[::-1]
     return members[np.unique(frame.numbers(x, members), return_index=True)[1]]
-
-
-def _names(frame: Frame) -> list[str]:
-    return [
-        name for name, column in frame.columns.items() if column.role is Role.IDENTITY or name == "source"
-    ]
 
 
 def _title(frame: Frame, row: int, names: Sequence[str]) -> str:

@@ -55,6 +55,10 @@ class Paired:
     labels: list[dict[str, Label]]
 
     @property
+    def on_both_sides(self) -> Mask:
+        return (self.base_heads >= 0) & (self.new_heads >= 0)
+
+    @property
     def base(self) -> Frame:
         return self.comparisons.base.frame
 

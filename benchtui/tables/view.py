@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask, Numbers
+from benchtui.model import Column
 from benchtui.tables.faults import faults
 from benchtui.tables.matching import matching_rows
 from benchtui.tables.query import Query, Sort
@@ -29,6 +30,10 @@ class View:
     @property
     def merged(self) -> bool:
         return bool(self.query.group)
+
+    @property
+    def filled_metrics(self) -> list[Column]:
+        return [column for column in self.frame.metrics if self.frame.filled(column.name, self.rows).any()]
 
     def group_rows(self, group: int) -> Indices:
         return self.rows[self.starts[group] : self.starts[group + 1]]

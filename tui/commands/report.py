@@ -33,7 +33,7 @@ class _Report:
     arguments: Namespace
 
     def listed_runs(self) -> list[Run]:
-        return [self.snapshot.runs_by_id[str(run)] for run in self.runs.frame.values("run", self.runs.rows)]
+        return self.snapshot.runs_of(self.runs.frame, self.runs.rows)
 
     def sections(self) -> list[tuple[str, View]]:
         runs = [] if self.arguments.perf else [("Runs", self.runs)]

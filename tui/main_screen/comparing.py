@@ -5,7 +5,6 @@ from typing import Any
 
 from textual.app import App
 
-from benchtui.catalog.frame import Frame, Indices
 from benchtui.catalog.live import LiveState
 from benchtui.model import Run
 from benchtui.tables import tensor_rows
@@ -30,7 +29,7 @@ def open_comparison(app: App[Any], state: LiveState, pane: TablePane, request: V
         app.notify("No rows are in view to compare.")
         return
     frame, chosen = sheet.view.frame, sheet.view.rows[pane.table.chosen_rows]
-    marked, listed = _runs_of(state, frame, chosen), _runs_of(state, frame, sheet.view.rows)
+    marked, listed = state.snapshot.runs_of(frame, chosen), state.snapshot.runs_of(frame, sheet.view.rows)
     if "_handle" in frame.arrays and pane.table.marks and len(chosen) == 2:
         golden, candidate = tensor_rows.entries(frame, chosen)
         pair = Pair(candidate.operator.name + candidate.tensor.slot, golden, candidate)
@@ -41,7 +40,7 @@ def open_comparison(app: App[Any], state: LiveState, pane: TablePane, request: V
         app.push_screen(
             CompareScreen(state, [_whole_root(state, 0), _whole_root(state, 1)], request.threshold)
         )
-    elif marked and (others := _comparable(state, marked[0], _runs_of(state, frame, frame.rows))):
+    elif marked and (others := _comparable(state, marked[0], state.snapshot.runs_of(frame, frame.rows))):
 
         def picked(other: str | None) -> None:
             if other:
@@ -50,10 +49,6 @@ def open_comparison(app: App[Any], state: LiveState, pane: TablePane, request: V
         app.push_screen(pick_run("Compare this run with", others, like=marked[0]), picked)
     else:
         app.notify("A comparison needs two runs of one format.")
-
-
-def _runs_of(state: LiveState, frame: Frame, rows: Indices) -> list[Run]:
-    return [state.snapshot.runs_by_id[str(run)] for run in dict.fromkeys(frame.values("run", rows)) if run]
 
 
 def _with_tensors(state: LiveState) -> set[object]:

@@ -164,9 +164,7 @@ class QaTab(MainTab):
                 self._baseline = run_id or None
                 self.show(self._state)
 
-        runs = [
-            snapshot.runs_by_id[str(run)] for run in set(snapshot.checks.values("run", snapshot.checks.rows))
-        ]
+        runs = snapshot.runs_of(snapshot.checks, snapshot.checks.rows)
         self.app.push_screen(
             pick_run("Compare verdicts with", runs, "each check's last known verdict"), chosen
         )

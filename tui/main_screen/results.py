@@ -177,8 +177,7 @@ class ResultsTab(MainTab):
         """The one under the cursor, or else the table's main one."""
         if self.pane.cursor_row is None:
             return None
-        frame, rows = self._view().frame, self._view().rows
-        metrics = [column for column in frame.metrics if frame.filled(column.name, rows).any()]
+        metrics = self._view().filled_metrics
         return max(metrics, key=lambda c: (c.name == self.pane.table.cursor_key, c.importance), default=None)
 
     def _follow_request(self, state: LiveState) -> None:

@@ -31,7 +31,7 @@ def render(view: View, snapshot: Snapshot, kind: str) -> str:
         return export.as_csv([view], name_tables=is_results)
     if not is_results and frame.table is not snapshot.runs.table:
         return export.as_json({frame.table.name: export.plain_records(view)}, snapshot.problems)
-    runs = [snapshot.runs_by_id[str(run)] for run in dict.fromkeys(frame.values("run", view.rows))]
+    runs = snapshot.runs_of(frame, view.rows)
     results = export.result_records([view] if is_results else [])
     return export.as_json({"runs": [*map(export.run_record, runs)], "results": results}, snapshot.problems)
 

@@ -61,8 +61,7 @@ class PlotScreen(LiveScreen):
         self._canvas.redraw()
 
     def action_next_metric(self) -> None:
-        frame, rows = self._view().frame, self._view().rows
-        metrics = [column for column in frame.metrics if frame.filled(column.name, rows).any()]
+        metrics = self._view().filled_metrics
         names = [column.name for column in metrics]
         if self._metric.name in names:
             self._metric = metrics[(names.index(self._metric.name) + 1) % len(metrics)]

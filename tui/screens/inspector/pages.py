@@ -56,12 +56,12 @@ class GridPage(Page):
         self.page_rows = 1
         self.under_cursor: list[str] = []
         self._lines: list[Line] = []
-        self._in_view = range(0), range(0)
+        self._shown = range(0), range(0)
         self._margin, self._cell = 0, 1
 
     def steps_to(self, plane: Plane, x: int, y: int) -> tuple[int, int]:
         """From the cursor to the value that is drawn at this point, down and across."""
-        rows, cols = self._in_view
+        rows, cols = self._shown
         row = y % (len(rows) + 1) - 1  # Each panel has a line of headings.
         column = (x - self._margin) // self._cell if plane.across is not None else 0
         if row < 0 or not 0 <= column < len(cols):
@@ -74,9 +74,9 @@ class GridPage(Page):
         # Columns of numbers sit side by side; planes one above the other.
         stacked = plane.across is not None
         self.page_rows = max(height // (len(panels) if stacked else 1) - 1, 1)
-        rows = _in_view(plane, plane.down, self._in_view[0].start, self.page_rows)
-        cols = _in_view(plane, plane.across, self._in_view[1].start, max((width - margin) // cell, 1))
-        self._in_view, self._margin, self._cell = (rows, cols), margin, cell
+        rows = _in_view(plane, plane.down, self._shown[0].start, self.page_rows)
+        cols = _in_view(plane, plane.across, self._shown[1].start, max((width - margin) // cell, 1))
+        self._shown, self._margin, self._cell = (rows, cols), margin, cell
         key = str(plane), plane.down, rows, cols
         patches = self._arrays(
             key, lambda _: [read_patch(panel.values, plane, rows, cols) for panel in panels]
