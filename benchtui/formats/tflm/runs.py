@@ -15,6 +15,7 @@ from benchtui.formats.tflm.outcome import outcome_of
 from benchtui.formats.tflm.printouts import unsigned
 from benchtui.formats.tflm.timing import Timing, timings, warnings_of
 from benchtui.model import Check, Label, Metric, Result, Run
+from benchtui.text import joined
 
 FORMAT_NAME = "tflm"
 CHECK_NAME = "runs through"
@@ -83,7 +84,7 @@ class RunMaker:
         shared_labels, shared_metrics = self._shared_labels(boot), _memory(boot)
         memory_warning = boot.memory_warning
         if not measured:
-            note = _joined(trouble, memory_warning) or ("" if shared_metrics else "nothing was measured")
+            note = joined("; ", trouble, memory_warning) or ("" if shared_metrics else "nothing was measured")
             yield Result(
                 self._table, shared_labels, shared_metrics, note, placeholder=not shared_metrics, key="1"
             )
@@ -98,7 +99,9 @@ class RunMaker:
                 labels["inference"] = boot.earlier_inferences + number
             if not is_named:
                 labels["fingerprint"] = _fingerprint(_operators(inference), boot.inferences[0].input_crcs)
-            note = _joined(trouble if number == len(measured) else None, *timing.warnings, memory_warning)
+            note = joined(
+                "; ", trouble if number == len(measured) else None, *timing.warnings, memory_warning
+            )
             metrics = {**self._durations(inference, timing), **shared_metrics}
             is_empty = not (metrics or inference.views or inference.case)
             yield Result(self._table, labels, metrics, note, placeholder=is_empty, key=str(number))
@@ -116,10 +119,6 @@ class RunMaker:
         if inference.decompression:
             metrics["decompression"] = Metric(sum(ticks for _, ticks in inference.decompression))
         return metrics
-
-
-def _joined(*notes: str | None) -> str:
-    return "; ".join(filter(None, notes))
 
 
 def _context(boot: Boot) -> dict[str, Label]:
