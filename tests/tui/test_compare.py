@@ -369,3 +369,22 @@ async def test_a_narrow_pivot_with_many_labels_still_shows_its_figures():
         await user.press("v")
         await user.press(*"j" * user.app.screen._keys.index("backend"), "enter")
         await user.sees("HIP ms", "HOST ms", "÷ HIP")
+
+
+async def test_an_empty_table_is_not_said_to_be_searched_for_regressions(tmp_path):
+    async with opened(tmp_path) as user:
+        await user.press("1", "f")
+        await user.sees("only failures and warnings")
+        await user.loses("looking for regressions")
+
+
+async def test_the_search_for_regressions_ends_when_judging_fails(tmp_path, monkeypatch):
+    def fail(*_):
+        raise MemoryError("out of memory")
+
+    monkeypatch.setattr(Changes, "__init__", fail)
+    write_build(tmp_path, "alpha")
+    async with opened(tmp_path) as user:
+        await user.press("1", "f")
+        await user.sees("only failures and warnings", "No verdicts: out of memory")
+        await user.loses("looking for regressions")

@@ -51,6 +51,7 @@ class ResultsTab(MainTab):
         self._was_chosen = False
         self._baseline = Baseline()
         self._changes: dict[str, Changes] = {}
+        self._answered: set[str] = set()  # The tables whose judging has ended, with verdicts or without.
         self._judged: tuple[Frame, Baseline] | None = None
         self._shown: tuple[Frame, Frame] | None = None
         self._work = Latest(self, delay=AFTER_THE_FRAME)
@@ -164,7 +165,8 @@ class ResultsTab(MainTab):
 
     def _say_baseline(self) -> None:
         said = printable(f"vs {self._baseline.title}")
-        if self.pane.state.query.only_faults and self._current not in self._changes:
+        has_rows = self._current in self._present()
+        if self.pane.state.query.only_faults and has_rows and self._current not in self._answered:
             self.pane.say([("looking for regressions…", "warn")])
         elif self._baseline != Baseline():
             self.pane.say([(said, "active")])
@@ -200,8 +202,10 @@ class ResultsTab(MainTab):
         self._judged = frame, baseline
 
         def arrived(changes: Changes | Exception) -> None:
+            self._answered.add(name)
             if isinstance(changes, Exception):
                 self.notify(printable(f"No verdicts: {changes}"), severity="warning", markup=False)
+                self._say_baseline()
                 return
             self._changes[name] = changes
             if name == self._current:
