@@ -14,11 +14,9 @@ from benchmarks import harness
 from benchmarks.harness import Figure
 from benchtui.catalog.catalog import Catalog
 from benchtui.catalog.ingest import Ingest
-from benchtui.catalog.ownership import Ownership
 from benchtui.demo import rpp, tflm
 from benchtui.formats import all_formats
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import Watcher
 
 _MEGABYTE = 1_000_000
 # Both time themselves, so that starting Python counts for neither.
@@ -63,9 +61,9 @@ def _write(path: Path, text: str, size: int) -> str:
 
 def _one_more_line(path: str, text: str) -> float:
     """From noticing the change to a new snapshot, over the lines of one more run."""
-    catalog = Catalog(all_formats(), live=True)
-    ingest = Ingest(Root(path), 0, catalog, Ownership(1))
-    watcher = Watcher(Root(path), ingest, ingest.skip_folder, poll=1e-9)
+    catalog = Catalog(all_formats(), [Root(path)], live=True)
+    (ingest,) = Ingest.of_each_root(catalog)
+    watcher = ingest.watcher(poll=1e-9)
     while not watcher.first_walk_done:
         watcher.step()
     times = []

@@ -6,7 +6,6 @@ unchanged builds; then alarms are counted there too, beside those of a plain 5% 
 
 import sys
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,9 +13,10 @@ from benchtui.catalog.frame import Frame
 from benchtui.catalog.once import read_once
 from benchtui.catalog.store import Store
 from benchtui.compare.baselines import Baseline
-from benchtui.compare.changes import Changes
+from benchtui.compare.changes import ChangeColumn
 from benchtui.compare.sides import changes_of, pair_frames
-from benchtui.compare.verdicts import Outcome
+from benchtui.compare.verdicts import ChangeVerdict
+from benchtui.fields import Field
 from benchtui.model import Better, Column, Kind, Metric, Role, Table
 from benchtui.watch.roots import Root
 
@@ -41,7 +41,7 @@ def _side(rng: np.random.Generator, means: list[float], count: int, evidence: st
         else:
             samples = tuple(values.tolist()) if evidence == "samples" else None
             metric = metric._replace(sd=float(values.std(ddof=1)), samples=samples)
-        rows.append({"_id": case, "case": case, "time": tuple(metric)})
+        rows.append({Field.ID: case, "case": case, "time": tuple(metric)})
     return Store.frame_of(_TABLE, rows)
 
 
@@ -54,29 +54,28 @@ def rates(count: int, evidence: str, trials: int, noise: float = NOISE) -> tuple
             _side(rng, [first] + [1.0] * (ROWS - 1), count, evidence, noise) for first in (1, 1, 1 + SLOWDOWN)
         )
         unchanged, changed = (changes_of([pair_frames(base, new)], None) for new in (same, slower))
-        alarms += any(change.judgement.outcome in (Outcome.WORSE, Outcome.BETTER) for change in unchanged)
-        catches += any(c.labels["case"] == 0 and c.judgement.outcome is Outcome.WORSE for c in changed)
+        alarms += any(
+            change.judgement.verdict in (ChangeVerdict.WORSE, ChangeVerdict.BETTER) for change in unchanged
+        )
+        catches += any(c.labels["case"] == 0 and c.judgement.verdict is ChangeVerdict.WORSE for c in changed)
     return alarms / trials, catches / trials
 
 
 def count_real_alarms(folder: str) -> None:
-    """Each row against the previous run of the same fork."""
+    """Each row against the run before it, as the Change column pairs them."""
     frame = read_once([Root(folder)])[0].results["lemonade-bench"]
     counts: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(3, np.intp))
-    for fork in {*frame.values("fork_id", frame.rows)}:
-        own = frame.rows[[value == fork for value in frame.values("fork_id", frame.rows)]]
-        changes = Changes(replace(frame, rows=own), Baseline())
-        for batch, verdicts in changes.verdicts(np.arange(len(changes.lineage.rows))):
-            sides = changes.lineage.rows[batch], changes.lineage.base_rows[batch]
-            same_build = frame.codes("fork_version", sides[0]) == frame.codes("fork_version", sides[1])
-            found = next(found for found in verdicts if found.column.name == "tps")
-            for name, chosen in (("the same build", same_build), ("another build", ~same_build)):
-                gain, alarm = (
-                    found.gain[chosen],
-                    np.isin(found.outcome[chosen], (Outcome.WORSE, Outcome.BETTER)),
-                )
-                counts[name] += np.isfinite(gain).sum(), alarm.sum(), (np.abs(gain) > 0.05).sum()
-    print("\n| Tokens/s against | Comparisons | Alarms | Alarms of a 5% rule |\n|---|---|---|---|")
+    changes = ChangeColumn(frame, Baseline())
+    lineage = changes.lineage
+    for batch, judged in changes.judgements(np.arange(len(lineage.points))):
+        new, base = (lineage.series.heads[points[batch]] for points in (lineage.points, lineage.bases))
+        same_build = frame.codes("fork_version", new) == frame.codes("fork_version", base)
+        found = next(found for found in judged if found.column.name == "tps")
+        alarms = np.isin(found.verdict, (ChangeVerdict.WORSE, ChangeVerdict.BETTER))
+        for name, chosen in (("the same build", same_build), ("another build", ~same_build)):
+            gain = found.gain[chosen]
+            counts[name] += np.isfinite(gain).sum(), alarms[chosen].sum(), (np.abs(gain) > 0.05).sum()
+    print("\n| Tokens/s against | Pairs | Alarms | Alarms of a 5% rule |\n|---|---|---|---|")
     for name, row in sorted(counts.items(), reverse=True):
         print(f"| {name} | {' | '.join(map(str, row))} |")
 

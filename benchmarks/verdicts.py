@@ -12,7 +12,7 @@ from benchmarks.harness import Figure
 from benchmarks.lemonade_cache import write_cache
 from benchtui.catalog.once import read_once
 from benchtui.compare.baselines import Baseline
-from benchtui.compare.changes import Changes
+from benchtui.compare.changes import ChangeColumn
 from benchtui.formats import all_formats
 from benchtui.formats.base import Options
 from benchtui.watch.roots import Root
@@ -28,7 +28,7 @@ def main() -> None:
         started = time.perf_counter()
         frame = read_once([Root(cache)], all_formats(Options(checks=False)))[0].results["lemonade"]
         reading = time.perf_counter() - started
-        Changes(frame, Baseline())
+        ChangeColumn(frame, Baseline())
         judging = time.perf_counter() - started - reading
     what, ratio = f"Verdicts for {len(frame):,} rows", f"{judging / reading:.2f}×"
     figure = Figure(

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from benchtui.catalog.frame import Frame
+from benchtui.catalog.frame import Frame, Indices
 from benchtui.catalog.once import read_once
+from benchtui.fields import Key
 from benchtui.formats import default_cache
 from benchtui.model import Kind, Problem
 from benchtui.tables.export import flat_columns, real_rows
@@ -33,13 +35,15 @@ class Loaded:
 
 def load_frames(paths: Sequence[str | os.PathLike[str]]) -> Loaded:
     snapshot, _ = read_once([Root.parse(os.fspath(path)) for path in paths or [default_cache()]])
-    tables = [_to_pandas(frame, table=name) for name, frame in snapshot.results.items()]
+    tables = _to_pandas(*snapshot.results.values())
+    for name, table in zip(snapshot.results, tables, strict=True):
+        table.insert(0, "table", [name] * len(table))
     filled = [table for table in tables if len(table)]
     rows, names = unique_names(snapshot.tensors)
     return Loaded(
-        runs=_to_pandas(snapshot.runs).rename(columns={"run": "id"}),
+        runs=_to_pandas(snapshot.runs)[0].rename(columns={"run": "id"}),
         results=pd.concat(filled, ignore_index=True) if filled else tables[0],
-        checks=_to_pandas(snapshot.checks).rename(columns={"check": "name", "name": "run_name"}),
+        checks=_to_pandas(snapshot.checks)[0].rename(columns={"check": "name", "name": "run_name"}),
         problems=pd.DataFrame(list(snapshot.problems), columns=list(Problem._fields)),
         tensors={
             name: LazyArray(entry.tensor)
@@ -48,15 +52,19 @@ def load_frames(paths: Sequence[str | os.PathLike[str]]) -> Loaded:
     )
 
 
-def _to_pandas(frame: Frame, **constants: str) -> pd.DataFrame:
-    rows = real_rows(frame, build_view(frame, Query(sort=oldest_first(frame.table))).rows)
-    data: dict[str, Any] = {name: [value] * len(rows) for name, value in constants.items()}
-    for heading, name in flat_columns(frame, rows, keep_empty=True).items():
-        column = frame.columns.get(name)
-        if name in frame.vocabularies or (column is not None and column.kind is Kind.TEXT):
-            data[heading] = frame.values(name, rows)
-        elif column is not None and column.kind is Kind.TIME:
-            data[heading] = pd.to_datetime(frame.numbers(name, rows), unit="s", utc=True).round("us")
-        else:
-            data[heading] = frame.numbers(name, rows)
-    return pd.DataFrame(data)
+def _to_pandas(*frames: Frame) -> list[pd.DataFrame]:
+    views = [build_view(frame, Query(sort=oldest_first(frame.table))) for frame in frames]
+    views = [view.only(np.isin(view.rows, real_rows(view.frame, view.rows))) for view in views]
+    return [
+        pd.DataFrame({heading: _array(view.frame, key, view.rows) for heading, key in columns.items()})
+        for view, columns in zip(views, flat_columns(views, keep_empty=True), strict=True)
+    ]
+
+
+def _array(frame: Frame, key: Key, rows: Indices) -> Any:
+    column = frame.column(key)
+    if key in frame.vocabularies or (column is not None and column.kind is Kind.TEXT):
+        return frame.values(key, rows)
+    if column is not None and column.kind is Kind.TIME:
+        return pd.to_datetime(frame.numbers(key, rows), unit="s", utc=True).round("us")
+    return frame.numbers(key, rows)

@@ -1,13 +1,12 @@
 """A log of any size, read a screenful at a time. A place in it is the offset at which a line starts."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from io import BufferedReader
 from typing import NamedTuple
 
 import webencodings
 
+from benchtui.files import Location, OpenFile
 from benchtui.text import printable_with_colours, strip_escapes
 
 _LONGEST_LINE_BYTES = 16 * 1024
@@ -28,9 +27,9 @@ class Page(NamedTuple):
 
 
 class _Open:
-    def __init__(self, stream: BufferedReader) -> None:
+    def __init__(self, stream: OpenFile) -> None:
         self._stream = stream
-        self.size = os.fstat(stream.fileno()).st_size
+        self.size = stream.stamp().size
         self._codec = webencodings.decode(stream.read(4), webencodings.UTF8)[1].codec_info
         self.newline = self._codec.encode("\n")[0]
 
@@ -63,8 +62,8 @@ class _Open:
 class LogFile:
     """Opens the path afresh for each call, so it follows a log that is truncated or replaced."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, location: Location) -> None:
+        self._location = location
 
     def page(self, place: int | None, height: int, shift: int = 0) -> Page:
         """`height` lines from `shift` lines after a place, or the last ones. It never runs past the end."""
@@ -127,7 +126,7 @@ class LogFile:
 
     @contextmanager
     def _open(self) -> Iterator[_Open]:
-        with open(self.path, "rb") as stream:
+        with self._location.open() as stream:
             yield _Open(stream)
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from enum import IntEnum, StrEnum
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from benchtui.fields import Key
 
 if TYPE_CHECKING:
     from benchtui.tensors.handles import Operator, Tensor
@@ -30,10 +32,47 @@ class Verdict(StrEnum):
 
 
 class Role(StrEnum):
+    """What a column means for pairing. Rows with equal identity and place are one series."""
+
     IDENTITY = "identity"  # what was measured
-    ENVIRONMENT = "environment"  # where, and with what
+    PLACE = "place"  # where, or on which line of development
+    VERSION = "version"  # with what; it is what changes along a series
     INFO = "info"  # only shown
     METRIC = "metric"
+
+
+class Tier(IntEnum):
+    """The importances that mean more than an order. Any number between them is a plain rank."""
+
+    HIDDEN = 0  # shown only in a wide table, or when asked for
+    NOTABLE = 44  # from here up, said under the table when there is no room in it
+    PROTECTED = 95  # from here up, kept though every row says the same
+    ALWAYS = 100  # shown even without room
+
+
+class Tone(StrEnum):
+    """What a text means, which gives it its colour."""
+
+    PLAIN = ""
+    GOOD = "good"
+    BAD = "bad"
+    WARN = "warn"
+    ACTIVE = "active"
+    DIM = "dim"
+
+
+class Phrase(NamedTuple):
+    """A stored value in words."""
+
+    text: str
+    tone: Tone = Tone.PLAIN
+    briefer: tuple[str, ...] = ()
+    """Ever shorter forms, for a narrow column."""
+
+
+def tag(tones: Mapping[str, Tone], otherwise: Tone = Tone.DIM) -> Callable[[str], Phrase]:
+    """The wording of a column that holds one of a few words."""
+    return lambda word: Phrase(word, tones.get(word, otherwise))
 
 
 class Kind(StrEnum):
@@ -51,7 +90,7 @@ class Look(StrEnum):
     PATH = "path"
     PROSE = "prose"
     STATE = "state"  # a status or a verdict, shown with its mark
-    TAG = "tag"  # a word or two, coloured by the last
+    TAG = "tag"  # a word or two
     CHANGE = "change"  # a figure and its verdict
     STAGES = "stages"
 
@@ -73,7 +112,7 @@ class Column:
     """The unit on screen, where it differs: `GiB`, `ms`, or `auto` to go by the values."""
     better: Better | None = None
     importance: int = 50
-    """Up to 100. A narrow table drops low ones first; 0 is shown only when wide or asked for."""
+    """A narrow table drops the columns with the lowest first. See `Tier`."""
     aliases: tuple[str, ...] = ()
     """Other names that filters and flags accept."""
     synonyms: tuple[tuple[str, str], ...] = ()
@@ -96,16 +135,22 @@ class Column:
     determined_by: str = ""
     """Equal values in that column must give equal values in this one, as an input its checksum."""
     stands_in_for: tuple[str, ...] | None = None
-    """Where filled, it and these labels only tell files apart. Two single runs are paired without them."""
+    """Marks a label that only tells files apart, and names the labels that are then guesses too.
 
-    @property
-    def names_row(self) -> bool:
-        """It is what people call the row by, so it is never dropped."""
-        return self.importance == 100
+    A TFLM log that names no model gets a fingerprint, and its file's name as the model. When just two runs
+    are compared, such labels are ignored, so that `before.log` pairs with `after.log`.
+    """
+    may_not_repeat: bool = False
+    """A place that is ignored if no value of it comes again, as with the host names of a CI system."""
+    exported: bool = True
+    """False keeps it out of JSON, CSV and DataFrames."""
+    wording: Callable[[Any], Phrase] | None = None
+    """Turns a stored value, which may be a tuple, into its text."""
 
 
 LIST_SEPARATOR = "; "
-STAGE_SEPARATOR = "  "
+# No file's heading is given a name with a dot in it.
+HARDWARE, VERSIONS = "run.hardware", "run.versions"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -114,12 +159,16 @@ class Table:
 
     name: str
     columns: tuple[Column, ...]
-    merge_keys: tuple[str, ...] = ()
+    merge_keys: tuple[Key, ...] = ()
+    named_by: str = ""
+    """The column that people call a row by."""
+    main_metric: str = ""
+    """The figure that they look at first. If none is given, the first that has a direction."""
     shares_fate: bool = False
     """A run's rows are all in doubt when it fails. Otherwise each row that has figures stands by itself."""
     repeats_differ: bool = False
     """Rows of one run that look alike measure different things. They pair in order, and are never pooled."""
-    order: tuple[str, ...] = ()
+    order: tuple[Key, ...] = ()
     """What its rows are listed by, where that is not the newest run first."""
 
 
@@ -148,6 +197,10 @@ class Result:
     """Keeps a run that measured nothing in view. It is no result in JSON, CSV or DataFrames."""
     key: str | None = None
     """Tells the row from its run's others, where its identity labels change while the run is written."""
+    when: float | None = None
+    """The row's own time, if its file dates each row. Rows of a series with one time and version are pooled."""
+    warmup: bool = False
+    """A warm-up is shown, and never judged."""
 
 
 @dataclass(slots=True)
@@ -241,13 +294,19 @@ class Run:
     own_write: float | None = None
     """`last_write`, if the run's own clock shows that the run made it, and not someone copying files."""
     owner: str | None = None
-    """Names the process that runs it, as `Format.process_token` does."""
+    """Names the process that runs it, as `FindsProcesses.process_token` does."""
     detail: Callable[[], Sequence[Section]] = tuple
     """Reads what is too bulky to keep. Called when the run is opened, off the UI thread."""
     sequence: int = 0
     """Its place among the runs of one file, which orders runs that have the same time."""
     coverage: str = ""
     """One line on how much of what exists was checked."""
+    place: Mapping[str, Label] = field(default_factory=dict)
+    """Where it ran, by column: `HARDWARE` for the CPU and GPU models. All its rows and checks get these."""
+    place_unknown: bool = False
+    """It has not got as far as saying where it runs, so its blank place may be any."""
+    versions: Mapping[str, Label] = field(default_factory=dict)
+    """What it ran with, beyond the version columns of its table."""
     source: str = ""
     results: Sequence[Result] = ()
     checks: Sequence[Check] = ()

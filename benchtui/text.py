@@ -1,6 +1,7 @@
 """Bytes to text, and text from files made safe for a terminal."""
 
 import re
+from collections.abc import Iterable
 
 import webencodings
 
@@ -43,6 +44,17 @@ def printable_with_colours(line: str) -> str:
 def joined(separator: str, *parts: object) -> str:
     """The parts that are not empty, zero or None."""
     return separator.join(str(part) for part in parts if part)
+
+
+def unused_names(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
+    """A name for each that is not taken. One that is gains underscores, and the others stay as they are."""
+    chosen, taken = {name: name for name in names}, {*taken}
+    used = {*taken, *chosen}
+    for name in (name for name in chosen if name in taken):
+        while chosen[name] in used:
+            chosen[name] += "_"
+        used.add(chosen[name])
+    return chosen
 
 
 def plural(count: int, noun: str) -> str:

@@ -12,11 +12,11 @@ import yaml
 
 from benchtui.catalog.live import LiveCatalog
 from benchtui.catalog.once import read_once
+from benchtui.fields import Field
 from benchtui.tables.export import result_records
 from benchtui.tables.query import Query, oldest_first
 from benchtui.tables.view import build_view
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import Mode
 from tui.app import BenchApp
 
 CORPUS = (Path(__file__).parents[2] / "shared" / "corpus").resolve()
@@ -87,6 +87,11 @@ def results(snapshot, *, merge=True):
     return result_records(map(build_view, frames, queries))
 
 
+def key_name(key):
+    """`run`, `tps` or `tps.sd`."""
+    return "run" if key is Field.RUN else key if isinstance(key, str) else f"{key[0]}.{key[1].name.lower()}"
+
+
 def statuses(snapshot):
     return {run.name: run.status for run in snapshot.runs_by_id.values()}
 
@@ -100,7 +105,7 @@ def wait_for(condition):
 
 
 def settled(catalog):
-    return all(root.mode is not Mode.SCANNING for root in catalog.state.roots)
+    return catalog.state.is_settled
 
 
 @contextmanager
@@ -165,9 +170,9 @@ class Driver:
 
 
 @asynccontextmanager
-async def opened(*paths, size=(80, 24), poll=None, request=None, **options):
+async def opened(*paths, size=(80, 24), poll=None, settings=None, **options):
     catalog = LiveCatalog([Root.parse(str(path)) for path in paths], poll=poll)
-    app = BenchApp(catalog, request, **options)
+    app = BenchApp(catalog, settings, **options)
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
         await driver.until(lambda: settled(catalog) and app.main.state is catalog.state)

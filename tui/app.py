@@ -7,10 +7,9 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 from textual.app import App, SystemCommand
-from textual.binding import Binding, BindingType
 from textual.events import Event, Key
 from textual.filter import LineFilter
 from textual.message import Message
@@ -19,12 +18,13 @@ from textual.screen import Screen
 from benchtui.catalog.live import LiveCatalog
 from benchtui.tables.ascii import to_ascii
 from benchtui.tables.export import write_whole
+from benchtui.tables.settings import ViewSettings
+from benchtui.tensors.difference import Rule
+from tui.actions import Owner, bindings, working_actions
 from tui.main_screen.screen import MainScreen
-from tui.request import ViewRequest
 from tui.screens.base import LiveScreen
 from tui.screens.exporting import SaveAs
 from tui.screens.help import help_page
-from tui.screens.keys import described_keys
 from tui.terminal import has_hung_up
 from tui.theme import THEME
 from widgets.text_filter import TextFilter
@@ -47,18 +47,14 @@ class BenchApp(App[None]):
     ToastRack { dock: top; align: right top; margin: 0; overflow-y: hidden; }
     Toast { width: auto; max-width: 100%; margin: 0; padding: 0 1; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("question_mark", "help", "Help: keys and filters"),
-        Binding("Y", "save_copy", "Save what was last copied as a file…"),
-        Binding("q", "quit", "Quit"),
-        Binding("ctrl+c", "quit", priority=True),
-    ]
+    BINDINGS = bindings(Owner.APP)
 
     def __init__(
         self,
         catalog: LiveCatalog,
-        request: ViewRequest | None = None,
+        settings: ViewSettings | None = None,
         *,
+        rule: Rule | None = None,
         ascii_only: bool = False,
         bell: bool = False,
         caption: str | None = None,
@@ -71,7 +67,7 @@ class BenchApp(App[None]):
             self.theme = THEME.name
         self.animation_level = "none"
         self.catalog = catalog
-        self.main = MainScreen(catalog.state, request or ViewRequest(), catalog.formats, caption, bell=bell)
+        self.main = MainScreen(catalog.state, settings or ViewSettings(), rule or Rule(), caption, bell=bell)
         self._is_resting = False
         self._cost = self._last_update = self._last_key = 0.0
 
@@ -82,9 +78,10 @@ class BenchApp(App[None]):
         return [*super().get_line_filters(), *self._extra_filters]
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for node, binding, _, _ in described_keys(screen):
-            keys = f"key: {self.get_key_display(binding)}"
-            yield SystemCommand(binding.description, keys, partial(self.run_action, binding.action, node))
+        for action, node in working_actions(screen):
+            if action.description:
+                run = partial(self.run_action, action.name, node)
+                yield SystemCommand(action.description, f"key: {action.shown_key}", run)
         yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
 
     def on_mount(self) -> None:

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
-from tui.errors import UsageError
+from benchtui.errors import UsageError
 
 _FORMATS = ("table", "json", "csv", "markdown")
 # Their values may start with a minus sign, which argparse would take for a flag.
@@ -66,6 +66,7 @@ def _parser(name: str) -> _Parser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.add_flags(parser)
+    parser.add_argument("--debug", metavar="FILE", help="log the traceback of every error that is caught")
     return parser
 
 

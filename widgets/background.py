@@ -1,5 +1,6 @@
 """Work that reads files, away from the UI thread."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -21,6 +22,8 @@ def in_background(owner: MessagePump, work: Callable[[], T], done: Callable[[T |
         try:
             outcome = work()
         except Exception as error:
+            if not isinstance(error, _CancelledError):
+                logging.getLogger(__name__).exception("background work failed")
             outcome = error
         try:
             owner.call_later(done, outcome)

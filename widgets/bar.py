@@ -1,11 +1,12 @@
 """One line of text with a left and a right side."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
 
 from textual import events
 from textual.content import Content
-from textual.keys import _character_to_key
 from textual.message import Message
 from textual.widget import Widget
 
@@ -73,43 +74,39 @@ class TabBar(Bar):
             self.post_message(self.Chosen(key))
 
 
-Hint = tuple[str, str]
-"""Keys as they are shown, with spaces between several, and what they do."""
-_KEY_NAMES = {"esc": "escape"}
+class Hint(NamedTuple):
+    key: str
+    text: str
+    """Neighbours with the same text share it."""
+    run: Callable[[], object]
 
 
 class KeyHints(Bar):
-    """Drops hints from the end as it narrows, but keeps the last two, which lead to help and out."""
+    """Follows its screen's bindings. It drops hints from the end as it narrows, but for help and quit."""
 
     DEFAULT_CSS = "KeyHints { dock: bottom; background: $panel; }"
 
-    def __init__(self, hints: Sequence[Hint] = ()) -> None:
+    def __init__(self, hints: Callable[[], Sequence[Hint]]) -> None:
         super().__init__()
         self._hints = hints
-        self._ends: list[tuple[int, str]] = []
+        self._ends: list[tuple[int, Hint]] = []
 
-    def show_hints(self, hints: Sequence[Hint]) -> None:
-        self._hints = hints
-        shown = [*hints]
-        while len(shown) > 2 and len("  ".join(map(" ".join, shown))) > self.size.width:
-            del shown[-3]
-        pieces: list[Toned] = []
-        self._ends = []
-        for keys, action in shown:
-            for key in keys.split():
-                pieces.append((f"{key} ", "key"))
-                self._ends.append((width_of(pieces), key))
-            pieces += [(action, ""), ("  ", "")]
-            self._ends.append((width_of(pieces) - 1, key))
-        self.show(pieces[:-1])
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.on_resize())
 
     def on_resize(self) -> None:
-        self.show_hints(self._hints)
+        groups = [[*same] for _, same in groupby(self._hints(), lambda hint: hint.text)]
+        widths = [sum(len(hint.key) + 1 for hint in group) + len(group[0].text) + 2 for group in groups]
+        while len(groups) > 2 and sum(widths) - 2 > self.size.width:
+            del groups[-3], widths[-3]
+        pieces: list[Toned] = []
+        self._ends = []
+        for group in groups:
+            for hint in group:
+                pieces += [(f"{hint.key} ", "key"), (f"{hint.text}  " if hint is group[-1] else "", "")]
+                self._ends.append((width_of(pieces), hint))
+        self.show([*pieces[:-1], *((text.rstrip(), tone) for text, tone in pieces[-1:])])
 
     def on_click(self, event: events.Click) -> None:
-        """A click on a hint presses its key."""
-        x = event.x - self.gutter.left
-        if key := next((key for end, key in self._ends if x < end), None):
-            character = key if len(key) == 1 else None
-            name = _character_to_key(key) if character else _KEY_NAMES.get(key, key)
-            self.app.post_message(events.Key(name, character))
+        if hint := next((hint for end, hint in self._ends if event.x - self.gutter.left < end), None):
+            self.app.call_later(hint.run)

@@ -55,15 +55,7 @@ class LogView(Widget, can_focus=True):
     LogView > .log--cursor { background: $primary 35%; }
     LogView > .log--alarm { color: $text-error; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *MOVEMENT,
-        Binding("home,g", "top"),
-        Binding("end,G", "follow", "Follow the end of the log"),
-        Binding("n", "find(False)", "Next match or error"),
-        Binding("N", "find(True)", "Previous match or error"),
-        Binding("space", "mark", "Mark the line"),
-        Binding("y", "copy", "Copy the marked lines, or this one"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [*MOVEMENT, Binding("home,g", "top")]
 
     class Changed(Message):
         """`status` has changed."""

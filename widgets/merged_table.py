@@ -40,12 +40,6 @@ class MergedTable(ScrollView, can_focus=True):
         *MOVEMENT,
         Binding("home,g", "go_to_end(-1)"),
         Binding("end,G", "go_to_end(1)"),
-        Binding("enter", "open", "Open the row"),
-        Binding("s", "sort", "Sort by this column"),
-        Binding("z", "fold", "Fold or unfold this group"),
-        Binding("Z", "fold_all", "Fold or unfold all groups"),
-        Binding("space", "mark", "Mark the row"),
-        Binding("a", "mark_all", "Mark all rows, or none"),
     ]
 
     @dataclass
@@ -76,6 +70,7 @@ class MergedTable(ScrollView, can_focus=True):
         self._folds: set[int] = set()
         self._all_folded = self._is_centred = False
         self._first_scrolled = 0
+        self._abilities = False, False
         self._painter: Painter | None = None
         self._looks: dict[str, Style] = {}
         self._drawn: dict[int, Strip] = {}
@@ -116,6 +111,9 @@ class MergedTable(ScrollView, can_focus=True):
         top_anchor = self._map.anchor(top) if self._map else None
         old_cursor = self.cursor_line
         self._source = source
+        if self._abilities != (abilities := (source.merged, bool(len(source.row_ids)))):
+            self._abilities = abilities
+            self.refresh_bindings()
         lines = self._map = LineMap(source, self._folds, inverted=self._all_folded)
         keys = [heading.key for heading in source.headings]
         if keys and self.cursor_key not in keys:
@@ -192,6 +190,9 @@ class MergedTable(ScrollView, can_focus=True):
             elif event.chain == 2:
                 self.action_open()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self._map and self._source and (self._source.merged or not action.startswith("fold")))
+
     def action_move(self, lines: int) -> None:
         self._move_to(self.cursor_line + lines, lines)
 
@@ -229,7 +230,7 @@ class MergedTable(ScrollView, can_focus=True):
             self._toggle_fold(self._map.spot(self.cursor_line).group)
 
     def action_fold_all(self) -> None:
-        if self._source is not None and self._source.merged:
+        if self._source is not None:
             self._all_folded = not self._all_folded
             self._folds.clear()
             self.show(self._source)

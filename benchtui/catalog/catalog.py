@@ -1,20 +1,23 @@
 """What is known now. Readers' threads write to it; screens and commands read its snapshots."""
 
 import threading
-import time
 from collections import ChainMap, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple, cast
 
 from benchtui.catalog import rows
 from benchtui.catalog.dumps import DumpStore
-from benchtui.catalog.frame import Frame, Indices
+from benchtui.catalog.frame import Frame
 from benchtui.catalog.liveness import Liveness
 from benchtui.catalog.store import Row, Store
 from benchtui.catalog.units import PieceId, Units
-from benchtui.formats.base import Format, Part, Update
+from benchtui.files import Location
+from benchtui.formats.base import Format, JoinsFiles, Part, Update
 from benchtui.model import Dump, Label, Problem, Result, Run, Status, Table
+from benchtui.watch.local import LOCAL
+from benchtui.watch.roots import Root
 
 _MOST_RUNS_SINCE_COPY = 100
 
@@ -27,19 +30,23 @@ class Snapshot:
     checks: Frame
     files: Frame
     tensors: Frame
-    """`_handle` holds each row's operator and tensor."""
     runs_by_id: Mapping[str, Run]
     running: tuple[Run, ...]
     problems: tuple[Problem, ...]
+    formats: Mapping[str, Format]
+    roots: Sequence[Root]
 
-    def runs_of(self, frame: Frame, rows: Indices) -> list[Run]:
-        """Each once, in the order of the rows."""
-        return [self.runs_by_id[str(run)] for run in dict.fromkeys(frame.values("run", rows)) if run]
+    def locate(self, path: str) -> Location:
+        """Finds the machine of a path that a run, a check or a file names."""
+        systems = (root.system for root in self.roots if path.startswith(root.system.prefix))
+        return Location(max(systems, key=lambda system: len(system.prefix), default=LOCAL), path)
 
 
 class Origin(NamedTuple):
+    """Where an update comes from."""
+
     format: Format
-    source: str
+    root: Root
     is_news: bool
     """It happened while we watched, as opposed to being there at the start."""
     seen_writing: bool
@@ -51,17 +58,21 @@ class _Open:
 
     run: Run
     seen_writing: float | None
+    liveness: Liveness
 
 
 class Catalog:
     """No file is touched under its lock, so a read that hangs holds up nothing else."""
 
-    def __init__(self, formats: Sequence[Format], *, live: bool, grace: float = 0) -> None:
-        self.formats = formats
+    def __init__(
+        self, formats: Sequence[Format], roots: Sequence[Root], *, live: bool, grace: float = 0
+    ) -> None:
+        self.formats, self.roots = formats, roots
+        self._formats_by_name = {known.name: known for known in formats}
         self.live = live
         self._keeps_checks = any(known.options.checks for known in formats)
         self._lock = threading.Lock()
-        self._liveness = Liveness(formats, grace)
+        self._liveness = cache(partial(Liveness, grace=grace))
         tables = [table for known in formats for table in known.tables]
         self._results = {table: Store(rows.with_run_columns(table), track_changes=live) for table in tables}
         self._runs, self._checks, self._files = (
@@ -86,7 +97,7 @@ class Catalog:
         with self._lock:
             known = self._pieces.setdefault(path, set())
             pieces = {**dict.fromkeys(known), **update.pieces} if update.whole and known else update.pieces
-            scope = origin.format.name, origin.source
+            scope = origin.format.name, origin.root.source
             units = self._units[scope]
             touched: set[str] = set()
             written = set()
@@ -108,7 +119,8 @@ class Catalog:
             for unit in touched:
                 parts = units.parts(unit)
                 unit_origin = origin._replace(seen_writing=origin.seen_writing and unit in written)
-                self._set_unit((scope, unit), origin.format.assemble(parts) if parts else [], unit_origin)
+                joined = cast(JoinsFiles, origin.format).assemble(parts) if parts else []
+                self._set_unit((scope, unit), joined, unit_origin)
 
     def gives_anything(self, path: str) -> bool:
         return path in self._pieces
@@ -130,26 +142,33 @@ class Catalog:
                 shown = self._runs_by_id[run_id].status
                 # Nothing but a write, which comes through `apply`, brings a run back to life.
                 if shown is Status.RUNNING:
-                    judged = self._liveness.judge(entry.run, entry.seen_writing)
+                    judged = entry.liveness.judge(entry.run, entry.seen_writing)
                     if judged.status is not shown:
                         self._store(judged, is_news=True)
-            self._liveness.forget_all_but({entry.run.owner for entry in self._open.values()})
+            owners = {entry.run.owner for entry in self._open.values()}
+            for liveness in {entry.liveness for entry in self._open.values()}:
+                liveness.forget_all_but(owners)
 
     def snapshot(self) -> Snapshot:
         """The same object for as long as nothing changes."""
         with self._lock:
+            runs = cache(self._frozen_runs)
             tables: dict[str, Any] = {
-                "results": self._result_frames(),
-                "runs": self._runs.frame(),
-                "checks": self._checks.frame(),
+                "results": self._result_frames(runs),
+                "runs": self._runs.frame(runs),
+                "checks": self._checks.frame(runs),
                 "files": self._files.frame(),
-                "tensors": self._dumps.frame(),
+                "tensors": self._dumps.store.frame(runs),
                 "problems": tuple(Problem(*entry) for entry in sorted(self._problems.items())),
             }
             last = self._snapshot
             if last is None or any(getattr(last, name) != table for name, table in tables.items()):
                 last = self._snapshot = Snapshot(
-                    **tables, runs_by_id=self._frozen_runs(), running=self._running()
+                    **tables,
+                    runs_by_id=runs(),
+                    running=self._running(),
+                    formats=self._formats_by_name,
+                    roots=self.roots,
                 )
             return last
 
@@ -168,11 +187,11 @@ class Catalog:
             else self._copied_runs
         )
 
-    def _result_frames(self) -> dict[str, Frame]:
+    def _result_frames(self, runs: Callable[[], Mapping[str, Run]]) -> dict[str, Frame]:
         """A table that a file brought with it goes when its last row does."""
         frames: dict[str, Frame] = {}
         for table, store in [*self._results.items()]:
-            frame = store.frame()
+            frame = store.frame(runs)
             if len(frame) or table in self._declared_tables:
                 names = (table.name, *(f"{table.name}#{number}" for number in range(2, len(frames) + 2)))
                 frames[next(name for name in names if name not in frames)] = frame
@@ -184,7 +203,7 @@ class Catalog:
         dumps = [item for item in given if type(item) is Dump]
         if dumps or unit in self._dumps:
             for run_id, run in self._dumps.replace(
-                unit, dumps, origin.source, is_news=origin.is_news
+                unit, dumps, origin.root.source, is_news=origin.is_news
             ).items():
                 self._set_runs(("dump", run_id), [run] if run else [], origin)
         self._set_runs(unit, [item for item in given if isinstance(item, Run)], origin)
@@ -198,14 +217,16 @@ class Catalog:
         if ids:
             self._run_ids[unit] = ids
         for run in runs:
-            run.source = origin.source
+            run.source = origin.root.source
             self._unit_of[run.id] = unit
             earlier = self._open.pop(run.id, None)
             if run.may_continue:
                 seen = earlier.seen_writing if earlier else None
-                seen = time.time() if origin.seen_writing else seen
-                self._open[run.id] = _Open(run, seen)
-                run = self._liveness.judge(run, seen, is_news=origin.is_news)
+                seen = origin.root.system.now() if origin.seen_writing else seen
+                entry = self._open[run.id] = _Open(
+                    run, seen, self._liveness(origin.format, origin.root.system)
+                )
+                run = entry.liveness.judge(run, seen, is_news=origin.is_news)
             self._store(run, is_news=origin.is_news)
 
     def _store(self, run: Run, *, is_news: bool) -> None:
@@ -222,19 +243,22 @@ class Catalog:
             self._results[table].replace(
                 run.id, rows.result_rows(run, by_table.get(table, ())), is_news=is_news
             )
-        if self._keeps_checks:
+        if self._keeps_checks and (run.checks or run.id in self._runs_by_id):
             self._declare(self._checks, {id(check.labels): check.labels for check in run.checks}.values())
+            self._declare(self._checks, (run.place,), exported=False)
             self._checks.replace(run.id, rows.check_rows(run, run.checks), is_news=is_news)
         self._declare(self._runs, (run.labels,))
+        self._declare(self._runs, (run.place,), exported=False)
         self._runs.replace(run.id, [rows.run_row(run)], is_news=is_news)
         kept = replace(run) if run.may_continue else run
         kept.results, kept.checks = (), tuple(check for check in run.checks if check.tensors)
         self._runs_by_id[run.id] = self._runs_since_copy[run.id] = kept
 
-    def _declare(self, store: Store, labellings: Iterable[Mapping[str, Label]]) -> None:
+    def _declare(self, store: Store, labellings: Iterable[Mapping[str, Label]], **changes: Any) -> None:
         for labels in labellings:
             if not labels.keys() <= store.columns.keys():
-                store.add_columns(rows.label_column(name, self._declared.get(name)) for name in labels)
+                columns = (rows.label_column(name, self._declared.get(name)) for name in labels)
+                store.add_columns(replace(column, **changes) for column in columns)
 
     def _remove(self, run_id: str) -> None:
         for store in (*self._results.values(), self._checks, self._runs):

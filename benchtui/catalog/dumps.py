@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from benchtui.catalog.frame import Frame
 from benchtui.catalog.rows import TENSORS
 from benchtui.catalog.store import Row, Store
+from benchtui.fields import Field
 from benchtui.model import Dump, Run
 from benchtui.tensors.handles import shape_text
 
 
 class DumpStore:
     def __init__(self, *, live: bool) -> None:
-        self._store = Store(TENSORS, track_changes=live)
+        self.store = Store(TENSORS, track_changes=live)
         self._run_ids: dict[Hashable, tuple[str, ...]] = {}
         self._users: Counter[str] = Counter()
         self._runs: dict[str, Run] = {}
@@ -21,9 +21,6 @@ class DumpStore:
 
     def __contains__(self, unit: Hashable) -> bool:
         return unit in self._run_ids
-
-    def frame(self) -> Frame:
-        return self._store.frame()
 
     def replace(
         self, unit: Hashable, dumps: Sequence[Dump], source: str, *, is_news: bool
@@ -44,35 +41,35 @@ class DumpStore:
             if not self._users[run_id]:
                 del self._users[run_id], self._runs[run_id]
                 changes[run_id] = None
-        self._store.replace(unit, self._rows(unit, dumps, source), is_news=is_news)
+        self.store.replace(unit, self._rows(unit, dumps, source), is_news=is_news)
         return changes
 
     def _rows(self, unit: Hashable, dumps: Sequence[Dump], source: str) -> list[Row]:
         self._generation += 1
-        rows = []
+        rows: list[Row] = []
         for run, operators in dumps:
             occurrences: Counter[object] = Counter()
             for operator in operators:
                 key = operator.name, operator.step, operator.rank
                 occurrences[key] += 1
                 operator_id = hash((unit, run.id, key, occurrences[key]))
-                shared = {
-                    "run": run.id,
+                shared: Row = {
+                    Field.RUN: run.id,
                     "name": source or run.name,
                     "step": operator.step,
                     "rank": operator.rank,
                     "operator": operator.name,
                     "type": operator.type,
-                    "_order": operator.order,
-                    "_key": operator_id,
+                    Field.ORDER: operator.order,
+                    Field.KEY: operator_id,
                     # The values may have changed behind an equal header.
-                    "_digest": self._generation,
+                    Field.DIGEST: self._generation,
                 }
                 rows += [
                     {
                         **shared,
-                        "_id": hash((operator_id, tensor.slot)),
-                        "_handle": (operator, tensor),
+                        Field.ID: hash((operator_id, tensor.slot)),
+                        Field.HANDLE: (operator, tensor),
                         "tensor": tensor.slot[1:],
                         "dtype": tensor.dtype,
                         "shape": shape_text(tensor.shape),

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rich.cells import cell_len
 
-from benchtui.model import Column, Kind, Label, Role, Table
+from benchtui.fields import Aspect, Field, Key
+from benchtui.model import Column, Kind, Label, Phrase, Role, Run, Table
 from benchtui.text import printable
 
 Indices = NDArray[np.intp]
@@ -31,10 +32,13 @@ def _natural(word: str) -> tuple[str, str]:
 class Vocabulary:
     """The distinct texts of a column. Rows hold codes into it; code 0 is a blank. It only grows."""
 
-    def __init__(self, synonyms: tuple[tuple[str, str], ...] = ()) -> None:
+    def __init__(self, column: Column | None = None) -> None:
+        self.column = column
+        self.values: list[Any] = [None]
         self.words: list[str] = [""]
+        self._wording = column.wording if column else None
         self._codes: dict[object, int] = {None: 0, "": 0}
-        self._synonyms = dict(synonyms)
+        self._synonyms = dict(column.synonyms if column else ())
         self._hashes = np.zeros(0, np.int64)
         self._widths = np.zeros(0, np.int64)
         self._sort_keys: list[tuple[str, str]] = []
@@ -45,8 +49,12 @@ class Vocabulary:
         for value in dict.fromkeys(values):
             if value not in codes:
                 codes[value] = len(self.words)
-                self.words.append(str(value))
+                self.values.append(value)
+                self.words.append(self._wording(value).text if self._wording else str(value))
         return [*map(codes.__getitem__, values)]
+
+    def phrase(self, code: int) -> Phrase:
+        return self._wording(self.values[code]) if self._wording and code else Phrase(self.words[code])
 
     def usual(self, word: str) -> str:
         return self._synonyms.get(word.lower(), word.lower()) if self._synonyms else word
@@ -81,14 +89,16 @@ class Vocabulary:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Frame:
-    """Beside the declared columns, arrays hold a metric's parts (`tps.sd`) and bookkeeping (`_id`)."""
+    """An array for each column that holds anything, for its aspects, and for each field."""
 
     table: Table
     columns: Mapping[str, Column]
-    arrays: Mapping[str, NDArray[Any]]
-    vocabularies: Mapping[str, Vocabulary]
+    arrays: Mapping[Key, NDArray[Any]]
+    vocabularies: Mapping[Key, Vocabulary]
     rows: Indices
     """The positions in the arrays that are in use, ascending."""
+    runs: Mapping[str, Run]
+    """The runs by id as they were when the frame was made, so that every row's run can be found."""
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
@@ -103,7 +113,7 @@ class Frame:
 
     @property
     def ids(self) -> Ids:
-        return self.arrays["_id"]
+        return self.arrays[Field.ID]
 
     @property
     def metrics(self) -> list[Column]:
@@ -114,18 +124,27 @@ class Frame:
         """Its rows are what runs measured."""
         return "status" in self.columns and bool(self.metrics)
 
+    @property
+    def main_metric(self) -> str:
+        return self.table.main_metric or next((c.name for c in self.metrics if c.better), "")
+
+    def run_of(self, row: int) -> Run | None:
+        return self.runs.get(self.text(Field.RUN, row))
+
+    def runs_of(self, rows: Indices) -> list[Run]:
+        """Each run once, in the order of the rows."""
+        return [self.runs[str(run)] for run in dict.fromkeys(self.values(Field.RUN, rows)) if run]
+
     def only(self, rows: Indices) -> "Frame":
         return replace(self, rows=np.sort(rows))
 
-    def where(self, name: str, words: Collection[str]) -> Indices:
+    def where(self, name: Key, words: Collection[str]) -> Indices:
         """The rows that hold one of these words."""
         return self.rows[self.has_word(name, self.rows, words)]
 
-    def with_texts(
-        self, column: Column, rows: Indices, texts: Sequence[str | None], after: str = ""
-    ) -> "Frame":
+    def with_texts(self, column: Column, rows: Indices, texts: Sequence[Any], after: str = "") -> "Frame":
         """This frame and a column that is worked out from it, placed after another or at the end."""
-        vocabulary = Vocabulary()
+        vocabulary = Vocabulary(column)
         return self.with_codes(column, rows, vocabulary.encode(texts), vocabulary, after)
 
     def with_codes(
@@ -142,57 +161,64 @@ class Frame:
         )
         return replace(self, columns={c.name: c for c in columns}, arrays=arrays, vocabularies=vocabularies)
 
-    def with_numbers(self, name: str, rows: Indices, numbers: NDArray[Any]) -> "Frame":
+    def with_numbers(self, name: Key, rows: Indices, numbers: NDArray[Any]) -> "Frame":
         array = np.full(len(self.ids), np.nan)
         array[rows] = numbers
         return replace(self, arrays={**self.arrays, name: array})
 
-    def numbers(self, name: str, rows: Indices) -> Numbers:
+    def numbers(self, name: Key, rows: Indices) -> Numbers:
         """NaN where blank."""
         array = self.arrays.get(name)
         return np.full(len(rows), np.nan) if array is None else array[rows]
 
-    def codes(self, name: str, rows: Indices) -> Indices:
+    def column(self, name: Key) -> Column | None:
+        return self.columns.get(name) if isinstance(name, str) else None
+
+    def codes(self, name: Key, rows: Indices) -> Indices:
         array = self.arrays.get(name)
         return np.zeros(len(rows), np.intp) if array is None else array[rows]
 
-    def vocabulary(self, name: str) -> Vocabulary:
+    def vocabulary(self, name: Key) -> Vocabulary:
         return self.vocabularies.get(name) or Vocabulary()
 
-    def filled(self, name: str, rows: Indices) -> Mask:
+    def filled(self, name: Key, rows: Indices) -> Mask:
         if name not in self.arrays:
             return np.zeros(len(rows), np.bool_)
         if name in self.vocabularies:
             return np.asarray(self.codes(name, rows) != 0)
         return ~np.isnan(self.numbers(name, rows))
 
-    def has_word(self, name: str, rows: Indices, words: Collection[str]) -> Mask:
+    def has_word(self, name: Key, rows: Indices, words: Collection[str]) -> Mask:
         return np.array([word in words for word in self.vocabulary(name).words])[self.codes(name, rows)]
 
-    def ranks(self, name: str, rows: Indices) -> Numbers:
+    def ranks(self, name: Key, rows: Indices) -> Numbers:
         """Numbers that sort as the column's values do."""
         if name not in self.vocabularies:
             return self.numbers(name, rows)
         return self.vocabularies[name].ranks()[self.codes(name, rows)].astype(np.float64)
 
-    def value(self, name: str, row: int) -> Label:
+    def value(self, name: Key, row: int) -> Label:
         return self.values(name, np.array([row]))[0]
 
-    def number(self, name: str, row: int) -> float | None:
+    def number(self, name: Key, row: int) -> float | None:
         array = self.arrays.get(name)
         value = math.nan if array is None else float(array[row])
         return None if math.isnan(value) else value
 
-    def text(self, name: str, row: int) -> str:
+    def text(self, name: Key, row: int) -> str:
         return str(self.vocabularies[name].words[self.arrays[name][row]]) if name in self.vocabularies else ""
 
-    def values(self, name: str, rows: Indices) -> list[Label]:
+    def values(self, name: Key, rows: Indices) -> list[Label]:
         """Plain Python values, None where blank."""
         if name in self.vocabularies:
             words = self.vocabularies[name].words
             return [words[code] or None for code in self.codes(name, rows).tolist()]
         numbers = self.numbers(name, rows).tolist()
-        column = self.columns.get(name)
-        if name.endswith(".n") or (column is not None and column.exact and column.kind is Kind.NUMBER):
+        column = self.column(name)
+        if (
+            (column.exact and column.kind is Kind.NUMBER)
+            if column
+            else isinstance(name, tuple) and name[1] is Aspect.N
+        ):
             numbers = [int(value) if value.is_integer() else value for value in numbers]
         return [None if math.isnan(value) else value for value in numbers]

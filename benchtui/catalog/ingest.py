@@ -1,5 +1,6 @@
 """Hands the changed files of one root to their formats, and what those give to the catalog."""
 
+import logging
 import os
 import time
 from collections.abc import Callable
@@ -8,11 +9,14 @@ from dataclasses import dataclass
 from benchtui.catalog.catalog import Catalog, Origin
 from benchtui.catalog.listing import FileList
 from benchtui.catalog.ownership import Ownership, Rank
-from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
+from benchtui.files import Stamp
+from benchtui.formats.base import File, Format, GivesAdvice, Reader, ReadsFolderNames, UnreadableError, Update
 from benchtui.watch.roots import Root
-from benchtui.watch.tree import SETTLE_SECONDS, Folder, Stamp
+from benchtui.watch.tree import SETTLE_SECONDS, Folder, Skip, Skips
+from benchtui.watch.watcher import Watcher
 
-_NEVER_ENTERED = frozenset({".git", ".hg", ".svn", ".venv", "node_modules", "site-packages", "__pycache__"})
+_LOG = logging.getLogger(__name__)
+_NEVER_ENTERED = Skip(r"\.(?:git|hg|svn|venv)|node_modules|site-packages|__pycache__", "holds no results")
 _REWRITE_CHECK_BYTES = 1024 * 1024
 
 
@@ -21,6 +25,7 @@ class _Claim:
     format: Format
     reader: Reader
     failing_since: float | None = None
+    is_new: bool = False
 
 
 def describe_failure(error: Exception) -> str:
@@ -30,6 +35,7 @@ def describe_failure(error: Exception) -> str:
         return error.strerror or str(error)
     if isinstance(error, RecursionError):
         return "nested too deeply"
+    _LOG.error("a reader failed", exc_info=error)
     return f"benchtui could not make sense of it ({type(error).__name__}: {error})"
 
 
@@ -39,7 +45,7 @@ class Ingest:
         """Set once the first walk is over: changes from then on happened while we watched."""
         self.advice: str | None = None
         self.on_progress: Callable[[], None] = lambda: None
-        self._root = root
+        self.root = root
         self._rank = Rank(0, position)
         self._catalog = catalog
         self._ownership = ownership
@@ -49,26 +55,22 @@ class Ingest:
         self._claims: dict[str, dict[str, _Claim]] = {}
         self._searched: dict[str, Stamp] = {}
         self._second_looks: dict[str, tuple[float, Folder, str]] = {}
-        # Only the formats that have such rules are asked, since there may be a million files.
-        base = Format
-        self._folder_rules = [
-            f.skip_folder for f in catalog.formats if type(f).skip_folder is not base.skip_folder
-        ]
-        self._folder_formats = [f for f in catalog.formats if type(f).folder_part is not base.folder_part]
-        self._file_rules = [f.skip_file for f in catalog.formats if type(f).skip_file is not base.skip_file]
+        self._folder_formats = [known for known in catalog.formats if isinstance(known, ReadsFolderNames)]
+        self._skipped_files = Skips(rule for known in catalog.formats for rule in known.skipped_files)
+
+    @classmethod
+    def of_each_root(cls, catalog: Catalog) -> list["Ingest"]:
+        ownership = Ownership(len(catalog.roots))
+        return [cls(root, position, catalog, ownership) for position, root in enumerate(catalog.roots)]
+
+    def watcher(self, poll: float | None = None) -> Watcher:
+        rules = (rule for known in self._catalog.formats for rule in known.skipped_folders)
+        return self.root.system.watch(self.root.path, self, Skips([_NEVER_ENTERED, *rules]), poll)
 
     def root_found(self, real_path: str, *, is_file: bool) -> None:
         self._real_root = real_path
         self._named_file = os.path.basename(real_path) if is_file else None
         self._rank = self._rank._replace(shallowness=-len(real_path))
-
-    def skip_folder(self, parent: str, name: str) -> str | None:
-        if name in _NEVER_ENTERED:
-            return "holds no results"
-        for rule in self._folder_rules:
-            if (reason := rule(parent, name)) is not None:
-                return reason
-        return None
 
     def folder_changed(self, folder: Folder, names: list[str]) -> None:
         dependants = self._dependants(folder, names) if folder.path in self._claims else []
@@ -76,7 +78,7 @@ class Ingest:
             names = [name for name in names if name == self._named_file]
         for name in names:
             # Most files of a build are passed over in silence, and a single read has nothing to forget of them.
-            if self._catalog.live or self._named_file or self._skip_file(folder, name) is None:
+            if self._catalog.live or self._named_file or self._skipped_files.reason(folder, name) is None:
                 self._look_at(folder, name, changed=True)
         for name in dependants:
             self._look_at(folder, name, changed=True, touched=True)
@@ -85,7 +87,10 @@ class Ingest:
         if self._named_file is None:
             self._give_folder(folder)
         if folder.path == self._real_root:
-            self.advice = next(filter(None, (known.advice(folder) for known in self._catalog.formats)), None)
+            advice = (
+                known.advice(folder) for known in self._catalog.formats if isinstance(known, GivesAdvice)
+            )
+            self.advice = next(filter(None, advice), None)
 
     @property
     def unsettled(self) -> bool:
@@ -102,27 +107,20 @@ class Ingest:
                 del self._second_looks[path]
                 self._look_at(folder, name, changed=False)
 
-    def _skip_file(self, folder: Folder, name: str) -> str | None:
-        for rule in self._file_rules:
-            if (reason := rule(folder, name)) is not None:
-                return reason
-        return None
-
     def _give_folder(self, folder: Folder) -> None:
         for known in self._folder_formats:
             key = f"{folder.path}{os.sep}#{known.name}"
             part = known.folder_part(folder) if folder.made is not None else None
             if part is not None or self._catalog.gives_anything(key):
-                is_new = self.is_news and abs(time.time() - (folder.made or 0)) < SETTLE_SECONDS
-                origin = Origin(known, self._root.source, self.is_news, is_new)
+                is_new = self.is_news and abs(self.root.system.now() - (folder.made or 0)) < SETTLE_SECONDS
+                origin = Origin(known, self.root, self.is_news, is_new)
                 self._catalog.apply(key, origin, Update({"": part}))
 
     def _dependants(self, folder: Folder, names: list[str]) -> list[str]:
         """The files that have not changed themselves, but must be read again because these have."""
         claims, changed = self._claims[folder.path], {*names}
-        # Only formats with readers that look at their siblings are asked.
-        formats = {c.format for c in claims.values() if type(c.reader).depends_on is not Reader.depends_on}
-        relevant = {known: [*filter(known.may_affect_siblings, names)] for known in formats}
+        formats = {claim.format for claim in claims.values()}
+        relevant = {known: [*filter(known.siblings.match, names)] for known in formats if known.siblings}
         if not any(relevant.values()):
             return []
         return [
@@ -141,16 +139,16 @@ class Ingest:
             self._files.not_read(path, folder.ignored.get(name), is_news=self.is_news)
             return
         may_skip = claim is None and self._named_file is None
-        if may_skip and (reason := self._skip_file(folder, name)) is not None:
+        if may_skip and (reason := self._skipped_files.reason(folder, name)) is not None:
             self._files.not_read(path, reason, is_news=self.is_news)
             return
         searched = self._already_searched(folder, name, path) if self._catalog.live else 0
-        file = File(folder, name, named=self._named_file is not None, searched=searched)
+        file = File(self.root.system, folder, name, named=self._named_file is not None, searched=searched)
         self._take_in(file, claim, changed=changed, touched=touched)
 
     def _take_in(self, file: File, claim: _Claim | None, *, changed: bool, touched: bool) -> None:
         """`touched` says that it was not the file that changed, but one that it depends on."""
-        young = abs(time.time() - file.stamp.mtime) < SETTLE_SECONDS
+        young = abs(self.root.system.now() - file.stamp.mtime) < SETTLE_SECONDS
         # A file that appears with an old date was moved or copied here, and is not being written.
         seen_writing = changed and (claim is not None or (self.is_news and young)) and (young or not touched)
         problem = None
@@ -189,19 +187,22 @@ class Ingest:
     def _claim(self, file: File, current: _Claim | None) -> _Claim | None:
         offers = ((known, known.claim(file)) for known in self._catalog.formats)
         offer = next((_Claim(known, reader) for known, reader in offers if reader is not None), None)
-        if current is not None:
-            same = type(offer.reader) is type(current.reader) if offer else current.reader.keeps_last_good
-            if same:
-                return current
-            self._release(file.folder, file.name, file.path)
+        if current is not None and offer is None and current.reader.keeps_last_good:
+            return current
+        if current is not None and offer is not None and offer.format is current.format:
+            # What the file gave stays on show until its new reader has something to put in its place.
+            current.reader, current.is_new = offer.reader, True
+            return current
+        self._release(file.folder, file.name, file.path)
         if offer is not None:
             self._claims.setdefault(file.folder.path, {})[file.name] = offer
         return offer
 
     def _read(self, file: File, claim: _Claim, seen_writing: bool) -> str | None:
-        origin = Origin(claim.format, self._root.source, self.is_news, seen_writing)
+        origin = Origin(claim.format, self.root, self.is_news, seen_writing)
         problem = None
         for count, update in enumerate(claim.reader.read(file)):
+            update.whole, claim.is_new = update.whole or claim.is_new, False
             if self._ownership.take(file.path, self._rank):
                 self._catalog.apply(file.path, origin, update)
             problem = update.problem
@@ -217,6 +218,4 @@ class Ingest:
         if not claims:
             del self._claims[folder.path]
         if self._ownership.give_up(path, self._rank):
-            self._catalog.apply(
-                path, Origin(claim.format, self._root.source, True, False), Update(whole=True)
-            )
+            self._catalog.apply(path, Origin(claim.format, self.root, True, False), Update(whole=True))

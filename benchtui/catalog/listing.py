@@ -3,8 +3,11 @@
 import os
 
 from benchtui.catalog.catalog import Catalog
+from benchtui.catalog.store import Row
+from benchtui.fields import Field
+from benchtui.files import Stamp
 from benchtui.formats.base import File
-from benchtui.watch.tree import Folder, Stamp
+from benchtui.watch.tree import Folder
 
 PROBLEM, READ, PASSED_OVER = "problem", "read", "skipped"
 _UNKNOWN = "no known format"
@@ -48,8 +51,8 @@ class FileList:
                 catalog.list_files(path, [], is_news=is_news)
             return
         self._listed.add(path)
-        row = {"_id": hash(path), "path": path, "state": state, "format": format_name, "note": note}
-        row["_order"] = (PROBLEM, READ, PASSED_OVER).index(state)
+        row: Row = {Field.ID: hash(path), "path": path, "state": state, "format": format_name, "note": note}
+        row[Field.ORDER] = (PROBLEM, READ, PASSED_OVER).index(state)
         if stamp is not None:
             row |= {"size": stamp.size, "modified": stamp.mtime}
         catalog.set_problem(path, note if state == PROBLEM else None)

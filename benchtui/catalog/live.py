@@ -1,18 +1,19 @@
 """Keeping a catalog current: a thread for each root, and one that publishes what they found."""
 
+import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from benchtui.catalog.catalog import Catalog, Snapshot
 from benchtui.catalog.ingest import Ingest
-from benchtui.catalog.ownership import Ownership
 from benchtui.formats import all_formats
 from benchtui.formats.base import Format
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import DEFAULT_POLL_SECONDS, Mode, RootState, Watcher
+from benchtui.watch.watcher import DEFAULT_POLL_SECONDS, Mode, WatchState
 
+_LOG = logging.getLogger(__name__)
 _ROOT_CHECK_SECONDS = 0.5
 _LIVENESS_SECONDS = 1.0
 # Lets a burst of writes end, so that it is read once.
@@ -24,28 +25,32 @@ _STALLED_SECONDS = 10.0
 
 class LiveState(NamedTuple):
     snapshot: Snapshot
-    roots: tuple[RootState, ...]
+    roots: Mapping[Root, WatchState]
     advice: tuple[str, ...]
-    formats: Sequence[Format]
+
+    @property
+    def is_settled(self) -> bool:
+        """The first walk of every root is over."""
+        return all(state.mode is not Mode.SCANNING for state in self.roots.values())
 
 
 class _RootThread(threading.Thread):
     """A daemon, since a read on a dead mount may never return."""
 
-    def __init__(self, root: Root, ingest: Ingest, poll: float | None, changed: threading.Event) -> None:
-        super().__init__(name=f"watch {root.path}", daemon=True)
+    def __init__(self, ingest: Ingest, poll: float | None, changed: threading.Event) -> None:
+        super().__init__(name=f"watch {ingest.root.path}", daemon=True)
         self.ingest = ingest
-        self._watcher = Watcher(root, ingest, ingest.skip_folder, poll)
+        self._watcher = ingest.watcher(poll)
         self._changed = changed
         self._stopping = threading.Event()
-        self._state = RootState(root, Mode.SCANNING)
+        self._state = WatchState(Mode.SCANNING)
         self._last_sign_of_life = time.monotonic()
         ingest.on_progress = self._report
 
     @property
-    def state(self) -> RootState:
+    def state(self) -> WatchState:
         if time.monotonic() - self._last_sign_of_life > _STALLED_SECONDS:
-            return RootState(self._state.root, Mode.STOPPED, "the file system does not answer")
+            return WatchState(Mode.STOPPED, "the file system does not answer")
         return self._state
 
     def stop(self) -> None:
@@ -58,7 +63,8 @@ class _RootThread(threading.Thread):
             try:
                 self._step()
             except Exception as error:  # Say so on screen, and try again.
-                self._state = RootState(watcher.root, Mode.STOPPED, f"{type(error).__name__}: {error}")
+                _LOG.exception("watching %s", self.ingest.root.path)
+                self._state = WatchState(Mode.STOPPED, f"{type(error).__name__}: {error}")
                 self._report()
                 self._stopping.wait(_RESTART_SECONDS)
             stepped = time.monotonic()
@@ -89,14 +95,12 @@ class LiveCatalog:
         self, roots: Sequence[Root], formats: Sequence[Format] | None = None, *, poll: float | None = None
     ) -> None:
         self.roots = tuple(roots)
-        self.formats = formats or all_formats()
-        self._catalog = Catalog(self.formats, live=True, grace=1 + 2 * (poll or DEFAULT_POLL_SECONDS))
+        grace = 1 + 2 * (poll or DEFAULT_POLL_SECONDS)
+        self._catalog = Catalog(formats or all_formats(), roots, live=True, grace=grace)
         self._changed = threading.Event()
         self._stopping = threading.Event()
-        ownership = Ownership(len(roots))
         self._threads = [
-            _RootThread(root, Ingest(root, position, self._catalog, ownership), poll, self._changed)
-            for position, root in enumerate(roots)
+            _RootThread(each, poll, self._changed) for each in Ingest.of_each_root(self._catalog)
         ]
         self.state = self._current()
         """The latest state. It is replaced, never changed."""
@@ -115,9 +119,9 @@ class LiveCatalog:
 
     def _current(self) -> LiveState:
         # Taken first, so that a root never looks done beside a snapshot that lacks its last rows.
-        roots = tuple(thread.state for thread in self._threads)
+        roots = {thread.ingest.root: thread.state for thread in self._threads}
         advice = tuple(thread.ingest.advice for thread in self._threads if thread.ingest.advice)
-        return LiveState(self._catalog.snapshot(), roots, advice, self.formats)
+        return LiveState(self._catalog.snapshot(), roots, advice)
 
     def _publish(self, on_change: Callable[[], object]) -> None:
         checked = time.monotonic()
@@ -130,10 +134,9 @@ class LiveCatalog:
                     self._catalog.recheck_liveness()
                 state = self._current()
             except Exception as error:  # The screen must not go on saying "live" over rows that stand still.
-                why = f"{type(error).__name__}: {error}"
-                state = self.state._replace(
-                    roots=tuple(RootState(root, Mode.STOPPED, why) for root in self.roots)
-                )
+                _LOG.exception("publishing")
+                stopped = WatchState(Mode.STOPPED, f"{type(error).__name__}: {error}")
+                state = self.state._replace(roots=dict.fromkeys(self.roots, stopped))
             if state != self.state:
                 self.state = state
                 on_change()

@@ -1,15 +1,11 @@
 """Whether a run that the files leave unfinished is running, was killed, or cannot be told."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-from benchtui.formats.base import Format
+from benchtui.files import FileSystem
+from benchtui.formats.base import FindsProcesses, Format
 from benchtui.model import Run, Status
-
-if TYPE_CHECKING:
-    from psutil import Process
 
 QUIET_SECONDS = 60.0
 """With no process to go by, a run counts as running for this long after a write."""
@@ -17,17 +13,21 @@ QUIET_SECONDS = 60.0
 
 @dataclass(slots=True)
 class _Owner:
-    process: "Process | None"
+    process: tuple[int, float] | None
+    """Its id and its start."""
     gone_since: float | None = None
 
 
 class Liveness:
-    def __init__(self, formats: Sequence[Format], grace: float) -> None:
+    """Judges the runs of one format on one machine."""
+
+    def __init__(self, known: Format, system: FileSystem, grace: float) -> None:
         """`grace` is how long a run's last write may take to be read, once its process has ended."""
-        self._formats = formats
+        self._format = known
+        self._system = system
         self._grace = grace
         self._owners: dict[str, _Owner] = {}
-        self._processes: dict[str, Process] = {}
+        self._processes: dict[str, tuple[int, float]] = {}
         self._listed_at = -float("inf")
 
     def judge(self, run: Run, seen_writing: float | None, *, is_news: bool = False) -> Run:
@@ -44,10 +44,10 @@ class Liveness:
         self._owners = {token: owner for token, owner in self._owners.items() if token in tokens}
 
     def _status(self, run: Run, seen_writing: float | None, is_news: bool) -> Status:
-        now = time.time()
+        now = self._system.now()
         owner = self._find(run.owner, is_news) if run.owner else None
         if owner is not None and owner.process is not None:
-            if owner.gone_since is None and not _is_alive(owner.process):
+            if owner.gone_since is None and not self._system.is_alive(*owner.process):
                 owner.gone_since = now
             gone = owner.gone_since is not None and now - owner.gone_since >= self._grace
             return Status.KILLED if gone else Status.RUNNING
@@ -58,29 +58,11 @@ class Liveness:
     def _find(self, token: str, is_news: bool) -> _Owner:
         """A process exists before its token is written, so one search for each token is enough."""
         if token not in self._owners:
-            if is_news or time.monotonic() - self._listed_at > 1:
-                self._list_processes()
+            if isinstance(self._format, FindsProcesses) and (
+                is_news or time.monotonic() - self._listed_at > 1
+            ):
+                listed = self._system.processes().items()
+                self._processes = {self._format.process_token(*process): process for process in listed}
+                self._listed_at = time.monotonic()
             self._owners[token] = _Owner(self._processes.get(token))
         return self._owners[token]
-
-    def _list_processes(self) -> None:
-        import psutil
-
-        self._processes = {
-            token: process
-            for process in psutil.process_iter(["create_time"])
-            for known in self._formats
-            if (token := known.process_token(process.pid, process.info["create_time"]))
-        }
-        self._listed_at = time.monotonic()
-
-
-def _is_alive(process: "Process") -> bool:
-    import psutil
-
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-    except psutil.AccessDenied:
-        return True

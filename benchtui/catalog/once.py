@@ -1,16 +1,13 @@
 """Reading roots once, for a command or for `load`."""
 
-import os
 import time
 from collections.abc import Sequence
 
 from benchtui.catalog.catalog import Catalog, Snapshot
 from benchtui.catalog.ingest import Ingest
-from benchtui.catalog.ownership import Ownership
 from benchtui.formats import all_formats
 from benchtui.formats.base import Format
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import Watcher
 
 # A producer that rewrites a file in place leaves it empty meanwhile, for as long as 150 ms.
 _RETRIES = 4
@@ -19,13 +16,10 @@ _RETRY_SECONDS = 0.08
 
 def read_once(roots: Sequence[Root], formats: Sequence[Format] | None = None) -> tuple[Snapshot, list[str]]:
     """What the roots hold, and the formats' advice on them. Raises `OSError` for a root that is missing."""
-    for root in roots:
-        os.stat(root.path)
-    catalog = Catalog(formats or all_formats(), live=False)
-    ownership = Ownership(len(roots))
-    ingests = [Ingest(root, position, catalog, ownership) for position, root in enumerate(roots)]
-    for root, ingest in zip(roots, ingests, strict=True):
-        Watcher(root, ingest, ingest.skip_folder).walk_all()
+    catalog = Catalog(formats or all_formats(), roots, live=False)
+    ingests = Ingest.of_each_root(catalog)
+    for ingest in ingests:
+        ingest.watcher().walk_all()
     for ingest in ingests:
         for _ in range(_RETRIES):
             if ingest.unsettled:

@@ -6,90 +6,36 @@ from functools import lru_cache
 from itertools import count
 
 from benchtui.catalog.store import Row
-from benchtui.model import STAGE_SEPARATOR, Check, Column, Kind, Look, Result, Role, Run, Status, Table
+from benchtui.fields import Field
+from benchtui.model import (
+    HARDWARE,
+    LIST_SEPARATOR,
+    VERSIONS,
+    Check,
+    Column,
+    Kind,
+    Look,
+    Phrase,
+    Result,
+    Role,
+    Run,
+    Status,
+    Table,
+    Tier,
+    Tone,
+    tag,
+)
 
-_SOURCE = Column("source", "Source", Role.ENVIRONMENT, importance=96)
+_SOURCE = Column("source", "Source", Role.PLACE, importance=96)
+_HARDWARE = Column(HARDWARE, "Hardware", Role.PLACE, importance=78, exported=False)
+_VERSIONS = Column(VERSIONS, "Versions", Role.VERSION, importance=0, exported=False, listing=True)
 _STARTED = Column("started", "Started", Role.INFO, Kind.TIME, importance=85, per_run=True)
 _RUN_NAME = Column("name", "Run", Role.INFO, importance=0, per_run=True)
 _STATUS = Column("status", "Status", Role.INFO, importance=95, look=Look.STATE, flags_faults=True)
 _NOTE = Column("note", "Note", Role.INFO, look=Look.PROSE)
 _PATH = Column("path", "Path", Role.INFO, importance=0, look=Look.PATH)
 
-RUNS = Table(
-    "runs",
-    (
-        _SOURCE,
-        Column("what", "What", Role.IDENTITY, importance=100),
-        Column("started", "Started", Role.INFO, Kind.TIME, importance=90),
-        _STATUS,
-        Column("duration", "Took", Role.INFO, Kind.NUMBER, "s", "clock", importance=60),
-        Column("format", "Format", Role.INFO, importance=40),
-        Column("stages", "Stages", Role.INFO, importance=70, look=Look.STAGES),
-        replace(_NOTE, importance=45),
-        Column("name", "Run", Role.INFO, importance=24),
-        Column("last_write", "Last write", Role.INFO, Kind.TIME, importance=0),
-        _PATH,
-    ),
-)
-
-CHECKS = Table(
-    "checks",
-    (
-        _SOURCE,
-        Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
-        Column("check", "Check", Role.IDENTITY, importance=100, look=Look.WHOLE_NAME),
-        Column("what", "In", Role.INFO, importance=54),
-        Column("message", "Message", Role.INFO, importance=53, look=Look.PROSE),
-        Column("started", "Started", Role.INFO, Kind.TIME, importance=38),
-        Column("format", "Format", Role.INFO, importance=0),
-        Column("name", "Run", Role.INFO, importance=0),
-        Column("status", "Run status", Role.INFO, importance=0, look=Look.STATE),
-        _PATH,
-        Column("line", "Line", Role.INFO, Kind.NUMBER, importance=0, exact=True),
-    ),
-)
-
-TENSORS = Table(
-    "tensors",
-    (
-        Column("name", "Run", Role.ENVIRONMENT, importance=85, look=Look.RUN_NAME),
-        Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=83, exact=True),
-        Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=82, exact=True),
-        Column("operator", "Operator", Role.IDENTITY, importance=100, look=Look.WHOLE_NAME),
-        Column("type", "Kind", Role.INFO, importance=34),
-        Column("tensor", "Tensor", Role.IDENTITY, importance=98),
-        Column("dtype", "Type", Role.INFO, importance=70),
-        Column("shape", "Shape", Role.INFO, importance=84),
-        Column("layout", "Layout", Role.INFO, importance=50),
-        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", "auto", importance=44),
-        Column("min", "Min", Role.INFO, Kind.NUMBER, importance=72),
-        Column("max", "Max", Role.INFO, Kind.NUMBER, importance=74),
-        Column("mean", "Mean", Role.INFO, Kind.NUMBER, importance=54),
-        Column("std", "Deviation", Role.INFO, Kind.NUMBER, importance=36),
-        Column("alert", "Alert", Role.INFO, importance=96, look=Look.TAG, flags_faults=True),
-        replace(_NOTE, importance=30),
-        *(
-            Column(n, n, Role.INFO, Kind.NUMBER, importance=0, exact=True)
-            for n in ("nan", "posinf", "neginf")
-        ),
-        _PATH,
-    ),
-    merge_keys=("name", "step", "rank", "operator", "_key"),
-)
-
-FILES = Table(
-    "files",
-    (
-        Column("state", "State", Role.INFO, importance=95, look=Look.STATE, flags_faults=True),
-        Column("path", "Path", Role.IDENTITY, importance=100, look=Look.PATH),
-        Column("format", "Format", Role.INFO, importance=60),
-        replace(_NOTE, title="Why", importance=90),
-        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", "KiB", importance=30),
-        Column("modified", "Modified", Role.INFO, Kind.TIME, importance=32),
-    ),
-    order=("_order", "path"),
-)
-
+_ALERTS = tag({"limit": Tone.WARN, "overflow": Tone.WARN, "waiting": Tone.DIM}, Tone.BAD)
 STAGE_MARKS = {
     Status.FINISHED: "✓",
     Status.FAILED: "✗",
@@ -100,31 +46,128 @@ STAGE_MARKS = {
 }
 
 
+def _word_stages(stages: tuple[tuple[str, str | None], ...]) -> Phrase:
+    """Stages lose their names and keep their marks. The last name to go is that of the first stage not done."""
+    marks = [STAGE_MARKS[Status(status) if status else None] for _, status in stages]
+    words = [f"{name} {mark}" for (name, _), mark in zip(stages, marks, strict=True)]
+    telling = next((at for at, stage in enumerate(stages) if stage[1] != Status.FINISHED), len(stages) - 1)
+    # A bare mark would seem to belong to the next name.
+    forms = (
+        " ".join(word if at == telling or at > cut else f"…{marks[at]}" for at, word in enumerate(words))
+        for cut in range(min(len(stages), 20))
+    )
+    return Phrase("  ".join(words), briefer=(*forms, " ".join(marks)))
+
+
+RUNS = Table(
+    "runs",
+    (
+        _SOURCE,
+        Column("what", "What", Role.IDENTITY, importance=Tier.ALWAYS),
+        Column("started", "Started", Role.INFO, Kind.TIME, importance=90),
+        _STATUS,
+        Column("duration", "Took", Role.INFO, Kind.NUMBER, "s", "clock", importance=60),
+        Column("format", "Format", Role.INFO, importance=40),
+        Column("stages", "Stages", Role.INFO, importance=70, look=Look.STAGES, wording=_word_stages),
+        replace(_NOTE, importance=45),
+        Column("name", "Run", Role.INFO, importance=24),
+        Column("last_write", "Last write", Role.INFO, Kind.TIME, importance=0),
+        _PATH,
+        _HARDWARE,
+    ),
+    named_by="what",
+)
+
+CHECKS = Table(
+    "checks",
+    (
+        _SOURCE,
+        Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
+        Column("check", "Check", Role.IDENTITY, importance=Tier.ALWAYS, look=Look.WHOLE_NAME),
+        Column("what", "In", Role.INFO, importance=54),
+        Column("message", "Message", Role.INFO, importance=53, look=Look.PROSE),
+        Column("started", "Started", Role.INFO, Kind.TIME, importance=38),
+        Column("format", "Format", Role.INFO, importance=0),
+        Column("name", "Run", Role.INFO, importance=0),
+        Column("status", "Run status", Role.INFO, importance=0, look=Look.STATE),
+        _PATH,
+        Column("line", "Line", Role.INFO, Kind.NUMBER, importance=0, exact=True),
+        _HARDWARE,
+    ),
+    named_by="check",
+)
+
+TENSORS = Table(
+    "tensors",
+    (
+        Column("name", "Run", Role.PLACE, importance=85, look=Look.RUN_NAME),
+        Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=83, exact=True),
+        Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=82, exact=True),
+        Column("operator", "Operator", Role.IDENTITY, importance=Tier.ALWAYS, look=Look.WHOLE_NAME),
+        Column("type", "Kind", Role.INFO, importance=34),
+        Column("tensor", "Tensor", Role.IDENTITY, importance=98),
+        Column("dtype", "Type", Role.INFO, importance=70),
+        Column("shape", "Shape", Role.INFO, importance=84),
+        Column("layout", "Layout", Role.INFO, importance=50),
+        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", "auto", importance=44),
+        Column("min", "Min", Role.INFO, Kind.NUMBER, importance=72),
+        Column("max", "Max", Role.INFO, Kind.NUMBER, importance=74),
+        Column("mean", "Mean", Role.INFO, Kind.NUMBER, importance=54),
+        Column("std", "Deviation", Role.INFO, Kind.NUMBER, importance=36),
+        Column("alert", "Alert", Role.INFO, importance=96, look=Look.TAG, wording=_ALERTS, flags_faults=True),
+        replace(_NOTE, importance=30),
+        *(
+            Column(n, n, Role.INFO, Kind.NUMBER, importance=0, exact=True)
+            for n in ("nan", "posinf", "neginf")
+        ),
+        _PATH,
+    ),
+    merge_keys=("name", "step", "rank", "operator", Field.KEY),
+    named_by="operator",
+)
+
+FILES = Table(
+    "files",
+    (
+        Column("state", "State", Role.INFO, importance=95, look=Look.STATE, flags_faults=True),
+        Column("path", "Path", Role.IDENTITY, importance=Tier.ALWAYS, look=Look.PATH),
+        Column("format", "Format", Role.INFO, importance=60),
+        replace(_NOTE, title="Why", importance=90),
+        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", "KiB", importance=30),
+        Column("modified", "Modified", Role.INFO, Kind.TIME, importance=32),
+    ),
+    named_by="path",
+    order=(Field.ORDER, "path"),
+)
+
+
 def with_run_columns(table: Table) -> Table:
     """A format's table, and the columns that say which run each row is from."""
     keys = [column for column in table.columns if column.name in table.merge_keys]
     others = [column for column in table.columns if column not in keys]
     status = replace(_STATUS, importance=0, per_run=True)
     note = replace(_NOTE, importance=0)
-    columns = (_SOURCE, *keys, _STARTED, *others, status, _RUN_NAME, note)
+    columns = (_SOURCE, *keys, _STARTED, *others, _HARDWARE, _VERSIONS, status, _RUN_NAME, note)
     return replace(table, columns=columns, merge_keys=("source", *table.merge_keys))
 
 
 def label_column(name: str, like: Column | None) -> Column:
     """For a label of a run or a check. It takes after the result column of that name, or else is text."""
     column = like or Column(name, name.replace("_", " ").capitalize(), Role.IDENTITY)
-    return replace(column, role=Role.IDENTITY, importance=0, per_run=False)
+    return replace(
+        column, role=Role.PLACE if column.role is Role.PLACE else Role.IDENTITY, importance=0, per_run=False
+    )
 
 
 def run_row(run: Run) -> Row:
     return {
         **run.labels,
         **_run_fields(run),
-        "_id": hash(run.id),
+        Field.ID: hash(run.id),
         "format": run.format,
         "what": run.title,
         "duration": run.seconds,
-        "stages": STAGE_SEPARATOR.join(f"{stage.name} {STAGE_MARKS[stage.status]}" for stage in run.stages),
+        "stages": tuple((stage.name, stage.status and stage.status.value) for stage in run.stages) or None,
         "note": run.note,
         "last_write": run.last_write,
         "path": run.path,
@@ -132,15 +175,17 @@ def run_row(run: Run) -> Row:
 
 
 def result_rows(run: Run, results: Iterable[Result]) -> list[Row]:
-    shared = _run_fields(run)
+    versions = LIST_SEPARATOR.join(f"{name}: {value}" for name, value in run.versions.items() if value)
+    shared: Row = {**_run_fields(run), VERSIONS: versions or None}
     occurrences: dict[object, int] = {}
     rows = []
     for result in results:
         key = result.key or tuple(map(result.labels.get, _identity(result.table)))
         occurrence = occurrences[key] = occurrences.get(key, -1) + 1
-        row = {**result.labels, **shared, "note": result.note, "_id": hash((run.id, key, occurrence))}
-        if result.placeholder:
-            row["_placeholder"] = 1
+        row: Row = {**result.labels, **shared, "note": result.note, Field.ID: hash((run.id, key, occurrence))}
+        if result.placeholder or result.warmup or result.when:
+            row[Field.PLACEHOLDER], row[Field.WARMUP] = result.placeholder or None, result.warmup or None
+            row[Field.WHEN] = result.when
         for name, metric in result.metrics.items():
             row[name] = tuple(metric)
         rows.append(row)
@@ -148,34 +193,37 @@ def result_rows(run: Run, results: Iterable[Result]) -> list[Row]:
 
 
 def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
-    """`_key` is the same for a check in every run, as `_id` is only within its run."""
-    shared = {**_run_fields(run), "format": run.format, "what": run.title}
+    """A check's key leaves out its place, so that two places can be compared."""
+    shared: Row = {**_run_fields(run), "format": run.format, "what": run.title}
     occurrences: dict[int, int] = {}
     with_tensors = count()
     rows = []
     for check in checks:
-        identity = hash((run.format, check.name, *check.labels.values()))
+        labels = {**check.labels, **dict.fromkeys(run.place)} if run.place else check.labels
+        identity = hash((run.format, check.name, *labels.values()))
         occurrence = occurrences[identity] = occurrences.get(identity, -1) + 1
-        row = {**check.labels, **shared, "check": check.name, "verdict": str(check.verdict)}
-        row["_id"], row["_key"] = hash((run.id, identity, occurrence)), hash((identity, occurrence))
+        row: Row = {**check.labels, **shared, "check": check.name, "verdict": str(check.verdict)}
+        row[Field.ID], row[Field.KEY] = hash((run.id, identity, occurrence)), hash((identity, occurrence))
         row["message"], row["path"], row["line"] = check.message, check.path, check.line
         if check.silent:
-            row["_silent"] = 1
+            row[Field.SILENT] = 1
         if check.tensors:
-            row["_evidence"] = next(with_tensors)
+            row[Field.EVIDENCE] = next(with_tensors)
         rows.append(row)
     return rows
 
 
 def _run_fields(run: Run) -> Row:
     return {
-        "run": run.id,
+        **run.place,
+        Field.PLACE_UNKNOWN: run.place_unknown or None,
+        Field.RUN: run.id,
         "name": run.name,
         "source": run.source,
         "started": run.when,
-        "_sequence": run.sequence or None,
+        Field.SEQUENCE: run.sequence or None,
         "status": run.status.value,
-        "_silent_since": run.last_write if run.status is Status.INCOMPLETE else None,
+        Field.QUIET_SINCE: run.last_write if run.status is Status.INCOMPLETE else None,
     }
 
 

@@ -2,7 +2,7 @@
 
 import marshal
 import time
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.catalog.frame import Frame, Vocabulary
+from benchtui.fields import Aspect, Field, Key
 from benchtui.formats.values import number
-from benchtui.model import Column, Kind, Metric, Role, Table
+from benchtui.model import Column, Kind, Metric, Role, Run, Table
 
-Row = dict[str, Any]
-"""Plain values by column, a metric as a plain tuple, and a unique `_id`. Absent and None are both blank."""
+Row = dict[Any, Any]
+"""Plain values by `Key`, a metric as a plain tuple, and a unique `Field.ID`. Absent and None are both blank."""
 
 _BATCH_ROWS = 512  # Few enough to be in the processor's cache still when they are turned into columns.
 _UNIT_LADDERS = {
@@ -23,8 +24,9 @@ _UNIT_LADDERS = {
     "B": (("B", 2.0**13), ("KiB", 2.0**20), ("MiB", 2.0**30), ("GiB", float("inf"))),
 }
 _NO_METRIC = (None,) * len(Metric._fields)
-_TEXT_FIELDS = ("run", ".suspect")
-_INTEGER_FIELDS = ("_id", "_digest", "_key")
+_FIELD_TYPES: dict[Key, type] = {Field.RUN: str, Field.HANDLE: object}
+_FIELD_TYPES |= dict.fromkeys((Field.ID, Field.DIGEST, Field.KEY), np.int64)
+_ASPECT_TYPES: dict[Aspect, type] = {Aspect.SUSPECT: str, Aspect.SAMPLES: object}
 
 
 class Store:
@@ -32,8 +34,8 @@ class Store:
         self.table = table
         self.columns = {column.name: column for column in table.columns}
         self._track_changes = track_changes
-        self._arrays: dict[str, NDArray[Any]] = {"_id": np.zeros(0, np.int64)}
-        self._vocabularies: dict[str, Vocabulary] = {}
+        self._arrays: dict[Key, NDArray[Any]] = {Field.ID: np.zeros(0, np.int64)}
+        self._vocabularies: dict[Key, Vocabulary] = {}
         self._alive = np.zeros(0, np.bool_)
         self._size = 0
         self._pending: list[Row] = []
@@ -68,7 +70,7 @@ class Store:
             if len(self._pending) >= _BATCH_ROWS:
                 self._flush()
 
-    def frame(self) -> Frame:
+    def frame(self, runs: Callable[[], Mapping[str, Run]] = dict) -> Frame:
         if self._frame is None:
             self._flush()
             arrays = {name: array[: self._size] for name, array in self._arrays.items()}
@@ -79,21 +81,21 @@ class Store:
                 else column
                 for name, column in self.columns.items()
             }
-            self._frame = Frame(self.table, columns, arrays, dict(self._vocabularies), rows)
+            self._frame = Frame(self.table, columns, arrays, dict(self._vocabularies), rows, runs())
         return self._frame
 
     def _stamp(self, rows: list[Row], old: slice, is_news: bool) -> bool:
         """False if the rows are just what is stored."""
         # Not hash(): it gives -1.0 and -2.0 the same value. Marshal's version 2 is free of object identity.
-        digests = [row.get("_digest") or hash(marshal.dumps(row, 2)) for row in rows]
-        stored = self._arrays["_digest"][old].tolist() if old.stop else []
+        digests = [row.get(Field.DIGEST) or hash((marshal.dumps([*row.values()], 2), *row)) for row in rows]
+        stored = self._arrays[Field.DIGEST][old].tolist() if old.stop else []
         if digests == stored:
             return False
-        earlier = dict(zip(stored, self._arrays["_changed"][old].tolist(), strict=True)) if stored else {}
+        earlier = dict(zip(stored, self._arrays[Field.CHANGED][old].tolist(), strict=True)) if stored else {}
         now = time.monotonic() if is_news else None
         for row, digest in zip(rows, digests, strict=True):
-            row["_digest"] = digest
-            row["_changed"] = earlier.get(digest, now)
+            row[Field.DIGEST] = digest
+            row[Field.CHANGED] = earlier.get(digest, now)
         return True
 
     def _flush(self) -> None:
@@ -110,14 +112,15 @@ class Store:
                 self._fill(name, target, values)
                 continue
             metrics = [metric if type(metric) is tuple else _NO_METRIC for metric in values]
-            for part, values in zip(Metric._fields, zip(*metrics, strict=True), strict=True):
-                self._fill(name if part == "value" else f"{name}.{part}", target, values)
+            keys = name, *(aspect.of(name) for aspect in Aspect)
+            for key, values in zip(keys, zip(*metrics, strict=True), strict=False):
+                self._fill(key, target, values)
         self._alive[target] = True
         self._size = target.stop
-        if "_digest" in self._arrays and "_changed" not in self._arrays:
-            self._create("_changed")
+        if Field.DIGEST in self._arrays and Field.CHANGED not in self._arrays:
+            self._create(Field.CHANGED)
 
-    def _fill(self, name: str, target: slice, values: Sequence[Any]) -> None:
+    def _fill(self, name: Key, target: slice, values: Sequence[Any]) -> None:
         if values[0] is None and values.count(None) == len(values):
             return
         if name not in self._arrays:
@@ -126,16 +129,13 @@ class Store:
             values = self._vocabularies[name].encode(values)
         self._arrays[name][target] = _to_array(values, self._arrays[name].dtype)
 
-    def _create(self, name: str) -> None:
-        column = self.columns.get(name)
-        dtype: type = np.float64
-        if column.kind is Kind.TEXT if column else name.endswith(_TEXT_FIELDS):
-            self._vocabularies[name] = Vocabulary(column.synonyms if column else ())
-            dtype = np.int32
-        elif name in _INTEGER_FIELDS:
-            dtype = np.int64
-        elif name.endswith((".samples", "_handle")):
-            dtype = object
+    def _create(self, name: Key) -> None:
+        column = self.columns.get(name) if isinstance(name, str) else None
+        dtype = (
+            _ASPECT_TYPES.get(name[1], float) if isinstance(name, tuple) else _FIELD_TYPES.get(name, float)
+        )
+        if dtype is str or (column and column.kind is Kind.TEXT):
+            self._vocabularies[name], dtype = Vocabulary(column), np.int32
         self._arrays[name] = _blank(np.dtype(dtype), len(self._alive))
 
     def _make_room(self, extra: int) -> None:
@@ -156,15 +156,12 @@ class Store:
         self._alive = np.arange(capacity) < len(kept)
         self._size = len(kept)
 
-    def _forget_unused_words(self, name: str, size: int) -> None:
+    def _forget_unused_words(self, name: Key, size: int) -> None:
         codes, old = self._arrays[name][:size], self._vocabularies[name]
         used, positions = np.unique(codes, return_inverse=True)
         if len(old.words) > 2 * len(used) + 100:
-            column = self.columns.get(name)
-            fresh = self._vocabularies[name] = Vocabulary(column.synonyms if column else ())
-            codes[:] = np.array(fresh.encode([old.words[code] for code in used.tolist()]), np.int32)[
-                positions
-            ]
+            fresh = self._vocabularies[name] = Vocabulary(old.column)
+            codes[:] = np.array(fresh.encode([old.values[code] for code in used.tolist()]))[positions]
 
 
 def _with_fitting_unit(column: Column, array: NDArray[Any] | None, rows: NDArray[np.intp]) -> Column:

@@ -9,7 +9,7 @@ import numpy as np
 from benchtui.catalog.frame import Frame, Indices
 from benchtui.checks.present import BAD
 from benchtui.formats.base import Format
-from benchtui.model import Column, Label, Role, Verdict
+from benchtui.model import Column, Label, Role, Tone, Verdict
 from benchtui.tables.marks import MARKS, Cell
 from benchtui.text import printable
 
@@ -38,7 +38,7 @@ class Matrix:
             passed = (
                 f" {MARKS[Verdict.PASSED].text}{counts[Verdict.PASSED]}" if counts[Verdict.PASSED] else ""
             )
-            return Cell(" ".join(bad) + passed, "bad")
+            return Cell(" ".join(bad) + passed, Tone.BAD)
         verdict = next(verdict for verdict in _WORST_FIRST if counts[verdict])
         return Cell(f"{MARKS[verdict].text}{counts[verdict]}", MARKS[verdict].tone)
 
@@ -55,11 +55,6 @@ def label_text(label: Label) -> str:
 def axis_choices(frame: Frame, rows: Indices) -> list[Column]:
     wanted = (c for c in frame.columns.values() if c.role is not Role.INFO or c.name in ("format", "name"))
     return [column for column in wanted if frame.filled(column.name, rows).any()]
-
-
-def formats_with_checks(frame: Frame, rows: Indices, formats: Sequence[Format]) -> list[Format]:
-    present = {*frame.values("format", rows)}
-    return [known for known in formats if known.name in present]
 
 
 def usual_axes(frame: Frame, rows: Indices, known: Format) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """The present state of the checks: each one's latest verdict from each source, and how it came to be."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -9,17 +9,26 @@ import numpy as np
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.frame import Frame, Ids, Indices
-from benchtui.formats.base import Format
-from benchtui.model import Column, Look, Role, Run, Status, Verdict
+from benchtui.exit_status import ExitStatus
+from benchtui.fields import Field
+from benchtui.model import Column, Look, Problem, Role, Run, Status, Tone, Verdict, tag
+from benchtui.series import differing_places, look_up, series_keys, with_role
 from benchtui.tables.query import Sort
-from benchtui.tables.view import key_hashes, newest_first
+from benchtui.tables.view import newest_first
 
 BAD = (Verdict.FAILED, Verdict.CRASHED)
-FAILURES_FIRST = (Sort("_urgency"),)
+FAILURES_FIRST = (Sort(Field.ORDER),)
 
 DECIDED = (Verdict.PASSED, *BAD)
 _ENDED = (Status.FINISHED, Status.FAILED)
-_CHANGE = Column("change", "Change", Role.INFO, importance=90, look=Look.TAG)
+_CHANGE = Column(
+    "change",
+    "Change",
+    Role.INFO,
+    importance=90,
+    look=Look.TAG,
+    wording=tag({"newly failing": Tone.BAD, "fixed": Tone.GOOD}),
+)
 _PREVIOUS = Column("previous", "Was", Role.INFO, importance=0)
 
 
@@ -49,42 +58,54 @@ class Present:
     """The last run of each series that has checks."""
     gone: Frame | None
     """The checks that only a baseline from elsewhere has."""
+    problems: Sequence[Problem]
+    """What could not be looked at."""
+
+    def status(self, rows: Indices) -> ExitStatus:
+        counts = totals(self.checks, rows)
+        is_bad = any(counts[verdict] for verdict in BAD) or bool(self.unfinished)
+        return ExitStatus.of(is_bad=is_bad, is_whole=counts[Verdict.PASSED] > 0 and not self.problems)
 
 
-def present_state(snapshot: Snapshot, formats: Sequence[Format], baseline: Frame | None = None) -> Present:
-    """Changes are against the baseline's checks or, without one, each check's last known verdict."""
-    frame = snapshot.checks
+def present_state(snapshot: Snapshot, base: Snapshot | None = None) -> Present:
+    """Changes are against the checks of `base` or, without it, each check's last known verdict in its place."""
+    frame, baseline = snapshot.checks, base.checks if base else None
     ordered = newest_first(frame, frame.rows)
-    keys = _keys(frame, ordered, by_source=True)
+    keys = _keys(frame, ordered)
     is_latest = np.zeros(len(ordered), np.bool_)
     is_latest[np.unique(keys, return_index=True)[1]] = True
-    listed = is_latest & ~frame.filled("_silent", ordered)
+    listed = is_latest & ~frame.filled(Field.SILENT, ordered)
     rows = ordered[listed]
     if baseline is None:
-        previous = _verdicts_for(keys[listed], frame, ordered[~is_latest], by_source=True)
+        previous = _verdicts_for(keys[listed], frame, ordered[~is_latest], keys[~is_latest])
     else:
+        places = differing_places([(frame, frame.rows), (baseline, baseline.rows)], within=["source"])
         earlier = newest_first(baseline, baseline.rows)
-        previous = _verdicts_for(_keys(frame, rows, by_source=False), baseline, earlier, by_source=False)
+        earlier_keys, own_keys = _keys(baseline, earlier, places), _keys(frame, ordered, places)
+        previous = _verdicts_for(own_keys[listed], baseline, earlier, earlier_keys)
 
-    series = _Series(snapshot.runs_by_id.values(), formats)
+    series = _Succession(snapshot)
     is_elsewhere = baseline is not None and baseline.arrays is not frame.arrays
     verdicts = [str(verdict) for verdict in frame.values("verdict", rows)]
     changes = [
         _change(verdict, before, not is_elsewhere and run in series.superseded)
-        for verdict, before, run in zip(verdicts, previous, frame.values("run", rows), strict=True)
+        for verdict, before, run in zip(verdicts, previous, frame.values(Field.RUN, rows), strict=True)
     ]
     checks = frame.only(rows).with_texts(_CHANGE, rows, changes, after="check")
     checks = checks.with_texts(_PREVIOUS, rows, previous).with_numbers(
-        "_urgency", rows, np.array([*map(_urgency, verdicts, changes)])
+        Field.ORDER, rows, np.array([*map(_urgency, verdicts, changes)])
     )
     # A check is one row to the cursor, whichever run its latest verdict is from.
     ids = frame.ids.copy()
     ids[rows] = keys[listed]
-    checks = replace(checks, arrays={**checks.arrays, "_id": ids})
-    with_checks = set(frame.values("run", rows))
+    checks = replace(checks, arrays={**checks.arrays, Field.ID: ids})
+    with_checks = set(frame.values(Field.RUN, rows))
     latest = [run for run in series.latest if run.id in with_checks or run.coverage]
-    gone = _only_in(baseline, frame) if baseline is not None and is_elsewhere else None
-    return Present(checks, series.unfinished, latest, gone)
+    gone = (
+        _only_in(baseline, earlier, earlier_keys, own_keys) if baseline is not None and is_elsewhere else None
+    )
+    problems = [*dict.fromkeys((*snapshot.problems, *(base.problems if base else ())))]
+    return Present(checks, series.unfinished, latest, gone, problems)
 
 
 def totals(frame: Frame, rows: Indices) -> dict[str, int]:
@@ -101,33 +122,45 @@ def change_counts(present: Present, rows: Indices) -> dict[str, int]:
 def histories(frame: Frame, rows: Indices) -> list[list[dict[str, object]]]:
     """For each of these rows, the earlier verdicts of its check, newest first."""
     ordered = newest_first(frame, frame.rows)
-    ordered = ordered[~frame.filled("_silent", ordered) & ~np.isin(ordered, rows)]
+    keys = _keys(frame, ordered)
+    keep = ~frame.filled(Field.SILENT, ordered) & ~np.isin(ordered, rows)
     earlier = defaultdict(list)
-    columns = _keys(frame, ordered, by_source=True).tolist(), frame.values("run", ordered)
-    for key, run, verdict in zip(*columns, frame.values("verdict", ordered), strict=True):
+    columns = (
+        keys[keep].tolist(),
+        frame.values(Field.RUN, ordered[keep]),
+        frame.values("verdict", ordered[keep]),
+    )
+    for key, run, verdict in zip(*columns, strict=True):
         earlier[key].append({"run": run, "verdict": verdict})
-    return [[*earlier.get(key, ())] for key in _keys(frame, rows, by_source=True).tolist()]
+    return [[*earlier.get(key, ())] for key in keys[look_up(rows, ordered)].tolist()]
 
 
-class _Series:
-    """Runs of the same thing from the same source, each of which succeeds the one before."""
+class _Succession:
+    """Which runs are the latest of their kind in their place, and which a later one has made obsolete."""
 
-    def __init__(self, runs: Iterable[Run], formats: Sequence[Format]) -> None:
-        by_name = {known.name: known for known in formats}
+    def __init__(self, snapshot: Snapshot) -> None:
         self.unfinished: list[Run] = []
         self.latest: list[Run] = []
         self.superseded: set[str] = set()
         """Runs whose checks a later run, now ended, should have made again."""
-        seen: set[Hashable] = set()
-        ended: set[Hashable] = set()
-        for run in sorted(runs, key=lambda run: (-(run.when or 0), -run.sequence, run.id)):
-            known = by_name[run.format]
-            exact = run.format, run.source, *run.labels.items()
-            series = (
-                exact
-                if known.series is None
-                else (run.format, run.source, *map(run.labels.get, known.series))
-            )
+        seen: set[int] = set()
+        ended: set[int] = set()
+        frame, formats = snapshot.runs, snapshot.formats
+        rows = newest_first(frame, frame.rows)
+        runs = frame.runs_of(rows)
+        kinds = (
+            [hash((run.format, *run.labels.items())) for run in runs],
+            [
+                hash((run.format, *map(run.labels.get, formats[run.format].retried_by or run.labels)))
+                for run in runs
+            ],
+        )
+        keys = (
+            series_keys(frame, rows, with_role(Role.PLACE, frame), np.array(k, np.int64)).tolist()
+            for k in kinds
+        )
+        for run, exact, series in zip(runs, *keys, strict=True):
+            known = formats[run.format]
             if exact not in seen:
                 self.latest.append(run)
             if known.repeats_its_checks and exact in ended:
@@ -139,24 +172,24 @@ class _Series:
             seen.add(exact)
 
 
-def _keys(frame: Frame, rows: Indices, *, by_source: bool) -> Ids:
-    keys: Ids = frame.arrays["_key"][rows] if len(rows) else np.zeros(0, np.int64)
-    return keys ^ key_hashes(frame, rows, ("source",)) if by_source else keys
+def _keys(frame: Frame, rows: Indices, places: Sequence[str] | None = None) -> Ids:
+    """Equal for the rows of one check in one place, or in places that agree on these labels."""
+    checks = frame.codes(Field.KEY, rows)
+    return series_keys(frame, rows, with_role(Role.PLACE, frame) if places is None else places, checks)
 
 
-def _verdicts_for(wanted: Ids, frame: Frame, newest: Indices, *, by_source: bool) -> list[str | None]:
-    known = newest[frame.has_word("verdict", newest, DECIDED)]
-    keys, first = np.unique(_keys(frame, known, by_source=by_source), return_index=True)
-    verdicts = dict(zip(keys.tolist(), map(str, frame.values("verdict", known[first])), strict=True))
-    return [*map(verdicts.get, wanted.tolist())]
+def _verdicts_for(wanted: Ids, frame: Frame, newest: Indices, keys: Ids) -> list[str | None]:
+    decided = frame.has_word("verdict", newest, DECIDED)
+    verdicts = [*map(str, frame.values("verdict", newest[decided])), None]
+    return [verdicts[at] for at in look_up(wanted, keys[decided]).tolist()]
 
 
-def _only_in(baseline: Frame, frame: Frame) -> Frame:
-    rows = newest_first(baseline, baseline.rows)
-    rows = rows[np.unique(_keys(baseline, rows, by_source=False), return_index=True)[1]]
-    missing = ~np.isin(_keys(baseline, rows, by_source=False), _keys(frame, frame.rows, by_source=False))
-    was_decided = baseline.has_word("verdict", rows, DECIDED) & ~baseline.filled("_silent", rows)
-    return baseline.only(rows[missing & was_decided])
+def _only_in(baseline: Frame, newest: Indices, keys: Ids, others: Ids) -> Frame:
+    distinct, first = np.unique(keys, return_index=True)
+    rows = newest[first[~np.isin(distinct, others)]]
+    return baseline.only(
+        rows[baseline.has_word("verdict", rows, DECIDED) & ~baseline.filled(Field.SILENT, rows)]
+    )
 
 
 def _change(verdict: str, previous: str | None, is_superseded: bool) -> str | None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Ids, Indices
-from benchtui.compare import identity
-from benchtui.compare.evidence import HISTORY_RUNS, History, Side
-from benchtui.compare.verdicts import Comparisons
+from benchtui.compare.evidence import HISTORY_RUNS, Side
+from benchtui.compare.verdicts import Pairs
+from benchtui.fields import Field
 from benchtui.model import Role, Run
+from benchtui.series import Series, differing_places, look_up, series_keys, with_role
 from benchtui.tables.matching import matching_rows
 from benchtui.tables.query import QueryError, Term, Value, find_column
-from benchtui.tables.view import key_hashes, newest_first
 
 PREVIOUS = "previous"
 _MIXER = np.int64(1_000_000_007)
@@ -52,67 +52,61 @@ class Baseline:
 
     def rows_in(self, frame: Frame) -> Indices:
         if self.label is None:
-            return frame.where("run", (self.run or "",))
+            return frame.where(Field.RUN, (self.run or "",))
         return matching_rows(frame, [Term((self.label[0],), "=", (Value(self.label[1]),))])
 
 
 class Lineage:
-    """The rows that have a base, each with its base, and with its family: the pair of runs that they are from."""
+    """The points that have a base, each with its base and its family: the two moments that they are from."""
 
     def __init__(self, frame: Frame, baseline: Baseline) -> None:
-        self.frame = frame
-        ordered = newest_first(frame, frame.rows)
-        ordered = ordered[identity.has_figures(frame, ordered)]
-        names = ["source", *identity.with_role(Role.IDENTITY, frame)]
-        series = identity.series_keys(frame, ordered, names)
-        by_series = np.argsort(series, kind="stable")
-        self._ordered, self._series = ordered[by_series], series[by_series]
-        bases = _bases(frame, self._ordered, self._series, names, baseline, by_series)
-        self._bases = bases[bases >= 0]
-        self.rows, self.base_rows = self._ordered[bases >= 0], self._ordered[self._bases]
-        runs = frame.codes("run", self.rows).astype(np.int64) << 32 | frame.codes("run", self.base_rows)
-        self.families: Indices = np.unique(runs, return_inverse=True)[1]
+        series = self.series = Series.of(frame)
+        is_pinned = baseline.run is not None or baseline.label is not None
+        bases = (
+            _pinned_bases(series, baseline) if is_pinned else series.earlier(np.arange(len(series)), 2)[:, 1]
+        )
+        self.points, self.bases = np.flatnonzero(bases >= 0), bases[bases >= 0]
+        moments = series.moments[self.points] * _MIXER + series.moments[self.bases]
+        self.families: Indices = np.unique(moments, return_inverse=True)[1]
 
-    def comparisons(self, chosen: Indices) -> Comparisons:
-        owners = np.arange(len(chosen))
-        return Comparisons(
-            Side(self.frame, self.base_rows[chosen], owners, len(chosen)),
-            Side(self.frame, self.rows[chosen], owners, len(chosen)),
-            History.of(self.frame, self._ordered, self._series, self._bases[chosen]),
-            np.unique(self.families[chosen], return_inverse=True)[1],
+    def pairs(self, chosen: Indices) -> Pairs:
+        series = self.series
+        base, new = (
+            Side(series.frame, *series.members(points[chosen]), len(chosen))
+            for points in (self.bases, self.points)
+        )
+        return Pairs(
+            base, new, series, self.bases[chosen], np.unique(self.families[chosen], return_inverse=True)[1]
         )
 
     def signatures(self) -> Ids:
-        """Each changes with anything that its verdict rests on: the row, its history, and its family's."""
-        digests = self.frame.arrays.get("_digest", self.frame.ids)
-        own = digests[self.rows]
-        last = len(self._ordered) - 1
-        for back in range(HISTORY_RUNS):
-            at = np.minimum(self._bases + back, last)
-            own = own * _MIXER + digests[self._ordered[at]] * (self._series[at] == self._series[self._bases])
+        """Each changes with anything that its verdict rests on: the point, its history, and its family's."""
+        series, frame = self.series, self.series.frame
+        of_rows = np.append(frame.arrays.get(Field.DIGEST, frame.ids)[series.rows], 0)
+        digests = np.add.reduceat(of_rows, series.starts)
+        own = digests[self.points]
+        for earlier in series.earlier(self.bases, HISTORY_RUNS).T:
+            own = own * _MIXER + digests[earlier]
         whole = np.zeros(len(own), np.int64)
         np.add.at(whole, self.families, own)
         return np.asarray(own * _MIXER + whole[self.families])
 
 
-def _bases(
-    frame: Frame, ordered: Indices, series: Ids, names: list[str], baseline: Baseline, ages: Indices
-) -> Indices:
-    """For each of the ordered rows, the position of its base among them, or -1. `ages` ranks them newest first."""
-    if baseline.run is None and baseline.label is None:
-        return np.where(
-            np.append(series[1:] == series[:-1], False)[: len(series)], np.arange(len(series)) + 1, -1
-        )
-    pinned = np.isin(ordered, baseline.rows_in(frame))
-    column = find_column(frame.columns, baseline.label[0]) if baseline.label else None
-    rest = [name for name in names if name != (column.name if column else "source")]
-    candidates = np.flatnonzero(pinned)[np.argsort(ages[pinned])]
-    bases = np.full(len(ordered), -1)
-    # The latest pinned row will do, but one from the same run is better.
-    for scope in (rest, [*rest, "run"]):
-        keys = key_hashes(frame, ordered, scope) + identity.occurrences(
-            key_hashes(frame, ordered, (*names, "run"))
-        )
-        found = identity.look_up(keys, keys[candidates])
+def _pinned_bases(series: Series, baseline: Baseline) -> Indices:
+    """For each point, the pinned point that it is compared with, or -1."""
+    frame, heads = series.frame, series.heads
+    pinned = np.isin(heads, baseline.rows_in(frame))
+    column = find_column(frame.columns, baseline.label[0] if baseline.label else "source")
+    chosen_by = [column.name] if column else []
+    within = chosen_by if column and column.role is Role.PLACE else []
+    places = differing_places([(frame, heads[pinned]), (frame, heads[~pinned])], within)
+    labels = [name for name in (*with_role(Role.IDENTITY, frame), *places) if name not in chosen_by]
+    in_order = np.argsort(heads)
+    keys = series_keys(frame, heads[in_order], labels, repeats_among=chosen_by)[np.argsort(in_order)]
+    candidates = np.flatnonzero(pinned)[np.argsort(series.ages[pinned])]
+    bases = np.full(len(heads), -1)
+    # The latest pinned point will do, but one from the same run is better.
+    for scope in (keys, keys * _MIXER + frame.codes(Field.RUN, heads)):
+        found = look_up(scope, scope[candidates])
         bases = np.where(found >= 0, np.append(candidates, -1)[found], bases)
     return np.where(pinned, -1, bases)

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.store import Row, Store
-from benchtui.compare.sides import Change, changes_of, pair_frames
-from benchtui.compare.verdicts import Outcome, Why
+from benchtui.compare.sides import MetricChange, changes_of, pair_frames
+from benchtui.compare.verdicts import ChangeVerdict, Why
+from benchtui.fields import Field
 from benchtui.formats.base import UnreadableError
 from benchtui.model import Better, Breakdown, Grid, Metric, Role, Run, Table
 
@@ -15,7 +16,7 @@ SMALLEST_SHARE = 0.01
 """A part that moves the whole by less is noise, however much it changed itself."""
 
 
-def breakdown_changes(base: Run, new: Run, threshold: float | None) -> Iterator[Change]:
+def breakdown_changes(base: Run, new: Run, threshold: float | None) -> Iterator[MetricChange]:
     before, after = _grids(base), _grids(new)
     for breakdown, grid in after.items():
         if breakdown not in before:
@@ -26,7 +27,7 @@ def breakdown_changes(base: Run, new: Run, threshold: float | None) -> Iterator[
         for change in changes:
             found = change.judgement
             if 0 < abs(found.new - found.base) < SMALLEST_SHARE * total:
-                found = found._replace(outcome=Outcome.NOISE, why=Why.MINOR)
+                found = found._replace(verdict=ChangeVerdict.NOISE, why=Why.MINOR)
             yield change._replace(judgement=found, is_part=True)
 
 
@@ -55,7 +56,7 @@ def _frame(format_name: str, breakdown: Breakdown, grid: Grid) -> Frame:
         )
     rows = []
     for position, record in enumerate(records):
-        row: Row = {"_id": position, **{name: record[name] for name in breakdown.keys}}
+        row: Row = {Field.ID: position, **{name: record[name] for name in breakdown.keys}}
         if (value := record.get(breakdown.metric)) is not None:
             row[metric] = tuple(Metric(float(value)))
         rows.append(row)

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from benchtui.catalog.frame import Frame, Indices
-from benchtui.compare import identity
-from benchtui.compare.sides import Paired, Selection
+from benchtui.compare.sides import PairedTable, Selection
 from benchtui.model import LIST_SEPARATOR, Label, Role
 
 
 def environment_differences(
-    base: Selection, new: Selection, tables: Sequence[Paired]
+    base: Selection, new: Selection, tables: Sequence[PairedTable]
 ) -> dict[str, tuple[str, str]]:
     """By name: what the base had, and what the new side has."""
     before = _facts(base, [(table.base, table.base_heads[table.on_both_sides]) for table in tables])
@@ -19,7 +18,7 @@ def environment_differences(
     return {name: (old, now) for name, (old, now) in pairs.items() if old != now}
 
 
-def changed_outputs(table: Paired) -> Iterator[str]:
+def changed_outputs(table: PairedTable) -> Iterator[str]:
     """Where equal inputs must give equal outputs, and did not."""
     base, new = table.base, table.new
     both = table.on_both_sides
@@ -42,7 +41,8 @@ def _facts(side: Selection, compared: Iterable[tuple[Frame, Indices]]) -> dict[s
     known: list[tuple[str, Label]] = [
         (name, value)
         for frame, rows in compared
-        for name in identity.with_role(Role.ENVIRONMENT, frame, without=("source",))
+        for name, column in sorted(frame.columns.items())
+        if column.role in (Role.PLACE, Role.VERSION) and column.exported and name != "source"
         for value in dict.fromkeys(frame.values(name, rows))
     ]
     known += side.latest.context.items() if side.latest else ()

@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchtui.catalog.frame import Frame, Indices, Mask, Numbers
+from benchtui.catalog.frame import Frame, Indices, Numbers
+from benchtui.fields import Aspect
+from benchtui.series import usable
 
 ASSUMED_COUNT = 3
 """Where a file gives a deviation or a range, but not how many measurements are behind it."""
 HISTORY_RUNS = 10
-
-
-def usable(frame: Frame, metric: str, rows: Indices) -> Mask:
-    return np.isfinite(frame.numbers(metric, rows)) & ~frame.filled(f"{metric}.suspect", rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +32,11 @@ class Evidence:
         self._rows, self._owners = side.rows[keep], side.owners[keep]
         self.repeats = np.bincount(self._owners, minlength=side.size)
         self.is_suspect = (
-            np.bincount(side.owners, side.frame.filled(f"{metric}.suspect", side.rows), side.size) > 0
+            np.bincount(side.owners, side.frame.filled(Aspect.SUSPECT.of(metric), side.rows), side.size) > 0
         )
         self._starts = np.concatenate(([0], np.cumsum(self.repeats)))
-        values, sds, counts, lows, highs = (self._part(part) for part in ("", ".sd", ".n", ".min", ".max"))
+        keys = metric, *(aspect.of(metric) for aspect in (Aspect.SD, Aspect.N, Aspect.MIN, Aspect.MAX))
+        values, sds, counts, lows, highs = (side.frame.numbers(key, self._rows) for key in keys)
         self.mean = self._sum(values) / self.repeats
         offsets = (values - self.mean[self._owners]) ** 2
         self.sd_of_repeats = np.sqrt(self._sum(offsets) / (self.repeats - 1))
@@ -50,10 +49,10 @@ class Evidence:
         np.minimum.at(self.low, self._owners, lows)
         np.maximum.at(self.high, self._owners, highs)
         self.sample_count = np.zeros(side.size)
-        if f"{metric}.samples" in side.frame.arrays:
+        if Aspect.SAMPLES.of(metric) in side.frame.arrays:
             lengths = [
                 len(found) if found else np.nan
-                for found in side.frame.arrays[f"{metric}.samples"][self._rows]
+                for found in side.frame.arrays[Aspect.SAMPLES.of(metric)][self._rows]
             ]
             self.sample_count = np.nan_to_num(self._sum(np.array(lengths, np.float64)))
 
@@ -61,35 +60,11 @@ class Evidence:
         return self._frame.numbers(self._metric, self._own_rows(comparison))
 
     def samples(self, comparison: int) -> Numbers:
-        found = self._frame.arrays[f"{self._metric}.samples"][self._own_rows(comparison)]
+        found = self._frame.arrays[Aspect.SAMPLES.of(self._metric)][self._own_rows(comparison)]
         return np.concatenate([*found], dtype=np.float64)
 
     def _own_rows(self, comparison: int) -> Indices:
         return self._rows[self._starts[comparison] : self._starts[comparison + 1]]
 
-    def _part(self, suffix: str) -> Numbers:
-        return self._frame.numbers(self._metric + suffix, self._rows)
-
     def _sum(self, values: Numbers) -> Numbers:
         return np.bincount(self._owners, values, len(self.repeats)).astype(np.float64)
-
-
-@dataclass(frozen=True, eq=False)
-class History:
-    """For each comparison, the rows of its base and of the runs before, newest first; -1 pads."""
-
-    frame: Frame
-    rows: Indices
-
-    @classmethod
-    def of(cls, frame: Frame, ordered: Indices, series: Indices, positions: Indices) -> "History":
-        """`ordered` rows lie series by series, newest first. Each history starts at one of the `positions`."""
-        places = positions[:, None] + np.arange(HISTORY_RUNS)
-        inside = np.minimum(places, max(len(ordered) - 1, 0))
-        same = (places < len(ordered)) & (series[inside] == series[positions][:, None])
-        return cls(frame, np.where(same, ordered[inside], -1))
-
-    def values(self, metric: str) -> Numbers:
-        flat = self.rows.reshape(-1)
-        known = (flat >= 0) & usable(self.frame, metric, flat)
-        return np.where(known, self.frame.numbers(metric, flat), np.nan).reshape(self.rows.shape)

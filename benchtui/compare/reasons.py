@@ -3,7 +3,7 @@
 import math
 
 from benchtui.compare.significance import Method
-from benchtui.compare.verdicts import Judgement, Outcome, Why
+from benchtui.compare.verdicts import ChangeVerdict, Judgement, Why
 
 _TESTS = {
     Method.RANKS: "Mann-Whitney on {base} and {new} values gives",
@@ -27,21 +27,21 @@ def percent(base: float, new: float) -> str:
 
 def reason(found: Judgement) -> str:
     """One sentence on why the verdict is what it is."""
-    outcome, (base_size, new_size) = found.outcome, found.sizes
+    verdict, (base_size, new_size) = found.verdict, found.sizes
     if found.why is Why.FAILS:
         return "It was measured before, and now fails."
     if found.why is Why.MINOR:
         return "It moves the whole run by too little to count."
     if found.why is Why.SUSPECT:
         return "One side's figure cannot be right, so nothing is judged."
-    if outcome in (Outcome.ADDED, Outcome.REMOVED):
-        return f"Only the {'new' if outcome is Outcome.ADDED else 'base'} side has it."
-    if outcome is Outcome.SAME:
+    if verdict in (ChangeVerdict.ADDED, ChangeVerdict.REMOVED):
+        return f"Only the {'new' if verdict is ChangeVerdict.ADDED else 'base'} side has it."
+    if verdict is ChangeVerdict.SAME:
         return "The two values are equal."
     if found.method is Method.EXACT:
         return "This metric does not vary from run to run, so any change counts."
     if found.why is Why.THRESHOLD:
-        side = "within" if outcome is Outcome.NOISE else "beyond"
+        side = "within" if verdict is ChangeVerdict.NOISE else "beyond"
         return f"No test can decide it, and the change is {side} the threshold of {found.effect * 100:g}%."
     if found.method is Method.NONE:
         return "A side has one measurement and no deviation, range or history; a threshold would decide it."
@@ -50,10 +50,10 @@ def reason(found: Judgement) -> str:
         return f"{test}, but the change is under the minimum effect of {found.effect * 100:g}%."
     if found.why is Why.USUAL:
         return f"{test}, but this row often moves as much from one run to the next."
-    if outcome is Outcome.UNSURE:
+    if verdict is ChangeVerdict.UNSURE:
         if found.doubted:
             return f"{test}, but the measurements overlap too much to trust that."
         return f"{test}, which is too weak to stand after correction."
-    if outcome is Outcome.NOISE:
+    if verdict is ChangeVerdict.NOISE:
         return f"{test}; the change is within what the measurements vary."
     return f"{test}, which stands after correction for the other tests of these two runs."

@@ -2,17 +2,26 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask
-from benchtui.compare import identity
-from benchtui.compare.evidence import History, Side
-from benchtui.compare.verdicts import Comparisons, Judgement, Outcome, Why, judge
-from benchtui.model import Column, Label, Role, Run
+from benchtui.compare.evidence import Side
+from benchtui.compare.verdicts import ChangeVerdict, Judgement, Pairs, Why, judge
+from benchtui.fields import Field
+from benchtui.model import Column, Label, Role, Run, Status
+from benchtui.series import (
+    Series,
+    differing_places,
+    has_figures,
+    latest_first,
+    look_up,
+    series_keys,
+    with_role,
+)
 from benchtui.tables.view import key_hashes, newest_first
 
 
@@ -22,8 +31,16 @@ class Selection(NamedTuple):
     snapshot: Snapshot
     runs: Sequence[Run]
 
+    @classmethod
+    def whole(cls, snapshot: Snapshot) -> "Selection":
+        return cls(snapshot, [*snapshot.runs_by_id.values()])
+
+    def narrowed(self) -> Snapshot:
+        """The snapshot with only these runs' checks."""
+        return replace(self.snapshot, checks=self.of(self.snapshot.checks))
+
     def of(self, frame: Frame) -> Frame:
-        return frame.only(frame.where("run", {run.id for run in self.runs}))
+        return frame.only(frame.where(Field.RUN, {run.id for run in self.runs}))
 
     def result_frames(self) -> list[Frame]:
         return [frame for frame in map(self.of, self.snapshot.results.values()) if len(frame)]
@@ -33,7 +50,7 @@ class Selection(NamedTuple):
         return max(self.runs, key=lambda run: run.recency, default=None)
 
 
-class Change(NamedTuple):
+class MetricChange(NamedTuple):
     table: str
     labels: Mapping[str, Label]
     column: Column
@@ -44,11 +61,11 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Paired:
-    """The comparisons of one table."""
+class PairedTable:
+    """One table's pairs, with the labels that say what each is."""
 
     name: str
-    comparisons: Comparisons
+    pairs: Pairs
     base_heads: Indices
     new_heads: Indices
     """Each comparison's latest row on a side, or -1 where the side has none."""
@@ -60,11 +77,11 @@ class Paired:
 
     @property
     def base(self) -> Frame:
-        return self.comparisons.base.frame
+        return self.pairs.base.frame
 
     @property
     def new(self) -> Frame:
-        return self.comparisons.new.frame
+        return self.pairs.new.frame
 
 
 class _Keyed(NamedTuple):
@@ -75,7 +92,7 @@ class _Keyed(NamedTuple):
     keys: Ids
 
 
-def pair_tables(base: Selection, new: Selection) -> list[Paired]:
+def pair_tables(base: Selection, new: Selection) -> list[PairedTable]:
     """Tables of different formats never pair. One that a side lacks is all added or all removed."""
     unpaired = base.result_frames()
     single_runs = len(base.runs) == len(new.runs) == 1
@@ -87,41 +104,45 @@ def pair_tables(base: Selection, new: Selection) -> list[Paired]:
     return [*paired, *(pair_frames(frame, _emptied(frame)) for frame in unpaired)]
 
 
-def pair_frames(base: Frame, new: Frame, *, single_runs: bool = False) -> Paired:
-    identities = identity.with_role(Role.IDENTITY, base, new)
+def pair_frames(base: Frame, new: Frame, *, single_runs: bool = False) -> PairedTable:
+    identities = with_role(Role.IDENTITY, base, new) + differing_places([(base, base.rows), (new, new.rows)])
     loose = _named_after_files(base, new) if single_runs else set()
     names = [name for name in identities if name not in loose]
-    before, after = (_keyed(frame, names, in_order=new.table.repeats_differ) for frame in (base, new))
-    after = _without_old_rows(after, before)
+    before = _keyed(base, names)
+    after = _without_old_rows(_keyed(new, names), before)
     # In the order of the new side, then of what only the base has.
-    distinct, first = np.unique(np.concatenate((after.keys, before.keys)), return_index=True)
+    listed = (
+        side.keys[look_up(newest_first(side.frame, np.sort(side.rows)), side.rows)]
+        for side in (after, before)
+    )
+    distinct, first = np.unique(np.concatenate([*listed]), return_index=True)
     distinct = distinct[np.argsort(first)]
     (base_side, base_heads), (new_side, new_heads) = _pooled(before, distinct), _pooled(after, distinct)
-    history = _history(base, before.rows, identity.look_up(before.keys, distinct), len(distinct))
-    comparisons = Comparisons(base_side, new_side, history, np.zeros(len(distinct), np.intp))
+    series = Series(base, labels=names)
+    pairs = Pairs(
+        base_side, new_side, series, look_up(distinct, series.keys), np.zeros(len(distinct), np.intp)
+    )
     shown = [name for name in {**new.columns, **base.columns} if name in identities]
     labels = _labels(base, base_heads, shown) | _labels(new, new_heads, shown)
-    return Paired(
-        new.table.name, comparisons, base_heads, new_heads, [labels[at] for at in range(len(distinct))]
+    return PairedTable(
+        new.table.name, pairs, base_heads, new_heads, [labels[at] for at in range(len(distinct))]
     )
 
 
-def changes_of(tables: Sequence[Paired], threshold: float | None) -> list[Change]:
+def changes_of(tables: Sequence[PairedTable], threshold: float | None) -> list[MetricChange]:
     changes = []
-    for table, verdicts in zip(
-        tables, judge([table.comparisons for table in tables], threshold), strict=True
-    ):
+    for table, judged in zip(tables, judge([table.pairs for table in tables], threshold), strict=True):
         now_fails = _has_failed(table.new, table.new_heads) & ~_has_failed(table.base, table.base_heads)
-        for found in verdicts:
+        for found in judged:
             gains = found.gain
-            for at in np.flatnonzero(found.outcome != Outcome.ABSENT).tolist():
+            for at in np.flatnonzero(found.verdict != ChangeVerdict.ABSENT).tolist():
                 judgement, gain = found.at(at), float(gains[at])
                 if now_fails[at] and math.isfinite(judgement.base):
                     judgement = judgement._replace(
-                        outcome=Outcome.WORSE, new=math.nan, p=math.nan, why=Why.FAILS
+                        verdict=ChangeVerdict.WORSE, new=math.nan, p=math.nan, why=Why.FAILS
                     )
                     gain = -math.inf
-                changes.append(Change(table.name, table.labels[at], found.column, judgement, gain))
+                changes.append(MetricChange(table.name, table.labels[at], found.column, judgement, gain))
     return changes
 
 
@@ -133,19 +154,20 @@ def _partner(frame: Frame, others: Sequence[Frame]) -> Frame:
     """The table of the same name and labels, or else the only one of that name."""
     namesakes = [other for other in others if other.table.name == frame.table.name]
     for other in namesakes:
-        if identity.with_role(Role.IDENTITY, other) == identity.with_role(Role.IDENTITY, frame):
+        if with_role(Role.IDENTITY, other) == with_role(Role.IDENTITY, frame):
             return other
     return namesakes[0] if len(namesakes) == 1 else _emptied(frame)
 
 
-def _keyed(frame: Frame, names: Sequence[str], *, in_order: bool) -> _Keyed:
-    rows = newest_first(frame, frame.rows)
-    return _Keyed(frame, rows, (identity.series_keys if in_order else key_hashes)(frame, rows, names))
+def _keyed(frame: Frame, names: Sequence[str]) -> _Keyed:
+    rows = frame.rows[~frame.filled(Field.WARMUP, frame.rows)]
+    ordered = latest_first(frame, rows)
+    return _Keyed(frame, ordered, series_keys(frame, rows, names)[rows.searchsorted(ordered)])
 
 
 def _without_old_rows(new: _Keyed, base: _Keyed) -> _Keyed:
     """Today's copy of a cache holds yesterday's runs too, and those are no evidence of what is new."""
-    measured = ["name", "started", *identity.with_role(Role.METRIC, base.frame, new.frame)]
+    measured = ["name", "started", *with_role(Role.METRIC, base.frame, new.frame)]
     is_old = np.isin(
         key_hashes(new.frame, new.rows, measured) + new.keys,
         key_hashes(base.frame, base.rows, measured) + base.keys,
@@ -155,11 +177,11 @@ def _without_old_rows(new: _Keyed, base: _Keyed) -> _Keyed:
 
 
 def _pooled(side: _Keyed, distinct: Ids) -> tuple[Side, Indices]:
-    """Each key's repeats, and its latest row. Repeats pool only where they ran as the latest did."""
+    """Each key's repeats, and its latest row. Repeats pool only where they have the latest one's versions."""
     frame, rows, keys = side
-    owners, heads = identity.look_up(keys, distinct), np.append(rows, -1)[identity.look_up(distinct, keys)]
-    environment = identity.with_role(Role.ENVIRONMENT, frame)
-    alike = key_hashes(frame, rows, environment) == key_hashes(frame, heads[owners], environment)
+    owners, heads = look_up(keys, distinct), np.append(rows, -1)[look_up(distinct, keys)]
+    versions = with_role(Role.VERSION, frame)
+    alike = key_hashes(frame, rows, versions) == key_hashes(frame, heads[owners], versions)
     pooled = np.flatnonzero(alike)[np.argsort(owners[alike], kind="stable")]
     return Side(frame, rows[pooled], owners[pooled], len(distinct)), heads
 
@@ -175,9 +197,10 @@ def _labels(frame: Frame, heads: Indices, names: Sequence[str]) -> dict[int, dic
 
 
 def _has_failed(frame: Frame, heads: Indices) -> Mask:
-    failed = np.zeros(len(heads), np.bool_)
-    failed[heads >= 0] = identity.has_failed(frame, heads[heads >= 0])
-    return failed
+    """Which should have measured something, and did not."""
+    broke = frame.has_word("status", frame.rows, (Status.FAILED, Status.KILLED))
+    tried = frame.filled("note", frame.rows) & ~frame.filled(Field.PLACEHOLDER, frame.rows)
+    return np.isin(heads, frame.rows[~has_figures(frame, frame.rows) & (broke | tried)])
 
 
 def _named_after_files(*frames: Frame) -> set[str]:
@@ -187,10 +210,3 @@ def _named_after_files(*frames: Frame) -> set[str]:
             if column.stands_in_for is not None and frame.filled(column.name, frame.rows).any():
                 names |= {column.name, *column.stands_in_for}
     return names
-
-
-def _history(frame: Frame, newest: Indices, owners: Indices, size: int) -> History:
-    by_owner = np.argsort(owners, kind="stable")
-    # A last row that stands for no row gives the comparisons that have no base a place to start.
-    rows, series = np.append(newest[by_owner], -1), np.append(owners[by_owner], -1)
-    return History.of(frame, rows, series, identity.look_up(np.arange(size), series[:-1]) % len(rows))

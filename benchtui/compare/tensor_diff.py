@@ -1,13 +1,27 @@
-"""The pairs of a tensor diff as a table, and what it comes to in words."""
+"""The whole answer to where two sides' tensors part: as a table, in words and as JSON."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from benchtui.catalog.frame import Frame
+from benchtui.catalog.frame import Frame, Indices
 from benchtui.catalog.store import Store
-from benchtui.model import Column, Kind, Look, Role, Table
+from benchtui.compare.sides import Selection
+from benchtui.exit_status import ExitStatus
+from benchtui.fields import Field
+from benchtui.model import Column, Kind, Look, Problem, Role, Table, Tier, Tone, tag
+from benchtui.tables import export, tensor_rows
 from benchtui.tables.marks import Cell
-from benchtui.tensors.pairing import Outcome, Pair, first_divergence, first_nonfinite
+from benchtui.tensors.difference import Rule
+from benchtui.tensors.pairing import (
+    Pair,
+    PairVerdict,
+    first_divergence,
+    first_nonfinite,
+    judge,
+    pair_up,
+    trace_origins,
+)
+from benchtui.tensors.windows import Progress, in_turn
 from benchtui.text import printable
 
 METRIC_TITLES = {
@@ -26,9 +40,11 @@ _IMPORTANCES = {"cosine": 80, "relative_distance": 82, "max_abs_error": 50, "rms
 PAIRS = Table(
     "pairs",
     (
-        Column("tensor", "Tensor", Role.IDENTITY, importance=100, look=Look.WHOLE_NAME),
+        Column("tensor", "Tensor", Role.IDENTITY, importance=Tier.ALWAYS, look=Look.WHOLE_NAME),
         Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
-        Column("origin", "Error", Role.INFO, importance=85, look=Look.TAG),
+        Column(
+            "origin", "Error", Role.INFO, importance=85, look=Look.TAG, wording=tag({"introduced": Tone.BAD})
+        ),
         *(
             Column(
                 name,
@@ -40,13 +56,88 @@ PAIRS = Table(
             )
             for name, title in METRIC_TITLES.items()
         ),
-        Column("nonfinite", "NaN/Inf", Role.INFO, importance=52, look=Look.TAG),
+        Column("nonfinite", "NaN/Inf", Role.INFO, importance=52, look=Look.TAG, wording=tag({}, Tone.BAD)),
         Column("note", "Note", Role.INFO, importance=45, look=Look.PROSE),
         Column("order", "#", Role.INFO, Kind.NUMBER, importance=20, exact=True),
         Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=0, exact=True),
         Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=0, exact=True),
     ),
+    named_by="tensor",
 )
+
+
+class TensorDiff:
+    """It is made at once from the headers. `judge` then reads the values, and may be watched from another thread."""
+
+    def __init__(
+        self, golden: Selection, new: Selection, rule: Rule, earlier: "TensorDiff | None" = None
+    ) -> None:
+        """The pairs that `earlier` has judged keep their verdicts."""
+        self.rule = rule
+        self._listing_problems = (*golden.snapshot.problems, *new.snapshot.problems)
+        frames = (side.of(side.snapshot.tensors) for side in (golden, new))
+        self.sides = [tensor_rows.entries(frame, tensor_rows.in_order(frame)) for frame in frames]
+        judged = {(p.name, p.golden, p.candidate): p for p in (earlier.pairs if earlier else ()) if p.verdict}
+        self.pairs: list[Pair] = [
+            judged.get((pair.name, pair.golden, pair.candidate), pair) for pair in pair_up(*self.sides)
+        ]
+
+    def judge(self, progress: Progress) -> None:
+        for pair, part in in_turn(self.pairs, lambda pair: pair.entry.tensor.size, progress):
+            if pair.verdict is None:
+                judge(pair, self.rule, part)
+        trace_origins(self.pairs)
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What could not be looked at."""
+        unread = (Problem(pair.unreadable, pair.note) for pair in self.pairs if pair.unreadable)
+        return [*{problem.path: problem for problem in (*unread, *self._listing_problems)}.values()]
+
+    @property
+    def totals(self) -> dict[str, int]:
+        counts = Counter(pair.verdict for pair in self.pairs)
+        return {verdict.value: counts[verdict] for verdict in PairVerdict}
+
+    @property
+    def tally(self) -> str:
+        return ", ".join(f"{count:,} {verdict}" for verdict, count in self.totals.items() if count)
+
+    @property
+    def status(self) -> ExitStatus:
+        is_whole = self.totals[PairVerdict.MATCH] > 0 and not self.problems
+        return ExitStatus.of(is_bad=self.totals[PairVerdict.DIVERGED] > 0, is_whole=is_whole)
+
+    def document(self, rows: Indices) -> dict[str, object]:
+        first, nonfinite = first_divergence(self.pairs), first_nonfinite(self.pairs)
+        return {
+            "first_divergence": first.name if first else None,
+            "first_nonfinite": nonfinite.name if nonfinite else None,
+            "totals": self.totals,
+            "pairs": [_record(self.pairs[row]) for row in rows.tolist()],
+        }
+
+
+def _record(pair: Pair) -> dict[str, object]:
+    found = pair.difference
+    sides = {"golden": found.golden, "new": found.candidate}
+    return {
+        "name": pair.name,
+        "step": pair.entry.operator.step,
+        "rank": pair.entry.operator.rank,
+        "verdict": pair.verdict,
+        **{name: export.finite(found.metrics.get(name)) for name in METRIC_TITLES},
+        **{
+            f"{side}_{name}": export.finite(getattr(sides[side], name))
+            for side in sides
+            for name in ("mean", "std")
+        },
+        "origin": pair.origin or None,
+        "nonfinite": pair.nonfinite or None,
+        "worst": found.worst,
+        "statistics_only": pair.statistics_only,
+        "note": pair.note or None,
+    }
 
 
 def pairs_frame(pairs: Sequence[Pair]) -> Frame:
@@ -54,10 +145,10 @@ def pairs_frame(pairs: Sequence[Pair]) -> Frame:
     rows = [
         {
             **pair.difference.metrics,
-            "_id": hash(pair.name),
+            Field.ID: hash(pair.name),
             "order": order,
             "tensor": pair.name,
-            "verdict": str(pair.outcome or "pending"),
+            "verdict": str(pair.verdict or "pending"),
             "origin": pair.origin,
             "nonfinite": pair.nonfinite,
             "note": pair.note,
@@ -69,22 +160,17 @@ def pairs_frame(pairs: Sequence[Pair]) -> Frame:
     return Store.frame_of(PAIRS, rows)
 
 
-def outcome_counts(pairs: Sequence[Pair]) -> dict[str, int]:
-    counts = Counter(pair.outcome for pair in pairs)
-    return {outcome.value: counts[outcome] for outcome in Outcome}
-
-
 def findings(pairs: Sequence[Pair]) -> list[Cell]:
     """The first divergence, and the first values that are not finite."""
     first, nonfinite, nan = first_divergence(pairs), first_nonfinite(pairs), first_nonfinite(pairs, "NaN")
     if first is not None:
-        said = [Cell(printable(f"First divergence: {first.name} ({first.note})"), "bad")]
-    elif any(pair.outcome is Outcome.MATCH for pair in pairs):
-        has_values = any(pair.outcome is Outcome.MATCH and not pair.statistics_only for pair in pairs)
-        said = [Cell("No divergence" if has_values else "No divergence on statistics only", "good")]
+        said = [Cell(printable(f"First divergence: {first.name} ({first.note})"), Tone.BAD)]
+    elif any(pair.verdict is PairVerdict.MATCH for pair in pairs):
+        has_values = any(pair.verdict is PairVerdict.MATCH and not pair.statistics_only for pair in pairs)
+        said = [Cell("No divergence" if has_values else "No divergence on statistics only", Tone.GOOD)]
     else:
-        said = [Cell("Nothing could be compared", "warn")]
+        said = [Cell("Nothing could be compared", Tone.WARN)]
     firsts = [
         f"{pair.nonfinite}: {pair.name}" for pair in dict.fromkeys((nonfinite, nan)) if pair is not None
     ]
-    return [*said, *([Cell(printable("First " + ", first ".join(firsts)), "warn")] if firsts else [])]
+    return [*said, *([Cell(printable("First " + ", first ".join(firsts)), Tone.WARN)] if firsts else [])]

@@ -1,4 +1,4 @@
-"""Better, worse or noise: the verdict on each metric of many comparisons."""
+"""Better, worse or noise: the verdict on each metric of many pairs."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from benchtui.catalog.frame import Indices, Mask, Numbers
-from benchtui.compare.evidence import Evidence, History, Side
+from benchtui.compare.evidence import HISTORY_RUNS, Evidence, Side
 from benchtui.compare.significance import Method, Tests, can_be_tested, holm, run_tests, usual_step
 from benchtui.model import Better, Column, Role
+from benchtui.series import Series
 
 ALPHA = 0.02
 """The chance of any false alarm within one pair of runs, before the minimum effect lowers it further."""
@@ -20,7 +21,7 @@ _SUGGESTIVE = 0.05
 _USUAL_STEPS = 3
 
 
-class Outcome(IntEnum):
+class ChangeVerdict(IntEnum):
     """Worst first."""
 
     WORSE = 0
@@ -49,10 +50,14 @@ class Why(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Comparisons:
+class Pairs:
+    """The comparisons of one table: what stands on each side of each, and what came before."""
+
     base: Side
     new: Side
-    history: History
+    series: Series
+    base_points: Indices
+    """The point of `series` at which each one's history ends, or -1."""
     families: Indices
     """Which pair of runs each belongs to. Tests are corrected within a family."""
 
@@ -60,7 +65,7 @@ class Comparisons:
 class Judgement(NamedTuple):
     """One metric of one comparison."""
 
-    outcome: Outcome
+    verdict: ChangeVerdict
     base: float
     new: float
     p: float
@@ -76,14 +81,14 @@ class Judgement(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Verdicts:
+class Judgements:
     """One metric's arrays, by comparison."""
 
     column: Column
     base: Numbers
     new: Numbers
     tests: Tests
-    outcome: Indices
+    verdict: Indices
     why: Indices
     effect: float
 
@@ -99,7 +104,7 @@ class Verdicts:
         sizes = int(tests.sizes[at, 0]), int(tests.sizes[at, 1])
         figures = float(self.base[at]), float(self.new[at]), float(tests.p[at])
         return Judgement(
-            Outcome(self.outcome[at]),
+            ChangeVerdict(self.verdict[at]),
             *figures,
             Method(tests.method[at]),
             sizes,
@@ -109,14 +114,14 @@ class Verdicts:
         )
 
 
-def judged_columns(comparisons: Comparisons) -> list[Column]:
-    """The most important first."""
-    frames = comparisons.base.frame, comparisons.new.frame
+def judged_columns(pairs: Pairs) -> list[Column]:
+    """The main metric first, then the others by importance."""
+    frames = pairs.base.frame, pairs.new.frame
     columns = {**frames[0].columns, **frames[1].columns}.values()
     judged = [
         c for c in columns if c.role is Role.METRIC and c.better and any(c.name in f.arrays for f in frames)
     ]
-    return sorted(judged, key=lambda column: -column.importance)
+    return sorted(judged, key=lambda column: (column.name != frames[1].main_metric, -column.importance))
 
 
 class _Case(NamedTuple):
@@ -133,9 +138,9 @@ class _Case(NamedTuple):
         return can_be_tested(self.base, self.new, self.history) & (not self.column.noiseless)
 
 
-def judge(tables: Sequence[Comparisons], threshold: float | None = None) -> list[list[Verdicts]]:
+def judge(tables: Sequence[Pairs], threshold: float | None = None) -> list[list[Judgements]]:
     """Each table's verdicts, by metric. `threshold` is a share: the minimum effect, which also decides the unsure."""
-    verdicts: list[list[Verdicts]] = [[] for _ in tables]
+    verdicts: list[list[Judgements]] = [[] for _ in tables]
     with np.errstate(all="ignore"):
         cases = [case for at, table in enumerate(tables) for case in _cases(at, table)]
         if not cases:
@@ -153,53 +158,57 @@ def judge(tables: Sequence[Comparisons], threshold: float | None = None) -> list
     return verdicts
 
 
-def _cases(position: int, table: Comparisons) -> Iterator[_Case]:
+def _cases(position: int, table: Pairs) -> Iterator[_Case]:
+    history = table.series.earlier(table.base_points, HISTORY_RUNS)
     for column in judged_columns(table):
         base, new = Evidence(table.base, column.name), Evidence(table.new, column.name)
-        yield _Case(position, column, base, new, table.history.values(column.name))
+        yield _Case(position, column, base, new, table.series.values(column.name)[history])
 
 
-def _decide(case: _Case, tests: Tests, stands: Mask, threshold: float | None) -> Verdicts:
+def _decide(case: _Case, tests: Tests, stands: Mask, threshold: float | None) -> Judgements:
     """All start as noise, and each step overrules those before it."""
     effect = MINIMUM_EFFECT if threshold is None else threshold
     size = len(case.base.mean)
-    outcome, why = np.full(size, Outcome.NOISE, np.intp), np.full(size, Why.TEST, np.intp)
-    found = Verdicts(case.column, case.base.mean, case.new.mean, tests, outcome, why, effect)
+    verdict, why = np.full(size, ChangeVerdict.NOISE, np.intp), np.full(size, Why.TEST, np.intp)
+    found = Judgements(case.column, case.base.mean, case.new.mean, tests, verdict, why, effect)
     gain = found.gain
-    direction = np.where(gain > 0, Outcome.BETTER, Outcome.WORSE)
+    direction = np.where(gain > 0, ChangeVerdict.BETTER, ChangeVerdict.WORSE)
     is_large = np.abs(gain) > effect if threshold is not None else np.abs(gain) >= effect
     if case.column.noiseless:
         tests.method[:], tests.p[:] = Method.EXACT, np.nan
-        outcome[:] = direction
+        verdict[:] = direction
     else:
         _weigh_tests(case, found, stands, is_large, direction)
     if threshold is not None:
-        unsure = outcome == Outcome.UNSURE
-        outcome[unsure], why[unsure] = np.where(is_large, direction, Outcome.NOISE)[unsure], Why.THRESHOLD
-    outcome[found.base == found.new] = Outcome.SAME
+        unsure = verdict == ChangeVerdict.UNSURE
+        verdict[unsure], why[unsure] = (
+            np.where(is_large, direction, ChangeVerdict.NOISE)[unsure],
+            Why.THRESHOLD,
+        )
+    verdict[found.base == found.new] = ChangeVerdict.SAME
     _mark_one_sided(case, found)
     return found
 
 
-def _weigh_tests(case: _Case, found: Verdicts, stands: Mask, is_large: Mask, direction: Indices) -> None:
-    tests, outcome, why = found.tests, found.outcome, found.why
+def _weigh_tests(case: _Case, found: Judgements, stands: Mask, is_large: Mask, direction: Indices) -> None:
+    tests, verdict, why = found.tests, found.verdict, found.why
     moved = np.abs(found.new - found.base)
-    outcome[(tests.method == Method.NONE) | (is_large & (tests.p < _SUGGESTIVE))] = Outcome.UNSURE
+    verdict[(tests.method == Method.NONE) | (is_large & (tests.p < _SUGGESTIVE))] = ChangeVerdict.UNSURE
     # An earlier real change widens the spread of a history, and must not pass the next one off as noise.
     masked = np.flatnonzero((tests.method == Method.HISTORY) & is_large)
-    outcome[masked[moved[masked] > _USUAL_STEPS * usual_step(case.history[masked])]] = Outcome.UNSURE
+    verdict[masked[moved[masked] > _USUAL_STEPS * usual_step(case.history[masked])]] = ChangeVerdict.UNSURE
     why[stands & ~is_large] = Why.SMALL
     alarms = np.flatnonzero(stands & is_large & ~tests.doubted)
     # Measurements within one run can agree closely, and still move as much from each run to the next.
     is_usual = moved[alarms] <= _USUAL_STEPS * usual_step(case.history[alarms])
     is_usual &= (case.base.repeats[alarms] == 1) & (tests.method[alarms] != Method.HISTORY)
-    outcome[alarms] = np.where(is_usual, Outcome.NOISE, direction[alarms])
+    verdict[alarms] = np.where(is_usual, ChangeVerdict.NOISE, direction[alarms])
     why[alarms[is_usual]] = Why.USUAL
 
 
-def _mark_one_sided(case: _Case, found: Verdicts) -> None:
+def _mark_one_sided(case: _Case, found: Judgements) -> None:
     has_base, has_new = case.base.repeats > 0, case.new.repeats > 0
-    found.outcome[~has_base] = np.where(has_new, Outcome.ADDED, Outcome.ABSENT)[~has_base]
-    found.outcome[has_base & ~has_new] = Outcome.REMOVED
+    found.verdict[~has_base] = np.where(has_new, ChangeVerdict.ADDED, ChangeVerdict.ABSENT)[~has_base]
+    found.verdict[has_base & ~has_new] = ChangeVerdict.REMOVED
     spoiled = (~has_base & case.base.is_suspect & has_new) | (~has_new & case.new.is_suspect & has_base)
-    found.outcome[spoiled], found.why[spoiled] = Outcome.UNSURE, Why.SUSPECT
+    found.verdict[spoiled], found.why[spoiled] = ChangeVerdict.UNSURE, Why.SUSPECT

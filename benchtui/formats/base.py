@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
+from benchtui.files import FileSystem, Location, Stamp
 from benchtui.model import Column, Dump, Run, Table
 from benchtui.text import decode, plural
-from benchtui.watch.tree import Folder, Stamp
+from benchtui.watch.tree import Folder, Skip
 
 HEAD_BYTES = 8 * 1024
 SEARCH_BYTES = 16 * 1024 * 1024
@@ -36,10 +38,13 @@ def not_understood(count: int, noun: str, first_line: int) -> str:
 class File:
     """A file to claim or to read, with the listing of its folder."""
 
-    def __init__(self, folder: Folder, name: str, *, named: bool = False, searched: int = 0) -> None:
+    def __init__(
+        self, system: FileSystem, folder: Folder, name: str, *, named: bool = False, searched: int = 0
+    ) -> None:
         self.folder = folder
         self.name = name
         self.path = os.path.join(folder.path, name)
+        self.location = Location(system, self.path)
         self.stamp: Stamp = folder.stamp(name)
         self.named = named
         """The user gave this very file as a root."""
@@ -52,7 +57,7 @@ class File:
             not self.named and os.path.splitext(self.name)[1].lower() in _NEVER_RESULTS
         ):
             return ""
-        text = decode(self._head_bytes)
+        text = decode(self.head_bytes)
         # A serial capture may open with some junk, but not with this much.
         return "" if text.count("\ufffd") + text.count("\0") > max(len(text) // 4, 256) else text
 
@@ -61,12 +66,11 @@ class File:
         return any(phrase in self._unsearched for phrase in phrases)
 
     def read_text(self, limit: int) -> str:
-        return read_text(self.path, limit)
+        return read_text(self.location, limit)
 
     @cached_property
-    def _head_bytes(self) -> bytes:
-        with open(self.path, "rb", buffering=0) as stream:
-            return stream.read(HEAD_BYTES)
+    def head_bytes(self) -> bytes:
+        return self.location.read(0, HEAD_BYTES)
 
     @cached_property
     def _unsearched(self) -> str:
@@ -74,21 +78,19 @@ class File:
             return self.head
         # Step back over a phrase cut in two, to an even offset in case the head says UTF-16.
         start = max(self._searched - 1024, HEAD_BYTES) & ~1
-        with open(self.path, "rb") as stream:
-            stream.seek(start)
-            return decode(self._head_bytes + stream.read(min(self.stamp.size, SEARCH_BYTES) - start))
+        return decode(self.head_bytes + self.location.read(start, min(self.stamp.size, SEARCH_BYTES) - start))
 
 
-def read_text(path: str, limit: int) -> str:
-    with open(path, "rb", buffering=0) as stream:
-        if os.fstat(stream.fileno()).st_size > limit:
+def read_text(location: Location, limit: int) -> str:
+    with location.open() as stream:
+        if (size := stream.stamp().size) > limit:
             raise UnreadableError(f"larger than the limit of {limit // _MEBIBYTE} MiB for this kind of file")
-        return decode(stream.readall())
+        return decode(stream.read(size))
 
 
 @dataclass(slots=True)
 class Part:
-    """One file's share of a unit that several files make up. `Format.assemble` joins a unit's parts."""
+    """One file's share of a unit that several files make up. `JoinsFiles.assemble` joins a unit's parts."""
 
     unit: str
     """The unit that it belongs to, unless it finds what it seeks."""
@@ -124,7 +126,7 @@ class Reader(ABC):
         return False
 
     def depends_on(self, sibling: str) -> bool:
-        """Whether a change to this other file in the folder calls for another read."""
+        """Whether a change to this other file, one of its format's `siblings`, calls for another read."""
         return False
 
 
@@ -139,23 +141,30 @@ class Options:
 
 
 class Format(ABC):
-    name: ClassVar[str]
-    tables: tuple[Table, ...]
-    looks_for: ClassVar[str]
-    """For the screen that has found nothing."""
-    made_by: ClassVar[str] = ""
+    """Recognises one producer's files. What only some formats do is in the protocols below."""
+
+    name: str
+    tables: tuple[Table, ...] = ()
+    looks_for: str
+    """Names its files, for the screen that has found nothing."""
+    made_by = ""
     """A command that gives a newcomer a first result, with `{stem}` for a path without its ending."""
-    holds_tensors: ClassVar[bool] = False
-    brings_tables: ClassVar[bool] = False
+    holds_tensors = False
+    brings_tables = False
     """Its tables depend on its files, so they and their columns are unknown until one is read."""
-    run_labels: ClassVar[tuple[str, ...]] = ()
+    run_labels: tuple[str, ...] = ()
     """The labels of its runs, so that filters can name them before a run is read."""
-    series: ClassVar[tuple[str, ...] | None] = None
-    """The labels that make a run the successor of another; all of them, if None."""
-    repeats_its_checks: ClassVar[bool] = True
+    retried_by: tuple[str, ...] | None = None
+    """An unfinished run stops counting once a run with these labels, or else all, has ended in its place."""
+    repeats_its_checks = True
     """A run is expected to check what its predecessor did, so a check that it lacks has vanished."""
-    matrix: ClassVar[tuple[str, str]] = ("model", "check")
+    matrix = ("model", "check")
     """The labels that its checks are first laid out by: down, and across."""
+    skipped_folders: tuple[Skip, ...] = ()
+    skipped_files: tuple[Skip, ...] = ()
+    """No format is offered these."""
+    siblings: re.Pattern[str] | None = None
+    """Matches the names of the other files that its readers may depend on."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
@@ -163,34 +172,32 @@ class Format(ABC):
     @abstractmethod
     def claim(self, file: File) -> Reader | None: ...
 
-    def skip_folder(self, parent: str, name: str) -> str | None:
-        """Why this subfolder holds no results of any format, if so. An empty reason is not listed."""
-        return None
 
-    def skip_file(self, folder: Folder, name: str) -> str | None:
-        """Why no format may open this file, if so. An empty reason keeps it out of Files too."""
-        return None
-
+@runtime_checkable
+class JoinsFiles(Protocol):
     def assemble(self, parts: Sequence[Part]) -> Sequence[Run | Dump]:
-        """A pure function of the parts, which come in order of path. It makes new `Run` objects."""
-        raise NotImplementedError(f"{self.name} gives no parts")
+        """Makes new runs of one unit's parts, which come in order of path. It reads no file."""
 
+
+@runtime_checkable
+class ReadsFolderNames(Protocol):
     def folder_part(self, folder: Folder) -> Part | None:
-        """For a folder that is a run by its name alone, before it holds any file to claim."""
-        return None
+        """The part for a folder that is a run by its name alone, before it holds any file."""
 
-    def may_affect_siblings(self, name: str) -> bool:
-        """False spares each reader in a folder of thousands from being asked about this file."""
-        return True
 
-    def added_column(self, table: Table, name: str) -> Column | None:
-        """A column that rows of this table may bring, so that it can be named before any has."""
-        return None
+@runtime_checkable
+class AddsColumns(Protocol):
+    def added_column(self, name: str) -> Column | None:
+        """A column that its rows may bring, so that a filter can name it before any has."""
 
-    def process_token(self, pid: int, create_time: float) -> str | None:
+
+@runtime_checkable
+class FindsProcesses(Protocol):
+    def process_token(self, pid: int, create_time: float) -> str:
         """What `Run.owner` would be, were this process the owner."""
-        return None
 
+
+@runtime_checkable
+class GivesAdvice(Protocol):
     def advice(self, folder: Folder) -> str | None:
         """What to tell a user whose root is this folder, and gave no results."""
-        return None

@@ -10,12 +10,26 @@ from benchtui.formats.documents import DocumentReader, Record, holds_object
 from benchtui.formats.metrics import doubted, from_samples, from_statistics
 from benchtui.formats.runs import note_failures
 from benchtui.formats.values import count, flatten, instant, items, label, mapping, number
-from benchtui.model import Better, Check, Column, Fields, Label, Metric, Result, Role, Run, Table, Verdict
+from benchtui.model import (
+    HARDWARE,
+    Better,
+    Check,
+    Column,
+    Fields,
+    Label,
+    Metric,
+    Result,
+    Role,
+    Run,
+    Table,
+    Tier,
+    Verdict,
+)
 
 TABLE = Table(
     "google-benchmark",
     (
-        Column("benchmark", "Benchmark", Role.IDENTITY, importance=100, aliases=("run_name",)),
+        Column("benchmark", "Benchmark", Role.IDENTITY, importance=Tier.ALWAYS, aliases=("run_name",)),
         Column("family", "Family", Role.INFO, importance=0),
         time_column("real_time", "Time", Better.LOWER, 95, "time"),
         time_column("cpu_time", "CPU", Better.LOWER, 85),
@@ -26,6 +40,7 @@ TABLE = Table(
         Column("label", "Label", Role.INFO, importance=35),
     ),
     merge_keys=("benchmark",),
+    named_by="benchmark",
 )
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
@@ -123,6 +138,9 @@ def _describe(run: Run, context: Record, complexity: list[tuple[str, str]]) -> N
     run.labels = {"program": label(program)}
     steady = {key: value for key, value in context.items() if key not in _VOLATILE}
     run.context = {"host" if key == "host_name" else key: text for key, text in flatten(steady)}
+    # The file names no CPU model, and its host name and clock rate change from run to run.
+    run.place = {HARDWARE: label(context.get("num_cpus")) and f"{context['num_cpus']} CPUs"}
+    run.versions = {name: label(context.get(name)) for name in ("library_version", "library_build_type")}
     system = flatten({**context, "caches": dict(enumerate(items(context.get("caches"))))})
     sections = [Fields("Complexity", complexity), Fields("System", system)]
     run.detail = [section for section in sections if section.pairs].copy

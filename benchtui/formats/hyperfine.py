@@ -8,9 +8,9 @@ from benchtui.formats.documents import DocumentReader, Record, holds_object
 from benchtui.formats.metrics import doubted, from_samples, from_statistics, samples_of
 from benchtui.formats.runs import note_failures
 from benchtui.formats.values import items, label, mapping, number
-from benchtui.model import Better, Check, Column, Kind, Label, Metric, Result, Role, Run, Table, Verdict
+from benchtui.model import Better, Check, Column, Kind, Label, Metric, Result, Role, Run, Table, Tier, Verdict
 
-_COMMAND = Column("command", "Command", Role.IDENTITY, importance=100)
+_COMMAND = Column("command", "Command", Role.IDENTITY, importance=Tier.ALWAYS)
 _FIGURES = (
     time_column("time", "Time", Better.LOWER, 95, "mean"),
     time_column("user", "User", None, 54),
@@ -24,7 +24,6 @@ _FIGURES = (
 
 class Hyperfine(Format):
     name = "hyperfine"
-    tables = ()
     brings_tables = True
     looks_for = "hyperfine's JSON export"
     run_labels = ("program",)
@@ -40,7 +39,7 @@ class _ExportReader(DocumentReader):
         entries = [entry for entry in map(mapping, items(document.get("results"))) if "command" in entry]
         scans = [mapping(entry.get("parameters")) for entry in entries]
         scanned, columns = own_labels(scans, (_COMMAND, *_FIGURES), Role.IDENTITY, 70)
-        table = table_of(run.format, (_COMMAND, *columns, *_FIGURES), ("command",))
+        table = table_of(run.format, (_COMMAND, *columns, *_FIGURES), ("command",), "command")
         pairs = [*zip(entries, scanned, strict=True)]
         run.results = [_result(table, entry, parameters) for entry, parameters in pairs]
         run.checks = [_check(entry, parameters, run.path) for entry, parameters in pairs]

@@ -11,6 +11,7 @@ from xml.parsers.expat import errors
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
+from benchtui.files import Location
 from benchtui.formats.base import File, Format, Reader, UnreadableError, Update, read_text
 from benchtui.formats.columns import free_names, metric_column, time_column
 from benchtui.formats.runs import mark_unclosed, new_run, note_failures
@@ -27,6 +28,7 @@ from benchtui.model import (
     Section,
     Status,
     Table,
+    Tier,
     Verdict,
 )
 from benchtui.text import strip_escapes
@@ -35,9 +37,9 @@ MAX_BYTES = 128 * 1024 * 1024
 MAX_DEPTH = 100
 
 _SUITE = Column("suite", "Suite", Role.IDENTITY, importance=70, aliases=("classname",))
-_TEST = Column("test", "Test", Role.IDENTITY, importance=100)
+_TEST = Column("test", "Test", Role.IDENTITY, importance=Tier.ALWAYS)
 _DURATION = time_column("duration", "Took", None, 50)
-TABLE = Table("junit", (_SUITE, _TEST, _DURATION), merge_keys=("suite",))
+TABLE = Table("junit", (_SUITE, _TEST, _DURATION), merge_keys=("suite",), named_by="test")
 
 _ROOT = re.compile(
     r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^[>]*(?:\[.*?\])?\s*>)\s*)*+<testsuites?[\s>/]", re.S
@@ -173,7 +175,7 @@ class _ReportReader(Reader):
         run.labels = {"tool": tool, "suite": _shared_package(suites)}
         run.context = {"host": report.first("hostname")}
         run.started, run.seconds = instant(report.first("timestamp")), report.seconds
-        run.detail = partial(_detail, file.path)
+        run.detail = partial(_detail, file.location)
         note_failures(run, "test")
         if any(check.verdict is Verdict.FAILED for check in run.checks):
             run.status = Status.FAILED
@@ -259,8 +261,8 @@ def _numeric_properties(case: _Element) -> dict[str, float]:
     return {name: value for name, value in properties if value is not None}
 
 
-def _detail(path: str) -> list[Section]:
-    cases = _Report(read_text(path, MAX_BYTES)).cases
+def _detail(location: Location) -> list[Section]:
+    cases = _Report(read_text(location, MAX_BYTES)).cases
     failed = [case for case in cases if _outcome(case).verdict is Verdict.FAILED]
     sections: list[Section] = []
     for case in failed[:_FAILURES_IN_DETAIL]:

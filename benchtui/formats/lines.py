@@ -1,13 +1,12 @@
 """Reading a file that grows, from where the last read stopped."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from io import BufferedReader
 from typing import Protocol
 
 import webencodings
 
+from benchtui.files import OpenFile, Stamp
 from benchtui.formats.base import File, Part, Reader, Update
 from benchtui.model import Run
 
@@ -44,7 +43,8 @@ class LineReader(Reader):
 
     def _restart(self) -> None:
         self._decoder = webencodings.IncrementalDecoder(webencodings.UTF8)
-        self._inode = self._mtime = self._offset = self._line_count = 0
+        self._stamp = Stamp(0, 0, 0, 0)
+        self._offset = self._line_count = 0
         self._first_bytes = self._last_bytes = b""
         self._tail = ""
         self._overlong = False
@@ -58,11 +58,11 @@ class LineReader(Reader):
         return text
 
     def still_owns(self, file: File) -> bool:
-        with open(file.path, "rb") as stream:
+        with file.location.open() as stream:
             return self._only_grew(stream)
 
     def read(self, file: File) -> Iterator[Update]:
-        with open(file.path, "rb") as stream:
+        with file.location.open() as stream:
             parser = self._parser if self._only_grew(stream) else None
             whole = parser is None
             if parser is None:
@@ -71,8 +71,7 @@ class LineReader(Reader):
             stream.seek(self._offset)
             while True:
                 chunk = stream.read(_CHUNK_BYTES)
-                status = os.fstat(stream.fileno())
-                self._inode, self._mtime = status.st_ino, status.st_mtime_ns
+                self._stamp = stream.stamp()
                 self._consume(chunk, parser)
                 at_end = len(chunk) < _CHUNK_BYTES
                 tail = self.prepare(self._tail).rstrip("\r") if at_end and not self._overlong else ""
@@ -82,11 +81,11 @@ class LineReader(Reader):
                     return
                 whole = False
 
-    def _only_grew(self, stream: BufferedReader) -> bool:
-        status = os.fstat(stream.fileno())
-        if self._parser is None or status.st_ino != self._inode or status.st_size < self._offset:
+    def _only_grew(self, stream: OpenFile) -> bool:
+        now = stream.stamp()
+        if self._parser is None or now.inode != self._stamp.inode or now.size < self._offset:
             return False
-        if status.st_size == self._offset and status.st_mtime_ns != self._mtime:
+        if now.size == self._offset and now.mtime != self._stamp.mtime:
             return False  # Written to, yet no longer: rewritten in place.
         first = stream.read(len(self._first_bytes))
         stream.seek(self._offset - len(self._last_bytes))

@@ -14,14 +14,28 @@ from benchtui.formats.documents import Record
 from benchtui.formats.metrics import doubted, from_samples, samples_of
 from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.formats.values import count, flatten, instant, label, number
-from benchtui.model import Better, Column, Fields, Kind, Label, Metric, Result, Role, Run, Table
+from benchtui.model import (
+    HARDWARE,
+    Better,
+    Column,
+    Fields,
+    Kind,
+    Label,
+    Metric,
+    Result,
+    Role,
+    Run,
+    Table,
+    Tier,
+)
+from benchtui.text import joined
 
 TABLE = Table(
     "llama-bench",
     (
-        Column("model", "Model", Role.IDENTITY, importance=100),
+        Column("model", "Model", Role.IDENTITY, importance=Tier.ALWAYS),
         Column("test", "Test", Role.IDENTITY, importance=96),
-        Column("backends", "Backend", Role.ENVIRONMENT, importance=60, aliases=("backend",)),
+        Column("backends", "Backend", Role.PLACE, importance=60, aliases=("backend",)),
         count_column("n_prompt", "Prompt", Role.IDENTITY, 0, "prompt"),
         count_column("n_gen", "Out", Role.IDENTITY, 0, "output"),
         count_column("n_depth", "Depth", Role.IDENTITY, 0),
@@ -34,13 +48,14 @@ TABLE = Table(
         Column("type_v", "V", Role.IDENTITY, importance=71),
         metric_column("tps", "Tokens/s", Better.HIGHER, 95, "tokens/s"),
         time_column("duration", "Duration", Better.LOWER, 45),
-        Column("build_commit", "Build", Role.ENVIRONMENT, importance=58, per_run=True),
+        Column("build_commit", "Build", Role.VERSION, importance=58, per_run=True),
         Column("model_type", "Type", Role.INFO, importance=0),
         Column("model_size", "Size", Role.INFO, Kind.NUMBER, "B", "GiB", importance=0),
         count_column("model_n_params", "Parameters", Role.INFO, 0),
         Column("model_filename", "Model file", Role.INFO, importance=0),
     ),
     merge_keys=("model", "test"),
+    named_by="model",
 )
 
 _SIGNS = ("avg_ts", "n_prompt", "n_gen")
@@ -122,6 +137,7 @@ def _runs(file: File, commands: Sequence[_Command]) -> list[Run]:
         if not command.is_closed:
             if not rows:
                 runs.append(new_run(LlamaBench.name, file, len(runs)))
+                runs[-1].place_unknown = True
             mark_unclosed(runs[-1])
             runs[-1].may_continue = command is commands[-1]
     return runs
@@ -271,6 +287,7 @@ def _run(file: File, sequence: int, rows: Sequence[_Row]) -> Run:
     run.started = instant(f"{time}Z") or instant(time)
     run.labels = {"model": ", ".join(dict.fromkeys(str(result.labels["model"]) for result in run.results))}
     run.context = _context(records[0])
+    run.place = {HARDWARE: joined(", ", run.context["gpu_info"], run.context["cpu_info"])}
     settings = {
         key: [*dict.fromkeys(str(record[key]) for record in records if key in record)]
         for key in records[0]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from benchtui.formats.columns import count_column, free_names, metric_column, plain, table_of
 from benchtui.formats.values import instant, number
-from benchtui.model import Better, Column, Kind, Role, Table
+from benchtui.model import Better, Column, Kind, Role, Table, Tier
 
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -19,7 +19,8 @@ def _words(words: str) -> re.Pattern[str]:
 
 
 _MOMENT = _words("timestamp date datetime")
-_ENVIRONMENT = _words("host hostname machine commit sha revision branch version driver os compiler")
+_PLACE = _words("host hostname machine branch")
+_VERSION = _words("commit sha revision version driver os compiler")
 _REMARK = _words("note notes comment comments message status run id repeat repetition trial")
 _SPREAD = _words("sd std stdev stddev variance")
 _SETTING = _words("timeout limit learning lr temperature")
@@ -40,8 +41,8 @@ def guess_table(name: str, headings: Sequence[str], rows: Sequence[Mapping[str, 
         texts = {text for row in rows if (text := row.get(heading, "")).lower() not in BLANKS}
         columns.append(_column(column_name, heading, texts))
     key = next((c for c in columns if c.role is Role.IDENTITY and c.kind is Kind.TEXT), None)
-    ranked = tuple(replace(column, importance=100) if column is key else column for column in columns)
-    return table_of(name, ranked, (key.name,) if key else ())
+    ranked = tuple(replace(column, importance=Tier.ALWAYS) if column is key else column for column in columns)
+    return table_of(name, ranked, (key.name,) if key else (), key.name if key else "")
 
 
 def _column(name: str, title: str, texts: Collection[str]) -> Column:
@@ -50,8 +51,10 @@ def _column(name: str, title: str, texts: Collection[str]) -> Column:
         return Column(name, title, Role.INFO, Kind.TIME, importance=45)
     if _MOMENT.search(words) or _is_remark(words):
         return Column(name, title, Role.INFO, importance=45)
-    if _ENVIRONMENT.search(words) and not _direction(words):
-        return Column(name, title, Role.ENVIRONMENT, importance=60)
+    if _VERSION.search(words) and not _direction(words):
+        return Column(name, title, Role.VERSION, importance=60)
+    if _PLACE.search(words) and not _direction(words):
+        return Column(name, title, Role.PLACE, importance=60, may_not_repeat="branch" not in words)
     if _is_metric(words, texts):
         better = None if _SPREAD.search(words) else _direction(words)
         return metric_column(name, title, better, 90 if better else 70)

@@ -25,7 +25,6 @@ _SAMPLED_LINES = 50
 
 class OwnTable(Format):
     name = "own"
-    tables = ()
     brings_tables = True
     looks_for = "a CSV or JSON lines file of your own, if it is named on the command line"
 

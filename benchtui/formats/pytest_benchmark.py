@@ -7,12 +7,12 @@ from benchtui.formats.columns import count_column, metric_column, own_labels, ti
 from benchtui.formats.documents import DocumentReader, Record, holds_object
 from benchtui.formats.metrics import doubted, from_statistics, samples_of
 from benchtui.formats.values import count, flatten, instant, items, label, mapping, number
-from benchtui.model import Better, Column, Fields, Label, Metric, Result, Role, Run, Table
+from benchtui.model import HARDWARE, Better, Column, Fields, Label, Metric, Result, Role, Run, Table, Tier
 
 TABLE = Table(
     "pytest-benchmark",
     (
-        Column("test", "Test", Role.IDENTITY, importance=100),
+        Column("test", "Test", Role.IDENTITY, importance=Tier.ALWAYS),
         Column("fullname", "Full name", Role.IDENTITY, importance=0),
         Column("group", "Group", Role.INFO, importance=40),
         time_column("time", "Time", Better.LOWER, 95, "mean"),
@@ -22,6 +22,7 @@ TABLE = Table(
         count_column("iterations", "Iter", Role.INFO, 0),
     ),
     merge_keys=("test", "fullname"),
+    named_by="test",
 )
 
 _UNSERIALIZABLE = re.compile(r"UNSERIALIZABLE\[(?:<class '(.*)'>|(.*))\]")
@@ -54,6 +55,8 @@ class _SessionReader(DocumentReader):
             **{name: label(commit.get(name)) for name in ("branch", "dirty")},
             "pytest-benchmark": label(document.get("version")),
         }
+        run.place = {HARDWARE: run.context["cpu"]}
+        run.versions = {name: run.context[name] for name in ("commit", "python_version", "release")}
         sections = [Fields("Commit", flatten(commit)), Fields("System", flatten(machine))]
         run.detail = sections.copy
 

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from rich.cells import cell_len
 
 from benchtui.catalog.frame import Frame, Indices, Numbers
-from benchtui.model import Column, Kind, Look, Role, Status
+from benchtui.fields import Aspect, Field, Key
+from benchtui.model import Column, Kind, Look, Role, Status, Tone
 from benchtui.tables import units, wording
-from benchtui.tables.looks import SHORTENERS, abbreviator, brief_change
-from benchtui.tables.marks import MARKS, SUSPECT, TAG_TONES, Cell
+from benchtui.tables.looks import SHORTENERS, abbreviator
+from benchtui.tables.marks import MARKS, SUSPECT, Cell
 from benchtui.tables.shortening import cut_end, pad
 from benchtui.text import printable
 
@@ -63,7 +64,7 @@ class ColumnCells:
 
     @cached_property
     def is_empty(self) -> bool:
-        names = [name for name in (self._name, f"{self._name}.suspect") if name in self._frame.arrays]
+        names = [name for name in (self._name, Aspect.SUSPECT.of(self._name)) if name in self._frame.arrays]
         # A few rows settle it for most columns.
         stretches = self._rows[:_SAMPLE], self._rows
         return not any(self._frame.filled(name, rows).any() for rows in stretches for name in names)
@@ -101,15 +102,15 @@ class ColumnCells:
 
     @cached_property
     def deviation_width(self) -> int:
-        if f"{self._name}.sd" not in self._frame.arrays:
+        if Aspect.SD.of(self._name) not in self._frame.arrays:
             return 0
-        rows = np.union1d(self._extremes(f"{self._name}.sd"), self._extremes(self._name))
+        rows = np.union1d(self._extremes(Aspect.SD.of(self._name)), self._extremes(self._name))
         return max(map(len, self.deviations(rows)), default=0)
 
     def texts(self, rows: Indices, width: int = 16) -> list[str]:
         frame, name, column = self._frame, self._name, self.column
         if column.look is Look.STATE:
-            since = frame.numbers("_silent_since", rows).tolist()
+            since = frame.numbers(Field.QUIET_SINCE, rows).tolist()
             return [*map(self._state, map(str, frame.values(name, rows)), since)]
         if column.kind is Kind.TEXT:
             words = frame.vocabulary(name).words
@@ -128,13 +129,20 @@ class ColumnCells:
         return texts
 
     def deviations(self, rows: Indices) -> list[str]:
-        if f"{self._name}.sd" not in self._frame.arrays:
+        if Aspect.SD.of(self._name) not in self._frame.arrays:
             return [""] * len(rows)
-        return wording.deviations(self._shown(f"{self._name}.sd", rows), self._shown(self._name, rows))
+        return wording.deviations(self._shown(Aspect.SD.of(self._name), rows), self._shown(self._name, rows))
 
     def fitted_texts(self, rows: Indices, width: int, deviation_width: int = 0) -> list[str]:
         """Of exactly this width, with deviations lined up after their values."""
         texts = self.texts(rows, width)
+        if self.column.wording and width < self.value_width:
+            # In every row alike, even where the whole would fit.
+            phrases = map(
+                self._frame.vocabulary(self._name).phrase, self._frame.codes(self._name, rows).tolist()
+            )
+            forms = ([printable(form) for form in phrase.briefer or (phrase.text,)] for phrase in phrases)
+            texts = [next((form for form in own if cell_len(form) <= width), own[-1]) for own in forms]
         room = width - deviation_width - 1 if deviation_width else width
         fits = {text: self.fit(text, room) for text in set(texts)}
         if not deviation_width:
@@ -149,16 +157,14 @@ class ColumnCells:
         return [*map(Cell, self.fitted_texts(rows, width, deviation_width), tones)]
 
     def fit(self, text: str, width: int) -> str:
-        if self.column.look is Look.CHANGE and width < self.value_width:
-            text = brief_change(text, width)  # In every row alike, even where the word would fit.
-        elif self.column.kind is Kind.TEXT:
+        if self.column.kind is Kind.TEXT:
             text = SHORTENERS.get(self.column.look, cut_end)(text, width)
         return pad(cut_end(text, width), width, right=self.right_aligned)
 
     def summary(self, rows: Indices, width: int) -> Cell:
         """What several rows hold: their range, or the one text that they share."""
         frame, name = self._frame, self._name
-        rows = rows[frame.filled(name, rows) & ~frame.filled(f"{name}.suspect", rows)]
+        rows = rows[frame.filled(name, rows) & ~frame.filled(Aspect.SUSPECT.of(name), rows)]
         if not len(rows):
             return Cell(" " * width)
         if self.column.kind is Kind.NUMBER and self.column.shown_in != "clock":
@@ -169,7 +175,7 @@ class ColumnCells:
         return (
             self.fitted(rows[:1], width)[0]
             if distinct == 1
-            else Cell(self.fit(_kinds(distinct, width), width), "dim")
+            else Cell(self.fit(_kinds(distinct, width), width), Tone.DIM)
         )
 
     def whole(self, row: int) -> str:
@@ -182,12 +188,12 @@ class ColumnCells:
             instant = self._frame.number(self._name, row) if self.column.kind is Kind.TIME else None
             return value_text(self.column, instant) if instant else text
         parts = [with_unit(self.column, text)] if text else []
-        for part in ("median", "min", "max"):
-            if (value := self._frame.number(f"{self._name}.{part}", row)) is not None:
-                parts.append(f"{part} {value_text(self.column, value)}")
-        if measured := self._frame.number(f"{self._name}.n", row):
+        for aspect in (Aspect.MEDIAN, Aspect.MIN, Aspect.MAX):
+            if (value := self._frame.number(aspect.of(self._name), row)) is not None:
+                parts.append(f"{aspect.name.lower()} {value_text(self.column, value)}")
+        if measured := self._frame.number(Aspect.N.of(self._name), row):
             parts.append(f"n={measured:.0f}")
-        if reason := self._frame.text(f"{self._name}.suspect", row):
+        if reason := self._frame.text(Aspect.SUSPECT.of(self._name), row):
             parts.append(f"cannot be right: {printable(reason)}")
         return ", ".join(parts)
 
@@ -203,15 +209,15 @@ class ColumnCells:
     def _brief(self, word: str) -> str:
         return printable(self._abbreviate(word) if self._abbreviate else word)
 
-    def _tones(self, rows: Indices) -> list[str]:
+    def _tones(self, rows: Indices) -> list[Tone]:
         if self.column.look is Look.STATE:
             return [MARKS.get(str(word), Cell("")).tone for word in self._frame.values(self._name, rows)]
-        if self.column.look in _COLOURED:
-            otherwise = "" if self.right_aligned else "dim"
-            return [TAG_TONES.get(text.rpartition(" ")[2], otherwise) for text in self.texts(rows)]
-        return [""] * len(rows)
+        if self.column.wording:
+            phrase = self._frame.vocabulary(self._name).phrase
+            return [phrase(code).tone for code in self._frame.codes(self._name, rows).tolist()]
+        return [Tone.PLAIN] * len(rows)
 
-    def _shown(self, name: str, rows: Indices) -> Numbers:
+    def _shown(self, name: Key, rows: Indices) -> Numbers:
         return self._frame.numbers(name, rows) / self._scale
 
     def _state(self, word: str, silent_since: float) -> str:
@@ -221,18 +227,18 @@ class ColumnCells:
         return word if self._printed else f"{mark} {word}"
 
     def _suspects(self, rows: Indices) -> list[int]:
-        name = f"{self._name}.suspect"
+        name = Aspect.SUSPECT.of(self._name)
         return np.flatnonzero(self._frame.filled(name, rows)).tolist() if name in self._frame.arrays else []
 
-    def _extremes(self, name: str) -> Indices:
+    def _extremes(self, name: Key) -> Indices:
         """The rows whose numbers take the most room, and a spread of others."""
         if len(self._rows) <= _MANY:
             return self._find_extremes(name, self._rows)
         return self._frame.remembered(("extremes", name), lambda: self._find_extremes(name, self._frame.rows))
 
-    def _find_extremes(self, name: str, among: Indices) -> Indices:
+    def _find_extremes(self, name: Key, among: Indices) -> Indices:
         rows = among[self._frame.filled(name, among)]
-        suspects = among[self._frame.filled(f"{name}.suspect", among)][:_SAMPLE]
+        suspects = among[self._frame.filled(Aspect.SUSPECT.of(self._name), among)][:_SAMPLE]
         if len(rows) <= _SAMPLE:
             return np.concatenate((rows, suspects))
         values = self._frame.numbers(name, rows)

@@ -5,20 +5,21 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
 
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices
-from benchtui.model import Kind, Label, Problem, Role, Run
+from benchtui.fields import Aspect, Field, Key
+from benchtui.model import HARDWARE, Kind, Label, Problem, Role, Run
 from benchtui.tables import wording
 from benchtui.tables.view import View
-from benchtui.text import printable_lines
+from benchtui.text import printable_lines, unused_names
 from benchtui.whole_files import creating
 
-_PARTS = ("sd", "median", "min", "max")
+_EXPORTED = (Aspect.SD, Aspect.MEDIAN, Aspect.MIN, Aspect.MAX, Aspect.N, Aspect.SUSPECT)
 _RUN_COLUMNS = ("started", "status", "name", "note", "change")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"-|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
@@ -26,11 +27,11 @@ _PLAIN_NUMBER = re.compile(r"-|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 def real_rows(frame: Frame, rows: Indices) -> Indices:
     """Without the rows that only keep a run in view, or only withdraw a verdict."""
-    return rows[~frame.filled("_placeholder", rows) & ~frame.filled("_silent", rows)]
+    return rows[~frame.filled(Field.PLACEHOLDER, rows) & ~frame.filled(Field.SILENT, rows)]
 
 
 def without_placeholders(view: View) -> View:
-    return view.only(~view.frame.filled("_placeholder", view.rows))
+    return view.only(~view.frame.filled(Field.PLACEHOLDER, view.rows))
 
 
 def iso(instant: float | None) -> str | None:
@@ -62,10 +63,14 @@ def result_records(views: Iterable[View]) -> list[dict[str, Any]]:
     group_numbers = count(1)
     for view in map(without_placeholders, views):
         frame, rows = view.frame, view.rows
-        groups = np.repeat(view.group_ids, np.diff(view.starts)) if view.merged else frame.codes("run", rows)
+        groups = (
+            np.repeat(view.group_ids, np.diff(view.starts)) if view.merged else frame.codes(Field.RUN, rows)
+        )
         names = {group: f"g{next(group_numbers)}" for group in dict.fromkeys(groups.tolist())}
         labels = [
-            c.name for c in frame.columns.values() if c.role is not Role.METRIC and c.name not in _RUN_COLUMNS
+            c.name
+            for c in frame.columns.values()
+            if c.role is not Role.METRIC and c.exported and c.name not in _RUN_COLUMNS
         ]
         columns = zip(*(column_values(frame, name, rows) for name in labels), strict=True)
         table: list[dict[str, Any]] = [
@@ -78,7 +83,11 @@ def result_records(views: Iterable[View]) -> list[dict[str, Any]]:
                 "note": note,
             }
             for run, group, values, note in zip(
-                frame.values("run", rows), groups.tolist(), columns, frame.values("note", rows), strict=True
+                frame.values(Field.RUN, rows),
+                groups.tolist(),
+                columns,
+                frame.values("note", rows),
+                strict=True,
             )
         ]
         for column in frame.columns.values():
@@ -89,7 +98,7 @@ def result_records(views: Iterable[View]) -> list[dict[str, Any]]:
 
 
 def plain_records(view: View) -> list[dict[str, Label]]:
-    columns = flat_columns(view.frame, view.rows, keep_empty=True)
+    (columns,) = flat_columns([view], keep_empty=True)
     values = zip(*(column_values(view.frame, name, view.rows) for name in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in values]
 
@@ -105,29 +114,41 @@ def as_json(document: Mapping[str, Any], problems: Iterable[Problem]) -> str:
     return "{\n" + ",\n".join(members) + "\n}\n"
 
 
-def flat_columns(frame: Frame, rows: Indices, *, keep_empty: bool = False) -> dict[str, str]:
-    """Headings and their arrays, with a metric's parts beside it: `tps`, `tps_sd`."""
-    columns = {"run": "run"} if "name" in frame.columns else {}
+def flat_columns(views: Sequence[View], *, keep_empty: bool = False) -> list[dict[str, Key]]:
+    """Each view's headings and their arrays, with a metric's aspects beside it: `tps`, `tps_sd`.
+
+    A column of the user's that is called `tps_sd` too gains an underscore.
+    """
+    tables = [[*_flat_keys(view.frame, view.rows, keep_empty)] for view in views]
+    ours = [heading for table in tables for heading, key in table if not isinstance(key, str)]
+    free = unused_names((heading for table in tables for heading, key in table if isinstance(key, str)), ours)
+    return [
+        {free[heading] if isinstance(key, str) else heading: key for heading, key in table}
+        for table in tables
+    ]
+
+
+def _flat_keys(frame: Frame, rows: Indices, keep_empty: bool) -> Iterator[tuple[str, Key]]:
+    if "name" in frame.columns:
+        yield "run", Field.RUN
     for name, column in frame.columns.items():
-        if keep_empty or frame.filled(name, rows).any():
-            columns[name] = name
-        if f"{name}.rank" in frame.arrays:
-            columns[f"{name}_gain"] = f"{name}.rank"
-        if column.role is Role.METRIC:
-            parts = (part for part in (*_PARTS, "suspect") if frame.filled(f"{name}.{part}", rows).any())
-            columns |= {f"{name}_{part}": f"{name}.{part}" for part in parts}
-    return columns
+        if column.exported and (keep_empty or frame.filled(name, rows).any()):
+            yield name, name
+        if Aspect.RANK.of(name) in frame.arrays:
+            yield f"{name}_gain", Aspect.RANK.of(name)
+        for aspect in _EXPORTED if column.role is Role.METRIC else ():
+            if aspect is not Aspect.N and frame.filled(aspect.of(name), rows).any():
+                yield f"{name}_{aspect.name.lower()}", aspect.of(name)
 
 
 def as_csv(views: Sequence[View], *, name_tables: bool) -> str:
     """One table, with the columns of all the views."""
-    tables = []
-    for view in map(without_placeholders, views):
-        columns = flat_columns(view.frame, view.rows).items()
+    tables, views = [], [*map(without_placeholders, views)]
+    for view, columns in zip(views, flat_columns(views), strict=True):
         table: dict[str, Sequence[Label]] = (
             {"table": [view.frame.table.name] * len(view.rows)} if name_tables else {}
         )
-        table |= {heading: column_values(view.frame, name, view.rows) for heading, name in columns}
+        table |= {heading: column_values(view.frame, name, view.rows) for heading, name in columns.items()}
         tables.append((table, len(view.rows)))
     header = [*dict.fromkeys(heading for table, _ in tables for heading in table)]
     rows: list[Sequence[object]] = [header]
@@ -156,16 +177,16 @@ def _inert(value: object) -> object:
 
 
 def _add_metric(records: list[dict[str, Any]], frame: Frame, rows: Indices, name: str, unit: str) -> None:
-    present = np.flatnonzero(frame.filled(name, rows) | frame.filled(f"{name}.suspect", rows))
-    fields = {"value": name, **{part: f"{name}.{part}" for part in (*_PARTS, "n", "suspect")}}
+    present = np.flatnonzero(frame.filled(name, rows) | frame.filled(Aspect.SUSPECT.of(name), rows))
+    fields = {"value": name, **{aspect.name.lower(): aspect.of(name) for aspect in _EXPORTED}}
     parts = zip(*(column_values(frame, array, rows[present]) for array in fields.values()), strict=True)
     for at, values in zip(present.tolist(), parts, strict=True):
         records[at]["metrics"][name] = dict(zip(fields, values, strict=True), unit=unit or None)
 
 
-def column_values(frame: Frame, name: str, rows: Indices) -> list[Label]:
+def column_values(frame: Frame, name: Key, rows: Indices) -> list[Label]:
     values = frame.values(name, rows)
-    column = frame.columns.get(name)
+    column = frame.column(name)
     if column is not None and column.kind is Kind.TIME:
         texts = {value: iso(value) for value in set(values) if isinstance(value, float)}
         return [texts.get(value) if isinstance(value, float) else None for value in values]
@@ -175,6 +196,11 @@ def column_values(frame: Frame, name: str, rows: Indices) -> list[Label]:
 
 def finite(value: Label) -> Label:
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def label_record(labels: Mapping[str, Label]) -> dict[str, Label]:
+    free = unused_names(["hardware"], labels)["hardware"]
+    return {free if name == HARDWARE else name: finite(value) for name, value in labels.items()}
 
 
 def _known(values: Mapping[str, Label]) -> dict[str, Label]:

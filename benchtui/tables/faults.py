@@ -3,8 +3,13 @@
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices, Mask
+from benchtui.fields import Aspect, Field
 from benchtui.model import Look, Status
 from benchtui.tables.marks import TROUBLE
+
+
+def can_have_faults(frame: Frame) -> bool:
+    return any(column.flags_faults for column in frame.columns.values())
 
 
 def faults(frame: Frame, rows: Indices) -> Mask:
@@ -24,12 +29,12 @@ def _excused(frame: Frame, rows: Indices) -> Mask:
     """Results that stand by themselves, though something else in their run failed."""
     if frame.table.shares_fate or not frame.holds_results:
         return np.zeros(len(rows), np.bool_)
-    return frame.has_word("status", rows, (Status.FAILED,)) & ~frame.filled("_placeholder", rows)
+    return frame.has_word("status", rows, (Status.FAILED,)) & ~frame.filled(Field.PLACEHOLDER, rows)
 
 
 def _in_doubt(frame: Frame, rows: Indices) -> Mask:
     found = frame.filled("note", rows) & ~frame.has_word("status", rows, (Status.RUNNING,))
     for name in frame.arrays:
-        if name == "_worse" or name.endswith(".suspect"):
+        if name is Field.WORSE or (isinstance(name, tuple) and name[1] is Aspect.SUSPECT):
             found |= frame.filled(name, rows)
     return found

@@ -1,14 +1,15 @@
 """Which columns a table shows, and how wide, in the room that it has."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from rich.cells import cell_len
 
-from benchtui.model import Kind, Look, Role
+from benchtui.model import Kind, Look, Role, Tier
 from benchtui.tables.cells import ColumnCells, heading
-from benchtui.tables.view import View
+from benchtui.tables.settings import ViewSettings
+from benchtui.tables.view import View, varies
 from benchtui.tables.wording import BRIEF_MOMENT_WIDTH
 
 GAP = 2
@@ -37,15 +38,6 @@ class Slot:
         return self.cells.column.name
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
-    """What the user said about columns."""
-
-    shown: frozenset[str] = field(default_factory=frozenset)
-    hidden: frozenset[str] = field(default_factory=frozenset)
-    wide: bool = False
-
-
 def candidates(view: View, *, printed: bool = False, among: Collection[str] | None = None) -> list[Slot]:
     """The columns that hold anything, keys first."""
     frame = view.frame
@@ -58,12 +50,14 @@ def candidates(view: View, *, printed: bool = False, among: Collection[str] | No
             ("cells", name), lambda: ColumnCells(replace(frame), frame.columns[name], frame.rows)
         )
 
-    names = [*dict.fromkeys((*view.query.group, *frame.columns))]
+    names = [name for name in dict.fromkeys((*view.query.group, *frame.columns)) if isinstance(name, str)]
     slots = [
         Slot(cells(name), name in view.query.group)
         for name in names
         if name in frame.columns and (among is None or name in among)
     ]
+    # What benchtui adds of its own, such as the hardware, is worth a column only where it tells rows apart.
+    slots = [s for s in slots if s.is_key or s.cells.column.exported or varies(frame, view.rows, s.name)]
     return sorted((slot for slot in slots if not slot.cells.is_empty), key=_place)
 
 
@@ -86,19 +80,19 @@ def _heading_width(slot: Slot, arrow: bool) -> int:
     return cell_len(heading(slot.cells.column)) + arrow
 
 
-def fit_columns(view: View, room: int, choice: Choice) -> list[Slot]:
+def fit_columns(view: View, room: int, choice: ViewSettings) -> list[Slot]:
     """Lean: what matters most, within `room`. Wide: everything, with keys in at most half of it."""
-    sorted_by = {sort.column for sort in view.query.sort[:1]}
-    asked_for = {*choice.shown, *sorted_by, *view.query.group}
+    sorted_by = {str(sort.column) for sort in view.query.sort[:1]}
+    asked_for = {*choice.columns, *sorted_by, *view.query.group}
     wanted = [
         n for n, column in view.frame.columns.items() if choice.wide or column.importance or n in asked_for
     ]
-    slots = candidates(view, among={*wanted} - choice.hidden)
+    slots = candidates(view, among={*wanted} - {*choice.hidden})
     if not choice.wide:
-        _Budget(view, room, sorted_by).spend(slots, choice.shown | sorted_by)
+        _Budget(view, room, sorted_by).spend(slots, {*choice.columns, *sorted_by})
         return _keys_first([slot for slot in slots if slot.width])
     keys = [slot for slot in slots if slot.is_key and not slot.cells.column.listing]
-    _Budget(view, room // 2, sorted_by).spend(keys, frozenset())
+    _Budget(view, room // 2, sorted_by).spend(keys, ())
     for slot in slots:
         if not slot.width:
             slot.is_key = False
@@ -112,14 +106,14 @@ def _keys_first(slots: list[Slot]) -> list[Slot]:
     return sorted(slots, key=lambda slot: not slot.is_key)
 
 
-def _importance(view: View, slot: Slot, asked_for: frozenset[str]) -> float:
+def _importance(view: View, slot: Slot, asked_for: Collection[str]) -> float:
     column = slot.cells.column
     if slot.name in asked_for or (slot.is_key and slot.name not in view.frame.table.merge_keys):
         return _ASKED_FOR
     if column.listing:
         return 0
     # A column that says the same on every row gives way to those that tell rows apart.
-    telling = column.importance >= 95 or column.kind is Kind.TIME or not slot.cells.is_constant
+    telling = column.importance >= Tier.PROTECTED or column.kind is Kind.TIME or not slot.cells.is_constant
     return column.importance if telling else min(column.importance, 40 + column.importance / 10)
 
 
@@ -131,7 +125,7 @@ class _Budget:
         self._room = room + GAP
         self._sorted_by = sorted_by
 
-    def spend(self, slots: list[Slot], asked_for: frozenset[str]) -> None:
+    def spend(self, slots: list[Slot], asked_for: Collection[str]) -> None:
         purchases = [
             purchase
             for slot in slots
@@ -144,10 +138,10 @@ class _Budget:
     def _purchases(self, slot: Slot, importance: float) -> Iterator[tuple[float, Callable[[], int]]]:
         """Each with its importance, and a function that makes it and says what it cost."""
         column = slot.cells.column
-        yield importance, partial(self._open, slot, must=importance >= 100)
+        yield importance, partial(self._open, slot, must=importance >= Tier.ALWAYS)
         if column.kind is Kind.TEXT:
-            tie_break = min(importance, 100) / 1000
-            for limit, rank in _NAME_GROWTH if column.names_row else _GROWTH:
+            tie_break = min(importance, Tier.ALWAYS) / 1000
+            for limit, rank in _NAME_GROWTH if column.name == self._view.frame.table.named_by else _GROWTH:
                 yield min(rank + tie_break, importance), partial(self._grow, slot, limit)
         elif column.kind is Kind.TIME:
             for limit, rank in _DATE_GROWTH:
@@ -167,7 +161,7 @@ class _Budget:
         if column.kind is Kind.TIME:
             return max(BRIEF_MOMENT_WIDTH, _heading_width(slot, slot.name in self._sorted_by))
         if column.kind is Kind.TEXT:
-            usual = _NARROWEST_NAME if column.names_row else _NARROWEST_TEXT
+            usual = _NARROWEST_NAME if column.name == self._view.frame.table.named_by else _NARROWEST_TEXT
             return min(self._natural(slot), _NARROWEST_BY_LOOK.get(column.look, usual))
         shows_ranges = column.role is Role.METRIC and self._view.merged
         return max(self._natural(slot), _NARROWEST_RANGE if shows_ranges else 0)

@@ -2,31 +2,26 @@
 
 from typing import NamedTuple
 
+from benchtui.model import Tone
+
 
 class Cell(NamedTuple):
     text: str
-    tone: str = ""
-    """What it means: `good`, `bad`, `warn`, `active` or `dim`."""
+    tone: Tone = Tone.PLAIN
 
 
-SUSPECT = Cell("!", "warn")
+SUSPECT = Cell("!", Tone.WARN)
 MARKS = {
-    **dict.fromkeys(("finished", "passed", "read", "match", "better"), Cell("✓", "good")),
-    **dict.fromkeys(("failed", "killed", "problem", "diverged", "worse"), Cell("✗", "bad")),
-    **dict.fromkeys(("incomplete", "unchecked", "unsure"), Cell("?", "warn")),
-    "crashed": Cell("‼", "bad"),
-    "running": Cell("▶", "active"),
-    "skipped": Cell("·", "dim"),
-    "pending": Cell("…", "dim"),
-    "noise": Cell("~", "dim"),
-    "same": Cell("=", "dim"),
+    **dict.fromkeys(("finished", "passed", "read", "match", "better"), Cell("✓", Tone.GOOD)),
+    **dict.fromkeys(("failed", "killed", "problem", "diverged", "worse"), Cell("✗", Tone.BAD)),
+    **dict.fromkeys(("incomplete", "unchecked", "unsure"), Cell("?", Tone.WARN)),
+    "crashed": Cell("‼", Tone.BAD),
+    "running": Cell("▶", Tone.ACTIVE),
+    "skipped": Cell("·", Tone.DIM),
+    "pending": Cell("…", Tone.DIM),
+    "noise": Cell("~", Tone.DIM),
+    "same": Cell("=", Tone.DIM),
     "added": Cell("+"),
     "removed": Cell("-"),
 }
-TROUBLE = frozenset({"incomplete", *(word for word, mark in MARKS.items() if mark.tone == "bad")})
-TAG_TONES = {
-    **dict.fromkeys(("failing", "fails", "worse", "NaN", "Inf", "unreadable", "introduced"), "bad"),
-    **dict.fromkeys(("limit", "overflow"), "warn"),
-    **dict.fromkeys(("fixed", "better"), "good"),
-}
-"""By the last word of a tag or a change."""
+TROUBLE = frozenset({"incomplete", *(word for word, mark in MARKS.items() if mark.tone == Tone.BAD)})

@@ -47,7 +47,7 @@ def matching_rows(frame: Frame, terms: Sequence[Term]) -> Indices:
         if term.fields:
             columns = [column for name in term.fields if (column := _column(frame, name))]
         else:
-            columns = [column for column in frame.columns.values() if _is_searched(column)]
+            columns = [column for column in frame.columns.values() if _is_searched(frame, column)]
         found = np.zeros(len(rows), np.bool_)
         for value in term.values:
             test = _text_test(value, term.operator) if any(c.kind is Kind.TEXT for c in columns) else bool
@@ -65,9 +65,13 @@ def _column(frame: Frame, name: str) -> Column | None:
     return find_column(frame.columns, name) or (AGE if has_age else None)
 
 
-def _is_searched(column: Column) -> bool:
+def _is_searched(frame: Frame, column: Column) -> bool:
     # A path that is not shown would match every row on the name of the watched folder.
-    return column.kind is Kind.TEXT and (column.look is not Look.PATH or column.importance > 0)
+    return (
+        column.kind is Kind.TEXT
+        and (column.look is not Look.PATH or column.name == frame.table.named_by)
+        and column.exported
+    )
 
 
 def _text_test(value: Value, comparison: str) -> Callable[[str], bool]:

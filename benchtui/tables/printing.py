@@ -8,6 +8,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from benchtui.catalog.frame import Indices
+from benchtui.fields import Aspect
 from benchtui.tables.cells import heading
 from benchtui.tables.faults import faults
 from benchtui.tables.layout import GAP, Slot, candidates, natural_width
@@ -58,8 +59,9 @@ def as_text(view: View, *, lean: bool = False) -> str:
     return "\n".join([table, *([""] if notes else []), *notes]) + "\n"
 
 
-def as_markdown(view: View, slots: list[Slot], *, lean: bool = True) -> str:
+def as_markdown(view: View, slots: list[Slot] | None = None, *, lean: bool = True) -> str:
     """Every row carries its keys, so that rows can be cut out of it."""
+    slots = slots or printed_slots(view, lean=lean)
     columns = [[heading(slot.cells.column), *_with_deviations(slot, view.rows)] for slot in slots]
     if any(remarks := _remarks(view, slots, lean=lean)):
         columns.append(["Note", *remarks])
@@ -91,7 +93,7 @@ def _remarks(view: View, slots: list[Slot], *, lean: bool) -> list[str]:
     if not frame.holds_results:
         return [""] * len(rows)
     for column in frame.metrics:
-        suspect = f"{column.name}.suspect"
+        suspect = Aspect.SUSPECT.of(column.name)
         for at in np.flatnonzero(frame.filled(suspect, rows)).tolist():
             remarks[at].append(printable(f"{column.title}: {frame.text(suspect, rows[at])}"))
     for at, text in enumerate(other_metrics(frame, rows, shown, lean=lean)):

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from benchtui.errors import UsageError
+from benchtui.fields import Field, Key
 from benchtui.model import Better, Column, Kind, Role, Table
 
 
-class QueryError(ValueError):
+class QueryError(UsageError):
     """One line that tells the user what is wrong with a filter, a sort or a grouping."""
 
 
@@ -34,7 +36,7 @@ class Term(NamedTuple):
 
 
 class Sort(NamedTuple):
-    column: str
+    column: Key
     descending: bool = False
 
 
@@ -43,7 +45,7 @@ class Query:
     terms: tuple[Term, ...] = ()
     sort: tuple[Sort, ...] = ()
     """Ties, and everything when this is empty, go in the table's own order."""
-    group: tuple[str, ...] = ()
+    group: tuple[Key, ...] = ()
     only_faults: bool = False
 
 
@@ -52,7 +54,7 @@ def find_column(columns: Mapping[str, Column], name: str) -> Column | None:
     wanted = name.lower()
     by_name = (c for c in columns.values() if wanted in map(str.lower, (c.name, *c.aliases)))
     by_title = (c for c in columns.values() if wanted == c.title.lower().replace(" ", "_"))
-    return next(by_name, None) or next(by_title, None)
+    return columns.get(name) or next(by_name, None) or next(by_title, None)
 
 
 def parse_sort(text: str) -> tuple[Sort, ...]:
@@ -72,7 +74,7 @@ def best_first(column: Column) -> Sort:
 
 def oldest_first(table: Table) -> tuple[Sort, ...]:
     """The order of printed reports: by what was run, then in the order it happened."""
-    return (*map(Sort, table.merge_keys), Sort("started"), Sort("_sequence"))
+    return (*map(Sort, table.merge_keys), Sort("started"), Sort(Field.SEQUENCE))
 
 
 def can_group_by(column: Column) -> bool:

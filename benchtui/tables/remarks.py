@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices, Mask
-from benchtui.model import LIST_SEPARATOR, Role, Status
+from benchtui.fields import Field
+from benchtui.model import LIST_SEPARATOR, Role, Status, Tone
 from benchtui.tables import wording
 from benchtui.tables.cells import ColumnCells, with_unit
 from benchtui.tables.marks import MARKS, Cell
@@ -18,13 +19,13 @@ def row_remark(frame: Frame, row: int) -> Cell:
     """How the row's run ended, unless well, and the row's own note."""
     status, note = frame.text("status", row), printable(frame.text("note", row))
     if status == Status.FINISHED:
-        return Cell(note, "warn")
+        return Cell(note, Tone.WARN)
     if status == Status.RUNNING:
         return Cell(status, MARKS[status].tone)
     said = status
-    if since := frame.number("_silent_since", row):
+    if since := frame.number(Field.QUIET_SINCE, row):
         said += f", last write {wording.age(since)} ago"
-    if not frame.number("_placeholder", row):
+    if not frame.number(Field.PLACEHOLDER, row):
         return Cell(f"{note} (run {said})" if note else f"run {said}", MARKS[status].tone)
     return Cell(f"{said}: {note}" if note else said, MARKS[status].tone)
 
@@ -45,7 +46,11 @@ class LookAlikes:
 
     def __init__(self, view: View, shown: Sequence[str]) -> None:
         self._view = view
-        self._unseen = [name for name in view.query.group if name not in shown and name in view.frame.columns]
+        self._unseen = [
+            name
+            for name in view.query.group
+            if isinstance(name, str) and name not in shown and name in view.frame.columns
+        ]
         self._heads = view.rows[view.starts[:-1]]
         self.groups: Mask = np.zeros(len(self._heads), np.bool_)
         if self._unseen:

@@ -1,5 +1,6 @@
 """Works out the statistics of a frame's tensors in the background, those in view first."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 
@@ -68,6 +69,7 @@ class FigureReader:
             except _SupersededError:
                 continue
             except Exception as error:  # One tensor must not end the work on all others.
+                logging.getLogger(__name__).exception("measuring %s", tensor.path)
                 self._known[tensor] = Figures(alert="unreadable", error=str(error))
             pending.pop()
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices
+from benchtui.fields import Field
 from benchtui.model import Column, Kind, Role
 from benchtui.tensors.handles import Recorded, Tensor, TensorError
 from benchtui.tensors.naming import Entry, full_names
@@ -59,19 +60,19 @@ def _recorded_figures(dtype: str, recorded: Recorded) -> Figures:
 def in_order(frame: Frame, rows: Indices | None = None) -> Indices:
     """Run by run, in order of execution. An operator's tensors lie together in the frame, and stay so."""
     rows = frame.rows if rows is None else rows
-    texts = [frame.ranks(name, rows) for name in ("operator", "run")]
-    numbers = [np.nan_to_num(frame.numbers(name, rows)) for name in ("_order", "rank", "step")]
+    texts = [frame.ranks(name, rows) for name in ("operator", Field.RUN)]
+    numbers = [np.nan_to_num(frame.numbers(name, rows)) for name in (Field.ORDER, "rank", "step")]
     return rows[np.lexsort((texts[0], *numbers, texts[1]))]
 
 
 def entries(frame: Frame, rows: Indices) -> list[Entry]:
-    return [Entry(*handle) for handle in frame.arrays["_handle"][rows]] if len(rows) else []
+    return [Entry(*handle) for handle in frame.arrays[Field.HANDLE][rows]] if len(rows) else []
 
 
 def by_run(frame: Frame) -> Iterator[tuple[str, Indices]]:
     rows = in_order(frame)
-    for own in np.split(rows, np.flatnonzero(np.diff(frame.codes("run", rows))) + 1) if len(rows) else ():
-        yield frame.text("run", own[0]), own
+    for own in np.split(rows, np.flatnonzero(np.diff(frame.codes(Field.RUN, rows))) + 1) if len(rows) else ():
+        yield frame.text(Field.RUN, own[0]), own
 
 
 def named(frame: Frame) -> tuple[Indices, list[str]]:
@@ -83,7 +84,7 @@ def named(frame: Frame) -> tuple[Indices, list[str]]:
 def unique_names(frame: Frame) -> tuple[Indices, list[str]]:
     """As `named`, and after the run's name where there are several runs."""
     rows, names = named(frame)
-    if len({*frame.values("run", rows)}) > 1:
+    if len({*frame.values(Field.RUN, rows)}) > 1:
         names = [f"{run}/{name}" for run, name in zip(frame.values("name", rows), names, strict=True)]
     seen: Counter[str] = Counter()
     for at, name in enumerate(names):
@@ -95,7 +96,7 @@ def unique_names(frame: Frame) -> tuple[Indices, list[str]]:
 def numbered(frame: Frame) -> Frame:
     """With the column `order`, which counts the operators and orders the rows."""
     rows = in_order(frame)
-    keys = frame.arrays["_key"][rows] if len(rows) else rows
+    keys = frame.arrays[Field.KEY][rows] if len(rows) else rows
     counted = frame.with_numbers("order", rows, np.cumsum(np.diff(keys, prepend=keys[:1] - 1) != 0))
     table = replace(frame.table, order=(_ORDER.name,))
     return replace(counted, table=table, columns={_ORDER.name: _ORDER, **counted.columns})

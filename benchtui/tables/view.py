@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask, Numbers
+from benchtui.fields import Aspect, Field, Key
 from benchtui.model import Column
 from benchtui.tables.faults import faults
 from benchtui.tables.matching import matching_rows
@@ -37,6 +38,9 @@ class View:
 
     def group_rows(self, group: int) -> Indices:
         return self.rows[self.starts[group] : self.starts[group + 1]]
+
+    def with_word(self, column: str, *words: str) -> "View":
+        return self.only(self.frame.has_word(column, self.rows, words))
 
     def first(self, count: int) -> "View":
         return self.only(np.arange(len(self.rows)) < count)
@@ -111,7 +115,7 @@ def _stable_order(keys: Sequence[Numbers]) -> Indices:
     return np.sort(ties << 32 | order) & 0xFFFFFFFF
 
 
-def _groups(frame: Frame, names: Sequence[str]) -> tuple[Ids, NDArray[np.int32]]:
+def _groups(frame: Frame, names: Sequence[Key]) -> tuple[Ids, NDArray[np.int32]]:
     """The groups' ids, and each stored row's group."""
     hashes = key_hashes(frame, frame.rows, names)
     # A run's rows lie together and mostly share their group, so only where it changes is looked up.
@@ -122,7 +126,7 @@ def _groups(frame: Frame, names: Sequence[str]) -> tuple[Ids, NDArray[np.int32]]
     return ids, groups
 
 
-def key_hashes(frame: Frame, rows: Indices, names: Sequence[str]) -> Ids:
+def key_hashes(frame: Frame, rows: Indices, names: Sequence[Key]) -> Ids:
     """Equal for rows with equal values in these columns, from one frame to the next."""
     mixed = np.zeros(len(rows), np.int64)
     for name in names:
@@ -146,14 +150,14 @@ def varies(frame: Frame, rows: Indices, name: str) -> bool:
 def newest_first(frame: Frame, rows: Indices) -> Indices:
     """The same order however the files were read: by time, then by run, then as the run gives them."""
     # A run's rows lie together and in order, so it is enough to sort the first of each.
-    runs = frame.codes("run", rows)
+    runs = frame.codes(Field.RUN, rows)
     starts = np.flatnonzero(np.diff(runs, prepend=-1))
     started, sequence = (
-        -np.nan_to_num(frame.numbers(name, rows[starts])) for name in ("started", "_sequence")
+        -np.nan_to_num(frame.numbers(name, rows[starts])) for name in ("started", Field.SEQUENCE)
     )
     order = np.lexsort((sequence, started))
     if ((np.diff(started[order]) == 0) & (np.diff(sequence[order]) == 0)).any():
-        order = np.lexsort((frame.vocabulary("run").plain_ranks()[runs[starts]], sequence, started))
+        order = np.lexsort((frame.vocabulary(Field.RUN).plain_ranks()[runs[starts]], sequence, started))
     sizes = np.diff(starts, append=len(rows))[order]
     positions: Indices = np.repeat(starts[order] - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(rows))
     return rows[positions]
@@ -161,13 +165,11 @@ def newest_first(frame: Frame, rows: Indices) -> Indices:
 
 def _sort_key(frame: Frame, rows: Indices, sort: Sort) -> Numbers:
     name = sort.column
-    if f"{name}.rank" in frame.arrays:
-        key = np.nan_to_num(frame.numbers(f"{name}.rank", rows))
-    else:
-        key = frame.ranks(name, rows)
+    rank, suspect = (aspect.of(str(name)) for aspect in (Aspect.RANK, Aspect.SUSPECT))
+    key = np.nan_to_num(frame.numbers(rank, rows)) if rank in frame.arrays else frame.ranks(name, rows)
     key = -key if sort.descending else key
     key[~frame.filled(name, rows)] = _BLANK
-    key[frame.filled(f"{name}.suspect", rows)] = _SUSPECT
+    key[frame.filled(suspect, rows)] = _SUSPECT
     return key
 
 
@@ -179,7 +181,7 @@ def _first_of_each(groups: Indices, count: int) -> Indices:
 
 def _latest_key(frame: Frame, rows: Indices, groups: Indices, key: Numbers, count: int) -> Numbers:
     """Each group's key in its latest run that has one, so that a lucky old run does not lift it."""
-    runs = frame.codes("run", rows)
+    runs = frame.codes(Field.RUN, rows)
     usable = np.flatnonzero(key < _SUSPECT)
     latest = np.append(runs[usable], -1)[_first_of_each(groups[usable], count)][groups]
     counted = (runs == latest) | (latest < 0)

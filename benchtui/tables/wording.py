@@ -85,6 +85,11 @@ def age(since: float) -> str:
     return "<1m"
 
 
+def nights(seconds: float) -> str:
+    """How much older than the latest night something is."""
+    return f"{max(round(seconds / 86400), 1)}d old"
+
+
 def full_moment(instant: float) -> str:
     return local_time(instant).isoformat(" ", "seconds")
 

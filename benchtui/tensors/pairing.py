@@ -16,7 +16,7 @@ from benchtui.tensors.windows import Progress, ignore_progress
 _SCRATCH = ("buffer", "workspace")
 
 
-class Outcome(StrEnum):
+class PairVerdict(StrEnum):
     MATCH = "match"
     DIVERGED = "diverged"
     ADDED = "added"
@@ -29,7 +29,7 @@ class Pair:
     name: str
     golden: Entry | None
     candidate: Entry | None
-    outcome: Outcome | None = None
+    verdict: PairVerdict | None = None
     """None until it is judged."""
     difference: Difference = field(default_factory=Difference)
     note: str = ""
@@ -51,10 +51,11 @@ class Pair:
         return entry
 
 
-def pair_up(golden: Sequence[Entry], candidate: Sequence[Entry], *, single_files: bool = False) -> list[Pair]:
+def pair_up(golden: Sequence[Entry], candidate: Sequence[Entry]) -> list[Pair]:
     """Both sides are in execution order, and so are the pairs."""
     scope = Scope.of(golden, candidate)
     golden_names, names = full_names(golden, scope), full_names(candidate, scope)
+    single_files = all(len({entry.tensor.path for entry in side}) == 1 for side in (golden, candidate))
     if single_files and not {*golden_names} & {*names}:
         golden_names = _renamed_to_pair(golden, golden_names, candidate, names)
     by_name = dict(zip(golden_names, golden, strict=True))
@@ -77,15 +78,15 @@ def judge(pair: Pair, rule: Rule, progress: Progress = ignore_progress) -> None:
     golden, candidate = (entry.tensor if entry else None for entry in (pair.golden, pair.candidate))
     try:
         if golden is not None and candidate is not None:
-            outcome = _judge_both(pair, golden, candidate, rule, progress)
+            verdict = _judge_both(pair, golden, candidate, rule, progress)
         else:
-            outcome = Outcome.ADDED if golden is None else Outcome.REMOVED
+            verdict = PairVerdict.ADDED if golden is None else PairVerdict.REMOVED
             if candidate is not None and candidate.role not in _SCRATCH:
                 pair.nonfinite = nonfinite_in(_summary(candidate, progress))
     except TensorError as error:
-        outcome, pair.note = Outcome.UNCHECKED, str(error)
+        verdict, pair.note = PairVerdict.UNCHECKED, str(error)
         pair.unreadable = error.path or pair.entry.tensor.path
-    pair.outcome = outcome
+    pair.verdict = verdict
 
 
 def trace_origins(pairs: Sequence[Pair]) -> None:
@@ -95,14 +96,14 @@ def trace_origins(pairs: Sequence[Pair]) -> None:
         by_operator[pair.entry.operator].append(pair)
     first = first_divergence(pairs)
     for own in by_operator.values():
-        given = {pair.outcome for pair in own if pair.entry.tensor.role == "input"}
+        given = {pair.verdict for pair in own if pair.entry.tensor.role == "input"}
         for pair in own:
-            if pair.outcome is Outcome.DIVERGED:
+            if pair.verdict is PairVerdict.DIVERGED:
                 pair.origin = _origin(pair.entry.tensor.role, given, is_first=pair is first)
 
 
 def first_divergence(pairs: Sequence[Pair]) -> Pair | None:
-    return next((pair for pair in pairs if pair.outcome is Outcome.DIVERGED), None)
+    return next((pair for pair in pairs if pair.verdict is PairVerdict.DIVERGED), None)
 
 
 def first_nonfinite(pairs: Sequence[Pair], kind: str = "") -> Pair | None:
@@ -112,12 +113,12 @@ def first_nonfinite(pairs: Sequence[Pair], kind: str = "") -> Pair | None:
     return next(iter(new or found), None)
 
 
-def _origin(role: str, inputs: set[Outcome | None], *, is_first: bool) -> str:
+def _origin(role: str, inputs: set[PairVerdict | None], *, is_first: bool) -> str:
     if role == "input":
         return "untraced" if is_first else "inherited"
-    if Outcome.DIVERGED in inputs and role != "parameter":
+    if PairVerdict.DIVERGED in inputs and role != "parameter":
         return "inherited"
-    return "introduced" if inputs == {Outcome.MATCH} or (is_first and role) else ""
+    return "introduced" if inputs == {PairVerdict.MATCH} or (is_first and role) else ""
 
 
 def _renamed_to_pair(
@@ -136,19 +137,21 @@ def _renamed_to_pair(
     return [renamed.get(at, name) for at, name in enumerate(own)]
 
 
-def _judge_both(pair: Pair, golden: Tensor, candidate: Tensor, rule: Rule, progress: Progress) -> Outcome:
+def _judge_both(pair: Pair, golden: Tensor, candidate: Tensor, rule: Rule, progress: Progress) -> PairVerdict:
     if candidate.role in _SCRATCH:
         pair.note = "scratch memory is not compared"
-        return Outcome.UNCHECKED
+        return PairVerdict.UNCHECKED
     if broken := next((tensor for tensor in (candidate, golden) if tensor.incomplete), None):
         pair.note, pair.unreadable = broken.note, broken.path
-        return Outcome.UNCHECKED
+        return PairVerdict.UNCHECKED
     if golden.values is not None and candidate.values is not None:
         return _judge_values(pair, golden.values(), candidate.values(), rule, progress)
     return _judge_statistics(pair, golden, candidate, rule, progress)
 
 
-def _judge_values(pair: Pair, golden: Values, candidate: Values, rule: Rule, progress: Progress) -> Outcome:
+def _judge_values(
+    pair: Pair, golden: Values, candidate: Values, rule: Rule, progress: Progress
+) -> PairVerdict:
     found = pair.difference = compare_values(golden, candidate, rule, progress)
     # Nothing is measured where the shapes differ.
     was_measured = found.candidate.count > 0
@@ -157,12 +160,12 @@ def _judge_values(pair: Pair, golden: Values, candidate: Values, rule: Rule, pro
     pair.nonfinite_is_new = found.unlike_nonfinite > 0 or not was_measured
     is_beyond_measure = found.reason and pair.nonfinite_is_new
     pair.error = math.inf if is_beyond_measure else found.metrics.get("relative_distance")
-    return Outcome.DIVERGED if found.reason else Outcome.MATCH
+    return PairVerdict.DIVERGED if found.reason else PairVerdict.MATCH
 
 
 def _judge_statistics(
     pair: Pair, golden: Tensor, candidate: Tensor, rule: Rule, progress: Progress
-) -> Outcome:
+) -> PairVerdict:
     if golden.recorded is not None and candidate.recorded is not None:
         # These are alike in rounding and in what they leave out, as measured ones would not be.
         theirs, ours = golden.recorded, candidate.recorded
@@ -175,10 +178,10 @@ def _judge_statistics(
     pair.nonfinite_is_new = pair.nonfinite != nonfinite_in(theirs)
     if reason is None:
         pair.note = candidate.note or golden.note or "there are no values or statistics to compare"
-        return Outcome.UNCHECKED
+        return PairVerdict.UNCHECKED
     pair.error, pair.statistics_only = widest_gap(theirs, ours), True
     pair.note = f"on statistics only: {reason}" if reason else "on statistics only"
-    return Outcome.DIVERGED if reason else Outcome.MATCH
+    return PairVerdict.DIVERGED if reason else PairVerdict.MATCH
 
 
 def _summary(tensor: Tensor, progress: Progress) -> Recorded:

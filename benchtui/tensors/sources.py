@@ -1,10 +1,10 @@
 """Bytes at a position of a file. Nothing is mapped: a file that is cut under a map kills the process."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple, Protocol
 
+from benchtui.files import Location, Stamp
 from benchtui.tensors.handles import TensorError
 
 ReadInto = Callable[[int, memoryview], None]
@@ -23,17 +23,23 @@ class Source(Protocol):
 class ListedFile(NamedTuple):
     """A file as it was when its header was read."""
 
-    path: str
-    size: int
-    mtime: float
-    inode: int
+    location: Location
+    stamp: Stamp
     growing: bool = False
     """It was short then, so bytes may be added to it."""
+
+    @property
+    def path(self) -> str:
+        return self.location.path
+
+    @property
+    def size(self) -> int:
+        return self.stamp.size
 
     @contextmanager
     def opened(self) -> Iterator[ReadInto]:
         try:
-            with open(self.path, "rb", buffering=0) as stream:
+            with self.location.open() as stream:
 
                 def read_into(position: int, buffer: memoryview) -> None:
                     stream.seek(position)
@@ -43,17 +49,17 @@ class ListedFile(NamedTuple):
                             raise TensorError(_CUT_SHORT, self.path)
                         done += more
 
-                self._check(os.fstat(stream.fileno()))
+                self._check(stream.stamp())
                 yield read_into
-                self._check(os.fstat(stream.fileno()))
+                self._check(stream.stamp())
         except OSError as error:
             raise TensorError(f"the file cannot be read: {error.strerror or error}", self.path) from error
 
-    def _check(self, now: os.stat_result) -> None:
-        if now.st_size < self.size:
+    def _check(self, now: Stamp) -> None:
+        if now.size < self.size:
             raise TensorError(_CUT_SHORT, self.path)
-        rewritten = not self.growing and (now.st_size, now.st_mtime) != (self.size, self.mtime)
-        if rewritten or now.st_ino != self.inode:
+        rewritten = not self.growing and (now.size, now.mtime) != (self.size, self.stamp.mtime)
+        if rewritten or now.inode != self.stamp.inode:
             raise TensorError("the file was replaced since it was listed", self.path)
 
 

@@ -1,8 +1,9 @@
 """Cutting a tensor into windows that fit in memory."""
 
 import math
-from collections.abc import Callable, Iterator
-from itertools import product
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, pairwise, product
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from benchtui.tensors.handles import Window
 CHUNK_ELEMENTS = 1 << 17
 """Few enough that the arrays worked on stay in the processor's cache."""
 
+T = TypeVar("T")
 Index = tuple[int, ...]
 Progress = Callable[[float], None]
 """Told the share that is done. It may raise, to cancel the work."""
@@ -20,8 +22,18 @@ def ignore_progress(_: float) -> None:
     pass
 
 
-def part_of(progress: Progress, position: int, parts: int) -> Progress:
+def part_of(progress: Progress, position: float, parts: float) -> Progress:
     return lambda share: progress((position + share) / parts)
+
+
+def in_turn(
+    items: Sequence[T], size: Callable[[T], int | None], progress: Progress
+) -> Iterator[tuple[T, Progress]]:
+    """Each item with its own part of the progress, which is as large as its share of the bytes."""
+    ends = [0, *accumulate(size(item) or 1 for item in items)]
+    for item, (start, stop) in zip(items, pairwise(ends), strict=True):
+        progress(start / ends[-1])
+        yield item, part_of(progress, start / (stop - start), ends[-1] / (stop - start))
 
 
 def whole(shape: tuple[int, ...]) -> Window:

@@ -4,12 +4,15 @@ import os
 import re
 from typing import NamedTuple
 
+from benchtui.watch.local import LOCAL, LocalMachine
+
 _LABELLED = re.compile(r"([^=/\\]+)=(.+)", re.DOTALL)
 
 
 class Root(NamedTuple):
     path: str
     source: str = ""
+    system: LocalMachine = LOCAL
 
     @classmethod
     def parse(cls, argument: str) -> "Root":

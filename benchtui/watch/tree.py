@@ -2,27 +2,46 @@
 
 import heapq
 import os
+import re
 import stat
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
+
+from benchtui.files import Stamp
 
 SETTLE_SECONDS = 2.0
 """The coarsest step of a file system's clock: a younger file may change again and keep its stamp."""
 
 
-class Stamp(NamedTuple):
-    """A rewrite can keep a file's size, and a copy its mtime, so all four are compared."""
+class Skip(NamedTuple):
+    """Entries that hold no results, such as `bin` beside `.lemonadecache`."""
 
-    mtime: float
-    size: int
-    inode: int
-    ctime: float
+    pattern: str
+    """A regular expression for their whole name."""
+    reason: str
+    """Why they are passed over. With none, they are left out of Files too."""
+    beside: tuple[str, ...] = ()
+    """If given, the rule holds only in a folder that has one of these entries, or is called `inside`."""
+    inside: str = ""
 
-    @classmethod
-    def of(cls, status: os.stat_result) -> "Stamp":
-        return cls(status.st_mtime, status.st_size, status.st_ino, status.st_ctime)
+
+class Skips:
+    def __init__(self, rules: Iterable[Skip]) -> None:
+        self.rules = [*rules]
+        self._any = re.compile("|".join(rule.pattern for rule in self.rules) or "(?!)")
+
+    def may_apply(self, name: str) -> bool:
+        return bool(self._any.fullmatch(name))
+
+    def reason(self, folder: "Folder", name: str) -> str | None:
+        """Why this entry of the folder is passed over, or None if it is not."""
+        for rule in self.rules if self.may_apply(name) else ():
+            is_here = not rule.beside or any(n in folder.files or n in folder.children for n in rule.beside)
+            if re.fullmatch(rule.pattern, name) and (is_here or os.path.basename(folder.path) == rule.inside):
+                return rule.reason
+        return None
 
 
 @dataclass(slots=True)
@@ -56,10 +75,6 @@ class Listener(Protocol):
         """`names` were added, changed or removed; `folder` says what they are now."""
 
 
-SkipRule = Callable[[str, str], str | None]
-"""Given a folder and the name of a subfolder: why not to enter it, or None to enter."""
-
-
 def _within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
 
@@ -68,7 +83,7 @@ class Tree:
     """New folders wait in a queue, newest first, so the caller decides how much to walk at a time."""
 
     def __init__(
-        self, top: str, listener: Listener, skip: SkipRule, *, recursive: bool = True, once: bool = False
+        self, top: str, listener: Listener, skips: Skips, *, recursive: bool = True, once: bool = False
     ) -> None:
         self.top = top
         self.recursive = recursive
@@ -76,7 +91,7 @@ class Tree:
         self.hubs: dict[str, None] = {top: None}
         """The folders in which new folders are likely to appear."""
         self._listener = listener
-        self._skip = skip
+        self._skips = skips
         self._once = once
         self._queue: list[tuple[float, str]] = [(0.0, top)]
 
@@ -112,7 +127,8 @@ class Tree:
         changed = [*known.difference(entry.name for entry in entries)] if known else []
         for name in changed:
             self._forget(folder, name)
-        for entry in entries:
+        # Whether a subfolder is entered depends on what stands beside it, so the names that may be skipped go last.
+        for entry in sorted(entries, key=lambda entry: self._skips.may_apply(entry.name)):
             if self._once and entry.is_file(follow_symlinks=False):
                 folder.files[entry.name] = None
                 changed.append(entry.name)
@@ -192,7 +208,7 @@ class Tree:
     def _enter(self, folder: Folder, name: str, path: str, mtime: float) -> bool:
         if folder.children.get(name) == path:
             return False
-        reason = "reached by another path" if path in self.folders else self._skip(folder.path, name)
+        reason = "reached by another path" if path in self.folders else self._skips.reason(folder, name)
         if reason is not None:
             return self._ignore(folder, name, reason)
         self._forget(folder, name)

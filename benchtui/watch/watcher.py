@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from benchtui.watch.roots import Root
-from benchtui.watch.tree import Listener, SkipRule, Tree
+from benchtui.watch.tree import Listener, Skips, Tree
 
 if TYPE_CHECKING:
     from benchtui.watch.events import Hints
@@ -32,8 +31,7 @@ class Mode(StrEnum):
     STOPPED = "stopped"
 
 
-class RootState(NamedTuple):
-    root: Root
+class WatchState(NamedTuple):
     mode: Mode
     why: str = ""
     progress: tuple[int, int] = (0, 0)
@@ -65,12 +63,12 @@ class _Sweep:
 class Watcher:
     """Has no thread of its own: its owner calls `step`, and sleeps on `wake` while it is not `busy`."""
 
-    def __init__(self, root: Root, listener: RootListener, skip: SkipRule, poll: float | None = None) -> None:
-        self.root = root
+    def __init__(self, path: str, listener: RootListener, skips: Skips, poll: float | None = None) -> None:
+        self.path = path
         self.wake = threading.Event()
         self.first_walk_done = False
         self._listener = listener
-        self._skip = skip
+        self._skips = skips
         self._poll = poll
         self._tree: Tree | None = None
         self._identity: tuple[str, int | None] | None = None
@@ -94,22 +92,23 @@ class Watcher:
         return self._poll or DEFAULT_POLL_SECONDS
 
     @property
-    def state(self) -> RootState:
-        return self._how_watched()._replace(real_path=self._identity[0] if self._identity else self.root.path)
+    def state(self) -> WatchState:
+        return self._how_watched()._replace(real_path=self._identity[0] if self._identity else self.path)
 
-    def _how_watched(self) -> RootState:
+    def _how_watched(self) -> WatchState:
         if self._tree is None:
-            return RootState(self.root, Mode.MISSING, self._absence)
+            return WatchState(Mode.MISSING, self._absence)
         if not self._walked:
             found = len(self._tree.folders)
-            return RootState(self.root, Mode.SCANNING, progress=(max(found - self._tree.waiting, 0), found))
+            return WatchState(Mode.SCANNING, progress=(max(found - self._tree.waiting, 0), found))
         if self._hints is not None:
-            return RootState(self.root, Mode.EVENTS)
+            return WatchState(Mode.EVENTS)
         why = f"every {self.interval:g} s"
-        return RootState(self.root, Mode.POLLING, f"{why}: {self._why_polling}" if self._why_polling else why)
+        return WatchState(Mode.POLLING, f"{why}: {self._why_polling}" if self._why_polling else why)
 
     def walk_all(self) -> None:
-        """Reads everything once, with no watching."""
+        """Reads everything once, with no watching. Raises `OSError` if the root is missing."""
+        os.stat(self.path)
         self._follow_root(once=True)
         while self._tree and self._tree.waiting:
             self._tree.walk_next()
@@ -134,7 +133,7 @@ class Watcher:
 
     def _follow_root(self, *, once: bool = False) -> None:
         """A root may appear, vanish, be made again, or be a link that now points elsewhere."""
-        real = os.path.realpath(self.root.path)
+        real = os.path.realpath(self.path)
         identity: tuple[str, int | None] | None = None
         is_file = False
         try:
@@ -154,7 +153,7 @@ class Watcher:
         if identity is not None:
             self._listener.root_found(real, is_file=is_file)
             top = os.path.dirname(real) if is_file else real
-            self._tree = Tree(top, self._listener, self._skip, recursive=not is_file, once=once)
+            self._tree = Tree(top, self._listener, self._skips, recursive=not is_file, once=once)
 
     def _start_events(self, tree: Tree) -> None:
         """Setting up watches walks the whole tree, so it waits until the first rows are out."""

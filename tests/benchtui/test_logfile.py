@@ -3,7 +3,9 @@ import random
 import pytest
 
 from benchtui import logfile
+from benchtui.files import Location
 from benchtui.logfile import LogFile
+from benchtui.watch.local import LOCAL
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -12,7 +14,7 @@ def test_pages_searches_and_line_numbers_agree_with_a_list_of_lines(tmp_path, mo
     rng = random.Random(8)
     lines = [f"{n} {'é' * rng.randrange(20)}" if n % 7 else "" for n in range(1, 300)]
     (tmp_path / "log").write_bytes("\r\n".join(lines).encode(encoding))
-    log = LogFile(str(tmp_path / "log"))
+    log = LogFile(Location(LOCAL, str(tmp_path / "log")))
     assert [line.text for line in log.page(None, 5).lines] == lines[-5:]
     for _ in range(60):
         number, shift = rng.randrange(1, 300), rng.randint(-9, 9)
@@ -27,11 +29,14 @@ def test_pages_searches_and_line_numbers_agree_with_a_list_of_lines(tmp_path, mo
 
 def test_colours_are_the_only_escapes_kept(tmp_path):
     (tmp_path / "log").write_bytes(b"10%\r\x1b[31mred\x1b[0m\x1b[2J\x1b]0;title\x07\xc2\x9b\xff\n")
-    assert LogFile(str(tmp_path / "log")).page(0, 3).lines[0].text == "\x1b[31mred\x1b[0m\\x9b\ufffd"
+    assert (
+        LogFile(Location(LOCAL, str(tmp_path / "log"))).page(0, 3).lines[0].text
+        == "\x1b[31mred\x1b[0m\\x9b\ufffd"
+    )
 
 
 def test_the_end_of_a_huge_log_is_read_without_the_rest(tmp_path):
     with (tmp_path / "log").open("wb") as sparse:
         sparse.seek(1 << 40)
         sparse.write(b"\nlast\n")
-    assert LogFile(str(tmp_path / "log")).page(None, 3).lines[-1].text == "last"
+    assert LogFile(Location(LOCAL, str(tmp_path / "log"))).page(None, 3).lines[-1].text == "last"

@@ -7,7 +7,7 @@ from scipy import stats
 
 from benchmarks import simulation
 from benchtui.compare.baselines import Baseline
-from benchtui.compare.changes import Changes
+from benchtui.compare.changes import ChangeColumn
 from benchtui.compare.significance import holm
 from benchtui.demo import lemonade, pymlbenchmark
 from tests.support import (
@@ -124,7 +124,7 @@ def test_added_removed_and_environment(compare):
     other = {"Processor": "Other", "Python Packages": ["lemonade-sdk==7.0.0"]}
     printed = compare(
         [20.0, {"prompt_tokens": 8}],
-        [{"output_tokens": 9}, {"tps": 40.0, "system_info": other}],
+        [{"output_tokens": 9, "system_info": other}, {"tps": 40.0, "system_info": other}],
         "--filter",
         "metric:Tokens",
     )
@@ -352,10 +352,10 @@ def test_judging_only_what_changed_equals_judging_all(tmp_path):
                 output_tokens=8 + minute % 2,
                 num=step,
             )
-            fresh = Changes(read(tmp_path).results["lemonade"], Baseline())
+            fresh = ChangeColumn(read(tmp_path).results["lemonade"], Baseline())
             wait_for(lambda: results(catalog.state.snapshot) == results(read(tmp_path)))
             frame = catalog.state.snapshot.results["lemonade"]
-            earlier = Changes(frame, Baseline(), earlier=earlier)
+            earlier = ChangeColumn(frame, Baseline(), earlier=earlier)
             ours, theirs = (
                 {*zip(*(c.frame.values(n, c.frame.rows) for n in ("name", "change")), strict=True)}
                 for c in (earlier, fresh)
@@ -382,7 +382,7 @@ async def test_the_search_for_regressions_ends_when_judging_fails(tmp_path, monk
     def fail(*_):
         raise MemoryError("out of memory")
 
-    monkeypatch.setattr(Changes, "__init__", fail)
+    monkeypatch.setattr(ChangeColumn, "__init__", fail)
     write_build(tmp_path, "alpha")
     async with opened(tmp_path) as user:
         await user.press("1", "f")

@@ -7,12 +7,11 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from benchtui.compare import tensor_diff
 from benchtui.demo import tflm
 from benchtui.tensors.difference import Rule
 from benchtui.tensors.pairing import judge
 from tests.support import PATIENCE, UNFINISHED, opened, write_build
-from tui.request import ViewRequest
-from tui.screens import diff
 
 
 def start_build(cache, name):
@@ -24,7 +23,7 @@ def start_build(cache, name):
 async def test_one_key_opens_the_log_of_the_stage_that_is_running(tmp_path):
     async with opened(tmp_path) as user:
         await user.press("r")
-        await user.sees("Nothing is running")
+        assert user.app.screen is user.app.main
         start_build(tmp_path, "alpha")
         await user.sees("r log")
         await user.press("r")
@@ -83,14 +82,16 @@ async def test_the_slowest_layer_and_the_headroom_are_on_the_first_page(tmp_path
 @pytest.mark.parametrize(("rule", "first"), [("similarity", "[1, 2]"), ("allclose", "[0, 1]")])
 async def test_the_first_wrong_element_is_reached_even_by_typing_ahead(tmp_path, monkeypatch, rule, first):
     may_judge = threading.Event()
-    monkeypatch.setattr(diff, "judge", lambda *arguments: may_judge.wait(PATIENCE) and judge(*arguments))
+    monkeypatch.setattr(
+        tensor_diff, "judge", lambda *arguments: may_judge.wait(PATIENCE) and judge(*arguments)
+    )
     golden = np.ones((4, 4), np.float32)
     wrong = golden.copy()
     wrong[0, 1], wrong[1, 2], wrong[3, 3] = 1.01, 1.5, 9
     for folder, last in (("golden", golden), ("new", wrong)):
         (tmp_path / folder).mkdir()
         np.savez(tmp_path / folder / "out.npz", a=golden, b=last)
-    async with opened(tmp_path / "golden", tmp_path / "new", request=ViewRequest(rule=Rule(rule))) as user:
+    async with opened(tmp_path / "golden", tmp_path / "new", rule=Rule(rule)) as user:
         await user.sees("4×4")
         await user.press("d", "enter")
         may_judge.set()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tui.arguments import parse
-from tui.request import ViewRequest
+from tui.request import settings_from
 
 PROJECT = Path(__file__).parents[2]
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
@@ -15,7 +15,7 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 def accepts(line):
     words = shlex.split(line.partition(" >")[0], comments=True)
-    return ViewRequest.from_arguments(parse(words[words.index("benchtui") + 1 :]))
+    return settings_from(parse(words[words.index("benchtui") + 1 :]))
 
 
 @pytest.mark.parametrize("name", ["", "report", "qa", "compare", "tensor", "diff", "demo"])

@@ -6,9 +6,9 @@ from rich.cells import cell_len
 from textual.events import Key
 
 from benchtui.tables.ascii import to_ascii
+from benchtui.tables.settings import ViewSettings
 from tests.support import UNFINISHED, opened, write_build
 from tui.panes import sheet
-from tui.request import ViewRequest
 
 
 @pytest.fixture
@@ -158,7 +158,7 @@ async def test_export_asks_before_replacing_and_keeps_out_of_watched_folders(cac
     monkeypatch.chdir(tmp_path)
     target = tmp_path / "x.json"
     target.write_text("mine")
-    async with opened(cache, request=ViewRequest("alpha")) as user:
+    async with opened(cache, settings=ViewSettings(filter="alpha")) as user:
         await user.press("e", *"cache/x.csv", "enter")
         await user.sees("inside a watched folder")
         await user.press(*"x.json", "enter", "n")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from benchtui.catalog.live import LiveCatalog
 from benchtui.demo.player import playing
+from benchtui.tables.settings import ViewSettings
 from benchtui.watch.roots import Root
 from tui.commands.watch import open_app
-from tui.request import ViewRequest
 
 CAPTION = "demo: all runs are synthetic"
 
 
 def run(arguments: Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="benchtui-demo-") as folder, playing(Path(folder)):
-        return open_app(LiveCatalog([Root(folder)], poll=arguments.poll), ViewRequest(), arguments, CAPTION)
+        return open_app(LiveCatalog([Root(folder)], poll=arguments.poll), ViewSettings(), arguments, CAPTION)

@@ -4,17 +4,20 @@ import gc
 import io
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.once import read_once
+from benchtui.errors import UsageError
 from benchtui.formats.base import Format
 from benchtui.model import Problem
 from benchtui.tables.ascii import to_ascii
+from benchtui.tables.printing import as_markdown, as_text, escape_markdown
+from benchtui.tables.view import View
+from benchtui.tensors.windows import Progress
 from benchtui.text import printable, printable_lines
 from benchtui.watch.roots import Root
-from tui.errors import UsageError
 from tui.terminal import has_only_ascii
 
 
@@ -46,36 +49,31 @@ def tell_problems(problems: Iterable[Problem]) -> None:
         tell(printable(f"benchtui: {problem.path}: {problem.reason}"))
 
 
-class ProgressLine:
+@contextmanager
+def progress_line(verb: str) -> Iterator[Progress]:
     """Says on stderr how far long work has come: in place on a terminal, else now and then."""
+    in_place = sys.stderr.isatty()
+    first = due = time.monotonic() + (1 if in_place else 5)
 
-    def __init__(self, verb: str, weights: Sequence[int]) -> None:
-        self._verb = verb
-        self._starts = [0, *accumulate(weights)]
-        self._in_place = sys.stderr.isatty()
-        self._pause = 0.2 if self._in_place else 5.0
-        self._due = time.monotonic() + max(self._pause, 1)
-        self._was_shown = False
+    def progress(share: float) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            print(f"{verb} {share:.0%}", end="\r" if in_place else "\n", file=sys.stderr, flush=True)
+            due = time.monotonic() + (0.2 if in_place else 5)
 
-    def __enter__(self) -> "ProgressLine":
-        return self
+    yield progress
+    if in_place and due != first:
+        print(" " * (len(verb) + 5), end="\r", file=sys.stderr)
 
-    def __exit__(self, *_: object) -> None:
-        if self._was_shown and self._in_place:
-            print("\r" + " " * (len(self._verb) + 5), end="\r", file=sys.stderr)
 
-    def part(self, position: int) -> Callable[[float], None]:
-        def progress(share: float) -> None:
-            if time.monotonic() >= self._due:
-                start, stop = self._starts[position : position + 2]
-                done = (start + share * (stop - start)) / self._starts[-1]
-                print(
-                    f"{self._verb} {done:.0%}",
-                    end="\r" if self._in_place else "\n",
-                    file=sys.stderr,
-                    flush=True,
-                )
-                self._due, self._was_shown = time.monotonic() + self._pause, True
-
-        progress(0)
-        return progress
+def summed_up(lines: Sequence[str], tables: Sequence[tuple[str, View]], kind: str) -> str:
+    """Some lines, then the tables that have rows, as text or as Markdown. A table may have no title."""
+    is_markdown = kind == "markdown"
+    blocks = ["".join(f"- {escape_markdown(line)}\n" if is_markdown else f"{line}\n" for line in lines)]
+    for title, view in tables:
+        if len(view.rows):
+            blocks += [
+                f"{'## ' * is_markdown}{title}\n" if title else "",
+                as_markdown(view) if is_markdown else as_text(view),
+            ]
+    return "\n".join(filter(None, blocks))

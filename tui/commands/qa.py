@@ -1,13 +1,10 @@
 """`benchtui qa`: what passed, what broke, and what changed."""
 
 from argparse import Namespace
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 from rich.cells import cell_len
 
-from benchtui.catalog.catalog import Snapshot
-from benchtui.catalog.rows import CHECKS
 from benchtui.checks import matrix as matrices
 from benchtui.checks.junit import as_junit
 from benchtui.checks.present import (
@@ -16,74 +13,64 @@ from benchtui.checks.present import (
     Present,
     Transition,
     change_counts,
-    histories,
     present_state,
     totals,
 )
+from benchtui.checks.records import qa_document, vanished
+from benchtui.errors import UsageError
+from benchtui.exit_status import ExitStatus
 from benchtui.formats.base import Format
-from benchtui.model import Problem, Verdict
+from benchtui.model import Verdict
 from benchtui.tables import export
-from benchtui.tables.printing import as_markdown, as_text, escape_markdown, markdown_table, printed_slots
+from benchtui.tables.printing import markdown_table
 from benchtui.tables.query import find_column
 from benchtui.tables.shortening import pad
-from benchtui.tables.view import View, build_view
+from benchtui.tables.view import View
 from benchtui.text import plural, printable
 from benchtui.watch.roots import Root
-from tui.commands.printing import read, show, tell, tell_problems
-from tui.errors import UsageError
-from tui.request import ViewRequest, formats_from, roots_from
+from tui.commands.printing import read, show, summed_up, tell, tell_problems
+from tui.request import formats_from, roots_from, settings_from
 from tui.wording import qa as qa_wording
 
 _MOST_VANISHED = 20
 _MOST_REMARKS = 12
 
 
-@dataclass(frozen=True)
-class _Answer:
-    snapshot: Snapshot
-    present: Present
-    view: View
-    problems: Sequence[Problem]
-    matrices: Sequence[matrices.Matrix]
-
-    @property
-    def totals(self) -> dict[str, int]:
-        return totals(self.view.frame, self.view.rows)
-
-    def with_word(self, column: str, *words: str) -> View:
-        return self.view.only(self.view.frame.has_word(column, self.view.rows, words))
-
-    def vanished(self) -> View:
-        gone = self.present.gone
-        return (
-            self.with_word("change", Transition.VANISHED)
-            if gone is None
-            else build_view(gone, self.view.query)
-        )
-
-
 def run(arguments: Namespace) -> int:
-    request, formats = ViewRequest.from_arguments(arguments), formats_from(arguments)
+    settings, formats, kind = settings_from(arguments), formats_from(arguments), arguments.format
     snapshot, _ = read(roots_from(arguments), formats)
     baseline = read([Root.parse(arguments.baseline)], formats)[0] if arguments.baseline else None
     if baseline is not None and not len(baseline.checks):
         raise UsageError(f"the baseline {arguments.baseline} holds no checks")
-    present = present_state(snapshot, formats, baseline.checks if baseline else None)
-    request.check_against([present.checks])
-    view = build_view(present.checks, request.query(present.checks, merge=False, order=FAILURES_FIRST))
-    problems = (*snapshot.problems, *(baseline.problems if baseline else ()))
-    answer = _Answer(snapshot, present, view, problems, _matrices(view, formats, arguments.matrix))
-    tell_problems(problems)
-    show(_RENDERERS[arguments.format](answer), arguments.format)
-    counts = answer.totals
-    if any(counts[verdict] for verdict in BAD) or present.unfinished:
-        return 1
-    if not counts[Verdict.PASSED]:
+    present = present_state(snapshot, baseline)
+    settings.check([present.checks])
+    view = settings.view(present.checks, FAILURES_FIRST)
+    grids = [*map(_grid, _matrices(view, snapshot.formats.values(), arguments.matrix))]
+    tell_problems(present.problems)
+    if kind == "json":
+        text = export.as_json(qa_document(snapshot, present, view), present.problems)
+    elif kind == "junit":
+        text = as_junit(view.frame, view.rows, present.unfinished, present.problems)
+    elif kind == "csv":
+        text = export.as_csv([view], name_tables=False)
+        for unfinished in present.unfinished:
+            tell(f"benchtui: unfinished, {qa_wording.unfinished_line(unfinished)}")
+    else:
+        drawn = map(markdown_table if kind == "markdown" else _aligned, grids)
+        blocks = (
+            summed_up(_summary(present, view), (), kind),
+            *drawn,
+            summed_up((), _lists(present, view), kind),
+        )
+        text = "\n".join(filter(None, blocks))
+    show(text, kind)
+    status = present.status(view.rows)
+    if status is ExitStatus.NO_ANSWER and not totals(view.frame, view.rows)[Verdict.PASSED]:
         tell(f"benchtui: nothing was judged in {plural(len(snapshot.runs), 'run')}")
-    return 0 if counts[Verdict.PASSED] and not problems else 2
+    return status
 
 
-def _matrices(view: View, formats: Sequence[Format], axes: str | None) -> list[matrices.Matrix]:
+def _matrices(view: View, formats: Iterable[Format], axes: str | None) -> list[matrices.Matrix]:
     frame, rows = view.frame, view.rows
     if axes is not None:
         columns = [column.name for name in axes.split(",") if (column := find_column(frame.columns, name))]
@@ -99,10 +86,9 @@ def _matrices(view: View, formats: Sequence[Format], axes: str | None) -> list[m
     ]
 
 
-def _summary(answer: _Answer) -> list[str]:
-    present = answer.present
-    lines = ["   ".join(cell.text for cell in qa_wording.totals_line(answer.totals))]
-    if changes := qa_wording.changes_line(change_counts(present, answer.view.rows)):
+def _summary(present: Present, view: View) -> list[str]:
+    lines = ["   ".join(cell.text for cell in qa_wording.totals_line(totals(view.frame, view.rows)))]
+    if changes := qa_wording.changes_line(change_counts(present, view.rows)):
         lines.append(", ".join(cell.text for cell in changes))
     lines += [f"Unfinished, {qa_wording.unfinished_line(run)}" for run in present.unfinished]
     remarks = [
@@ -122,80 +108,16 @@ def _grid(matrix: matrices.Matrix) -> list[list[str]]:
     return [header, *body]
 
 
-def _lists(answer: _Answer) -> list[tuple[str, View]]:
-    vanished = answer.vanished()
-    title = (
-        "Vanished"
-        if len(vanished.rows) <= _MOST_VANISHED
-        else f"Vanished: {_MOST_VANISHED} of {len(vanished.rows):,}"
-    )
-    lists = [
-        ("Failures", answer.with_word("verdict", *BAD)),
-        ("Fixed", answer.with_word("change", Transition.FIXED)),
-        (title, vanished.first(_MOST_VANISHED)),
-    ]
-    return [(title, view) for title, view in lists if len(view.rows)]
+def _aligned(grid: list[list[str]]) -> str:
+    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+    return "".join("  ".join(map(pad, row, widths)).rstrip() + "\n" for row in grid)
 
 
-def _text(answer: _Answer) -> str:
-    blocks = ["\n".join(_summary(answer)) + "\n"]
-    for grid in map(_grid, answer.matrices):
-        widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
-        blocks.append("".join("  ".join(map(pad, row, widths)).rstrip() + "\n" for row in grid))
-    return "\n".join([*blocks, *(f"{title}\n\n{as_text(view)}" for title, view in _lists(answer))])
-
-
-def _markdown(answer: _Answer) -> str:
-    blocks = ["".join(f"- {escape_markdown(line)}\n" for line in _summary(answer))]
-    blocks += [markdown_table(grid) for grid in map(_grid, answer.matrices)]
-    blocks += [
-        f"## {title}\n\n{as_markdown(view, printed_slots(view, lean=True))}" for title, view in _lists(answer)
-    ]
-    return "\n".join(blocks)
-
-
-def _records(view: View) -> list[dict[str, object]]:
-    frame, rows = view.frame, view.rows
-    taken = {"change", "previous", *(column.name for column in CHECKS.columns)} - {"source"}
-    labels = {name: frame.values(name, rows) for name in frame.columns if name not in taken}
-    fields = {
-        "run": "run",
-        "name": "check",
-        **{n: n for n in ("verdict", "message", "path", "line", "change", "previous")},
-    }
-    columns = {key: frame.values(name, rows) for key, name in fields.items()}
+def _lists(present: Present, view: View) -> list[tuple[str, View]]:
+    gone = vanished(present, view)
+    cut = f": {_MOST_VANISHED} of {len(gone.rows):,}" if len(gone.rows) > _MOST_VANISHED else ""
     return [
-        {key: values[at] for key, values in columns.items()}
-        | {"labels": {name: values[at] for name, values in labels.items() if values[at] is not None}}
-        for at in range(len(rows))
+        ("Failures", view.with_word("verdict", *BAD)),
+        ("Fixed", view.with_word("change", Transition.FIXED)),
+        (f"Vanished{cut}", gone.first(_MOST_VANISHED)),
     ]
-
-
-def _json(answer: _Answer) -> str:
-    checks = _records(answer.view)
-    for record, history in zip(checks, histories(answer.snapshot.checks, answer.view.rows), strict=True):
-        record["history"] = history
-    document = {
-        "totals": answer.totals,
-        "changes": {
-            name.replace(" ", "_"): n for name, n in change_counts(answer.present, answer.view.rows).items()
-        },
-        "unfinished": [*map(export.run_record, answer.present.unfinished)],
-        "runs": [*map(export.run_record, answer.present.latest)],
-        "checks": checks,
-        "vanished": _records(answer.vanished()),
-    }
-    return export.as_json(document, answer.problems)
-
-
-def _csv(answer: _Answer) -> str:
-    for unfinished in answer.present.unfinished:
-        tell(f"benchtui: unfinished, {qa_wording.unfinished_line(unfinished)}")
-    return export.as_csv([answer.view], name_tables=False)
-
-
-def _junit(answer: _Answer) -> str:
-    return as_junit(answer.view.frame, answer.view.rows, answer.present.unfinished, answer.problems)
-
-
-_RENDERERS = {"table": _text, "markdown": _markdown, "json": _json, "csv": _csv, "junit": _junit}

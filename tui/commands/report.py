@@ -8,18 +8,20 @@ import numpy as np
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.compare.baselines import PREVIOUS, Baseline
-from benchtui.compare.changes import Changes
+from benchtui.compare.changes import CHANGE, ChangeColumn
+from benchtui.errors import UsageError
+from benchtui.fields import Field
 from benchtui.formats import saved_file_stem, saved_rows
 from benchtui.model import Run
 from benchtui.tables import export
 from benchtui.tables.matching import applies_to, matching_rows
-from benchtui.tables.printing import as_markdown, as_text, printed_slots
-from benchtui.tables.query import QueryError, oldest_first
+from benchtui.tables.printing import as_markdown, as_text
+from benchtui.tables.query import oldest_first
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.view import View, build_view
 from benchtui.text import plural, printable
 from tui.commands.printing import read, show, tell, tell_problems
-from tui.errors import UsageError
-from tui.request import ViewRequest, formats_from, roots_from
+from tui.request import check_settings, chosen_tables, formats_from, roots_from, settings_from
 from tui.wording.guidance import nothing_found
 
 
@@ -28,12 +30,12 @@ class _Report:
     snapshot: Snapshot
     runs: View
     results: list[View]
-    changes: list[Changes]
+    changes: list[ChangeColumn]
     """For each table of results, if they were asked for."""
     arguments: Namespace
 
     def listed_runs(self) -> list[Run]:
-        return self.snapshot.runs_of(self.runs.frame, self.runs.rows)
+        return self.runs.frame.runs_of(self.runs.rows)
 
     def sections(self) -> list[tuple[str, View]]:
         runs = [] if self.arguments.perf else [("Runs", self.runs)]
@@ -42,13 +44,13 @@ class _Report:
 
 
 def run(arguments: Namespace) -> int:
-    request = ViewRequest.from_arguments(arguments)
+    settings = settings_from(arguments)
     roots, formats = roots_from(arguments), formats_from(arguments, checks=False)
     snapshot, advice = read(roots, formats)
-    request.check(snapshot, snapshot.runs, formats=formats)
+    check_settings(settings, snapshot, snapshot.runs)
     if arguments.runs:
-        ViewRequest(sort=request.sort).check_against([snapshot.runs])
-    report = _select(snapshot, request, arguments)
+        ViewSettings(sort=settings.sort).check([snapshot.runs])
+    report = _select(snapshot, settings, arguments)
     tell_problems(snapshot.problems)
     if not snapshot.runs_by_id:
         tell(nothing_found(roots, formats, advice))
@@ -67,29 +69,23 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _select(snapshot: Snapshot, request: ViewRequest, arguments: Namespace) -> _Report:
-    frames = [frame for frame in request.frames(snapshot) if len(frame)]
-    changes: list[Changes] = []
-    if request.baseline or request.names_change or request.threshold is not None:
-        try:
-            baseline = Baseline.parse(request.baseline or PREVIOUS, frames, snapshot.runs_by_id)
-        except QueryError as error:
-            raise UsageError(str(error)) from error
+def _select(snapshot: Snapshot, settings: ViewSettings, arguments: Namespace) -> _Report:
+    frames = [frame for frame in chosen_tables(settings, snapshot) if len(frame)]
+    changes: list[ChangeColumn] = []
+    if settings.baseline or CHANGE.name in settings.named_columns or settings.threshold is not None:
+        baseline = Baseline.parse(settings.baseline or PREVIOUS, frames, snapshot.runs_by_id)
         tell(printable(f"Changes are against: {baseline.title}"))
-        changes = [Changes(frame, baseline, request.threshold) for frame in frames]
+        changes = [ChangeColumn(frame, baseline, settings.threshold) for frame in frames]
         frames = [found.frame for found in changes]
-    results = [
-        build_view(frame, request.query(frame, merge=arguments.merge, order=oldest_first(frame.table)))
-        for frame in frames
-    ]
+    results = [settings.view(frame, oldest_first(frame.table)) for frame in frames]
     runs = snapshot.runs
-    query = replace(request, group=()).query(runs, merge=False, order=oldest_first(runs.table))
+    query = replace(settings, group=()).query(runs, oldest_first(runs.table))
     within = None
-    if query.terms or request.table:
+    if query.terms or settings.table:
         # A run is listed if it matches, or if one of its results does.
-        with_results = {run for view in results for run in view.frame.values("run", view.rows)}
-        within = runs.rows[np.array([run in with_results for run in runs.values("run", runs.rows)], np.bool_)]
-        if not request.table and all(applies_to(term, runs) for term in query.terms):
+        with_results = {str(run) for view in results for run in view.frame.values(Field.RUN, view.rows)}
+        within = runs.where(Field.RUN, with_results)
+        if not settings.table and all(applies_to(term, runs) for term in query.terms):
             within = np.union1d(within, matching_rows(runs, query.terms))
     listed = build_view(runs, replace(query, terms=()), within)
     return _Report(snapshot, listed, [] if arguments.runs else results, changes, arguments)
@@ -103,10 +99,7 @@ def _text(report: _Report) -> str:
 
 def _markdown(report: _Report) -> str:
     lean = report.arguments.lean
-    return "\n".join(
-        f"## {title}\n\n{as_markdown(view, printed_slots(view, lean=lean), lean=lean)}"
-        for title, view in report.sections()
-    )
+    return "\n".join(f"## {title}\n\n{as_markdown(view, lean=lean)}" for title, view in report.sections())
 
 
 def _json(report: _Report) -> str:
@@ -136,7 +129,7 @@ _RENDERERS = {"table": _text, "markdown": _markdown, "json": _json, "csv": _csv}
 
 def _save(report: _Report, folder: str, text: str) -> None:
     perf = report.arguments.perf
-    rows, problems = saved_rows(report.listed_runs(), perf=perf)
+    rows, problems = saved_rows(report.listed_runs(), report.snapshot.locate, perf=perf)
     tell_problems(problems)
     # lemonade's layout has a row for each build. With no builds, our own table takes its place.
     table = export.csv_text(rows, line_end="\r\n") if rows else _csv(report)

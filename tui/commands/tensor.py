@@ -6,41 +6,44 @@ import re
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 
-from benchtui.model import Column, Problem, Role
+from benchtui.errors import UsageError
+from benchtui.fields import Field
+from benchtui.model import Column, Problem, Role, Tier
 from benchtui.tables import export, tensor_rows
 from benchtui.tables.matching import matching_rows
-from benchtui.tables.printing import as_markdown, as_text, printed_slots
+from benchtui.tables.printing import as_markdown, as_text
 from benchtui.tables.query import find_column
 from benchtui.tables.tensor_rows import FIGURES
 from benchtui.tables.view import View, build_view
 from benchtui.tensors.handles import TensorError
 from benchtui.tensors.lazy import save_npy
+from benchtui.tensors.windows import in_turn
 from benchtui.text import plural
-from tui.commands.printing import ProgressLine, read, show, tell, tell_problems
-from tui.errors import UsageError
-from tui.request import ViewRequest, formats_from, roots_from
+from tui.commands.printing import progress_line, read, show, tell, tell_problems
+from tui.request import formats_from, roots_from, settings_from
 
-_FULL_NAME = Column("full_name", "Name", Role.IDENTITY, importance=100)
+_FULL_NAME = Column("full_name", "Name", Role.IDENTITY, importance=Tier.ALWAYS)
 _UNSAFE_IN_NAMES = re.compile(r"[^\w.#~+-]", re.ASCII)
 _LONGEST_FILE_NAME = 200
 
 
 def run(arguments: Namespace) -> int:
-    request = ViewRequest.from_arguments(arguments)
+    settings = settings_from(arguments)
     snapshot, _ = read(roots_from(arguments), formats_from(arguments, checks=False))
     frame = tensor_rows.numbered(snapshot.tensors).with_texts(
         _FULL_NAME, *tensor_rows.named(snapshot.tensors), after="order"
     )
-    request.check_against([frame])
-    query = request.query(frame, merge=False)
+    settings.check([frame])
+    query = settings.query(frame)
     # Terms on names and shapes come first, so that only the tensors asked for are read.
     columns = [[find_column(frame.columns, name) for name in term.fields] for term in query.terms]
     late = [any(column and column.name in (*FIGURES, "alert") for column in named) for named in columns]
     rows = matching_rows(frame, [term for term, waits in zip(query.terms, late, strict=True) if not waits])
     tensors = [entry.tensor for entry in tensor_rows.entries(frame, rows)]
-    with ProgressLine("reading", [tensor.size or 1 for tensor in tensors]) as line:
-        figures = [tensor_rows.figures_of(tensor, line.part(at)) for at, tensor in enumerate(tensors)]
+    with progress_line("reading") as progress:
+        figures = [*starmap(tensor_rows.figures_of, in_turn(tensors, lambda tensor: tensor.size, progress))]
     view = build_view(tensor_rows.with_figures(frame, rows, figures), query, rows)
     unread = (Problem(t.path, found.error) for t, found in zip(tensors, figures, strict=True) if found.error)
     partial = (Problem(t.path, t.note) for t in tensors if t.incomplete)
@@ -61,19 +64,19 @@ def _render(view: View, kind: str, problems: Sequence[Problem]) -> str:
         return export.as_csv([view], name_tables=False)
     if not len(view.rows):
         return ""
-    several_runs = len({*view.frame.values("run", view.rows)}) > 1
+    several_runs = len({*view.frame.values(Field.RUN, view.rows)}) > 1
     said_by_name = {"operator", "tensor", "step", "rank", "order", *([] if several_runs else ["name"])}
     columns = {
         name: c for name, c in view.frame.columns.items() if name not in said_by_name - {*view.query.group}
     }
     view = replace(view, frame=replace(view.frame, columns=columns))
-    return as_markdown(view, printed_slots(view, lean=True)) if kind == "markdown" else as_text(view)
+    return as_markdown(view) if kind == "markdown" else as_text(view)
 
 
 def _records(view: View) -> list[dict[str, object]]:
     frame, rows = view.frame, view.rows
     columns = {
-        name: export.column_values(frame, name, rows)
+        name: export.column_values(frame, Field.RUN if name == "run" else name, rows)
         for name in ("full_name", "run", "alert", "note", *FIGURES)
     }
     return [
@@ -113,12 +116,14 @@ def _save(view: View, folder: str) -> list[Problem]:
     problems, saved = [], 0
     try:
         os.makedirs(folder, exist_ok=True)
-        with ProgressLine("saving", [tensor.size or 1 for tensor in tensors]) as line:
-            for at, (row, tensor) in enumerate(zip(rows.tolist(), tensors, strict=True)):
+        with progress_line("saving") as progress:
+            for row, (tensor, part) in zip(
+                rows.tolist(), in_turn(tensors, lambda t: t.size, progress), strict=True
+            ):
                 path = os.path.join(folder, names[row])
                 try:
                     if tensor.values is not None and os.path.realpath(path) not in sources:
-                        save_npy(tensor.values(), path, line.part(at))
+                        save_npy(tensor.values(), path, part)
                         saved += 1
                 except TensorError as error:
                     problems.append(Problem(tensor.path, f"not saved: {error}"))

@@ -7,8 +7,9 @@ from argparse import Namespace
 
 from benchtui.catalog.live import LiveCatalog
 from benchtui.catalog.once import read_once
-from tui.errors import UsageError
-from tui.request import ViewRequest, formats_from, roots_from
+from benchtui.errors import UsageError
+from benchtui.tables.settings import ViewSettings
+from tui.request import check_settings, formats_from, roots_from, rule_from, settings_from
 from tui.terminal import forgive_bad_input, has_only_ascii
 
 
@@ -17,31 +18,27 @@ def run(arguments: Namespace) -> int:
         from tui.commands import report
 
         return report.run(arguments)
-    request = ViewRequest.from_arguments(arguments)
-    catalog = LiveCatalog(roots_from(arguments), formats_from(arguments), poll=arguments.poll)
-    _check(request, catalog)
-    return open_app(catalog, request, arguments)
-
-
-def _check(request: ViewRequest, catalog: LiveCatalog) -> None:
-    """A name that no format declares may be a column of these files, so they are read before it is refused."""
+    settings, formats = settings_from(arguments), formats_from(arguments)
+    catalog = LiveCatalog(roots_from(arguments), formats, poll=arguments.poll)
     try:
-        request.check(catalog.state.snapshot, formats=catalog.formats)
+        check_settings(settings, catalog.state.snapshot)
     except UsageError:
-        roots = [root for root in catalog.roots if os.path.exists(root.path)]
-        request.check(read_once(roots, catalog.formats)[0], formats=catalog.formats)
+        # A name that no format declares may be a column of these files, so they are read before it is refused.
+        check_settings(
+            settings, read_once([root for root in catalog.roots if os.path.exists(root.path)], formats)[0]
+        )
+    return open_app(catalog, settings, arguments)
 
 
 def open_app(
-    catalog: LiveCatalog, request: ViewRequest, arguments: Namespace, caption: str | None = None
+    catalog: LiveCatalog, settings: ViewSettings, arguments: Namespace, caption: str | None = None
 ) -> int:
+    rule, ascii_only = rule_from(arguments), arguments.ascii or has_only_ascii()
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("the app needs a terminal; over ssh, use ssh -t. `benchtui report` needs none")
     from tui.app import BenchApp
 
-    app = BenchApp(
-        catalog, request, ascii_only=arguments.ascii or has_only_ascii(), bell=arguments.bell, caption=caption
-    )
+    app = BenchApp(catalog, settings, rule=rule, ascii_only=ascii_only, bell=arguments.bell, caption=caption)
     # Collections then skip all that was imported, and come seldom enough not to be felt as pauses.
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)

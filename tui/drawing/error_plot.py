@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from benchtui.tensors.pairing import Outcome, Pair
+from benchtui.tensors.pairing import Pair, PairVerdict
 from widgets.canvas import columns
 from widgets.tones import Toned
 
@@ -23,7 +23,7 @@ def error_plot(pairs: Sequence[Pair], cursor: int, width: int, height: int) -> l
     for at, pair in enumerate(pairs):
         bar = at * bars // len(pairs)
         heights[bar] = max(heights[bar], _height(pair.error))
-        if pair.outcome is Outcome.DIVERGED:
+        if pair.verdict is PairVerdict.DIVERGED:
             tones[bar] = "bad"
     rows = columns(heights, max(height - 1, 1))
     labels = [f"≥{10**_HIGHEST_POWER}", *[""] * (len(rows) - 2), f"1e{_LOWEST_POWER}"]

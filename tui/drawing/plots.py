@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from benchtui.catalog.frame import Numbers
-from benchtui.compare.series import Series
+from benchtui.compare.lines import Curve
 from benchtui.model import Column, Kind
 from benchtui.tables import wording
 from benchtui.tables.cells import value_text
@@ -27,7 +27,7 @@ _MOST_POINTS = 400
 
 
 def chart(
-    series: Sequence[Series], x: Column, y: Column, size: tuple[int, int], logarithmic: tuple[bool, bool]
+    series: Sequence[Curve], x: Column, y: Column, size: tuple[int, int], logarithmic: tuple[bool, bool]
 ) -> list[Line]:
     width, height = size
     legend = _legend(series, width)
@@ -55,7 +55,7 @@ def chart(
     return [*map(_toned, plotext.build().rstrip("\n").split("\n")), *legend]
 
 
-def bars(series: Sequence[Series], y: Column, width: int, *, logarithmic: bool) -> list[Line]:
+def bars(series: Sequence[Curve], y: Column, width: int, *, logarithmic: bool) -> list[Line]:
     values = np.array([one.y[-1] for one in series])
     texts = [value_text(y, value) for value in values.tolist()]
     names = [printable(one.name) for one in series]
@@ -75,7 +75,7 @@ def bars(series: Sequence[Series], y: Column, width: int, *, logarithmic: bool) 
     ]
 
 
-def _on_axes(series: Series, logarithmic: tuple[bool, bool]) -> tuple[Numbers, Numbers]:
+def _on_axes(series: Curve, logarithmic: tuple[bool, bool]) -> tuple[Numbers, Numbers]:
     xs, ys = series.x, series.y
     if len(xs) > _MOST_POINTS:
         # Each stretch keeps its extremes, so that a spike is not thinned away.
@@ -104,7 +104,7 @@ def _ticks(
     ]
 
 
-def _legend(series: Sequence[Series], width: int) -> list[Line]:
+def _legend(series: Sequence[Curve], width: int) -> list[Line]:
     names = [printable(one.name) for one in series]
     across = max(min(width // (max(map(cell_len, names)) + 4), 3), 2 if len(names) > 3 else 1)
     room = width // across - 4

@@ -9,7 +9,8 @@ from textual.content import Content
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.rows import STAGE_MARKS
-from benchtui.model import Column, Fields, Grid, Kind, Label, Prose, Role, Run, Section, Status
+from benchtui.fields import Field
+from benchtui.model import Column, Fields, Grid, Kind, Label, Prose, Role, Run, Section, Status, Tone
 from benchtui.tables import wording
 from benchtui.tables.cells import heading, value_text
 from benchtui.tables.layout import GAP, Slot, candidates, natural_width
@@ -125,10 +126,10 @@ def _stages(run: Run) -> list[Line]:
 def _results(run: Run, snapshot: Snapshot, width: int) -> Iterator[tuple[str, list[Line]]]:
     """The run's rows; those with other metrics, such as scores beside timings, get a table of their own."""
     for frame in snapshot.results.values():
-        rows = frame.where("run", (run.id,))
+        rows = frame.where(Field.RUN, (run.id,))
         if not len(rows):
             continue
-        view = build_view(frame, Query(), rows[~frame.filled("_placeholder", rows)])
+        view = build_view(frame, Query(), rows[~frame.filled(Field.PLACEHOLDER, rows)])
         total = len(view.rows)
         view = view.first(_MOST_RESULTS)
         declared = np.zeros(len(view.rows), np.bool_)
@@ -155,7 +156,7 @@ def _result_table(view: View, width: int, said_above: str) -> list[Line]:
         blocks[-1].append(slot)
     lines: list[Line] = []
     for block in blocks:
-        titles = [Cell(slot.cells.fit(heading(slot.cells.column), slot.width), "dim") for slot in block]
+        titles = [Cell(slot.cells.fit(heading(slot.cells.column), slot.width), Tone.DIM) for slot in block]
         columns = [slot.cells.fitted(view.rows, slot.width, slot.cells.deviation_width) for slot in block]
         lines += [[], *map(separated, (titles, *zip(*columns, strict=True)))]
     notes = dict.fromkeys(
@@ -170,7 +171,7 @@ def _belongs_in_detail(slot: Slot, view: View) -> bool:
     column = slot.cells.column
     if column.role is Role.METRIC:
         return column.importance > 0
-    if column.per_run or column.role is Role.ENVIRONMENT or not column.importance:
+    if column.per_run or column.role in (Role.PLACE, Role.VERSION) or not column.importance:
         return False
     return column.name not in view.frame.table.merge_keys or (
         len(view.rows) > 1 and not slot.cells.is_constant

@@ -1,18 +1,19 @@
 """What `d` compares, and on which screen."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from textual.app import App
 
 from benchtui.catalog.live import LiveState
+from benchtui.fields import Field
 from benchtui.model import Run
 from benchtui.tables import tensor_rows
+from benchtui.tensors.difference import Rule
 from benchtui.tensors.pairing import Pair
 from tui.main_screen.run_picker import pick_run
 from tui.panes.table import TablePane
-from tui.request import ViewRequest
-from tui.screens.base import LiveScreen
 from tui.screens.compare import CompareScreen, Contender
 from tui.screens.diff import DiffScreen
 from tui.screens.inspector.screen import InspectorScreen
@@ -22,29 +23,39 @@ from tui.wording.paths import short_path
 _GOLDEN_WORDS = ("golden", "bench", "base", "ref")
 
 
-def open_comparison(app: App[Any], state: LiveState, pane: TablePane, request: ViewRequest) -> None:
+def open_comparison(
+    app: App[Any], state: LiveState, pane: TablePane, rule: Rule, threshold: float | None
+) -> None:
     """Two marked tensors, two marked runs, the only two runs, two roots, or this run and one that is picked."""
     sheet = pane.sheet
-    if sheet is None or not len(sheet.row_ids):
-        app.notify("No rows are in view to compare.")
-        return
+    assert sheet is not None
+
+    def compare(sides: Sequence[Contender], runs: Sequence[Run]) -> None:
+        are_dumps = {run.id for run in runs} <= _with_tensors(state)
+        app.push_screen(
+            DiffScreen(state, sides, rule) if are_dumps else CompareScreen(state, sides, threshold)
+        )
+
+    def compare_runs(*runs: Run) -> None:
+        compare([*map(Contender.of_run, sorted(runs, key=lambda run: _precedence(run, state)))], runs)
+
     frame, chosen = sheet.view.frame, sheet.view.rows[pane.table.chosen_rows]
-    marked, listed = state.snapshot.runs_of(frame, chosen), state.snapshot.runs_of(frame, sheet.view.rows)
-    if "_handle" in frame.arrays and pane.table.marks and len(chosen) == 2:
+    marked, listed = frame.runs_of(chosen), frame.runs_of(sheet.view.rows)
+    if Field.HANDLE in frame.arrays and pane.table.marks and len(chosen) == 2:
         golden, candidate = tensor_rows.entries(frame, chosen)
         pair = Pair(candidate.operator.name + candidate.tensor.slot, golden, candidate)
-        app.push_screen(InspectorScreen(state, Subject.of_pair(pair, request.rule)))
+        app.push_screen(InspectorScreen(state, Subject.of_pair(pair, rule)))
     elif len(marked) == 2 or len(listed) == 2:
-        app.push_screen(_two_runs(state, request, *(marked if len(marked) == 2 else listed)))
-    elif not pane.table.marks and _are_of_two_roots(state, listed):
-        app.push_screen(
-            CompareScreen(state, [_whole_root(state, 0), _whole_root(state, 1)], request.threshold)
-        )
-    elif marked and (others := _comparable(state, marked[0], state.snapshot.runs_of(frame, frame.rows))):
+        compare_runs(*(marked if len(marked) == 2 else listed))
+    elif (
+        not pane.table.marks and len(state.roots) == 2 and {_root_of(run, state) for run in listed} == {0, 1}
+    ):
+        compare([_whole_root(state, 0), _whole_root(state, 1)], listed)
+    elif marked and (others := _comparable(state, marked[0], frame.runs_of(frame.rows))):
 
         def picked(other: str | None) -> None:
             if other:
-                app.push_screen(_two_runs(state, request, marked[0], state.snapshot.runs_by_id[other]))
+                compare_runs(marked[0], frame.runs[other])
 
         app.push_screen(pick_run("Compare this run with", others, like=marked[0]), picked)
     else:
@@ -53,21 +64,7 @@ def open_comparison(app: App[Any], state: LiveState, pane: TablePane, request: V
 
 def _with_tensors(state: LiveState) -> set[object]:
     tensors = state.snapshot.tensors
-    return {*tensors.values("run", tensors.rows)}
-
-
-def _two_runs(state: LiveState, request: ViewRequest, *runs: Run) -> LiveScreen:
-    base, new = sorted(runs, key=lambda run: _precedence(run, state))
-    if {base.id, new.id} <= _with_tensors(state):
-        return DiffScreen(state, base, new, request.rule)
-    return CompareScreen(state, [Contender.of_run(base), Contender.of_run(new)], request.threshold)
-
-
-def _are_of_two_roots(state: LiveState, runs: list[Run]) -> bool:
-    """Dumps are compared run by run, never root by root."""
-    if len(state.roots) != 2 or _with_tensors(state) & {run.id for run in runs}:
-        return False
-    return {_root_of(run, state) for run in runs} == {0, 1}
+    return {*tensors.values(Field.RUN, tensors.rows)}
 
 
 def _comparable(state: LiveState, run: Run, others: list[Run]) -> list[Run]:
@@ -78,14 +75,14 @@ def _comparable(state: LiveState, run: Run, others: list[Run]) -> list[Run]:
 
 
 def _whole_root(state: LiveState, position: int) -> Contender:
-    root = state.roots[position].root
+    root = [*state.roots][position]
     return Contender(root.source or short_path(root.path), lambda run: _root_of(run, state) == position)
 
 
 def _root_of(run: Run, state: LiveState) -> int:
     """A run can lie above its root, as when one step of a dump is named."""
     path = os.path.join(run.path, "")
-    tops = [os.path.join(root.real_path, "") for root in state.roots]
+    tops = [os.path.join(root.real_path, "") for root in state.roots.values()]
     return next((at for at, top in enumerate(tops) if path.startswith(top) or top.startswith(path)), 0)
 
 

@@ -1,9 +1,13 @@
 """What is worth interrupting the user for."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
+
+from textual.message import Message
 
 from benchtui.catalog.catalog import Snapshot
+from benchtui.fields import Field
 from benchtui.model import Run, Status
 from benchtui.tables.shortening import shorten_name
 from benchtui.text import printable
@@ -12,7 +16,8 @@ _MOST_NOTICES = 3
 _BROKEN = (Status.FAILED, Status.KILLED)
 
 
-class Announcement(NamedTuple):
+@dataclass
+class Announcement(Message):
     text: str
     severity: Literal["information", "warning", "error"]
 
@@ -23,7 +28,7 @@ def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Announcement]:
     ended = [run for run in stopped if run is not None and run.status is not Status.RUNNING]
     if after.runs is not before.runs:
         runs = after.runs
-        broken = runs.values("run", runs.where("status", _BROKEN))
+        broken = runs.values(Field.RUN, runs.where("status", _BROKEN))
         ended += [after.runs_by_id[str(run_id)] for run_id in broken if run_id not in before.runs_by_id]
     yield from map(_notice, ended[:_MOST_NOTICES])
     if len(ended) > _MOST_NOTICES:

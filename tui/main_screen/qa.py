@@ -1,58 +1,46 @@
 """The QA tab: totals, a matrix, and the checks with failures first."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 
 from benchtui.catalog.live import LiveState
 from benchtui.checks import matrix as matrices
 from benchtui.checks.present import BAD, FAILURES_FIRST, Present, change_counts, present_state, totals
-from benchtui.formats.base import Format
+from benchtui.compare.sides import Selection
 from benchtui.model import Label, Run, Status
+from benchtui.tables.filter_syntax import parse_filter
 from benchtui.tables.matching import matching_rows
 from benchtui.tables.query import Query
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import shorten_name
 from benchtui.tables.view import build_view
 from benchtui.text import printable
+from tui.actions import Owner, bindings
 from tui.main_screen.notices import Announcement
 from tui.main_screen.run_picker import pick_run
-from tui.main_screen.tab import MainTab, is_settled
+from tui.main_screen.tab import MainTab
 from tui.panes.matrix_sheet import MatrixSheet
-from tui.panes.table import TablePane
-from tui.request import ViewRequest
+from tui.panes.table import Rows, TablePane
 from tui.wording import qa as qa_wording
 from tui.wording.guidance import NO_CHECKS
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Bar
 from widgets.dialogs import Picker
-from widgets.merged_table import MergedTable
 from widgets.tones import Toned, separated
 
 
 class QaTab(MainTab):
     TITLE = "QA"
-    HINTS = (("enter", "open"), ("f", "failures"), ("/", "filter"), ("tab", "matrix"), ("b", "baseline"),
-             ("v", "axes"), ("[ ]", "format"), ("n", "next failure"), ("y", "copy"), ("e", "export"))  # fmt: skip
     DEFAULT_CSS = "QaTab > MergedTable { height: auto; }"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab,shift+tab", "switch", "Go between the matrix and the list", priority=True),
-        Binding("right_square_bracket", "step(1)", "Matrix of the next format"),
-        Binding("left_square_bracket", "step(-1)", "Matrix of the previous format"),
-        Binding("v", "choose_axes", "Lay the matrix out by…", priority=True),
-        Binding("b", "choose_baseline", "Compare verdicts with…", priority=True),
-        Binding("slash", "filter", priority=True),
-        Binding("escape", "leave_cell", "List all checks again"),
-    ]
+    BINDINGS = bindings(Owner.QA)
 
-    def __init__(self, request: ViewRequest, formats: Sequence[Format], state: LiveState) -> None:
-        super().__init__(request, formats)
-        self._state = state
-        self._pane = TablePane(Query(sort=FAILURES_FIRST))
-        self.grid = MergedTable()
+    def prepare(self) -> None:
+        self._pane = TablePane(ViewSettings(), FAILURES_FIRST)
+        self.grid = Rows()
+        self.grid.hints = dict.fromkeys(("sort", "mark", "mark_all"), "")
+        self._work = Latest(self.host, delay=AFTER_THE_FRAME)
         self._totals, self._remark = Bar(), Bar()
         self._sheet: MatrixSheet | None = None
         self._asked: object = None
@@ -62,13 +50,9 @@ class QaTab(MainTab):
         self._badge: Toned = "", ""
         self._baseline: str | None = None
         self._format: str | None = None
+        self._formats: list[str] = []
         self._axes: dict[str | None, tuple[str, str]] = {}
         self._cells: list[tuple[Label, Label]] = []
-
-    @cached_property
-    def _work(self) -> Latest:
-        # The tab may not be mounted yet, though its badge is on show.
-        return Latest(self.app, delay=AFTER_THE_FRAME)
 
     def compose(self) -> ComposeResult:
         yield from (self._totals, self._remark, self.grid, self._pane)
@@ -77,19 +61,17 @@ class QaTab(MainTab):
         return len(state.snapshot.checks)
 
     def badge(self, state: LiveState) -> Toned:
-        if is_settled(state):  # Working it out for each batch would slow the first walk.
+        if state.is_settled:  # Working it out for each batch would slow the first walk.
             self._assess(state)
         return self._badge
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
-        self._state = state
+        self.state = state
         self._assess(state)
         if self._present is not None and (force or self._drawn is not self._present):
             self._drawn = self._present
             self._show_matrix(self._present)
-            self._pane.show(
-                self._present.checks, when_empty=NO_CHECKS, settled=is_settled(state), force=force
-            )
+            self._pane.show(self._present.checks, when_empty=NO_CHECKS, settled=state.is_settled, force=force)
         self._show_totals()
 
     def on_resize(self) -> None:
@@ -100,7 +82,7 @@ class QaTab(MainTab):
         self._show_totals()
 
     def on_table_pane_filtered(self) -> None:
-        self.show(self._state, force=True)
+        self.show(self.state, force=True)
 
     def on_merged_table_cursor_moved(self) -> None:
         self._show_totals()
@@ -111,12 +93,19 @@ class QaTab(MainTab):
             if not any(cell in self._sheet.matrix.rows for cell in cells):
                 return
             self._cells = cells
-            self.show(self._state, force=True)
+            self.show(self.state, force=True)
             self._pane.table.go_to_row(0)
             self._pane.take_focus()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "leave_cell":
+            return bool(self._cells) or self.grid.has_focus
+        return action == "filter" or (
+            self._sheet is not None and (action != "step" or len(self._formats) > 1)
+        )
+
     def action_switch(self) -> None:
-        if self.grid.has_focus or not self.grid.display:
+        if self.grid.has_focus:
             self._pane.take_focus()
         else:
             self.screen.set_focus(self.grid)
@@ -126,17 +115,13 @@ class QaTab(MainTab):
 
     def action_leave_cell(self) -> None:
         had_cell, self._cells = bool(self._cells), []
-        self.show(self._state, force=True)
+        self.show(self.state, force=True)
         self.screen.set_focus(self.grid if had_cell else self._pane.table)
 
     def action_step(self, step: int) -> None:
-        if self._drawn is None:
-            return
-        checks = self._drawn.checks
-        if names := [known.name for known in matrices.formats_with_checks(checks, checks.rows, self.formats)]:
-            at = names.index(self._format) if self._format in names else 0
-            self._format, self._cells = names[(at + step) % len(names)], []
-            self.show(self._state, force=True)
+        at = self._formats.index(self._format) if self._format in self._formats else 0
+        self._format, self._cells = self._formats[(at + step) % len(self._formats)], []
+        self.show(self.state, force=True)
 
     def action_choose_axes(self) -> None:
         if self._sheet is None or self._drawn is None:
@@ -149,7 +134,7 @@ class QaTab(MainTab):
             if names is not None and len(names) >= 2:
                 # Choosing a third label replaces the one across, as when setting backends side by side.
                 self._axes[self._format], self._cells = (names[0], names[-1]), []
-                self.show(self._state, force=True)
+                self.show(self.state, force=True)
             elif names is not None:
                 self.notify("A matrix needs two labels.")
 
@@ -157,41 +142,36 @@ class QaTab(MainTab):
         self.app.push_screen(Picker(title, options, [matrix.down.name, matrix.across.name]), chosen)
 
     def action_choose_baseline(self) -> None:
-        snapshot = self._state.snapshot
+        snapshot = self.state.snapshot
 
         def chosen(run_id: str | None) -> None:
             if run_id is not None:
                 self._baseline = run_id or None
-                self.show(self._state)
+                self.show(self.state)
 
-        runs = snapshot.runs_of(snapshot.checks, snapshot.checks.rows)
+        runs = snapshot.checks.runs_of(snapshot.checks.rows)
         self.app.push_screen(
             pick_run("Compare verdicts with", runs, "each check's last known verdict"), chosen
         )
 
     def _assess(self, state: LiveState) -> None:
         snapshot, pinned = state.snapshot, self._baseline
-        if self._asked == (asked := (snapshot.checks, snapshot.runs, pinned, is_settled(state))):
+        if self._asked == (asked := (snapshot.checks, snapshot.runs, pinned, state.is_settled)):
             return
         self._asked = asked
 
         def work() -> tuple[Present, Toned]:
-            checks = snapshot.checks
-            baseline = (
-                checks.only(checks.where("run", (pinned,)))
-                if pinned and pinned in snapshot.runs_by_id
-                else None
-            )
-            present = present_state(snapshot, self.formats, baseline)
+            run = snapshot.runs_by_id.get(pinned or "")
+            present = present_state(snapshot, Selection(snapshot, [run]).narrowed() if run else None)
             return present, qa_wording.badge(present)
 
         def arrived(outcome: tuple[Present, Toned] | Exception) -> None:
-            if not isinstance(outcome, Exception) and is_settled(state):
+            if not isinstance(outcome, Exception) and state.is_settled:
                 self._announce_failures(outcome[0])
             self._present, self._badge = (
                 (None, ("error", "bad")) if isinstance(outcome, Exception) else outcome
             )
-            self.changed()
+            self.host.post_message(self.Changed())
 
         self._work.ask(work, arrived)
 
@@ -208,18 +188,23 @@ class QaTab(MainTab):
                 shorten_name(printable(checks.text(name, new[0])), 36) for name in ("check", "what")
             )
             others = f" and {len(new) - 1:,} more" if len(new) > 1 else ""
-            self.announce(Announcement(f'Now failing: "{check}"{others}, in {what}', "error"))
+            self.host.post_message(Announcement(f'Now failing: "{check}"{others}, in {what}', "error"))
 
     def _show_matrix(self, present: Present) -> None:
         checks = present.checks
-        rows = matching_rows(checks, self._pane.state.query.terms)
-        formats = {known.name: known for known in matrices.formats_with_checks(checks, rows, self.formats)}
+        rows = matching_rows(checks, parse_filter(self._pane.state.settings.filter))
+        present_formats = {*checks.values("format", rows)}
+        formats = {
+            name: known for name, known in self.state.snapshot.formats.items() if name in present_formats
+        }
+        self._formats = [*formats]
+        self.refresh_bindings()
         self.grid.display = bool(formats)
         self._pane.state.within = None
         if not formats:
             self._sheet, self._cells = None, []
             return
-        if self._format not in formats or not is_settled(self._state):
+        if self._format not in formats or not self.state.is_settled:
             first_listed = build_view(checks, Query(sort=FAILURES_FIRST), rows).rows[0]
             self._format = checks.text("format", first_listed)
         rows = rows[checks.has_word("format", rows, (self._format,))]
@@ -251,10 +236,10 @@ class QaTab(MainTab):
             return
         checks = present.checks
         self._totals.display = bool(len(checks))
-        rows = matching_rows(checks, self._pane.state.query.terms)
+        rows = matching_rows(checks, parse_filter(self._pane.state.settings.filter))
         self._totals.show(separated(qa_wording.totals_line(totals(checks, rows))))
         changes = separated(qa_wording.changes_line(change_counts(present, rows)), ", ")
-        if baseline := self._state.snapshot.runs_by_id.get(self._baseline or ""):
+        if baseline := self.state.snapshot.runs_by_id.get(self._baseline or ""):
             changes = [*(changes or [("no change", "dim")]), (f" since {printable(baseline.name)}", "dim")]
         remark = self._about_cell() or _about_unfinished(present.unfinished) or self._about_run()
         self._remark.display = bool(len(checks) or present.unfinished)
@@ -269,9 +254,7 @@ class QaTab(MainTab):
     def _about_run(self) -> list[Toned]:
         """What the run of the check under the cursor leaves unknown."""
         sheet, row = self._pane.sheet, self._pane.cursor_row
-        if sheet is None or row is None:
-            return []
-        run = self._state.snapshot.runs_by_id.get(sheet.view.frame.text("run", row))
+        run = None if sheet is None or row is None else sheet.view.frame.run_of(row)
         if run is None or not (remarks := qa_wording.run_remarks(run)):
             return []
         return [(f"{printable(run.title)}: ", ""), (" · ".join(remarks), "dim")]

@@ -1,25 +1,22 @@
 """The Results tab: a pane for each table, so that each keeps its own filter, sort and cursor."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from dataclasses import replace
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
 from benchtui.compare.baselines import Baseline
-from benchtui.compare.changes import CHANGE, Changes, without_changes
+from benchtui.compare.changes import CHANGE, ChangeColumn, without_changes
 from benchtui.compare.pivot import pivot_choices, rows_with_a_ratio
-from benchtui.formats.base import Format
 from benchtui.model import Column
 from benchtui.tables.query import QueryError, find_column
 from benchtui.tables.shortening import cut_middle
 from benchtui.tables.view import View
 from benchtui.text import plural, printable
-from tui.main_screen.tab import MainTab, is_settled
+from tui.actions import Owner, bindings
+from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
-from tui.request import ViewRequest
 from tui.screens.pivot import PivotScreen
 from tui.screens.plot import PlotScreen
 from tui.wording.guidance import NOTHING_MEASURED
@@ -30,27 +27,15 @@ from widgets.dialogs import TEXT_WIDTH, Menu
 
 class ResultsTab(MainTab):
     TITLE = "Results"
-    KEYS_ARE_SHARED = True
-    HINTS = (("enter", "open"), ("/", "filter"), ("s", "sort"), ("f", "worse"), ("y", "copy"), ("p", "plot"),
-             ("z", "fold"), ("b", "baseline"), ("d", "compare"), ("v", "pivot"), ("m", "merge"), ("w", "wide"),
-             ("c", "columns"), ("e", "export"), ("P", "pause"))  # fmt: skip
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right_square_bracket", "step(1)", "Next table", priority=True),
-        Binding("left_square_bracket", "step(-1)", "Previous table", priority=True),
-        Binding("b", "choose_baseline", "Choose the baseline…", priority=True),
-        Binding("p", "plot", "Plot this metric", priority=True),
-        Binding("v", "pivot", "Pivot a label into columns…", priority=True),
-    ]
+    BINDINGS = bindings(Owner.RESULTS)
 
-    def __init__(self, request: ViewRequest, formats: Sequence[Format], state: LiveState) -> None:
-        super().__init__(request, formats)
-        self._state = state
+    def prepare(self) -> None:
         self._panes: dict[str, TablePane] = {}
-        self._current = next(iter(state.snapshot.results))
-        self._wanted_table, self._wanted_baseline = request.table, request.baseline
-        self._was_chosen = False
+        self._current = next(iter(self.state.snapshot.results))
+        self._wanted_table, self._wanted_baseline = self.settings.table, self.settings.baseline
+        self._was_chosen = self._has_several = False
         self._baseline = Baseline()
-        self._changes: dict[str, Changes] = {}
+        self._changes: dict[str, ChangeColumn] = {}
         self._answered: set[str] = set()  # The tables whose judging has ended, with verdicts or without.
         self._judged: tuple[Frame, Baseline] | None = None
         self._shown: tuple[Frame, Frame] | None = None
@@ -67,11 +52,11 @@ class ResultsTab(MainTab):
         return sum(map(len, state.snapshot.results.values()))
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
-        self._state, frames = state, state.snapshot.results
+        self.state, frames = state, state.snapshot.results
         self._follow_request(state)
         # Which table is read first is chance, so until the walk ends it is the first in the list that is shown.
         is_chance = not self._was_chosen and not self.pane.table.was_moved
-        self._was_chosen |= is_settled(state)
+        self._was_chosen |= state.is_settled
         if self._current not in frames or (
             (is_chance or not len(frames[self._current])) and self.count(state)
         ):
@@ -81,16 +66,23 @@ class ResultsTab(MainTab):
             known = self._changes.get(self._current)
             self._shown = frame, known.carried_to(frame) if known else without_changes(frame)
         when_empty = NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
-        self.pane.show(self._shown[1], when_empty=when_empty, settled=is_settled(state), force=force)
+        self.pane.show(
+            self._shown[1],
+            when_empty=when_empty,
+            settled=state.is_settled,
+            force=force,
+            changes=self._changes.get(self._current),
+        )
         self._show_tabs()
         self._say_baseline()
         # Verdicts wait for the first walk, since a row's predecessor is read after it.
-        if is_settled(state) and len(frame) and self._judged != (frame, self._baseline):
+        if state.is_settled and len(frame) and self._judged != (frame, self._baseline):
             self._judge(frame)
 
-    def explain(self, row_id: int) -> str:
-        known = self._changes.get(self._current)
-        return known.explain(row_id) if known else ""
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "step":
+            return self._has_several
+        return self._current in self._panes and self.pane.cursor_row is not None
 
     def on_table_pane_filtered(self) -> None:
         self._say_baseline()
@@ -100,15 +92,15 @@ class ResultsTab(MainTab):
         self._choose(event.key)
 
     def action_step(self, step: int) -> None:
-        if names := self._present():
-            self._choose(names[(names.index(self._current) + step) % len(names)])
+        names = self._present()
+        self._choose(names[(names.index(self._current) + step) % len(names)])
 
     def action_choose_baseline(self) -> None:
         if (row := self.pane.cursor_row) is None:
             return
         frame = self._view().frame
         options = {"the previous run of each row": Baseline()}
-        if run := self._state.snapshot.runs_by_id.get(frame.text("run", row)):
+        if run := frame.run_of(row):
             options[f"this run: {run.name}"] = Baseline.of_run(run)
         for column in pivot_choices(frame, frame.rows):
             if (value := frame.value(column.name, row)) is not None:
@@ -118,7 +110,7 @@ class ResultsTab(MainTab):
         def chosen(key: str | None) -> None:
             if key is not None:
                 self._baseline, self._wanted_baseline = options[key], None
-                self.show(self._state)
+                self.show(self.state)
 
         self.app.push_screen(
             Menu("Compare each row with", [(key, cut_middle(printable(key), TEXT_WIDTH)) for key in options]),
@@ -129,7 +121,7 @@ class ResultsTab(MainTab):
         if (metric := self._cursor_metric()) and (row := self.pane.cursor_row) is not None:
             row_id = int(self._view().frame.ids[row])
             self.app.push_screen(
-                PlotScreen(self._state, self._view, metric, row_id, self.pane.state.filter_text)
+                PlotScreen(self.state, self._view, metric, row_id, self.pane.state.settings.filter)
             )
 
     def action_pivot(self) -> None:
@@ -148,7 +140,7 @@ class ResultsTab(MainTab):
         def chosen(key: str | None) -> None:
             if key is not None:
                 first = value if find_column(view.frame.columns, name) is labels[key] else None
-                self.app.push_screen(PivotScreen(self._state, self._view, labels[key], metric, first))
+                self.app.push_screen(PivotScreen(self.state, self._view, labels[key], metric, first))
 
         options = [
             (
@@ -166,21 +158,22 @@ class ResultsTab(MainTab):
     def _say_baseline(self) -> None:
         said = printable(f"vs {self._baseline.title}")
         has_rows = self._current in self._present()
-        if self.pane.state.query.only_faults and has_rows and self._current not in self._answered:
+        if self.pane.state.settings.only_faults and has_rows and self._current not in self._answered:
             self.pane.say([("looking for regressions…", "warn")])
         elif self._baseline != Baseline():
             self.pane.say([(said, "active")])
         else:
             # The usual baseline gives way to what hides rows.
-            slots = self.pane.sheet.slots if self.pane.sheet and not self.pane.state.hides_rows else ()
+            slots = (
+                self.pane.sheet.slots if self.pane.sheet and not self.pane.state.settings.hides_rows else ()
+            )
             self.pane.say([(said, "dim")] if any(slot.name == CHANGE.name for slot in slots) else [])
 
     def _cursor_metric(self) -> Column | None:
         """The one under the cursor, or else the table's main one."""
-        if self.pane.cursor_row is None:
-            return None
-        metrics = self._view().filled_metrics
-        return max(metrics, key=lambda c: (c.name == self.pane.table.cursor_key, c.importance), default=None)
+        view, under_cursor = self._view(), self.pane.table.cursor_key
+        main = view.frame.main_metric
+        return max(view.filled_metrics, key=lambda c: (c.name == under_cursor, c.name == main), default=None)
 
     def _follow_request(self, state: LiveState) -> None:
         """A table or a baseline from the command line may not have been read yet."""
@@ -188,7 +181,7 @@ class ResultsTab(MainTab):
         if self._wanted_table and len(frames.get(self._wanted_table, ())):
             self._switch(self._wanted_table)
             self._wanted_table, self._was_chosen = None, True
-        if self._wanted_baseline and is_settled(state):
+        if self._wanted_baseline and state.is_settled:
             try:
                 self._baseline = Baseline.parse(
                     self._wanted_baseline, [*frames.values()], state.snapshot.runs_by_id
@@ -201,7 +194,7 @@ class ResultsTab(MainTab):
         name, baseline = self._current, self._baseline
         self._judged = frame, baseline
 
-        def arrived(changes: Changes | Exception) -> None:
+        def arrived(changes: ChangeColumn | Exception) -> None:
             self._answered.add(name)
             if isinstance(changes, Exception):
                 self.notify(printable(f"No verdicts: {changes}"), severity="warning", markup=False)
@@ -209,17 +202,20 @@ class ResultsTab(MainTab):
                 return
             self._changes[name] = changes
             if name == self._current:
-                is_current = self._state.snapshot.results.get(name) is frame
+                is_current = self.state.snapshot.results.get(name) is frame
                 self._shown = (frame, changes.frame) if is_current else None
-                self.show(self._state)
+                self.show(self.state)
 
         self._work.ask(
-            lambda: Changes(frame, baseline, self.request.threshold, self._changes.get(name)), arrived
+            lambda: ChangeColumn(frame, baseline, self.settings.threshold, self._changes.get(name)), arrived
         )
 
     def _show_tabs(self) -> None:
         """With little room, the counts give way, and then the other tables' names."""
-        frames, names = self._state.snapshot.results, self._present()
+        frames, names = self.state.snapshot.results, self._present()
+        if self._has_several != (len(names) > 1):
+            self._has_several = len(names) > 1
+            self.refresh_bindings()
         counts = [{name: f" {len(frames[name]):,}" for name in names}, dict.fromkeys(names, "")]
         if len(names) > 1 and self._current in names:
             counts.append({self._current: f" {names.index(self._current) + 1}/{len(names)} [ ]"})
@@ -230,12 +226,12 @@ class ResultsTab(MainTab):
         self.pane.show_tabs(forms, self._current if len(names) > 1 else None)
 
     def _present(self) -> list[str]:
-        return [name for name, frame in self._state.snapshot.results.items() if len(frame)]
+        return [name for name, frame in self.state.snapshot.results.items() if len(frame)]
 
     def _choose(self, name: str) -> None:
         self._wanted_table, self._was_chosen = None, True
         self._switch(name)
-        self.show(self._state)
+        self.show(self.state)
 
     def _switch(self, name: str) -> None:
         if name == self._current or not self.is_attached:
@@ -249,9 +245,5 @@ class ResultsTab(MainTab):
             self.take_focus()
 
     def _new_pane(self) -> TablePane:
-        frame = self.request.expecting(self._state.snapshot.results[self._current], self.formats)
-        pane = self._panes[self._current] = TablePane(
-            self.request.query(frame, merge=True), self.request.filter
-        )
-        pane.explain = self.explain
+        pane = self._panes[self._current] = TablePane(replace(self.settings, merge=True), only_faults="worse")
         return pane

@@ -1,18 +1,18 @@
 """The main screen: what is watched, the tabs, and what is running now."""
 
 import time
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Iterable
 
 from textual import events
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
-from benchtui.formats.base import Format
 from benchtui.model import Run
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import cut_end
+from benchtui.tensors.difference import Rule
 from benchtui.text import plural
+from tui.actions import Owner, bindings
 from tui.main_screen import status
 from tui.main_screen.comparing import open_comparison
 from tui.main_screen.files import FilesTab
@@ -22,13 +22,12 @@ from tui.main_screen.qa import QaTab
 from tui.main_screen.results import ResultsTab
 from tui.main_screen.run_picker import pick_run
 from tui.main_screen.runs import RunsTab
-from tui.main_screen.tab import MainTab, is_settled
+from tui.main_screen.tab import MainTab
 from tui.main_screen.tensors import TensorsTab
 from tui.panes.table import TablePane
-from tui.request import ViewRequest
-from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.base import LiveScreen
 from tui.screens.detail import DetailScreen
-from widgets.bar import Bar, KeyHints, Tab, TabBar
+from widgets.bar import Bar, Tab, TabBar
 from widgets.tones import Toned, width_of
 
 _TABS = (ResultsTab, RunsTab, QaTab, TensorsTab, FilesTab)
@@ -36,53 +35,42 @@ _MOST_RUNNING = 3
 
 
 class MainScreen(LiveScreen):
-    KEYS_ARE_SHARED = True
     DEFAULT_CSS = """
     MainScreen > .running { display: none; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *(
-            Binding(str(at + 1), f"go({at})", f"Go to {tab.TITLE}", priority=True)
-            for at, tab in enumerate(_TABS)
-        ),
-        Binding("d", "compare", "Compare or diff the marked, or the only two runs"),
-        Binding("tab,shift+tab", "pass"),  # Focus is never anywhere but on a table.
-        Binding("r", "running_log", "Read the log of what is running"),
-        Binding("P", "pause", "Pause or resume updates"),
-    ]
+    BINDINGS = bindings(Owner.MAIN)
 
     def __init__(
-        self,
-        state: LiveState,
-        request: ViewRequest,
-        formats: Sequence[Format],
-        caption: str | None,
-        *,
-        bell: bool,
+        self, state: LiveState, settings: ViewSettings, rule: Rule, caption: str | None, *, bell: bool
     ) -> None:
         super().__init__(state)
         self._caption = caption
-        self._request = request
+        self._settings, self._rule = settings, rule
         self._rings = bell
-        self._tabs: list[MainTab] = [tab(request, formats, state) for tab in _TABS]
+        self._tabs: list[MainTab] = [tab(self, settings, state) for tab in _TABS]
         self.current = self._tabs[0]
-        for tab in self._tabs:
-            tab.changed, tab.announce = self._show_all, self._announce
         self._may_pick_tab = True
         self._paused: LiveState | None = None
         self._waiting = 0
         self._updated = time.time()
-        self._top, self._tab_bar, self._hints = Bar(id="top"), TabBar(), KeyHints()
+        self._tab_bar = TabBar()
         self._running_lines = [Bar() for _ in range(_MOST_RUNNING)]
 
     @property
     def shown(self) -> LiveState:
         return self.state._replace(snapshot=self._paused.snapshot) if self._paused else self.state
 
-    def compose(self) -> ComposeResult:
+    def body(self) -> Iterable[Widget]:
         # The other tabs are mounted when they are first shown, which the first rows need not wait for.
-        yield from (self._top, self._tab_bar, *(line.add_class("running") for line in self._running_lines))
-        yield from (self.current, self._hints)
+        return self._tab_bar, *(line.add_class("running") for line in self._running_lines), self.current
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "compare":
+            return not isinstance(self.current, FilesTab) and self.current.pane.cursor_row is not None
+        return action != "running_log" or bool(self.shown.snapshot.running)
+
+    def on_main_tab_changed(self) -> None:
+        self._show_all()
 
     async def on_mount(self) -> None:
         await self._bring_forward(self.current)
@@ -97,12 +85,14 @@ class MainScreen(LiveScreen):
         state = self.state
         if state.snapshot is not before.snapshot:
             self._updated = time.time()
-            for notice in ended_runs(before.snapshot, state.snapshot) if is_settled(before) else ():
-                self._announce(notice)
+            if bool(state.snapshot.running) != bool(before.snapshot.running):
+                self.refresh_bindings()
+            for notice in ended_runs(before.snapshot, state.snapshot) if before.is_settled else ():
+                self.on_announcement(notice)
             if self._paused:
                 self._waiting = status.runs_changed(self._paused.snapshot, state.snapshot)
         self._show_all()
-        if self._may_pick_tab and is_settled(state):
+        if self._may_pick_tab and state.is_settled:
             self._may_pick_tab = False
             self.call_later(self._bring_forward, self._first_with_something())
 
@@ -110,8 +100,9 @@ class MainScreen(LiveScreen):
         await self.action_go(int(event.key))
 
     def on_table_pane_row_opened(self, event: TablePane.RowOpened) -> None:
-        change = self.current.explain(int(event.frame.ids[event.row]))
-        if screen := open_row(self.shown, event.frame, event.row, self._request, change):
+        changes = self.current.pane.changes
+        change = changes.explain(int(event.frame.ids[event.row])) if changes else ""
+        if screen := open_row(self.shown, event.frame, event.row, self._rule, change):
             self.app.push_screen(screen)
         else:
             self.current.pane.action_inspect()
@@ -121,7 +112,7 @@ class MainScreen(LiveScreen):
         await self._bring_forward(self._tabs[position])
 
     def action_compare(self) -> None:
-        open_comparison(self.app, self.shown, self.current.pane, self._request)
+        open_comparison(self.app, self.shown, self.current.pane, self._rule, self._settings.threshold)
 
     def action_running_log(self) -> None:
         running = self.shown.snapshot.running
@@ -129,10 +120,8 @@ class MainScreen(LiveScreen):
             runs = self.shown.snapshot.runs_by_id
             menu = pick_run("Read the log of", running)
             self.app.push_screen(menu, lambda chosen: self._open_log(runs[chosen]) if chosen else None)
-        elif running:
-            self._open_log(running[0])
         else:
-            self.notify("Nothing is running.")
+            self._open_log(running[0])
 
     def on_click(self, event: events.Click) -> None:
         for line, run in zip(self._running_lines, self.shown.snapshot.running, strict=False):
@@ -163,10 +152,9 @@ class MainScreen(LiveScreen):
             await self.mount(tab)
         tab.show(self.shown)
         tab.take_focus()
-        self._hints.show_hints([*tab.HINTS, *ALWAYS_HINTED])
         self._show_frame()
 
-    def _announce(self, notice: Announcement) -> None:
+    def on_announcement(self, notice: Announcement) -> None:
         self.app.notify(cut_end(notice.text, self.app.size.width - 6), severity=notice.severity, markup=False)
         if self._rings:
             self.app.bell()
@@ -177,11 +165,11 @@ class MainScreen(LiveScreen):
 
     def _show_frame(self) -> None:
         state = self.shown
-        right = status.watch_status(state.roots, self._updated)
+        right = status.watch_status(state.roots.values(), self._updated)
         if self._paused:
             right = [(f" paused · {plural(self._waiting, 'run')} waiting · P resumes ", "chosen")]
         title = self._caption or status.watched(self.roots, self.size.width - 14 - width_of(right))
-        self._top.show([("benchtui  ", "key"), (title, "warn" if self._caption else "")], right)
+        self.top.show([("benchtui  ", "key"), (title, "warn" if self._caption else "")], right)
         tabs = []
         for position, tab in enumerate(self._tabs):
             badge, tone = tab.badge(state)

@@ -1,19 +1,20 @@
 """The wording of the top line and of the strip of running runs."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 import numpy as np
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.rows import STAGE_MARKS
+from benchtui.fields import Field
 from benchtui.model import Run, Status
 from benchtui.tables import wording
 from benchtui.tables.shortening import shorten_name, shorten_path
 from benchtui.text import plural, printable
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import Mode, RootState
+from benchtui.watch.watcher import Mode, WatchState
 from tui.wording.paths import short_path
 from widgets.tones import Toned, width_of
 
@@ -31,7 +32,7 @@ def watched(roots: Sequence[Root], width: int) -> str:
     )
 
 
-def watch_status(roots: Sequence[RootState], updated: float) -> list[Toned]:
+def watch_status(roots: Collection[WatchState], updated: float) -> list[Toned]:
     """It says "live" only while every root is."""
     modes = [root.mode for root in roots]
     if stopped := next((root for root in roots if root.mode is Mode.STOPPED), None):
@@ -55,9 +56,9 @@ def runs_changed(shown: Snapshot, latest: Snapshot) -> int:
     tables = [(shown.results.get(name), frame) for name, frame in latest.results.items()]
     for old, new in ((shown.runs, latest.runs), *tables):
         if old is not new:
-            known = () if old is None else old.numbers("_digest", old.rows)
-            differs = ~np.isin(new.numbers("_digest", new.rows), known)
-            changed |= {str(run) for run in new.values("run", new.rows[differs])}
+            known = () if old is None else old.numbers(Field.DIGEST, old.rows)
+            differs = ~np.isin(new.numbers(Field.DIGEST, new.rows), known)
+            changed |= {str(run) for run in new.values(Field.RUN, new.rows[differs])}
     return len(changed)
 
 

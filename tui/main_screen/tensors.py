@@ -1,21 +1,15 @@
 """The Tensors tab: operators in order of execution, with statistics that fill in."""
 
 import time
-from collections.abc import Sequence
-from typing import ClassVar
-
-from textual.binding import Binding, BindingType
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
-from benchtui.catalog.rows import TENSORS
-from benchtui.formats.base import Format
 from benchtui.tables import tensor_rows
-from benchtui.tables.query import Query
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.tensor_figures import FigureReader
-from tui.main_screen.tab import MainTab, is_settled
+from tui.actions import Owner, bindings
+from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
-from tui.request import ViewRequest
 from tui.wording.guidance import no_tensors
 
 _TICK_SECONDS = 0.15
@@ -23,15 +17,11 @@ _TICK_SECONDS = 0.15
 
 class TensorsTab(MainTab):
     TITLE = "Tensors"
-    HINTS = (("enter", "inspect"), ("d", "diff"), ("n", "next NaN"), ("f", "only those"), ("/", "filter"),
-             ("s", "sort"), ("z", "fold"), ("w", "wide"), ("x", "stop reading"), ("space", "mark"))  # fmt: skip
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("x", "stop", "Stop or resume reading values")]
+    BINDINGS = bindings(Owner.TENSORS)
 
-    def __init__(self, request: ViewRequest, formats: Sequence[Format], state: LiveState) -> None:
-        super().__init__(request, formats)
-        self._pane = TablePane(Query(group=TENSORS.merge_keys))
+    def prepare(self) -> None:
+        self._pane = TablePane(ViewSettings(merge=True), open="inspect", only_faults="only NaN")
         self._reader = FigureReader()
-        self._state = state
         self._numbered: tuple[Frame, Frame] | None = None
         self._drawn_with, self._next_draw = -1, 0.0
         self._is_stopped = False
@@ -40,7 +30,7 @@ class TensorsTab(MainTab):
         return len(state.snapshot.tensors)
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
-        self._state, frame = state, state.snapshot.tensors
+        self.state, frame = state, state.snapshot.tensors
         if self._numbered is None or self._numbered[0] is not frame:
             self._numbered = frame, tensor_rows.numbered(frame)
             self._reader.follow(frame)
@@ -61,7 +51,9 @@ class TensorsTab(MainTab):
         started = time.monotonic()
         self._drawn_with = self._reader.done
         self._pane.show(
-            self._reader.fill(frame), when_empty=no_tensors(self.formats), settled=is_settled(self._state)
+            self._reader.fill(frame),
+            when_empty=no_tensors(self.state.snapshot.formats.values()),
+            settled=self.state.is_settled,
         )
         self._next_draw = time.monotonic() + 5 * (time.monotonic() - started)
 

@@ -1,16 +1,16 @@
 """A log with its search line and its status."""
 
 import re
-from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
+from benchtui.files import Location
 from benchtui.logfile import LogFile
 from benchtui.model import Log
 from benchtui.tables.shortening import shorten_path
 from benchtui.text import plural, printable
+from tui.actions import Owner, bindings
 from tui.wording.paths import short_path
 from widgets.bar import Bar
 from widgets.filter_input import FilterInput
@@ -23,20 +23,19 @@ _ERROR = re.compile(
 )
 
 
-class LogPane(Vertical):
-    HINTS = (("esc", "back"), ("/", "search"), ("n", "next error"), ("G", "follow"), ("y", "copy"),
-             ("space", "mark"), ("[ ]", "tabs"), ("h l", "sideways"))  # fmt: skip
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", "Search the log", priority=True),
-        Binding("escape", "clear", "Clear the search"),
-    ]
+class _Lines(LogView):
+    BINDINGS = bindings(Owner.LINES)
 
-    def __init__(self, log: Log) -> None:
+
+class LogPane(Vertical):
+    BINDINGS = bindings(Owner.LOG)
+
+    def __init__(self, log: Log, location: Location) -> None:
         super().__init__()
-        self.viewer = LogView(LogFile(log.path), _ERROR, log.line)
+        self.viewer = _Lines(LogFile(location), _ERROR, log.line)
         self._path = printable(short_path(log.path))
         self._input = FilterInput("text to find; n and N go to the next and previous", self._typed)
-        self._status = Bar()
+        self._status, self._had_search = Bar(), False
 
     def compose(self) -> ComposeResult:
         yield from (self.viewer, self._input, self._status)
@@ -48,6 +47,9 @@ class LogPane(Vertical):
         right.append((self.viewer.status, "good" if self.viewer.status == "following" else ""))
         room = max(self.size.width - 4 - width_of(right), 10)
         self._status.show([(shorten_path(self._path, room), "dim")], right)
+        if self._had_search != bool(self.viewer.search):
+            self._had_search = bool(self.viewer.search)
+            self.refresh_bindings()
 
     def on_log_view_copied(self, event: LogView.Copied) -> None:
         self.app.copy_to_clipboard("\n".join(event.lines))

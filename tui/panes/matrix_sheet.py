@@ -4,7 +4,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from benchtui.checks.matrix import Matrix, label_text
-from benchtui.model import Label
+from benchtui.model import Label, Tone
 from benchtui.tables.marks import Cell
 from benchtui.tables.shortening import pad, shorten_name
 from widgets.row_source import Heading, RowText
@@ -38,7 +38,7 @@ class MatrixSheet:
         cells = {
             key: self.matrix.cell(self.matrix.downs[0], across) for key, across in self._across_by_key.items()
         }
-        return min(cells, key=lambda key: (cells[key].tone != "bad", not cells[key].text))
+        return min(cells, key=lambda key: (cells[key].tone != Tone.BAD, not cells[key].text))
 
     def cells_at(self, row: int, key: str | None) -> list[tuple[Label, Label]]:
         """One cell or, from the first column, all of a row."""

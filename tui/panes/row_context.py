@@ -1,12 +1,13 @@
 """The whole of what the cursor is on, which the table may have cut or left out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from textual.content import Content
 
 from benchtui.catalog.frame import Frame, Indices
-from benchtui.model import LIST_SEPARATOR, Column, Kind, Look, Role
+from benchtui.compare.changes import CHANGE, ChangeColumn
+from benchtui.model import LIST_SEPARATOR, Column, Kind, Look, Role, Tier
 from benchtui.tables.cells import ColumnCells, with_unit
 from benchtui.tables.layout import Slot
 from benchtui.tables.remarks import row_remark
@@ -19,23 +20,20 @@ from tui.wording.paths import short_path
 from widgets.merged_table import MergedTable
 from widgets.tones import Toned, content, separated, width_of
 
-Explain = Callable[[int], str]
-
 _SEPARATOR = " · "
-_WORTH_SAYING = 44
-"""The importance from which a column that has no room is said under the table."""
 _NEIGHBOURS = 20
 _MOST_LISTED = 6
 
 
-def context_line(sheet: Sheet, table: MergedTable, explain: Explain, width: int) -> list[Toned]:
+def context_line(sheet: Sheet, table: MergedTable, changes: ChangeColumn | None, width: int) -> list[Toned]:
     positions = table.cursor_rows
     slot = next((slot for slot in sheet.slots if slot.name == table.cursor_key), None)
     if not positions or slot is None or positions[-1] >= len(sheet.row_ids):
         return []
     frame, row = sheet.view.frame, int(sheet.view.rows[positions[0]])
     is_one_row = len(positions) == 1
-    if is_one_row and slot.cells.column.look is Look.CHANGE and (why := _why(frame, slot, row, explain)):
+    is_on_change = is_one_row and slot.name == CHANGE.name
+    if changes and is_on_change and (why := changes.explain(int(frame.ids[row]), briefly=True)):
         return [(why, "dim")]
     said: list[Toned] = []
     if is_one_row or slot.is_key:
@@ -44,7 +42,7 @@ def context_line(sheet: Sheet, table: MergedTable, explain: Explain, width: int)
         said.append(row_remark(frame, row))
     elif is_one_row and slot.cells.column.look is not Look.PROSE:
         said.append((printable(frame.text("message", row) or frame.text("note", row)), ""))
-    names = (other for other in sheet.slots if other.cells.column.names_row and other is not slot)
+    names = (other for other in sheet.slots if other.name == frame.table.named_by and other is not slot)
     said += [(name.cells.whole(row), "dim") for name in names if _is_cut(name, row)]
     said.append((sheet.difference(sheet.group_at(positions[0])), "dim"))
     for text in _left_out(sheet, positions[0]) if is_one_row else ():
@@ -53,15 +51,15 @@ def context_line(sheet: Sheet, table: MergedTable, explain: Explain, width: int)
     return separated(said, _SEPARATOR)
 
 
-def whole_row(frame: Frame, rows: Indices, explain: Explain, width: int) -> Content:
+def whole_row(frame: Frame, rows: Indices, changes: ChangeColumn | None, width: int) -> Content:
     """One row, or what the rows of a folded group hold."""
     pairs = []
     for column in frame.columns.values():
         cells = ColumnCells(frame, column, rows, printed=True)
         text = _range(cells, rows, width) if varies(frame, rows, column.name) else cells.whole(rows[0])
         pairs.append((column.title, text.replace(LIST_SEPARATOR, "\n") if column.listing else text))
-    if len(rows) == 1:
-        pairs.append(("Why", explain(int(frame.ids[rows[0]]))))
+    if changes and len(rows) == 1:
+        pairs.append(("Why", changes.explain(int(frame.ids[rows[0]]))))
     lines = fields([(title, (text, "")) for title, text in pairs if text], width)
     return Content("\n").join(map(content, lines))
 
@@ -73,13 +71,6 @@ def _range(cells: ColumnCells, rows: Indices, width: int) -> str:
     texts = [*filter(None, dict.fromkeys(cells.texts(rows)))]
     more = len(texts) - _MOST_LISTED
     return joined(", ", *texts[:_MOST_LISTED], more > 0 and f"and {more:,} more")
-
-
-def _why(frame: Frame, change: Slot, row: int, explain: Explain) -> str:
-    """The reason for the verdict on the metric that the cell shows."""
-    sentences = explain(int(frame.ids[row])).split("\n")[1:]
-    named = (text for text in sentences if frame.text(change.name, row).startswith(text.split(" ")[0]))
-    return next(named, sentences[0]).partition(". ")[2] if sentences else ""
 
 
 def _is_cut(slot: Slot, row: int) -> bool:
@@ -112,4 +103,4 @@ def _left_out(sheet: Sheet, position: int) -> Iterator[str]:
 def _is_label(column: Column) -> bool:
     if column.role is Role.METRIC or column.kind is Kind.TIME or column.look in (Look.PROSE, Look.STAGES):
         return False
-    return column.role is Role.IDENTITY or (column.role is Role.INFO and column.importance >= _WORTH_SAYING)
+    return column.role is Role.IDENTITY or (column.role is Role.INFO and column.importance >= Tier.NOTABLE)

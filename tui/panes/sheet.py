@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.catalog.frame import Ids, Indices, Mask
-from benchtui.compare.series import TIME, find_series
-from benchtui.model import Look, Role, Status
+from benchtui.compare.lines import TIME, find_curves
+from benchtui.fields import Field
+from benchtui.model import Look, Role, Status, Tone
 from benchtui.tables.cells import ColumnCells, heading
 from benchtui.tables.faults import faults
-from benchtui.tables.layout import GAP, Choice, Slot, fit_columns
+from benchtui.tables.layout import GAP, Slot, fit_columns
 from benchtui.tables.marks import MARKS, SUSPECT, Cell
 from benchtui.tables.printing import as_markdown
 from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import cut_end, cut_middle, pad
 from benchtui.tables.view import View
 from benchtui.text import plural
@@ -36,10 +38,10 @@ class _Made(NamedTuple):
 
 
 class Sheet:
-    def __init__(self, view: View, room: int, choice: Choice) -> None:
+    def __init__(self, view: View, room: int, choice: ViewSettings) -> None:
         self.view = view
         self.slots = fit_columns(view, room, choice)
-        self.hidden = choice.hidden
+        self.hidden = {*choice.hidden}
         self.merged = view.merged
         self.starts: Indices = view.starts
         self.group_ids: Ids = view.group_ids
@@ -63,14 +65,19 @@ class Sheet:
     def main_column(self) -> str | None:
         """Where the cursor starts: on the figure that people sort by."""
         shown = [slot.cells.column for slot in self.slots]
-        best = max(shown, key=lambda column: (column.role is Role.METRIC, column.importance), default=None)
+        best = max(
+            shown,
+            key=lambda c: (c.name == self._frame.main_metric, c.role is Role.METRIC, c.importance),
+            default=None,
+        )
         return best.name if best else None
 
     def fresh_until(self) -> float | None:
         """When the next mark of a change runs out."""
         frame = self._frame
         changed = frame.remembered(
-            "changed", lambda: frame.numbers("_changed", frame.rows[frame.filled("_changed", frame.rows)])
+            "changed",
+            lambda: frame.numbers(Field.CHANGED, frame.rows[frame.filled(Field.CHANGED, frame.rows)]),
         )
         ends = changed + FRESH_SECONDS
         ends = ends[ends > time.monotonic()]
@@ -113,16 +120,16 @@ class Sheet:
         if at < self._frozen:
             return cells.fitted(rows[:1], width)[0]
         if cells.column.look is Look.CHANGE:
-            return Cell(self._sparkline(rows, width).ljust(width), "active")
+            return Cell(self._sparkline(rows, width).ljust(width), Tone.ACTIVE)
         if at == self._frozen and cells.column.role is not Role.METRIC:
             counts = (plural(len(rows), noun) for noun in ("result" if self._holds_results else "row", "row"))
             count = next((text for text in counts if len(text) <= width), f"({len(rows)})")
-            return Cell(cells.fit(count, width), "dim")
+            return Cell(cells.fit(count, width), Tone.DIM)
         return cells.summary(rows, width)
 
     def _sparkline(self, rows: Indices, width: int) -> str:
         """The main metric of the group's first row, over the runs that measured the same."""
-        series, _ = find_series(self._frame, rows, self.main_column or "", TIME, 1)
+        series, _ = find_curves(self._frame, rows, self.main_column or "", TIME, 1)
         values = series[0].y[-width:] if series else np.zeros(0)
         if len(values) < 2:
             return ""
@@ -130,9 +137,9 @@ class Sheet:
         spread = max(float(np.ptp(values)), abs(float(values.mean())) / 10) or 1
         return columns((0.56 + 0.87 * (values - (values.min() + values.max()) / 2) / spread).tolist(), 1)[0]
 
-    def _leading(self, room: int, choice: Choice) -> int:
+    def _leading(self, room: int, choice: ViewSettings) -> int:
         """Unmerged, the columns up to the one that names the row stay in place."""
-        named = next((at for at, slot in enumerate(self.slots) if slot.cells.column.names_row), 0)
+        named = next((at for at, slot in enumerate(self.slots) if slot.name == self._frame.table.named_by), 0)
         ends = np.cumsum([slot.width + GAP for slot in self.slots[: named + 1]])
         return int((ends <= room * 2 // 3).sum()) if choice.wide else len(ends)
 
@@ -149,10 +156,10 @@ class Sheet:
         rows = self.view.rows[start : start + _BLOCK_ROWS]
         by_column = [slot.cells.fitted(rows, slot.width, slot.deviation_width) for slot in self.slots]
         is_fault = faults(self._frame, rows) if self._holds_results else None
-        runs = self._frame.codes("run", self.view.rows[max(start - 1, 0) : start + _BLOCK_ROWS]).tolist()
+        runs = self._frame.codes(Field.RUN, self.view.rows[max(start - 1, 0) : start + _BLOCK_ROWS]).tolist()
         runs = runs if start else [-1, *runs]
         blanks = [Cell(" " * slot.width) if slot.cells.column.per_run else None for slot in self.slots]
-        changed = self._frame.numbers("_changed", rows).tolist()
+        changed = self._frame.numbers(Field.CHANGED, rows).tolist()
         for at, row in enumerate(rows.tolist()):
             cells = [column[at] for column in by_column]
             text = as_repeat = RowText(cells) if is_fault is None else self._result(row, cells, is_fault[at])
@@ -182,4 +189,4 @@ class Sheet:
         return RowText(cells, flag, Cell(others) if others else row_remark(frame, row), start)
 
     def _is_fresh(self, rows: Indices) -> bool:
-        return bool((self._frame.numbers("_changed", rows) > time.monotonic() - FRESH_SECONDS).any())
+        return bool((self._frame.numbers(Field.CHANGED, rows) > time.monotonic() - FRESH_SECONDS).any())

@@ -1,12 +1,10 @@
 """A table with its filter, its keys and a line about the cursor. Every tab that lists rows is one."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
@@ -14,11 +12,15 @@ from textual.timer import Timer
 from textual.widgets import Input, Static
 
 from benchtui.catalog.frame import Frame
+from benchtui.compare.changes import ChangeColumn
 from benchtui.tables.cells import heading
+from benchtui.tables.faults import can_have_faults
 from benchtui.tables.layout import Slot, candidates
-from benchtui.tables.query import Query, can_group_by
+from benchtui.tables.query import Sort, can_group_by
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.view import View
 from benchtui.text import plural, printable, printable_lines
+from tui.actions import Owner, bindings
 from tui.panes.row_context import context_line, whole_row
 from tui.panes.sheet import Sheet
 from tui.panes.table_state import TableState
@@ -32,6 +34,11 @@ _MOST_COPIED = 2000
 _FILTER_EXAMPLE = "llama dtype:int4 tps>20 -status:failed age<7d name:/q[48]_/"
 
 
+class Rows(MergedTable):
+    BINDINGS = bindings(Owner.ROWS)
+    hints: Mapping[str, str]
+
+
 class TablePane(Vertical):
     DEFAULT_CSS = """
     TablePane > Reading { display: none; height: 1fr; padding: 1 2; }
@@ -39,19 +46,7 @@ class TablePane(Vertical):
     TablePane.-empty > MergedTable { height: 0; }
     TablePane.-typing > TabBar { display: none; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "filter", "Filter the rows", priority=True),
-        Binding("f", "only_faults", "Show only failures and warnings, or all again"),
-        Binding("n", "next_fault(1)", "Next failure"),
-        Binding("N", "next_fault(-1)", "Previous failure"),
-        Binding("m", "merge_by", "Merge rows by…", priority=True),
-        Binding("c", "choose_columns", "Choose columns…", priority=True),
-        Binding("w", "wide", "Wide or lean columns"),
-        Binding("i", "inspect", "Show the whole row"),
-        Binding("y", "copy", "Copy rows as Markdown"),
-        Binding("e", "export", "Export the view…"),
-        Binding("escape", "clear", "Clear the marks, or the filter"),
-    ]
+    BINDINGS = bindings(Owner.TABLE)
 
     @dataclass
     class RowOpened(Message):
@@ -65,13 +60,14 @@ class TablePane(Vertical):
     class Filtered(Message):
         """The filter has changed."""
 
-    def __init__(self, query: Query, filter_text: str = "") -> None:
+    def __init__(self, settings: ViewSettings, order: tuple[Sort, ...] = (), **hints: str) -> None:
+        """`hints` word some actions of the footer, by name, to suit what the table lists."""
         super().__init__()
-        self.table = MergedTable()
-        self.state = TableState(query, filter_text)
+        self.table = Rows()
+        self.hints = self.table.hints = hints
+        self.state = TableState(settings, order)
         self.sheet: Sheet | None = None
-        self.explain: Callable[[int], str] = lambda row_id: ""
-        """Says how a row compares with its baseline."""
+        self.changes: ChangeColumn | None = None
         self._lead: Sequence[Toned] = ()
         self._frame: Frame | None = None
         self._tab_forms: Sequence[Sequence[Tab]] = ((),)
@@ -79,7 +75,7 @@ class TablePane(Vertical):
         self._when_empty = self._filter_before = self._message_text = ""
         self._toolbar, self._context_line, self._message = TabBar(), Bar(), Static()
         self._input = FilterInput(_FILTER_EXAMPLE, self._typed)
-        self._wants_focus = self._was_settled = False
+        self._wants_focus = self._was_settled = self._can_clear = False
         self._timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
@@ -92,10 +88,18 @@ class TablePane(Vertical):
         positions = self.table.cursor_rows
         return int(self.sheet.view.rows[positions[0]]) if self.sheet and positions else None
 
-    def show(self, frame: Frame, *, when_empty: str, settled: bool = True, force: bool = False) -> None:
+    def show(
+        self,
+        frame: Frame,
+        *,
+        when_empty: str,
+        settled: bool = True,
+        force: bool = False,
+        changes: ChangeColumn | None = None,
+    ) -> None:
         """Until the first walk has `settled`, a cursor that was never moved stays at the top."""
         changed = force or frame is not self._frame
-        self._frame, self._when_empty = frame, when_empty
+        self._frame, self._when_empty, self.changes = frame, when_empty, changes
         if changed:
             self._rebuild(to_top=not self._was_settled and not self.table.was_moved)
         self._was_settled = settled
@@ -133,8 +137,8 @@ class TablePane(Vertical):
         self._describe()
 
     def on_merged_table_sort_requested(self, event: MergedTable.SortRequested) -> None:
-        if self._frame is not None and event.column in self._frame.columns:
-            self.state.sort_by(self._frame, event.column)
+        if self.sheet is not None and event.column in self.sheet.view.frame.columns:
+            self.state.sort_by(self.sheet.view, event.column)
             self.query_changed()
 
     def on_merged_table_opened(self, event: MergedTable.Opened) -> None:
@@ -147,13 +151,13 @@ class TablePane(Vertical):
             self._try_filter(event.value)
 
     def action_filter(self) -> None:
-        self._filter_before = self.state.filter_text
+        self._filter_before = self.state.settings.filter
         self.add_class("-typing")
         self._input.begin(self._filter_before)
         self._describe()
 
     def action_only_faults(self) -> None:
-        self.state.query = replace(self.state.query, only_faults=not self.state.query.only_faults)
+        self.state.change(only_faults=not self.state.settings.only_faults)
         self.post_message(self.Filtered())
         self.query_changed()
 
@@ -170,8 +174,8 @@ class TablePane(Vertical):
         before = [slot.name for slot in slots if slot.is_key]
 
         def chosen(names: list[str] | None) -> None:
-            if names is not None and names != before:
-                self.state.merge_by(names, before)
+            if names is not None and names != before and self.sheet:
+                self.state.merge_by(self.sheet.view, names, before)
                 self.query_changed()
 
         self._pick("Merge rows by", slots, before, chosen)
@@ -187,14 +191,14 @@ class TablePane(Vertical):
         self._pick("Columns", self._candidates(), [*before], chosen)
 
     def action_wide(self) -> None:
-        self.state.choice = replace(self.state.choice, wide=not self.state.choice.wide)
+        self.state.change(wide=not self.state.settings.wide)
         self._refit()
 
     def action_inspect(self) -> None:
         if self.sheet is not None and (positions := self.table.cursor_rows):
             rows = self.sheet.view.rows[positions.start : positions.stop]
             text = whole_row(
-                self.sheet.view.frame, rows, self.explain, min(self.app.size.width - 5, TEXT_WIDTH)
+                self.sheet.view.frame, rows, self.changes, min(self.app.size.width - 5, TEXT_WIDTH)
             )
             self.app.push_screen(
                 Notice("The whole row" if len(rows) == 1 else f"These {len(rows):,} rows", text)
@@ -224,8 +228,11 @@ class TablePane(Vertical):
             self.query_changed()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        # With nothing to clear, Esc is left to the screen.
-        return action != "clear" or bool(self.table.marks) or self.state.hides_rows
+        if action == "clear":  # With nothing to clear, Esc is left to the screen.
+            return bool(self.table.marks) or self.state.settings.hides_rows
+        if action in ("only_faults", "next_fault") and self._frame and not can_have_faults(self._frame):
+            return False
+        return action in ("filter", "only_faults") or self.cursor_row is not None
 
     def _candidates(self) -> list[Slot]:
         return candidates(self.sheet.view) if self.sheet else []
@@ -250,7 +257,7 @@ class TablePane(Vertical):
         return True
 
     def _try_filter(self, text: str) -> None:
-        before = self.state.query
+        before = self.sheet and self.sheet.view.query
         if self._frame is not None and (view := self.state.try_filter(self._frame, text)):
             self.post_message(self.Filtered())
             self._lay_out(
@@ -270,7 +277,7 @@ class TablePane(Vertical):
             self._lay_out(self.sheet.view)
 
     def _lay_out(self, view: View, *, to_top: bool = False) -> None:
-        sheet = self.sheet = Sheet(view, self.table.room, self.state.choice)
+        sheet = self.sheet = Sheet(view, self.table.room, self.state.settings)
         # The first rows may have no figures yet, and the cursor belongs on the main one once they do.
         is_kept = self.table.column_was_chosen and any(
             slot.name == self.table.cursor_key for slot in sheet.slots
@@ -308,8 +315,11 @@ class TablePane(Vertical):
             self._context_line.show([("Filter: enter keeps it, esc goes back", "dim")], summary)
         else:
             self._context_line.show(
-                context_line(self.sheet, self.table, self.explain, self.app.size.width - 2)
+                context_line(self.sheet, self.table, self.changes, self.app.size.width - 2)
             )
+        if self._can_clear != (can_clear := self.check_action("clear", ())):
+            self._can_clear = can_clear
+            self.refresh_bindings()
         self.set_class(not len(view.rows), "-empty")
         total = state.total(view)
         message = (

@@ -1,13 +1,18 @@
 """What every full screen shares."""
 
+from collections.abc import Iterable
+from functools import partial
+
+from textual.app import ComposeResult
 from textual.screen import Screen
+from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
 from benchtui.watch.roots import Root
+from tui.actions import Owner, bindings, working_actions
 from tui.panes.table import TablePane
 from tui.screens.exporting import export_view
-
-ALWAYS_HINTED = (("?", "help"), ("q", "quit"))
+from widgets.bar import Bar, Hint, KeyHints
 
 
 class LiveScreen(Screen[None]):
@@ -17,6 +22,21 @@ class LiveScreen(Screen[None]):
     def __init__(self, state: LiveState) -> None:
         super().__init__()
         self.state = state
+        self.top = Bar(id="top")
+
+    def compose(self) -> ComposeResult:
+        yield from (self.top, *self.body(), KeyHints(self._hints))
+
+    def body(self) -> Iterable[Widget]:
+        """What stands between the top line and the footer."""
+        raise NotImplementedError
+
+    def _hints(self) -> list[Hint]:
+        return [
+            Hint(action.shown_key, hint, partial(self.app.run_action, action.name, node))
+            for action, node in working_actions(self)
+            if (hint := getattr(node, "hints", {}).get(action.name, action.hint))
+        ]
 
     @property
     def shown(self) -> LiveState:
@@ -25,7 +45,7 @@ class LiveScreen(Screen[None]):
 
     @property
     def roots(self) -> list[Root]:
-        return [root.root for root in self.state.roots]
+        return [*self.state.roots]
 
     def on_table_pane_export_requested(self, event: TablePane.ExportRequested) -> None:
         export_view(self.app, event.view, self.shown.snapshot, self.roots)
@@ -37,3 +57,9 @@ class LiveScreen(Screen[None]):
 
     def state_changed(self, before: LiveState) -> None:
         pass
+
+
+class OverScreen(LiveScreen):
+    """A screen that opens over the main one."""
+
+    BINDINGS = bindings(Owner.OVER)

@@ -1,11 +1,10 @@
 """Two runs, or the runs of two roots, worst first."""
 
-from collections.abc import Callable, Sequence
-from typing import ClassVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.content import Content
+from textual.widget import Widget
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
@@ -13,63 +12,46 @@ from benchtui.compare.comparison import Comparison, compare
 from benchtui.compare.comparison_table import comparison_frame
 from benchtui.compare.sides import Selection
 from benchtui.model import Run
-from benchtui.tables.query import Query
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import shorten_name
-from benchtui.text import printable
+from benchtui.text import joined, printable
+from tui.actions import Owner, bindings
 from tui.panes.table import TablePane
-from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.base import OverScreen
 from tui.wording.comparison import as_pull_request, environment_lines, means_line, summary_lines, totals_line
 from widgets.background import Latest
-from widgets.bar import Bar, KeyHints
+from widgets.bar import Bar
 from widgets.dialogs import Notice, Prompt
 
-_HINTS = (
-    ("esc", "back"),
-    ("enter", "why"),
-    ("y", "copy"),
-    ("o", "overview"),
-    ("t", "threshold"),
-    ("x", "swap"),
-    ("f", "worse"),
-    ("/", "filter"),
-)
 
-
-class Contender:
+class Contender(NamedTuple):
     """One side: its name, and which runs belong to it as they come and go."""
 
-    def __init__(self, name: str, includes: Callable[[Run], bool]) -> None:
-        self.name = name
-        self._includes = includes
+    name: str
+    includes: Callable[[Run], bool]
 
     @classmethod
     def of_run(cls, run: Run) -> "Contender":
-        return cls(run.name, lambda other: other.id == run.id)
+        return cls(joined(" ", run.source, run.name), lambda other: other.id == run.id)
 
     def select(self, state: LiveState) -> Selection:
-        return Selection(state.snapshot, [*filter(self._includes, state.snapshot.runs_by_id.values())])
+        return Selection(state.snapshot, [*filter(self.includes, state.snapshot.runs_by_id.values())])
 
 
-class CompareScreen(LiveScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "app.pop_screen", "Back"),
-        Binding("x", "swap", "Swap base and new"),
-        Binding("t", "threshold", "Set a threshold…", priority=True),
-        Binding("o", "overview", "Overview: means, failures, environment"),
-        Binding("y", "copy", "Copy the comparison as Markdown", priority=True),
-    ]
+class CompareScreen(OverScreen):
+    BINDINGS = bindings(Owner.COMPARE)
 
     def __init__(self, state: LiveState, sides: Sequence[Contender], threshold: float | None) -> None:
         super().__init__(state)
-        self.pane = TablePane(Query())
+        self.pane = TablePane(ViewSettings(), open="why", only_faults="worse")
         self.found: Comparison | None = None
         self._sides = [*sides]
         self._threshold = threshold
         self._work = Latest(self)
-        self._top, self._lines = Bar(id="top"), (Bar(), Bar())
+        self._lines = Bar(), Bar()
 
-    def compose(self) -> ComposeResult:
-        yield from (self._top, *self._lines, self.pane, KeyHints([*_HINTS, *ALWAYS_HINTED]))
+    def body(self) -> Iterable[Widget]:
+        return *self._lines, self.pane
 
     def on_mount(self) -> None:
         self.pane.take_focus()
@@ -118,13 +100,13 @@ class CompareScreen(LiveScreen):
         base, new = (
             shorten_name(printable(side.name), max(self.app.size.width // 2 - 12, 8)) for side in sides
         )
-        self._top.show(
+        self.top.show(
             [(new, "strong"), (" against ", "dim"), (base, "strong")],
             [(f"±{threshold * 100:g}%" if threshold else "", "")],
         )
 
         def work() -> tuple[Comparison, Frame]:
-            found = compare(sides[0].select(state), sides[1].select(state), state.formats, threshold)
+            found = compare(sides[0].select(state), sides[1].select(state), threshold)
             return found, comparison_frame(found)
 
         self._work.ask(work, self._arrived)

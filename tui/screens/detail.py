@@ -1,10 +1,7 @@
 """One run: a summary, and a tab for each of its logs. With no run, just one file."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Iterable, Sequence
 
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
@@ -15,28 +12,22 @@ from benchtui.model import Log, Prose, Run, Section
 from benchtui.tables.marks import MARKS
 from benchtui.tables.shortening import shorten_name, shorten_path
 from benchtui.text import printable
+from tui.actions import Owner, bindings
 from tui.drawing.sections import run_summary
 from tui.panes.log import LogPane
-from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.base import OverScreen
 from widgets.background import in_background
-from widgets.bar import Bar, KeyHints, Tab, TabBar
+from widgets.bar import Tab, TabBar
 from widgets.dialogs import Reading
 
 _SUMMARY = ""
-_SUMMARY_HINTS = (("esc", "back"), ("j k", "scroll"), ("[ ]", "logs"), ("y", "copy"))
 
 
-class DetailScreen(LiveScreen):
+class DetailScreen(OverScreen):
     DEFAULT_CSS = """
     DetailScreen > Reading { height: 1fr; padding: 0 0 0 1; overflow-y: scroll; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "app.pop_screen", "Back"),
-        Binding("right_square_bracket,tab", "step(1)", "Next tab", priority=True),
-        Binding("left_square_bracket,shift+tab", "step(-1)", "Previous tab", priority=True),
-        *(Binding(str(number), f"go({number - 1})", priority=True) for number in range(1, 10)),
-        Binding("y", "copy", "Copy the summary"),
-    ]
+    BINDINGS = bindings(Owner.DETAIL)
 
     def __init__(
         self,
@@ -58,10 +49,13 @@ class DetailScreen(LiveScreen):
         self._current = log.path if log else _SUMMARY
         self._text, self._drawn = Static(), Content()
         self._pages: dict[str, Widget] = {_SUMMARY: Reading(self._text)} if run else {}
-        self._top, self._tab_bar, self._hints = Bar(id="top"), TabBar(), KeyHints()
+        self._tab_bar = TabBar()
 
-    def compose(self) -> ComposeResult:
-        yield from (self._top, self._tab_bar, *self._pages.values(), self._hints)
+    def body(self) -> Iterable[Widget]:
+        return self._tab_bar, *self._pages.values()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "step" or len(self._keys) > 1
 
     async def on_mount(self) -> None:
         await self._turn_to(self._current)
@@ -101,13 +95,14 @@ class DetailScreen(LiveScreen):
             return
         self._current = key
         is_new = key not in self._pages
-        page = self._pages[key] = LogPane(self._logs[key]) if is_new else self._pages[key]
+        page = self._pages[key] = (
+            LogPane(self._logs[key], self.state.snapshot.locate(key)) if is_new else self._pages[key]
+        )
         for other in self._pages.values():
             other.display = other is page
         if is_new:
             await self.mount(page)
         self.set_focus(page.viewer if isinstance(page, LogPane) else page)
-        self._hints.show_hints([*(LogPane.HINTS if key else _SUMMARY_HINTS), *ALWAYS_HINTED])
         self._draw()
 
     def _read_sections(self) -> None:
@@ -136,16 +131,17 @@ class DetailScreen(LiveScreen):
         if self._wants_last_log and logs:
             self.call_later(self._turn_to, logs[-1].path)
         self._wants_last_log = False
+        self.refresh_bindings()
 
     def _draw(self) -> None:
         run, width = self.run, self.size.width
         self._tab_bar.display = run is not None
         if run is None:
-            self._top.show([(shorten_path(printable(self._logs[self._current].title), width - 2), "strong")])
+            self.top.show([(shorten_path(printable(self._logs[self._current].title), width - 2), "strong")])
             return
         mark = MARKS[run.status]
         status = ("its files are gone", "warn") if self._is_gone else (f"{mark.text} {run.status}", mark.tone)
-        self._top.show([(shorten_name(printable(run.name), max(width - 22, 10)), "strong")], [status])
+        self.top.show([(shorten_name(printable(run.name), max(width - 22, 10)), "strong")], [status])
         titles = {_SUMMARY: "Summary", **{path: printable(log.title) for path, log in self._logs.items()}}
         room = max((width - 12) // max(len(self._logs), 1) - 5, 8)
         tabs = [

@@ -11,7 +11,7 @@ from textual.app import App
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.tables import export
-from benchtui.tables.printing import as_markdown, printed_slots
+from benchtui.tables.printing import as_markdown
 from benchtui.tables.view import View
 from benchtui.text import plural, printable
 from benchtui.watch.roots import Root
@@ -26,12 +26,12 @@ def render(view: View, snapshot: Snapshot, kind: str) -> str:
     frame = view.frame
     is_results = any(frame.table is results.table for results in snapshot.results.values())
     if kind == ".md":
-        return as_markdown(view, printed_slots(view, lean=True))
+        return as_markdown(view)
     if kind == ".csv":
         return export.as_csv([view], name_tables=is_results)
     if not is_results and frame.table is not snapshot.runs.table:
         return export.as_json({frame.table.name: export.plain_records(view)}, snapshot.problems)
-    runs = snapshot.runs_of(frame, view.rows)
+    runs = frame.runs_of(view.rows)
     results = export.result_records([view] if is_results else [])
     return export.as_json({"runs": [*map(export.run_record, runs)], "results": results}, snapshot.problems)
 

@@ -1,51 +1,22 @@
 """The keys and the filter language, on one page."""
 
+from itertools import groupby, zip_longest
 from typing import Any
 
-from textual.app import App
 from textual.content import Content
-from textual.dom import DOMNode
 from textual.screen import Screen
 
-from tui.panes.table import TablePane
-from tui.screens.keys import described_keys
+from tui.actions import ACTIONS, MOVE, TOPICS, Owner, working_actions
 from widgets.dialogs import Notice
-from widgets.merged_table import MergedTable
 from widgets.tones import Toned, content
 
-_KEYS = {
-    "Move": (
-        ("arrows hjkl", "row, column"),
-        ("PgUp PgDn", "page"),
-        ("g G", "top, end"),
-        ("enter esc", "open, back"),
-        ("1-5", "tabs"),
-        ("[ ]", "tables, logs"),
-        ("n N", "next failure"),
-        ("ctrl+p", "all commands"),
-    ),
-    "View": (
-        ("/", "filter, search"),
-        ("f", "failed, slower"),
-        ("s", "sort, reverse"),
-        ("m", "merge by…"),
-        ("z Z", "fold one, all"),
-        ("c", "columns…"),
-        ("w", "wide, lean"),
-        ("i", "whole row"),
-    ),
-    "Act": (
-        ("space a", "mark, all"),
-        ("d", "compare"),
-        ("b", "baseline"),
-        ("p v", "plot, pivot"),
-        ("y e", "copy, export"),
-        ("r", "running log"),
-        ("P", "pause"),
-        ("q", "quit"),
-    ),
-}
-_WIDTHS = ((13, 15), (5, 17), (9, 13))
+_MOVEMENT = (
+    ("arrows hjkl", "row, column"),
+    ("PgUp g G", "page, top, end"),
+    ("1-5", "tabs"),
+    ("ctrl+p", "all commands"),
+)
+_WIDTHS = ((13, 16), (4, 15), (7, 13))
 _FILTERS = (
     ('llama "two words"', "all terms must hold; words search all text"),
     ("dtype:int4,fp16", "either value; = is exact; - in front negates"),
@@ -73,21 +44,18 @@ def help_page(screen: Screen[Any]) -> Notice:
 
 
 def _own_keys(screen: Screen[Any]) -> list[list[Toned]]:
-    own = [active.binding for active in described_keys(screen) if _is_particular(active.node)]
-    if not own:
-        return []
-    lines = [[(screen.app.get_key_display(key).ljust(7), "key"), (key.description, "")] for key in own]
-    return [[("Here", "strong"), ("  (the keys of every screen follow)", "dim")], *lines]
-
-
-def _is_particular(node: DOMNode) -> bool:
-    """The shared page has all the keys of the app, of the main screen and of any table."""
-    return not isinstance(node, App | TablePane | MergedTable) and not getattr(node, "KEYS_ARE_SHARED", False)
+    shared = (Owner.APP, Owner.MAIN, Owner.TABLE)
+    own = [a for a, _ in working_actions(screen) if a.description and not a.topic and a.owner not in shared]
+    lines = [[(action.shown_key.ljust(7), "key"), (action.description, "")] for action in own]
+    return [[("Here", "strong"), ("  (the keys of every screen follow)", "dim")], *lines] if own else []
 
 
 def _shared_keys() -> list[list[Toned]]:
-    lines = [[(title.ljust(sum(widths)), "strong") for title, widths in zip(_KEYS, _WIDTHS, strict=True)]]
-    for row in zip(*_KEYS.values(), strict=True):
+    topics = {topic: [*_MOVEMENT] if topic == MOVE else [] for topic in TOPICS}
+    for (topic, hint), same in groupby((a for a in ACTIONS if a.topic), lambda a: (a.topic, a.hint)):
+        topics[topic].append((" ".join(action.shown_key for action in same), hint))
+    lines = [[(title.ljust(sum(widths)), "strong") for title, widths in zip(TOPICS, _WIDTHS, strict=True)]]
+    for row in zip_longest(*topics.values(), fillvalue=("", "")):
         lines.append([])
         for (key, text), (key_width, text_width) in zip(row, _WIDTHS, strict=True):
             lines[-1] += [(key.ljust(key_width), "key"), (text.ljust(text_width), "")]

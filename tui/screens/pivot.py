@@ -1,38 +1,23 @@
 """A label's values side by side."""
 
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Iterable
 
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
 from benchtui.compare.pivot import MOST_VALUES, pivot
 from benchtui.model import Column, Role
 from benchtui.tables.cells import heading
-from benchtui.tables.query import Query
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.view import View
 from benchtui.text import joined, printable
+from tui.actions import Owner, bindings
 from tui.panes.table import TablePane
-from tui.screens.base import ALWAYS_HINTED, LiveScreen
-from widgets.bar import Bar, KeyHints
-
-_HINTS = (
-    ("esc", "back"),
-    ("b", "next base"),
-    ("s", "sort"),
-    ("/", "filter"),
-    ("y", "copy"),
-    ("w", "wide"),
-    ("e", "export"),
-)
+from tui.screens.base import OverScreen
 
 
-class PivotScreen(LiveScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "app.pop_screen", "Back"),
-        Binding("b", "next_base", "Take ratios to the next value"),
-    ]
+class PivotScreen(OverScreen):
+    BINDINGS = bindings(Owner.PIVOT)
 
     def __init__(
         self, state: LiveState, view: Callable[[], View], label: Column, metric: Column, first: str | None
@@ -42,13 +27,10 @@ class PivotScreen(LiveScreen):
         self._view = view
         self._label, self._metric, self._first = label, metric, first
         self._values: list[str] = []
-        self.pane = TablePane(
-            Query(group=tuple(key for key in view().frame.table.merge_keys if key != label.name))
-        )
-        self._top = Bar(id="top")
+        self.pane = TablePane(ViewSettings(merge=True), open="whole row")
 
-    def compose(self) -> ComposeResult:
-        yield from (self._top, self.pane, KeyHints([*_HINTS, *ALWAYS_HINTED]))
+    def body(self) -> Iterable[Widget]:
+        return [self.pane]
 
     def on_mount(self) -> None:
         self.pane.take_focus()
@@ -84,4 +66,4 @@ class PivotScreen(LiveScreen):
             cut += "; w for more"
         way = self._metric.better and f"{self._metric.better} is better"
         title = f"{heading(self._metric)} by {printable(self._label.title)}"
-        self._top.show([(title, "strong")], [(joined(" · ", way, cut or "latest figures"), "dim")])
+        self.top.show([(title, "strong")], [(joined(" · ", way, cut or "latest figures"), "dim")])

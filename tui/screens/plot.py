@@ -1,22 +1,18 @@
 """A plot of one metric, over the rows that the table behind it shows."""
 
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Iterable
 
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
-from benchtui.compare.series import TIME, find_series, x_choices
+from benchtui.compare.lines import TIME, find_curves, x_choices
 from benchtui.model import Column
 from benchtui.tables.cells import heading
 from benchtui.tables.view import View
 from benchtui.text import joined, printable
-from tui.screens.base import ALWAYS_HINTED, LiveScreen
-from widgets.bar import Bar, KeyHints
+from tui.actions import Owner, bindings
+from tui.screens.base import OverScreen
 from widgets.canvas import Canvas, Lines
-
-_HINTS = (("esc", "back"), ("x", "other axis, or bars"), ("m", "metric"), ("L", "log y"), ("X", "log x"))
 
 
 def _against(x: Column | None) -> str:
@@ -25,14 +21,8 @@ def _against(x: Column | None) -> str:
     return "over time" if x.name == TIME else f"against {heading(x)}"
 
 
-class PlotScreen(LiveScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,p", "app.pop_screen", "Back"),
-        Binding("x", "next_x", "Next x axis, or bars"),
-        Binding("m", "next_metric", "Next metric"),
-        Binding("L", "logarithmic(1)", "Logarithmic y axis"),
-        Binding("X", "logarithmic(0)", "Logarithmic x axis"),
-    ]
+class PlotScreen(OverScreen):
+    BINDINGS = bindings(Owner.PLOT)
 
     def __init__(
         self, state: LiveState, view: Callable[[], View], metric: Column, row_id: int, filter_text: str
@@ -43,10 +33,10 @@ class PlotScreen(LiveScreen):
         self._filter_text = filter_text
         self._x = self._axes()[0]
         self._logarithmic = [False, False]
-        self._top, self._canvas = Bar(id="top"), Canvas(self._draw, can_focus=True)
+        self._canvas = Canvas(self._draw, can_focus=True)
 
-    def compose(self) -> ComposeResult:
-        yield from (self._top, self._canvas, KeyHints([*_HINTS, *ALWAYS_HINTED]))
+    def body(self) -> Iterable[Widget]:
+        return [self._canvas]
 
     def on_mount(self) -> None:
         self.set_focus(self._canvas)
@@ -82,7 +72,7 @@ class PlotScreen(LiveScreen):
         view, x, y = self._view(), self._x, self._metric
         own = view.rows[view.frame.ids[view.rows] == self._row_id]
         most = len(plots.MARKERS) if x else max(height, 1)
-        series, total = find_series(
+        series, total = find_curves(
             view.frame, view.rows, y.name, x.name if x else None, most, int(own[0]) if len(own) and x else -1
         )
         log_x, log_y = self._logarithmic[0] and x is not None and x.name != TIME, self._logarithmic[1]
@@ -90,7 +80,7 @@ class PlotScreen(LiveScreen):
         filtered = self._filter_text and f"/ {printable(self._filter_text)}"
         cut = total > len(series) and f"{len(series)} of {total:,} series"
         way = f"  {y.better} is better" if y.better else ""
-        self._top.show([(title, "strong"), (way, "dim")], [(joined(" · ", filtered, cut), "active")])
+        self.top.show([(title, "strong"), (way, "dim")], [(joined(" · ", filtered, cut), "active")])
         if not series:
             return [[("No row in view has this figure.", "dim")]]
         if x is None:

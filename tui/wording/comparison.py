@@ -5,13 +5,14 @@ import math
 from benchtui.compare.comparison import Comparison
 from benchtui.compare.comparison_table import PART_MARK
 from benchtui.compare.reasons import percent
+from benchtui.model import Tone
 from benchtui.tables.marks import Cell
-from benchtui.tables.printing import as_markdown, escape_markdown, printed_slots
+from benchtui.tables.printing import as_markdown, escape_markdown
 from benchtui.tables.shortening import cut_end
 from benchtui.tables.view import View
 from benchtui.text import joined, plural, printable
 
-_TONES = {"worse": "bad", "better": "good", "unsure": "warn"}
+_TONES = {"worse": Tone.BAD, "better": Tone.GOOD, "unsure": Tone.WARN}
 _MOST_MEANS = 4
 _MOST_LINES = 20
 _LONGEST_LINE = 240
@@ -20,11 +21,15 @@ _FOLD_FROM = 8
 
 
 def totals_line(found: Comparison) -> list[Cell]:
-    cells = [Cell(f"{count:,} {name}", _TONES.get(name, "")) for name, count in found.totals.items() if count]
+    cells = [
+        Cell(f"{count:,} {name}", _TONES.get(name, Tone.PLAIN))
+        for name, count in found.totals.items()
+        if count
+    ]
     if found.newly_failing:
-        cells.insert(0, Cell(f"{plural(len(found.newly_failing), 'check')} newly failing", "bad"))
+        cells.insert(0, Cell(f"{plural(len(found.newly_failing), 'check')} newly failing", Tone.BAD))
     if parts := sum(change.is_part for change in found.changes):
-        cells.append(Cell(f"and {plural(parts, 'part')} of these ({PART_MARK})", "dim"))
+        cells.append(Cell(f"and {plural(parts, 'part')} of these ({PART_MARK})", Tone.DIM))
     return cells
 
 
@@ -66,9 +71,9 @@ def as_pull_request(found: Comparison, view: View, base: str, new: str) -> str:
         telling[:] = True
     shown, rest = view.only(telling), view.only(~telling)
     if len(shown.rows):
-        blocks.append(as_markdown(shown, printed_slots(shown, lean=True)))
+        blocks.append(as_markdown(shown))
     if len(rest.rows):
         summary = f"{plural(len(rest.rows), 'row')} unchanged or within noise"
-        table = as_markdown(rest, printed_slots(rest, lean=True))
+        table = as_markdown(rest)
         blocks.append(f"<details><summary>{summary}</summary>\n\n{table}\n</details>\n")
     return "\n".join(blocks)

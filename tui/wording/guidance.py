@@ -1,7 +1,7 @@
 """What to say when there is nothing to show."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from benchtui.formats.base import Format
 from benchtui.watch.roots import Root
@@ -16,7 +16,7 @@ NOTHING_MEASURED = "No run has measured anything yet. Timings and scores will ap
 
 def nothing_found(
     roots: Sequence[Root],
-    formats: Sequence[Format],
+    formats: Collection[Format],
     advice: Sequence[str],
     absent: Mapping[Root, str] | None = None,
 ) -> str:
@@ -31,7 +31,7 @@ def nothing_found(
     return "\n\n".join(["\n".join(places), *(advice or _first_result(roots, formats)), _looked_for(formats)])
 
 
-def no_tensors(formats: Sequence[Format]) -> str:
+def no_tensors(formats: Collection[Format]) -> str:
     return "\n\n".join(
         [
             "No tensors yet. To find where two runs part, name both folders and press d:",
@@ -41,7 +41,7 @@ def no_tensors(formats: Sequence[Format]) -> str:
     )
 
 
-def _first_result(roots: Sequence[Root], formats: Sequence[Format]) -> list[str]:
+def _first_result(roots: Sequence[Root], formats: Collection[Format]) -> list[str]:
     folder = next((root.path for root in roots if not os.path.splitext(root.path)[1][1:].isalpha()), ".")
     stem = os.path.join(short_path(folder), "NAME")
     return [

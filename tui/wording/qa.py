@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from benchtui.checks.present import BAD, Present, totals
-from benchtui.model import Run, Status, Verdict
+from benchtui.model import Run, Status, Tone, Verdict
 from benchtui.tables import wording
 from benchtui.tables.marks import MARKS, Cell
 from benchtui.text import printable
@@ -12,21 +12,27 @@ from benchtui.text import printable
 def totals_line(counts: Mapping[str, int]) -> list[Cell]:
     """Passed and failed are always there; the other verdicts when there are any."""
     shown = [(v, count) for v, count in counts.items() if count or v in (Verdict.PASSED, Verdict.FAILED)]
-    return [Cell(f"{MARKS[v].text} {count:,} {v}", MARKS[v].tone if count else "dim") for v, count in shown]
+    return [
+        Cell(f"{MARKS[v].text} {count:,} {v}", MARKS[v].tone if count else Tone.DIM) for v, count in shown
+    ]
 
 
 def badge(present: Present) -> Cell:
     counts = totals(present.checks, present.checks.rows)
     if failed := sum(counts[verdict] for verdict in BAD):
-        return Cell(f"{failed:,} failed", "bad")
+        return Cell(f"{failed:,} failed", Tone.BAD)
     if present.unfinished:
-        return Cell(f"{len(present.unfinished):,} unfinished", "warn")
-    return Cell(f"{counts['passed']:,} passed" if counts["passed"] else "", "good")
+        return Cell(f"{len(present.unfinished):,} unfinished", Tone.WARN)
+    return Cell(f"{counts['passed']:,} passed" if counts["passed"] else "", Tone.GOOD)
 
 
 def changes_line(changes: Mapping[str, int]) -> list[Cell]:
-    tones = {"newly failing": "bad", "fixed": "good"}
-    return [Cell(f"{count:,} {change}", tones.get(change, "")) for change, count in changes.items() if count]
+    tones = {"newly failing": Tone.BAD, "fixed": Tone.GOOD}
+    return [
+        Cell(f"{count:,} {change}", tones.get(change, Tone.PLAIN))
+        for change, count in changes.items()
+        if count
+    ]
 
 
 def unfinished_line(run: Run) -> str:

@@ -1,7 +1,6 @@
 """Lists an array file by its ending."""
 
-import os
-
+from benchtui.files import Location
 from benchtui.formats.arrays.contents import Contents
 from benchtui.formats.arrays.npy import list_npy, list_npz
 from benchtui.formats.arrays.safetensors import list_safetensors
@@ -24,12 +23,12 @@ def ending_of(name: str) -> str:
 
 
 def listed_file(file: File) -> ListedFile:
-    return ListedFile(file.path, file.stamp.size, file.stamp.mtime, file.stamp.inode)
+    return ListedFile(file.location, file.stamp)
 
 
-def listed_now(path: str) -> ListedFile:
-    status = os.stat(path)
-    return ListedFile(path, status.st_size, status.st_mtime, status.st_ino)
+def listed_now(location: Location) -> ListedFile:
+    with location.open() as stream:
+        return ListedFile(location, stream.stamp())
 
 
 def list_arrays(file: ListedFile, ending: str) -> Contents:

@@ -39,18 +39,17 @@ class _ConvertedTensor(NamedTuple):
 
 class Arrays(Format):
     name = "arrays"
-    tables = ()
     looks_for = ".npy, .npz, .safetensors and .pt files"
     holds_tensors = True
 
     def claim(self, file: File) -> Reader | None:
         ending = ending_of(file.name)
         # Python's own path files end in `.pth` too.
-        if ending == ".pth" and not _start(file).startswith((archives.MAGIC, BARE_PICKLE)):
+        if ending == ".pth" and not file.head_bytes.startswith((archives.MAGIC, BARE_PICKLE)):
             return None
         if ending in LISTERS:
             return _ArrayReader(ending)
-        return _ArrayReader(".npy") if file.named and _start(file) == npy.MAGIC else None
+        return _ArrayReader(".npy") if file.named and file.head_bytes.startswith(npy.MAGIC) else None
 
     def assemble(self, parts: Sequence[Part]) -> list[Dump]:
         """Joins the files that one operator dump was converted to."""
@@ -64,11 +63,6 @@ class Arrays(Format):
             tensors[tensor.slot] = tensor
         first = converted[0]
         return [Dump(replace(first.run), [replace(first.operator, tensors=[*tensors.values()])])]
-
-
-def _start(file: File) -> bytes:
-    with open(file.path, "rb", buffering=0) as stream:
-        return stream.read(len(npy.MAGIC))
 
 
 class _ArrayReader(Reader):

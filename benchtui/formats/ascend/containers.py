@@ -1,23 +1,22 @@
 """Tells the three containers apart, and reads the header of a big dump."""
 
-import os
 import re
 from typing import Any
 
+from benchtui.files import Location
 from benchtui.formats.ascend import legacy, nano, schema
 from benchtui.formats.ascend.header import MAX_HEADER_BYTES, Entry, Header, end_to_end, entries_of
 from benchtui.formats.base import UnreadableError
 
 _FIRST_READ = 4096
-_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _LENGTH_BYTES = 8
 # The first field of a header is its version, a short text such as `2.0`.
 _VERSION_FIELD = re.compile(rb"\x0a\x03[0-9]\.")
 
 
-def looks_like_dump(path: str) -> bool:
+def looks_like_dump(file: Location) -> bool:
     """For a file whose name proves nothing."""
-    head = _read_start(path, 2 * _LENGTH_BYTES)
+    head = file.read(0, 2 * _LENGTH_BYTES)
     length = int.from_bytes(head[:_LENGTH_BYTES], "little")
     if head.startswith(nano.MAGIC, _LENGTH_BYTES):
         return nano.PREAMBLE_BYTES <= length <= MAX_HEADER_BYTES
@@ -25,22 +24,22 @@ def looks_like_dump(path: str) -> bool:
     return _VERSION_FIELD.match(head, _LENGTH_BYTES if length <= MAX_HEADER_BYTES else 0) is not None
 
 
-def read_header(path: str, size: int) -> Header:
+def read_header(file: Location, size: int) -> Header:
     """Raises `UnreadableError` if there is no whole header, or not yet."""
     if size < _LENGTH_BYTES:
         raise UnreadableError(f"waiting for its header: the file has {size} bytes")
-    head = _read_start(path, _FIRST_READ)
+    head = file.read(0, _FIRST_READ)
     length = int.from_bytes(head[:_LENGTH_BYTES], "little")
     start = _LENGTH_BYTES + length
     is_nano = head.startswith(nano.MAGIC, _LENGTH_BYTES)
     if length > MAX_HEADER_BYTES:
-        if not is_nano and (found := legacy.read_header(path, size)):
+        if not is_nano and (found := legacy.read_header(file, size)):
             return found
         raise UnreadableError(
             f"not a dump, or damaged: it claims a header of {length:,} bytes, and the limit is 16 MiB"
         )
     if len(head) < start <= size:
-        head = _read_start(path, start)
+        head = file.read(0, start)
     if start > min(size, len(head)):
         raise UnreadableError(
             f"waiting for its header: the file has {size:,} of the {start:,} bytes it needs"
@@ -73,12 +72,3 @@ def _at_null_addresses(message: Any, entries: list[Entry]) -> set[int]:
     if not any(addresses):
         return set()  # Old headers have no addresses at all.
     return {place for place, address in enumerate(addresses) if not address and entries[place].claim.size}
-
-
-def _read_start(path: str, count: int) -> bytes:
-    # A third of the cost of `open`, which counts in a folder of fifty thousand.
-    descriptor = os.open(path, _READ_ONLY)
-    try:
-        return os.read(descriptor, count)
-    finally:
-        os.close(descriptor)

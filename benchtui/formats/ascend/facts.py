@@ -30,7 +30,7 @@ class Facts:
         ids = {"stream": self.name.stream, "task": self.name.task, "thread": self.name.thread}
         facts |= {title: str(number) for title, number in ids.items() if is_known_id(number)}
         try:
-            facts |= _header_facts(read_header(self.source.path, self.source.size), self.source)
+            facts |= _header_facts(read_header(self.source.location, self.source.size), self.source)
         except (OSError, UnreadableError, TensorError) as error:
             facts["header"] = f"cannot be read again: {error}"
         return {title: value for title, value in facts.items() if value}

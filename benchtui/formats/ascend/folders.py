@@ -1,15 +1,14 @@
 """What the dumps of one folder share: their run, step and rank, and `mapping.csv`."""
 
-import os
 import re
 from contextlib import suppress
 from pathlib import PurePath
 from typing import NamedTuple
 
+from benchtui.files import Location, Stamp
 from benchtui.formats.ascend.names import OVERFLOW_PREFIX
-from benchtui.formats.base import UnreadableError, read_text
+from benchtui.formats.base import File, UnreadableError, read_text
 from benchtui.model import Run, Status
-from benchtui.watch.tree import Folder, Stamp
 
 FORMAT_NAME = "ascend"
 MAPPING = "mapping.csv"
@@ -52,9 +51,9 @@ def locate(folder: str) -> Place:
 
 
 class DumpFolder:
-    def __init__(self, folder: Folder) -> None:
-        self.folder = folder
-        self.place = locate(folder.path)
+    def __init__(self, file: File) -> None:
+        self.folder, self._location = file.folder, file.location.parent
+        self.place = locate(file.folder.path)
         self._run: Run | None = None
         self._real_names: dict[str, str] = {}
         self._mapping_stamp: Stamp | None = None
@@ -73,7 +72,7 @@ class DumpFolder:
             self._mapping_stamp, self._real_names = stamp, {}
             # The file's own reader reports why it cannot be read.
             with suppress(OSError, UnreadableError):
-                self._real_names, _ = read_mapping(os.path.join(self.folder.path, MAPPING))
+                self._real_names, _ = read_mapping(self._location.child(MAPPING))
         return self._real_names.get(digits)
 
     def has_overflow_records(self) -> bool:
@@ -90,10 +89,10 @@ def finished_run(path: str, name: str, started: float) -> Run:
     return Run(f"{path}#{FORMAT_NAME}", FORMAT_NAME, name, path, started, Status.FINISHED)
 
 
-def read_mapping(path: str) -> tuple[dict[str, str], str | None]:
+def read_mapping(location: Location) -> tuple[dict[str, str], str | None]:
     """The real names by number, and what is wrong with the file."""
     names, problem = {}, None
-    for number, line in enumerate(read_text(path, _MAX_MAPPING_BYTES).splitlines(), 1):
+    for number, line in enumerate(read_text(location, _MAX_MAPPING_BYTES).splitlines(), 1):
         if row := _MAPPING_ROW.match(line):
             names[row["digits"]] = row["name"].rstrip(" ,;\t")
         elif problem is None and MAPPED_NAME.search(line):

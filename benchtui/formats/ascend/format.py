@@ -1,5 +1,6 @@
 """Recognises operator dumps by their names, and reads their headers."""
 
+import re
 from collections.abc import Iterator, Sequence
 from weakref import WeakValueDictionary
 
@@ -20,7 +21,6 @@ from benchtui.formats.ascend.statistics import has_statistics, read_statistics
 from benchtui.formats.base import File, Format, Options, Part, Reader, Update
 from benchtui.model import Dump, Run
 from benchtui.tensors.handles import Operator
-from benchtui.watch.tree import Folder
 
 _PLAUSIBLE_MICROSECONDS = range(10**15, 10**16)
 _UNNAMED = DumpName()
@@ -28,33 +28,30 @@ _UNNAMED = DumpName()
 
 class Ascend(Format):
     name = FORMAT_NAME
-    tables = ()
     looks_for = "Ascend operator dumps, named type.name.task.stream.timestamp"
     holds_tensors = True
+    siblings = re.compile("|".join(map(re.escape, (MAPPING, OVERFLOW_PREFIX))))
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         # Readers keep these alive, and each keeps its `Folder` alive, so an id is never reused here.
         self._folders: WeakValueDictionary[int, DumpFolder] = WeakValueDictionary()
 
-    def may_affect_siblings(self, name: str) -> bool:
-        return name == MAPPING or name.startswith(OVERFLOW_PREFIX)
-
     def claim(self, file: File) -> Reader | None:
         name = file.name
         if parsed := parse_dump_name(name):
-            sure = parsed.timestamp in _PLAUSIBLE_MICROSECONDS or looks_like_dump(file.path)
-            return _DumpReader(self._shared(file.folder), parsed) if sure else None
+            sure = parsed.timestamp in _PLAUSIBLE_MICROSECONDS or looks_like_dump(file.location)
+            return _DumpReader(self._shared(file), parsed) if sure else None
         if name.endswith((".pb", ".quant")) and (parsed := parse_reference_name(name)):
-            return _DumpReader(self._shared(file.folder), parsed)
+            return _DumpReader(self._shared(file), parsed)
         if name.endswith(".csv"):
             return self._claim_csv(file)
         if name.isdecimal():
-            folder = self._shared(file.folder)
-            sure = _mapped_name(folder, name) is not None or looks_like_dump(file.path)
+            folder = self._shared(file)
+            sure = _mapped_name(folder, name) is not None or looks_like_dump(file.location)
             return _RenamedReader(folder, _UNNAMED) if sure else None
-        if file.named and looks_like_dump(file.path):
-            return _DumpReader(self._shared(file.folder), _UNNAMED)
+        if file.named and looks_like_dump(file.location):
+            return _DumpReader(self._shared(file), _UNNAMED)
         return None
 
     def assemble(self, parts: Sequence[Part]) -> list[Dump]:
@@ -65,13 +62,13 @@ class Ascend(Format):
             return _MappingReader() if MAPPED_NAME.search(file.head) else None
         parsed = parse_dump_name(file.name.removesuffix(".csv"))
         if parsed or (file.name == "statistic.csv" and has_statistics(file.head)):
-            return _StatisticsReader(self._shared(file.folder), parsed or _UNNAMED)
+            return _StatisticsReader(self._shared(file), parsed or _UNNAMED)
         return None
 
-    def _shared(self, folder: Folder) -> DumpFolder:
-        shared = self._folders.get(id(folder))
+    def _shared(self, file: File) -> DumpFolder:
+        shared = self._folders.get(id(file.folder))
         if shared is None:
-            shared = self._folders[id(folder)] = DumpFolder(folder)
+            shared = self._folders[id(file.folder)] = DumpFolder(file)
         return shared
 
 
@@ -82,7 +79,7 @@ def _mapped_name(folder: DumpFolder, digits: str) -> DumpName | None:
 
 class _MappingReader(Reader):
     def read(self, file: File) -> Iterator[Update]:
-        _, problem = read_mapping(file.path)
+        _, problem = read_mapping(file.location)
         yield Update(problem=problem)
 
 
@@ -118,7 +115,7 @@ class _DumpReader(_FolderReader):
         return not self._findable and sibling.startswith(OVERFLOW_PREFIX)
 
     def read(self, file: File) -> Iterator[Update]:
-        header, share = read_header(file.path, file.stamp.size), None
+        header, share = read_header(file.location, file.stamp.size), None
         if header.message is not None and header.message.attr:
             header, share = slices.read_slice(header, self._name)
         operator, problem = build_operator(file, header, self._name, self._folder.place)

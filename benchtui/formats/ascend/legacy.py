@@ -5,8 +5,9 @@ the message without them.
 """
 
 from collections.abc import Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
+from benchtui.files import Location, OpenFile
 from benchtui.formats.ascend import schema
 from benchtui.formats.ascend.header import MAX_HEADER_BYTES, Header, entries_of
 
@@ -39,7 +40,7 @@ class _Field(NamedTuple):
 
 
 class _Walker:
-    def __init__(self, stream: BinaryIO, size: int) -> None:
+    def __init__(self, stream: OpenFile, size: int) -> None:
         self._stream = stream
         self._size = size
         self._fields_left = _MAX_FIELDS
@@ -91,9 +92,9 @@ class _Walker:
         raise schema.MalformedError
 
 
-def read_header(path: str, size: int) -> Header | None:
+def read_header(location: Location, size: int) -> Header | None:
     """None if it is no legacy dump."""
-    with open(path, "rb") as stream:
+    with location.open() as stream:
         try:
             return _read(_Walker(stream, size), size)
         except schema.MalformedError:

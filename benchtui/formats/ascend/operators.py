@@ -17,7 +17,7 @@ def build_operator(file: File, header: Header, name: DumpName, place: Place) -> 
     stamp, message = file.stamp, header.message
     is_short = header.announced > stamp.size
     growing = is_short or header.problem is not None
-    source = ListedFile(file.path, stamp.size, stamp.mtime, stamp.inode, growing)
+    source = ListedFile(file.location, stamp, growing)
     tensors, fault = _tensors(header, source, name.output_index or 0)
     problem = header.problem or fault or (shortfall(stamp.size, header.announced) if is_short else None)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from benchtui.files import Location
 from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update, read_text
 from benchtui.formats.documents import Record, documents, holds_object
 from benchtui.formats.lemonade import scenarios
@@ -13,7 +14,7 @@ from benchtui.formats.lemonade.response_log import ResponseLogReader, Responses,
 from benchtui.formats.lemonade.scenarios import Workload
 from benchtui.formats.runs import UNCLOSED
 from benchtui.formats.values import flatten, instant, label, mapping
-from benchtui.model import Check, Fields, Label, Log, Result, Run, Section, Status, Verdict
+from benchtui.model import HARDWARE, Check, Fields, Label, Log, Result, Run, Section, Status, Verdict
 from benchtui.text import plural
 
 _MAX_BYTES = 64 * 1024 * 1024
@@ -21,7 +22,8 @@ _MAX_BYTES = 64 * 1024 * 1024
 
 @dataclass(slots=True)
 class _Summary:
-    path: str
+    location: Location
+    hardware: str
     started: float
     rows: list[tuple[Workload, Result]]
     context: Mapping[str, Label]
@@ -30,7 +32,7 @@ class _Summary:
 class LemonadeBench(Format):
     name = "lemonade-bench"
     tables = (SCENARIOS,)
-    series = ("model",)
+    retried_by = ("model",)
     matrix = ("model", "scenario")
     looks_for = "the JSON and the response log of lemonade bench, under any name"
     made_by = "lemonade bench MODEL --output {stem}.json"
@@ -45,7 +47,7 @@ class LemonadeBench(Format):
         summary = next((part.data for part in parts if isinstance(part.data, _Summary)), None)
         logs: list[Responses] = [part.data for part in parts if isinstance(part.data, Responses)]
         results = _rows(summary.rows if summary else [], logs)
-        path = summary.path if summary else logs[0].path
+        path = summary.location.path if summary else logs[0].path
         started = summary.started if summary else _local_instant(logs[0].timestamp) or logs[0].written
         # The log comes first, so the run keeps its id when the JSON joins it.
         run_id = f"{logs[0].path}#{logs[0].timestamp}" if logs else path
@@ -54,8 +56,10 @@ class LemonadeBench(Format):
         run = Run(run_id, self.name, os.path.basename(path), path, started, status, results=results)
         run.labels = {name: _joined(results, name) for name in ("model", "backend")}
         run.context = summary.context if summary else {}
+        run.place = {"fork_id": run.context.get("fork_id"), HARDWARE: summary.hardware if summary else None}
+        run.place_unknown = summary is None
         run.checks = [_check(row, path) for row in results]
-        run.detail = partial(_detail, summary.path if summary else None, [log.path for log in logs])
+        run.detail = partial(_detail, summary.location if summary else None, [log.path for log in logs])
         if failed:
             run.note = f"{len(failed)} of {plural(len(results), 'scenario')} failed"
         elif not results:
@@ -67,14 +71,20 @@ class LemonadeBench(Format):
 
 class _SummaryReader(Reader):
     def read(self, file: File) -> Iterator[Update]:
-        document = _load(file.path)
+        document = _load(file.location)
         entries = scenarios.model_entries(document)
         if not entries:
             raise UnreadableError("holds no model with results")
         timestamp = label(document.get("timestamp") or entries[0].get("timestamp"))
         context = {**scenarios.describe_machine(document), "commit": label(document.get("commit"))}
         rows = [*scenarios.summary_rows(document)]
-        summary = _Summary(file.path, _local_instant(timestamp) or file.stamp.mtime, rows, context)
+        summary = _Summary(
+            file.location,
+            scenarios.describe_hardware(document),
+            _local_instant(timestamp) or file.stamp.mtime,
+            rows,
+            context,
+        )
         times = {timestamp, *(label(entry.get("timestamp")) for entry in entries)}
         offers = tuple({link_key(time, workload) for time in times for workload, _ in rows})
         yield Update({"": Part(file.path, summary, offers)}, whole=True)
@@ -93,8 +103,8 @@ def _rows(summarised: Sequence[tuple[Workload, Result]], logs: Sequence[Response
     ]
 
 
-def _load(path: str) -> Record:
-    document = next(documents(read_text(path, _MAX_BYTES)))
+def _load(location: Location) -> Record:
+    document = next(documents(read_text(location, _MAX_BYTES)))
     if not document.is_closed:
         raise UnreadableError(f"not valid JSON: {UNCLOSED}")
     return document.content
@@ -115,11 +125,11 @@ def _check(row: Result, path: str) -> Check:
     return Check(str(labels["scenario"]), verdict, labels, row.note, path)
 
 
-def _detail(summary_path: str | None, log_paths: list[str]) -> list[Section]:
+def _detail(summary: Location | None, log_paths: list[str]) -> list[Section]:
     logs: list[Section] = [Log(os.path.basename(path), path) for path in log_paths]
-    if summary_path is None:
+    if summary is None:
         return logs
-    document = _load(summary_path)
+    document = _load(summary)
     hardware = dict(mapping(document.get("hardware")))
     backends = hardware.pop("backends", None)
     if isinstance(hardware.get("gpu"), list):

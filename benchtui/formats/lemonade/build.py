@@ -13,7 +13,7 @@ from benchtui.formats.lemonade.detail import build_detail
 from benchtui.formats.lemonade.measurements import gives_scores, is_benchmark, score_row, timing_rows
 from benchtui.formats.lemonade.yaml_files import Document
 from benchtui.formats.values import instant, label, number
-from benchtui.model import Check, Label, Result, Run, Stage, Status, Verdict
+from benchtui.model import HARDWARE, Check, Label, Result, Run, Stage, Status, Verdict
 from benchtui.text import decode, strip_escapes
 
 FORMAT_NAME = "lemonade"
@@ -74,8 +74,10 @@ def to_run(file: File, stats: Document, state: Document, with_checks: bool) -> R
 
     started = instant(stats.get("timestamp")) or _time_in_name(name) or file.stamp.mtime
     run = Run(folder.path, FORMAT_NAME, name, folder.path, started, status, identity, context, stages, note)
-    run.detail = partial(build_detail, file.path)
+    run.detail = partial(build_detail, file.location)
     run.results = results
+    run.place = {HARDWARE: environment.describe_hardware(stats)}
+    run.place_unknown = "system_info" not in stats and status is not Status.FINISHED
     if with_checks:
         run.checks = [_check(file, stage, identity, note, stage.name in fruitless) for stage in stages]
     durations = [stage.seconds for stage in stages if stage.seconds is not None]
@@ -124,9 +126,9 @@ def _log_ends_in_interrupt(file: File, tool: str) -> bool:
     if log_name(tool) not in file.folder.files:
         return False
     try:
-        with open(os.path.join(file.folder.path, log_name(tool)), "rb") as log:
-            log.seek(max(log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))
-            return strip_escapes(decode(log.read())).rstrip().endswith("KeyboardInterrupt")
+        with file.location.parent.child(log_name(tool)).open() as log:
+            log.seek(max(log.stamp().size - _LOG_TAIL_BYTES, 0))
+            return strip_escapes(decode(log.read(_LOG_TAIL_BYTES))).rstrip().endswith("KeyboardInterrupt")
     except OSError:
         return False
 

@@ -1,7 +1,6 @@
 """The files of a build's folder: its stats, its state and a log for each tool."""
 
-import os
-
+from benchtui.files import Location
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.lemonade.yaml_files import Document, load_mapping
 from benchtui.formats.values import items
@@ -21,10 +20,10 @@ def is_state_file(name: str) -> bool:
     return name == "state.yaml" or name.endswith("_state.yaml")
 
 
-def load_state(folder: str, names: list[str]) -> Document | None:
+def load_state(folder: Location, names: list[str]) -> Document | None:
     """None if the state file is there but unreadable, as it is for a moment after each tool."""
     name = min(filter(is_state_file, names), key=len, default=None)
     try:
-        return load_mapping(os.path.join(folder, name)) if name else {}
+        return load_mapping(folder.child(name)) if name else {}
     except (UnreadableError, OSError):
         return None

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -12,32 +13,36 @@ from benchtui.formats.lemonade.build_files import (
     LEMONADE_STATS,
     STATS_FILES,
     TURNKEY_STATS,
-    is_state_file,
     load_state,
 )
 from benchtui.formats.lemonade.columns import BUILDS, is_score, score_column
 from benchtui.formats.lemonade.yaml_files import Document, load_stats
 from benchtui.formats.values import instant
-from benchtui.model import Column, Status, Table
-from benchtui.watch.tree import Folder
+from benchtui.model import Column, Status
+from benchtui.watch.tree import Folder, Skip
 
-_LEMONADE_MARKER = ".lemonadebuild"
-_BUILD_MARKERS = (_LEMONADE_MARKER, ".turnkeybuild")
-_CACHE_MARKERS = (".lemonadecache", ".turnkeycache")
-_SETTINGS = frozenset(
-    {"config.json", "user_models.json", "recipe_options.json", "user_settings.json", "app_settings.json"}
-    | {"aliases.json", "jobs.json"}
+_SETTINGS = tuple(
+    f"{name}.json"
+    for name in (
+        "user_models",
+        "recipe_options",
+        "user_settings",
+        "app_settings",
+        "config",
+        "aliases",
+        "jobs",
+    )
 )
-_BULK_FOLDERS = {
+_IN_CACHE = (".lemonadecache", ".turnkeycache", *_SETTINGS[:4])
+_IN_BUILD = (*STATS_FILES, ".lemonadebuild", ".turnkeybuild")
+_CACHE_FOLDERS = {
     "oga_models": "converted models",
     "model_builder": "downloads",
     "mcp-images": "images",
-    "exported_model": "an exported model",
+    "bin": "backend programs",
+    "data": "test questions",
 }
-# These names are common, so they are passed over only where the folder shows what they are.
-_CACHE_FOLDERS = {"bin": "backend programs", "data": "test questions"}
-_BUILD_FOLDERS = frozenset({"mmlu", "lm_eval_results", "humaneval", "perplexity"})
-_CACHE_SIGNS = (*_CACHE_MARKERS, "builds", "user_models.json", "recipe_options.json")
+_COMPANIONS = r"(?:.*_)?state\.yaml|log_.*\.txt"
 _SCORE_SHORTHANDS = {"mmlu": "average_mmlu_accuracy", "perplexity": "perplexity_score"}
 
 _NO_RESULTS_YET = """\
@@ -55,10 +60,24 @@ class LemonadeCache(Format):
     name = FORMAT_NAME
     tables = (BUILDS,)
     run_labels = ("model", "device", "dtype", "backend")
-    series = ("model",)
+    retried_by = ("model",)
     repeats_its_checks = False
     matrix = ("model", "tool")
     looks_for = "lemonade builds: folders with lemonade_stats.yaml or turnkey_stats.yaml"
+    siblings = re.compile(_COMPANIONS)
+    skipped_folders = (
+        *(
+            Skip(name, f"lemonade keeps {what} here", (*_IN_CACHE, "builds"), "lemonade")
+            for name, what in _CACHE_FOLDERS.items()
+        ),
+        Skip("exported_model", "lemonade keeps an exported model here", _IN_BUILD),
+        Skip("mmlu|lm_eval_results|humaneval|perplexity", "", _IN_BUILD),
+    )
+    skipped_files = (
+        Skip("|".join(map(re.escape, _SETTINGS)), "settings, which may hold a key", _IN_CACHE, "lemonade"),
+        Skip(r"\.(?:lemonade|turnkey)(?:build|cache)", ""),
+        Skip(f"{_COMPANIONS}|memory_usage.*", "", _IN_BUILD),
+    )
 
     def claim(self, file: File) -> Reader | None:
         name = file.name.lower()
@@ -66,25 +85,7 @@ class LemonadeCache(Format):
             return None
         return _StatsReader(self.options.checks) if name in STATS_FILES else None
 
-    def skip_folder(self, parent: str, name: str) -> str | None:
-        if name in _BULK_FOLDERS:
-            return f"lemonade keeps {_BULK_FOLDERS[name]} here"
-        if name in _CACHE_FOLDERS and (
-            os.path.basename(parent) == "lemonade" or _holds(parent, _CACHE_SIGNS)
-        ):
-            return f"lemonade keeps {_CACHE_FOLDERS[name]} here"
-        return "" if name in _BUILD_FOLDERS and _holds(parent, STATS_FILES) else None
-
-    def skip_file(self, folder: Folder, name: str) -> str | None:
-        if name in _SETTINGS:
-            return "settings, which may hold a key"
-        if name in _BUILD_MARKERS or name in _CACHE_MARKERS:
-            return ""
-        files = folder.files
-        in_build = LEMONADE_STATS in files or TURNKEY_STATS in files or _LEMONADE_MARKER in files
-        return "" if in_build and (_is_companion(name) or name.startswith("memory_usage")) else None
-
-    def added_column(self, table: Table, name: str) -> Column | None:
+    def added_column(self, name: str) -> Column | None:
         key = _SCORE_SHORTHANDS.get(name, name)
         return score_column(key, "%") if is_score(key) else None
 
@@ -92,7 +93,7 @@ class LemonadeCache(Format):
         return hashlib.sha256(f"{pid}{create_time}".encode()).hexdigest()
 
     def advice(self, folder: Folder) -> str | None:
-        settings = _SETTINGS.intersection(folder.files)
+        settings = folder.files.keys() & _SETTINGS
         if len(settings) > 1 or (settings and "bin" in folder.ignored):
             return _NO_RESULTS_YET.format(example=os.path.join(folder.path, "NAME.json"))
         return None
@@ -112,14 +113,14 @@ class _StatsReader(Reader):
         return True
 
     def depends_on(self, sibling: str) -> bool:
-        return _is_companion(sibling)
+        return True
 
     def read(self, file: File) -> Iterator[Update]:
-        stats = load_stats(file.path)
+        stats = load_stats(file.location)
         self._refuse_half_written(file, stats)
         ended = read_status(stats.get("build_status")) not in (None, Status.INCOMPLETE)
         if not ended or not environment.lists_packages(stats):
-            state = load_state(file.folder.path, [*file.folder.files])
+            state = load_state(file.location.parent, [*file.folder.files])
             if state is not None:
                 self._state = {key: state.get(key) for key in ("uid", "lemonade_version", "turnkey_version")}
         yield Update({"": to_run(file, stats, self._state, self._with_checks)}, whole=True)
@@ -137,12 +138,3 @@ class _StatsReader(Reader):
 def _shared(keys: frozenset[str]) -> frozenset[str]:
     """Most builds have the same keys, and need only one copy of them."""
     return keys
-
-
-@lru_cache(maxsize=256)
-def _is_companion(name: str) -> bool:
-    return is_state_file(name) or (name.startswith("log_") and name.endswith(".txt"))
-
-
-def _holds(folder: str, names: tuple[str, ...]) -> bool:
-    return any(os.path.exists(os.path.join(folder, name)) for name in names)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from benchtui.formats.columns import count_column
-from benchtui.model import Better, Column, Kind, Role, Table
+from benchtui.model import Better, Column, Kind, Role, Table, Tier
 
 GIBIBYTE = 1024**3
 
@@ -21,10 +21,10 @@ def _metric(name: str, title: str, unit: str, better: Better, importance: int, s
     return Column(name, title, Role.METRIC, Kind.NUMBER, unit, shown_in, better, importance)
 
 
-_MODEL = Column("model", "Model", Role.IDENTITY, importance=100, aliases=("checkpoint",))
+_MODEL = Column("model", "Model", Role.IDENTITY, importance=Tier.ALWAYS, aliases=("checkpoint",))
 _BACKEND = Column("backend", "Backend", Role.IDENTITY, importance=82)
-_SYSTEM = Column("system", "System", Role.ENVIRONMENT, importance=10, listing=True)
-_SOFTWARE = Column("software", "Software", Role.ENVIRONMENT, importance=10, listing=True)
+_SYSTEM = Column("system", "System", Role.VERSION, importance=10, listing=True)
+_SOFTWARE = Column("software", "Software", Role.VERSION, importance=10, listing=True)
 _OUTPUT = count_column("output_tokens", "Out", Role.IDENTITY, 62, "output")
 _ITERATIONS = count_column("iterations", "Iter", Role.INFO, 52)
 _TTFT = _metric("ttft", "TTFT", "s", Better.LOWER, 90)
@@ -54,6 +54,8 @@ BUILDS = Table(
         _SOFTWARE,
     ),
     merge_keys=("model", "device", "dtype", "backend", "system", "software"),
+    named_by="model",
+    main_metric="tps",
     shares_fate=True,
 )
 
@@ -62,7 +64,7 @@ SCENARIOS = Table(
     (
         _MODEL,
         _BACKEND,
-        Column("fork_id", "Fork", Role.ENVIRONMENT, importance=40, aliases=("fork",)),
+        Column("fork_id", "Fork", Role.PLACE, importance=40, aliases=("fork",)),
         Column("scenario", "Scenario", Role.IDENTITY, importance=92),
         Column("category", "Category", Role.INFO, importance=0),
         count_column("ctx_size", "Context", Role.IDENTITY, 60, "ctx"),
@@ -77,11 +79,13 @@ SCENARIOS = Table(
         _MEMORY,
         _metric("vram", "VRAM", "B", Better.LOWER, 44, "GiB"),
         _DURATION,
-        Column("fork_version", "Version", Role.ENVIRONMENT, importance=32, per_run=True),
+        Column("fork_version", "Version", Role.VERSION, importance=32, per_run=True),
         _SYSTEM,
         _SOFTWARE,
     ),
     merge_keys=("model", "backend", "fork_id"),
+    named_by="model",
+    main_metric="tps",
 )
 
 

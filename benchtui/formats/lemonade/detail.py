@@ -5,6 +5,7 @@ import io
 import os
 from contextlib import suppress
 
+from benchtui.files import Location
 from benchtui.formats.base import UnreadableError, read_text
 from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build_files import load_state, log_name, selected_tools
@@ -28,10 +29,9 @@ _MMLU_COLUMNS = (
 )
 
 
-def build_detail(stats_path: str) -> list[Section]:
-    folder = os.path.dirname(stats_path)
-    names = [entry.name for entry in os.scandir(folder) if entry.is_file()]
-    stats = load_mapping(stats_path)
+def build_detail(stats_file: Location) -> list[Section]:
+    folder, stats = stats_file.parent, load_mapping(stats_file)
+    names = folder.names()
     state = load_state(folder, names) or {}
     tools = selected_tools(stats)
     return [
@@ -44,7 +44,7 @@ def build_detail(stats_path: str) -> list[Section]:
         Fields("Memory after each stage", _memory(stats, tools)),
         Fields("System", flatten(environment.system_facts(stats))),
         Fields("Versions", [*map(_name_and_version, environment.versions(stats, state))]),
-        *_logs(folder, names, tools),
+        *_logs(folder.path, names, tools),
     ]
 
 
@@ -80,10 +80,10 @@ def _logs(folder: str, names: list[str], tools: list[str]) -> list[Log]:
     ]
 
 
-def _mmlu_subjects(folder: str, stats: Document) -> list[list[Label]]:
+def _mmlu_subjects(folder: Location, stats: Document) -> list[list[Label]]:
     questions: dict[str, dict[str, str]] = {}
     with suppress(OSError, UnreadableError, csv.Error):
-        summary = read_text(os.path.join(folder, "mmlu", "summary_results.csv"), MAX_BYTES)
+        summary = read_text(folder.child("mmlu", "summary_results.csv"), MAX_BYTES)
         questions = {row.get("Subject", ""): row for row in csv.DictReader(io.StringIO(summary))}
     rows: list[list[Label]] = []
     for key, accuracy in stats.items():

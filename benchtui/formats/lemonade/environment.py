@@ -9,6 +9,7 @@ from typing import Any
 from benchtui.formats.lemonade.yaml_files import Document, Shared
 from benchtui.formats.values import flatten, items, label, mapping
 from benchtui.model import LIST_SEPARATOR
+from benchtui.text import joined
 
 _PACKAGES = "Python Packages"
 _DRIVERS = "Driver Versions"
@@ -42,6 +43,19 @@ def versions(stats: Document, state: Document) -> list[str]:
 
 def describe_system(stats: Document) -> str | None:
     return _describe_facts(_system_info(stats))
+
+
+def describe_hardware(stats: Document) -> str:
+    return _hardware(_system_info(stats))
+
+
+@lru_cache(maxsize=32)
+def _hardware(facts: Shared) -> str:
+    devices = mapping(facts.get("devices") or facts.get("Devices"))
+    gpus = (
+        mapping(gpu).get("name") for kind in devices if "gpu" in str(kind) for gpu in items(devices[kind])
+    )
+    return joined(", ", *gpus, facts.get("Processor"))
 
 
 def describe_software(stats: Document, state: Document) -> str | None:

@@ -1,9 +1,9 @@
 """The files that `lemonade report` saves, in its layout and under its names, since scripts read them."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
+from benchtui.files import Location
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build import FORMAT_NAME
@@ -23,16 +23,20 @@ def file_stem(*, perf: bool) -> str:
     return f"{datetime.now(UTC):%Y-%m-%d-%H%M%S}_perf" if perf else f"{datetime.now():%Y-%m-%d}"
 
 
-def saved_rows(runs: Iterable[Run], *, perf: bool) -> tuple[list[list[object]], list[Problem]]:
+def saved_rows(
+    runs: Iterable[Run], locate: Callable[[str], Location], *, perf: bool
+) -> tuple[list[list[object]], list[Problem]]:
     """A header and a row for each build, or nothing if there is no build to list."""
     builds = [run for run in runs if run.format == FORMAT_NAME]
     records, problems = [], []
     for run in sorted(builds, key=lambda run: (run.started, run.name)):
-        path = next(filter(os.path.exists, (os.path.join(run.path, n) for n in STATS_FILES)), run.path)
+        folder = locate(run.path)
         try:
-            stats = load_mapping(path)
+            stats = load_mapping(
+                folder.child(min({*folder.names()} & {*STATS_FILES}, default=STATS_FILES[0]))
+            )
         except (UnreadableError, OSError) as error:
-            problems.append(Problem(path, f"left out of the saved CSV: {error}"))
+            problems.append(Problem(run.path, f"left out of the saved CSV: {error}"))
             continue
         record = _perf_record(stats) if perf else _basic_record(stats, run)
         if record is not None:

@@ -9,6 +9,7 @@ from benchtui.formats.lemonade.columns import GIBIBYTE, SCENARIOS, doubt
 from benchtui.formats.metrics import from_samples
 from benchtui.formats.values import count, flatten, items, label, mapping, number
 from benchtui.model import LIST_SEPARATOR, Label, Metric, Result
+from benchtui.text import joined
 
 # Our name, lemonade's name, and how many of its units make one of ours.
 _SAMPLED = (("ttft", "ttft_ms", 1000), ("tps", "tps", 1))
@@ -64,6 +65,13 @@ def describe_machine(document: Record) -> dict[str, Label]:
         "fork_id": label(document.get("fork_id")),
         "fork_version": label(document.get("fork_version")),
     }
+
+
+def describe_hardware(document: Record) -> str:
+    hardware = mapping(document.get("hardware"))
+    return joined(
+        ", ", *(mapping(gpu).get("name") for gpu in items(hardware.get("gpu"))), hardware.get("cpu")
+    )
 
 
 def summary_rows(document: Record) -> Iterator[tuple[Workload, Result]]:

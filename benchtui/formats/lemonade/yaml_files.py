@@ -7,6 +7,7 @@ from typing import Any
 
 import ryaml
 
+from benchtui.files import Location
 from benchtui.formats.base import UnreadableError, read_text
 
 MAX_BYTES = 8 * 1024 * 1024
@@ -31,13 +32,13 @@ class Shared(dict[Any, Any]):
         return id(self)
 
 
-def load_mapping(path: str) -> Document:
-    return _parse(read_text(path, MAX_BYTES))
+def load_mapping(location: Location) -> Document:
+    return _parse(read_text(location, MAX_BYTES))
 
 
-def load_stats(path: str) -> Document:
+def load_stats(location: Location) -> Document:
     """`system_info` is most of a stats file and the same in build after build, so it is parsed once."""
-    text = read_text(path, MAX_BYTES)
+    text = read_text(location, MAX_BYTES)
     start = text.find("\nsystem_info:") + 1
     end = _TOP_LEVEL_KEY.search(text, start) if start else None
     if end is not None and len(text) < _LARGEST_SHARED:

@@ -1,9 +1,9 @@
 """What is shown when an entry is opened: its parent module, its stack, and its plain arguments."""
 
-import os
 from collections.abc import Mapping
 from functools import lru_cache
 
+from benchtui.files import Location
 from benchtui.formats.arrays.files import listed_now
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.msprobe.entries import Item, is_tensor
@@ -21,7 +21,7 @@ def detail_of(item: Item) -> str | None:
     return str(item.get("value", item.get("type")))[:_VALUE_CHARACTERS]
 
 
-def entry_facts(folder: str, name: str, details: Mapping[str, str]) -> Mapping[str, str]:
+def entry_facts(folder: Location, name: str, details: Mapping[str, str]) -> Mapping[str, str]:
     facts = {
         # Where a pipeline splits a step, the parent comes with the number of the micro step.
         "parent module": _as_lines(_look_up(folder, CONSTRUCT, name)[:1]),
@@ -31,9 +31,9 @@ def entry_facts(folder: str, name: str, details: Mapping[str, str]) -> Mapping[s
     return {title: text for title, text in facts.items() if text}
 
 
-def _look_up(folder: str, file_name: str, entry_name: str) -> list[object]:
+def _look_up(folder: Location, file_name: str, entry_name: str) -> list[object]:
     try:
-        return items(_by_entry(listed_now(os.path.join(folder, file_name))).get(entry_name))
+        return items(_by_entry(listed_now(folder.child(file_name))).get(entry_name))
     except FileNotFoundError:
         return []
     except (OSError, UnreadableError, RecursionError) as error:
@@ -48,7 +48,7 @@ def _as_lines(lines: list[object]) -> str:
 def _by_entry(file: ListedFile) -> Mapping[str, object]:
     """A file may give a stack once, with the names of all the entries that share it."""
     found: dict[str, object] = {}
-    for key, value in load_json(file.path).items():
+    for key, value in load_json(file.location).items():
         match value:
             case [list(names), list(frames)]:
                 found |= dict.fromkeys(map(str, names), frames)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -42,9 +43,9 @@ def _run(path: str, name: str, started: float) -> Run:
 
 class Msprobe(Format):
     name = "msprobe"
-    tables = ()
     looks_for = "msprobe's step*/rank*/dump.json"
     holds_tensors = True
+    siblings = re.compile(DATA_FOLDER)
 
     def claim(self, file: File) -> Reader | None:
         name = file.name
@@ -90,7 +91,7 @@ class _DumpReader(Reader):
         return sibling == DATA_FOLDER
 
     def read(self, file: File) -> Iterator[Update]:
-        document = load_json(file.path)
+        document = load_json(file.location)
         if not isinstance(data := document.get("data"), dict):
             raise UnreadableError('not an msprobe dump: it has no object "data"')
         listing = _Listing(file)
@@ -115,8 +116,11 @@ class _Listing:
         self.without_files: list[Operator] = []
         self.parts: dict[str, Part] = {}
         self.problem: str | None = None
-        self._data_folder = os.path.realpath(os.path.join(file.folder.path, DATA_FOLDER))
-        self._present = set(os.listdir(self._data_folder)) if os.path.isdir(self._data_folder) else None
+        system, self._data_folder = file.location.parent.child(DATA_FOLDER)
+        self._present: set[str] | None = None
+        with suppress(FileNotFoundError, NotADirectoryError):
+            self._data_folder = system.real_path(self._data_folder)
+            self._present = set(system.names(self._data_folder))
         self._offered: set[str] = set()
 
     def add(self, name: str, entry: entries.Item, order: int) -> None:
@@ -134,7 +138,7 @@ class _Listing:
                 paths[slot] = os.path.join(self._data_folder, os.path.basename(file_name))
                 tensor = self._with_file(tensor, paths[slot])
             tensors.append(tensor)
-        facts = partial(entry_facts, self._file.folder.path, name, details)
+        facts = partial(entry_facts, self._file.location.parent, name, details)
         kind, step, rank = entries.operator_type(name), self._place.step, self._place.rank
         operator = Operator(name, kind, order, tensors, step, rank, facts=facts)
         if offers := tuple(set(paths.values()) - self._offered):
@@ -148,5 +152,5 @@ class _Listing:
         if self._present is None:
             return replace(tensor, note=f"statistics only: there is no {DATA_FOLDER}")
         if os.path.basename(path) in self._present:
-            return tensor_files.with_unwatched_file(tensor, path)
+            return tensor_files.with_unwatched_file(tensor, self._file.location._replace(path=path))
         return replace(tensor, note=f"waiting for its file in {DATA_FOLDER}", incomplete=True)

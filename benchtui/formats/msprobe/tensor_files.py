@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from benchtui.files import Location
 from benchtui.formats.arrays.contents import Contents, unreadable_array
 from benchtui.formats.arrays.files import ending_of, list_arrays, listed_now
 from benchtui.formats.base import Part, UnreadableError
@@ -40,14 +41,15 @@ def read_tensor(file: ListedFile) -> tuple[Tensor, str | None]:
     return tensor, contents.problem
 
 
-def with_unwatched_file(tensor: Tensor, path: str) -> Tensor:
+def with_unwatched_file(tensor: Tensor, location: Location) -> Tensor:
     """For a file that is there, though no reader may come to it, as when `dump.json` is the root."""
-    return replace(tensor, path=path, values=partial(_open, path, tensor.shape), note="")
+    return replace(tensor, path=location.path, values=partial(_open, location, tensor.shape), note="")
 
 
-def _open(path: str, shape: tuple[int, ...]) -> Values:
+def _open(location: Location, shape: tuple[int, ...]) -> Values:
+    path = location.path
     try:
-        tensor, _ = read_tensor(listed_now(path))
+        tensor, _ = read_tensor(listed_now(location))
     except OSError as error:
         raise TensorError(f"its file cannot be read: {error.strerror or error}", path) from error
     if tensor.values is None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from benchtui.formats.columns import count_column, metric_column, table_of, time_column
-from benchtui.model import Better, Column, Kind, Label, Role, Table
+from benchtui.model import Better, Column, Kind, Label, Role, Table, Tier
 
 Cells = Mapping[str, Label]
 """A row, by the file's headings."""
@@ -29,7 +29,7 @@ SPELLINGS = ("lib", "test", *USUAL_PARAMETERS, *_MEASURED, *_VALIDATION, *SIZES)
 
 _BENCHMARK = Column("benchmark", "Benchmark", Role.IDENTITY, importance=88, stands_in_for=())
 _FIXED = (
-    Column("lib", "Runtime", Role.IDENTITY, importance=100),
+    Column("lib", "Runtime", Role.IDENTITY, importance=Tier.ALWAYS),
     time_column("time", "Mean", Better.LOWER, 95),
     metric_column("speedup", "Speed-up", None, 92),
     time_column("median", "Median", None, 54),
@@ -97,4 +97,4 @@ def _of_some_libs(name: str, rows: Sequence[Cells], compared: str) -> bool:
 def table(parameters: Sequence[Column]) -> Table:
     ranked = [replace(column, importance=_IMPORTANCE.get(column.name, 82)) for column in parameters]
     keys = (_BENCHMARK, *ranked)
-    return table_of(NAME, (*keys, *_FIXED), tuple(column.name for column in keys))
+    return table_of(NAME, (*keys, *_FIXED), tuple(column.name for column in keys), "lib")

@@ -59,11 +59,9 @@ def read_dump(file: File, test_class: str) -> ErrorDump:
     """A dump that cannot be read still proves a failure."""
     dump = ErrorDump(file.path, file.stamp.mtime, test_class)
     try:
-        with open(file.path, "rb") as stream:
-            if file.stamp.size > MAX_BYTES:
-                raise UnreadableError(f"larger than the limit of {MAX_BYTES >> 20} MiB for an error dump")
-            data = stream.read(file.stamp.size)
-        if not data:
+        if file.stamp.size > MAX_BYTES:
+            raise UnreadableError(f"larger than the limit of {MAX_BYTES >> 20} MiB for an error dump")
+        if not (data := file.location.read(0, file.stamp.size)):
             raise UnreadableError("empty: pymlbenchmark could not pickle this failure")
         _fill(dump, mapping(pickles.interpret(data, _MAX_OPCODES)), PickledArrays(listed_file(file), data))
     except UnreadableError as error:

@@ -1,6 +1,5 @@
 """Which files are pymlbenchmark's, and their readers."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,15 +8,15 @@ from benchtui.formats import delimited
 from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update
 from benchtui.formats.pymlbenchmark import columns, dumps, machine, results, runs
 from benchtui.formats.runs import new_run
-from benchtui.model import Dump, Fields, Run
+from benchtui.model import HARDWARE, Dump, Fields, Run
 
 _ENDINGS = re.compile(r"(?:\.perf)?\.(?:csv|tsv|txt)$", re.IGNORECASE)
 
 
 class Pymlbenchmark(Format):
     name = columns.NAME
-    tables = ()
     brings_tables = True
+    siblings = re.compile(f".*{re.escape(machine.ENDING)}")
     looks_for = "pymlbenchmark's result CSVs and BENCH-ERROR dumps"
     run_labels = ("benchmark",)
     matrix = ("benchmark", "N")
@@ -50,10 +49,11 @@ class _ResultReader(Reader):
         # Read from here, so that it also serves a result file that is named alone.
         if (sibling := self._stem + machine.ENDING) in file.folder.files:
             with suppress(UnreadableError, OSError):  # Its own reader names the problem.
-                described = machine.read_machine(os.path.join(file.folder.path, sibling))
+                described = machine.read_machine(file.location.parent.child(sibling))
         run = new_run(columns.NAME, file)
         run.labels, run.context = {"benchmark": self._stem}, described.context
         run.started = described.started(file.stamp.mtime)
+        run.place, run.versions = {HARDWARE: run.context.get("brand_raw")}, dict(described.versions)
         sections = Fields("System", described.system), Fields("Versions", described.versions)
         run.detail = [section for section in sections if section.pairs].copy
         part = runs.result_part(runs.ResultFile(run, measurements))
@@ -62,7 +62,7 @@ class _ResultReader(Reader):
 
 class _MachineReader(Reader):
     def read(self, file: File) -> Iterator[Update]:
-        machine.read_machine(file.path)
+        machine.read_machine(file.location)
         yield Update(problem="describes a machine; the timings are in the .perf.csv" if file.named else None)
 
 

@@ -3,6 +3,7 @@
 from datetime import date
 from typing import NamedTuple
 
+from benchtui.files import Location
 from benchtui.formats import delimited
 from benchtui.formats.base import read_text
 from benchtui.formats.values import instant
@@ -31,8 +32,8 @@ class Machine(NamedTuple):
         return None if self.date == date.fromtimestamp(written).isoformat() else instant(self.date)
 
 
-def read_machine(path: str) -> Machine:
-    sheet = delimited.read_sheet(read_text(path, _MAX_BYTES), IS_HEADER, _HEADINGS)
+def read_machine(location: Location) -> Machine:
+    sheet = delimited.read_sheet(read_text(location, _MAX_BYTES), IS_HEADER, _HEADINGS)
     day, system, versions = "", [], []
     for row in sheet.rows:
         name, version, value = (" ".join(row.cells.get(key, "").split()) for key in _HEADINGS)

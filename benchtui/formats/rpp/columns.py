@@ -1,6 +1,6 @@
 """The result tables."""
 
-from benchtui.model import Better, Column, Kind, Role, Table
+from benchtui.model import Better, Column, Kind, Role, Table, Tier
 
 _MERGE_KEYS = ("suite", "group", "augmentation")
 
@@ -10,7 +10,7 @@ def _variant_columns(*, depth: int, layout: int, parameter: int, backend: int) -
     return (
         Column("suite", "Suite", Role.IDENTITY, importance=58),
         Column("group", "Group", Role.IDENTITY, importance=25),
-        Column("augmentation", "Augmentation", Role.IDENTITY, importance=100, aliases=("aug",)),
+        Column("augmentation", "Augmentation", Role.IDENTITY, importance=Tier.ALWAYS, aliases=("aug",)),
         Column("case", "Case", Role.INFO, Kind.NUMBER, importance=15, exact=True),
         Column("backend", "Backend", Role.IDENTITY, importance=backend),
         Column("depth", "Depth", Role.IDENTITY, importance=depth, aliases=("dtype",)),
@@ -36,6 +36,7 @@ TIMINGS = Table(
         Column("variant", "Variant", Role.INFO, importance=0),
     ),
     _MERGE_KEYS,
+    "augmentation",
     repeats_differ=True,
 )
 
@@ -50,5 +51,7 @@ KERNELS = Table(
         Column("share", "Share", Role.METRIC, Kind.NUMBER, "%", importance=82),
     ),
     _MERGE_KEYS,
+    "augmentation",
+    main_metric="average",
     repeats_differ=True,
 )

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from benchtui.formats.rpp.cases import RANDOM, case_named, existing_cases, introduction
 from benchtui.formats.rpp.evidence import Evidence
 from benchtui.formats.rpp.places import Purpose
-from benchtui.model import Check, Column, Grid, Kind, Label, Result, Role, Verdict
+from benchtui.model import Check, Column, Grid, Kind, Label, Result, Role, Tier, Verdict
 
 _TIMED = "timed"
 _COUNTED = (*map(str, Verdict), _TIMED)
 _COLUMNS = (
     Column("case", "Case", Role.INFO, Kind.NUMBER, exact=True),
-    Column("augmentation", "Augmentation", Role.IDENTITY, importance=100),
+    Column("augmentation", "Augmentation", Role.IDENTITY, importance=Tier.ALWAYS),
     Column("state", "State", Role.INFO, importance=90),
     *(Column(name, name.capitalize(), Role.METRIC, Kind.NUMBER, exact=True) for name in _COUNTED),
 )

@@ -9,7 +9,7 @@ from benchtui.formats.rpp.columns import KERNELS, TIMINGS
 from benchtui.formats.rpp.readers import QA_FILE, StatisticsReader, TextReader, waiting_folder
 from benchtui.formats.rpp.transcript import Medium
 from benchtui.model import Run
-from benchtui.watch.tree import Folder
+from benchtui.watch.tree import Folder, Skip
 
 _TELLING_PHRASES = (
     " times (each time with a batch size of ",
@@ -27,7 +27,6 @@ _DRIVERS = tuple(
     for backend in ("host", "hip")
 )
 _VERDICT_LINE = re.compile(r"(?<!\w)(\w{1,250}): (?:PASSED|FAILED)\b")
-_PICTURES = re.compile(r"OUTPUT_(?:IMAGES|VOXEL)_(?:HOST|HIP)_\d{4}-")
 
 
 class Rpp(Format):
@@ -36,6 +35,8 @@ class Rpp(Format):
     looks_for = "RPP's QA_results.txt, performance logs and console or ctest logs, and rocprof's statistics"
     run_labels = ("suite", "backend", "kind")
     matrix = ("augmentation", "layout")
+    skipped_folders = (Skip(r"OUTPUT_(?:IMAGES|VOXEL)_(?:HOST|HIP)_\d{4}-.*", "holds RPP's output pictures"),)
+    skipped_files = (Skip(f".*{rocprof.NOT_KERNELS_NAME.pattern}", rocprof.NOT_KERNELS),)
 
     def claim(self, file: File) -> Reader | None:
         if file.name == QA_FILE:
@@ -48,13 +49,6 @@ class Rpp(Format):
 
     def folder_part(self, folder: Folder) -> Part | None:
         return waiting_folder(folder)
-
-    def skip_folder(self, parent: str, name: str) -> str | None:
-        return "holds RPP's output pictures" if _PICTURES.match(name) else None
-
-    def skip_file(self, folder: Folder, name: str) -> str | None:
-        is_other_statistics = name.endswith("_stats.csv") and rocprof.NOT_KERNELS_NAME.search(name)
-        return rocprof.NOT_KERNELS if is_other_statistics else None
 
     def assemble(self, parts: Sequence[Part]) -> list[Run]:
         return [runs.assemble(self.name, parts)]

@@ -1,8 +1,9 @@
 """The table of TFLite Micro results."""
 
+from dataclasses import replace
 from functools import partial
 
-from benchtui.model import Better, Column, Kind, Role, Table
+from benchtui.model import Better, Column, Kind, Role, Table, Tier
 
 _count = partial(Column, kind=Kind.NUMBER, exact=True)
 _ticks = partial(_count, role=Role.METRIC, unit="ticks")
@@ -12,11 +13,11 @@ _TIME = Column(
     "time", "Time", Role.METRIC, Kind.NUMBER, "s", "ms", Better.LOWER, importance=94, aliases=("latency",)
 )
 _COLUMNS = (
-    Column("model", "Model", Role.IDENTITY, importance=100),
+    Column("model", "Model", Role.IDENTITY, importance=Tier.ALWAYS),
     # Ticks of different targets cannot be compared, so the target is part of what was measured.
     Column("target", "Target", Role.IDENTITY, importance=58),
     Column("arch", "Arch", Role.IDENTITY, importance=48),
-    Column("optimisation", "Opt", Role.ENVIRONMENT, importance=70, aliases=("optimization", "opt")),
+    Column("optimisation", "Opt", Role.PLACE, importance=70, aliases=("optimization", "opt")),
     Column("case", "Case", Role.IDENTITY, importance=56),
     _count("iterations", "Iterations", Role.IDENTITY, importance=82),
     _count("inference", "Inference", Role.INFO, importance=50),
@@ -39,15 +40,13 @@ _COLUMNS = (
     Column(
         "fingerprint", "Fingerprint", Role.IDENTITY, importance=10, stands_in_for=("model", "target", "arch")
     ),
-    Column("model_sha1", "Model SHA1", Role.ENVIRONMENT, importance=0),
-    Column("core_opt", "Core opt", Role.ENVIRONMENT, importance=0),
-    Column("build_type", "Build type", Role.ENVIRONMENT, importance=0),
-    Column("compiler", "Compiler", Role.ENVIRONMENT, importance=0),
-    Column("git_sha", "Git SHA", Role.ENVIRONMENT, importance=0, aliases=("commit",)),
+    Column("model_sha1", "Model SHA1", Role.VERSION, importance=0),
+    Column("core_opt", "Core opt", Role.VERSION, importance=0),
+    Column("build_type", "Build type", Role.VERSION, importance=0),
+    Column("compiler", "Compiler", Role.VERSION, importance=0),
+    Column("git_sha", "Git SHA", Role.VERSION, importance=0, aliases=("commit",)),
 )
 _MERGE_KEYS = ("model", "target", "arch", "optimisation")
 
-IN_TICKS = Table(
-    "tflm", tuple(column for column in _COLUMNS if column is not _TIME), _MERGE_KEYS, shares_fate=True
-)
-WITH_TIME = Table("tflm", _COLUMNS, _MERGE_KEYS, shares_fate=True)
+WITH_TIME = Table("tflm", _COLUMNS, _MERGE_KEYS, "model", shares_fate=True)
+IN_TICKS = replace(WITH_TIME, columns=tuple(column for column in _COLUMNS if column is not _TIME))

@@ -8,7 +8,7 @@ from benchtui.formats.tflm.boot import Boot
 from benchtui.formats.tflm.inferences import Inference, Tagged, crc_text, ticks_by_tag
 from benchtui.formats.tflm.printouts import NEVER_ENDED, Form, Line, unsigned
 from benchtui.formats.tflm.timing import timings, warnings_of
-from benchtui.model import Breakdown, Column, Fields, Grid, Kind, Label, Log, Prose, Role, Section
+from benchtui.model import Breakdown, Column, Fields, Grid, Kind, Label, Log, Prose, Role, Section, Tier
 from benchtui.text import plural
 
 _MAX_GROUPS = 8
@@ -17,7 +17,7 @@ _MAX_WARNINGS = 12
 _text = partial(Column, role=Role.INFO)
 _number = partial(Column, role=Role.INFO, kind=Kind.NUMBER)
 _count = partial(_number, exact=True)
-_OPERATOR = _text("operator", "Operator", importance=100)
+_OPERATOR = _text("operator", "Operator", importance=Tier.ALWAYS)
 _TICKS = _count("ticks", "Ticks", unit="ticks", importance=90)
 _TIME = _number("time", "Time", unit="s", shown_in="ms", importance=85)
 _SHARE = _number("share", "Share", unit="%", importance=80)
@@ -30,7 +30,7 @@ _RANGE = (
 _TENSOR = (_text("shape", "Output", importance=45), _text("tensor", "Tensor", importance=30))
 _USED = _count("used", "Used", unit="B", importance=90)
 _ALLOCATIONS = (
-    _text("allocation", "Allocation", importance=100),
+    _text("allocation", "Allocation", importance=Tier.ALWAYS),
     _USED,
     _count("requested", "Requested", unit="B"),
     _COUNT,

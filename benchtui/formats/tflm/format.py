@@ -39,7 +39,7 @@ class Tflm(Format):
     name = FORMAT_NAME
     looks_for = "TFLite Micro benchmark output and serial captures, under any name"
     run_labels = ("model", "target")
-    series = ("model",)
+    retried_by = ("model",)
     repeats_its_checks = False
     matrix = ("model", "target")
 

@@ -10,11 +10,11 @@ from benchtui.formats.tflm.boot import Boot, Program
 from benchtui.formats.tflm.build import Build
 from benchtui.formats.tflm.columns import IN_TICKS, WITH_TIME
 from benchtui.formats.tflm.detail import describe
+from benchtui.formats.tflm.ending import ending_of
 from benchtui.formats.tflm.inferences import Inference, crc_text, ticks_by_tag
-from benchtui.formats.tflm.outcome import outcome_of
 from benchtui.formats.tflm.printouts import unsigned
 from benchtui.formats.tflm.timing import Timing, timings, warnings_of
-from benchtui.model import Check, Label, Metric, Result, Run
+from benchtui.model import Check, Label, Metric, Result, Run, Status
 from benchtui.text import joined
 
 FORMAT_NAME = "tflm"
@@ -35,22 +35,22 @@ class RunMaker:
         self._table = WITH_TIME if tick_rate else IN_TICKS
 
     def make(self, boot: Boot, written: float, *, is_last: bool) -> Run:
-        measured, outcome = timings(boot), outcome_of(boot)
+        measured, ending = timings(boot), ending_of(boot)
         identity = self._identity(boot, boot.next_build or boot.build)
-        run = Run(
-            f"{self._path}#{boot.line}", FORMAT_NAME, self._name(boot), self._path, None, outcome.status
-        )
+        run = Run(f"{self._path}#{boot.line}", FORMAT_NAME, self._name(boot), self._path, None, ending.status)
         run.labels = {"model": identity["model"], "target": identity["target"]}
         run.context = _context(boot)
-        notes = filter(None, (outcome.trouble, *warnings_of(boot, measured)))
+        run.place = {"optimisation": identity["optimisation"]}
+        run.place_unknown = not identity["optimisation"] and ending.status is not Status.FINISHED
+        notes = filter(None, (ending.trouble, *warnings_of(boot, measured)))
         run.note = "; ".join([*notes][:_NOTES_PER_RUN])
         run.may_continue = is_last and not boot.is_over
         run.last_write, run.sequence = written, boot.sequence
-        run.detail = partial(describe, boot, self._path, self._tick_rate, outcome.trouble)
-        run.results = [*self._results(boot, measured, outcome.trouble)]
+        run.detail = partial(describe, boot, self._path, self._tick_rate, ending.trouble)
+        run.results = [*self._results(boot, measured, ending.trouble)]
         if not boot.continued:
             run.checks = [
-                Check(CHECK_NAME, outcome.verdict, identity, outcome.message, self._path, outcome.line)
+                Check(CHECK_NAME, ending.verdict, identity, ending.message, self._path, ending.line)
             ]
         return run
 

@@ -14,6 +14,7 @@ from watchdog.events import EventsLostEvent
 
 from benchtui.catalog import catalog as catalog_module
 from benchtui.catalog import live
+from benchtui.fields import Field
 from benchtui.formats import FORMATS
 from benchtui.formats.lemonade import cache
 from benchtui.tables.tensor_rows import named
@@ -46,7 +47,9 @@ def contents(snapshot):
             str((row["run"], row["labels"], row["metrics"])) for row in results(snapshot, merge=False)
         ),
         "checks": Counter(
-            zip(*(checks.values(n, checks.rows) for n in ("run", "check", "verdict", "line")), strict=True)
+            zip(
+                *(checks.values(n, checks.rows) for n in (Field.RUN, "check", "verdict", "line")), strict=True
+            )
         ),
         "tensors": Counter(
             zip(
@@ -215,7 +218,7 @@ async def test_a_read_that_hangs_holds_up_neither_other_roots_nor_quitting(tmp_p
     never, load = threading.Event(), cache.load_stats
     monkeypatch.setattr(live, "_STALLED_SECONDS", 1.0)
     monkeypatch.setattr(
-        cache, "load_stats", lambda path: never.wait() and {} if "dead" in path else load(path)
+        cache, "load_stats", lambda path: never.wait() and {} if "dead" in path.path else load(path)
     )
     for name in ("dead", "well"):
         (tmp_path / name).mkdir()
@@ -252,7 +255,10 @@ def test_a_home_folder_with_odd_things_in_it(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "scandir", refusing)  # Whoever runs the tests may be root.
     with watching(tmp_path) as catalog:
         snapshot = catalog.state.snapshot
-        assert (statuses(snapshot), catalog.state.roots[0].mode) == ({"future": "incomplete"}, Mode.EVENTS)
+        assert (statuses(snapshot), catalog.state.roots[catalog.roots[0]].mode) == (
+            {"future": "incomplete"},
+            Mode.EVENTS,
+        )
     assert [os.path.basename(p.path.rstrip("/")) for p in snapshot.problems] == [
         "locked",
         "model.safetensors",

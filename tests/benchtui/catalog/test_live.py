@@ -15,11 +15,10 @@ import pytest
 from benchtui.catalog import liveness
 from benchtui.catalog.catalog import Catalog
 from benchtui.catalog.ingest import Ingest
-from benchtui.catalog.ownership import Ownership
 from benchtui.formats import all_formats
 from benchtui.watch import events
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import Mode, Watcher
+from benchtui.watch.watcher import Mode
 from tests.support import (
     CORPUS,
     UNFINISHED,
@@ -47,7 +46,7 @@ def rates(catalog):
 @either_way
 def test_builds_come_change_move_and_go(tmp_path, poll):
     with watching(tmp_path, poll=poll) as catalog:
-        assert catalog.state.roots[0].mode is (Mode.POLLING if poll else Mode.EVENTS)
+        assert catalog.state.roots[catalog.roots[0]].mode is (Mode.POLLING if poll else Mode.EVENTS)
         path = write_build(tmp_path, "a")
         shows(catalog, {"a": "finished"})
         write_build(tmp_path, "a", tps=21.0)  # The same size, inode and mtime.
@@ -63,14 +62,14 @@ def test_builds_come_change_move_and_go(tmp_path, poll):
 def test_a_root_may_be_missing_deleted_and_made_again(tmp_path, poll):
     root = tmp_path / "later" / "cache"
     with watching(root, poll=poll) as catalog:
-        assert catalog.state.roots[0].mode is Mode.MISSING
+        assert catalog.state.roots[catalog.roots[0]].mode is Mode.MISSING
         for name in "abc":
             write_build(root, name)
             shows(catalog, {name: "finished"})
             write_build(root, "second")
             shows(catalog, {name: "finished", "second": "finished"})
             shutil.rmtree(root)
-        wait_for(lambda: catalog.state.roots[0].mode is Mode.MISSING)
+        wait_for(lambda: catalog.state.roots[catalog.roots[0]].mode is Mode.MISSING)
 
 
 def test_a_linked_root_follows_its_link(tmp_path):
@@ -165,7 +164,10 @@ def pretend_nfs(monkeypatch, root):
 def test_it_polls_where_events_cannot_work(tmp_path, monkeypatch, arrange, why):
     arrange(monkeypatch, tmp_path)
     with watching(tmp_path) as catalog:
-        assert (catalog.state.roots[0].mode, why in catalog.state.roots[0].why) == (Mode.POLLING, True)
+        assert (
+            catalog.state.roots[catalog.roots[0]].mode,
+            why in catalog.state.roots[catalog.roots[0]].why,
+        ) == (Mode.POLLING, True)
         write_build(tmp_path, "a")
         shows(catalog, {"a": "finished"})
 
@@ -175,7 +177,7 @@ def test_it_polls_when_watches_run_out_later(tmp_path):
         logging.getLogger("watchdog.observers").warning(
             "Unable to watch %r: %s", bytes(tmp_path / "x"), "limit"
         )
-        wait_for(lambda: catalog.state.roots[0].mode is Mode.POLLING)
+        wait_for(lambda: catalog.state.roots[catalog.roots[0]].mode is Mode.POLLING)
 
 
 def test_a_rescan_finds_what_events_missed(tmp_path, monkeypatch):
@@ -187,9 +189,9 @@ def test_a_rescan_finds_what_events_missed(tmp_path, monkeypatch):
 
 
 def stepped(root):
-    catalog = Catalog(all_formats(), live=True)
-    ingest = Ingest(Root(str(root)), 0, catalog, Ownership(1))
-    return catalog, ingest, Watcher(Root(str(root)), ingest, ingest.skip_folder, poll=1e-9)
+    catalog = Catalog(all_formats(), [Root(str(root))], live=True)
+    (ingest,) = Ingest.of_each_root(catalog)
+    return catalog, ingest, ingest.watcher(poll=1e-9)
 
 
 def test_the_newest_builds_are_read_first(tmp_path, monkeypatch):

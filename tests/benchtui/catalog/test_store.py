@@ -1,6 +1,7 @@
 import random
 
 from benchtui.catalog.store import Store
+from benchtui.fields import Field
 from benchtui.model import Column, Kind, Role, Table
 
 TABLE = Table("t", (Column("word", "Word", Role.INFO), Column("size", "Size", Role.INFO, Kind.NUMBER)))
@@ -26,7 +27,7 @@ def test_frames_equal_a_plain_dictionary_and_never_change():
         ]
         store.replace(
             owner,
-            [dict(zip(("_id", "word", "size"), row, strict=True)) for row in model[owner]],
+            [dict(zip((Field.ID, "word", "size"), row, strict=True)) for row in model[owner]],
             is_news=True,
         )
         if rng.random() < 0.02:
@@ -37,9 +38,9 @@ def test_frames_equal_a_plain_dictionary_and_never_change():
 
 def test_only_rows_that_differ_count_as_changed():
     store = Store(TABLE, track_changes=True)
-    store.replace("a", [{"_id": 1, "size": 5.0}, {"_id": 2, "size": -1.0}], is_news=False)
+    store.replace("a", [{Field.ID: 1, "size": 5.0}, {Field.ID: 2, "size": -1.0}], is_news=False)
     before = store.frame()
-    store.replace("a", [{"_id": 1, "size": 5.0}, {"_id": 2, "size": -1.0}], is_news=True)
+    store.replace("a", [{Field.ID: 1, "size": 5.0}, {Field.ID: 2, "size": -1.0}], is_news=True)
     assert store.frame() is before
-    store.replace("a", [{"_id": 1, "size": 5.0}, {"_id": 2, "size": -2.0}], is_news=True)
-    assert store.frame().filled("_changed", store.frame().rows).tolist() == [False, True]
+    store.replace("a", [{Field.ID: 1, "size": 5.0}, {Field.ID: 2, "size": -2.0}], is_news=True)
+    assert store.frame().filled(Field.CHANGED, store.frame().rows).tolist() == [False, True]

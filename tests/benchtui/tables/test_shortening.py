@@ -1,7 +1,13 @@
 import pytest
 
-from benchtui.model import Look
-from benchtui.tables.looks import abbreviator, brief_change, brief_stages
+from benchtui.catalog.rows import RUNS
+from benchtui.catalog.store import Store
+from benchtui.compare.changes import CHANGE
+from benchtui.compare.verdicts import ChangeVerdict
+from benchtui.fields import Field
+from benchtui.model import Look, Table
+from benchtui.tables.cells import ColumnCells
+from benchtui.tables.looks import abbreviator
 from benchtui.tables.shortening import shorten_name, shorten_path
 
 
@@ -34,17 +40,28 @@ def test_a_path_keeps_its_end(width, shown):
 
 @pytest.mark.parametrize(
     ("change", "shown"),
-    [("+126% noise", "+126% ~"), ("×3.7e+06 worse", "✗"), ("Memory +12% worse", "Memo… ✗"), ("unsure", "?")],
+    [
+        (("", "+126%", ChangeVerdict.NOISE), "+126% ~"),
+        (("", "×3.7e+06", ChangeVerdict.WORSE), "✗"),
+        (("Memory", "+12%", ChangeVerdict.WORSE), "Memo… ✗"),
+        (("", "", ChangeVerdict.UNSURE), "unsure"),
+    ],
 )
 def test_a_narrow_change_never_shows_part_of_a_figure(change, shown):
-    assert brief_change(change, 7) == shown
+    assert in_a_cell(CHANGE, change, 7) == shown
+
+
+def in_a_cell(column, value, width):
+    frame = Store.frame_of(Table("t", (column,)), [{Field.ID: 1, column.name: value}])
+    return ColumnCells(frame, column, frame.rows).fitted_texts(frame.rows, width)[0].strip()
 
 
 @pytest.mark.parametrize(
     ("width", "shown"), [(30, "load ✓  bench ✗  score ·"), (13, "…✓ bench ✗ …·"), (6, "✓ ✗ ·")]
 )
 def test_narrow_stages_keep_every_mark_and_name_the_one_that_broke(width, shown):
-    assert brief_stages("load ✓  bench ✗  score ·", width) == shown
+    column = next(column for column in RUNS.columns if column.name == "stages")
+    assert in_a_cell(column, (("load", "finished"), ("bench", "failed"), ("score", None)), width) == shown
 
 
 def test_what_all_rows_share_is_left_out():

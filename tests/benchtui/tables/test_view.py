@@ -5,9 +5,10 @@ import pytest
 from rich.cells import cell_len
 
 from benchtui.tables import wording
-from benchtui.tables.layout import GAP, Choice, fit_columns
+from benchtui.tables.layout import GAP, fit_columns
 from benchtui.tables.query import Query, Sort
 from benchtui.tables.remarks import LookAlikes
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import cut_end, cut_middle, pad, shorten_name, shorten_path
 from benchtui.tables.view import build_view
 from tests.support import read, write_build
@@ -62,10 +63,10 @@ def test_columns_fit_and_the_least_important_go_first(tmp_path):
         )
     view = view_of(tmp_path, group=("model", "device", "dtype"))
     for room in range(30, 200, 7):
-        slots = fit_columns(view, room, Choice())
+        slots = fit_columns(view, room, ViewSettings())
         assert sum(slot.width + GAP for slot in slots) - GAP <= room
         assert {"model", "tps"} <= {slot.name for slot in slots}
-    assert "memory" not in {slot.name for slot in fit_columns(view, 500, Choice(wide=True))}
+    assert "memory" not in {slot.name for slot in fit_columns(view, 500, ViewSettings(wide=True))}
 
 
 def test_numbers_have_three_or_four_digits():

@@ -11,14 +11,14 @@ import pytest
 from benchtui.catalog.catalog import Catalog
 from benchtui.catalog.ingest import Ingest
 from benchtui.catalog.once import read_once
-from benchtui.catalog.ownership import Ownership
+from benchtui.fields import Field
 from benchtui.formats.arrays.format import Arrays
 from benchtui.formats.ascend.format import Ascend
 from benchtui.formats.base import Options
 from benchtui.formats.msprobe.format import Msprobe
 from benchtui.tensors.handles import TensorError
 from benchtui.watch.roots import Root
-from benchtui.watch.tree import Tree
+from benchtui.watch.tree import Skips, Tree
 from tests import support
 
 CORPUS = support.CORPUS / "ascend"
@@ -37,7 +37,7 @@ def formats():
 class Listing:
     def __init__(self, snapshot):
         frame = snapshot.tensors
-        found = frame.arrays["_handle"][frame.rows] if len(frame.rows) else ()
+        found = frame.arrays[Field.HANDLE][frame.rows] if len(frame.rows) else ()
         self.pairs = sorted(found, key=lambda pair: pair[0].order)
         self.names = [operator.name + tensor.slot for operator, tensor in self.pairs]
         self.tensors = {operator.name + tensor.slot: tensor for operator, tensor in self.pairs}
@@ -75,9 +75,9 @@ class Watched:
     """A folder that is looked at again on request, as the watcher would."""
 
     def __init__(self, folder):
-        self._catalog = Catalog(formats(), live=False)
-        ingest = Ingest(Root(str(folder)), 0, self._catalog, Ownership(1))
-        self._tree = Tree(os.path.realpath(folder), ingest, ingest.skip_folder)
+        self._catalog = Catalog(formats(), [Root(str(folder))], live=False)
+        (ingest,) = Ingest.of_each_root(self._catalog)
+        self._tree = Tree(os.path.realpath(folder), ingest, Skips([]))
 
     def look(self):
         for path in [*self._tree.folders]:

@@ -4,7 +4,7 @@ import pytest
 from benchtui.tensors.difference import Rule
 from benchtui.tensors.handles import Recorded
 from benchtui.tensors.naming import Entry
-from benchtui.tensors.pairing import Outcome, judge, pair_up
+from benchtui.tensors.pairing import PairVerdict, judge, pair_up
 from benchtui.tensors.recorded import widest_gap
 from tests.benchtui.tensors.listing import listed
 
@@ -25,9 +25,9 @@ def test_the_file_that_cannot_be_read_is_the_one_named(tmp_path, spoilt, spoil):
         np.save(tmp_path / name, np.arange(4.0))
         sides.append([Entry(*found) for found in listed(tmp_path / name).pairs])
     spoil(tmp_path / spoilt)
-    (pair,) = pair_up(*sides, single_files=True)
+    (pair,) = pair_up(*sides)
     judge(pair, Rule())
-    assert (pair.outcome, pair.unreadable) == (Outcome.UNCHECKED, str(tmp_path / spoilt))
+    assert (pair.verdict, pair.unreadable) == (PairVerdict.UNCHECKED, str(tmp_path / spoilt))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from benchtui.demo.dumps import blocked
+from benchtui.files import Location
 from benchtui.formats.arrays.archives import list_members
 from benchtui.formats.arrays.files import listed_now
 from benchtui.tensors import strided, zip_members
@@ -16,6 +17,7 @@ from benchtui.tensors.number_types import NUMBER_TYPES
 from benchtui.tensors.sources import read_bytes
 from benchtui.tensors.stitching import Stitched
 from benchtui.tensors.strided import Strided
+from benchtui.watch.local import LOCAL
 from tests.benchtui.tensors.listing import assert_windows, whole
 
 HALF = NUMBER_TYPES["float16"]
@@ -140,7 +142,7 @@ def test_a_file_that_changed_since_it_was_listed(tmp_path, change):
     path = tmp_path / "data"
     path.write_bytes(bytes(100))
     os.utime(path, (1, 1))
-    values = Strided(listed_now(str(path)), 0, HALF, (10,))
+    values = Strided(listed_now(Location(LOCAL, str(path))), 0, HALF, (10,))
     if change == "removed":
         path.unlink()
     elif change == "replaced":
@@ -156,7 +158,10 @@ def test_a_file_that_changed_since_it_was_listed(tmp_path, change):
 def test_a_file_that_is_cut_in_the_middle_of_a_read(tmp_path):
     path = tmp_path / "data"
     path.write_bytes(bytes(100))
-    with pytest.raises(TensorError, match="cut short"), listed_now(str(path)).opened() as read_into:
+    with (
+        pytest.raises(TensorError, match="cut short"),
+        listed_now(Location(LOCAL, str(path))).opened() as read_into,
+    ):
         os.truncate(path, 10)
         read_into(0, memoryview(bytearray(50)))
 
@@ -166,7 +171,7 @@ def test_a_deflated_member_is_inflated_once_when_read_in_order(tmp_path, monkeyp
     data = rng.integers(0, 16, 3_000_000, np.uint8).tobytes()
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("member", data)
-    member = list_members(listed_now(str(tmp_path / "a.zip")))["member"]
+    member = list_members(listed_now(Location(LOCAL, str(tmp_path / "a.zip"))))["member"]
     inflated, inflate = [], zip_members._Inflater._inflate
 
     def counted(self, wanted):

@@ -40,14 +40,14 @@ def recorded_line(recorded: Recorded) -> list[Toned]:
 
 
 def pair_lines(pair: Pair) -> tuple[list[Toned], list[Toned]]:
-    outcome, metrics = pair.outcome or "pending", pair.difference.metrics
-    said = ": ".join(filter(None, (f"{MARKS[outcome].text} {outcome}", printable(pair.note))))
+    verdict, metrics = pair.verdict or "pending", pair.difference.metrics
+    said = ": ".join(filter(None, (f"{MARKS[verdict].text} {verdict}", printable(pair.note))))
     shown = {
         METRIC_TITLES[name].lower(): element_text(metrics[name], 6 if name == "cosine" else 3)
         for name in [*METRIC_TITLES][:4]
         if name in metrics
     }
-    return [(said, MARKS[outcome].tone), (f" ({pair.origin})" if pair.origin else "", "")], _named(shown)
+    return [(said, MARKS[verdict].tone), (f" ({pair.origin})" if pair.origin else "", "")], _named(shown)
 
 
 def info_sections(subject: Subject, facts: Mapping[str, str]) -> list[Fields]:

@@ -34,8 +34,8 @@ class Page:
     ) -> list[NDArray[Any]] | str:
         """The arrays for this key or, until they are there, what to say instead."""
 
-        def done(outcome: list[NDArray[Any]] | Exception) -> None:
-            self._got = key, outcome
+        def done(verdict: list[NDArray[Any]] | Exception) -> None:
+            self._got = key, verdict
             self._arrived()
 
         if key != self._asked:

@@ -1,7 +1,7 @@
 """One tensor, or a golden one, its candidate and their difference, around one cursor."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from textual import events
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.widget import Widget
 from textual.widgets import Static
 
 from benchtui.catalog.live import LiveState
@@ -21,31 +21,28 @@ from benchtui.tensors.planes import Plane
 from benchtui.tensors.statistics import Statistics, find_first, measure
 from benchtui.tensors.windows import Index, whole
 from benchtui.text import printable
+from tui.actions import Owner, bindings
 from tui.drawing.sections import sections_content
-from tui.screens.base import ALWAYS_HINTED, LiveScreen
+from tui.screens.base import LiveScreen
 from tui.screens.exporting import SaveAs
 from tui.screens.inspector import captions, drawing
 from tui.screens.inspector.pages import GridPage, HeatPage
 from tui.screens.inspector.subject import Opened, Panel, Subject
 from widgets.background import Job
-from widgets.bar import Bar, KeyHints, Tab, TabBar
+from widgets.bar import Bar, Tab, TabBar
 from widgets.canvas import Canvas, Lines
 from widgets.dialogs import Picker, Prompt, Reading
 from widgets.tones import Toned
 
 _VALUES, _HEAT, _HISTOGRAM, _INFO = _PAGES = ("Values", "Heat map", "Histogram", "Info")
-_BACK = "esc", "back"
-_HINTS = ((", .", "step"), ("/", "slice"), ("n", "NaN"), ("< >", "min, max"), ("v", "axes"), ("e", "save"))
+_NEED_VALUES = ("step", "type_slice", "jump", "choose_axes", "save", "logarithmic")
 _WHEEL_ROWS = 3
 
 
 class InspectorScreen(LiveScreen):
     DEFAULT_CSS = "InspectorScreen > Reading { height: 1fr; padding: 0 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "back", "Stop the work in hand, or go back"),
-        *(Binding(str(at + 1), f"turn({at})", f"Show {page.lower()}") for at, page in enumerate(_PAGES)),
-        Binding("right_square_bracket,tab", "turn_by(1)", priority=True),
-        Binding("left_square_bracket,shift+tab", "turn_by(-1)", priority=True),
+        *bindings(Owner.INSPECTOR),
         Binding("up,k", "move(-1, 0)"),
         Binding("down,j", "move(1, 0)"),
         Binding("left,h", "move(0, -1)"),
@@ -54,19 +51,6 @@ class InspectorScreen(LiveScreen):
         Binding("pagedown", "page(1)"),
         Binding("home,g", f"move({-(10**18)}, {-(10**18)})"),
         Binding("end,G", f"move({10**18}, {10**18})"),
-        Binding("full_stop", "step(1)", "Next slice"),
-        Binding("comma", "step(-1)", "Previous slice"),
-        Binding("slash", "type_slice", "Type a slice or an index…", priority=True),
-        Binding("v", "choose_axes", "Choose the two axes…", priority=True),
-        Binding("n", "jump('NaN')", "Go to the first NaN, or else infinity"),
-        Binding("less_than_sign", "jump('min')", "Go to the minimum"),
-        Binding("greater_than_sign", "jump('max')", "Go to the maximum"),
-        Binding("f", "first_wrong", "Go to the first element that is wrong"),
-        Binding("w", "worst", "Go to the worst element"),
-        Binding("t", "next_panel", "Golden, candidate or difference"),
-        Binding("o", "other_layout", "Device or original layout"),
-        Binding("L", "logarithmic", "Linear or logarithmic histogram"),
-        Binding("e", "save", "Save as .npy…"),
     ]
 
     def __init__(self, state: LiveState, subject: Subject) -> None:
@@ -83,14 +67,21 @@ class InspectorScreen(LiveScreen):
         self._remark = ""
         self._opening, self._measuring, self._searching = Job(self), Job(self), Job(self)
         self._grid, self._heat = GridPage(self, self._draw), HeatPage(self, self._draw)
-        self._top, self._first, self._second, self._bottom = Bar(id="top"), Bar(), Bar(), Bar()
-        self._tab_bar, self._hints = TabBar(), KeyHints([_BACK, *ALWAYS_HINTED])
+        self._first, self._second, self._bottom, self._tab_bar = Bar(), Bar(), Bar(), TabBar()
         self._canvas, self._info = Canvas(self._picture, can_focus=True), Static()
         self._reading = Reading(self._info)
 
-    def compose(self) -> ComposeResult:
-        yield from (self._top, self._first, self._second, self._tab_bar)
-        yield from (self._canvas, self._reading, self._bottom, self._hints)
+    def body(self) -> Iterable[Widget]:
+        return self._first, self._second, self._tab_bar, self._canvas, self._reading, self._bottom
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        able = {
+            **dict.fromkeys(_NEED_VALUES, self.plane is not None),
+            **dict.fromkeys(("first_wrong", "worst"), self._difference is not None),
+            "next_panel": len(self._panels) > 1 or bool(self._panels and not self._statistics),
+            "other_layout": self.subject.has_stored_form and self.subject.entry.tensor.values is not None,
+        }
+        return able.get(action, True)
 
     def on_mount(self) -> None:
         self.action_turn(0)
@@ -200,28 +191,23 @@ class InspectorScreen(LiveScreen):
             )
 
     def action_next_panel(self) -> None:
-        if self._panels:
-            self._chosen = (self._chosen + 1) % len(self._panels)
-            self._measure()
+        self._chosen = (self._chosen + 1) % len(self._panels)
+        self._measure()
 
     def action_other_layout(self) -> None:
-        if self.subject.has_stored_form and self.subject.entry.tensor.values is not None:
-            self._stored = not self._stored
-            self._open()
-        else:
-            self._remark = "There is no other layout of it."
+        self._stored = not self._stored
+        self._open()
 
     def action_logarithmic(self) -> None:
         self._is_logarithmic = not self._is_logarithmic
         self.action_turn(_PAGES.index(_HISTOGRAM))
 
     def action_save(self) -> None:
-        if self._panels:
-            title, values = self._panels[self._chosen]
-            saving = SaveAs(
-                self.app, self.roots, f"Save the {title or 'tensor'}", [".npy"], partial(save_npy, values)
-            )
-            saving.start(f"{self.subject.name} {title}".strip())
+        title, values = self._panels[self._chosen]
+        saving = SaveAs(
+            self.app, self.roots, f"Save the {title or 'tensor'}", [".npy"], partial(save_npy, values)
+        )
+        saving.start(f"{self.subject.name} {title}".strip())
 
     @property
     def _difference(self) -> Difference | None:
@@ -243,15 +229,6 @@ class InspectorScreen(LiveScreen):
         for job in self._jobs.values():
             job.cancel()
 
-    def _show_hints(self) -> None:
-        """Only for keys that do something: a dump of statistics has no values to move through."""
-        hints = [_BACK]
-        if len(self._panels) > 1:
-            hints += [("f", "first wrong"), ("w", "worst"), ("t", "side")]
-        if self.subject.has_stored_form:
-            hints.append(("o", "device layout"))
-        self._hints.show_hints([*hints, *(_HINTS if self.plane else ()), *ALWAYS_HINTED])
-
     def _open(self) -> None:
         self._stop_work()
         self._opening.start(partial(self.subject.open, self._stored), self._opened)
@@ -264,7 +241,7 @@ class InspectorScreen(LiveScreen):
         self.plane = Plane.of(shape) if math.prod(shape) else None
         self._grid.forget()
         self._heat.forget()
-        self._show_hints()
+        self.refresh_bindings()
         self.action_worst()
         self._measure()
         self.action_turn(_PAGES.index(self._page if self.plane else _INFO))
@@ -277,6 +254,7 @@ class InspectorScreen(LiveScreen):
                 self._remark = printable(f"Cannot read it: {found}")
             else:
                 self._statistics[chosen] = found
+                self.refresh_bindings()
             self._draw()
 
         if self._panels and chosen not in self._statistics:
@@ -314,7 +292,7 @@ class InspectorScreen(LiveScreen):
         shape = self._panels[0].values.shape if self._panels else tensor.shape
         what = captions.description(tensor, shape, as_stored=self._stored)
         name = cut_middle(printable(self.subject.name), max(self.size.width - len(what) - 4, 20))
-        self._top.show([(name, "strong")], [(what, "")])
+        self.top.show([(name, "strong")], [(what, "")])
         found = self._statistics.get(self._chosen)
         lines: tuple[list[Toned], list[Toned]] = [], [(printable(tensor.note), "warn")]
         if pair is not None and (found is None or self._page != _HISTOGRAM):

@@ -47,7 +47,7 @@ class Subject:
         return all(entry.tensor.stored for entry in self.entries.values())
 
     def open(self, stored: bool, progress: Progress) -> Opened:
-        if self.pair is not None and self.pair.outcome is None:
+        if self.pair is not None and self.pair.verdict is None:
             judge(self.pair, self.rule, progress)
         panels = []
         for title, (_, tensor) in self.entries.items():

@@ -4,8 +4,10 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
+from benchtui.files import Location
 from benchtui.formats.lemonade.yaml_files import load_stats
 from benchtui.model import Fields, Log
+from benchtui.watch.local import LOCAL
 from tests.support import UNFINISHED, age, read, results, stats_text, statuses, write_build
 
 
@@ -175,7 +177,7 @@ def test_other_ways_to_save_a_file(tmp_path, encoding, end):
 def test_no_key_after_the_system_info_is_lost(tmp_path, key):
     text = f"device: cpu\nsystem_info:\n  Processor: Synthetic\n{key}: 1\ndtype: int4\n"
     (tmp_path / "stats.yaml").write_text(text, encoding="utf-8")
-    assert load_stats(str(tmp_path / "stats.yaml")) == yaml.safe_load(text)
+    assert load_stats(Location(LOCAL, str(tmp_path / "stats.yaml"))) == yaml.safe_load(text)
 
 
 def test_any_key_may_hold_anything(tmp_path):
@@ -208,7 +210,7 @@ def test_any_key_may_hold_anything(tmp_path):
         path = write_build(
             tmp_path, f"b{number}", **{key: rng.choice([*odd, ...]) for key in rng.sample(keys, 5)}
         )
-        assert load_stats(str(path)).keys() == yaml.safe_load(path.read_text()).keys()
+        assert load_stats(Location(LOCAL, str(path))).keys() == yaml.safe_load(path.read_text()).keys()
     snapshot = read(tmp_path)
     assert (snapshot.problems, len(snapshot.runs)) == ((), 300)
     assert results(snapshot)

@@ -4,15 +4,17 @@ from types import SimpleNamespace
 import pytest
 
 from benchtui.catalog.once import read_once
+from benchtui.fields import Field
 from benchtui.formats.base import Options
 from benchtui.formats.rpp.format import Rpp
 from benchtui.tables.export import real_rows
 from benchtui.watch.roots import Root
+from tests import support
 
 
 def _rows(frame):
-    names = [*frame.columns, *(name for name in frame.arrays if not name.startswith("_"))]
-    columns = {name: frame.values(name, real_rows(frame, frame.rows)) for name in names}
+    keys = [*frame.columns, *(key for key in frame.arrays if key is Field.RUN or not isinstance(key, Field))]
+    columns = {support.key_name(key): frame.values(key, real_rows(frame, frame.rows)) for key in keys}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 import pytest
 
+from benchtui.files import Stamp
 from benchtui.formats.base import File, Options
 from benchtui.formats.rpp.format import Rpp
 from benchtui.formats.rpp.readers import TextReader
 from benchtui.formats.rpp.transcript import Medium
-from benchtui.watch.tree import Folder, Stamp
+from benchtui.watch.local import LOCAL
+from benchtui.watch.tree import Folder
 from tests.benchtui.formats.rpp import samples
 
 AUDIO = samples.audio_console(to_decibels="PASSED", resample="FAILED")
@@ -44,7 +46,7 @@ class Follower:
     def file(self):
         status = os.stat(self.path)
         stamp = Stamp(0.0, status.st_size, status.st_ino, 0.0)
-        return File(Folder(str(self.path.parent), {self.path.name: stamp}), self.path.name)
+        return File(LOCAL, Folder(str(self.path.parent), {self.path.name: stamp}), self.path.name)
 
     def read(self):
         changed = set()

@@ -2,15 +2,17 @@
 
 import os
 
+from benchtui.files import Stamp
 from benchtui.formats.base import File, Options
 from benchtui.formats.tflm.format import Tflm
-from benchtui.watch.tree import Folder, Stamp
+from benchtui.watch.local import LOCAL
+from benchtui.watch.tree import Folder
 
 
 def file_at(path):
     status = os.stat(path)
     stamp = Stamp(status.st_mtime, status.st_size, status.st_ino, status.st_ctime)
-    return File(Folder(str(path.parent), {path.name: stamp}), path.name)
+    return File(LOCAL, Folder(str(path.parent), {path.name: stamp}), path.name)
 
 
 class Capture:

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from benchtui.catalog.once import read_once
+from benchtui.fields import Field
 from benchtui.formats.base import Options
 from benchtui.formats.google_benchmark import GoogleBenchmark
 from benchtui.formats.hyperfine import Hyperfine
@@ -26,9 +27,11 @@ _PER_READ = ("run", "name", "started", "path", "line")
 def rows_of(frame):
     """Blanks are left out."""
     columns = {
-        name: array[frame.rows].tolist() if name.endswith(".samples") else frame.values(name, frame.rows)
-        for name, array in frame.arrays.items()
-        if not name.startswith("_")
+        support.key_name(key): array[frame.rows].tolist()
+        if array.dtype == object
+        else frame.values(key, frame.rows)
+        for key, array in frame.arrays.items()
+        if key is Field.RUN or not isinstance(key, Field)
     }
     return [
         {name: values[at] for name, values in columns.items() if values[at] is not None}

@@ -16,7 +16,7 @@ def test_roles_come_from_headings_and_values(tmp_path):
     names = ("name_", "batch", "host", "date", "latency_ms", "tokens/s", "ratio")
     assert [(columns[name].role, columns[name].better) for name in names] == [
         *[("identity", None)] * 2,
-        ("environment", None),
+        ("place", None),
         ("info", None),
         ("metric", "lower"),
         ("metric", "higher"),

@@ -7,7 +7,7 @@ from benchtui.formats.tflm.boot import Boot, Program
 from benchtui.model import Status, Verdict
 
 
-class Outcome(NamedTuple):
+class Ending(NamedTuple):
     status: Status
     verdict: Verdict
     message: str
@@ -19,17 +19,17 @@ class Outcome(NamedTuple):
         return None if self.status is Status.FINISHED else self.message
 
 
-def outcome_of(boot: Boot) -> Outcome:
+def ending_of(boot: Boot) -> Ending:
     if boot.errors:
         cause = failures.cause(boot.errors, boot.capacity)
-        return Outcome(Status.FAILED, Verdict.FAILED, cause.text, cause.line)
+        return Ending(Status.FAILED, Verdict.FAILED, cause.text, cause.line)
     if boot.continued:
-        return Outcome(Status.FINISHED, Verdict.UNCHECKED, "", boot.line)
+        return Ending(Status.FINISHED, Verdict.UNCHECKED, "", boot.line)
     if reason := _why_unfinished(boot):
-        return Outcome(Status.INCOMPLETE, Verdict.UNCHECKED, reason, boot.last_line)
+        return Ending(Status.INCOMPLETE, Verdict.UNCHECKED, reason, boot.last_line)
     if boot.ended or _has_keyword_total(boot):
-        return Outcome(Status.FINISHED, Verdict.PASSED, "", boot.line)
-    return Outcome(
+        return Ending(Status.FINISHED, Verdict.PASSED, "", boot.line)
+    return Ending(
         Status.FINISHED, Verdict.UNCHECKED, "no error, but nothing marks the end of this run", boot.line
     )
 

@@ -1,0 +1,44 @@
+"""The keys of a frame's arrays. Only a column's key is a text, so no heading can collide with the others."""
+
+from enum import IntEnum, auto
+
+
+class Field(IntEnum):
+    """What benchtui itself records about a row."""
+
+    ID = auto()  # the same for a row across updates
+    RUN = auto()  # the id of the row's run
+    KEY = auto()  # the same for a check in every run, and for the tensors of one operator
+    DIGEST = auto()  # a hash of the row's content; only while watching
+    CHANGED = auto()  # when that content last changed
+    ORDER = auto()  # the row's place, in a table that is not listed by time
+    SEQUENCE = auto()  # its run's place among the runs of one file
+    WHEN = auto()  # the row's own time, where rows are dated one by one
+    QUIET_SINCE = auto()  # the last write of an incomplete run
+    HANDLE = auto()  # a tensor's operator and handle
+    EVIDENCE = auto()  # which of its run's kept checks the row is
+    # These are 1 or blank.
+    PLACEHOLDER = auto()  # it only keeps a run that measured nothing in view
+    WARMUP = auto()  # it is shown, and never judged
+    SILENT = auto()  # a check that only withdraws an earlier verdict
+    WORSE = auto()  # a regression
+    PLACE_UNKNOWN = auto()  # its run ended before it could say where it ran
+
+
+class Aspect(IntEnum):
+    """What a column holds beside its values. The first ones are the fields of `Metric`, in order."""
+
+    SD = auto()
+    MEDIAN = auto()
+    MIN = auto()
+    MAX = auto()
+    N = auto()
+    SAMPLES = auto()
+    SUSPECT = auto()
+    RANK = auto()  # what a column of text sorts by
+
+    def of(self, column: str) -> "Key":
+        return column, self
+
+
+Key = str | Field | tuple[str, Aspect]

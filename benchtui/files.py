@@ -1,0 +1,80 @@
+"""The one way to a machine's files. A path on another machine starts with its prefix, as in `lab1:/data`."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol, Self
+
+
+class Stamp(NamedTuple):
+    """Tells one state of a file from another. A rewrite can keep the size, and a copy the mtime."""
+
+    mtime: float
+    size: int
+    inode: int
+    ctime: float
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(status.st_mtime, status.st_size, status.st_ino, status.st_ctime)
+
+
+class OpenFile(Protocol):
+    def read(self, count: int, /) -> bytes: ...
+
+    def readinto(self, buffer: memoryview, /) -> int: ...
+
+    def seek(self, position: int, /) -> int: ...
+
+    def tell(self) -> int: ...
+
+    def stamp(self) -> Stamp:
+        """The stamp of the file that is open, even if another has taken its name."""
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, kind: object, error: object, traceback: object, /) -> None: ...
+
+
+class FileSystem(Protocol):
+    """Reads one machine. Every method may raise `OSError`."""
+
+    def open(self, path: str) -> OpenFile: ...
+
+    def names(self, folder: str) -> list[str]: ...
+
+    def real_path(self, path: str) -> str: ...
+
+    def now(self) -> float:
+        """The time by the clock that dates the machine's files."""
+
+    def processes(self) -> Mapping[int, float]:
+        """When each process started, by its id."""
+
+    def is_alive(self, pid: int, started: float) -> bool: ...
+
+    def __hash__(self) -> int: ...
+
+
+class Location(NamedTuple):
+    """A path and the machine that it is on. Keep one of these to read a file later."""
+
+    system: FileSystem
+    path: str
+
+    def open(self) -> OpenFile:
+        return self.system.open(self.path)
+
+    def read(self, start: int, count: int) -> bytes:
+        with self.open() as stream:
+            stream.seek(start)
+            return stream.read(count)
+
+    def child(self, *names: str) -> "Location":
+        return Location(self.system, os.path.join(self.path, *names))
+
+    def names(self) -> list[str]:
+        return self.system.names(self.path)
+
+    @property
+    def parent(self) -> "Location":
+        return Location(self.system, os.path.dirname(self.path))

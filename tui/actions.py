@@ -1,0 +1,154 @@
+"""Every key, once. Bindings, the footer, the help page and the palette are all made from this list."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
+from textual.screen import Screen
+
+
+class Owner(Enum):
+    """The widget that has the action. `OVER` is any screen that opens over the main one."""
+
+    APP = auto()
+    MAIN = auto()
+    OVER = auto()
+    TABLE = auto()
+    ROWS = auto()
+    LOG = auto()
+    LINES = auto()
+    RESULTS = auto()
+    QA = auto()
+    TENSORS = auto()
+    COMPARE = auto()
+    DIFF = auto()
+    PIVOT = auto()
+    PLOT = auto()
+    DETAIL = auto()
+    INSPECTOR = auto()
+
+
+MOVE, VIEW, ACT = TOPICS = "Move", "View", "Act"
+
+
+class Action(NamedTuple):
+    owner: Owner
+    keys: str
+    """With spaces between them. The first is the one that is shown."""
+    name: str
+    hint: str = ""
+    """For the footer, where neighbours with the same hint share it."""
+    description: str = ""
+    topic: str = ""
+    """Its column on the help page, if many screens have it."""
+    urgent: bool = False
+    """It moves the focus or opens a dialog, so it must be done before the next key is handed out."""
+
+    @property
+    def shown_key(self) -> str:
+        return self.keys.split()[0].replace("escape", "esc")
+
+
+# The footer has room for the first few that work on a screen.
+ACTIONS = (
+    Action(Owner.INSPECTOR, "escape", "back", "back", "Stop the work in hand, or go back"),
+    Action(Owner.OVER, "escape", "app.pop_screen", "back", "Back", MOVE),
+    Action(Owner.LOG, "escape", "clear", "clear", "Clear the search"),
+    Action(Owner.QA, "escape", "leave_cell", "all checks", "List all checks again"),
+    Action(Owner.ROWS, "enter", "open", "open", "Open the row", MOVE),
+    Action(Owner.COMPARE, "y", "copy", "copy", "Copy the comparison as Markdown", urgent=True),
+    Action(Owner.COMPARE, "o", "overview", "overview", "Overview: means, failures, environment"),
+    Action(Owner.COMPARE, "t", "threshold", "threshold", "Set a threshold…", urgent=True),
+    Action(Owner.COMPARE, "x", "swap", "swap", "Swap base and new"),
+    Action(Owner.PIVOT, "b", "next_base", "next base", "Take ratios to the next value"),
+    Action(Owner.TENSORS, "d", "screen.compare", "diff", "Diff two runs, or two marked tensors"),
+    Action(Owner.TABLE, "/", "filter", "filter", "Filter the rows", VIEW, urgent=True),
+    Action(Owner.QA, "/", "filter", "filter", urgent=True),
+    Action(Owner.ROWS, "s", "sort", "sort", "Sort by this column, or reverse", VIEW),
+    Action(Owner.TABLE, "f", "only_faults", "failures", "Show only failures and warnings, or all", VIEW),
+    Action(Owner.QA, "tab shift+tab", "switch", "matrix", "Go between the matrix and the list", urgent=True),
+    Action(Owner.QA, "b", "choose_baseline", "baseline", "Compare verdicts with…", urgent=True),
+    Action(Owner.QA, "v", "choose_axes", "axes", "Lay the matrix out by…", urgent=True),
+    Action(Owner.QA, "[", "step(-1)", "format", "Matrix of the previous format"),
+    Action(Owner.QA, "]", "step(1)", "format", "Matrix of the next format"),
+    Action(Owner.DIFF, "x", "swap", "swap", "Swap golden and candidate"),
+    Action(Owner.TENSORS, "x", "stop", "stop reading", "Stop or resume reading values"),
+    Action(Owner.TABLE, "y", "copy", "copy", "Copy rows as Markdown", ACT),
+    Action(Owner.RESULTS, "p", "plot", "plot", "Plot this metric", ACT, urgent=True),
+    Action(Owner.ROWS, "z", "fold", "fold", "Fold or unfold this group", VIEW),
+    Action(Owner.RESULTS, "b", "choose_baseline", "baseline", "Choose the baseline…", ACT, urgent=True),
+    Action(Owner.MAIN, "d", "compare", "compare", "Compare the marked, or the only two runs", ACT),
+    Action(Owner.RESULTS, "v", "pivot", "pivot", "Pivot a label into columns…", ACT, urgent=True),
+    Action(Owner.TABLE, "n", "next_fault(1)", "next failure", "Next failure", MOVE),
+    Action(Owner.TABLE, "N", "next_fault(-1)", "next failure", "Previous failure", MOVE),
+    Action(Owner.TABLE, "w", "wide", "wide", "Wide or lean columns", VIEW),
+    Action(Owner.TABLE, "m", "merge_by", "merge", "Merge rows by…", VIEW, urgent=True),
+    Action(Owner.TABLE, "c", "choose_columns", "columns", "Choose columns…", VIEW, urgent=True),
+    Action(Owner.TABLE, "i", "inspect", "whole row", "Show the whole row", VIEW),
+    Action(Owner.ROWS, "space", "mark", "mark", "Mark the row", ACT),
+    Action(Owner.ROWS, "a", "mark_all", "mark all", "Mark all rows, or none", ACT),
+    Action(Owner.ROWS, "Z", "fold_all", "fold all", "Fold or unfold all groups", VIEW),
+    Action(Owner.TABLE, "e", "export", "export", "Export the view…", ACT),
+    Action(Owner.RESULTS, "[", "step(-1)", "tables", "Previous table", MOVE, urgent=True),
+    Action(Owner.RESULTS, "]", "step(1)", "tables", "Next table", MOVE, urgent=True),
+    Action(Owner.MAIN, "r", "running_log", "running log", "Read the log of what is running", MOVE),
+    Action(Owner.MAIN, "P", "pause", "pause", "Pause or resume updates", ACT),
+    Action(Owner.TABLE, "escape", "clear", "", "Clear the marks, or the filter"),
+    *(
+        Action(Owner.MAIN, str(at + 1), f"go({at})", "", f"Go to {tab}", urgent=True)
+        for at, tab in enumerate(("Results", "Runs", "QA", "Tensors", "Files"))
+    ),
+    Action(Owner.MAIN, "tab shift+tab", "pass"),  # Focus is never anywhere but on a table.
+    Action(Owner.PLOT, "x", "next_x", "other axis, or bars", "Next x axis, or bars"),
+    Action(Owner.PLOT, "m", "next_metric", "metric", "Next metric"),
+    Action(Owner.PLOT, "L", "logarithmic(1)", "log y", "Logarithmic y axis"),
+    Action(Owner.PLOT, "X", "logarithmic(0)", "log x", "Logarithmic x axis"),
+    Action(Owner.PLOT, "p", "app.pop_screen"),
+    Action(Owner.LOG, "/", "search", "search", "Search the log", urgent=True),
+    Action(Owner.LINES, "n", "find(False)", "next error", "Next match or error"),
+    Action(Owner.LINES, "N", "find(True)", "", "Previous match or error"),
+    Action(Owner.LINES, "G end", "follow", "follow", "Follow the end of the log"),
+    Action(Owner.LINES, "y", "copy", "copy", "Copy the marked lines, or this one"),
+    Action(Owner.LINES, "space", "mark", "mark", "Mark the line"),
+    Action(Owner.DETAIL, "[ shift+tab", "step(-1)", "tabs", "Previous tab", urgent=True),
+    Action(Owner.DETAIL, "] tab", "step(1)", "tabs", "Next tab", urgent=True),
+    Action(Owner.DETAIL, "y", "copy", "copy", "Copy the summary"),
+    *(Action(Owner.DETAIL, str(at + 1), f"go({at})", urgent=True) for at in range(9)),
+    Action(Owner.INSPECTOR, "f", "first_wrong", "first wrong", "Go to the first element that is wrong"),
+    Action(Owner.INSPECTOR, "w", "worst", "worst", "Go to the worst element"),
+    Action(Owner.INSPECTOR, "t", "next_panel", "side", "Golden, candidate or difference"),
+    Action(Owner.INSPECTOR, "o", "other_layout", "device layout", "Device or original layout"),
+    Action(Owner.INSPECTOR, ",", "step(-1)", "step", "Previous slice"),
+    Action(Owner.INSPECTOR, ".", "step(1)", "step", "Next slice"),
+    Action(Owner.INSPECTOR, "/", "type_slice", "slice", "Type a slice or an index…", urgent=True),
+    Action(Owner.INSPECTOR, "n", "jump('NaN')", "NaN", "Go to the first NaN, or else infinity"),
+    Action(Owner.INSPECTOR, "<", "jump('min')", "min, max", "Go to the minimum"),
+    Action(Owner.INSPECTOR, ">", "jump('max')", "min, max", "Go to the maximum"),
+    Action(Owner.INSPECTOR, "v", "choose_axes", "axes", "Choose the two axes…", urgent=True),
+    Action(Owner.INSPECTOR, "e", "save", "save", "Save as .npy…"),
+    Action(Owner.INSPECTOR, "L", "logarithmic", "", "Linear or logarithmic histogram"),
+    Action(Owner.INSPECTOR, "] tab", "turn_by(1)", urgent=True),
+    Action(Owner.INSPECTOR, "[ shift+tab", "turn_by(-1)", urgent=True),
+    *(Action(Owner.INSPECTOR, str(at + 1), f"turn({at})") for at in range(4)),
+    Action(Owner.APP, "Y", "save_copy", "", "Save what was last copied as a file…"),
+    Action(Owner.APP, "ctrl+c", "quit", urgent=True),
+    Action(Owner.APP, "?", "help", "help", "Help: keys and filters"),
+    Action(Owner.APP, "q", "quit", "quit", "Quit", MOVE),
+)
+
+
+def bindings(owner: Owner) -> list[BindingType]:
+    return [
+        Binding(key.replace(",", "comma"), action.name, priority=action.urgent, id=str(at))
+        for at, action in enumerate(ACTIONS)
+        if action.owner is owner
+        for key in action.keys.split()
+    ]
+
+
+def working_actions(screen: Screen[Any]) -> Iterator[tuple[Action, DOMNode]]:
+    """Those whose keys do something now, in the order of the list, each with the widget that has it."""
+    nodes = {active.binding.id: active.node for active in screen.active_bindings.values()}
+    return ((action, nodes[str(at)]) for at, action in enumerate(ACTIONS) if str(at) in nodes)
