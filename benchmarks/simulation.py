@@ -75,7 +75,7 @@ def count_real_alarms(folder: str) -> None:
         for name, chosen in (("the same build", same_build), ("another build", ~same_build)):
             gain = found.gain[chosen]
             counts[name] += np.isfinite(gain).sum(), alarms[chosen].sum(), (np.abs(gain) > 0.05).sum()
-    print("\n| Tokens/s against | Pairs | Alarms | Alarms of a 5% rule |\n|---|---|---|---|")
+    print("\n| Tokens/s against | Comparisons | Alarms | Alarms of a 5% rule |\n|---|---|---|---|")
     for name, row in sorted(counts.items(), reverse=True):
         print(f"| {name} | {' | '.join(map(str, row))} |")
 

@@ -1,4 +1,4 @@
-"""Draws each main screen from the demo's synthetic runs: `python -m screenshots.make [FOLDER]`.
+"""Draws each main screen from the demo's synthetic runs: `python -m screenshots.make [FOLDER [NAME...]]`.
 
 The clock is stopped, so the pictures change only when the look does. The tests compare them with these.
 """
@@ -88,15 +88,15 @@ async def take(folder: Path, shot: Shot) -> str:
         return app.export_screenshot(title="benchtui demo")
 
 
-def main(target: Path) -> None:
+def main(target: Path, names: list[str]) -> None:
     os.environ.pop("NO_COLOR", None)
     with tempfile.TemporaryDirectory() as home, time_machine.travel(_NOW, tick=False):
         os.environ["HOME"] = os.path.realpath(home)  # Paths then show as ~/demo.
         folder = Path.home() / "demo"
         write_demo(folder)
-        for shot in SHOTS:
+        for shot in (shot for shot in SHOTS if shot.name in names or not names):
             (target / f"{shot.name}.svg").write_text(asyncio.run(take(folder, shot)), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent, sys.argv[2:])

@@ -85,7 +85,9 @@ def fit_columns(view: View, room: int, choice: ViewSettings) -> list[Slot]:
     sorted_by = {str(sort.column) for sort in view.query.sort[:1]}
     asked_for = {*choice.columns, *sorted_by, *view.query.group}
     wanted = [
-        n for n, column in view.frame.columns.items() if choice.wide or column.importance or n in asked_for
+        n
+        for n, column in view.frame.columns.items()
+        if choice.wide or column.importance > Tier.HIDDEN or n in asked_for
     ]
     slots = candidates(view, among={*wanted} - {*choice.hidden})
     if not choice.wide:

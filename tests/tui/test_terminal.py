@@ -107,8 +107,8 @@ def test_it_follows_the_size_of_its_window_through_a_tiny_one(tmp_path):
     write_build(tmp_path, "b")
     with terminal([*BENCHTUI, tmp_path]) as session:
         session.sees(b"Tokens/s: ")
-        assert b"e export" not in re.sub(rb"\x1b\[[\d;]*m", b"", session.seen)
-        for size, expected in (((2, 14), b"bench"), ((60, 200), b"export")):
+        assert b"c columns" not in re.sub(rb"\x1b\[[\d;]*m", b"", session.seen)
+        for size, expected in (((2, 14), b"bench"), ((60, 200), b"columns")):
             termios.tcsetwinsize(session.descriptor, size)
             session.process.send_signal(signal.SIGWINCH)
             session.sees(expected)
