@@ -17,6 +17,7 @@ class Field(IntEnum):
     QUIET_SINCE = auto()  # the last write of an incomplete run
     HANDLE = auto()  # a tensor's operator and handle
     EVIDENCE = auto()  # which of its run's kept checks the row is
+    RERUNS = auto()  # a check's failed attempts before its last
     # These are 1 or blank.
     PLACEHOLDER = auto()  # it only keeps a run that measured nothing in view
     WARMUP = auto()  # it is shown, and never judged

@@ -219,6 +219,12 @@ class Check:
     """The rule of `benchtui diff` that those tensors were judged by."""
     silent: bool = False
     """It is not listed or counted. It only shows that an earlier verdict no longer stands."""
+    key: str | None = None
+    """What it tests, where its name and labels are spelled otherwise from one version to the next."""
+    reruns: int = 0
+    """How many attempts failed before the one that gave the verdict."""
+    detail: Callable[[], Sequence[Section]] | None = None
+    """Reads its own traceback and output. Called when it is opened, off the UI thread."""
 
 
 class Problem(NamedTuple):

@@ -251,7 +251,7 @@ class Catalog:
         self._declare(self._runs, (run.place,), exported=False)
         self._runs.replace(run.id, [rows.run_row(run)], is_news=is_news)
         kept = replace(run) if run.may_continue else run
-        kept.results, kept.checks = (), tuple(check for check in run.checks if check.tensors)
+        kept.results, kept.checks = (), tuple(check for check in run.checks if check.tensors or check.detail)
         self._runs_by_id[run.id] = self._runs_since_copy[run.id] = kept
 
     def _declare(self, store: Store, labellings: Iterable[Mapping[str, Label]], **changes: Any) -> None:

@@ -196,19 +196,21 @@ def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
     """A check's key leaves out its place, so that two places can be compared."""
     shared: Row = {**_run_fields(run), "format": run.format, "what": run.title}
     occurrences: dict[int, int] = {}
-    with_tensors = count()
+    with_evidence = count()
     rows = []
     for check in checks:
         labels = {**check.labels, **dict.fromkeys(run.place)} if run.place else check.labels
-        identity = hash((run.format, check.name, *labels.values()))
+        identity = hash((run.format, check.key) if check.key else (run.format, check.name, *labels.values()))
         occurrence = occurrences[identity] = occurrences.get(identity, -1) + 1
         row: Row = {**check.labels, **shared, "check": check.name, "verdict": str(check.verdict)}
         row[Field.ID], row[Field.KEY] = hash((run.id, identity, occurrence)), hash((identity, occurrence))
         row["message"], row["path"], row["line"] = check.message, check.path, check.line
         if check.silent:
             row[Field.SILENT] = 1
-        if check.tensors:
-            row[Field.EVIDENCE] = next(with_tensors)
+        if check.reruns:
+            row[Field.RERUNS] = check.reruns
+        if check.tensors or check.detail:
+            row[Field.EVIDENCE] = next(with_evidence)
         rows.append(row)
     return rows
 

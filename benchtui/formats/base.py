@@ -138,6 +138,14 @@ class Options:
     """Ticks a second, for logs that count ticks."""
     checks: bool = True
     """False where nothing will look at the checks, so that a format may spare itself making them."""
+    raw: tuple[str, tuple[int, ...]] | None = None
+    """The type and shape of tensor files that hold nothing but values."""
+    seeks_tensors: bool = False
+    """The user has asked for the tensors under these paths, as `diff` and `tensor` do."""
+    config_files: tuple[str, ...] = ()
+    """TOML files on this machine that may define formats. A later one overrides an earlier one."""
+    folder_definitions: bool = True
+    """Whether a `benchtui.toml` at the top of a watched folder is obeyed."""
 
 
 class Format(ABC):
