@@ -168,6 +168,8 @@ class Table:
     """A run's rows are all in doubt when it fails. Otherwise each row that has figures stands by itself."""
     repeats_differ: bool = False
     """Rows of one run that look alike measure different things. They pair in order, and are never pooled."""
+    is_guessed: bool = False
+    """Its columns' roles were guessed, so a metric with no direction may still matter, and its change is shown."""
     order: tuple[Key, ...] = ()
     """What its rows are listed by, where that is not the newest run first."""
 

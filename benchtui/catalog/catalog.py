@@ -14,7 +14,8 @@ from benchtui.catalog.liveness import Liveness
 from benchtui.catalog.store import Row, Store
 from benchtui.catalog.units import PieceId, Units
 from benchtui.files import Location
-from benchtui.formats.base import Format, JoinsFiles, Part, Update
+from benchtui.formats.base import AddsColumns, Format, JoinsFiles, Part, Update
+from benchtui.formats.columns import MAX_COLUMNS
 from benchtui.model import Dump, Label, Problem, Result, Run, Status, Table
 from benchtui.watch.local import LOCAL
 from benchtui.watch.roots import Root
@@ -91,6 +92,7 @@ class Catalog:
         self._runs_since_copy: dict[str, Run] = {}
         self._open: dict[str, _Open] = {}
         self._problems: dict[str, str] = {}
+        self._overflowed: dict[str, Problem] = {}
         self._snapshot: Snapshot | None = None
 
     def apply(self, path: str, origin: Origin, update: Update) -> None:
@@ -159,7 +161,9 @@ class Catalog:
                 "checks": self._checks.frame(runs),
                 "files": self._files.frame(),
                 "tensors": self._dumps.store.frame(runs),
-                "problems": tuple(Problem(*entry) for entry in sorted(self._problems.items())),
+                "problems": tuple(
+                    Problem(*entry) for entry in sorted({*self._problems.items(), *self._overflowed.values()})
+                ),
             }
             last = self._snapshot
             if last is None or any(getattr(last, name) != table for name, table in tables.items()):
@@ -231,14 +235,15 @@ class Catalog:
 
     def _store(self, run: Run, *, is_news: bool) -> None:
         by_table: defaultdict[Table, list[Result]] = defaultdict(list)
+        self._overflowed.pop(run.id, None)
         for result in run.results:
-            by_table[result.table].append(result)
             if result.table not in self._results:
                 self._results[result.table] = Store(
                     rows.with_run_columns(result.table), track_changes=self.live
                 )
-            if result.columns:
-                self._results[result.table].add_columns(result.columns)
+            by_table[result.table].append(
+                self._with_columns_declared(run, result) if result.columns else result
+            )
         for table in self._results if run.id in self._runs_by_id else by_table:
             self._results[table].replace(
                 run.id, rows.result_rows(run, by_table.get(table, ())), is_news=is_news
@@ -254,6 +259,23 @@ class Catalog:
         kept.results, kept.checks = (), tuple(check for check in run.checks if check.tensors or check.detail)
         self._runs_by_id[run.id] = self._runs_since_copy[run.id] = kept
 
+    def _with_columns_declared(self, run: Run, result: Result) -> Result:
+        """Every column costs memory in every row, so the limit holds over all files."""
+        store = self._results[result.table]
+        # Columns that a format knows by name, such as lemonade's scores, come by the hundred.
+        limit = MAX_COLUMNS * (10 if isinstance(self._formats_by_name.get(run.format), AddsColumns) else 1)
+        if store.has_room_for(result.columns, limit):
+            store.add_columns(result.columns)
+            return result
+        reason = (
+            f"its own columns are left out: the table {result.table.name} has reached the limit of {limit}"
+        )
+        self._overflowed[run.id] = Problem(run.path, reason)
+        labels = {name: label for name, label in result.labels.items() if name in store.columns}
+        return replace(
+            result, labels=labels, metrics={n: m for n, m in result.metrics.items() if n in store.columns}
+        )
+
     def _declare(self, store: Store, labellings: Iterable[Mapping[str, Label]], **changes: Any) -> None:
         for labels in labellings:
             if not labels.keys() <= store.columns.keys():
@@ -265,4 +287,5 @@ class Catalog:
             store.replace(run_id, [], is_news=True)
         del self._runs_by_id[run_id], self._unit_of[run_id]
         self._open.pop(run_id, None)
+        self._overflowed.pop(run_id, None)
         self._copied_runs = None

@@ -16,7 +16,9 @@ from benchtui.watch.tree import SETTLE_SECONDS, Folder, Skip, Skips
 from benchtui.watch.watcher import Watcher
 
 _LOG = logging.getLogger(__name__)
-_NEVER_ENTERED = Skip(r"\.(?:git|hg|svn|venv)|node_modules|site-packages|__pycache__", "holds no results")
+_NEVER_ENTERED = Skip(
+    r"\.(?:git|hg|svn|venv)|node_modules|site-packages|__pycache__|lost\+found", "holds no results"
+)
 _REWRITE_CHECK_BYTES = 1024 * 1024
 
 

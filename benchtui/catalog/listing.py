@@ -7,7 +7,7 @@ from benchtui.catalog.store import Row
 from benchtui.fields import Field
 from benchtui.files import Stamp
 from benchtui.formats.base import File
-from benchtui.watch.tree import Folder
+from benchtui.watch.tree import DENIED, Folder
 
 PROBLEM, READ, PASSED_OVER = "problem", "read", "skipped"
 _UNKNOWN = "no known format"
@@ -29,7 +29,7 @@ class FileList:
     def not_read(self, path: str, reason: str | None, *, is_news: bool) -> None:
         """With no reason, the path is not listed."""
         if reason or path in self._listed:
-            self._set(path, PASSED_OVER if reason else None, reason, is_news)
+            self._set(path, PROBLEM if reason == DENIED else PASSED_OVER if reason else None, reason, is_news)
 
     def folder(self, folder: Folder, *, is_news: bool) -> None:
         self._set(folder.path + os.sep, PROBLEM if folder.error else None, folder.error, is_news)

@@ -38,6 +38,7 @@ class Store:
         self._vocabularies: dict[Key, Vocabulary] = {}
         self._alive = np.zeros(0, np.bool_)
         self._size = 0
+        self._has_lost_rows = False
         self._pending: list[Row] = []
         self._spans: dict[Hashable, tuple[int, int]] = {}
         self._frame: Frame | None = None
@@ -53,6 +54,19 @@ class Store:
         for column in columns:
             self.columns.setdefault(column.name, column)
 
+    def has_room_for(self, columns: Iterable[Column], limit: int) -> bool:
+        """Whether the columns that rows have brought would stay within the limit. Unused ones make way."""
+        new = sum(column.name not in self.columns for column in columns)
+        if new and len(self.columns) - len(self.table.columns) + new > limit and self._has_lost_rows:
+            self._has_lost_rows, frame = False, self.frame()
+            for name in self.columns.keys() - {column.name for column in self.table.columns}:
+                if not frame.filled(name, frame.rows).any():
+                    del self.columns[name]
+                    for key in (name, *(aspect.of(name) for aspect in Aspect)):
+                        self._arrays.pop(key, None)
+                        self._vocabularies.pop(key, None)
+        return not new or len(self.columns) - len(self.table.columns) + new <= limit
+
     def replace(self, owner: Hashable, rows: list[Row], *, is_news: bool) -> None:
         """Makes these the owner's rows. If they are news, those that differ get the time of their change."""
         if self._spans.get(owner, (0, 0))[1] > self._size:
@@ -61,6 +75,7 @@ class Store:
         if self._track_changes and not self._stamp(rows, slice(start, stop), is_news):
             return
         self._alive[start:stop] = False
+        self._has_lost_rows |= stop > start
         self._frame = None
         self._spans.pop(owner, None)
         if rows:

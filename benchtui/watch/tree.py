@@ -11,6 +11,8 @@ from typing import NamedTuple, Protocol
 
 from benchtui.files import Stamp
 
+DENIED = "Permission denied"
+"""Of the reasons to ignore an entry, this one may hide results."""
 SETTLE_SECONDS = 2.0
 """The coarsest step of a file system's clock: a younger file may change again and keep its stamp."""
 
@@ -112,7 +114,8 @@ class Tree:
         error, is_first = None, False
         entries: list[os.DirEntry[str]] = []
         try:
-            mtime = os.stat(path).st_mtime
+            # By way of the dot, a folder that may be listed but not entered fails here, and not file by file.
+            mtime = os.stat(os.path.join(path, ".")).st_mtime
             # An entry made within the same tick of the file system's clock would leave no trace.
             folder.mtime = mtime if abs(time.time() - mtime) > SETTLE_SECONDS else 0.0
             is_first = folder.made is None
@@ -184,15 +187,20 @@ class Tree:
         try:
             status = os.lstat(path)
             if stat.S_ISLNK(status.st_mode):
-                if not os.path.exists(path):
-                    return self._ignore(folder, name, "broken link")
-                status, path = os.stat(path), os.path.realpath(path)
+                try:
+                    status, path = os.stat(path), os.path.realpath(path)
+                except OSError as failure:
+                    return self._ignore(
+                        folder, name, DENIED if isinstance(failure, PermissionError) else "broken link"
+                    )
                 if self.recursive and (_within(path, self.top) or _within(self.top, path)):
                     return self._ignore(folder, name, "link within the watched folder")
         except (FileNotFoundError, NotADirectoryError):
             return self._forget(folder, name)
         except OSError as failure:
-            return self._ignore(folder, name, failure.strerror or str(failure))
+            return self._ignore(
+                folder, name, DENIED if isinstance(failure, PermissionError) else str(failure.strerror)
+            )
         if stat.S_ISREG(status.st_mode):
             stamp = Stamp.of(status)
             if folder.files.get(name) == stamp:
