@@ -89,6 +89,8 @@ class Tensor:
     """Why there are no values, or what to know about them."""
     incomplete: bool = False
     """Values should be there and are not: the file is short, or a slice is missing."""
+    checksum: str = ""
+    """Of its bytes, as the dumping tool wrote it down."""
 
 
 @dataclass(slots=True, eq=False)

@@ -93,7 +93,14 @@ def recorded_tensor(slot: str, role: str, item: Item, path: str) -> Tensor:
     fault = "its shape is not a list of whole numbers" if shape is None else shape_fault(shape)
     if shape is None or fault:
         return Tensor(slot, role, dtype, (), path, recorded=recorded, note=fault, incomplete=True)
-    return Tensor(slot, role, dtype, shape, path, recorded=recorded, note="statistics only")
+    return Tensor(
+        slot, role, dtype, shape, path, recorded=recorded, note="statistics only", checksum=checksum_of(item)
+    )
+
+
+def checksum_of(item: Item) -> str:
+    """msprobe calls it `md5`, though it is a CRC-32."""
+    return checksum if isinstance(checksum := item.get("md5"), str) else ""
 
 
 def _figure(value: object) -> float | None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from benchtui.files import Location
 from benchtui.formats.arrays.files import listed_now
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.msprobe.entries import Item, is_tensor
+from benchtui.formats.msprobe.entries import Item, checksum_of, is_tensor
 from benchtui.formats.msprobe.json_files import CONSTRUCT, STACK, load_json
 from benchtui.formats.values import items
 from benchtui.tensors.sources import ListedFile
@@ -17,7 +17,7 @@ _VALUE_CHARACTERS = 200
 def detail_of(item: Item) -> str | None:
     """What the item says that its row does not show."""
     if is_tensor(item):
-        return f"CRC-32 {item['md5']}" if item.get("md5") else None
+        return f"CRC-32 {checksum}" if (checksum := checksum_of(item)) else None
     return str(item.get("value", item.get("type")))[:_VALUE_CHARACTERS]
 
 

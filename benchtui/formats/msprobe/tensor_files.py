@@ -85,6 +85,7 @@ def _joined(listed: Tensor, in_file: Tensor | None) -> Tensor:
     joined = replace(
         in_file, slot=listed.slot, role=listed.role, dtype=listed.dtype, recorded=listed.recorded
     )
+    joined.checksum = listed.checksum
     if in_file.shape != listed.shape:
         joined.note = f"dump.json gives it the shape {list(listed.shape)}"
     return joined

@@ -64,6 +64,13 @@ def test_recorded_statistics(tmp_path):
     assert tensor.values is None and not tensor.incomplete
 
 
+def test_a_checksum_is_kept_with_or_without_a_tensor_file(tmp_path):
+    outputs = [item(md5="02e3a037", data_name=f"{OUTPUT}.pt"), item(md5="00000000"), item(md5=None), item()]
+    write_dump(tmp_path, {CALL: {"output": outputs}})
+    write_tensor(tmp_path)
+    assert [tensor.checksum for _, tensor in listed(tmp_path).pairs] == ["02e3a037", "00000000", "", ""]
+
+
 def test_steps_and_ranks_are_one_run(tmp_path):
     for place in ("step0/rank0", "step0/rank1", "step12/proc345", "step3/rank"):
         write_dump(tmp_path / "golden" / place, {CALL: {"output": [item()]}})
