@@ -1,8 +1,10 @@
 """The parts of `benchmarks.scale` on what it costs to leave the app open."""
 
+import itertools
 import multiprocessing
 import random
 import shutil
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -191,20 +193,52 @@ def growth(folder: Path) -> Iterator[Figure]:
 
 def soak(folder: Path) -> Iterator[Figure]:
     cache = _cache(folder, 1000)
-    samples = []
     with _idle_app(cache) as terminal, _rewriting(cache, 50):
-        for _ in range(_SOAK_SECONDS // 5):
-            terminal.drain(5)
-            process = terminal.process
-            samples.append((process.memory_info().rss / 1e6, process.num_threads(), process.num_fds()))
+        yield _soaked(terminal, "50 rewrites a second")
+    with harness.app(str(folder / "reports")) as terminal, _replacing_reports(folder / "reports"):
+        terminal.wait_for("failed")
+        terminal.press("3")
+        yield _soaked(terminal, "ten runs replaced nine times a second, on the QA tab")
+
+
+@contextmanager
+def _replacing_reports(folder: Path) -> Iterator[None]:
+    stopping = threading.Event()
+
+    def replace() -> None:
+        for turn in itertools.takewhile(lambda _: not stopping.wait(1 / 9), itertools.count()):
+            shutil.rmtree(folder / f"run{turn - 10}", ignore_errors=True)
+            (folder / f"run{turn}").mkdir(parents=True)
+            marks = ('<failure message="no"/>' * (hash((turn, n)) % 9 == 0) for n in range(200))
+            cases = "".join(
+                f'<testcase classname="c{n % 7}" name="t{n}">{mark}</testcase>'
+                for n, mark in enumerate(marks)
+            )
+            (folder / f"run{turn}" / "junit.xml").write_text(f'<testsuite name="s">{cases}</testsuite>')
+
+    thread = threading.Thread(target=replace)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+
+
+def _soaked(terminal: harness.Terminal, load: str) -> Figure:
+    samples = []
+    for _ in range(_SOAK_SECONDS // 5):
+        terminal.drain(5)
+        process = terminal.process
+        samples.append((process.memory_info().rss / 1e6, process.num_threads(), process.num_fds()))
     fifth = len(samples) // 5
     early, late = (np.max(samples[start : start + fifth], axis=0) for start in (2 * fifth, 4 * fifth))
     measured, baseline = (
         f"{most[0]:.0f} MB, {most[1]:.0f} threads, {most[2]:.0f} files" for most in (late, early)
     )
     level = bool(late[0] <= 1.05 * early[0] and (late[1:] <= early[1:] + 2).all())
-    what = "Ten minutes of 50 rewrites a second, last two minutes"
-    yield Figure(
+    what = f"Ten minutes of {load}, last two minutes"
+    return Figure(
         what,
         measured,
         f"{baseline} in minutes 5 and 6",

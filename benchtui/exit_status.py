@@ -1,5 +1,6 @@
 """What the answer of `qa`, `compare` or `diff` comes to, for a script."""
 
+from collections.abc import Sized
 from enum import IntEnum
 
 
@@ -9,6 +10,8 @@ class ExitStatus(IntEnum):
     NO_ANSWER = 2
 
     @classmethod
-    def of(cls, *, is_bad: bool, is_whole: bool) -> "ExitStatus":
-        """A bad answer stands even if it is not the whole one."""
-        return cls.BAD if is_bad else cls.FINE if is_whole else cls.NO_ANSWER
+    def of(cls, *, is_bad: bool, has_judged: bool, gaps: Sized, partial: bool) -> "ExitStatus":
+        """A bad answer stands even if it is not the whole one. With `partial`, what was not looked at is forgiven."""
+        if is_bad:
+            return cls.BAD
+        return cls.FINE if has_judged and (partial or not len(gaps)) else cls.NO_ANSWER

@@ -72,6 +72,20 @@ def write_build(cache, name, minute=0, *, old=True, **changes):
     return path
 
 
+def write_junit(path, outcomes, *, start=0, seconds=1):
+    """An outcome is None for a pass, `...` for a skip, or the message of a failure."""
+    marks = {None: "", ...: "<skipped/>"}
+    cases = "".join(
+        f'<testcase classname="suite" name="{name}">{marks.get(said, f"<failure message={said!r}/>")}</testcase>\n'
+        for name, said in outcomes.items()
+    )
+    when = datetime.fromtimestamp(LONG_AGO + start, UTC).isoformat()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f'<testsuite name="s" timestamp="{when}" time="{seconds}">\n{cases}</testsuite>\n')
+    age(path)
+    return path
+
+
 def age(*paths):
     for path in paths:
         os.utime(path, (LONG_AGO, LONG_AGO))

@@ -134,6 +134,7 @@ ACTIONS = (
     *(Action(Owner.INSPECTOR, str(at + 1), f"turn({at})") for at in range(4)),
     Action(Owner.APP, "Y", "save_copy", "", "Save what was last copied as a file…"),
     Action(Owner.APP, "ctrl+c", "quit", urgent=True),
+    Action(Owner.APP, "ctrl+p", "palette"),
     Action(Owner.APP, "?", "help", "help", "Help: keys and filters"),
     Action(Owner.APP, "q", "quit", "quit", "Quit", MOVE),
 )

@@ -1,15 +1,12 @@
 """Wires the live catalog to the screens."""
 
-import asyncio
 import os
-import signal
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.events import Event, Key
 from textual.filter import LineFilter
 from textual.message import Message
@@ -25,8 +22,9 @@ from tui.main_screen.screen import MainScreen
 from tui.screens.base import LiveScreen
 from tui.screens.exporting import SaveAs
 from tui.screens.help import help_page
-from tui.terminal import has_hung_up
+from tui.terminal import Ending
 from tui.theme import THEME
+from widgets.dialogs import Finder
 from widgets.text_filter import TextFilter
 
 _MIN_PAUSE_SECONDS = 0.05
@@ -42,6 +40,7 @@ class StateChanged(Message):
 
 class BenchApp(App[None]):
     TITLE = "benchtui"
+    ENABLE_COMMAND_PALETTE = False  # Textual's own crashes on keys that arrive while it opens or closes.
     # A notice is one line over the title, where it hides no answer.
     CSS = """
     ToastRack { dock: top; align: right top; margin: 0; overflow-y: hidden; }
@@ -68,6 +67,7 @@ class BenchApp(App[None]):
         self.animation_level = "none"
         self.catalog = catalog
         self.main = MainScreen(catalog.state, settings or ViewSettings(), rule or Rule(), caption, bell=bell)
+        self._ending: Ending | None = None
         self._is_resting = False
         self._cost = self._last_update = self._last_key = 0.0
 
@@ -77,21 +77,33 @@ class BenchApp(App[None]):
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._extra_filters]
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for action, node in working_actions(screen):
-            if action.description:
-                run = partial(self.run_action, action.name, node)
-                yield SystemCommand(action.description, f"key: {action.shown_key}", run)
-        yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
-
     def on_mount(self) -> None:
         self.catalog.start(lambda: self.post_message(StateChanged()))
-        if not self.is_headless:
-            self.set_interval(1, lambda: self.exit() if has_hung_up() else None)
-        for name in ("SIGTERM", "SIGHUP"):
-            # Windows has neither, and only the main thread may ask for signals.
-            with suppress(AttributeError, NotImplementedError, RuntimeError):
-                asyncio.get_running_loop().add_signal_handler(getattr(signal, name), self.exit)
+
+    def run_to_its_end(self, clean_up: Callable[[], object]) -> int:
+        """`clean_up` is for an end that has to be forced."""
+        self._ending = Ending(lambda: self.call_later(self.exit), clean_up)
+        self.run()
+        return self.return_code or 0
+
+    async def action_quit(self) -> None:
+        if self._ending is not None:
+            self._ending.begin()
+        self.exit()
+
+    def action_palette(self) -> None:
+        commands: list[tuple[str, str, Callable[[], object]]] = [
+            (action.description, action.shown_key, partial(self.run_action, action.name, node))
+            for action, node in working_actions(self.screen)
+            if action.description
+        ]
+        commands += [
+            (f"Theme: {name}", "", partial(setattr, self, "theme", name)) for name in self.available_themes
+        ]
+        finder = Finder("Commands", [(text, key) for text, key, _ in commands])
+        self.push_screen(
+            finder, lambda chosen: None if chosen is None else self.call_next(commands[chosen][2])
+        )
 
     def on_unmount(self) -> None:
         self.catalog.stop()

@@ -131,6 +131,13 @@ def _qa_flags(parser: _Parser) -> None:
         "paths", nargs="+", metavar="PATH", help="a folder or file; NAME=PATH names its source"
     )
     parser.add_argument("--baseline", metavar="PATH", help="say what changed since these runs")
+    parser.add_argument(
+        "--all-runs", action="store_true", help="a failure in any run counts, though a later one passed"
+    )
+    parser.add_argument(
+        "--only-new", action="store_true", help="only new failures and unfinished runs give status 1"
+    )
+    _add_partial(parser)
     _add_format(parser, "junit")
     parser.add_argument("--matrix", metavar="DOWN,ACROSS", help="the two labels to lay the checks out by")
     _add_query_flags(parser.add_argument_group("view"))
@@ -140,6 +147,7 @@ def _qa_flags(parser: _Parser) -> None:
 def _compare_flags(parser: _Parser) -> None:
     parser.add_argument("base", metavar="BASE", help="a folder or file")
     parser.add_argument("new", metavar="NEW", help="the one to judge")
+    _add_partial(parser)
     _add_format(parser)
     _add_threshold(parser)
     _add_query_flags(parser.add_argument_group("view"))
@@ -156,9 +164,16 @@ def _tensor_flags(parser: _Parser) -> None:
 def _diff_flags(parser: _Parser) -> None:
     parser.add_argument("golden", metavar="GOLDEN", help="the run or tensor that is right")
     parser.add_argument("new", metavar="NEW", help="the one to check")
+    _add_partial(parser)
     _add_format(parser)
     _add_rule_flags(parser)
     _add_query_flags(parser.add_argument_group("view"))
+
+
+def _add_partial(parser: _Parser) -> None:
+    parser.add_argument(
+        "--partial", action="store_true", help="judge what there is, and only warn of what is missing"
+    )
 
 
 def _add_format(parser: _Parser, *more: str) -> None:

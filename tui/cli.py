@@ -2,12 +2,13 @@
 
 import importlib
 import logging
-import os
 import sys
 from collections.abc import Sequence
 
 from benchtui.errors import UsageError
+from benchtui.text import printable
 from tui.arguments import parse
+from tui.output import tell
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -15,19 +16,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         _log_to(arguments.debug)
         status: int = importlib.import_module(f"tui.commands.{arguments.command}").run(arguments)
-        sys.stdout.flush()
     except UsageError as error:
-        from benchtui.text import printable
-
-        print(f"benchtui: {printable(str(error))}", file=sys.stderr)
+        tell(f"benchtui: {printable(str(error))}")
         return 2
-    except BrokenPipeError:
-        # The reader has had enough, as `head` does. Python flushes once more at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except KeyboardInterrupt:
         return 130
-    return status
+    return int(status)
 
 
 def _log_to(path: str | None) -> None:

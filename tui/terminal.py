@@ -2,8 +2,19 @@
 
 import codecs
 import os
+import signal
 import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+
+if sys.platform != "win32":
+    import termios
+
+_PATIENCE_SECONDS = 5
+"""How long a slow link may take to accept the last of the screen."""
 
 
 def has_only_ascii() -> bool:
@@ -25,6 +36,32 @@ def forgive_bad_input() -> None:
         vars(linux_driver)["getincrementaldecoder"] = lenient
 
 
-def has_hung_up() -> bool:
-    """A terminal that has gone is no terminal any more, even where the signal for it is ignored."""
-    return not os.isatty(0)
+class Ending:
+    """Sees to it that the process ends once it is asked to, or has lost its terminal.
+
+    Textual waits for its output to be taken, for good if the terminal has gone, so this cannot be left to its loop.
+    """
+
+    def __init__(self, ask_app: Callable[[], object], clean_up: Callable[[], object]) -> None:
+        self._ask_app, self._clean_up = ask_app, clean_up
+        self._was_asked = threading.Event()
+        self._modes = None if sys.platform == "win32" else termios.tcgetattr(0)
+        for name in ("SIGTERM", "SIGHUP"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), lambda *_: self._was_asked.set())
+        threading.Thread(target=self._watch, name="ending", daemon=True).start()
+
+    def begin(self) -> None:
+        self._was_asked.set()
+
+    def _watch(self) -> None:
+        # A terminal that has gone is no terminal any more, even where the signal for it is ignored.
+        while not self._was_asked.wait(1) and os.isatty(0):
+            pass
+        self._ask_app()
+        time.sleep(_PATIENCE_SECONDS if os.isatty(0) else 1)
+        with suppress(Exception):
+            self._clean_up()
+            if self._modes:
+                termios.tcsetattr(0, termios.TCSANOW, self._modes)
+        os._exit(0)

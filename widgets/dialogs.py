@@ -161,3 +161,52 @@ class Menu(_ListDialog[str]):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.action_finish(self._keys[event.option_index])
+
+
+class Finder(Dialog[int]):
+    """A list that narrows as one types. It gives the position of the chosen entry among all."""
+
+    DEFAULT_CSS = (
+        "Finder { align: center top; } Finder OptionList, Finder OptionList:focus { max-height: 60vh; }"
+    )
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(key, f"step({step})", priority=True)
+        for key, step in (("down", 1), ("up", -1), ("pagedown", 10), ("pageup", -10))
+    ]
+
+    def __init__(self, title: str, entries: Sequence[tuple[str, str]]) -> None:
+        """An entry is its text, and a remark that stands beside it."""
+        self._entries = entries
+        self._shown: list[int] = []
+        self._typed: str | None = None
+        self._list, field = OptionList(), Input(placeholder="Type to search", compact=True)
+        self._list.can_focus, field.cursor_blink = False, False
+        super().__init__(title, "enter choose · esc cancel", field, self._list)
+
+    def on_mount(self) -> None:
+        self._narrow("")
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._narrow(event.value)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self._narrow(event.value)
+        if self._shown:
+            self.action_finish(self._shown[self._list.highlighted or 0])
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.action_finish(self._shown[event.option_index])
+
+    def action_step(self, step: int) -> None:
+        self._list.highlighted = (self._list.highlighted or 0) + step
+
+    def _narrow(self, typed: str) -> None:
+        if typed != self._typed:
+            self._typed, words = typed, typed.casefold().split()
+            texts = enumerate(text.casefold() for text, _ in self._entries)
+            self._shown = [at for at, text in texts if all(word in text for word in words)]
+            entries = (self._entries[at] for at in self._shown)
+            self._list.set_options(
+                content([(f"{text:<58} ", ""), (remark, "dim")]) for text, remark in entries
+            )
+            self._list.highlighted = 0

@@ -152,14 +152,20 @@ class Frame:
     ) -> "Frame":
         codes = np.zeros(len(self.ids), np.int32)
         codes[rows] = own
-        columns = [*self.columns.values()]
-        names = [*self.columns]
-        columns.insert(names.index(after) + 1 if after in names else len(names), column)
-        arrays, vocabularies = (
-            {**self.arrays, column.name: codes},
-            {**self.vocabularies, column.name: vocabulary},
+        added = self._declaring(column, after)
+        return replace(
+            added,
+            arrays={**self.arrays, column.name: codes},
+            vocabularies={**self.vocabularies, column.name: vocabulary},
         )
-        return replace(self, columns={c.name: c for c in columns}, arrays=arrays, vocabularies=vocabularies)
+
+    def with_column(self, column: Column, rows: Indices, numbers: NDArray[Any], after: str = "") -> "Frame":
+        return self._declaring(column, after).with_numbers(column.name, rows, numbers)
+
+    def _declaring(self, column: Column, after: str) -> "Frame":
+        columns, names = [*self.columns.values()], [*self.columns]
+        columns.insert(names.index(after) + 1 if after in names else len(names), column)
+        return replace(self, columns={c.name: c for c in columns})
 
     def with_numbers(self, name: Key, rows: Indices, numbers: NDArray[Any]) -> "Frame":
         array = np.full(len(self.ids), np.nan)

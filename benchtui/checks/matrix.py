@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices
-from benchtui.checks.present import BAD
+from benchtui.checks.past import BAD
 from benchtui.formats.base import Format
 from benchtui.model import Column, Label, Role, Tone, Verdict
 from benchtui.tables.marks import MARKS, Cell

@@ -1,47 +1,64 @@
 """The present state of the checks: each one's latest verdict from each source, and how it came to be."""
 
+import operator
+import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import compress
 
 import numpy as np
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.frame import Frame, Ids, Indices
+from benchtui.checks.past import BAD, DECIDED, STRIP, Past, same_cause
 from benchtui.exit_status import ExitStatus
 from benchtui.fields import Field
-from benchtui.model import Column, Look, Problem, Role, Run, Status, Tone, Verdict, tag
+from benchtui.model import Column, Kind, Label, Look, Problem, Role, Run, Status, Tier, Tone, Verdict, tag
 from benchtui.series import differing_places, look_up, series_keys, with_role
 from benchtui.tables.query import Sort
 from benchtui.tables.view import newest_first
 
-BAD = (Verdict.FAILED, Verdict.CRASHED)
 FAILURES_FIRST = (Sort(Field.ORDER),)
-
-DECIDED = (Verdict.PASSED, *BAD)
 _ENDED = (Status.FINISHED, Status.FAILED)
-_CHANGE = Column(
-    "change",
-    "Change",
-    Role.INFO,
-    importance=90,
-    look=Look.TAG,
-    wording=tag({"newly failing": Tone.BAD, "fixed": Tone.GOOD}),
-)
-_PREVIOUS = Column("previous", "Was", Role.INFO, importance=0)
 
 
 class Transition(StrEnum):
     NEWLY_FAILING = "newly failing"
+    FAILS_DIFFERENTLY = "fails differently"
     FIXED = "fixed"
+    NOW_SKIPPED = "now skipped"
     VANISHED = "vanished"
 
 
+TRANSITION_TONES: dict[str, Tone] = {
+    Transition.NEWLY_FAILING: Tone.BAD,
+    Transition.FAILS_DIFFERENTLY: Tone.WARN,
+    Transition.FIXED: Tone.GOOD,
+    Transition.NOW_SKIPPED: Tone.WARN,
+}
+_CHANGE = Column("change", "Change", Role.INFO, importance=90, look=Look.TAG, wording=tag(TRANSITION_TONES))
+_PREVIOUS = Column("previous", "Was", Role.INFO, importance=Tier.HIDDEN)
+# No label has a dot in its name.
+FLAKY = Column(
+    "check.flaky",
+    "Flaky",
+    Role.INFO,
+    importance=62,
+    look=Look.TAG,
+    exported=False,
+    wording=tag({}, Tone.WARN),
+)
+SINCE = Column(
+    "check.since", "Failing since", Role.INFO, Kind.TIME, importance=52, exported=False, aliases=("since",)
+)
 _MOST_URGENT_FIRST = (
     Transition.NEWLY_FAILING,
+    Transition.FAILS_DIFFERENTLY,
     Verdict.CRASHED,
     Verdict.FAILED,
+    Transition.NOW_SKIPPED,
     Transition.FIXED,
     Verdict.PASSED,
     Verdict.UNCHECKED,
@@ -52,7 +69,7 @@ _MOST_URGENT_FIRST = (
 @dataclass(frozen=True, eq=False)
 class Present:
     checks: Frame
-    """With the columns `change` and `previous`."""
+    """Each check once, with what its past says of it."""
     unfinished: Sequence[Run]
     latest: Sequence[Run]
     """The last run of each series that has checks."""
@@ -60,52 +77,80 @@ class Present:
     """The checks that only a baseline from elsewhere has."""
     problems: Sequence[Problem]
     """What could not be looked at."""
+    withdrawn: Indices
+    """The checks whose pass has withdrawn a failure in another folder."""
+    failing_since: Mapping[int, str]
+    """By row: the run in which it began to fail."""
 
-    def status(self, rows: Indices) -> ExitStatus:
-        counts = totals(self.checks, rows)
-        is_bad = any(counts[verdict] for verdict in BAD) or bool(self.unfinished)
-        return ExitStatus.of(is_bad=is_bad, is_whole=counts[Verdict.PASSED] > 0 and not self.problems)
+    def new_failures(self, rows: Indices) -> Indices:
+        """Those that passed before, and those of which nothing was known."""
+        return rows[self.checks.has_word("verdict", rows, BAD) & ~self.checks.has_word("previous", rows, BAD)]
+
+    def status(self, rows: Indices, *, partial: bool = False, only_new: bool = False) -> ExitStatus:
+        failures = self.new_failures(rows) if only_new else rows[self.checks.has_word("verdict", rows, BAD)]
+        has_judged = bool(self.checks.has_word("verdict", rows, DECIDED).any())
+        is_bad = bool(len(failures) or self.unfinished)
+        return ExitStatus.of(is_bad=is_bad, has_judged=has_judged, gaps=self.problems, partial=partial)
 
 
-def present_state(snapshot: Snapshot, base: Snapshot | None = None) -> Present:
+def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs: bool = False) -> Present:
     """Changes are against the checks of `base` or, without it, each check's last known verdict in its place."""
-    frame, baseline = snapshot.checks, base.checks if base else None
+    frame, earlier = snapshot.checks, (base or snapshot).checks
     ordered = newest_first(frame, frame.rows)
-    keys = _keys(frame, ordered)
-    is_latest = np.zeros(len(ordered), np.bool_)
-    is_latest[np.unique(keys, return_index=True)[1]] = True
-    listed = is_latest & ~frame.filled(Field.SILENT, ordered)
-    rows = ordered[listed]
-    if baseline is None:
-        previous = _verdicts_for(keys[listed], frame, ordered[~is_latest], keys[~is_latest])
+    past = Past(frame, ordered, _keys(frame, ordered))
+    standing = past.standing(all_runs=all_runs)
+    listed = ~frame.filled(Field.SILENT, standing)
+    rows, gone = standing[listed], None
+    if base is None:
+        before = past.first(frame.has_word("verdict", past.rows, DECIDED) & past.older_than(standing))[listed]
     else:
-        places = differing_places([(frame, frame.rows), (baseline, baseline.rows)], within=["source"])
-        earlier = newest_first(baseline, baseline.rows)
-        earlier_keys, own_keys = _keys(baseline, earlier, places), _keys(frame, ordered, places)
-        previous = _verdicts_for(own_keys[listed], baseline, earlier, earlier_keys)
-
-    series = _Succession(snapshot)
-    is_elsewhere = baseline is not None and baseline.arrays is not frame.arrays
-    verdicts = [str(verdict) for verdict in frame.values("verdict", rows)]
+        before, gone = _against(frame, ordered, rows, earlier)
+    is_elsewhere = gone is not None
+    succession = _Succession(snapshot)
+    superseded = () if is_elsewhere else succession.superseded
+    verdicts, previous = frame.values("verdict", rows), _values_or_none(earlier, "verdict", before)
     changes = [
-        _change(verdict, before, not is_elsewhere and run in series.superseded)
-        for verdict, before, run in zip(verdicts, previous, frame.values(Field.RUN, rows), strict=True)
+        *map(
+            _transition,
+            verdicts,
+            previous,
+            (frame.has_word(Field.RUN, rows, superseded) & (standing == past.latest)[listed]).tolist(),
+        )
     ]
-    checks = frame.only(rows).with_texts(_CHANGE, rows, changes, after="check")
-    checks = checks.with_texts(_PREVIOUS, rows, previous).with_numbers(
-        Field.ORDER, rows, np.array([*map(_urgency, verdicts, changes)])
+    for at in np.flatnonzero(frame.has_word("verdict", rows, BAD)).tolist():
+        if previous[at] in BAD and not same_cause(
+            frame.text("message", rows[at]), earlier.text("message", before[at])
+        ):
+            changes[at] = changes[at] or Transition.FAILS_DIFFERENTLY
+    since = past.failing_since()[listed]
+    failing, began = rows[since >= 0], since[since >= 0]
+    checks = (
+        frame.only(rows)
+        .with_texts(STRIP, rows, [*compress(past.strips(), listed)], after="check")
+        .with_texts(
+            FLAKY, rows[past.flaky()[listed]], ["flaky"] * int(past.flaky()[listed].sum()), after="check"
+        )
+        .with_texts(_CHANGE, rows, [change and change.value for change in changes], after="check")
+        .with_texts(_PREVIOUS, rows, previous)
+        .with_column(
+            SINCE, failing[failing != began], frame.numbers("started", began[failing != began]), after="past"
+        )
+        .with_numbers(Field.ORDER, rows, np.array([*map(_urgency, verdicts, changes)]))
     )
     # A check is one row to the cursor, whichever run its latest verdict is from.
     ids = frame.ids.copy()
-    ids[rows] = keys[listed]
+    ids[rows] = past.keys[listed]
     checks = replace(checks, arrays={**checks.arrays, Field.ID: ids})
     with_checks = set(frame.values(Field.RUN, rows))
-    latest = [run for run in series.latest if run.id in with_checks or run.coverage]
-    gone = (
-        _only_in(baseline, earlier, earlier_keys, own_keys) if baseline is not None and is_elsewhere else None
+    return Present(
+        checks,
+        succession.unfinished,
+        [run for run in succession.latest if run.id in with_checks or run.coverage],
+        gone,
+        [*dict.fromkeys((*snapshot.problems, *(base.problems if base else ())))],
+        _withdrawn(past, standing),
+        dict(zip(failing.tolist(), map(str, frame.values(Field.RUN, began)), strict=True)),
     )
-    problems = [*dict.fromkeys((*snapshot.problems, *(base.problems if base else ())))]
-    return Present(checks, series.unfinished, latest, gone, problems)
 
 
 def totals(frame: Frame, rows: Indices) -> dict[str, int]:
@@ -178,27 +223,55 @@ def _keys(frame: Frame, rows: Indices, places: Sequence[str] | None = None) -> I
     return series_keys(frame, rows, with_role(Role.PLACE, frame) if places is None else places, checks)
 
 
-def _verdicts_for(wanted: Ids, frame: Frame, newest: Indices, keys: Ids) -> list[str | None]:
-    decided = frame.has_word("verdict", newest, DECIDED)
-    verdicts = [*map(str, frame.values("verdict", newest[decided])), None]
-    return [verdicts[at] for at in look_up(wanted, keys[decided]).tolist()]
-
-
-def _only_in(baseline: Frame, newest: Indices, keys: Ids, others: Ids) -> Frame:
-    distinct, first = np.unique(keys, return_index=True)
-    rows = newest[first[~np.isin(distinct, others)]]
-    return baseline.only(
-        rows[baseline.has_word("verdict", rows, DECIDED) & ~baseline.filled(Field.SILENT, rows)]
+def _against(frame: Frame, ordered: Indices, rows: Indices, baseline: Frame) -> tuple[Indices, Frame | None]:
+    """Each row's last decided verdict in the baseline, or -1; and what only a baseline from elsewhere has."""
+    places = differing_places([(frame, frame.rows), (baseline, baseline.rows)], within=["source"])
+    newest, keys = newest_first(baseline, baseline.rows), _keys(frame, ordered, places)
+    past = Past(baseline, newest, _keys(baseline, newest, places))
+    decided = past.first(baseline.has_word("verdict", past.rows, DECIDED))
+    before = np.append(decided, -1)[look_up(keys[look_up(rows, ordered)], past.keys)]
+    if baseline.arrays is frame.arrays and np.isin(baseline.rows, frame.rows).any():
+        return before, None
+    missing = past.latest[~np.isin(past.keys, keys)]
+    return before, baseline.only(
+        missing[baseline.has_word("verdict", missing, DECIDED) & ~baseline.filled(Field.SILENT, missing)]
     )
 
 
-def _change(verdict: str, previous: str | None, is_superseded: bool) -> str | None:
+def _withdrawn(past: Past, standing: Indices) -> Indices:
+    frame = past.frame
+    failures = past.first(frame.has_word("verdict", past.rows, BAD))
+    hidden = (
+        (failures >= 0) & ~frame.has_word("verdict", standing, BAD) & ~frame.filled(Field.SILENT, standing)
+    )
+
+    def folders(rows: Indices) -> list[str]:
+        runs = (frame.runs[str(run)] for run in frame.values(Field.RUN, rows))
+        # Such a run may be a folder itself, and then holds the files of its checks.
+        paths = zip(runs, frame.values("path", rows), strict=True)
+        return [
+            run.path if str(path).startswith(run.path + os.sep) else os.path.dirname(run.path)
+            for run, path in paths
+        ]
+
+    differ = [*map(operator.ne, folders(standing[hidden]), folders(failures[hidden]))]
+    return standing[hidden][np.array(differ, np.bool_)]
+
+
+def _values_or_none(frame: Frame, name: str, rows: Indices) -> list[Label]:
+    found = iter(frame.values(name, rows[rows >= 0]))
+    return [next(found) if row >= 0 else None for row in rows.tolist()]
+
+
+def _transition(verdict: Label, previous: Label, is_superseded: bool) -> Transition | None:
     if verdict in BAD and previous == Verdict.PASSED:
-        return Transition.NEWLY_FAILING.value
+        return Transition.NEWLY_FAILING
     if verdict == Verdict.PASSED and previous in BAD:
-        return Transition.FIXED.value
-    return Transition.VANISHED.value if is_superseded and verdict in DECIDED else None
+        return Transition.FIXED
+    if verdict == Verdict.SKIPPED and previous:
+        return Transition.NOW_SKIPPED
+    return Transition.VANISHED if is_superseded and verdict in DECIDED else None
 
 
-def _urgency(verdict: str, change: str | None) -> int:
+def _urgency(verdict: Label, change: Label) -> int:
     return _MOST_URGENT_FIRST.index(change if change in _MOST_URGENT_FIRST else verdict)

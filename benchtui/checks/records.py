@@ -1,8 +1,10 @@
 """The present state of the checks as JSON."""
 
+import numpy as np
+
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.rows import CHECKS
-from benchtui.checks.present import Present, Transition, change_counts, histories, totals
+from benchtui.checks.present import FLAKY, Present, Transition, change_counts, histories, totals
 from benchtui.fields import Field, Key
 from benchtui.tables import export
 from benchtui.tables.view import View, build_view
@@ -17,13 +19,24 @@ def vanished(present: Present, view: View) -> View:
 
 
 def qa_document(snapshot: Snapshot, present: Present, view: View) -> dict[str, object]:
-    earlier = histories(snapshot.checks, view.rows)
+    rows = view.rows
+    pasts = zip(
+        histories(snapshot.checks, rows),
+        view.frame.filled(FLAKY.name, rows).tolist(),
+        rows.tolist(),
+        strict=True,
+    )
+    earlier = [
+        {"history": own, "flaky": flaky, "failing_since": present.failing_since.get(row)}
+        for own, flaky, row in pasts
+    ]
     return {
         "totals": totals(view.frame, view.rows),
         "changes": {name.replace(" ", "_"): n for name, n in change_counts(present, view.rows).items()},
         "unfinished": [*map(export.run_record, present.unfinished)],
         "runs": [*map(export.run_record, present.latest)],
-        "checks": [record | {"history": own} for record, own in zip(_records(view), earlier, strict=True)],
+        "withdrawn": int(np.isin(present.withdrawn, rows).sum()),
+        "checks": [record | own for record, own in zip(_records(view), earlier, strict=True)],
         "vanished": _records(vanished(present, view)),
     }
 

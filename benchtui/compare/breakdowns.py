@@ -1,7 +1,7 @@
 """Where within two runs the change lies: operator by operator, and layer by layer."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from benchtui.catalog.frame import Frame
@@ -16,7 +16,10 @@ SMALLEST_SHARE = 0.01
 """A part that moves the whole by less is noise, however much it changed itself."""
 
 
-def breakdown_changes(base: Run, new: Run, threshold: float | None) -> Iterator[MetricChange]:
+def breakdown_changes(
+    base: Run, new: Run, threshold: float | None, of_whole: Collection[ChangeVerdict]
+) -> Iterator[MetricChange]:
+    """`of_whole` holds the verdicts on the runs themselves."""
     before, after = _grids(base), _grids(new)
     for breakdown, grid in after.items():
         if breakdown not in before:
@@ -28,6 +31,9 @@ def breakdown_changes(base: Run, new: Run, threshold: float | None) -> Iterator[
             found = change.judgement
             if 0 < abs(found.new - found.base) < SMALLEST_SHARE * total:
                 found = found._replace(verdict=ChangeVerdict.NOISE, why=Why.MINOR)
+            elif found.why is Why.SIZE and found.verdict not in (*of_whole, ChangeVerdict.NOISE):
+                # One interrupt doubles a short layer, so its size alone proves nothing.
+                found = found._replace(verdict=ChangeVerdict.UNSURE, why=Why.TEST)
             yield change._replace(judgement=found, is_part=True)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from benchtui.catalog.frame import Frame, Ids, Indices, Numbers, Vocabulary
 from benchtui.compare.baselines import Baseline, Lineage
 from benchtui.compare.reasons import percent, reason
-from benchtui.compare.verdicts import ChangeVerdict, Judgement, Judgements, judge
+from benchtui.compare.verdicts import MINIMUM_EFFECT, ChangeVerdict, Judgement, Judgements, judge
 from benchtui.fields import Aspect, Field
 from benchtui.model import Column, Look, Phrase, Role, Tone
 from benchtui.series import look_up, times
@@ -137,8 +137,10 @@ class ChangeColumn:
             np.array([found.gain for found in judged]),
         )
         is_judged = ~np.isnan(gains) | (verdicts == ChangeVerdict.UNSURE)
+        is_unknown = (verdicts == ChangeVerdict.NOT_JUDGED) & (np.abs(gains) >= MINIMUM_EFFECT)
         urgency = np.select(
-            [verdicts == ChangeVerdict.WORSE, verdicts == ChangeVerdict.BETTER, is_judged], [3, 2, 1]
+            [verdicts == ChangeVerdict.WORSE, verdicts == ChangeVerdict.BETTER, is_unknown, is_judged],
+            [4, 3, 2, 1],
         )
         picks, main = urgency.argmax(axis=0), (urgency > 0).argmax(axis=0)
         for position, found in enumerate(judged):

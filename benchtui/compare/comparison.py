@@ -8,19 +8,22 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from benchtui.catalog.frame import Frame
-from benchtui.checks.present import DECIDED, Transition, present_state
+from benchtui.checks.past import DECIDED
+from benchtui.checks.present import Present, present_state
 from benchtui.compare.breakdowns import breakdown_changes
 from benchtui.compare.environment import changed_outputs, environment_differences
+from benchtui.compare.leftovers import what_keeps_apart
 from benchtui.compare.sides import (
     MetricChange,
+    PairedTable,
     Selection,
     changes_of,
     pair_tables,
 )
 from benchtui.compare.verdicts import ChangeVerdict
 from benchtui.exit_status import ExitStatus
-from benchtui.model import Column, Problem, Role, Status
-from benchtui.text import printable
+from benchtui.model import Column, Problem, Role, Run, Status
+from benchtui.text import joined, printable
 
 _JUDGED = (
     ChangeVerdict.WORSE,
@@ -29,7 +32,7 @@ _JUDGED = (
     ChangeVerdict.NOISE,
     ChangeVerdict.SAME,
 )
-_UNFINISHED = (Status.RUNNING, Status.INCOMPLETE)
+_UNFINISHED = (Status.RUNNING, Status.INCOMPLETE, Status.KILLED)
 
 
 class GeometricMean(NamedTuple):
@@ -49,7 +52,15 @@ class Comparison:
     warnings: Sequence[str]
     label_columns: Mapping[str, Column]
     named_by: Collection[str]
-    checks_in_common: bool
+    vanished: Sequence[str]
+    """The checks that only the base has."""
+    left_over: Sequence[str]
+    """What keeps the rows that have no partner apart."""
+    unfinished: Sequence[Run]
+    """On the new side."""
+    results_compared: tuple[int, int]
+    """How many are on both sides, and how many on either."""
+    checks_in_common: int
     problems: Sequence[Problem]
     """What could not be looked at."""
 
@@ -61,21 +72,26 @@ class Comparison:
         }
 
     @property
-    def status(self) -> ExitStatus:
-        is_worse = any(change.judgement.verdict is ChangeVerdict.WORSE for change in self.changes)
-        return ExitStatus.of(
-            is_bad=is_worse or bool(self.newly_failing), is_whole=self.has_judged and not self.problems
+    def gaps(self) -> list[str]:
+        return [f"{run.name} is {run.status}, so the new side is not whole" for run in self.unfinished]
+
+    def status(self, *, partial: bool = False) -> ExitStatus:
+        is_bad = bool(self.newly_failing) or any(
+            c.judgement.verdict is ChangeVerdict.WORSE for c in self.changes
         )
+        gaps = (*self.problems, *self.unfinished)
+        return ExitStatus.of(is_bad=is_bad, has_judged=self.has_judged, gaps=gaps, partial=partial)
 
     @property
     def has_judged(self) -> bool:
-        return self.checks_in_common or any(change.judgement.verdict in _JUDGED for change in self.changes)
+        judged = (change.column.better and change.judgement.verdict in _JUDGED for change in self.changes)
+        return bool(self.checks_in_common or self.newly_failing) or any(judged)
 
     def geometric_means(self) -> list[GeometricMean]:
         """For each table and metric, the most important first."""
         ratios = defaultdict(list)
         for change in self.changes:
-            if not change.is_part and 0 < change.judgement.ratio < math.inf:
+            if not change.is_part and change.column.better and 0 < change.judgement.ratio < math.inf:
                 ratios[change.table, change.column].append(change.judgement.ratio)
         means = [GeometricMean(*key, geometric_mean(found), len(found)) for key, found in ratios.items()]
         return sorted(means, key=lambda mean: -mean.column.importance)
@@ -85,7 +101,9 @@ def compare(base: Selection, new: Selection, threshold: float | None = None) -> 
     tables = pair_tables(base, new)
     changes = changes_of(tables, threshold)
     if len(base.runs) == len(new.runs) == 1 and any(c.judgement.verdict in _JUDGED for c in changes):
-        changes += breakdown_changes(base.runs[0], new.runs[0], threshold)
+        changes += breakdown_changes(
+            base.runs[0], new.runs[0], threshold, {c.judgement.verdict for c in changes}
+        )
     columns = (
         column for table in tables for frame in (table.base, table.new) for column in frame.columns.values()
     )
@@ -96,16 +114,21 @@ def compare(base: Selection, new: Selection, threshold: float | None = None) -> 
     return Comparison(
         changes=sorted(changes, key=_worst_first),
         environment=environment_differences(base, new, tables),
-        newly_failing=[
-            _failure_text(checks, row) for row in checks.where("change", (Transition.NEWLY_FAILING,))
-        ],
+        newly_failing=[_failure_text(checks, row) for row in present.new_failures(checks.rows)],
+        vanished=[_check_text(present.gone, row) for row in present.gone.rows] if present.gone else [],
+        left_over=[*map(printable, what_keeps_apart(base, new, tables))],
+        unfinished=_unfinished(base, new, tables, present),
+        results_compared=(
+            sum(int(t.on_both_sides.sum()) for t in tables),
+            sum(len(t.labels) for t in tables),
+        ),
         warnings=[*map(printable, warnings)],
         label_columns={
             column.name: column for column in columns if column.role in (Role.IDENTITY, Role.PLACE)
         },
         problems=present.problems,
         named_by={table.new.table.named_by for table in tables},
-        checks_in_common=bool(checks.filled("previous", checks.where("verdict", DECIDED)).any()),
+        checks_in_common=int(checks.filled("previous", checks.where("verdict", DECIDED)).sum()),
     )
 
 
@@ -120,6 +143,25 @@ def _worst_first(change: MetricChange) -> tuple[bool, str, ChangeVerdict, float]
     return False, "", found.verdict, -gain if found.verdict is ChangeVerdict.BETTER else gain
 
 
+def _unfinished(
+    base: Selection, new: Selection, tables: Sequence[PairedTable], present: Present
+) -> list[Run]:
+    """Those that give a compared row, or that no later run has replaced, unless the base holds them too."""
+    compared = (run for table in tables for run in table.new.runs_of(table.new_heads[table.on_both_sides]))
+    own, old = (
+        {run.id for run in new.runs},
+        {(run.name, run.started, run.status) for run in base.runs if run.started},
+    )
+    left = (
+        run for run in present.unfinished if run.id in own and (run.name, run.started, run.status) not in old
+    )
+    return [*{run.id: run for run in (*compared, *left) if run.status in _UNFINISHED}.values()]
+
+
+def _check_text(checks: Frame, row: int) -> str:
+    return printable(f"{checks.text('what', row)}: {checks.text('check', row)}")
+
+
 def _failure_text(checks: Frame, row: int) -> str:
-    what, check, message = (checks.text(name, row) for name in ("what", "check", "message"))
-    return printable(f"{what}: {check} ({message})" if message else f"{what}: {check}")
+    message = printable(checks.text("message", row))
+    return joined(" ", _check_text(checks, row), message and f"({message})")

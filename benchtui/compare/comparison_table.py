@@ -96,6 +96,9 @@ def comparison_document(found: Comparison, rows: Indices) -> dict[str, object]:
         ],
         "newly_failing": [*found.newly_failing],
         "warnings": [*found.warnings],
+        "vanished": [*found.vanished],
+        "left_over": [*found.left_over],
+        "unfinished": [*map(export.run_record, found.unfinished)],
         "changes": [_record(found.changes[row]) for row in rows.tolist()],
     }
 

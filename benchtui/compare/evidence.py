@@ -48,6 +48,13 @@ class Evidence:
         self.low, self.high = np.full(side.size, np.inf), np.full(side.size, -np.inf)
         np.minimum.at(self.low, self._owners, lows)
         np.maximum.at(self.high, self._owners, highs)
+        reach = np.full(side.size, np.inf), np.full(side.size, -np.inf)
+        np.minimum.at(reach[0], self._owners, np.where(np.isnan(lows), values - 2 * np.nan_to_num(sds), lows))
+        np.maximum.at(
+            reach[1], self._owners, np.where(np.isnan(highs), values + 2 * np.nan_to_num(sds), highs)
+        )
+        self.reach = reach
+        """From the lowest measurement to the highest, or two deviations each way where those are not given."""
         self.sample_count = np.zeros(side.size)
         if Aspect.SAMPLES.of(metric) in side.frame.arrays:
             lengths = [

@@ -3,7 +3,7 @@
 import math
 
 from benchtui.compare.significance import Method
-from benchtui.compare.verdicts import ChangeVerdict, Judgement, Why
+from benchtui.compare.verdicts import LARGE_FACTOR, TINY_CHANGE, ChangeVerdict, Judgement, Why
 
 _TESTS = {
     Method.RANKS: "Mann-Whitney on {base} and {new} values gives",
@@ -38,6 +38,19 @@ def reason(found: Judgement) -> str:
         return f"Only the {'new' if verdict is ChangeVerdict.ADDED else 'base'} side has it."
     if verdict is ChangeVerdict.SAME:
         return "The two values are equal."
+    if verdict is ChangeVerdict.NOT_JUDGED:
+        return "Whether higher or lower is better is unknown, so it is not judged; a definition can say."
+    if found.why is Why.SIZE:
+        size = (
+            f"under {TINY_CHANGE:.0%}"
+            if verdict is ChangeVerdict.NOISE
+            else f"a factor of {LARGE_FACTOR:g} or more"
+        )
+        return f"No test can settle it, so it is judged by size alone: {size}."
+    if found.why is Why.COARSE:
+        return "No test can settle it, and the values are near the timer's resolution."
+    if found.why is Why.COVERED:
+        return "No test can settle it, and the range of its measurements or of its history covers the change."
     if found.method is Method.EXACT:
         return "This metric does not vary from run to run, so any change counts."
     if found.why is Why.THRESHOLD:

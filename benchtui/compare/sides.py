@@ -70,6 +70,7 @@ class PairedTable:
     new_heads: Indices
     """Each comparison's latest row on a side, or -1 where the side has none."""
     labels: list[dict[str, Label]]
+    paired_on: Sequence[str]
 
     @property
     def on_both_sides(self) -> Mask:
@@ -125,7 +126,7 @@ def pair_frames(base: Frame, new: Frame, *, single_runs: bool = False) -> Paired
     shown = [name for name in {**new.columns, **base.columns} if name in identities]
     labels = _labels(base, base_heads, shown) | _labels(new, new_heads, shown)
     return PairedTable(
-        new.table.name, pairs, base_heads, new_heads, [labels[at] for at in range(len(distinct))]
+        new.table.name, pairs, base_heads, new_heads, [labels[at] for at in range(len(distinct))], names
     )
 
 

@@ -12,7 +12,9 @@ from benchtui.model import Column, Kind, Look, Problem, Role, Table, Tier, Tone,
 from benchtui.tables import export, tensor_rows
 from benchtui.tables.marks import Cell
 from benchtui.tensors.difference import Rule
+from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import (
+    SCRATCH,
     Pair,
     PairVerdict,
     first_divergence,
@@ -22,7 +24,7 @@ from benchtui.tensors.pairing import (
     trace_origins,
 )
 from benchtui.tensors.windows import Progress, in_turn
-from benchtui.text import printable
+from benchtui.text import joined, plural, printable
 
 METRIC_TITLES = {
     "cosine": "Cosine",
@@ -101,12 +103,32 @@ class TensorDiff:
 
     @property
     def tally(self) -> str:
-        return ", ".join(f"{count:,} {verdict}" for verdict, count in self.totals.items() if count)
+        counts = ", ".join(f"{count:,} {verdict}" for verdict, count in self.totals.items() if count)
+        return joined(" ", counts, f"({self.compared:,} of {len(self.pairs):,} compared)")
 
     @property
-    def status(self) -> ExitStatus:
-        is_whole = self.totals[PairVerdict.MATCH] > 0 and not self.problems
-        return ExitStatus.of(is_bad=self.totals[PairVerdict.DIVERGED] > 0, is_whole=is_whole)
+    def compared(self) -> int:
+        return self.totals[PairVerdict.MATCH] + self.totals[PairVerdict.DIVERGED]
+
+    @property
+    def gaps(self) -> list[str]:
+        """Why a match would not be the whole answer."""
+        paired = [pair for pair in self.pairs if pair.golden and pair.candidate]
+        smaller = min(map(len, self.sides))
+        said = [
+            paired
+            and (last := _stopped_after(paired, *self.sides))
+            and f"the new run stops early: the golden one goes on with {last}",
+            0 < 2 * len(paired) < smaller
+            and f"only {len(paired):,} of the smaller side's {smaller:,} tensors have a partner",
+            (count := sum(pair.is_undecoded for pair in paired))
+            and f"{plural(count, 'pair')} could not be decoded",
+        ]
+        return [printable(text) for text in said if isinstance(text, str) and text]
+
+    def status(self, *, partial: bool = False) -> ExitStatus:
+        is_bad, gaps = self.totals[PairVerdict.DIVERGED] > 0, (*self.problems, *self.gaps)
+        return ExitStatus.of(is_bad=is_bad, has_judged=self.compared > 0, gaps=gaps, partial=partial)
 
     def document(self, rows: Indices) -> dict[str, object]:
         first, nonfinite = first_divergence(self.pairs), first_nonfinite(self.pairs)
@@ -114,8 +136,30 @@ class TensorDiff:
             "first_divergence": first.name if first else None,
             "first_nonfinite": nonfinite.name if nonfinite else None,
             "totals": self.totals,
+            "warnings": self.gaps,
             "pairs": [_record(self.pairs[row]) for row in rows.tolist()],
         }
+
+
+def _stopped_after(paired: Sequence[Pair], golden: Sequence[Entry], new: Sequence[Entry]) -> str | None:
+    """The golden tensor that follows the last pair of a rank, if nothing follows it in the new run."""
+    partnered = {entry.tensor for pair in paired for entry in (pair.golden, pair.candidate) if entry}
+    several = len({entry.operator.rank for entry in golden}) > 1
+
+    def tails(side: Sequence[Entry]) -> dict[int | None, Entry]:
+        found: dict[int | None, Entry] = {}
+        for entry in side:
+            rank = entry.operator.rank if several else None
+            if entry.tensor in partnered:
+                found.pop(rank, None)
+            elif entry.tensor.role not in SCRATCH:
+                found.setdefault(rank, entry)
+        return found
+
+    goes_on = tails(new)
+    return next(
+        (e.operator.name + e.tensor.slot for rank, e in tails(golden).items() if rank not in goes_on), None
+    )
 
 
 def _record(pair: Pair) -> dict[str, object]:

@@ -19,6 +19,10 @@ ALPHA = 0.02
 MINIMUM_EFFECT = 0.05
 _SUGGESTIVE = 0.05
 _USUAL_STEPS = 3
+LARGE_FACTOR, TINY_CHANGE = 2.0, 0.01
+"""Where no test can settle a change, one of this factor counts, and one under this share does not."""
+_TIMER_STEPS = {"ticks": 1.0, "s": 0.001}
+_FEWEST_TIMER_STEPS = 20
 
 
 class ChangeVerdict(IntEnum):
@@ -29,12 +33,13 @@ class ChangeVerdict(IntEnum):
     REMOVED = 2
     BETTER = 3
     ADDED = 4
-    NOISE = 5
-    SAME = 6
-    ABSENT = 7
+    NOT_JUDGED = 5
+    NOISE = 6
+    SAME = 7
+    ABSENT = 8
 
     def __str__(self) -> str:
-        return self.name.lower()
+        return self.name.lower().replace("_", " ")
 
 
 class Why(IntEnum):
@@ -47,6 +52,9 @@ class Why(IntEnum):
     SUSPECT = 4  # a figure that cannot be right
     FAILS = 5  # measured before, and fails now
     MINOR = 6  # a part that hardly moves the whole
+    SIZE = 7  # no test can settle it, and it is very large or very small
+    COARSE = 8  # large, but too near the timer's resolution
+    COVERED = 9  # large, but within a range or the history
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +127,16 @@ def judged_columns(pairs: Pairs) -> list[Column]:
     frames = pairs.base.frame, pairs.new.frame
     columns = {**frames[0].columns, **frames[1].columns}.values()
     judged = [
-        c for c in columns if c.role is Role.METRIC and c.better and any(c.name in f.arrays for f in frames)
+        c
+        for c in columns
+        if c.role is Role.METRIC
+        and (c.better or frames[1].table.is_guessed)
+        and any(c.name in f.arrays for f in frames)
     ]
-    return sorted(judged, key=lambda column: (column.name != frames[1].main_metric, -column.importance))
+    return sorted(
+        judged,
+        key=lambda column: (column.name != frames[1].main_metric, not column.better, -column.importance),
+    )
 
 
 class _Case(NamedTuple):
@@ -135,7 +150,9 @@ class _Case(NamedTuple):
 
     @property
     def testable(self) -> Mask:
-        return can_be_tested(self.base, self.new, self.history) & (not self.column.noiseless)
+        return can_be_tested(self.base, self.new, self.history) & (
+            bool(self.column.better) and not self.column.noiseless
+        )
 
 
 def judge(tables: Sequence[Pairs], threshold: float | None = None) -> list[list[Judgements]]:
@@ -185,6 +202,10 @@ def _decide(case: _Case, tests: Tests, stands: Mask, threshold: float | None) ->
             np.where(is_large, direction, ChangeVerdict.NOISE)[unsure],
             Why.THRESHOLD,
         )
+    elif not case.column.noiseless:
+        _weigh_size(case, found, direction)
+    if case.column.better is None:
+        verdict[:] = ChangeVerdict.NOT_JUDGED
     verdict[found.base == found.new] = ChangeVerdict.SAME
     _mark_one_sided(case, found)
     return found
@@ -204,6 +225,29 @@ def _weigh_tests(case: _Case, found: Judgements, stands: Mask, is_large: Mask, d
     is_usual &= (case.base.repeats[alarms] == 1) & (tests.method[alarms] != Method.HISTORY)
     verdict[alarms] = np.where(is_usual, ChangeVerdict.NOISE, direction[alarms])
     why[alarms[is_usual]] = Why.USUAL
+
+
+def _weigh_size(case: _Case, found: Judgements, direction: Indices) -> None:
+    """Decides by size alone what the tests could not."""
+    verdict, why = found.verdict, found.why
+    tiny = (verdict == ChangeVerdict.UNSURE) & (np.abs(found.gain) < TINY_CHANGE)
+    verdict[tiny], why[tiny] = ChangeVerdict.NOISE, Why.SIZE
+    low, high = np.minimum(found.base, found.new), np.maximum(found.base, found.new)
+    is_open = (verdict == ChangeVerdict.UNSURE) | ((verdict == ChangeVerdict.NOISE) & (why == Why.TEST))
+    large = is_open & (low >= 0) & (high >= LARGE_FACTOR * low)
+    (base_low, base_high), (new_low, new_high) = case.base.reach, case.new.reach
+    # The history starts with the base itself.
+    base_low, base_high = (
+        np.fmin(base_low, np.fmin.reduce(case.history, 1)),
+        np.fmax(base_high, np.fmax.reduce(case.history, 1)),
+    )
+    covered = (base_low <= new_high) & (new_low <= base_high)
+    steps = np.array([low, high]) / _TIMER_STEPS.get(case.column.unit, np.nan)
+    coarse = (steps[0] < _FEWEST_TIMER_STEPS) & np.isclose(steps, steps.round()).all(axis=0)
+    unsure = large & (verdict == ChangeVerdict.UNSURE)
+    why[unsure & covered], why[unsure & coarse] = Why.COVERED, Why.COARSE
+    counts = large & ~covered & ~coarse
+    verdict[counts], why[counts] = direction[counts], Why.SIZE
 
 
 def _mark_one_sided(case: _Case, found: Judgements) -> None:

@@ -5,7 +5,7 @@ from benchtui.formats.ascend.format import Ascend
 from benchtui.formats.base import Format, Options
 from benchtui.formats.google_benchmark import GoogleBenchmark
 from benchtui.formats.hyperfine import Hyperfine
-from benchtui.formats.junit import Junit
+from benchtui.formats.junit.format import Junit
 from benchtui.formats.lemonade.bench import LemonadeBench
 from benchtui.formats.lemonade.cache import LemonadeCache, default_cache
 from benchtui.formats.lemonade.saved import file_stem as saved_file_stem

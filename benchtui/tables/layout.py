@@ -6,7 +6,7 @@ from functools import partial
 
 from rich.cells import cell_len
 
-from benchtui.model import Kind, Look, Role, Tier
+from benchtui.model import HARDWARE, VERSIONS, Kind, Look, Role, Tier
 from benchtui.tables.cells import ColumnCells, heading
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.view import View, varies
@@ -56,8 +56,10 @@ def candidates(view: View, *, printed: bool = False, among: Collection[str] | No
         for name in names
         if name in frame.columns and (among is None or name in among)
     ]
-    # What benchtui adds of its own, such as the hardware, is worth a column only where it tells rows apart.
-    slots = [s for s in slots if s.is_key or s.cells.column.exported or varies(frame, view.rows, s.name)]
+    # What benchtui adds of its own to each row is worth a column only where it tells rows apart.
+    slots = [
+        s for s in slots if s.is_key or s.name not in (HARDWARE, VERSIONS) or varies(frame, view.rows, s.name)
+    ]
     return sorted((slot for slot in slots if not slot.cells.is_empty), key=_place)
 
 

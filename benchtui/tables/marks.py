@@ -14,7 +14,7 @@ SUSPECT = Cell("!", Tone.WARN)
 MARKS = {
     **dict.fromkeys(("finished", "passed", "read", "match", "better"), Cell("✓", Tone.GOOD)),
     **dict.fromkeys(("failed", "killed", "problem", "diverged", "worse"), Cell("✗", Tone.BAD)),
-    **dict.fromkeys(("incomplete", "unchecked", "unsure"), Cell("?", Tone.WARN)),
+    **dict.fromkeys(("incomplete", "unchecked", "unsure", "not judged"), Cell("?", Tone.WARN)),
     "crashed": Cell("‼", Tone.BAD),
     "running": Cell("▶", Tone.ACTIVE),
     "skipped": Cell("·", Tone.DIM),

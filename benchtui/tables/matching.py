@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices, Mask, Numbers
-from benchtui.model import Column, Kind, Look, Role
+from benchtui.model import HARDWARE, VERSIONS, Column, Kind, Look, Role
 from benchtui.tables import units
 from benchtui.tables.query import QueryError, Term, UnknownColumnError, Value, find_column
 
@@ -70,7 +70,7 @@ def _is_searched(frame: Frame, column: Column) -> bool:
     return (
         column.kind is Kind.TEXT
         and (column.look is not Look.PATH or column.name == frame.table.named_by)
-        and column.exported
+        and column.name not in (HARDWARE, VERSIONS)
     )
 
 

@@ -13,7 +13,7 @@ from benchtui.tensors.recorded import as_recorded, compare_recorded, nonfinite_i
 from benchtui.tensors.statistics import measure
 from benchtui.tensors.windows import Progress, ignore_progress
 
-_SCRATCH = ("buffer", "workspace")
+SCRATCH = ("buffer", "workspace")
 
 
 class PairVerdict(StrEnum):
@@ -43,6 +43,15 @@ class Pair:
     """For a divergence: `introduced` by its operator, `inherited` from an input, or `untraced`: from no dumped one."""
     unreadable: str | None = None
     """The path of a file that kept it from being judged."""
+
+    @property
+    def is_undecoded(self) -> bool:
+        """It holds bytes that could not be turned into values."""
+        tensors = [entry.tensor for entry in (self.golden, self.candidate) if entry]
+        is_left = (
+            self.verdict is PairVerdict.UNCHECKED and not self.unreadable and tensors[-1].role not in SCRATCH
+        )
+        return is_left and any(tensor.values is None and (tensor.stored or tensor.size) for tensor in tensors)
 
     @property
     def entry(self) -> Entry:
@@ -81,7 +90,7 @@ def judge(pair: Pair, rule: Rule, progress: Progress = ignore_progress) -> None:
             verdict = _judge_both(pair, golden, candidate, rule, progress)
         else:
             verdict = PairVerdict.ADDED if golden is None else PairVerdict.REMOVED
-            if candidate is not None and candidate.role not in _SCRATCH:
+            if candidate is not None and candidate.role not in SCRATCH:
                 pair.nonfinite = nonfinite_in(_summary(candidate, progress))
     except TensorError as error:
         verdict, pair.note = PairVerdict.UNCHECKED, str(error)
@@ -138,7 +147,7 @@ def _renamed_to_pair(
 
 
 def _judge_both(pair: Pair, golden: Tensor, candidate: Tensor, rule: Rule, progress: Progress) -> PairVerdict:
-    if candidate.role in _SCRATCH:
+    if candidate.role in SCRATCH:
         pair.note = "scratch memory is not compared"
         return PairVerdict.UNCHECKED
     if broken := next((tensor for tensor in (candidate, golden) if tensor.incomplete), None):

@@ -179,3 +179,18 @@ def test_over_ssh_copy_arrives_and_a_dropped_connection_ends_it(ssh, tmp_path):
         )
         session.process.kill()
         wait_for(lambda: not remote.is_running() or remote.status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.parametrize("how", ["hang up", "SIGTERM"])
+def test_it_ends_in_the_middle_of_heavy_drawing_that_nobody_takes(tmp_path, how):
+    for number in range(60):
+        write_build(tmp_path, f"b{number}", number, checkpoint=f"lab/model{number}")
+    with terminal([*BENCHTUI, tmp_path]) as session:
+        session.sees(b"Tokens/s: ")
+        session.type(b"w" * 500)
+        # Nothing is read any more, so the terminal fills, and then the app's own queue.
+        process = psutil.Process(session.process.pid)
+        wait_for(lambda: process.cpu_percent(0.2) > 0)
+        wait_for(lambda: process.cpu_percent(0.5) < 5)
+        os.close(session.descriptor) if how == "hang up" else session.process.terminate()
+        assert session.process.wait(PATIENCE) == 0

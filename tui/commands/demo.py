@@ -1,7 +1,9 @@
 """`benchtui demo`: the app on a temporary folder in which synthetic runs are being written."""
 
+import shutil
 import tempfile
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 from benchtui.catalog.live import LiveCatalog
@@ -15,4 +17,10 @@ CAPTION = "demo: all runs are synthetic"
 
 def run(arguments: Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="benchtui-demo-") as folder, playing(Path(folder)):
-        return open_app(LiveCatalog([Root(folder)], poll=arguments.poll), ViewSettings(), arguments, CAPTION)
+        return open_app(
+            LiveCatalog([Root(folder)], poll=arguments.poll),
+            ViewSettings(),
+            arguments,
+            CAPTION,
+            partial(shutil.rmtree, folder, ignore_errors=True),
+        )

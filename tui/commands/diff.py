@@ -11,7 +11,8 @@ from benchtui.tensors.pairing import (
     PairVerdict,
 )
 from benchtui.watch.roots import Root
-from tui.commands.printing import progress_line, read, show, summed_up, tell, tell_problems
+from tui.commands.printing import progress_line, read, show, summed_up, tell_gaps, tell_problems
+from tui.output import tell
 from tui.request import formats_from, rule_from, settings_from
 
 
@@ -24,15 +25,17 @@ def run(arguments: Namespace) -> int:
     with progress_line("comparing") as progress:
         found.judge(progress)
     tell_problems(found.problems)
-    show(_render(found, settings.view(pairs_frame(found.pairs)), arguments.format), arguments.format)
-    if not found.totals[PairVerdict.MATCH] + found.totals[PairVerdict.DIVERGED]:
+    text = _render(found, settings.view(pairs_frame(found.pairs)), arguments.format)
+    status = show(text, arguments.format, found.status(partial=arguments.partial))
+    tell_gaps(found.gaps, partial=arguments.partial)
+    if not found.compared:
         empty = next((path for path, side in zip(paths, found.sides, strict=True) if not side), None)
         raise UsageError(
             f"no tensors in {empty}" if empty else "the two have no tensor in common that can be compared"
         )
     if unchecked := found.totals[PairVerdict.UNCHECKED]:
         tell(f"benchtui: {unchecked:,} of the pairs could not be compared")
-    return found.status
+    return status
 
 
 def _render(found: TensorDiff, view: View, kind: str) -> str:

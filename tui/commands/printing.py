@@ -1,7 +1,6 @@
 """What the printing commands share: reading once, and speaking on stdout and stderr."""
 
 import gc
-import io
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,14 +9,16 @@ from contextlib import contextmanager
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.once import read_once
 from benchtui.errors import UsageError
+from benchtui.exit_status import ExitStatus
 from benchtui.formats.base import Format
 from benchtui.model import Problem
 from benchtui.tables.ascii import to_ascii
 from benchtui.tables.printing import as_markdown, as_text, escape_markdown
 from benchtui.tables.view import View
 from benchtui.tensors.windows import Progress
-from benchtui.text import printable, printable_lines
+from benchtui.text import printable
 from benchtui.watch.roots import Root
+from tui.output import tell, write
 from tui.terminal import has_only_ascii
 
 
@@ -31,17 +32,19 @@ def read(roots: Sequence[Root], formats: Sequence[Format]) -> tuple[Snapshot, li
     return found
 
 
-def show(text: str, kind: str) -> None:
-    """Only a table is for the eye alone, so only a table may lose characters."""
-    if kind == "table" and has_only_ascii():
-        text = to_ascii(text)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    sys.stdout.write(text)
+def show(text: str, kind: str, status: ExitStatus = ExitStatus.FINE) -> ExitStatus:
+    """Gives the status to end with. A reader that has had enough changes none; a full disk spoils only a 0."""
+    # Only a table is for the eye alone, so only a table may lose characters.
+    failure = write(sys.stdout, to_ascii(text) if kind == "table" and has_only_ascii() else text)
+    if failure is None or isinstance(failure, BrokenPipeError):
+        return status
+    tell(f"benchtui: cannot write the output: {failure.strerror}")
+    return status or ExitStatus.NO_ANSWER
 
 
-def tell(message: str) -> None:
-    print(printable_lines(message), file=sys.stderr)
+def tell_gaps(gaps: Iterable[str], *, partial: bool) -> None:
+    for gap in gaps:
+        tell(printable(f"benchtui: {gap}{'' if partial else '; --partial judges what there is'}"))
 
 
 def tell_problems(problems: Iterable[Problem]) -> None:
@@ -58,12 +61,12 @@ def progress_line(verb: str) -> Iterator[Progress]:
     def progress(share: float) -> None:
         nonlocal due
         if time.monotonic() >= due:
-            print(f"{verb} {share:.0%}", end="\r" if in_place else "\n", file=sys.stderr, flush=True)
+            tell(f"{verb} {share:.0%}", end="\r" if in_place else "\n")
             due = time.monotonic() + (0.2 if in_place else 5)
 
     yield progress
     if in_place and due != first:
-        print(" " * (len(verb) + 5), end="\r", file=sys.stderr)
+        tell(" " * (len(verb) + 5), end="\r")
 
 
 def summed_up(lines: Sequence[str], tables: Sequence[tuple[str, View]], kind: str) -> str:

@@ -7,9 +7,10 @@ from rich.cells import cell_len
 
 from benchtui.checks import matrix as matrices
 from benchtui.checks.junit import as_junit
+from benchtui.checks.past import BAD, DECIDED
 from benchtui.checks.present import (
-    BAD,
     FAILURES_FIRST,
+    FLAKY,
     Present,
     Transition,
     change_counts,
@@ -26,9 +27,10 @@ from benchtui.tables.printing import markdown_table
 from benchtui.tables.query import find_column
 from benchtui.tables.shortening import pad
 from benchtui.tables.view import View
-from benchtui.text import plural, printable
+from benchtui.text import joined, plural, printable
 from benchtui.watch.roots import Root
-from tui.commands.printing import read, show, summed_up, tell, tell_problems
+from tui.commands.printing import read, show, summed_up, tell_problems
+from tui.output import tell
 from tui.request import formats_from, roots_from, settings_from
 from tui.wording import qa as qa_wording
 
@@ -42,7 +44,7 @@ def run(arguments: Namespace) -> int:
     baseline = read([Root.parse(arguments.baseline)], formats)[0] if arguments.baseline else None
     if baseline is not None and not len(baseline.checks):
         raise UsageError(f"the baseline {arguments.baseline} holds no checks")
-    present = present_state(snapshot, baseline)
+    present = present_state(snapshot, baseline, all_runs=arguments.all_runs)
     settings.check([present.checks])
     view = settings.view(present.checks, FAILURES_FIRST)
     grids = [*map(_grid, _matrices(view, snapshot.formats.values(), arguments.matrix))]
@@ -63,9 +65,15 @@ def run(arguments: Namespace) -> int:
             summed_up((), _lists(present, view), kind),
         )
         text = "\n".join(filter(None, blocks))
-    show(text, kind)
-    status = present.status(view.rows)
-    if status is ExitStatus.NO_ANSWER and not totals(view.frame, view.rows)[Verdict.PASSED]:
+    status = show(
+        text, kind, present.status(view.rows, partial=arguments.partial, only_new=arguments.only_new)
+    )
+    if kind not in ("table", "markdown"):
+        for line in filter(
+            None, (qa_wording.extent(present, view.rows), qa_wording.withdrawn_line(present, view.rows))
+        ):
+            tell(f"benchtui: {line}")
+    if status is ExitStatus.NO_ANSWER and not len(view.with_word("verdict", *DECIDED).rows):
         tell(f"benchtui: nothing was judged in {plural(len(snapshot.runs), 'run')}")
     return status
 
@@ -87,9 +95,18 @@ def _matrices(view: View, formats: Iterable[Format], axes: str | None) -> list[m
 
 
 def _summary(present: Present, view: View) -> list[str]:
-    lines = ["   ".join(cell.text for cell in qa_wording.totals_line(totals(view.frame, view.rows)))]
-    if changes := qa_wording.changes_line(change_counts(present, view.rows)):
-        lines.append(", ".join(cell.text for cell in changes))
+    counts = (cell.text for cell in qa_wording.totals_line(totals(view.frame, view.rows)))
+    lines = [joined("   ", *counts, f"({qa_wording.extent(present, view.rows)})")]
+    changes = change_counts(present, view.rows) | {
+        "flaky": int(view.frame.filled(FLAKY.name, view.rows).sum())
+    }
+    lines += filter(
+        None,
+        [
+            ", ".join(cell.text for cell in qa_wording.changes_line(changes)),
+            qa_wording.withdrawn_line(present, view.rows),
+        ],
+    )
     lines += [f"Unfinished, {qa_wording.unfinished_line(run)}" for run in present.unfinished]
     remarks = [
         f"{printable(run.name)}: {text}" for run in present.latest for text in qa_wording.run_remarks(run)
@@ -118,6 +135,11 @@ def _lists(present: Present, view: View) -> list[tuple[str, View]]:
     cut = f": {_MOST_VANISHED} of {len(gone.rows):,}" if len(gone.rows) > _MOST_VANISHED else ""
     return [
         ("Failures", view.with_word("verdict", *BAD)),
+        (
+            "Flaky, and passing now",
+            view.only(view.frame.filled(FLAKY.name, view.rows)).with_word("verdict", Verdict.PASSED),
+        ),
+        ("Now skipped", view.with_word("change", Transition.NOW_SKIPPED)),
         ("Fixed", view.with_word("change", Transition.FIXED)),
         (f"Vanished{cut}", gone.first(_MOST_VANISHED)),
     ]

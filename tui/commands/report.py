@@ -20,7 +20,8 @@ from benchtui.tables.query import oldest_first
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.view import View, build_view
 from benchtui.text import plural, printable
-from tui.commands.printing import read, show, tell, tell_problems
+from tui.commands.printing import read, show, tell_problems
+from tui.output import tell
 from tui.request import check_settings, chosen_tables, formats_from, roots_from, settings_from
 from tui.wording.guidance import nothing_found
 
@@ -65,8 +66,7 @@ def run(arguments: Namespace) -> int:
             os.path.expanduser(arguments.output_dir),
             text if arguments.format == "table" else _text(report),
         )
-    show(text, arguments.format)
-    return 0
+    return show(text, arguments.format)
 
 
 def _select(snapshot: Snapshot, settings: ViewSettings, arguments: Namespace) -> _Report:

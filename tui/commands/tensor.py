@@ -21,7 +21,8 @@ from benchtui.tensors.handles import TensorError
 from benchtui.tensors.lazy import save_npy
 from benchtui.tensors.windows import in_turn
 from benchtui.text import plural
-from tui.commands.printing import progress_line, read, show, tell, tell_problems
+from tui.commands.printing import progress_line, read, show, tell_problems
+from tui.output import tell
 from tui.request import formats_from, roots_from, settings_from
 
 _FULL_NAME = Column("full_name", "Name", Role.IDENTITY, importance=Tier.ALWAYS)
@@ -53,8 +54,7 @@ def run(arguments: Namespace) -> int:
     tell_problems(problems)
     if not len(view.rows):
         tell(f"No tensors match, among {len(frame):,}." if len(frame) else "No tensors were found.")
-    show(_render(view, arguments.format, problems), arguments.format)
-    return 0
+    return show(_render(view, arguments.format, problems), arguments.format)
 
 
 def _render(view: View, kind: str, problems: Sequence[Problem]) -> str:

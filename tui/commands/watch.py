@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 
 from benchtui.catalog.live import LiveCatalog
 from benchtui.catalog.once import read_once
@@ -31,7 +32,11 @@ def run(arguments: Namespace) -> int:
 
 
 def open_app(
-    catalog: LiveCatalog, settings: ViewSettings, arguments: Namespace, caption: str | None = None
+    catalog: LiveCatalog,
+    settings: ViewSettings,
+    arguments: Namespace,
+    caption: str | None = None,
+    clean_up: Callable[[], object] = lambda: None,
 ) -> int:
     rule, ascii_only = rule_from(arguments), arguments.ascii or has_only_ascii()
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
@@ -45,5 +50,4 @@ def open_app(
     # A key waits this long for each turn that a reading thread takes.
     sys.setswitchinterval(0.001)
     forgive_bad_input()
-    app.run()
-    return app.return_code or 0
+    return app.run_to_its_end(clean_up)

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from textual.app import App
 from textual.message import Message
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import Field
 from benchtui.model import Run, Status
-from benchtui.tables.shortening import shorten_name
-from benchtui.text import printable
+from benchtui.tables.shortening import cut_end, shorten_name
+from benchtui.text import plural, printable
 
 _MOST_NOTICES = 3
 _BROKEN = (Status.FAILED, Status.KILLED)
@@ -41,3 +42,33 @@ def _notice(run: Run) -> Announcement:
         return Announcement(f"{name} has gone quiet without finishing.", "warning")
     said = f"{name} was killed." if run.status is Status.KILLED else f"{name} {run.status}."
     return Announcement(said, "error" if run.status in _BROKEN else "information")
+
+
+class Announcer:
+    """Shows a few notices at a time, and counts the rest. Each is a widget, and a flood of them fills the memory."""
+
+    def __init__(self, app: App[Any], *, rings: bool) -> None:
+        self._app, self._rings = app, rings
+        self._shown = 0
+        self._held: list[Announcement] = []
+
+    def announce(self, notice: Announcement) -> None:
+        if self._shown > _MOST_NOTICES:
+            self._held.append(notice)
+            return
+        if not self._shown:
+            self._app.set_timer(self._app.NOTIFICATION_TIMEOUT, self._release)
+        self._shown += 1
+        self._app.notify(
+            cut_end(notice.text, self._app.size.width - 6), severity=notice.severity, markup=False
+        )
+        if self._rings:
+            self._app.bell()
+
+    def _release(self) -> None:
+        held, self._held, self._shown = self._held, [], 0
+        if held:
+            worst = max(reversed(held), key=lambda notice: notice.severity == "error")
+            more = f" (and {plural(len(held) - 1, 'more notice')})" * (len(held) > 1)
+            self.announce(Announcement(worst.text + more, worst.severity))
+            self._shown += _MOST_NOTICES * (len(held) > _MOST_NOTICES)  # In a flood, one at a time is enough.

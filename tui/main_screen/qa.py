@@ -7,7 +7,8 @@ from textual.app import ComposeResult
 
 from benchtui.catalog.live import LiveState
 from benchtui.checks import matrix as matrices
-from benchtui.checks.present import BAD, FAILURES_FIRST, Present, change_counts, present_state, totals
+from benchtui.checks.past import BAD
+from benchtui.checks.present import FAILURES_FIRST, Present, change_counts, present_state, totals
 from benchtui.compare.sides import Selection
 from benchtui.model import Label, Run, Status
 from benchtui.tables.filter_syntax import parse_filter

@@ -9,14 +9,13 @@ from textual.widget import Widget
 from benchtui.catalog.live import LiveState
 from benchtui.model import Run
 from benchtui.tables.settings import ViewSettings
-from benchtui.tables.shortening import cut_end
 from benchtui.tensors.difference import Rule
 from benchtui.text import plural
 from tui.actions import Owner, bindings
 from tui.main_screen import status
 from tui.main_screen.comparing import open_comparison
 from tui.main_screen.files import FilesTab
-from tui.main_screen.notices import Announcement, ended_runs
+from tui.main_screen.notices import Announcement, Announcer, ended_runs
 from tui.main_screen.opening import open_row
 from tui.main_screen.qa import QaTab
 from tui.main_screen.results import ResultsTab
@@ -73,6 +72,7 @@ class MainScreen(LiveScreen):
         self._show_all()
 
     async def on_mount(self) -> None:
+        self._announcer = Announcer(self.app, rings=self._rings)
         await self._bring_forward(self.current)
         self.call_later(lambda: self.state_changed(self.state))  # The first walk may be over already.
         self.set_interval(1, self._show_running)
@@ -155,9 +155,7 @@ class MainScreen(LiveScreen):
         self._show_frame()
 
     def on_announcement(self, notice: Announcement) -> None:
-        self.app.notify(cut_end(notice.text, self.app.size.width - 6), severity=notice.severity, markup=False)
-        if self._rings:
-            self.app.bell()
+        self._announcer.announce(notice)
 
     def _show_all(self) -> None:
         self._show_frame()

@@ -18,7 +18,14 @@ from benchtui.text import joined, printable
 from tui.actions import Owner, bindings
 from tui.panes.table import TablePane
 from tui.screens.base import OverScreen
-from tui.wording.comparison import as_pull_request, environment_lines, means_line, summary_lines, totals_line
+from tui.wording.comparison import (
+    as_pull_request,
+    environment_lines,
+    extent,
+    means_line,
+    summary_lines,
+    totals_line,
+)
 from widgets.background import Latest
 from widgets.bar import Bar
 from widgets.dialogs import Notice, Prompt
@@ -121,7 +128,7 @@ class CompareScreen(OverScreen):
         self._lines[0].display = bool(means)
         self._lines[0].show([(means, "")])
         differs = environment_lines(found)
-        alarms = [*found.warnings, *(f"Now fails: {text}" for text in found.newly_failing)]
+        alarms = [*found.warnings, *(f"Now fails: {text}" for text in found.newly_failing), *found.left_over]
         more = len(alarms) + len(differs) - 1
         said = (
             (alarms[0], "warn")
@@ -129,5 +136,9 @@ class CompareScreen(OverScreen):
             else (f"Differs: {differs[0]}" if differs else "Their environments are alike.", "dim")
         )
         self._lines[1].show([said], [(f"+{more}: o", "key")] if more > 0 else [])
-        self.pane.say(totals_line(found))
-        self.pane.show(frame, when_empty="The two have no measurement in common.", settled=not is_first)
+        self.pane.say([*totals_line(found), (extent(found), "dim")])
+        self.pane.show(
+            frame,
+            when_empty=joined(" ", "The two have no measurement in common.", *found.left_over),
+            settled=not is_first,
+        )

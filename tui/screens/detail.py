@@ -42,7 +42,7 @@ class DetailScreen(OverScreen):
         super().__init__(state)
         self.run = run
         self._change = change
-        self._wants_last_log = at_last_log
+        self._follows_stages = at_last_log
         self._is_gone = self._is_reading = False
         self._sections: Sequence[Section] | None = None
         self._logs = {log.path: log} if log else {}
@@ -73,10 +73,11 @@ class DetailScreen(OverScreen):
                 self._read_sections()
 
     async def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
-        await self._turn_to(event.key)
+        await self.action_go(self._keys.index(event.key))
 
     async def action_go(self, position: int) -> None:
         if position < len(self._keys):
+            self._follows_stages = False  # The user has chosen what to read.
             await self._turn_to(self._keys[position])
 
     async def action_step(self, step: int) -> None:
@@ -128,9 +129,8 @@ class DetailScreen(OverScreen):
         """A log that it was opened on takes its place among the run's own, and keeps its line."""
         own = {log.path: log._replace(line=self._logs.get(log.path, log).line) for log in logs}
         self._logs = own | {path: log for path, log in self._logs.items() if path not in own}
-        if self._wants_last_log and logs:
+        if self._follows_stages and logs and logs[-1].path != self._current:
             self.call_later(self._turn_to, logs[-1].path)
-        self._wants_last_log = False
         self.refresh_bindings()
 
     def _draw(self) -> None:

@@ -8,8 +8,9 @@ from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
 from benchtui.compare.tensor_diff import TensorDiff, findings, pairs_frame
-from benchtui.model import Look
+from benchtui.model import Look, Tone
 from benchtui.tables.looks import abbreviator
+from benchtui.tables.marks import Cell
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import cut_middle
 from benchtui.tensors.difference import Rule
@@ -109,7 +110,8 @@ class DiffScreen(OverScreen):
         started, self._drawn_with = time.monotonic(), done
         trace_origins(self.pairs)
         first = first_divergence(self.pairs)
-        said = findings(self.pairs) if first or progress is None else []
+        gaps = [Cell(gap.capitalize(), Tone.WARN) for gap in self.found.gaps] if self.found else []
+        said = [*findings(self.pairs), *gaps] if first or progress is None else []
         for at, bar in enumerate(self._findings):
             bar.show(said[at : at + 1])
         self.pane.say([(self.found.tally if self.found else "", "")])

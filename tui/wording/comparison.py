@@ -16,7 +16,7 @@ _TONES = {"worse": Tone.BAD, "better": Tone.GOOD, "unsure": Tone.WARN}
 _MOST_MEANS = 4
 _MOST_LINES = 20
 _LONGEST_LINE = 240
-_TELLING = ("worse", "better", "unsure", "added", "removed")
+_TELLING = ("worse", "better", "unsure", "added", "removed", "not judged")
 _FOLD_FROM = 8
 
 
@@ -31,6 +31,15 @@ def totals_line(found: Comparison) -> list[Cell]:
     if parts := sum(change.is_part for change in found.changes):
         cells.append(Cell(f"and {plural(parts, 'part')} of these ({PART_MARK})", Tone.DIM))
     return cells
+
+
+def extent(found: Comparison) -> str:
+    both, either = found.results_compared
+    results = either and (
+        plural(both, "result") if both == either else f"{both:,} of {plural(either, 'result')}"
+    )
+    checks = found.checks_in_common and plural(found.checks_in_common, "check")
+    return f"{joined(' and ', results, checks) or 'nothing'} compared"
 
 
 def means_line(found: Comparison) -> str:
@@ -51,10 +60,16 @@ def environment_lines(found: Comparison) -> list[str]:
 
 def summary_lines(found: Comparison) -> list[str]:
     lines = [
-        ", ".join(cell.text for cell in totals_line(found)) or "No check newly fails.",
+        f"{', '.join(cell.text for cell in totals_line(found)) or 'No check newly fails'} ({extent(found)})",
         means_line(found),
     ]
-    lists = {"Warning": found.warnings, "Now fails": found.newly_failing, "Differs": environment_lines(found)}
+    lists = {
+        "Warning": found.warnings,
+        "Now fails": found.newly_failing,
+        "Vanished": found.vanished,
+        "Left over": found.left_over,
+        "Differs": environment_lines(found),
+    }
     for title, entries in lists.items():
         lines += [f"{title}: {cut_end(entry, _LONGEST_LINE)}" for entry in entries[:_MOST_LINES]]
         if len(entries) > _MOST_LINES:

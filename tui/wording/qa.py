@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 
-from benchtui.checks.present import BAD, Present, totals
+import numpy as np
+
+from benchtui.catalog.frame import Indices
+from benchtui.checks.past import BAD
+from benchtui.checks.present import TRANSITION_TONES, Present, totals
 from benchtui.model import Run, Status, Tone, Verdict
 from benchtui.tables import wording
 from benchtui.tables.marks import MARKS, Cell
-from benchtui.text import printable
+from benchtui.text import joined, plural, printable
 
 
 def totals_line(counts: Mapping[str, int]) -> list[Cell]:
@@ -27,12 +31,30 @@ def badge(present: Present) -> Cell:
 
 
 def changes_line(changes: Mapping[str, int]) -> list[Cell]:
-    tones = {"newly failing": Tone.BAD, "fixed": Tone.GOOD}
     return [
-        Cell(f"{count:,} {change}", tones.get(change, Tone.PLAIN))
-        for change, count in changes.items()
-        if count
+        Cell(f"{n:,} {change}", TRANSITION_TONES.get(change, Tone.PLAIN))
+        for change, n in changes.items()
+        if n
     ]
+
+
+def extent(present: Present, rows: Indices) -> str:
+    """How much was looked at, and how fresh it is."""
+    runs = [*present.checks.runs_of(rows), *present.unfinished]
+    newest = max((max(run.when or 0, (run.started or 0) + (run.seconds or 0)) for run in runs), default=0)
+    age = newest and f"{'the newest ' * (len(runs) > 1)}{wording.age(newest)} old"
+    return joined(
+        ", ", f"{plural(len(rows), 'check')} in {plural(len({run.id for run in runs}), 'run')}", age
+    )
+
+
+def withdrawn_line(present: Present, rows: Indices) -> str:
+    count = int(np.isin(present.withdrawn, rows).sum())
+    return (
+        f"{plural(count, 'failure')} withdrawn by a pass in another folder; --all-runs counts every run"
+        if count
+        else ""
+    )
 
 
 def unfinished_line(run: Run) -> str:

@@ -50,7 +50,7 @@ def compare(command, tmp_path):
     ("base", "new", "flags", "verdict", "said"),
     [
         ([20.0], [20.0], [], "same", "equal"),
-        ([20.0], [10.0], [], "unsure", "one measurement"),
+        ([20.0], [11.0], [], "unsure", "one measurement"),
         ([20.0], [10.0], ["--threshold", "25"], "worse", "beyond the threshold"),
         ([20.0], [19.0], ["--threshold", "25"], "noise", "within the threshold"),
         ([{"tps": 20.0, **STEADY}], [{"tps": 25.0, **STEADY}], [], "better", "Welch"),
@@ -128,7 +128,7 @@ def test_added_removed_and_environment(compare):
         "--filter",
         "metric:Tokens",
     )
-    assert [found["verdict"] for found in printed.json["changes"]] == ["unsure", "removed", "added"]
+    assert [found["verdict"] for found in printed.json["changes"]] == ["removed", "better", "added"]
     assert printed.json["environment"] == [{"name": "Processor", "base": "Synthetic", "new": "Other"}]
     assert printed.json["geometric_means"][0] == {
         "table": "lemonade",
@@ -289,14 +289,14 @@ async def test_plots_follow_the_filter_and_update(history):
 
 async def test_two_roots_compare_with_one_key(tmp_path):
     write_build(tmp_path / "old", "a", 5, tps=20.0)
-    write_build(tmp_path / "new", "b", 0, tps=10.0)
+    write_build(tmp_path / "new", "b", 0, tps=12.0)
     async with opened(tmp_path / "old", tmp_path / "new") as user:
         await user.press("d")
-        await user.sees("b against a", "? unsure", "-50%", "Geometric mean")
+        await user.sees("b against a", "? unsure", "-40%", "Geometric mean")
         await user.press("t", *"10", "enter")
         await user.sees("✗ worse")
         await user.press("y")
-        assert "| worse | lab/alpha | Tokens/s | 20.0 | 10.0 | -50% |" in user.app.clipboard
+        assert "| worse | lab/alpha | Tokens/s | 20.0 | 12.0 | -40% |" in user.app.clipboard
         await user.press("x")
         await user.sees("✓ better")
 
@@ -333,7 +333,7 @@ def test_an_impossible_rate_is_not_covered_by_another_metric(command, tmp_path):
 @needs_corpus
 @pytest.mark.parametrize(("path", "rows"), [("tflm/synthetic", None), ("rpp/console/misc_perf_2025.log", 30)])
 def test_nothing_differs_from_itself(command, path, rows):
-    printed = command("compare", CORPUS / path, CORPUS / path, "--format", "json")
+    printed = command("compare", CORPUS / path, CORPUS / path, "--partial", "--format", "json")
     assert (printed.status, {found["verdict"] for found in printed.json["changes"]}) == (0, {"same"})
     assert rows in (None, len(printed.json["changes"]))
 

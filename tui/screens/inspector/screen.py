@@ -63,7 +63,8 @@ class InspectorScreen(LiveScreen):
         self._page = _VALUES
         self._facts: dict[str, str] = {}
         self._stored = subject.entry.tensor.values is None and subject.has_stored_form
-        self._is_logarithmic = False
+        self._is_logarithmic = self._is_outdated = False
+        self._stamps = subject.file_stamps(state.snapshot)
         self._remark = ""
         self._opening, self._measuring, self._searching = Job(self), Job(self), Job(self)
         self._grid, self._heat = GridPage(self, self._draw), HeatPage(self, self._draw)
@@ -90,6 +91,19 @@ class InspectorScreen(LiveScreen):
 
     def on_unmount(self) -> None:
         self._stop_work()
+
+    def state_changed(self, before: LiveState) -> None:
+        snapshot, subject = self.state.snapshot, self.subject
+        if snapshot.tensors is not before.snapshot.tensors:
+            self.subject = subject.in_snapshot(snapshot)
+        if self.subject is not subject:
+            self._is_outdated = False
+            self._stamps = self.subject.file_stamps(snapshot)
+            self._open()
+        elif snapshot.files is not before.snapshot.files:
+            self._is_outdated = sorted(map(str, subject.file_stamps(snapshot))) != sorted(
+                map(str, self._stamps)
+            )
 
     def on_click(self, event: events.Click) -> None:
         area = self._canvas.content_region
@@ -238,11 +252,13 @@ class InspectorScreen(LiveScreen):
         self._panels, self._facts = ([], {}) if isinstance(opened, Exception) else opened
         self._statistics, self._chosen = {}, min(len(self._panels) - 1, 1)
         shape = self._panels[0].values.shape if self._panels else (0,)
-        self.plane = Plane.of(shape) if math.prod(shape) else None
+        is_same_shape = self.plane is not None and self.plane.shape == shape
+        self.plane = self.plane if is_same_shape else Plane.of(shape) if math.prod(shape) else None
         self._grid.forget()
         self._heat.forget()
         self.refresh_bindings()
-        self.action_worst()
+        if not is_same_shape:
+            self.action_worst()
         self._measure()
         self.action_turn(_PAGES.index(self._page if self.plane else _INFO))
 
@@ -301,7 +317,9 @@ class InspectorScreen(LiveScreen):
             lines = captions.statistics_lines(found)
         elif tensor.recorded is not None:
             lines = captions.recorded_line(tensor.recorded), lines[1]
-        self._first.show(lines[0])
+        self._first.show(
+            [("Its file has changed or gone since this was read.", "bad")] if self._is_outdated else lines[0]
+        )
         self._second.show(lines[1])
         tabs = [Tab(page, [(f"{at} ", "key"), (page, "")]) for at, page in enumerate(_PAGES, 1)]
         side = self._panels[self._chosen].title if len(self._panels) > 1 and self._page == _HISTOGRAM else ""

@@ -1,9 +1,12 @@
 """What the inspector looks at: one tensor, or two and their difference. It is opened off the UI thread."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from benchtui.catalog.catalog import Snapshot
+from benchtui.model import Label
+from benchtui.tables import tensor_rows
 from benchtui.tensors.difference import Rule, Subtracted, aligned
 from benchtui.tensors.handles import Values
 from benchtui.tensors.naming import Entry
@@ -46,6 +49,24 @@ class Subject:
     def has_stored_form(self) -> bool:
         return all(entry.tensor.stored for entry in self.entries.values())
 
+    def in_snapshot(self, snapshot: Snapshot) -> "Subject":
+        """Itself, unless some of its tensors are listed afresh."""
+        frame = snapshot.tensors
+        rows = frame.where("path", {entry.tensor.path for entry in self.entries.values()})
+        listed = {_place(entry): entry for entry in tensor_rows.entries(frame, rows)}
+        held = {entry.tensor for entry in tensor_rows.entries(frame, rows)}
+        entries = {
+            title: e if e.tensor in held else listed.get(_place(e), e) for title, e in self.entries.items()
+        }
+        if entries == self.entries:
+            return self
+        pair = self.pair and Pair(self.name, entries.get("golden"), entries.get("candidate"))
+        return replace(self, entries=entries, pair=pair)
+
+    def file_stamps(self, snapshot: Snapshot) -> list[Label]:
+        rows = snapshot.files.where("path", {entry.tensor.path for entry in self.entries.values()})
+        return [*snapshot.files.values("modified", rows), *snapshot.files.values("size", rows)]
+
     def open(self, stored: bool, progress: Progress) -> Opened:
         if self.pair is not None and self.pair.verdict is None:
             judge(self.pair, self.rule, progress)
@@ -64,3 +85,7 @@ class Subject:
             ]
             panels = alike if golden.shape == candidate.shape else panels[1:]
         return Opened(panels, dict(self.entry.operator.facts()))
+
+
+def _place(entry: Entry) -> tuple[str, str, str]:
+    return entry.tensor.path, entry.operator.name, entry.tensor.slot

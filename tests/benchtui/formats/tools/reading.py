@@ -9,7 +9,7 @@ from benchtui.fields import Field
 from benchtui.formats.base import Options
 from benchtui.formats.google_benchmark import GoogleBenchmark
 from benchtui.formats.hyperfine import Hyperfine
-from benchtui.formats.junit import Junit
+from benchtui.formats.junit.format import Junit
 from benchtui.formats.llama_bench import LlamaBench
 from benchtui.formats.own_table import OwnTable
 from benchtui.formats.pymlbenchmark.format import Pymlbenchmark

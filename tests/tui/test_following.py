@@ -1,0 +1,87 @@
+"""Open screens follow their files, and survive any keys while those change."""
+
+import asyncio
+import random
+import shutil
+
+import numpy as np
+import pytest
+from textual import events
+
+from tests.samples import write_every_format
+from tests.support import opened, write_build, write_junit
+from tui.actions import ACTIONS
+
+
+async def test_the_inspector_follows_a_file_that_is_overwritten_and_says_when_it_is_gone(tmp_path):
+    for side in ("golden", "new"):
+        (tmp_path / side).mkdir()
+        np.save(tmp_path / side / "out.npy", np.full((2, 2), 1.25))
+    async with opened(tmp_path / "golden", tmp_path / "new") as user:
+        await user.sees("2×2")
+        await user.press("d")
+        await user.sees("No divergence")
+        await user.press("enter")
+        await user.sees("✓ match", "1.25")
+        np.save(tmp_path / "new" / "out.npy", np.full((2, 2), -7.5))
+        await user.sees("✗ diverged", "-7.5")
+        (tmp_path / "new" / "out.npy").unlink()
+        await user.sees("changed or gone")
+
+
+async def test_the_running_log_moves_on_with_the_run(tmp_path):
+    unfinished = {"build_status": "incomplete", "status__oga_bench": "not_started", "tps": ...}
+    async with opened(tmp_path) as user:
+        folder = write_build(tmp_path, "b", old=False, status__oga_load="incomplete", **unfinished).parent
+        (folder / "log_oga-load.txt").write_text("loading weights\n")
+        await user.sees("r log")
+        await user.press("r")
+        await user.sees("loading weights")
+        (folder / "log_oga-bench.txt").write_text("out of memory\n")
+        await user.sees("out of memory")
+
+
+async def test_comparing_just_after_a_file_has_gone(tmp_path):
+    paths = [write_junit(tmp_path / f"{n}.xml", {f"test{n}": "broke"}) for n in range(2)]
+    async with opened(tmp_path) as user:
+        await user.press("3")
+        await user.sees("test0", "test1")
+        stale = user.pane.sheet.view.frame
+        paths[0].unlink()
+        await user.until(lambda: len(user.app.main.state.snapshot.runs) == 1)
+        user.pane.show(stale, when_empty="")
+        user.app.main.action_compare()
+        await user.sees("against")
+
+
+async def test_paging_a_palette_that_has_only_just_opened(tmp_path):
+    async with opened(tmp_path) as user:
+        await user.press("ctrl+p")
+        for key in ("pagedown", "pagedown", "pageup", "escape") * 3 + ("ctrl+p", "pageup"):
+            user.app.post_message(events.Key(key, None))
+        await user.sees("Type to search")
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_random_keys_while_files_change(tmp_path, monkeypatch, seed):
+    rng, watched = random.Random(seed), tmp_path / "watched"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    files = write_every_format(watched)
+    keys = [key for action in ACTIONS if "quit" not in action.name for key in action.keys.split()]
+    keys += ["enter", "escape", "down", "pagedown", "pageup", "right", "ctrl+p"] * 4
+    async with opened(watched, size=rng.choice([(80, 24), (160, 48)])) as user:
+        for _ in range(70):
+            name, content = rng.choice([*files.items()])
+            if rng.random() < 0.1:
+                shutil.rmtree(
+                    (watched / name).parent if "/" in name else tmp_path / "none", ignore_errors=True
+                )
+            else:
+                (watched / name).parent.mkdir(parents=True, exist_ok=True)
+                (watched / name).write_bytes(content[: rng.choice([0, len(content) // 2, len(content)])])
+            # In a burst, as over a slow link.
+            for key in rng.choices(keys, k=4):
+                await user.app._press_keys([key]) if rng.random() < 0.3 else user.app.simulate_key(key)
+            await asyncio.sleep(0)
+        assert user.app.return_code in (None, 0)
