@@ -8,17 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchtui.catalog.frame import Frame, Indices
-from benchtui.fields import Field
+from benchtui.catalog.frame import Frame, Ids, Indices
+from benchtui.fields import Aspect, Field
 from benchtui.model import Column, Kind, Role
 from benchtui.tensors.handles import Recorded, Tensor, TensorError
 from benchtui.tensors.naming import Entry, full_names
+from benchtui.tensors.ordering import order_arrays
 from benchtui.tensors.statistics import alert, measure
 from benchtui.tensors.windows import Progress, ignore_progress
 
 FIGURES = ("min", "max", "mean", "std", "nan", "posinf", "neginf")
 
 _ORDER = Column("order", "#", Role.INFO, Kind.NUMBER, importance=42, exact=True)
+_PLACE = Aspect.RANK.of(_ORDER.name)
 
 
 class Figures(NamedTuple):
@@ -57,12 +59,44 @@ def _recorded_figures(dtype: str, recorded: Recorded) -> Figures:
     return Figures(low, high, mean, None, recorded.nan, recorded.posinf, recorded.neginf, said)
 
 
-def in_order(frame: Frame, rows: Indices | None = None) -> Indices:
-    """Run by run, in order of execution. An operator's tensors lie together in the frame, and stay so."""
-    rows = frame.rows if rows is None else rows
+def in_order(frame: Frame) -> Indices:
+    """Run by run in natural order of path, and then in order of execution, recorded or guessed."""
+    return _ordering(frame).rows
+
+
+def order_is_guessed(frame: Frame) -> bool:
+    return _ordering(frame).is_guessed
+
+
+class _Ordering(NamedTuple):
+    rows: Indices
+    is_guessed: bool
+
+
+def _ordering(frame: Frame) -> _Ordering:
+    return frame.remembered("tensor order", lambda: _find_ordering(frame))
+
+
+def _find_ordering(frame: Frame) -> _Ordering:
+    """An operator's tensors lie together in the frame, and stay so."""
+    rows = frame.rows
     texts = [frame.ranks(name, rows) for name in ("operator", Field.RUN)]
     numbers = [np.nan_to_num(frame.numbers(name, rows)) for name in (Field.ORDER, "rank", "step")]
-    return rows[np.lexsort((texts[0], *numbers, texts[1]))]
+    rows = rows[np.lexsort((texts[0], *numbers, texts[1]))]
+    operators = [operator for operator, _ in frame.arrays[Field.HANDLE][rows]] if len(rows) else []
+    of_arrays = np.flatnonzero([operator.saved is not None for operator in operators])
+    runs = _split_by_run(frame, rows[of_arrays], of_arrays)
+    # Nothing says in what order several folders of arrays were computed.
+    is_guessed = len(runs) > 1
+    for places in runs:
+        order, is_guess = order_arrays([operators[place] for place in places.tolist()])
+        rows[places] = rows[places[order]]
+        is_guessed |= is_guess
+    return _Ordering(rows, is_guessed)
+
+
+def _split_by_run(frame: Frame, rows: Indices, values: Indices) -> list[Indices]:
+    return np.split(values, np.flatnonzero(np.diff(frame.codes(Field.RUN, rows))) + 1) if len(rows) else []
 
 
 def entries(frame: Frame, rows: Indices) -> list[Entry]:
@@ -71,7 +105,7 @@ def entries(frame: Frame, rows: Indices) -> list[Entry]:
 
 def by_run(frame: Frame) -> Iterator[tuple[str, Indices]]:
     rows = in_order(frame)
-    for own in np.split(rows, np.flatnonzero(np.diff(frame.codes(Field.RUN, rows))) + 1) if len(rows) else ():
+    for own in _split_by_run(frame, rows, rows):
         yield frame.text(Field.RUN, own[0]), own
 
 
@@ -94,12 +128,17 @@ def unique_names(frame: Frame) -> tuple[Indices, list[str]]:
 
 
 def numbered(frame: Frame) -> Frame:
-    """With the column `order`, which counts the operators and orders the rows."""
+    """With the column `order`, which counts each run's operators from 1. The rows are listed as `in_order`."""
     rows = in_order(frame)
-    keys = frame.arrays[Field.KEY][rows] if len(rows) else rows
-    counted = frame.with_numbers("order", rows, np.cumsum(np.diff(keys, prepend=keys[:1] - 1) != 0))
-    table = replace(frame.table, order=(_ORDER.name,))
+    counts = [_count_changes(frame.arrays[Field.KEY][own]) for own in _split_by_run(frame, rows, rows)]
+    counted = frame.with_numbers("order", rows, np.concatenate(counts) if counts else rows)
+    counted = counted.with_numbers(_PLACE, rows, np.arange(len(rows)))
+    table = replace(frame.table, order=(_PLACE,))
     return replace(counted, table=table, columns={_ORDER.name: _ORDER, **counted.columns})
+
+
+def _count_changes(keys: Ids) -> Indices:
+    return np.cumsum(np.diff(keys, prepend=keys[:1] - 1) != 0)
 
 
 def with_figures(frame: Frame, rows: Indices, figures: Sequence[Figures]) -> Frame:

@@ -91,6 +91,17 @@ class Tensor:
     """Values should be there and are not: the file is short, or a slice is missing."""
     checksum: str = ""
     """Of its bytes, as the dumping tool wrote it down."""
+    typed: Callable[[str, tuple[int, ...]], Tensor] | None = None
+    """For raw bytes: the tensor that they are with this type and shape. Raises `TensorError` if they do not fit."""
+
+
+class Saved(NamedTuple):
+    """The file of a plain array. Nothing in it says when the array was computed."""
+
+    stem: str
+    time: float
+    keeps_order: bool
+    """Its arrays come in the order in which they were given."""
 
 
 @dataclass(slots=True, eq=False)
@@ -106,3 +117,5 @@ class Operator:
     """As when an overflow record points to it."""
     facts: Callable[[], Mapping[str, str]] = field(default=dict)
     """More to show when it is opened, such as its parent module and stack. Called off the UI thread."""
+    saved: Saved | None = None
+    """For a plain array, whose `order` is only that of its file. `ordering` decides whether to believe it."""

@@ -147,6 +147,7 @@ NUMBER_TYPES: dict[str, NumberType] = {
         _converted("bfloat16", 16, "float32", _bfloat16),
         _converted("complex32", 32, "complex64", _complex32),
         _converted("int4", 4, "int8", _int4),
+        _converted("uint4", 4, "uint8", None),
         _converted("uint1", 1, "uint8", None),
         _float("float8_e4m3fn", exponent=4, mantissa=3, bias=7, odd={0x7F: math.nan, 0xFF: math.nan}),
         _float("float8_e4m3fnuz", exponent=4, mantissa=3, bias=8, odd={0x80: math.nan}),

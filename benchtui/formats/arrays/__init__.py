@@ -1,1 +1,1 @@
-"""Files of plain arrays: `.npy`, `.npz`, `.safetensors` and `.pt`."""
+"""Files of plain arrays: NumPy's, PyTorch's, safetensors, ONNX tensors, lists of numbers and raw bytes."""

@@ -6,6 +6,7 @@ import zipfile
 
 from benchtui.formats.base import UnreadableError
 from benchtui.tensors.sources import ListedFile
+from benchtui.tensors.streams import SourceStream
 from benchtui.tensors.zip_members import ZipMember
 
 MAGIC = b"PK"
@@ -17,7 +18,7 @@ _BEST_DEFLATE_RATIO = 1032
 _ENCRYPTED = 0x1
 
 
-class _DirectoryOnly(io.FileIO):
+class _DirectoryOnly(io.BufferedReader):
     """`zipfile` reads a directory of any size at once."""
 
     def read(self, size: int | None = -1, /) -> bytes:
@@ -27,7 +28,8 @@ class _DirectoryOnly(io.FileIO):
 
 
 def list_members(file: ListedFile) -> dict[str, ZipMember]:
-    with _DirectoryOnly(file.path) as stream:
+    with file.opened() as read_into:
+        stream = _DirectoryOnly(SourceStream(read_into, file.size))
         if not MAGIC.startswith(stream.read(len(MAGIC))):
             raise UnreadableError("not a zip archive, as a file of this kind is")
         try:

@@ -23,6 +23,10 @@ def unreadable_array(path: str, why: str) -> Tensor:
     return Tensor(slot="", role="", dtype="", shape=(), path=path, note=why, incomplete=True)
 
 
+def lone_array(tensor: Tensor) -> Contents:
+    return Contents([("", tensor)], tensor.note if tensor.incomplete else None)
+
+
 def check_array_count(count: int) -> None:
     if count > MAX_ARRAYS:
         raise UnreadableError(f"it lists {count:,} arrays, and the limit is {MAX_ARRAYS:,}")

@@ -1,20 +1,28 @@
-"""Lists an array file by its ending."""
+"""Lists an array file of any kind."""
 
 from benchtui.files import Location
-from benchtui.formats.arrays.contents import Contents
+from benchtui.formats.arrays.contents import Contents, lone_array
 from benchtui.formats.arrays.npy import list_npy, list_npz
+from benchtui.formats.arrays.number_lists import list_numbers
+from benchtui.formats.arrays.onnx import list_pb
 from benchtui.formats.arrays.safetensors import list_safetensors
 from benchtui.formats.arrays.torch import list_pt
 from benchtui.formats.base import File, UnreadableError
 from benchtui.tensors.handles import TensorError
+from benchtui.tensors.raw import typed_tensor, untyped_tensor
 from benchtui.tensors.sources import ListedFile
+from benchtui.tensors.strided import Shape
 
-LISTERS = {
+RAW = ".raw"
+
+_LISTERS = {
     ".npy": list_npy,
     ".npz": list_npz,
     ".safetensors": list_safetensors,
     ".pt": list_pt,
     ".pth": list_pt,
+    ".bin": list_pt,
+    ".pb": list_pb,
 }
 
 
@@ -31,9 +39,13 @@ def listed_now(location: Location) -> ListedFile:
         return ListedFile(location, stream.stamp())
 
 
-def list_arrays(file: ListedFile, ending: str) -> Contents:
-    """Raises `UnreadableError` or `OSError`."""
+def list_arrays(file: ListedFile, kind: str, raw: tuple[str, Shape] | None = None) -> Contents:
+    """`kind` is the usual ending of such files. Raises `UnreadableError` or `OSError`."""
     try:
-        return LISTERS[ending](file)
+        if kind == RAW:
+            return lone_array(typed_tensor(file, *raw) if raw else untyped_tensor(file))
+        if kind == ".csv":
+            return list_numbers(file, raw[1] if raw else None)
+        return _LISTERS[kind](file)
     except TensorError as error:
         raise UnreadableError(str(error)) from error

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from benchtui.formats.arrays import archives, npy
-from benchtui.formats.arrays.files import LISTERS, ending_of, list_arrays, listed_file
-from benchtui.formats.arrays.torch import BARE_PICKLE
+from benchtui.formats.arrays.claims import RAW_ENDINGS, Claims
+from benchtui.formats.arrays.files import RAW, list_arrays, listed_file
+from benchtui.formats.arrays.torch import NO_TENSOR
 from benchtui.formats.ascend.folders import Place, locate
 from benchtui.formats.ascend.names import (
     Converted,
@@ -18,9 +18,10 @@ from benchtui.formats.ascend.names import (
     parse_reference_name,
     slot_of,
 )
-from benchtui.formats.base import File, Format, Part, Reader, Update
+from benchtui.formats.base import File, Format, Options, Part, Reader, Update
 from benchtui.model import Dump, Run, Status
-from benchtui.tensors.handles import Operator, Tensor
+from benchtui.tensors.handles import Operator, Saved, Tensor
+from benchtui.watch.tree import Folder
 
 _SHARD = re.compile(r"-[0-9]{5}-of-[0-9]{5}$")
 _ROLE_ORDER = ("input", "output", "buffer", "workspace")
@@ -39,17 +40,21 @@ class _ConvertedTensor(NamedTuple):
 
 class Arrays(Format):
     name = "arrays"
-    looks_for = ".npy, .npz, .safetensors and .pt files"
+    looks_for = ".npy, .npz, .safetensors, .pt and ONNX .pb files"
     holds_tensors = True
 
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._claims = Claims(options)
+
     def claim(self, file: File) -> Reader | None:
-        ending = ending_of(file.name)
-        # Python's own path files end in `.pth` too.
-        if ending == ".pth" and not file.head_bytes.startswith((archives.MAGIC, BARE_PICKLE)):
-            return None
-        if ending in LISTERS:
-            return _ArrayReader(ending)
-        return _ArrayReader(".npy") if file.named and file.head_bytes.startswith(npy.MAGIC) else None
+        kind = self._claims.kind_of(file)
+        return None if kind is None else _ArrayReader(kind, self.options)
+
+    def advice(self, folder: Folder) -> str | None:
+        if self.options.seeks_tensors and any(name.endswith(RAW_ENDINGS) for name in folder.files):
+            return "Raw .bin and .raw files among other files are read only when named, or with --raw."
+        return None
 
     def assemble(self, parts: Sequence[Part]) -> list[Dump]:
         """Joins the files that one operator dump was converted to."""
@@ -66,24 +71,30 @@ class Arrays(Format):
 
 
 class _ArrayReader(Reader):
-    def __init__(self, ending: str) -> None:
-        self._ending = ending
+    def __init__(self, kind: str, options: Options) -> None:
+        self._kind = kind
+        self._options = options
 
     def still_owns(self, file: File) -> bool:
-        return True
+        # These are told by their content.
+        return self._kind not in (RAW, ".csv")
 
     def read(self, file: File) -> Iterator[Update]:
-        contents = list_arrays(listed_file(file), self._ending)
+        contents = list_arrays(listed_file(file), self._kind, self._options.raw)
+        if self._kind == ".bin" and not file.named and (contents.problem or "").startswith(NO_TENSOR):
+            # Such as the `training_args.bin` beside a model.
+            yield Update(whole=True)
+            return
         piece: Dump | Part
         if name := parse_converted_name(file.name):
             run, (operator,) = _of_operator(file, contents.first, name.dump_name, name.role, name.position)
             piece = Part(
                 os.path.join(file.folder.path, name.dump_file), _ConvertedTensor(name, run, operator)
             )
-        elif self._ending == ".npy" and (reference := parse_reference_name(file.name)):
+        elif self._kind == ".npy" and (reference := parse_reference_name(file.name)):
             piece = _of_operator(file, contents.first, reference, "output", reference.output_index or 0)
         else:
-            piece = _plain(file, contents.arrays, self._ending)
+            piece = _plain(file, contents.arrays, self._kind)
         yield Update({"": piece}, problem=contents.problem)
 
 
@@ -96,13 +107,14 @@ def _of_operator(file: File, tensor: Tensor, name: DumpName, role: str, index: i
     return Dump(_run(file, place), [operator])
 
 
-def _plain(file: File, arrays: list[tuple[str, Tensor]], ending: str) -> Dump:
+def _plain(file: File, arrays: list[tuple[str, Tensor]], kind: str) -> Dump:
     stem = _SHARD.sub("", os.path.splitext(file.name)[0])
     # Two named archives pair by their keys. In a folder, the file's name keeps equal keys apart.
     prefix = "" if file.named else f"{stem}/"
     written = file.stamp.mtime * 1e6
+    saved = Saved(stem, file.stamp.mtime, keeps_order=kind != ".safetensors")
     operators = [
-        Operator(prefix + key if key else stem, ending[1:], written + position, (tensor,))
+        Operator(prefix + key if key else stem, kind[1:], written + position, (tensor,), saved=saved)
         for position, (key, tensor) in enumerate(arrays)
     ]
     folder = file.folder.path

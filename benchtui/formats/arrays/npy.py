@@ -43,11 +43,16 @@ def list_npz(file: ListedFile) -> Contents:
 
 def array_form(dtype: np.dtype[Any], shape: Shape, *, is_fortran: bool) -> Form:
     """How to read the bytes of a NumPy array."""
-    number = NUMBER_TYPES.get(dtype.name)
+    # NumPy has no name for bfloat16, and saves it as two bytes of no type.
+    is_bfloat16 = dtype == np.dtype("V2")
+    name = "bfloat16" if is_bfloat16 else dtype.name
+    number = NUMBER_TYPES.get(name)
     if number is not None and dtype.str.startswith(">"):
         number = big_endian(number)
     size = 0 if shape_fault(shape) else math.prod(shape) * dtype.itemsize
-    form = checked_form(dtype.name, number, shape, size)
+    form = checked_form(name, number, shape, size)
+    if is_bfloat16:
+        form = form._replace(note="taken for bfloat16: the file only says that a value has 2 bytes")
     return form._replace(strides=row_major_strides(form.shape[::-1])[::-1]) if is_fortran else form
 
 

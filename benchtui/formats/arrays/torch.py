@@ -1,203 +1,126 @@
-"""PyTorch's `.pt`: a zip archive with a pickle that describes tensors, and their storages."""
+"""What `torch.save` writes: a pickle that describes tensors, and their storages.
 
-import math
+They are the members of a zip archive. Before version 1.6, in which many published models were saved,
+they follow each other in one file.
+"""
+
 import posixpath
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
+from io import BytesIO
 from typing import Any, NamedTuple
 
 from benchtui.formats.arrays.archives import list_members
-from benchtui.formats.arrays.contents import Contents, check_array_count, first_problem, unreadable_array
-from benchtui.formats.arrays.pickles import Call, Global, Persistent, interpret, is_plain
+from benchtui.formats.arrays.contents import Contents, first_problem, unreadable_array
+from benchtui.formats.arrays.pickled_numpy import array_tensor, is_array
+from benchtui.formats.arrays.pickles import Call, Global, Pickle, read_pickle
+from benchtui.formats.arrays.torch_search import Found, find_tensors
+from benchtui.formats.arrays.torch_tensors import Storage, storage_bytes, torch_tensor
 from benchtui.formats.base import UnreadableError
 from benchtui.tensors.handles import Tensor
-from benchtui.tensors.number_types import NUMBER_TYPES, NumberType, big_endian
-from benchtui.tensors.payloads import (
-    MAX_AXES,
-    MAX_BYTES,
-    MAX_ELEMENTS,
-    Form,
-    as_shape,
-    checked_form,
-    make_tensor,
-    shape_fault,
-)
+from benchtui.tensors.payloads import shortfall
 from benchtui.tensors.sources import ListedFile, read_bytes
-from benchtui.tensors.strided import Shape, row_major_strides
-from benchtui.tensors.zip_members import ZipMember
+from benchtui.tensors.streams import streamed
 
 BARE_PICKLE = b"\x80"
+NO_TENSOR = "it holds no tensor"
 
-_MAX_PICKLE_BYTES = 16 * 1024 * 1024
+_OLD_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
+_OLD_MAGIC_WITHIN = 32
+_OLD_COUNT_BYTES = 8
 _SMALL_PICKLE_BYTES = 256
 _MAX_OPCODES = 1_000_000
-_MAX_DEPTH = 32
-_MOST_ARGUMENTS = 7
-_MAX_KEY_CHARACTERS = 500
-_MAX_EXPANDED_ELEMENTS = 2**28
-
-_TENSORS = ("torch._utils._rebuild_tensor_v2", "torch._utils._rebuild_tensor_v3")
-_PARAMETERS = ("torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state")
-_STORAGES = {
-    "torch.storage.UntypedStorage": "uint8",
-    "torch.FloatStorage": "float32",
-    "torch.HalfStorage": "float16",
-    "torch.BFloat16Storage": "bfloat16",
-    "torch.DoubleStorage": "float64",
-    "torch.LongStorage": "int64",
-    "torch.IntStorage": "int32",
-    "torch.ShortStorage": "int16",
-    "torch.CharStorage": "int8",
-    "torch.ByteStorage": "uint8",
-    "torch.BoolStorage": "bool",
-    "torch.ComplexFloatStorage": "complex64",
-    "torch.ComplexDoubleStorage": "complex128",
-}
-_KNOWN = frozenset(
-    {*_TENSORS, *_PARAMETERS, *_STORAGES, "collections.OrderedDict", "torch.Size", "torch.device"}
-)
-_DTYPE = re.compile(r"torch\.(?:bool|(?:b?float|q?u?int|complex|bits)[0-9][0-9a-z_]{0,20})")
-_DTYPE_SYNONYMS = {"float8_e8m0fnu": "float8_e8m0"}
 
 
-class _View(NamedTuple):
-    """A tensor as its pickle describes it. Offset and strides are in elements."""
-
-    storage_key: str
-    dtype: str
-    offset: int
-    shape: Shape
-    strides: Shape
-
-    @property
-    def reach(self) -> int:
-        """How many elements its storage must have."""
-        last = sum((length - 1) * stride for length, stride in zip(self.shape, self.strides, strict=True))
-        return self.offset + last + 1
+class _Searched(NamedTuple):
+    found: list[Found]
+    why_none: str
 
 
-def dtype_name(spelling: str) -> str:
-    name = spelling.removeprefix("torch.")
-    return _DTYPE_SYNONYMS.get(name, name)
+def looks_like_torch(head: bytes) -> bool:
+    return _is_old(head) or (head.startswith(b"PK\3\4") and b"/data.pkl" in head[:512])
 
 
 def list_pt(file: ListedFile) -> Contents:
-    if file.size and read_bytes(file, 0, 1) == BARE_PICKLE:
-        raise UnreadableError("refused: a bare pickle, as torch wrote before version 1.6, is never loaded")
+    head = read_bytes(file, 0, min(file.size, _OLD_MAGIC_WITHIN))
+    if _is_old(head):
+        return _list_old(file)
+    if head.startswith(BARE_PICKLE):
+        raise UnreadableError("refused: a bare pickle, which torch.save did not write, is never loaded")
     members = list_members(file)
     pickle_name = next((name for name in members if posixpath.basename(name) == "data.pkl"), None)
     if pickle_name is None:
         raise UnreadableError("not a PyTorch archive: it has no data.pkl")
     folder, pickle = pickle_name.removesuffix("data.pkl"), members[pickle_name]
-    if pickle.size > _MAX_PICKLE_BYTES:
-        raise UnreadableError(f"refused: its pickle takes {pickle.size:,} bytes, and the limit is 16 MiB")
-    search = _search_small if pickle.size <= _SMALL_PICKLE_BYTES else _search
-    calls = search(read_bytes(pickle, 0, pickle.size))
+    if pickle.size <= _SMALL_PICKLE_BYTES:
+        searched = _search_small(read_bytes(pickle, 0, pickle.size))
+    else:
+        with streamed(pickle, pickle.size) as stream:
+            searched = _search(read_pickle(stream, _MAX_OPCODES).content)
     order = members.get(f"{folder}byteorder")
     swapped = order is not None and order.size == 3 and read_bytes(order, 0, 3) == b"big"
-    storages = {name.removeprefix(f"{folder}data/"): member for name, member in members.items()}
-    arrays = [(key, _tensor(call, storages, file.path, swapped=swapped)) for key, call in calls]
-    return Contents(arrays, first_problem(arrays) if arrays else "it holds no tensor")
+    storages = {
+        name.removeprefix(f"{folder}data/"): Storage(member, 0, member.size, swapped)
+        for name, member in members.items()
+    }
+    return _contents(searched, Storage(pickle, 0, pickle.size), storages)
 
 
-def _search(pickle: bytes) -> list[tuple[str, Call]]:
-    return [*_Search().tensors_in(interpret(pickle, _MAX_OPCODES, _is_allowed), ())]
+def _is_old(head: bytes) -> bool:
+    return head.startswith(BARE_PICKLE) and _OLD_MAGIC in head[:_OLD_MAGIC_WITHIN]
 
 
-# A dump has thousands of files of one tensor, whose pickles differ only by type and shape.
-_search_small = lru_cache(maxsize=256)(_search)
+def _list_old(file: ListedFile) -> Contents:
+    with streamed(file, file.size) as stream:
+        _magic, _version, _machine, saved, keys = (read_pickle(stream, _MAX_OPCODES) for _ in range(5))
+        end = stream.tell()
+    sizes, storages = _storage_sizes(saved), {}
+    for key in keys.content if isinstance(keys.content, list) else ():
+        if not isinstance(key, str) or key not in sizes:
+            break  # Without its size, the storages behind it cannot be found.
+        start = end + _OLD_COUNT_BYTES
+        end = start + sizes[key]
+        if end <= file.size:
+            storages[key] = Storage(file, start, sizes[key])
+    contents = _contents(_search(saved.content), Storage(file, 0, file.size), storages)
+    return contents._replace(problem=shortfall(file.size, end)) if end > file.size else contents
 
 
-def _is_allowed(name: str) -> bool:
-    return name in _KNOWN or _DTYPE.fullmatch(name) is not None
+def _storage_sizes(saved: Pickle) -> dict[str, int]:
+    sizes = {}
+    for reference in saved.references:
+        match reference.id:
+            case ["storage", Global(kind), str(key), _, int(count), *_] if 0 <= count < 2**63:
+                if (size := storage_bytes(kind, count)) is not None:
+                    sizes[key] = size
+    return sizes
 
 
-class _Search:
-    """A pickle can hold itself, or the same list a billion times over."""
-
-    def __init__(self) -> None:
-        self._steps = 0
-        self._found = 0
-
-    def tensors_in(self, value: Any, keys: tuple[Any, ...]) -> Iterator[tuple[str, Call]]:
-        if len(keys) > _MAX_DEPTH:
-            raise UnreadableError(f"refused: its pickle is nested more than {_MAX_DEPTH} deep")
-        if isinstance(value, Call) and value.name in _PARAMETERS and value.arguments:
-            value = value.arguments[0]
-        if isinstance(value, Call) and value.name in _TENSORS:
-            self._found += 1
-            check_array_count(self._found)
-            yield ".".join(map(_key_text, keys))[-_MAX_KEY_CHARACTERS:], value
-        elif isinstance(value, dict | list):
-            self._steps += len(value)
-            if self._steps > _MAX_OPCODES:
-                raise UnreadableError("refused: its pickle repeats its own parts too often")
-            for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-                if isinstance(inner, Call | dict | list):
-                    yield from self.tensors_in(inner, (*keys, key))
+def _search(content: Any) -> _Searched:
+    why_none = NO_TENSOR
+    if isinstance(content, Call):
+        why_none += f": its pickle calls {content.name[:100]}, and nothing in a file is executed"
+    return _Searched(find_tensors(content), why_none)
 
 
-def _key_text(key: object) -> str:
-    return str(key)[:_MAX_KEY_CHARACTERS] if key is not None and is_plain(key) else "?"
+@lru_cache(maxsize=256)
+def _search_small(pickle: bytes) -> _Searched:
+    """A dump has thousands of files of one tensor, whose pickles differ only by type and shape."""
+    return _search(read_pickle(BytesIO(pickle), _MAX_OPCODES).content)
 
 
-def _tensor(call: Call, storages: Mapping[str, ZipMember], path: str, *, swapped: bool) -> Tensor:
+def _contents(searched: _Searched, pickle: Storage, storages: Mapping[str, Storage]) -> Contents:
+    arrays = [(key, _tensor(found, pickle, storages)) for key, found in searched.found]
+    return Contents(arrays, first_problem(arrays) if arrays else searched.why_none)
+
+
+def _tensor(found: Call | str, pickle: Storage, storages: Mapping[str, Storage]) -> Tensor:
+    path = pickle.source.path
+    if isinstance(found, str):
+        return unreadable_array(path, found)
     try:
-        view = _view(call)
+        if is_array(found):
+            return array_tensor(found, pickle.source, pickle.size)
+        return torch_tensor(found, storages, path)
     except UnreadableError as error:
         return unreadable_array(path, str(error))
-    if (storage := storages.get(view.storage_key)) is None:
-        return unreadable_array(path, "its storage is not in the archive")
-    number = NUMBER_TYPES.get(view.dtype)
-    if number is None or number.bits < 8:
-        as_bytes = checked_form(view.dtype, None, view.shape, storage.size)
-        return make_tensor("", "", as_bytes, storage, 0, storage.size)
-    form = _form(view, big_endian(number) if swapped else number, storage.size)
-    start = number.bytes_for(view.offset)
-    # An expanded tensor is larger than its storage, so `_form` checks what it reaches instead.
-    return make_tensor("", "", form, storage, start, available=start + form.size)
-
-
-def _view(call: Call) -> _View:
-    """Raises `UnreadableError`."""
-    match call.arguments[:_MOST_ARGUMENTS]:
-        case [
-            Persistent(["storage", Global(kind), str(key), *_]),
-            int(offset),
-            list(sizes),
-            list(steps),
-            *rest,
-        ]:
-            pass
-        case _:
-            raise UnreadableError("its pickle does not describe a tensor as torch does")
-    shape, strides = as_shape(sizes[: MAX_AXES + 1]), as_shape(steps[: MAX_AXES + 1])
-    if shape is not None and (fault := shape_fault(shape)):
-        raise UnreadableError(fault)
-    if len(steps) != len(sizes):
-        raise UnreadableError("its pickle gives it more or fewer strides than axes")
-    if shape is None or strides is None or not all(0 <= n <= MAX_ELEMENTS for n in (offset, *strides)):
-        raise UnreadableError("its pickle gives it no valid shape, strides and offset")
-    match rest:
-        case [_requires_grad, _hooks, Global(own_type), *_]:
-            dtype = own_type
-        case _:
-            dtype = _STORAGES.get(kind, kind)
-    return _View(key, dtype_name(dtype), offset, shape, strides)
-
-
-def _form(view: _View, number: NumberType, storage_size: int) -> Form:
-    count, reach = math.prod(view.shape), view.reach
-    form = checked_form(view.dtype, number, view.shape, min(number.bytes_for(count), MAX_BYTES))
-    if count and (needed := number.bytes_for(reach)) > storage_size:
-        return form._replace(
-            fault=f"its shape and strides need {needed:,} bytes, and its storage has {storage_size:,}"
-        )
-    if count > max(reach, _MAX_EXPANDED_ELEMENTS):
-        return form._replace(
-            fault=f"absurd shape: {count:,} elements from a storage of {storage_size:,} bytes"
-        )
-    if count > 1 and view.strides != row_major_strides(view.shape):
-        return form._replace(strides=view.strides)
-    return form

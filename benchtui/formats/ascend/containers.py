@@ -7,6 +7,7 @@ from benchtui.files import Location
 from benchtui.formats.ascend import legacy, nano, schema
 from benchtui.formats.ascend.header import MAX_HEADER_BYTES, Entry, Header, end_to_end, entries_of
 from benchtui.formats.base import UnreadableError
+from benchtui.tensors.protobuf_fields import MalformedError
 
 _FIRST_READ = 4096
 _LENGTH_BYTES = 8
@@ -53,7 +54,7 @@ def _read_big(header: bytes, start: int, size: int) -> Header:
     try:
         message = schema.parse("DumpData", header)
         entries = entries_of(message)
-    except schema.MalformedError as error:
+    except MalformedError as error:
         raise UnreadableError("not a dump, or damaged: its header does not parse") from error
     offsets, end = end_to_end(entries, start)
     if end > size and (nulls := _at_null_addresses(message, entries)):

@@ -3,6 +3,8 @@
 from functools import cache
 from typing import Any
 
+from benchtui.tensors.protobuf_fields import MalformedError
+
 # Name, number and type; `*` marks a repeated field. Text is declared as bytes, so that bad UTF-8 costs one
 # name and not the file. Shapes are too: few differ, and as bytes they are keys to a cache.
 _MESSAGES = {
@@ -23,10 +25,6 @@ _MESSAGES = {
         "op_name 6 bytes, attr 7 *Attribute, space 8 *Memory, dfx_message 9 bytes"
     ),
 }
-
-
-class MalformedError(Exception):
-    """The bytes are not the message that they should be."""
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from benchtui.formats.arrays.torch import dtype_name
+from benchtui.formats.arrays.torch_tensors import dtype_name
 from benchtui.formats.values import number
 from benchtui.tensors.handles import Recorded, Tensor
 from benchtui.tensors.payloads import as_shape, shape_fault

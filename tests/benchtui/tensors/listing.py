@@ -30,8 +30,8 @@ def expected():
     return json.loads((CORPUS / "expected" / "expected.json").read_text())
 
 
-def formats():
-    return [known(Options()) for known in (Ascend, Msprobe, Arrays)]
+def formats(**options):
+    return [known(Options(**options)) for known in (Ascend, Msprobe, Arrays)]
 
 
 class Listing:
@@ -61,14 +61,14 @@ class Listing:
                     pass
 
 
-def listed(*roots):
+def listed(*roots, **options):
     # A bad file that is new would be waited for.
     for root in map(Path, roots):
         if CORPUS not in root.parents:
             for path in (root, *root.rglob("*")):
                 if path.stat().st_mtime > 1.7e9:
                     os.utime(path, (1.6e9, 1.6e9))
-    return Listing(read_once([Root(str(root)) for root in roots], formats())[0])
+    return Listing(read_once([Root(str(root)) for root in roots], formats(**options))[0])
 
 
 class Watched:

@@ -21,6 +21,15 @@ def pickled_tensor(shape, strides, offset=0, storage="FloatStorage", dtype=None)
     return f"ctorch._utils\n_rebuild_tensor_v{3 if dtype else 2}\n(".encode() + arguments + b"tR"
 
 
+def pickled_call(name, *arguments):
+    module, _, function = name.rpartition(".")
+    return f"c{module}\n{function}\n(".encode() + b"".join(arguments) + b"tR"
+
+
+def pickled_dict(**entries):
+    return b"}(" + b"".join(literal(key) + value for key, value in entries.items()) + b"u"
+
+
 def zipped(members, method=zipfile.ZIP_STORED):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", method) as archive:
