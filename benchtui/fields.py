@@ -22,6 +22,7 @@ class Field(IntEnum):
     PLACEHOLDER = auto()  # it only keeps a run that measured nothing in view
     WARMUP = auto()  # it is shown, and never judged
     SILENT = auto()  # a check that only withdraws an earlier verdict
+    TAILABLE = auto()  # a text file that no format reads, and that no rule keeps from view
     WORSE = auto()  # a regression
     PLACE_UNKNOWN = auto()  # its run ended before it could say where it ran
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from benchtui.fields import Key
 
 if TYPE_CHECKING:
+    from benchtui.blocks import Block
     from benchtui.tensors.handles import Operator, Tensor
 
 Label = str | int | float | None
@@ -317,6 +318,8 @@ class Run:
     """What it ran with, beyond the version columns of its table."""
     source: str = ""
     results: Sequence[Result] = ()
+    block: Block | None = None
+    """Its results, where they come as columns."""
     checks: Sequence[Check] = ()
     """The catalog moves results and checks into columns, and keeps the run without them."""
 

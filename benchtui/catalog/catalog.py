@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NamedTuple, cast
 
+from benchtui.blocks import Block
 from benchtui.catalog import rows
 from benchtui.catalog.dumps import DumpStore
 from benchtui.catalog.frame import Frame
@@ -124,6 +125,12 @@ class Catalog:
                 joined = cast(JoinsFiles, origin.format).assemble(parts) if parts else []
                 self._set_unit((scope, unit), joined, unit_origin)
 
+    def add_format(self, known: Format) -> None:
+        """For one that a definition brings. It stays listed when the definition goes, as its runs may."""
+        with self._lock:
+            if self._formats_by_name.get(known.name) is not known:
+                self._formats_by_name = {**self._formats_by_name, known.name: known}
+
     def gives_anything(self, path: str) -> bool:
         return path in self._pieces
 
@@ -161,6 +168,7 @@ class Catalog:
                 "checks": self._checks.frame(runs),
                 "files": self._files.frame(),
                 "tensors": self._dumps.store.frame(runs),
+                "formats": self._formats_by_name,
                 "problems": tuple(
                     Problem(*entry) for entry in sorted({*self._problems.items(), *self._overflowed.values()})
                 ),
@@ -171,7 +179,6 @@ class Catalog:
                     **tables,
                     runs_by_id=runs(),
                     running=self._running(),
-                    formats=self._formats_by_name,
                     roots=self.roots,
                 )
             return last
@@ -244,10 +251,12 @@ class Catalog:
             by_table[result.table].append(
                 self._with_columns_declared(run, result) if result.columns else result
             )
+        home = self._store_block(run, run.block, is_news) if run.block else None
         for table in self._results if run.id in self._runs_by_id else by_table:
-            self._results[table].replace(
-                run.id, rows.result_rows(run, by_table.get(table, ())), is_news=is_news
-            )
+            if table is not home:
+                self._results[table].replace(
+                    run.id, rows.result_rows(run, by_table.get(table, ())), is_news=is_news
+                )
         if self._keeps_checks and (run.checks or run.id in self._runs_by_id):
             self._declare(self._checks, {id(check.labels): check.labels for check in run.checks}.values())
             self._declare(self._checks, (run.place,), exported=False)
@@ -256,8 +265,26 @@ class Catalog:
         self._declare(self._runs, (run.place,), exported=False)
         self._runs.replace(run.id, [rows.run_row(run)], is_news=is_news)
         kept = replace(run) if run.may_continue else run
-        kept.results, kept.checks = (), tuple(check for check in run.checks if check.tensors or check.detail)
+        kept.results, kept.block = (), None
+        kept.checks = tuple(check for check in run.checks if check.tensors or check.detail)
         self._runs_by_id[run.id] = self._runs_since_copy[run.id] = kept
+
+    def _store_block(self, run: Run, block: Block, is_news: bool) -> Table | None:
+        """Gives the table that it went to."""
+        table, store = rows.with_run_columns(block.table), self._results.get(block.home)
+        if store is None:
+            store = self._results[block.home] = Store(table, track_changes=self.live)
+        elif block.home is not block.table and (table := rows.widened(store.table, table)) is not store.table:
+            if len(table.columns) > 2 * MAX_COLUMNS:
+                reason = (
+                    f"left out: the table {table.name} has reached the limit of {2 * MAX_COLUMNS} columns"
+                )
+                self._overflowed[run.id] = Problem(run.path, reason)
+                return None
+            store.set_table(table)
+        shared = rows.result_fields(run)
+        store.replace_by_block(run.id, block, rows.block_ids(run, block), shared, is_news=is_news)
+        return block.home
 
     def _with_columns_declared(self, run: Run, result: Result) -> Result:
         """Every column costs memory in every row, so the limit holds over all files."""

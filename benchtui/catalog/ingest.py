@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from benchtui.catalog.catalog import Catalog, Origin
+from benchtui.catalog.definitions import FOLDER_FILE, RootFormats
 from benchtui.catalog.listing import FileList
 from benchtui.catalog.ownership import Ownership, Rank
 from benchtui.files import Stamp
@@ -46,12 +47,18 @@ class Ingest:
         self.is_news = False
         """Set once the first walk is over: changes from then on happened while we watched."""
         self.advice: str | None = None
+        self.holds_results = False
+        """A file was claimed by more than a guess, and is no mere tensor."""
         self.on_progress: Callable[[], None] = lambda: None
         self.root = root
         self._rank = Rank(0, position)
         self._catalog = catalog
         self._ownership = ownership
         self._files = FileList(catalog)
+        self._formats = RootFormats(catalog, self._files)
+        self._guesses = catalog.live
+        self._strays: dict[str, tuple[Folder, str]] = {}
+        """The files that no built-in reader has, which a guess or a new definition may take."""
         self._real_root = ""
         self._named_file: str | None = None
         self._claims: dict[str, dict[str, _Claim]] = {}
@@ -75,6 +82,9 @@ class Ingest:
         self._rank = self._rank._replace(shallowness=-len(real_path))
 
     def folder_changed(self, folder: Folder, names: list[str]) -> None:
+        top = os.path.dirname(self._real_root) if self._named_file else self._real_root
+        if folder.path == top and self._formats.follow_folder(self.root.system, folder, is_news=self.is_news):
+            self._offer_strays()
         dependants = self._dependants(folder, names) if folder.path in self._claims else []
         if self._named_file is not None:
             names = [name for name in names if name == self._named_file]
@@ -93,6 +103,24 @@ class Ingest:
                 known.advice(folder) for known in self._catalog.formats if isinstance(known, GivesAdvice)
             )
             self.advice = next(filter(None, advice), None)
+
+    def follow_config(self) -> None:
+        """Reads the user's definitions, if they have changed."""
+        if self._formats.follow_config(is_news=self.is_news):
+            self._offer_strays()
+
+    def read_strays(self) -> None:
+        """A single read guesses only once it knows what else the root holds."""
+        self._guesses = True
+        for folder, name in [*self._strays.values()]:
+            if name not in self._claims.get(folder.path, {}) and self._named_file is None:
+                self._look_at(folder, name, changed=False)
+
+    def _offer_strays(self) -> None:
+        self._searched.clear()
+        for folder, name in [*self._strays.values()]:
+            self._look_at(folder, name, changed=False)
+            self.on_progress()
 
     @property
     def unsettled(self) -> bool:
@@ -114,6 +142,7 @@ class Ingest:
             key = f"{folder.path}{os.sep}#{known.name}"
             part = known.folder_part(folder) if folder.made is not None else None
             if part is not None or self._catalog.gives_anything(key):
+                self.holds_results = True
                 is_new = self.is_news and abs(self.root.system.now() - (folder.made or 0)) < SETTLE_SECONDS
                 origin = Origin(known, self.root, self.is_news, is_new)
                 self._catalog.apply(key, origin, Update({"": part}))
@@ -134,6 +163,9 @@ class Ingest:
     def _look_at(self, folder: Folder, name: str, *, changed: bool, touched: bool = False) -> None:
         path = os.path.join(folder.path, name)
         claim = self._claims.get(folder.path, {}).get(name)
+        self._strays.pop(path, None)
+        if self._formats.is_listed(path):
+            return
         if name not in folder.files:
             self._release(folder, name, path)
             self._searched.pop(path, None)
@@ -143,6 +175,9 @@ class Ingest:
         may_skip = claim is None and self._named_file is None
         if may_skip and (reason := self._skipped_files.reason(folder, name)) is not None:
             self._files.not_read(path, reason, is_news=self.is_news)
+            return
+        if may_skip and name == FOLDER_FILE:
+            self._files.not_read(path, self._formats.why_not_obeyed, is_news=self.is_news)
             return
         searched = self._already_searched(folder, name, path) if self._catalog.live else 0
         file = File(self.root.system, folder, name, named=self._named_file is not None, searched=searched)
@@ -156,10 +191,15 @@ class Ingest:
         problem = None
         try:
             if claim is None or not claim.reader.still_owns(file):
-                claim = self._claim(file, claim)
+                claim = self._claim(file, claim, None)
+            elif claim.format.gives_way:
+                claim = self._claim(file, claim, claim.format)
+            if claim is None or claim.format.gives_way:
+                self._strays[file.path] = file.folder, file.name
             if claim is None:
                 self._files.unknown(file, is_news=self.is_news)
                 return
+            self.holds_results |= not (claim.reader.is_unasked or claim.format.holds_tensors)
             problem = self._read(file, claim, seen_writing)
             claim.failing_since = None
         except FileNotFoundError:
@@ -176,7 +216,10 @@ class Ingest:
             failing = claim is not None and claim.failing_since is not None
             if young and (changed or failing):
                 self._second_looks[file.path] = time.monotonic() + SETTLE_SECONDS, file.folder, file.name
-        self._files.read(file, claim.format.name if claim else None, problem, is_news=self.is_news)
+        if problem and claim is not None and claim.reader.is_unasked:
+            self._files.unasked(file, claim.format.name, problem, is_news=self.is_news)
+        else:
+            self._files.read(file, claim.format.name if claim else None, problem, is_news=self.is_news)
 
     def _already_searched(self, folder: Folder, name: str, path: str) -> int:
         """A large file of no known format is searched only where it has grown."""
@@ -184,12 +227,21 @@ class Ingest:
         if stamp.size > _REWRITE_CHECK_BYTES:
             self._searched[path] = stamp
         grew = earlier is not None and earlier.inode == stamp.inode and earlier.size < stamp.size
-        return earlier.size if earlier and grew and name not in self._claims.get(folder.path, {}) else 0
+        claim = self._claims.get(folder.path, {}).get(name)
+        return earlier.size if earlier and grew and (claim is None or claim.format.gives_way) else 0
 
-    def _claim(self, file: File, current: _Claim | None) -> _Claim | None:
-        offers = ((known, known.claim(file)) for known in self._catalog.formats)
-        offer = next((_Claim(known, reader) for known, reader in offers if reader is not None), None)
-        if current is not None and offer is None and current.reader.keeps_last_good:
+    def _claim(self, file: File, current: _Claim | None, holder: Format | None) -> _Claim | None:
+        """`holder` keeps the file, unless a format before it wants it."""
+        offer = None
+        for known in self._formats.in_order(guesses=self._guesses or file.named):
+            if known is holder:
+                return current
+            if (reader := known.claim(file)) is not None:
+                offer = _Claim(known, reader)
+                break
+        # A weak claim outlasts only the moment in which its file is empty, to be written anew.
+        is_void = current is not None and current.format.gives_way and file.stamp.size
+        if current is not None and offer is None and current.reader.keeps_last_good and not is_void:
             return current
         if current is not None and offer is not None and offer.format is current.format:
             # What the file gave stays on show until its new reader has something to put in its place.
@@ -198,15 +250,18 @@ class Ingest:
         self._release(file.folder, file.name, file.path)
         if offer is not None:
             self._claims.setdefault(file.folder.path, {})[file.name] = offer
+            if offer.format.gives_way:
+                self._catalog.add_format(offer.format)
         return offer
 
     def _read(self, file: File, claim: _Claim, seen_writing: bool) -> str | None:
         origin = Origin(claim.format, self.root, self.is_news, seen_writing)
         problem = None
         for count, update in enumerate(claim.reader.read(file)):
-            update.whole, claim.is_new = update.whole or claim.is_new, False
-            if self._ownership.take(file.path, self._rank):
-                self._catalog.apply(file.path, origin, update)
+            if update.pieces or update.whole:
+                update.whole, claim.is_new = update.whole or claim.is_new, False
+                if self._ownership.take(file.path, self._rank):
+                    self._catalog.apply(file.path, origin, update)
             problem = update.problem
             if count:
                 self.on_progress()

@@ -1,6 +1,7 @@
 """The rows of the Files table: what was read, what was passed over and why, and what went wrong."""
 
 import os
+from collections.abc import Sequence
 
 from benchtui.catalog.catalog import Catalog
 from benchtui.catalog.store import Row
@@ -21,10 +22,21 @@ class FileList:
     def read(self, file: File, format_name: str | None, problem: str | None, *, is_news: bool) -> None:
         self._set(file.path, PROBLEM if problem else READ, problem, is_news, format_name, file.stamp)
 
+    def unasked(self, file: File, format_name: str, fault: str, *, is_news: bool) -> None:
+        """A file that only a guess took for results, and that could not be read in full."""
+        is_read = self._catalog.gives_anything(file.path)
+        state = READ if is_read else PASSED_OVER
+        self._set(file.path, state, fault, is_news, format_name, file.stamp, tailable=not is_read)
+
+    def definitions(self, path: str, faults: Sequence[str], *, is_news: bool) -> None:
+        self._set(path, PROBLEM if faults else READ, "; ".join(faults) or None, is_news, "definitions")
+
     def unknown(self, file: File, *, is_news: bool) -> None:
         reason = _UNKNOWN if file.stamp.size else "empty"
         # Whoever names a file expects something from it.
-        self._set(file.path, PROBLEM if file.named else PASSED_OVER, reason, is_news, None, file.stamp)
+        state = PROBLEM if file.named else PASSED_OVER
+        tailable = bool(file.head) and not file.may_be_settings
+        self._set(file.path, state, reason, is_news, None, file.stamp, tailable=tailable)
 
     def not_read(self, path: str, reason: str | None, *, is_news: bool) -> None:
         """With no reason, the path is not listed."""
@@ -42,6 +54,8 @@ class FileList:
         is_news: bool,
         format_name: str | None = None,
         stamp: Stamp | None = None,
+        *,
+        tailable: bool = False,
     ) -> None:
         catalog = self._catalog
         if state is None or (state != PROBLEM and not catalog.live):
@@ -53,6 +67,7 @@ class FileList:
         self._listed.add(path)
         row: Row = {Field.ID: hash(path), "path": path, "state": state, "format": format_name, "note": note}
         row[Field.ORDER] = (PROBLEM, READ, PASSED_OVER).index(state)
+        row[Field.TAILABLE] = tailable or None
         if stamp is not None:
             row |= {"size": stamp.size, "modified": stamp.mtime}
         catalog.set_problem(path, note if state == PROBLEM else None)

@@ -79,6 +79,7 @@ class _RootThread(threading.Thread):
         watcher.close()
 
     def _step(self) -> None:
+        self.ingest.follow_config()
         self._watcher.step()
         self.ingest.is_news = self._watcher.first_walk_done
         self.ingest.take_second_looks()

@@ -14,12 +14,20 @@ _RETRIES = 4
 _RETRY_SECONDS = 0.08
 
 
-def read_once(roots: Sequence[Root], formats: Sequence[Format] | None = None) -> tuple[Snapshot, list[str]]:
-    """What the roots hold, and the formats' advice on them. Raises `OSError` for a root that is missing."""
+def read_once(
+    roots: Sequence[Root], formats: Sequence[Format] | None = None, *, as_app: bool = False
+) -> tuple[Snapshot, list[str]]:
+    """What the roots hold, and the formats' advice on them. Raises `OSError` for a root that is missing.
+
+    `as_app` reads a user's own tables beside a tool's results too. A gate must not, or a stray log could move it.
+    """
     catalog = Catalog(formats or all_formats(), roots, live=False)
     ingests = Ingest.of_each_root(catalog)
     for ingest in ingests:
+        ingest.follow_config()
         ingest.watcher().walk_all()
+        if as_app or not ingest.holds_results:
+            ingest.read_strays()
     for ingest in ingests:
         for _ in range(_RETRIES):
             if ingest.unsettled:

@@ -5,6 +5,10 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import count
 
+import numpy as np
+from numpy.typing import NDArray
+
+from benchtui.blocks import Block, occurrences, row_hashes
 from benchtui.catalog.store import Row
 from benchtui.fields import Field
 from benchtui.model import (
@@ -175,13 +179,12 @@ def run_row(run: Run) -> Row:
 
 
 def result_rows(run: Run, results: Iterable[Result]) -> list[Row]:
-    versions = LIST_SEPARATOR.join(f"{name}: {value}" for name, value in run.versions.items() if value)
-    shared: Row = {**_run_fields(run), VERSIONS: versions or None}
-    occurrences: dict[object, int] = {}
+    shared = result_fields(run)
+    seen: dict[object, int] = {}
     rows = []
     for result in results:
         key = result.key or tuple(map(result.labels.get, _identity(result.table)))
-        occurrence = occurrences[key] = occurrences.get(key, -1) + 1
+        occurrence = seen[key] = seen.get(key, -1) + 1
         row: Row = {**result.labels, **shared, "note": result.note, Field.ID: hash((run.id, key, occurrence))}
         if result.placeholder or result.warmup or result.when:
             row[Field.PLACEHOLDER], row[Field.WARMUP] = result.placeholder or None, result.warmup or None
@@ -192,16 +195,46 @@ def result_rows(run: Run, results: Iterable[Result]) -> list[Row]:
     return rows
 
 
+def block_ids(run: Run, block: Block) -> NDArray[np.int64]:
+    keys = row_hashes((block.values[name] for name in _identity(block.table)), block.size, hash(run.id))
+    return keys + occurrences(keys)
+
+
+def result_fields(run: Run) -> Row:
+    """What is the same in all the results of a run."""
+    versions = LIST_SEPARATOR.join(f"{name}: {value}" for name, value in run.versions.items() if value)
+    return {**_run_fields(run), VERSIONS: versions or None}
+
+
+def widened(table: Table, other: Table) -> Table:
+    """A table with the columns of both. Where they differ, a metric stays one, and text wins over numbers."""
+
+    def breadth(column: Column) -> tuple[int, bool]:
+        return (Kind.NUMBER, Kind.TIME, Kind.TEXT).index(column.kind), column.role is Role.METRIC
+
+    columns, position = [*table.columns], 0
+    for column in other.columns:
+        at = next((at for at, known in enumerate(columns) if known.name == column.name), None)
+        if at is None:
+            columns.insert(at := position, column)
+        elif columns[at].role is not Role.METRIC and breadth(column) > breadth(columns[at]):
+            columns[at] = column
+        position = at + 1
+    named = table if table.named_by else other
+    is_same = tuple(columns) == table.columns and named.named_by == table.named_by
+    return table if is_same else replace(named, columns=tuple(columns))
+
+
 def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
     """A check's key leaves out its place, so that two places can be compared."""
     shared: Row = {**_run_fields(run), "format": run.format, "what": run.title}
-    occurrences: dict[int, int] = {}
+    seen: dict[int, int] = {}
     with_evidence = count()
     rows = []
     for check in checks:
         labels = {**check.labels, **dict.fromkeys(run.place)} if run.place else check.labels
         identity = hash((run.format, check.key) if check.key else (run.format, check.name, *labels.values()))
-        occurrence = occurrences[identity] = occurrences.get(identity, -1) + 1
+        occurrence = seen[identity] = seen.get(identity, -1) + 1
         row: Row = {**check.labels, **shared, "check": check.name, "verdict": str(check.verdict)}
         row[Field.ID], row[Field.KEY] = hash((run.id, identity, occurrence)), hash((identity, occurrence))
         row["message"], row["path"], row["line"] = check.message, check.path, check.line

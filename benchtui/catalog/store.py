@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from benchtui.blocks import Block, Coded, Values, row_hashes
 from benchtui.catalog.frame import Frame, Vocabulary
 from benchtui.fields import Aspect, Field, Key
 from benchtui.formats.values import number
@@ -84,6 +85,57 @@ class Store:
             self._pending += rows
             if len(self._pending) >= _BATCH_ROWS:
                 self._flush()
+
+    def replace_by_block(
+        self, owner: Hashable, block: Block, ids: NDArray[np.int64], shared: Row, *, is_news: bool
+    ) -> None:
+        """As `replace`. `shared` holds what is the same in every row."""
+        self._flush()
+        old = slice(*self._spans.pop(owner, (0, 0)))
+        stamps = self._block_stamps(block, old, is_news) if self._track_changes else {}
+        self._alive[old] = False
+        self._has_lost_rows |= old.stop > old.start
+        self._frame = None
+        if self._size + block.size > len(self._alive):
+            self._make_room(block.size)
+        target = slice(self._size, self._size + block.size)
+        for name, value in shared.items():
+            self._fill(name, target, [value])
+        for name, values in {**block.values, **stamps, Field.ID: ids}.items():
+            self._fill_column(name, target, values)
+        self._alive[target] = True
+        self._spans[owner], self._size = (target.start, target.stop), target.stop
+
+    def set_table(self, table: Table) -> None:
+        """For a table that has gained columns, or whose column of numbers has become one of text."""
+        self._flush()
+        self.table, self.columns = table, {column.name: column for column in table.columns}
+        self._frame = None
+        for name, column in self.columns.items():
+            if column.kind is Kind.TEXT and name in self._arrays and name not in self._vocabularies:
+                self._fill_column(name, slice(None), self._arrays.pop(name))
+
+    def _block_stamps(self, block: Block, old: slice, is_news: bool) -> dict[Key, NDArray[Any]]:
+        """A row that is as it was, and where it was, keeps the time of its last change."""
+        digests = row_hashes(block.values.values(), block.size)
+        changed = np.full(block.size, time.monotonic() if is_news else np.nan)
+        if kept := min(old.stop - old.start, block.size):
+            is_same = self._arrays[Field.DIGEST][old][:kept] == digests[:kept]
+            changed[:kept][is_same] = self._arrays[Field.CHANGED][old][:kept][is_same]
+        return {Field.DIGEST: digests, Field.CHANGED: changed}
+
+    def _fill_column(self, name: Key, target: slice, values: Values | NDArray[Any]) -> None:
+        if name not in self._arrays:
+            self._create(name)
+        vocabulary = self._vocabularies.get(name)
+        if vocabulary is not None and not isinstance(values, Coded):
+            distinct, codes = np.unique(values, return_inverse=True)
+            words = ["" if np.isnan(value) else str(value).removesuffix(".0") for value in distinct.tolist()]
+            values = Coded(words, codes.astype(np.int32))
+        if isinstance(values, Coded):
+            by_word = [*map(number, values.words)] if vocabulary is None else vocabulary.encode(values.words)
+            values = np.array(by_word, self._arrays[name].dtype)[values.codes]
+        self._arrays[name][target] = values
 
     def frame(self, runs: Callable[[], Mapping[str, Run]] = dict) -> Frame:
         if self._frame is None:

@@ -12,7 +12,7 @@ from benchtui.formats.lemonade.saved import file_stem as saved_file_stem
 from benchtui.formats.lemonade.saved import saved_rows
 from benchtui.formats.llama_bench import LlamaBench
 from benchtui.formats.msprobe.format import Msprobe
-from benchtui.formats.own_table import OwnTable
+from benchtui.formats.own.format import Own
 from benchtui.formats.pymlbenchmark.format import Pymlbenchmark
 from benchtui.formats.pytest_benchmark import PytestBenchmark
 from benchtui.formats.rpp.format import Rpp
@@ -36,7 +36,7 @@ FORMATS: tuple[type[Format], ...] = (
     Junit,
     Rpp,
     Tflm,
-    OwnTable,
+    Own,
 )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, runtime_checkable
@@ -24,6 +24,11 @@ _NEVER_RESULTS = frozenset(
     | {".gguf", ".onnx", ".tflite", ".nii", ".wav", ".so", ".o", ".a", ".dll", ".exe", ".elf", ".pyc"}
     | {".py", ".c", ".cc", ".cpp", ".h", ".hpp", ".hip", ".rs", ".js", ".ts", ".sh", ".cmake"}
     | {".md", ".rst", ".html", ".ipynb", ".patch", ".diff", ".swp"}
+)
+_SETTINGS = re.compile(
+    r"\..*|id_[a-z\d]+|(?:credentials|secrets?|token)(?:\.\w+)?"
+    r"|.*\.(?:env|ini|cfg|conf|config|toml|ya?ml|properties|pem|key)",
+    re.IGNORECASE,
 )
 
 
@@ -53,17 +58,24 @@ class File:
     @cached_property
     def head(self) -> str:
         """The start of a text file. Empty for binary files, and for code, documents and media."""
-        if not self.stamp.size or (
-            not self.named and os.path.splitext(self.name)[1].lower() in _NEVER_RESULTS
-        ):
-            return ""
-        text = decode(self.head_bytes)
+        is_excluded = not self.named and os.path.splitext(self.name)[1].lower() in _NEVER_RESULTS
+        return "" if is_excluded else self.text_head
+
+    @cached_property
+    def text_head(self) -> str:
+        """The start of a text file, whatever its name ends in."""
+        text = decode(self.head_bytes) if self.stamp.size else ""
         # A serial capture may open with some junk, but not with this much.
         return "" if text.count("\ufffd") + text.count("\0") > max(len(text) // 4, 256) else text
 
+    @property
+    def may_be_settings(self) -> bool:
+        """Settings may hold keys, so they are neither read nor shown unless the user names them."""
+        return not self.named and bool(_SETTINGS.fullmatch(self.name))
+
     def mentions(self, *phrases: str) -> bool:
         """Whether a text file holds any of these, in the part that no earlier claim has searched."""
-        return any(phrase in self._unsearched for phrase in phrases)
+        return any(phrase in self.unsearched for phrase in phrases)
 
     def read_text(self, limit: int) -> str:
         return read_text(self.location, limit)
@@ -73,7 +85,8 @@ class File:
         return self.location.read(0, HEAD_BYTES)
 
     @cached_property
-    def _unsearched(self) -> str:
+    def unsearched(self) -> str:
+        """The head, and the text after it that no earlier claim has searched."""
         if self.stamp.size <= HEAD_BYTES or not self.head or self._searched >= SEARCH_BYTES:
             return self.head
         # Step back over a phrase cut in two, to an even offset in case the head says UTF-16.
@@ -116,6 +129,8 @@ class Reader(ABC):
 
     keeps_last_good: ClassVar[bool] = True
     """When the file no longer looks like this format, keep what it gave and name it as a problem."""
+    is_unasked = False
+    """Nothing but a guess says that the file holds results, so what is wrong with it is no problem."""
 
     @abstractmethod
     def read(self, file: File) -> Iterator[Update]:
@@ -160,6 +175,8 @@ class Format(ABC):
     holds_tensors = False
     brings_tables = False
     """Its tables depend on its files, so they and their columns are unknown until one is read."""
+    gives_way = False
+    """Its claims are weak: the formats before it are asked again whenever the file grows."""
     run_labels: tuple[str, ...] = ()
     """The labels of its runs, so that filters can name them before a run is read."""
     retried_by: tuple[str, ...] | None = None
@@ -191,6 +208,16 @@ class JoinsFiles(Protocol):
 class ReadsFolderNames(Protocol):
     def folder_part(self, folder: Folder) -> Part | None:
         """The part for a folder that is a run by its name alone, before it holds any file."""
+
+
+@runtime_checkable
+class TakesDefinitions(Protocol):
+    """The last format, which guesses. Those that TOML defines are asked just before it."""
+
+    def bundled(self) -> Sequence[Format]: ...
+
+    def defined_by(self, text: str, path: str, taken: Collection[str]) -> tuple[list[Format], list[str]]:
+        """The formats of one TOML file, and what is wrong with the others. None may have a `taken` name."""
 
 
 @runtime_checkable

@@ -46,6 +46,9 @@ class Sheet:
     is_cut: bool = False
     """The text ends in the middle of a row."""
 
+    def add_headings(self, headings: Iterable[str]) -> None:
+        self.headings += [name for name in headings if name and name not in self.headings]
+
     @property
     def problem(self) -> str | None:
         return left_out(self.bad_lines)
@@ -81,12 +84,16 @@ def split(line: str, separator: str) -> list[str]:
     return cells
 
 
+def is_named_total(row: Mapping[str, str]) -> bool:
+    return next(iter(row.values()), "").lower() in _TOTAL_WORDS
+
+
 def ends_in_totals(rows: Sequence[Mapping[str, str]]) -> bool:
     """Whether the last row is named as a total, and most of its numbers are sums of the rows above.
 
     The name alone proves nothing: `Sum` is an operator too.
     """
-    if len(rows) < 2 or next(iter(rows[-1].values()), "").lower() not in _TOTAL_WORDS:
+    if len(rows) < 2 or not is_named_total(rows[-1]):
         return False
     *above, last = rows
     adds_up = [
@@ -106,48 +113,72 @@ def read_sheet(text: str, is_header: HeaderTest, spellings: Sequence[str] = ()) 
     if found is None:
         cause = f"no header in its first {_HEADER_LINES} lines, with commas, semicolons, tabs or bars"
         raise UnreadableError(cause if text.strip() else "empty")
-    sheet = read_from(text, *found, is_header, spellings)
+    skipped, separator = found
+    sheet = Sheet()
+    splitter = Splitter(sheet, separator, is_header, spellings)
+    lines = [*islice(io.StringIO(text, newline=None), skipped, None)]
+    tail = "" if lines[-1].endswith("\n") else lines.pop()
+    sheet.rows = [*splitter.rows(lines, skipped + 1), *splitter.last_rows(tail, skipped + len(lines) + 1)]
+    _respell_numbers(sheet.rows, separator)
     if ends_in_totals([row.cells for row in sheet.rows]):
         sheet.rows.pop()
     return sheet
 
 
-def read_from(
-    text: str, skipped: int, separator: str, is_header: HeaderTest | None, spellings: Sequence[str] = ()
-) -> Sheet:
-    """The header follows `skipped` lines. With no test, only a copy of it starts a new section."""
-    sheet = Sheet()
-    first_header: list[str] = []
-    headings: list[str] = []
-    section, short_line = 0, None
-    for line, cells in _closed_rows(text, skipped, separator, sheet):
-        short_line = line if len(cells) < len(headings) else None
-        first_header = first_header or cells
-        if cells == first_header or (is_header and is_header([cell.lower() for cell in cells])):
-            headings = _headings(cells, spellings, line)
-            sheet.headings += [name for name in headings if name and name not in sheet.headings]
-            section += 1
-        elif any(cells[len(headings) :]):
-            sheet.bad_lines[line] = "more cells than headings, as when a decimal comma is not in quotes"
-        elif named := {name: cell for name, cell in zip(headings, cells, strict=False) if name and cell}:
-            sheet.rows.append(Row(line, named, section))
-    if sheet.rows and sheet.rows[-1].line == short_line and not text.endswith(("\n", "\r")):
-        sheet.is_cut = True
-        sheet.rows.pop()
-    _respell_numbers(sheet.rows, separator)
-    return sheet
+class Splitter:
+    """Makes rows of lines as they come, and notes the rest in a sheet. The first line is the header."""
 
+    def __init__(
+        self, sheet: Sheet, separator: str, is_header: HeaderTest | None = None, spellings: Sequence[str] = ()
+    ) -> None:
+        """With no test, only a copy of the first header starts a new section."""
+        self.sheet = sheet
+        self._separator, self._is_header, self._spellings = separator, is_header, spellings
+        self._first_header: list[str] = []
+        self._headings: list[str] = []
+        self._section = 0
+        self._unclosed: Sequence[str] = ()
+        """The lines of a row that so far ends inside a quote."""
 
-def _closed_rows(text: str, skipped: int, separator: str, sheet: Sheet) -> list[tuple[int, list[str]]]:
-    """The rows that are not empty. One that ends inside a quote is noted in `sheet` instead."""
-    # An empty line after the text comes back as an empty row, unless a quote is still open.
-    lines = chain(islice(io.StringIO(text, newline=None), skipped, None), ["\n"])
-    *rows, (last_line, unclosed) = _rows(lines, separator, skipped)
-    if unclosed and "\n" in unclosed[-1]:
-        sheet.bad_lines[last_line] = "a quote is never closed, so the rest of the file is one cell"
-    elif unclosed:
-        sheet.is_cut = True
-    return [(line, cells) for line, cells in rows if any(cells)]
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
+        """Takes lines with their ends."""
+        return self._named(self._closed(lines, first_number))
+
+    def last_rows(self, tail: str, number: int) -> Iterator[Row]:
+        """Ends the file. `tail` is a last line without an end, or empty."""
+        closed = self._closed([tail] if tail else [], number)
+        if "\n" in "".join(self._unclosed):
+            line = number + bool(tail) - len(self._unclosed)
+            self.sheet.bad_lines[line] = "a quote is never closed, so the rest of the file is one cell"
+        elif self._unclosed or any(any(cells) and len(cells) < len(self._headings) for _, cells in closed):
+            self.sheet.is_cut, closed = True, []
+        return self._named(closed)
+
+    def _closed(self, lines: Sequence[str], first_number: int) -> list[tuple[int, list[str]]]:
+        skipped = first_number - 1 - len(self._unclosed)
+        lines = [*self._unclosed, *lines]
+        # An empty line after the text comes back as an empty row, unless a quote is still open.
+        *rows, (last_line, unclosed) = _rows(chain(lines, ["\n"]), self._separator, skipped)
+        self._unclosed = lines[last_line - skipped - 1 :] if unclosed else ()
+        return rows
+
+    def _named(self, rows: Iterable[tuple[int, list[str]]]) -> Iterator[Row]:
+        for line, cells in rows:
+            if not any(cells):
+                continue
+            self._first_header = self._first_header or cells
+            if cells == self._first_header or (self._is_header and self._is_header([*map(str.lower, cells)])):
+                self._headings = headings_of(cells, self._spellings, line)
+                self.sheet.add_headings(self._headings)
+                self._section += 1
+            elif any(cells[len(self._headings) :]):
+                self.sheet.bad_lines[line] = (
+                    "more cells than headings, as when a decimal comma is not in quotes"
+                )
+            elif named := {
+                name: cell for name, cell in zip(self._headings, cells, strict=False) if name and cell
+            }:
+                yield Row(line, named, self._section)
 
 
 def _rows(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
@@ -155,13 +186,13 @@ def _rows(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[tu
     line = skipped + 1
     try:
         for cells in reader:
-            yield line, [cell.strip() for cell in cells]
+            yield line, [*map(str.strip, cells)]
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise UnreadableError(f"line {line}: {error}; is a quote left open?") from error
 
 
-def _headings(cells: list[str], spellings: Sequence[str], line: int) -> list[str]:
+def headings_of(cells: list[str], spellings: Sequence[str], line: int) -> list[str]:
     """An index column gets an empty heading."""
     usual = {name.lower(): name for name in spellings}
     headings = [

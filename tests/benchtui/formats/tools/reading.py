@@ -11,13 +11,13 @@ from benchtui.formats.google_benchmark import GoogleBenchmark
 from benchtui.formats.hyperfine import Hyperfine
 from benchtui.formats.junit.format import Junit
 from benchtui.formats.llama_bench import LlamaBench
-from benchtui.formats.own_table import OwnTable
+from benchtui.formats.own.format import Own
 from benchtui.formats.pymlbenchmark.format import Pymlbenchmark
 from benchtui.formats.pytest_benchmark import PytestBenchmark
 from benchtui.watch.roots import Root
 from tests import support
 
-FORMATS = (Junit, GoogleBenchmark, PytestBenchmark, Hyperfine, LlamaBench, Pymlbenchmark, OwnTable)
+FORMATS = (Junit, GoogleBenchmark, PytestBenchmark, Hyperfine, LlamaBench, Pymlbenchmark, Own)
 CORPUS = support.CORPUS
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus")
 

@@ -1,0 +1,102 @@
+"""The formats of one root: the built-in ones, and those that TOML files define while they say so."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from benchtui.catalog.catalog import Catalog
+from benchtui.catalog.listing import FileList
+from benchtui.files import FileSystem, Location, Stamp
+from benchtui.formats.base import Format, TakesDefinitions, UnreadableError, read_text
+from benchtui.watch.local import LOCAL
+from benchtui.watch.tree import Folder
+
+FOLDER_FILE = "benchtui.toml"
+_MAX_BYTES = 1024 * 1024
+
+
+class _Source(NamedTuple):
+    stamp: Stamp
+    formats: Sequence[Format]
+
+
+class RootFormats:
+    def __init__(self, catalog: Catalog, files: FileList) -> None:
+        self._catalog, self._files = catalog, files
+        self._built_in = [known for known in catalog.formats if not isinstance(known, TakesDefinitions)]
+        self._guessing = next(
+            (known for known in catalog.formats if isinstance(known, TakesDefinitions)), None
+        )
+        self._options = catalog.formats[0].options
+        self._config = [*dict.fromkeys(map(os.path.realpath, reversed(self._options.config_files)))]
+        self._folder_file = ""
+        self._sources: dict[str, _Source] = {}
+
+    def in_order(self, *, guesses: bool) -> Iterator[Format]:
+        """The first to claim a file has it. The bundled definitions are loaded only if the search gets to them."""
+        yield from self._built_in
+        if self._guessing is None:
+            return
+        users: dict[str, Format] = {}
+        for known in (known for path in self._config for known in self._defined_by(path)):
+            users.setdefault(known.name, known)
+        yield from (users.pop(known.name, known) for known in self._guessing.bundled())
+        yield from self._defined_by(self._folder_file)
+        yield from users.values()
+        if guesses and not self._options.seeks_tensors:
+            yield self._guessing
+
+    def is_listed(self, path: str) -> bool:
+        return path in self._sources
+
+    @property
+    def why_not_obeyed(self) -> str:
+        return (
+            "obeyed only at the top of a watched folder"
+            if self._options.folder_definitions
+            else "--no-config"
+        )
+
+    def follow_config(self, *, is_news: bool) -> bool:
+        """True if the definitions have changed."""
+        changes = [self._follow(Location(LOCAL, path), _stamp(path), is_news) for path in self._config]
+        return any(changes)
+
+    def follow_folder(self, system: FileSystem, top: Folder, *, is_news: bool) -> bool:
+        path = os.path.join(top.path, FOLDER_FILE)
+        if not self._options.folder_definitions or path in self._config:
+            return False
+        self._folder_file = path
+        stamp = top.stamp(FOLDER_FILE) if FOLDER_FILE in top.files else None
+        return self._follow(Location(system, path), stamp, is_news)
+
+    def _defined_by(self, path: str) -> Sequence[Format]:
+        return self._sources[path].formats if path in self._sources else ()
+
+    def _follow(self, location: Location, stamp: Stamp | None, is_news: bool) -> bool:
+        path, old = location.path, self._sources.get(location.path)
+        if self._guessing is None or stamp == (old.stamp if old else None):
+            return False
+        if stamp is None:
+            del self._sources[path]
+            self._files.not_read(path, None, is_news=is_news)
+            return True
+        try:
+            taken = [known.name for known in self._catalog.formats]
+            formats, faults = self._guessing.defined_by(read_text(location, _MAX_BYTES), path, taken)
+        except (OSError, UnreadableError) as error:
+            formats, faults = [], [getattr(error, "strerror", None) or str(error)]
+        self._sources[path] = _Source(stamp, formats)
+        self._files.definitions(path, faults, is_news=is_news)
+        for known in formats:
+            self._catalog.add_format(known)
+        return [*formats] != [*(old.formats if old else ())]
+
+
+def _stamp(path: str) -> Stamp | None:
+    try:
+        return Stamp.of(os.stat(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        return Stamp(0, 0, 0, 0)  # Opening it will say why.

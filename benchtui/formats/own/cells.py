@@ -1,0 +1,257 @@
+"""A file's rows as columns of text. Each distinct text is parsed once, and kept in little memory."""
+
+import marshal
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchtui.blocks import Coded
+from benchtui.formats.base import UnreadableError
+from benchtui.formats.columns import MAX_COLUMNS, plain
+from benchtui.formats.delimited import Row
+from benchtui.formats.number_marks import MARKED_NUMBER, plain_spellings
+from benchtui.formats.own.quantities import ISO_TIME, conversion, quantity
+from benchtui.formats.values import instant, number
+
+MAX_ROWS = 5_000_000
+MAX_CELLS = 50_000_000
+BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+
+Numbers = NDArray[np.float64]
+
+_BATCH_ROWS = 4096
+_TRUTHS = {"true": "True", "false": "False"}
+_ODD_MARK = re.compile("[,'’ \xa0\u202f]")
+
+
+class Cells:
+    """One column of one batch of rows. Arrays are by distinct text, and `codes` maps rows to them."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        words = [*dict.fromkeys(texts)]
+        code_of = dict(zip(words, range(len(words)), strict=True))
+        self.codes = np.fromiter(map(code_of.__getitem__, texts), np.int16, len(texts))
+        self._packed = marshal.dumps(words)
+        self.numbers = np.full(len(words), np.nan)
+        self.times: Numbers | None = None
+        self.units: dict[str, list[int]] = {}
+        self.deviations: Numbers | None = None
+        self.others: list[int] = []
+        """The texts that are neither blank nor a number."""
+        self.has_marks = False
+        """Some may be numbers with a decimal comma or grouped thousands."""
+        try:
+            self.numbers = np.array([float(word or "nan") for word in words])
+        except ValueError:
+            self._read_words(words)
+
+    def _read_words(self, words: list[str]) -> None:
+        filled = [code for code, word in enumerate(words) if word.lower() not in BLANKS]
+        if filled and all(ISO_TIME.fullmatch(words[code]) for code in filled):
+            times = np.array([*map(instant, words)], float)
+            if not np.isnan(times[filled]).any():
+                self.times = times
+                return
+        for code in filled:
+            word = words[code]
+            if (value := number(word)) is not None:
+                self.numbers[code] = value
+            elif found := quantity(word):
+                self.numbers[code] = found.value
+                self.units.setdefault(found.unit, []).append(code)
+                if found.sd is not None:
+                    if self.deviations is None:
+                        self.deviations = np.full(len(words), np.nan)
+                    self.deviations[code] = found.sd
+            else:
+                self.others.append(code)
+                self.has_marks |= bool(_ODD_MARK.search(word) and MARKED_NUMBER.fullmatch(word))
+
+    @property
+    def words(self) -> list[str]:
+        words: list[str] = marshal.loads(self._packed)
+        return words
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [_TRUTHS.get(word.lower(), word) for word in self.words]
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """As labels, all are numbers."""
+        if self.others or self.units or self.times is not None:
+            return False
+        return not any(isinstance(plain(word), str) and word.lower() not in BLANKS for word in self.words)
+
+    @cached_property
+    def has_fraction(self) -> bool:
+        return bool((np.isinf(self.numbers) | (self.numbers > np.floor(self.numbers))).any())
+
+    def factors(self, unit: str) -> Numbers:
+        """What brings each number to this unit. NaN for one that measures something else."""
+        factors = np.ones(len(self.numbers))
+        for own, codes in self.units.items():
+            factors[codes] = conversion(own, unit) or math.nan
+        return factors
+
+
+class Strip:
+    """One column from top to bottom."""
+
+    def __init__(self, parts: Sequence[Cells]) -> None:
+        self.parts = parts
+
+    @cached_property
+    def figures(self) -> int:
+        """About how many distinct numbers it holds."""
+        return sum(int(np.count_nonzero(~np.isnan(part.numbers))) for part in self.parts)
+
+    @property
+    def is_mostly_figures(self) -> bool:
+        """A few words among the figures, such as `timeout`, do not make a column text."""
+        return self.figures >= sum(len(part.others) for part in self.parts) and not self._has_times
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.figures and not any(any(part.words) for part in self.parts)
+
+    @property
+    def is_times(self) -> bool:
+        return self._has_times and not (self.figures or any(part.others for part in self.parts))
+
+    @property
+    def _has_times(self) -> bool:
+        return any(part.times is not None for part in self.parts)
+
+    @property
+    def is_plain(self) -> bool:
+        return all(part.is_plain for part in self.parts)
+
+    @property
+    def has_fraction(self) -> bool:
+        return any(part.has_fraction for part in self.parts)
+
+    @property
+    def has_deviations(self) -> bool:
+        return any(part.deviations is not None for part in self.parts)
+
+    @property
+    def unit(self) -> str:
+        """The first that a cell names."""
+        return next((unit for part in self.parts for unit in part.units if unit), "")
+
+    def by_row(self, by_text: Callable[[Cells], Any]) -> Numbers:
+        """`by_text` gives a number for each distinct text, or None if it has none."""
+        found = ((by_text(part), part.codes) for part in self.parts)
+        return np.concatenate(
+            [np.full(len(at), np.nan) if own is None else np.asarray(own, float)[at] for own, at in found]
+        )
+
+    def numbers(self, unit: str = "") -> Numbers:
+        return self.by_row(lambda part: part.numbers * part.factors(unit))
+
+    def deviations(self, unit: str) -> Numbers:
+        return self.by_row(lambda p: None if p.deviations is None else p.deviations * p.factors(unit))
+
+    def texts(self) -> Coded:
+        words: list[str] = []
+        codes = []
+        for part in self.parts:
+            codes.append(part.codes.astype(np.int32) + len(words))
+            words += part.labels
+        return Coded(words, np.concatenate(codes))
+
+    def strays(self, unit: str) -> Iterable[tuple[int, str]]:
+        """The rows whose text is no figure in this unit, with that text."""
+        for index, part in enumerate(self.parts):
+            if codes := [*part.others, *np.flatnonzero(np.isnan(part.factors(unit))).tolist()]:
+                words = part.words
+                for row in np.flatnonzero(np.isin(part.codes, codes)).tolist():
+                    yield index * _BATCH_ROWS + row, words[part.codes[row]]
+
+
+class _Batch(NamedTuple):
+    lines: NDArray[np.int32]
+    cells: Mapping[str, Cells]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "_Batch":
+        records = [row.cells for row in rows]
+        headings = dict.fromkeys(chain.from_iterable(records))
+        _check_size(len(rows), len(headings))
+        cells = {name: Cells([*map(dict.get, records, repeat(name), repeat(""))]) for name in headings}
+        return cls(np.array([row.line for row in rows], np.int32), cells)
+
+
+class Strips(NamedTuple):
+    size: int
+    by_heading: dict[str, Strip]
+
+
+class Collector:
+    """Batches have a fixed size, so the guesses do not depend on how the file was written."""
+
+    def __init__(self) -> None:
+        self._batches: list[_Batch] = []
+        self._headings: dict[str, None] = {}
+        self._loose: list[Row] = []
+
+    def add(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            self._loose.append(row)
+            if len(self._loose) == _BATCH_ROWS:
+                self._batches.append(_Batch.of(self._loose))
+                self._headings |= dict.fromkeys(self._batches[-1].cells)
+                self._loose = []
+                _check_size(len(self._batches) * _BATCH_ROWS, len(self._headings))
+
+    def strips(self, headings: Iterable[str], last_rows: Sequence[Row], separator: str) -> Strips:
+        """`headings` come first, even if they are empty. `last_rows` count this once, and are not kept."""
+        batches = [*self._batches, _Batch.of([*self._loose, *last_rows])]
+        size = sum(len(batch.lines) for batch in batches)
+        names = dict.fromkeys((*headings, *self._headings, *batches[-1].cells))
+        _check_size(size, len(names))
+        if any(cells.has_marks for batch in batches for cells in batch.cells.values()):
+            batches = _respelled(batches, separator)
+        blanks = {count: Cells([""] * count) for count in {len(batch.lines) for batch in batches}}
+        return Strips(
+            size,
+            {name: Strip([b.cells.get(name) or blanks[len(b.lines)] for b in batches]) for name in names},
+        )
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise UnreadableError(f"more than the limit of {MAX_COLUMNS} columns")
+    if rows > MAX_ROWS or rows * columns > MAX_CELLS:
+        raise UnreadableError(f"more than the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
+
+
+def _respelled(batches: Sequence[_Batch], separator: str) -> list[_Batch]:
+    """With decimal points and no grouping. Which mark is which can be told only from the whole file."""
+    marked: dict[str, dict[str, int]] = {}
+    proofs: Counter[str] = Counter()
+    for lines, by_heading in batches:
+        for name, cells in by_heading.items():
+            first_lines = lines[np.unique(cells.codes, return_index=True)[1]].tolist()
+            for word, line in zip(cells.words, first_lines, strict=True):
+                # One number such as 4.25 proves as much as a million.
+                is_plain = word[-4:-3] != "." and not _ODD_MARK.search(word)
+                if not (word.isdigit() or (is_plain and proofs[name])) and MARKED_NUMBER.fullmatch(word):
+                    marked.setdefault(name, {}).setdefault(word, line)
+                    proofs[name] += is_plain and word.count(".") == 1
+    spellings = plain_spellings(marked, separator)
+
+    def respell(name: str, cells: Cells) -> Cells:
+        words = cells.words
+        changed = [spellings.get(name, {}).get(word, word) for word in words]
+        return cells if changed == words else Cells([*map(changed.__getitem__, cells.codes.tolist())])
+
+    return [_Batch(lines, {name: respell(name, c) for name, c in cells.items()}) for lines, cells in batches]

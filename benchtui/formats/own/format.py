@@ -1,0 +1,95 @@
+"""The format that guesses, and those that TOML defines. What they need is imported once a file calls for it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+from benchtui.formats.base import File, Format, Options, Reader
+from benchtui.formats.own import OWN
+from benchtui.formats.values import items
+
+if TYPE_CHECKING:
+    from benchtui.formats.own.definition import Definition
+
+_MOST_REMEMBERED = 1000
+
+
+class Defined(Format):
+    brings_tables = True
+    gives_way = True
+
+    def __init__(self, options: Options, name: str, keys: Mapping[str, Any], path: str) -> None:
+        super().__init__(options)
+        self.name, self._keys, self._path = name, keys, path
+        self.looks_for = ", ".join(items(keys.get("files"))) or name
+
+    @cached_property
+    def definition(self) -> "Definition":
+        from benchtui.formats.own.toml_keys import definition_of
+
+        return definition_of(self.name, self._keys, self._path)
+
+    def claim(self, file: File) -> Reader | None:
+        if patterns := items(self._keys.get("files")):
+            is_text = any(map(PurePath(file.path).match, patterns)) and file.text_head
+        else:
+            is_text = not file.may_be_settings and file.head
+        phrases = items(self._keys.get("detect"))
+        if not is_text or not all(file.mentions(phrase) or phrase in file.text_head for phrase in phrases):
+            return None
+        from benchtui.formats.own.recognise import defined_reader
+
+        return defined_reader(file, self.definition)
+
+
+class Own(Format):
+    name = OWN
+    brings_tables = True
+    gives_way = True
+    looks_for = "your own tables and key=value logs; vLLM, lm-eval, MLPerf, trtexec, TFLite"
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._defined: dict[tuple[str, str, str], Defined] = {}
+
+    def claim(self, file: File) -> Reader | None:
+        if file.may_be_settings or not (file.head or (file.name.lower().endswith(".md") and file.text_head)):
+            return None
+        from benchtui.formats.own.recognise import guessing_reader
+
+        return guessing_reader(file)
+
+    def bundled(self) -> Sequence[Format]:
+        return self._bundled
+
+    @cached_property
+    def _bundled(self) -> list[Defined]:
+        import tomllib
+        from importlib.resources import files
+
+        text = files(__package__).joinpath("bundled.toml").read_text("utf-8")
+        definitions = tomllib.loads(text)["format"].items()
+        return [Defined(self.options, name, keys, "bundled.toml") for name, keys in definitions]
+
+    def defined_by(self, text: str, path: str, taken: Collection[str]) -> tuple[list[Format], list[str]]:
+        from benchtui.formats.own.toml_keys import DefinitionError, definition_of, formats_in
+
+        tables, faults = formats_in(text)
+        formats: list[Format] = []
+        if len(self._defined) > _MOST_REMEMBERED:
+            self._defined.clear()
+        for name, keys in tables.items():
+            # A definition that an edit has left alone stays the same object, so its files are not read again.
+            known = self._defined.get(identity := (path, name, repr(keys)))
+            try:
+                if name in taken:
+                    raise DefinitionError(f"format.{name}: a built-in format has this name")
+                if known is None:
+                    definition = definition_of(name, keys, path)
+                    known = self._defined[identity] = Defined(self.options, name, keys, path)
+                    known.definition = definition
+                formats.append(known)
+            except DefinitionError as error:
+                faults.append(str(error))
+        return formats, faults

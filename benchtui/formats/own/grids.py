@@ -1,0 +1,187 @@
+"""Tables with a header: CSV and its like, and Markdown."""
+
+import copy
+import io
+import re
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Self
+
+from benchtui.formats import delimited
+from benchtui.formats.base import UnreadableError
+from benchtui.formats.delimited import Row
+from benchtui.formats.own.cells import BLANKS
+from benchtui.formats.own.quantities import lone_unit, quantity
+from benchtui.formats.own.syntax import Syntax
+from benchtui.formats.values import number
+
+_SAMPLED_LINES = 50
+_FENCE = re.compile(r"\s*(?:```|~~~)\w*\s*")
+_RULE = re.compile(r"(?=.*\|)[ \t]*\|?(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*")
+_FIGURE = re.compile(r"[-+.\d]")
+_BAR = re.compile(r"(?<!\\)\|")
+_EMPHASIS = re.compile(r"(\*{1,3}|__|`)(.+)\1")
+
+
+class _Grid(Syntax):
+    def __init__(self) -> None:
+        super().__init__()
+        self._first: Row | None = None
+        self._is_past_units = False
+
+    def _without_units(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """A row of units comes first, and has figures under each unit."""
+        for row in rows:
+            if self._is_past_units:
+                yield row
+            elif self._first is None and _units_of(row):
+                self._first = row
+            else:
+                units = _units_of(self._first) if self._first else {}
+                if all(_FIGURE.match(row.cells.get(name, "0")) for name in units):
+                    self.units = units
+                elif self._first:
+                    yield self._first
+                self._first, self._is_past_units = None, True
+                yield row
+
+
+def _units_of(row: Row) -> dict[str, str]:
+    if any(map(quantity, row.cells.values())):
+        return {}
+    units = {name: unit for name, cell in row.cells.items() if (unit := lone_unit(cell))}
+    others = [cell for name, cell in row.cells.items() if name not in units and cell.lower() not in BLANKS]
+    return units if len(others) <= len(units) else {}
+
+
+class Delimited(_Grid):
+    def __init__(self, separator: str, skipped: int) -> None:
+        super().__init__()
+        self.separator, self._skipped = separator, skipped
+        self._splitter = delimited.Splitter(self.sheet, separator)
+
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterable[Row]:
+        return self._without_units(self._splitter.rows(self._ended(lines, first_number), first_number))
+
+    def last_rows(self, tail: str, number: int) -> Iterable[Row]:
+        rows = self._splitter.last_rows("".join(self._ended([tail], number))[:-1], number)
+        return self._without_units(rows)
+
+    def _ended(self, lines: Sequence[str], first_number: int) -> list[str]:
+        title = min(max(self._skipped + 1 - first_number, 0), len(lines))
+        rest = ("\n" if "``" in line and _FENCE.fullmatch(line) else line + "\n" for line in lines[title:])
+        return ["\n"] * title + [*rest]
+
+    def fork(self) -> Self:
+        twin = super().fork()
+        twin._splitter = copy.copy(self._splitter)
+        twin._splitter.sheet = twin.sheet
+        return twin
+
+
+class Markdown(_Grid):
+    """Every table of a document. The prose around them is passed over."""
+
+    separator = "|"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._headings: list[str] = []
+        self._held, self._held_at = "", 0
+
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterable[Row]:
+        return self._without_units(self._split(lines, first_number))
+
+    def last_rows(self, tail: str, number: int) -> Iterable[Row]:
+        lacks_last_bar = tail.lstrip().startswith("|") and not tail.rstrip().endswith("|")
+        if self._headings and "|" in tail and (lacks_last_bar or len(_cells(tail)) < len(self._headings)):
+            self.sheet.is_cut, tail = True, ""
+        return self.rows([tail, "the end"], number)
+
+    def _split(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
+        """A line is held back until the next shows that it is not the header of another table."""
+        for at, line in enumerate(lines, first_number):
+            if not line.strip():
+                continue
+            if _RULE.fullmatch(line):
+                self._headings = delimited.headings_of(_cells(self._held), (), self._held_at)
+                self.sheet.add_headings(self._headings)
+                self._held = ""
+                continue
+            if self._headings and self._held:
+                yield from self._held_row()
+            self._held, self._held_at = line if "|" in line else "", at
+            self._headings = self._headings if self._held else []
+
+    def _held_row(self) -> Iterator[Row]:
+        cells = _cells(self._held)
+        if any(cells[len(self._headings) :]):
+            self.sheet.bad_lines[self._held_at] = "more cells than headings"
+        elif named := {
+            name: cell for name, cell in zip(self._headings, cells, strict=False) if name and cell
+        }:
+            yield Row(self._held_at, named, 0)
+
+
+def _cells(line: str) -> list[str]:
+    cells = (cell.strip().replace("\\|", "|") for cell in _BAR.split(line.strip().removeprefix("|")))
+    plain = [found[2] if (found := _EMPHASIS.fullmatch(cell)) else cell for cell in cells]
+    return plain[:-1] if line.rstrip().endswith("|") else plain
+
+
+def has_markdown_table(text: str) -> bool:
+    return any(_RULE.fullmatch(line) for line in text.splitlines() if "-" in line)
+
+
+def delimited_in(text: str) -> Delimited:
+    separator, rows = _split_first_lines(text, delimited.SEPARATORS)
+    header = _header_index(rows)
+    if all(number(cell) is not None for cell in rows[header] if cell):
+        raise UnreadableError(f"line {header + 1} holds numbers, where a header should name the columns")
+    return Delimited(separator, header)
+
+
+def even_header(text: str) -> list[str]:
+    """The first line, if the lines make a table. For a file whose name does not say that it is one."""
+    if text.lstrip().startswith(("{", "[", "<")):
+        return []
+    _, split = _split_first_lines(text.rpartition("\n")[0], ",;\t")
+    rows = [cells for cells in split if any(cells)]
+    return rows[0] if len(rows) > 1 and min(map(len, rows)) == max(map(len, rows)) > 1 else []
+
+
+def _split_first_lines(text: str, separators: str) -> tuple[str, list[list[str]]]:
+    """Splits by the separator that divides the most of them, and most finely."""
+    lines = [*islice(io.StringIO(text, newline=None), _SAMPLED_LINES)]
+    lines = ["" if line.startswith(("# ", "sep=", "```")) else line for line in lines]
+    splits = {separator: [delimited.split(line, separator) for line in lines] for separator in separators}
+
+    def fit(separator: str) -> tuple[int, int]:
+        widths = [len(cells) for cells in splits[separator] if len(cells) > 1]
+        return len(widths), widths[0] if widths else 0
+
+    separator = max(separators, key=fit)
+    return separator, splits[separator]
+
+
+def _header_index(rows: Sequence[list[str]]) -> int:
+    """The header is the first line that is as wide as most are and has no numbers. A title is narrower."""
+    widths = {index: _filled_width(cells) for index, cells in enumerate(rows) if any(cells)}
+    if not widths:
+        raise UnreadableError("empty")
+    divided = [index for index, width in widths.items() if width > 1]
+    candidates = divided or [*widths]
+    usual_width = max(statistics.multimode(widths[index] for index in candidates))
+    header = candidates[0]
+    for index in candidates:
+        if any(number(cell) is not None for cell in rows[index]):
+            break
+        header = index
+        if widths[index] >= usual_width:
+            break
+    return header
+
+
+def _filled_width(cells: list[str]) -> int:
+    return max(position for position, cell in enumerate(cells, 1) if cell)

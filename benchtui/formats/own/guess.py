@@ -1,0 +1,116 @@
+"""What each column is: as a definition says, or else as its heading and its values suggest."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from benchtui.formats.columns import count_column
+from benchtui.formats.own import headings
+from benchtui.formats.own.cells import BLANKS, Strip
+from benchtui.formats.own.quantities import stored_as, unit_in
+from benchtui.model import Better, Column, Kind, Role
+
+YES = frozenset({"true", "yes", "y", "1", "1.0", "warmup"})
+_YES_OR_NO = YES | BLANKS | {"false", "no", "n", "0", "0.0"}
+
+
+class Use(StrEnum):
+    IDENTITY = "identity"
+    PLACE = "place"
+    VERSION = "version"
+    INFO = "info"
+    TIME = "time"  # dates each row
+    REPEAT = "repeat"  # counts the repeats of one measurement
+    WARMUP = "warmup"  # says whether the row is a warm-up
+    METRIC = "metric"
+    IGNORE = "ignore"
+
+
+class Rule(NamedTuple):
+    """What is known of a column."""
+
+    use: Use
+    unit: str = ""
+    """The unit of its numbers, where a cell names no other."""
+    better: Better | None = None
+    is_declared: bool = False
+    guesses_direction: bool = False
+    is_text: bool = False
+    """Even `1.10` is text."""
+    converts: bool = False
+    """A definition gave the unit, so the values become seconds or bytes."""
+
+
+_LABELS = {Use.IDENTITY: (Role.IDENTITY, 85), Use.PLACE: (Role.PLACE, 60), Use.VERSION: (Role.VERSION, 60)}
+
+
+def guess(heading: str, strip: Strip, unit: str = "") -> Rule:
+    """`unit` is from a row of units."""
+    words = headings.words_of(heading)
+    if strip.is_times:
+        return Rule(Use.TIME)
+    if headings.MOMENT.search(words):
+        return Rule(Use.TIME, is_text=True)
+    if headings.REPEAT.fullmatch(words) and _counts_up(strip):
+        return Rule(Use.REPEAT, is_text=headings.is_remark(words))
+    if headings.is_remark(words):
+        return Rule(Use.INFO, is_text=True)
+    if headings.WARMUP.fullmatch(words) and {word.lower() for word in strip.texts().words} <= _YES_OR_NO:
+        return Rule(Use.WARMUP)
+    unit = unit or (strip.unit and (unit_in(heading) or strip.unit))
+    better = None if headings.SPREAD.search(words) else headings.direction(words, unit)
+    if headings.VERSION.search(words) and not better:
+        return Rule(Use.VERSION, is_text=True)
+    if headings.PLACE.search(words) and not better:
+        return Rule(Use.PLACE, is_text=True)
+    if _is_metric(words, strip, better):
+        # In whole numbers, `precision` is a count of bits.
+        return Rule(Use.METRIC, unit, Better.HIGHER if words == "precision" else better)
+    return Rule(Use.INFO if headings.OUTCOME.fullmatch(words) and strip.is_plain else Use.IDENTITY)
+
+
+def completed(rule: Rule, heading: str, strip: Strip, unit: str = "") -> Rule:
+    """A definition's rule, with what it leaves out guessed."""
+    if rule.use is not Use.METRIC:
+        return rule._replace(is_text=rule.use in (Use.PLACE, Use.VERSION, Use.TIME))
+    unit = rule.unit or unit or strip.unit
+    better = headings.direction(headings.words_of(heading), unit) if rule.guesses_direction else rule.better
+    return rule._replace(unit=unit, better=better)
+
+
+def column_of(name: str, heading: str, rule: Rule, strip: Strip) -> Column:
+    if rule.use is Use.METRIC:
+        unit = stored_as(rule.unit)[0] if rule.converts else rule.unit
+        shown_in = "auto" if rule.converts and unit in ("s", "B") else ""
+        # The screen adds the unit, and may choose another.
+        title = (
+            heading[: heading.rindex(own)].rstrip("_ .([") if shown_in and (own := unit_in(heading)) else ""
+        )
+        importance = 90 if rule.better else 70
+        return Column(
+            name, title or heading, Role.METRIC, Kind.NUMBER, unit, shown_in, rule.better, importance
+        )
+    role, importance = _LABELS.get(rule.use, (Role.INFO, 45))
+    if strip.is_times and role is Role.INFO:
+        return Column(name, heading, role, Kind.TIME, importance=importance)
+    if not rule.is_text and strip.is_plain:
+        return count_column(name, heading, role, min(importance, 82))
+    may_not_repeat = role is Role.PLACE and "branch" not in heading.lower() and not rule.is_declared
+    return Column(name, heading, role, importance=importance, may_not_repeat=may_not_repeat)
+
+
+def _counts_up(strip: Strip) -> bool:
+    """`iter` of 0, 1, 2 numbers the repeats, but of 100 and 1000 says how many there were."""
+    numbers = strip.parts[0].numbers
+    values = np.sort(numbers[np.isfinite(numbers)])
+    return bool(len(values) and not strip.has_fraction and (values[-1] <= 1 or (np.diff(values) == 1).any()))
+
+
+def _is_metric(words: str, strip: Strip, better: Better | None) -> bool:
+    if headings.SETTING.search(words) or not strip.is_mostly_figures:
+        return False
+    if strip.unit and headings.SIZE.search(words) and not headings.direction(words):
+        return False  # As in `size` 4.5 GiB, or `window` 10 ms.
+    is_named_so = better or headings.MEASURED.fullmatch(words) or headings.SPREAD.search(words)
+    return bool(is_named_so) or strip.has_fraction or strip.has_deviations

@@ -1,0 +1,114 @@
+"""`key=value` lines, among whatever else a log holds."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+
+from benchtui.formats.delimited import Row
+from benchtui.formats.own import headings
+from benchtui.formats.own.definition import Definition
+from benchtui.formats.own.guess import Use
+from benchtui.formats.own.quantities import UNIT, rough_quantity
+from benchtui.formats.own.syntax import Syntax
+from benchtui.model import Run
+from benchtui.text import strip_escapes
+
+_KEY = r"(?<![^\s,;|(\[{:])[A-Za-z_][\w./%@-]*+(?:\([\w/%]++\))?"
+_VALUE = (
+    rf"[-+]?[\d.]++(?:,\d[\d.]*+)*+(?: ?± ?[\d.]++)?(?: {UNIT}(?![^\s,;|)\]}}]))?(?![^\s,;|)\]}}])"
+    r"""|"[^"]*+"|'[^']*+'|\([^()]*+\)|\[[^][]*+\]|[^\s,;|)\]}]*+"""
+)
+_PAIR = re.compile(rf"({_KEY})(?:=| = )({_VALUE})")
+_FIGURE = re.compile(r"= ?[-+.]?\d")
+_TIME = re.compile(r"\[?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)")
+_WARMUP = re.compile(r"(?<![^\s(\[])warm[-_ ]?up(?![^\s:)\]])(?! =)", re.IGNORECASE)
+_ENCLOSED = re.compile(r"""= ?["']""")
+_SEARCHED_LINES = 2000
+_REMEMBERED_SHAPES = 10_000
+
+
+def lines_with_figures(text: str) -> Iterator[str]:
+    """The first lines that may be rows. Most logs have none, and cost one search."""
+
+    def lines() -> Iterator[str]:
+        end = 0
+        while (found := _FIGURE.search(text, end)) and (
+            start := text.rfind("\n", 0, found.start()) + 1
+        ) >= end:
+            end = text.find("\n", found.end()) + 1 or len(text)
+            yield text[start:end].rstrip()
+
+    text = strip_escapes(text)
+    return islice(lines(), _SEARCHED_LINES)
+
+
+def has_pair(text: str) -> bool:
+    return bool(_PAIR.search(text))
+
+
+class Pairs(Syntax):
+    """A line is a row if it holds a figure. Of other lines, `model=…` and its like hold for the rows below."""
+
+    def __init__(self, definition: Definition) -> None:
+        super().__init__()
+        self._definition = definition
+        self._shapes: set[tuple[str, ...]] = set()
+        """The keys of the lines that were rows. Another such line is a row even if its figure is `timeout`."""
+        self._last_shape: tuple[str, ...] = ()
+        self._carried: dict[str, str] = {}
+
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
+        for number, line in enumerate(lines, first_number):
+            if "=" not in line or not (cells := _pairs(line)):
+                continue
+            if (shape := tuple(cells)) not in self._shapes:
+                if not self._holds_figure(cells):
+                    self._carried |= {key: text for key, text in cells.items() if self._is_carried(key)}
+                    continue
+                if len(self._shapes) < _REMEMBERED_SHAPES:
+                    self._shapes.add(shape)
+            self._last_shape = shape
+            if self._carried:
+                cells = self._carried | cells
+            if time := _TIME.match(line):
+                cells.setdefault("timestamp", time[1])
+            if "warm" in line.lower() and _WARMUP.search(line):
+                cells["warmup"] = "True"
+            yield Row(number, cells, 0)
+
+    def last_rows(self, tail: str, number: int) -> Iterable[Row]:
+        shape = tuple(cells := _pairs(tail))
+        is_short = shape not in self._shapes and shape == self._last_shape[: len(shape)]
+        self.sheet.is_cut = bool(cells) and (is_short or tail.endswith("="))
+        return () if self.sheet.is_cut else self.rows([tail], number)
+
+    def conclude(self, run: Run) -> None:
+        run.may_continue = True
+
+    def _holds_figure(self, cells: Mapping[str, str]) -> bool:
+        for key, text in cells.items():
+            if not (found := rough_quantity(text)):
+                continue
+            if rule := self._definition.rule(key):
+                if rule.use is Use.METRIC:
+                    return True
+            elif headings.is_plainly_metric(key, found.unit) or (
+                "." in text and len(cells) > 1 and headings.may_be_metric(key)
+            ):
+                return True
+        return False
+
+    def _is_carried(self, key: str) -> bool:
+        if rule := self._definition.rule(key):
+            return rule.use is not Use.METRIC
+        return headings.names_setup(key)
+
+
+def _pairs(line: str) -> dict[str, str]:
+    cells = dict(_PAIR.findall(line))
+    if ('"' in line or "'" in line) and _ENCLOSED.search(line):
+        return {
+            key: text[1:-1] if text[:1] in "\"'" and text[:1] == text[-1:] else text
+            for key, text in cells.items()
+        }
+    return cells

@@ -1,0 +1,115 @@
+"""A log, read by the patterns of a definition."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from benchtui.formats.columns import free_names
+from benchtui.formats.delimited import Row
+from benchtui.formats.logs import strip_decoration
+from benchtui.formats.own import headings
+from benchtui.formats.own.definition import Definition
+from benchtui.formats.own.guess import Use
+from benchtui.formats.own.pairs import Pairs
+from benchtui.formats.runs import UNCLOSED, note_failures
+from benchtui.model import Check, Label, Run, Status, Verdict
+from benchtui.text import joined
+
+_VERDICTS = {"failed": Verdict.FAILED, "skipped": Verdict.SKIPPED, "passed": Verdict.PASSED}
+_STOPPED = "it stopped before its end, and the next began"
+_UNMEASURED = "nothing was measured"
+
+Groups = dict[str, str]
+
+
+class Patterns(Pairs):
+    """With no pattern for its rows, a log has those of its `key=value` lines."""
+
+    def __init__(self, definition: Definition, path: str) -> None:
+        super().__init__(definition)
+        self._path = path
+        self._patterns = definition.patterns
+        self._reads_pairs = not self._patterns.keys() & {"rows", "gather"}
+        self._gathered: Groups = {}
+        self._checks: list[Check] = []
+        self._row_count = 0
+        self._start_line = 0
+        self._has_ended = False
+
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
+        # A progress bar leaves only what it drew last.
+        lines = [line.rpartition("\r")[2] for line in lines]
+        found = self._matches(lines)
+        for at in range(len(lines)) if self._reads_pairs else sorted(found):
+            for row in self._take(found.get(at, {}), lines[at], first_number + at):
+                self._row_count += 1
+                yield row
+
+    def last_rows(self, tail: str, number: int) -> Iterator[Row]:
+        yield from super().last_rows(tail, number) if self._reads_pairs else self.rows([tail], number)
+        for row in self._gathered_row():
+            self._row_count += 1
+            yield row
+
+    def conclude(self, run: Run) -> None:
+        run.checks = self._checks
+        remark, run.note = run.note, ""
+        note_failures(run, "check")
+        run.note = joined("; ", run.note, remark)
+        if self._row_count > len(self.notes):
+            run.status = Status.FINISHED
+        run.may_continue = "end" not in self._patterns or not self._has_ended
+        if "end" in self._patterns and not self._has_ended:
+            run.status, run.note = Status.INCOMPLETE, joined("; ", run.note, UNCLOSED)
+
+    def _matches(self, lines: Sequence[str]) -> dict[int, dict[str, Groups]]:
+        """By line and key. A pattern may be written for a line with or without its timestamp."""
+        bare = strip_decoration("\n".join(lines)).split("\n")
+        spellings = (lines,) if bare == lines or len(bare) != len(lines) else (lines, bare)
+        found: defaultdict[int, dict[str, Groups]] = defaultdict(dict)
+        for key, patterns in self._patterns.items():
+            for pattern in patterns:
+                blanks = dict.fromkeys(pattern.groups, "") if key == "carry" else {}
+                for at, groups in pattern.matches(*spellings).items():
+                    earlier = found[at].get(key)
+                    if earlier is None or key in ("carry", "gather"):
+                        found[at][key] = blanks | (earlier or {}) | groups
+        return found
+
+    def _take(self, found: Mapping[str, Groups], line: str, number: int) -> Iterator[Row]:
+        if "start" in found:
+            if self._start_line and "end" in self._patterns and not self._has_ended:
+                self._check(Verdict.CRASHED, {"message": _STOPPED}, self._start_line)
+            yield from self._gathered_row()
+            self._carried, self._gathered = dict(found["start"]), {}
+            self._start_line, self._has_ended = number, False
+        self._carried |= found.get("carry", {})
+        if "gather" in found:
+            self._gathered |= found["gather"]
+        rows = [*super().rows([line], number)] if self._reads_pairs else []
+        if "rows" in found:
+            rows = [Row(number, self._carried | found["rows"], 0)]
+        key = next((key for key in _VERDICTS if key in found), None) if found else None
+        if key:
+            message = {"message": line.strip()} if key == "failed" else {}
+            self._check(_VERDICTS[key], message | found[key], number)
+        # Without a line that starts a run, a row after the end is that of the next run.
+        is_reopened = (rows or key) and "start" not in self._patterns
+        self._has_ended = "end" in found or (self._has_ended and not is_reopened)
+        yield from rows
+
+    def _gathered_row(self) -> Iterator[Row]:
+        if "gather" in self._patterns and (cells := self._carried | self._gathered):
+            if not self._holds_figure(cells):
+                self.notes[self._row_count] = _UNMEASURED
+            yield Row(self._start_line, cells, 0)
+
+    def _check(self, verdict: Verdict, groups: Groups, number: int) -> None:
+        values = self._carried | self._gathered | groups
+        name, message = values.pop("check", self._definition.name), values.pop("message", "")
+        names = free_names(filter(self._tells_checks_apart, values), ("what",))
+        labels: dict[str, Label] = {free: values[own] for own, free in names.items() if values[own]}
+        self._checks.append(Check(name, verdict, labels, message, self._path, number))
+
+    def _tells_checks_apart(self, heading: str) -> bool:
+        rule = self._definition.rule(heading)
+        return rule.use is Use.IDENTITY if rule else headings.names_workload(heading)

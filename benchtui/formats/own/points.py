@@ -1,0 +1,66 @@
+"""Which rows are warm-ups, and which are repeats of one measurement at one time."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchtui.formats.own import headings
+from benchtui.formats.own.cells import Cells, Numbers, Strip
+from benchtui.formats.own.guess import YES, Rule, Use
+from benchtui.formats.own.quantities import moment
+
+_SAME_BATCH_SECONDS = 60
+_SAME_COUNTED_BATCH_SECONDS = 6 * 3600
+"""Repeats that are numbered may each take long, but the next night's are another batch."""
+
+
+def warm_ups(strips: Mapping[str, Strip], rules: Mapping[str, Rule], size: int) -> NDArray[np.bool_]:
+    found = np.zeros(size, np.bool_)
+    has_repeats = any(rule.use is Use.REPEAT for rule in rules.values())
+    for heading, rule in rules.items():
+        strip = strips[heading]
+        if rule.use is Use.WARMUP:
+            flagged = strip.by_row(lambda cells: [word.lower() in YES for word in cells.labels]) > 0
+            # The same on every row, it is a setting: there was a warm-up before each.
+            if rule.is_declared or has_repeats or not flagged.all():
+                found |= flagged
+        elif rule.use is Use.REPEAT or (
+            rule.use is Use.IDENTITY and headings.PHASE.fullmatch(heading.lower())
+        ):
+            found |= strip.by_row(_names_warm_up) > 0
+    return found
+
+
+def _names_warm_up(cells: Cells) -> list[bool] | None:
+    return [bool(headings.WARMUP.match(headings.words_of(w))) for w in cells.labels] if cells.others else None
+
+
+def row_times(strip: Strip) -> Numbers | str:
+    """Each row's time, or why the column does not tell it."""
+    if strip.is_times:
+        return strip.by_row(lambda cells: cells.times)
+    readings = [strip.by_row(partial(_moments, day_first=day_first)) for day_first in (True, False)]
+    unread = [np.isnan(reading).sum() for reading in readings]
+    if unread[0] == unread[1] and not np.array_equal(readings[0], readings[1], equal_nan=True):
+        return "the dates may have the day or the month first: write them as 2026-01-31"
+    return readings[int(unread[1] < unread[0])]
+
+
+def _moments(cells: Cells, *, day_first: bool) -> list[float | None]:
+    return [moment(word, day_first=day_first) for word in cells.words]
+
+
+def batch_times(times: Numbers, series: NDArray[np.int64], counter: Numbers | None) -> Numbers:
+    """Gives the repeats of one batch the time of the first, so that they are one point of their series."""
+    order = np.lexsort((times, series))
+    gaps = np.diff(times[order])
+    continues = gaps < _SAME_BATCH_SECONDS
+    if counter is not None:
+        steps = np.diff(counter[order])
+        continues = np.where(np.isnan(steps), continues, (steps > 0) & (gaps < _SAME_COUNTED_BATCH_SECONDS))
+    starts = np.append(True, ~(continues & (np.diff(series[order]) == 0)))
+    pooled = np.empty(len(times))
+    pooled[order] = times[order][starts][np.cumsum(starts) - 1]
+    return pooled

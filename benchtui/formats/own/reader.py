@@ -1,0 +1,128 @@
+"""Reading a file of the user's own, from where the last read stopped."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+from benchtui.formats.base import File, Reader, UnreadableError, Update
+from benchtui.formats.documents import MAX_BYTES as MAX_DOCUMENT_BYTES
+from benchtui.formats.lines import LineParser, LineReader
+from benchtui.formats.own.cells import Collector
+from benchtui.formats.own.definition import Definition
+from benchtui.formats.own.records import WholeJson
+from benchtui.formats.own.syntax import Syntax
+from benchtui.formats.own.table import OwnTable
+from benchtui.formats.runs import mark_unclosed, new_run
+from benchtui.model import Log, Run
+from benchtui.text import strip_escapes
+
+MAX_BYTES = 512 * 1024 * 1024
+SETTLED_BYTES = 64 * 1024
+"""A file's syntax is told from this much. A smaller one is judged anew, and read whole, when it changes."""
+
+_LONE_RETURN = re.compile(r"\r(?!\n|$)")
+
+
+class Parser:
+    def __init__(self, syntax: Syntax, definition: Definition) -> None:
+        self._syntax, self._definition = syntax, definition
+        self._collector = Collector()
+        self._next_line = 1
+        self._tail = ""
+        self._failure: UnreadableError | None = None
+
+    def feed(self, lines: list[str], first_number: int) -> None:
+        try:
+            if self._failure is None:
+                self._collector.add(self._syntax.rows(lines, first_number))
+        except UnreadableError as error:
+            self._failure = error  # These lines do not come again, so no later read may pass for whole.
+        if self._failure is not None:
+            raise self._failure.with_traceback(None)
+        self._next_line = first_number + len(lines)
+
+    def take_changes(self, tail: str, file: File) -> Mapping[str, Run]:
+        """Nothing: the table is made once, when all that there is has been read."""
+        self._tail = tail
+        return {}
+
+    def problem(self) -> str | None:
+        return None
+
+    def table(self) -> tuple[OwnTable, Syntax]:
+        """As it is if the file ends here."""
+        if self._failure is not None:
+            raise self._failure.with_traceback(None)
+        syntax, collector = self._syntax, self._collector
+        if isinstance(syntax, WholeJson):
+            collector.add(syntax.last_rows(self._tail, 1))
+            last_rows = []
+        else:
+            syntax = syntax.fork()
+            # Some spreadsheets end their lines in CR alone, so that the whole file is one tail.
+            *lines, tail = _LONE_RETURN.split(self._tail) if self._next_line == 1 else [self._tail]
+            last_rows = [*syntax.rows(lines, 1), *syntax.last_rows(tail, self._next_line + len(lines))]
+        strips = collector.strips(syntax.sheet.headings, last_rows, syntax.separator)
+        return OwnTable(strips, syntax, self._definition), syntax
+
+    def update(self, file: File) -> Update:
+        table, syntax = self.table()
+        if syntax.sheet.problem and not table.size:
+            raise UnreadableError(syntax.sheet.problem)
+        run = new_run(self._definition.table, file)
+        run.detail = partial(_sections, file.path)
+        table.fill(run)
+        syntax.conclude(run)
+        run.note = run.note or ("" if table.size or run.checks else "no rows yet")
+        if syntax.sheet.is_cut:
+            mark_unclosed(run)
+        return Update({run.id: run}, whole=True, problem=syntax.sheet.problem)
+
+
+def _sections(path: str) -> list[Log]:
+    return [Log("File", path)]
+
+
+class _Lines(LineReader):
+    def __init__(self, new_parser: Callable[[File], Parser]) -> None:
+        super().__init__()
+        self._new_parser = new_parser
+        self.parser: Parser
+
+    def new_parser(self, file: File) -> LineParser:
+        self.parser = self._new_parser(file)
+        return self.parser
+
+    def prepare(self, text: str) -> str:
+        return strip_escapes(text)
+
+
+class OwnReader(Reader):
+    def __init__(
+        self, new_syntax: Callable[[File], Syntax], definition: Definition, *, is_unasked: bool = False
+    ) -> None:
+        self.is_unasked = is_unasked
+        self._new_syntax, self._definition = new_syntax, definition
+        self._lines = _Lines(lambda file: Parser(new_syntax(file), definition))
+        self._size = 0
+        self.parser: Parser
+
+    def still_owns(self, file: File) -> bool:
+        return self._size >= SETTLED_BYTES and self._lines.still_owns(file)
+
+    def read(self, file: File) -> Iterator[Update]:
+        if file.stamp.size > MAX_BYTES:
+            raise UnreadableError(f"larger than the limit of {MAX_BYTES >> 20} MiB for this kind of file")
+        problem = None
+        if self._size < SETTLED_BYTES and isinstance(syntax := self._new_syntax(file), WholeJson):
+            self.parser = Parser(syntax, self._definition)
+            self.parser.take_changes(file.read_text(MAX_DOCUMENT_BYTES), file)
+        else:
+            self._size = file.stamp.size
+            for progress in self._lines.read(file):
+                problem = progress.problem
+                yield Update()
+            self.parser = self._lines.parser
+        update = self.parser.update(file)
+        update.problem = problem or update.problem
+        yield update

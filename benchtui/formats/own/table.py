@@ -1,0 +1,132 @@
+"""From columns of text to a run's results."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from benchtui.blocks import Block, Coded, Values, row_hashes
+from benchtui.fields import Aspect, Field, Key
+from benchtui.formats import delimited
+from benchtui.formats.columns import free_names, table_of
+from benchtui.formats.metrics import NOT_FINITE
+from benchtui.formats.own import points
+from benchtui.formats.own.cells import Numbers, Strip, Strips
+from benchtui.formats.own.definition import Definition
+from benchtui.formats.own.guess import Rule, Use, column_of, completed, guess
+from benchtui.formats.own.quantities import stored_as
+from benchtui.formats.own.syntax import Syntax
+from benchtui.model import Column, Kind, Role, Run, Table, Tier
+from benchtui.text import joined
+
+
+class OwnTable:
+    def __init__(self, strips: Strips, syntax: Syntax, definition: Definition) -> None:
+        self.size, self._strips = strips
+        self._syntax, self._definition = syntax, definition
+        self._deviations = definition.deviations(self._strips)
+        self.rules = {
+            heading: rule
+            for heading, strip in self._strips.items()
+            # In a table that files share, an empty column must not settle what the column is.
+            if not (definition.home and strip.is_empty)
+            and heading not in self._deviations.values()
+            and (rule := self._rule(heading, strip)).use is not Use.IGNORE
+        }
+        self._columns = {
+            heading: column_of(name, heading, self.rules[heading], self._strips[heading])
+            for heading, name in free_names(self.rules).items()
+        }
+
+    def _rule(self, heading: str, strip: Strip) -> Rule:
+        unit, declared = self._syntax.units.get(heading, ""), self._definition.rule(heading)
+        rule = completed(declared, heading, strip, unit) if declared else guess(heading, strip, unit)
+        is_open = rule.use is Use.METRIC and (declared is None or declared.guesses_direction)
+        return rule._replace(better=self._syntax.directions.get(heading, rule.better)) if is_open else rule
+
+    def fill(self, run: Run) -> None:
+        if not self.size:
+            return
+        values: dict[Key, Values] = {}
+        notes: defaultdict[int, list[str]] = defaultdict(list)
+        if self._ends_in_totals():
+            # It stays, since the user may have measured it: that of a program's stages, say.
+            notes[self.size - 1].append("the sum of the rows above")
+        for heading, column in self._columns.items():
+            strip = self._strips[heading]
+            if column.role is Role.METRIC:
+                values |= self._metric(heading, column.name)
+                for row, text in strip.strays(self.rules[heading].unit):
+                    notes[row].append(f"{heading} is {text!r}")
+            elif column.kind is Kind.TEXT:
+                values[column.name] = strip.texts()
+            else:
+                values[column.name] = strip.by_row(lambda p: p.numbers if p.times is None else p.times)
+        for row, note in self._syntax.notes.items():
+            notes[row].append(note)
+        if notes:
+            values["note"] = _sparse({row: "; ".join(texts) for row, texts in notes.items()}, self.size)
+        if (warm := points.warm_ups(self._strips, self.rules, self.size)).any():
+            values[Field.WARMUP] = np.where(warm, 1.0, np.nan)
+        self._date_rows(values, run)
+        table = self._table()
+        run.block = Block(table, self.size, values, self._definition.home or table)
+
+    def _table(self) -> Table:
+        """The first column of text names the rows, and merges them."""
+        columns = self._columns.values()
+        key = next((c for c in columns if c.role is Role.IDENTITY and c.kind is Kind.TEXT), None)
+        ranked = tuple(replace(c, importance=Tier.ALWAYS) if c is key else c for c in columns)
+        return table_of(self._definition.table, ranked, (key.name,) if key else (), key.name if key else "")
+
+    def _metric(self, heading: str, name: str) -> dict[Key, Values]:
+        strip, rule = self._strips[heading], self.rules[heading]
+        numbers = _stored(strip.numbers(rule.unit), rule)
+        values: dict[Key, Values] = {name: numbers}
+        if heading in self._deviations:
+            values[Aspect.SD.of(name)] = _stored(self._strips[self._deviations[heading]].numbers(), rule)
+        elif strip.has_deviations:
+            values[Aspect.SD.of(name)] = _stored(strip.deviations(rule.unit), rule)
+        if (infinite := np.isinf(numbers)).any():
+            values[Aspect.SUSPECT.of(name)] = Coded(("", NOT_FINITE), infinite.astype(np.int32))
+        return values
+
+    def _used_as(self, use: Use) -> list[Strip]:
+        """Those that a definition names come first."""
+        headings = (heading for heading, rule in self.rules.items() if rule.use is use)
+        return [self._strips[name] for name in sorted(headings, key=lambda h: not self.rules[h].is_declared)]
+
+    def _date_rows(self, values: dict[Key, Values], run: Run) -> None:
+        for times in map(points.row_times, self._used_as(Use.TIME)):
+            if isinstance(times, str):
+                run.note = joined("; ", run.note, times)
+            elif not np.isnan(times).all():
+                labels = (values[c.name] for c in self._columns.values() if _tells_points_apart(c))
+                counter = next((strip.numbers() for strip in self._used_as(Use.REPEAT)), None)
+                values[Field.WHEN] = points.batch_times(times, row_hashes(labels, self.size), counter)
+                return
+
+    def _ends_in_totals(self) -> bool:
+        parts = {heading: strip.parts[-1] for heading, strip in self._strips.items()}
+        last = {h: text for h, p in parts.items() if len(p.codes) and (text := p.words[p.codes[-1]])}
+        if self.size < 2 or not delimited.is_named_total(last):
+            return False
+        above = {heading: str(np.nansum(self._strips[heading].numbers()[:-1])) for heading in last}
+        return delimited.ends_in_totals([above, last])
+
+
+def _stored(numbers: Numbers, rule: Rule) -> Numbers:
+    size = stored_as(rule.unit)[1] if rule.converts else 1
+    # 4.25 / 1000 is 0.00425, which 4.25 * 0.001 is not.
+    return numbers / round(1 / size) if size < 1 else numbers * size
+
+
+def _tells_points_apart(column: Column) -> bool:
+    return column.role in (Role.IDENTITY, Role.PLACE, Role.VERSION)
+
+
+def _sparse(texts: Mapping[int, str], size: int) -> Coded:
+    codes = np.zeros(size, np.int32)
+    codes[[*texts]] = np.arange(1, len(texts) + 1)
+    return Coded(["", *texts.values()], codes)

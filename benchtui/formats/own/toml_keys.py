@@ -1,0 +1,167 @@
+"""From TOML to a definition. Every fault names its key."""
+
+import difflib
+import math
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from typing import Any
+
+from benchtui.formats.own import OWN
+from benchtui.formats.own.definition import Definition, JsonPath, Pattern
+from benchtui.formats.own.guess import Rule, Use
+from benchtui.model import Better, Table
+
+PATTERN_KEYS = ("start", "carry", "gather", "rows", "passed", "failed", "skipped", "end")
+_JSON_KEYS = ("records", "key", "fields", "higher_is_better", "rename")
+_KEYS = ("files", "detect", "table", "columns", "deviation", *PATTERN_KEYS, *_JSON_KEYS)
+_DIRECTIONS = {"higher": Better.HIGHER, "lower": Better.LOWER, "none": None}
+_NAME = re.compile(r"\w[\w.-]*")
+_COUNT = re.compile(r"\{(\d{2,12})")
+_MOST_REPEATS = 1_000_000
+
+
+class DefinitionError(Exception):
+    pass
+
+
+def formats_in(text: str) -> tuple[Mapping[str, Any], list[str]]:
+    """The tables under `format`, and what is wrong with the file as a whole."""
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        return {}, [f"not valid TOML: {error}"]
+    tables = [key for key, value in document.items() if isinstance(value, dict)]
+    faults = [f"{key}: {fault}" for key in tables if (fault := _not_among(key, ("format", "view")))]
+    if not isinstance(formats := document.get("format", {}), dict):
+        return {}, [*faults, "format: write each as a table, such as [format.trainer]"]
+    return formats, faults
+
+
+def definition_of(name: str, value: object, path: str) -> Definition:
+    where = f"format.{name}"
+    keys = _table(value, where, _KEYS)
+    if not _NAME.fullmatch(name):
+        raise DefinitionError(f"{where}: a name has only letters, digits, dots and dashes")
+    if not [text for key in ("files", "detect") for text in _texts(keys.get(key, []), f"{where}.{key}")]:
+        raise DefinitionError(f'{where}.files: missing; say which files it reads, as in files = ["*.log"]')
+    if any(not pattern.strip("./") for pattern in _texts(keys.get("files", []), where)):
+        raise DefinitionError(f"{where}.files: a pattern must name files, as *.log does")
+    if keys.get("table", OWN) != OWN:
+        raise DefinitionError(f'{where}.table: can only be "{OWN}"; without it, the table is {name}')
+    for_lines, for_json = ([key for key in kind if key in keys] for kind in (PATTERN_KEYS, _JSON_KEYS))
+    if for_lines and for_json:
+        raise DefinitionError(f"{where}.{for_json[0]}: is for JSON, but {for_lines[0]} is for a log")
+
+    def json_path(key: str, text: object) -> JsonPath:
+        return _json_path(_text(text, f"{where}.{key}"), f"{where}.{key}", path)
+
+    def entries(key: str) -> Mapping[str, Any]:
+        return _table(keys.get(key, {}), f"{where}.{key}")
+
+    definition = Definition(
+        name,
+        keys.get("table", name),
+        _home(keys.get("table", name), repr(keys)),
+        patterns={key: _patterns(keys[key], f"{where}.{key}", path) for key in for_lines},
+        records=json_path("records", keys.get("records", "@")) if for_json else None,
+        key=_text(keys.get("key", ""), f"{where}.key"),
+        fields={column: json_path(f"fields.{column}", text) for column, text in entries("fields").items()},
+        higher_is_better=json_path(key, keys[key]) if (key := "higher_is_better") in keys else None,
+        rename={old: _text(new, f"{where}.rename.{old}") for old, new in entries("rename").items()},
+        deviation=_text(keys.get("deviation", ""), f"{where}.deviation"),
+        columns={column: _rule(v, f"{where}.columns.{column}") for column, v in entries("columns").items()},
+    )
+    _check_groups(definition, where)
+    return definition
+
+
+@lru_cache(maxsize=256)
+def _home(name: str, content: str) -> Table:
+    """One for equal definitions, so that two folders which hold the same one share a table."""
+    return Table(name, ())
+
+
+def _check_groups(definition: Definition, where: str) -> None:
+    patterns = definition.patterns
+    for key in ("carry", "gather", "rows"):
+        if not all(pattern.groups for pattern in patterns.get(key, ())):
+            raise DefinitionError(
+                f"{where}.{key}: a pattern captures nothing; name a value as in (?P<batch>\\d+)"
+            )
+    groups = [group for of_key in patterns.values() for pattern in of_key for group in pattern.groups]
+    for column in definition.columns if patterns.keys() & {"rows", "gather"} else ():
+        if column not in groups and not {*"*?["} & {*column}:
+            raise DefinitionError(f"{where}.columns.{column}: no pattern captures it{_hint(column, groups)}")
+
+
+def _rule(value: object, where: str) -> Rule:
+    if isinstance(value, str):
+        if fault := _not_among(value, [*map(str, Use)]):
+            raise DefinitionError(f"{where}: {fault}")
+        return Rule(Use(value), is_declared=True, guesses_direction=True)
+    keys = _table(value, where, ("unit", "better"))
+    unit, better = (_text(keys.get(key, ""), f"{where}.{key}") for key in ("unit", "better"))
+    if "better" in keys and (fault := _not_among(better, _DIRECTIONS)):
+        raise DefinitionError(f"{where}.better: {fault}")
+    return Rule(
+        Use.METRIC, unit, _DIRECTIONS.get(better), True, guesses_direction=not better, converts=bool(unit)
+    )
+
+
+def _patterns(value: object, where: str, path: str) -> tuple[Pattern, ...]:
+    import regex
+
+    patterns = []
+    for text in _texts(value, where):
+        # Compiling writes each counted repeat out, and has no timeout.
+        if math.prod(map(int, _COUNT.findall(text))) > _MOST_REPEATS:
+            raise DefinitionError(f"{where}: the counts in {text} multiply to more than {_MOST_REPEATS:,}")
+        try:
+            patterns.append(Pattern(regex.compile(text), f"{where} of {path}"))
+        except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
+            raise DefinitionError(f"{where}: {error}, in {text}") from error
+    return tuple(patterns)
+
+
+def _json_path(text: str, where: str, path: str) -> JsonPath:
+    import jmespath
+
+    try:
+        return JsonPath(jmespath.compile(text), f"{where} of {path}")
+    except (ValueError, RecursionError) as error:
+        cause = str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":")
+        raise DefinitionError(f"{where}: {cause}, in {text}") from error
+
+
+def _table(value: object, where: str, known: Collection[str] = ()) -> Mapping[str, Any]:
+    if not isinstance(value, dict):
+        raise DefinitionError(f"{where}: must be a table, not {value!r}")
+    for key in value if known else ():
+        if fault := _not_among(key, known):
+            raise DefinitionError(f"{where}.{key}: {fault}")
+    return value
+
+
+def _text(value: object, where: str) -> str:
+    if not isinstance(value, str):
+        raise DefinitionError(f"{where}: must be a string, not {value!r}")
+    return value
+
+
+def _texts(value: object, where: str) -> list[str]:
+    texts = [_text(item, where) for item in (value if isinstance(value, list) else [value])]
+    if not all(texts):
+        raise DefinitionError(f"{where}: an empty string would match everything")
+    return texts
+
+
+def _not_among(word: str, known: Collection[str]) -> str:
+    if word in known:
+        return ""
+    return f"{word!r} is unknown{_hint(word, known) or '; there are ' + ', '.join(known)}"
+
+
+def _hint(word: str, known: Collection[str]) -> str:
+    return "".join(f"; did you mean {near}?" for near in difflib.get_close_matches(word, [*known], 1))
