@@ -95,8 +95,9 @@ class RootFormats:
 
 def _stamp(path: str) -> Stamp | None:
     try:
-        return Stamp.of(os.stat(path))
+        with LOCAL.open(path) as stream:
+            return stream.stamp()
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError:
-        return Stamp(0, 0, 0, 0)  # Opening it will say why.
+        return Stamp(0, 0, 0, 0)  # Reading it will say why.

@@ -2,7 +2,7 @@
 
 from benchtui.formats.arrays.format import Arrays
 from benchtui.formats.ascend.format import Ascend
-from benchtui.formats.base import Format, Options
+from benchtui.formats.base import File, Format, Options
 from benchtui.formats.google_benchmark import GoogleBenchmark
 from benchtui.formats.hyperfine import Hyperfine
 from benchtui.formats.junit.format import Junit
@@ -19,7 +19,7 @@ from benchtui.formats.rpp.format import Rpp
 from benchtui.formats.tflm.format import Tflm
 
 # The default path, and the files that `report -o` saves, are lemonade's.
-__all__ = ["FORMATS", "all_formats", "default_cache", "saved_file_stem", "saved_rows"]
+__all__ = ["FORMATS", "all_formats", "default_cache", "draft_definition", "saved_file_stem", "saved_rows"]
 
 # The first to claim a file has it. Documents come before logs, since they may quote one.
 FORMATS: tuple[type[Format], ...] = (
@@ -42,3 +42,10 @@ FORMATS: tuple[type[Format], ...] = (
 
 def all_formats(options: Options | None = None) -> list[Format]:
     return [known(options or Options()) for known in FORMATS]
+
+
+def draft_definition(file: File) -> str:
+    """What is guessed of a file, as TOML. Raises `UnreadableError` or `OSError`."""
+    from benchtui.formats.own.draft import draft
+
+    return draft(file, [known.name for known in FORMATS])

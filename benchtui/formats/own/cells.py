@@ -123,6 +123,10 @@ class Strip:
         return not self.figures and not any(any(part.words) for part in self.parts)
 
     @property
+    def is_constant(self) -> bool:
+        return len({word for part in self.parts for word in part.words}) < 2
+
+    @property
     def is_times(self) -> bool:
         return self._has_times and not (self.figures or any(part.others for part in self.parts))
 
@@ -198,7 +202,8 @@ class Strips(NamedTuple):
 class Collector:
     """Batches have a fixed size, so the guesses do not depend on how the file was written."""
 
-    def __init__(self) -> None:
+    def __init__(self, in_every_row: Mapping[str, str]) -> None:
+        self._in_every_row = in_every_row
         self._batches: list[_Batch] = []
         self._headings: dict[str, None] = {}
         self._loose: list[Row] = []
@@ -221,10 +226,12 @@ class Collector:
         if any(cells.has_marks for batch in batches for cells in batch.cells.values()):
             batches = _respelled(batches, separator)
         blanks = {count: Cells([""] * count) for count in {len(batch.lines) for batch in batches}}
-        return Strips(
-            size,
-            {name: Strip([b.cells.get(name) or blanks[len(b.lines)] for b in batches]) for name in names},
-        )
+        strips = {
+            n: Strip([Cells([t] * len(b.lines)) for b in batches]) for n, t in self._in_every_row.items()
+        }
+        for name in names:
+            strips[name] = Strip([batch.cells.get(name) or blanks[len(batch.lines)] for batch in batches])
+        return Strips(size, strips)
 
 
 def _check_size(rows: int, columns: int) -> None:

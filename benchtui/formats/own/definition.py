@@ -67,6 +67,7 @@ class Definition:
     table: str = OWN
     home: Table | None = None
     """Stands for the table that all its files share. Without it, only files of one shape share a table."""
+    path: tuple[Pattern, ...] = ()
     patterns: Mapping[str, tuple[Pattern, ...]] = field(default_factory=dict)
     records: JsonPath | None = None
     key: str = ""
@@ -80,6 +81,10 @@ class Definition:
         if heading in self.columns:
             return self.columns[heading]
         return next((rule for name, rule in self.columns.items() if fnmatchcase(heading, name)), None)
+
+    def values_in(self, path: str) -> dict[str, str]:
+        found = (groups for pattern in self.path for groups in pattern.matches([path]).values())
+        return {name: text for groups in found for name, text in groups.items()}
 
     def renamed(self, heading: str) -> str:
         for old, new in self.rename.items():

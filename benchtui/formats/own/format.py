@@ -22,6 +22,8 @@ class Defined(Format):
     def __init__(self, options: Options, name: str, keys: Mapping[str, Any], path: str) -> None:
         super().__init__(options)
         self.name, self._keys, self._path = name, keys, path
+        # A file of self-contained runs holds whichever the user chose, so none vanishes.
+        self.repeats_its_checks = "start" not in keys
         self.looks_for = ", ".join(items(keys.get("files"))) or name
 
     @cached_property

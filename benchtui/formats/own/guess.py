@@ -39,7 +39,7 @@ class Rule(NamedTuple):
     is_text: bool = False
     """Even `1.10` is text."""
     converts: bool = False
-    """A definition gave the unit, so the values become seconds or bytes."""
+    """A definition says what the values are, so they become seconds, bytes or instants."""
 
 
 _LABELS = {Use.IDENTITY: (Role.IDENTITY, 85), Use.PLACE: (Role.PLACE, 60), Use.VERSION: (Role.VERSION, 60)}
@@ -92,7 +92,7 @@ def column_of(name: str, heading: str, rule: Rule, strip: Strip) -> Column:
             name, title or heading, Role.METRIC, Kind.NUMBER, unit, shown_in, rule.better, importance
         )
     role, importance = _LABELS.get(rule.use, (Role.INFO, 45))
-    if strip.is_times and role is Role.INFO:
+    if (strip.is_times or rule.converts) and role is Role.INFO:
         return Column(name, heading, role, Kind.TIME, importance=importance)
     if not rule.is_text and strip.is_plain:
         return count_column(name, heading, role, min(importance, 82))

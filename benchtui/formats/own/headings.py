@@ -125,3 +125,7 @@ def names_setup(heading: str) -> bool:
 def names_workload(heading: str) -> bool:
     """For a label of a check, which has no column of values to go by."""
     return may_be_metric(heading) and not direction(words_of(heading))
+
+
+def is_rate(heading: str) -> bool:
+    return bool(_RATE.search(words_of(heading)))

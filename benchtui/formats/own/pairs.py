@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from benchtui.formats.delimited import Row
@@ -9,7 +10,7 @@ from benchtui.formats.own import headings
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Use
 from benchtui.formats.own.quantities import UNIT, rough_quantity
-from benchtui.formats.own.syntax import Syntax
+from benchtui.formats.own.syntax import LEAD, Syntax
 from benchtui.model import Run
 from benchtui.text import strip_escapes
 
@@ -22,6 +23,12 @@ _PAIR = re.compile(rf"({_KEY})(?:=| = )({_VALUE})")
 _FIGURE = re.compile(r"= ?[-+.]?\d")
 _TIME = re.compile(r"\[?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)")
 _WARMUP = re.compile(r"(?<![^\s(\[])warm[-_ ]?up(?![^\s:)\]])(?! =)", re.IGNORECASE)
+_LAST_KEY = re.compile(rf"{_KEY}$")
+_LEAD_WORD = re.compile(r"(?<![\w./+-])[^\W\d][\w./+-]*+(?!\[\d+\]|:\d)")
+_LOGGER_WORD = re.compile(
+    r"(?i:info|debug|warn|warning|trace|notice|error|warm[-_]?up)|[DIWE]\d*"
+    r"|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun|[AP]M"
+)
 _ENCLOSED = re.compile(r"""= ?["']""")
 _SEARCHED_LINES = 2000
 _REMEMBERED_SHAPES = 10_000
@@ -72,6 +79,8 @@ class Pairs(Syntax):
                 cells = self._carried | cells
             if time := _TIME.match(line):
                 cells.setdefault("timestamp", time[1])
+            if lead := _lead(line[time.end() if time else 0 : line.find("=")]):
+                cells[LEAD] = lead
             if "warm" in line.lower() and _WARMUP.search(line):
                 cells["warmup"] = "True"
             yield Row(number, cells, 0)
@@ -102,6 +111,13 @@ class Pairs(Syntax):
         if rule := self._definition.rule(key):
             return rule.use is not Use.METRIC
         return headings.names_setup(key)
+
+
+@lru_cache(maxsize=1024)
+def _lead(before_equals: str) -> str:
+    """What names the row in `resnet50: latency=4.2`, without levels, counters and process ids."""
+    words = _LEAD_WORD.findall(_LAST_KEY.sub("", before_equals.rstrip()[-200:]))
+    return " ".join(word for word in words if not _LOGGER_WORD.fullmatch(word))
 
 
 def _pairs(line: str) -> dict[str, str]:

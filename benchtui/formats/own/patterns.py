@@ -26,7 +26,7 @@ class Patterns(Pairs):
 
     def __init__(self, definition: Definition, path: str) -> None:
         super().__init__(definition)
-        self._path = path
+        self._path, self._of_path = path, definition.values_in(path)
         self._patterns = definition.patterns
         self._reads_pairs = not self._patterns.keys() & {"rows", "gather"}
         self._gathered: Groups = {}
@@ -104,7 +104,7 @@ class Patterns(Pairs):
             yield Row(self._start_line, cells, 0)
 
     def _check(self, verdict: Verdict, groups: Groups, number: int) -> None:
-        values = self._carried | self._gathered | groups
+        values = self._of_path | self._carried | self._gathered | groups
         name, message = values.pop("check", self._definition.name), values.pop("message", "")
         names = free_names(filter(self._tells_checks_apart, values), ("what",))
         labels: dict[str, Label] = {free: values[own] for own, free in names.items() if values[own]}

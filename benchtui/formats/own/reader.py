@@ -24,9 +24,9 @@ _LONE_RETURN = re.compile(r"\r(?!\n|$)")
 
 
 class Parser:
-    def __init__(self, syntax: Syntax, definition: Definition) -> None:
+    def __init__(self, syntax: Syntax, definition: Definition, path: str) -> None:
         self._syntax, self._definition = syntax, definition
-        self._collector = Collector()
+        self._collector = Collector(definition.values_in(path))
         self._next_line = 1
         self._tail = ""
         self._failure: UnreadableError | None = None
@@ -103,7 +103,7 @@ class OwnReader(Reader):
     ) -> None:
         self.is_unasked = is_unasked
         self._new_syntax, self._definition = new_syntax, definition
-        self._lines = _Lines(lambda file: Parser(new_syntax(file), definition))
+        self._lines = _Lines(lambda file: Parser(new_syntax(file), definition, file.path))
         self._size = 0
         self.parser: Parser
 
@@ -115,7 +115,7 @@ class OwnReader(Reader):
             raise UnreadableError(f"larger than the limit of {MAX_BYTES >> 20} MiB for this kind of file")
         problem = None
         if self._size < SETTLED_BYTES and isinstance(syntax := self._new_syntax(file), WholeJson):
-            self.parser = Parser(syntax, self._definition)
+            self.parser = Parser(syntax, self._definition, file.path)
             self.parser.take_changes(file.read_text(MAX_DOCUMENT_BYTES), file)
         else:
             self._size = file.stamp.size

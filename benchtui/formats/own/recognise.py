@@ -56,7 +56,7 @@ def defined_reader(file: File, definition: Definition) -> OwnReader:
 def syntax_of(file: File, definition: Definition) -> Callable[[File], Syntax] | None:
     name, head = file.name.lower(), strip_escapes(file.text_head)
     if _OBJECT_START.match(head):
-        first_line, has_end, _ = _start_of(file).lstrip().partition("\n")
+        first_line, has_end, _ = start_of(file).lstrip().partition("\n")
         if not has_end and file.stamp.size > SETTLED_BYTES:
             return lambda _: records.JsonDocuments(definition)
         if records.record_in(first_line) is not None:
@@ -75,20 +75,20 @@ def syntax_of(file: File, definition: Definition) -> Callable[[File], Syntax] | 
     if header and not _DATED.match(header[0]) and not pairs.has_pair(" ".join(header)):
         return _delimited
     if name.endswith(".md"):
-        return (lambda _: grids.Markdown()) if grids.has_markdown_table(_start_of(file)) else None
+        return (lambda _: grids.Markdown()) if grids.has_markdown_table(start_of(file)) else None
     if any(_pair_rows(file, definition)):
         return lambda _: pairs.Pairs(definition)
     return (lambda _: grids.Markdown()) if grids.has_markdown_table(head) else None
 
 
-def _start_of(file: File) -> str:
+def start_of(file: File) -> str:
     if file.stamp.size <= len(file.head_bytes):
         return file.text_head
     return decode(file.location.read(0, SETTLED_BYTES))
 
 
 def _delimited(file: File) -> Syntax:
-    return grids.delimited_in(strip_escapes(_start_of(file)))
+    return grids.delimited_in(strip_escapes(start_of(file)))
 
 
 def _pair_rows(file: File, definition: Definition) -> Iterable[Row]:
@@ -99,7 +99,7 @@ def _pair_rows(file: File, definition: Definition) -> Iterable[Row]:
 def _is_plainly_results(file: File, new_syntax: Callable[[File], Syntax]) -> bool:
     try:
         syntax = new_syntax(file)
-        text = strip_escapes(_start_of(file))
+        text = strip_escapes(start_of(file))
         if isinstance(syntax, pairs.Pairs):
             rows = _pair_rows(file, GUESSED)
         elif isinstance(syntax, records.WholeJson):
@@ -111,7 +111,8 @@ def _is_plainly_results(file: File, new_syntax: Callable[[File], Syntax]) -> boo
     except (UnreadableError, RecursionError):
         return False
     names = {name.lower() for name in syntax.sheet.headings}
-    if any(names >= ours for ours in _EXPORT_HEADINGS) or _EXPORT_START.match(text):
+    is_trace = any(cells.keys() >= {"ph", "ts"} for cells in sample)  # A profiler's, for Chrome's viewer.
+    if is_trace or any(names >= ours for ours in _EXPORT_HEADINGS) or _EXPORT_START.match(text):
         return False
     return any(
         headings.is_plainly_metric(name, found.unit or syntax.units.get(name, ""))

@@ -8,6 +8,9 @@ from typing import Self
 from benchtui.formats.delimited import Row, Sheet
 from benchtui.model import Better, Run
 
+LEAD = "label "
+"""The words before the pairs of a line. No key has a space in it."""
+
 
 class Syntax(ABC):
     """Turns lines into rows. What it remembers must be in plain attributes, lists, sets and dicts."""

@@ -11,12 +11,12 @@ from benchtui.fields import Aspect, Field, Key
 from benchtui.formats import delimited
 from benchtui.formats.columns import free_names, table_of
 from benchtui.formats.metrics import NOT_FINITE
-from benchtui.formats.own import points
+from benchtui.formats.own import OWN, points
 from benchtui.formats.own.cells import Numbers, Strip, Strips
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Rule, Use, column_of, completed, guess
 from benchtui.formats.own.quantities import stored_as
-from benchtui.formats.own.syntax import Syntax
+from benchtui.formats.own.syntax import LEAD, Syntax
 from benchtui.model import Column, Kind, Role, Run, Table, Tier
 from benchtui.text import joined
 
@@ -25,6 +25,11 @@ class OwnTable:
     def __init__(self, strips: Strips, syntax: Syntax, definition: Definition) -> None:
         self.size, self._strips = strips
         self._syntax, self._definition = syntax, definition
+        if LEAD in self._strips:
+            # Words that lead every row alike are the logger's, and name nothing.
+            name = "label" if "label" not in self._strips else "line_label"
+            lead = self._strips.pop(LEAD)
+            self._strips = self._strips if lead.is_constant else {name: lead, **self._strips}
         self._deviations = definition.deviations(self._strips)
         self.rules = {
             heading: rule
@@ -42,6 +47,8 @@ class OwnTable:
     def _rule(self, heading: str, strip: Strip) -> Rule:
         unit, declared = self._syntax.units.get(heading, ""), self._definition.rule(heading)
         rule = completed(declared, heading, strip, unit) if declared else guess(heading, strip, unit)
+        if rule.use is Use.TIME and declared:
+            return rule._replace(converts=self._definition.table != OWN)
         is_open = rule.use is Use.METRIC and (declared is None or declared.guesses_direction)
         return rule._replace(better=self._syntax.directions.get(heading, rule.better)) if is_open else rule
 
@@ -61,8 +68,11 @@ class OwnTable:
                     notes[row].append(f"{heading} is {text!r}")
             elif column.kind is Kind.TEXT:
                 values[column.name] = strip.texts()
+            elif column.kind is Kind.NUMBER:
+                values[column.name] = strip.numbers()
             else:
-                values[column.name] = strip.by_row(lambda p: p.numbers if p.times is None else p.times)
+                times = points.row_times(strip)
+                values[column.name] = np.full(self.size, np.nan) if isinstance(times, str) else times
         for row, note in self._syntax.notes.items():
             notes[row].append(note)
         if notes:

@@ -15,7 +15,7 @@ from benchtui.model import Better, Table
 
 PATTERN_KEYS = ("start", "carry", "gather", "rows", "passed", "failed", "skipped", "end")
 _JSON_KEYS = ("records", "key", "fields", "higher_is_better", "rename")
-_KEYS = ("files", "detect", "table", "columns", "deviation", *PATTERN_KEYS, *_JSON_KEYS)
+_KEYS = ("files", "detect", "path", "table", "columns", "deviation", *PATTERN_KEYS, *_JSON_KEYS)
 _DIRECTIONS = {"higher": Better.HIGHER, "lower": Better.LOWER, "none": None}
 _NAME = re.compile(r"\w[\w.-]*")
 _COUNT = re.compile(r"\{(\d{2,12})")
@@ -64,6 +64,7 @@ def definition_of(name: str, value: object, path: str) -> Definition:
         name,
         keys.get("table", name),
         _home(keys.get("table", name), repr(keys)),
+        path=_patterns(keys.get("path", []), f"{where}.path", path),
         patterns={key: _patterns(keys[key], f"{where}.{key}", path) for key in for_lines},
         records=json_path("records", keys.get("records", "@")) if for_json else None,
         key=_text(keys.get("key", ""), f"{where}.key"),
@@ -84,8 +85,8 @@ def _home(name: str, content: str) -> Table:
 
 
 def _check_groups(definition: Definition, where: str) -> None:
-    patterns = definition.patterns
-    for key in ("carry", "gather", "rows"):
+    patterns = {"path": definition.path, **definition.patterns}
+    for key in ("path", "carry", "gather", "rows"):
         if not all(pattern.groups for pattern in patterns.get(key, ())):
             raise DefinitionError(
                 f"{where}.{key}: a pattern captures nothing; name a value as in (?P<batch>\\d+)"

@@ -1,13 +1,8 @@
 import pytest
 
-from tests.benchtui.formats.tools.reading import Reading, read, write
+from tests.benchtui.formats.tools.reading import read
 
 TABLE = "name,batch,host,date,latency_ms,tokens/s,ratio\na,1,x,2026-01-02,12,5.5,0.5\nb,2,x,2026-01-03,14,N/A,1.5\n"
-
-
-def test_only_a_named_file_is_read(tmp_path):
-    write(tmp_path / "mine.csv", TABLE)
-    assert not Reading(tmp_path).runs
 
 
 def test_roles_come_from_headings_and_values(tmp_path):
@@ -64,8 +59,7 @@ def test_a_total_stays_and_says_if_it_is_the_sum(tmp_path, total, note):
     [
         ("a.csv", "1,2\n3,4\n", "line 1 holds numbers"),
         ("a.csv", "case,time\na,1,5\nb,2,5\n", "decimal comma"),
-        ("a.md", "| test | t/s |\n|---|---|\n| pp8 | 1 |\n", "no known format"),
-        ("a.json", '[\n{"cat": 1, "ts": 2},\n{"cat": 1, "ts": 2}\n]\n', "no known format"),
+        ("a.json", "[1, 2]\n", "no known format"),
         ("a.log", "hello, world\nbye\n", "no known format"),
     ],
 )

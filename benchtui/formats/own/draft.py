@@ -1,0 +1,87 @@
+"""What was guessed of a file, as a definition to edit."""
+
+import os
+import re
+from collections import Counter
+from itertools import pairwise
+
+import tomlkit
+from tomlkit.items import Table
+
+from benchtui.formats.base import File, UnreadableError
+from benchtui.formats.logs import strip_decoration
+from benchtui.formats.own import headings
+from benchtui.formats.own.guess import Rule, Use
+from benchtui.formats.own.quantities import UNIT, unit_in
+from benchtui.formats.own.recognise import GUESSED, defined_reader, start_of, syntax_of
+from benchtui.formats.own.toml_keys import definition_of
+
+_FIGURE = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?(?![\d.])")
+_UNIT = re.compile(rf"\s*({UNIT})")
+_LAST_WORD = re.compile(r"([A-Za-z_]\w*)[\s:=(\[]*$")
+_WORD_OR_MARK = re.compile(r"\w+|\s+|.")
+_LONGEST_LINE = 500
+
+
+def draft(file: File, taken: list[str]) -> str:
+    """Raises `UnreadableError` if there is nothing to go by."""
+    stem, ending = os.path.splitext(file.name)
+    name = re.sub(r"\W+", "-", stem).strip("-") or "mine"
+    name = f"my-{name}" if name in taken else name
+    keys = tomlkit.table()
+    keys["files"] = [re.sub(r"[*?[]", "?", f"*{ending}" if ending else file.name)]
+    units: dict[str, str] = {}
+    if not file.text_head:
+        raise UnreadableError("not a text file" if file.stamp.size else "empty")
+    if not file.text_head.lstrip().startswith("{") and syntax_of(file, GUESSED) is None:
+        pattern, units = _commonest_line(start_of(file))
+        keys["rows"] = [tomlkit.string(pattern, literal="'" not in pattern and pattern.isprintable())]
+    reader = defined_reader(file, definition_of(name, keys.unwrap(), file.path))
+    for _ in reader.read(file):
+        pass
+    table, _ = reader.parser.table()
+    keys["columns"] = _columns(table.rules, units)
+    return tomlkit.dumps({"format": {name: keys}})
+
+
+def _columns(rules: dict[str, Rule], units: dict[str, str]) -> Table:
+    columns = tomlkit.table()
+    for heading, rule in rules.items():
+        unit = units.get(heading) or rule.unit
+        better = headings.direction(headings.words_of(heading), unit) if heading in units else rule.better
+        if rule.use is not Use.METRIC and not (unit and better):
+            columns[heading] = rule.use.value
+            continue
+        unit = unit or unit_in(heading)
+        # In `tok_s`, the s is no unit of time.
+        is_rate = not rule.unit and headings.is_rate(heading)
+        entry = tomlkit.inline_table()
+        entry.update({"unit": unit} if unit and not is_rate else {})
+        entry["better"] = str(better or "none")
+        columns[heading] = entry
+    return columns
+
+
+def _commonest_line(text: str) -> tuple[str, dict[str, str]]:
+    """A pattern for the commonest sort of line that holds figures, and the units that follow them."""
+    lines = (line.strip()[:_LONGEST_LINE] for line in strip_decoration(text).splitlines())
+    shapes = Counter(tuple(_FIGURE.split(line)) for line in lines if _FIGURE.search(line))
+    if not shapes:
+        raise UnreadableError("no table, and no line with a figure in it")
+    pieces = max(shapes, key=lambda shape: (shapes[shape], len(shape)))
+    pattern, names = _literal(pieces[0]), set()
+    units: dict[str, str] = {}
+    for before, after in pairwise(pieces):
+        unit = found[1] if (found := _UNIT.match(after)) else ""
+        word = _LAST_WORD.search(_UNIT.sub("", before, 1) if _UNIT.match(before) else before)
+        name = word[1].lower() if word else re.sub(r"\W+", "_per_", unit) if unit[:1].isalpha() else "value"
+        while name in names:
+            name += "_"
+        names.add(name)
+        units |= {name: unit} if unit else {}
+        pattern += rf"(?P<{name}>[-+\d.eE]+){_literal(after)}"
+    return rf"^\s*{pattern}", units
+
+
+def _literal(text: str) -> str:
+    return "".join(r"\s+" if part.isspace() else re.escape(part) for part in _WORD_OR_MARK.findall(text))
