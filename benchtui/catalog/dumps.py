@@ -3,18 +3,28 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from benchtui.catalog.rows import TENSORS
 from benchtui.catalog.store import Row, Store
 from benchtui.fields import Field
 from benchtui.model import Dump, Run
 from benchtui.tensors.handles import shape_text
+from benchtui.text import joined
+
+_FIELDS = Field.ID, Field.RUN, Field.KEY, Field.ORDER, Field.DIGEST, Field.HANDLE
+_ID, _RUN, _KEY, _ORDER, _DIGEST, _HANDLE = _FIELDS
+_OF_OPERATOR = "name", "step", "rank", "operator", "type"
+_OF_TENSOR = "tensor", "dtype", "shape", "layout", "size", "note", "path"
+# Copying a dict that has all its keys is much quicker than building one.
+_BLANK: Row = dict.fromkeys((*_FIELDS, *_OF_OPERATOR, *_OF_TENSOR))
+_shape_text = lru_cache(maxsize=4096)(shape_text)
 
 
 class DumpStore:
     def __init__(self, *, live: bool) -> None:
         self.store = Store(TENSORS, track_changes=live)
-        self._run_ids: dict[Hashable, tuple[str, ...]] = {}
+        self._run_ids: dict[Hashable, Sequence[str]] = {}
         self._users: Counter[str] = Counter()
         self._runs: dict[str, Run] = {}
         self._generation = 0
@@ -29,7 +39,7 @@ class DumpStore:
         changes: dict[str, Run | None] = {}
         before = self._run_ids.pop(unit, ())
         if dumps:
-            self._run_ids[unit] = tuple(dump.run.id for dump in dumps)
+            self._run_ids[unit] = [run.id for run, _ in dumps]
         for run, _ in dumps:
             self._users[run.id] += 1
             known = self._runs.get(run.id)
@@ -48,36 +58,25 @@ class DumpStore:
         self._generation += 1
         rows: list[Row] = []
         for run, operators in dumps:
-            occurrences: Counter[object] = Counter()
+            occurrences: dict[object, int] = {}
             for operator in operators:
                 key = operator.name, operator.step, operator.rank
-                occurrences[key] += 1
-                operator_id = hash((unit, run.id, key, occurrences[key]))
-                shared: Row = {
-                    Field.RUN: run.id,
-                    "name": source or run.name,
-                    "step": operator.step,
-                    "rank": operator.rank,
-                    "operator": operator.name,
-                    "type": operator.type,
-                    Field.ORDER: operator.order,
-                    Field.KEY: operator_id,
-                    # The values may have changed behind an equal header.
-                    Field.DIGEST: self._generation,
-                }
-                rows += [
-                    {
-                        **shared,
-                        Field.ID: hash((operator_id, tensor.slot)),
-                        Field.HANDLE: (operator, tensor),
-                        "tensor": tensor.slot[1:],
-                        "dtype": tensor.dtype,
-                        "shape": shape_text(tensor.shape),
-                        "layout": tensor.layout,
-                        "size": tensor.size,
-                        "note": "; ".join(filter(None, (operator.warning, tensor.note))),
-                        "path": tensor.path,
-                    }
-                    for tensor in operator.tensors
-                ]
+                occurrence = occurrences[key] = occurrences.get(key, 0) + 1
+                operator_id = hash((unit, run.id, key, occurrence))
+                shared = _BLANK.copy()
+                shared[_RUN], shared["name"] = run.id, source or run.name
+                shared["operator"], shared["step"], shared["rank"] = key
+                shared["type"], shared[_ORDER], shared[_KEY] = operator.type, operator.order, operator_id
+                # The values may have changed behind an equal header.
+                shared[_DIGEST] = self._generation
+                for tensor in operator.tensors:
+                    row = shared.copy()
+                    row[_ID], row[_HANDLE] = hash((operator_id, tensor.slot)), (operator, tensor)
+                    row["tensor"], row["shape"] = tensor.slot[1:], _shape_text(tensor.shape)
+                    row["dtype"], row["layout"] = tensor.dtype, tensor.layout
+                    row["size"], row["path"] = tensor.size, tensor.path
+                    row["note"] = (
+                        joined("; ", operator.warning, tensor.note) if operator.warning else tensor.note
+                    )
+                    rows.append(row)
         return rows

@@ -1,6 +1,7 @@
 """Tells the three containers apart, and reads the header of a big dump."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from benchtui.files import Location
@@ -53,7 +54,7 @@ def read_header(file: Location, size: int) -> Header:
 def _read_big(header: bytes, start: int, size: int) -> Header:
     try:
         message = schema.parse("DumpData", header)
-        entries = entries_of(message)
+        entries = _outlined(schema.outline_of(header)) if start <= _FIRST_READ else entries_of(message)
     except MalformedError as error:
         raise UnreadableError("not a dump, or damaged: its header does not parse") from error
     offsets, end = end_to_end(entries, start)
@@ -66,6 +67,12 @@ def _read_big(header: bytes, start: int, size: int) -> Header:
             # Until the length tells whether it did, what follows them could be misread.
             offsets[min(nulls) :] = [size] * (len(entries) - min(nulls))
     return Header("big dump", entries, offsets, end, message)
+
+
+@lru_cache(maxsize=1024)
+def _outlined(outline: bytes) -> list[Entry]:
+    """Cached, since Python takes longer to look at each tensor than the runtime takes to outline them all."""
+    return entries_of(schema.parse("DumpData", outline))
 
 
 def _at_null_addresses(message: Any, entries: list[Entry]) -> set[int]:

@@ -22,7 +22,6 @@ _CONVERTED = re.compile(
     r"(?:\.(?P<variant>.+))?\.npy"
 )
 _SUBGRAPH = re.compile(r".*sgt_graph_[0-9]+_(?=.)", re.DOTALL)
-_NOT_IN_FILE_NAMES = str.maketrans("./\\ ", "____")
 _UNKNOWN_ID = 65535
 
 OVERFLOW_PREFIX = "Opdebug."
@@ -86,7 +85,8 @@ def is_known_id(number: int | None) -> bool:
 
 
 def as_in_file_name(name: str) -> str:
-    return name.translate(_NOT_IN_FILE_NAMES)
+    # Several times quicker than `translate`.
+    return name.replace(".", "_").replace("/", "_").replace("\\", "_").replace(" ", "_")
 
 
 def pairing_name(name: str) -> str:

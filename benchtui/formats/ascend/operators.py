@@ -33,7 +33,7 @@ def build_operator(file: File, header: Header, name: DumpName, place: Place) -> 
 
 def _tensors(header: Header, source: ListedFile, first_output: int) -> tuple[list[Tensor], str | None]:
     """With the first fault that the header has."""
-    tensors, fault = [], None
+    tensors, fault, size = [], None, source.size
     for (role, number, _, form), offset in zip(header.entries, header.offsets, strict=True):
         slot = slot_of(role, number + first_output if role == "output" else number)
         if offset is None and 0 not in form.shape:
@@ -41,7 +41,7 @@ def _tensors(header: Header, source: ListedFile, first_output: int) -> tuple[lis
                 Tensor(slot, role, form.dtype, form.original_shape, source.path, form.layout, note=_LEFT_OUT)
             )
             continue
-        tensors.append(make_tensor(slot, role, form, source, offset or 0, source.size))
+        tensors.append(make_tensor(slot, role, form, source, offset or 0, size))
         if form.fault:
             fault = fault or f"{role} {number}: {form.fault}"
     return tensors, fault

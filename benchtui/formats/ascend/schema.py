@@ -24,6 +24,16 @@ _MESSAGES = {
         "version 1 bytes, dump_time 2 uint64, output 3 *Output, input 4 *Input, buffer 5 *Memory, "
         "op_name 6 bytes, attr 7 *Attribute, space 8 *Memory, dfx_message 9 bytes"
     ),
+    # `DumpData` without names, times and addresses. Many operators of a model have the same outline.
+    "Outline": "output 3 *OutputOutline, input 4 *InputOutline, buffer 5 *Memory, space 8 *Memory",
+    "InputOutline": (
+        "data_type 1 int32, format 2 int32, shape 3 bytes, size 5 uint64, original_shape 6 bytes, sub_format 7 int32"
+    ),
+    "OutputOutline": (
+        "data_type 1 int32, format 2 int32, shape 3 bytes, original_op 4 OriginOutline, size 6 uint64, "
+        "original_shape 7 bytes, sub_format 8 int32"
+    ),
+    "OriginOutline": "format 4 int32",
 }
 
 
@@ -39,6 +49,14 @@ def parse(name: str, data: bytes) -> Any:
         return message_class(name).FromString(data)
     except _decode_error() as error:
         raise MalformedError(name) from error
+
+
+def outline_of(header: bytes) -> bytes:
+    """A `DumpData` that lists the same tensors, and says nothing else."""
+    outline = parse("Outline", header)
+    outline.DiscardUnknownFields()
+    encoded: bytes = outline.SerializeToString()
+    return encoded
 
 
 def _decode_error() -> type[Exception]:
