@@ -21,8 +21,8 @@ _MAX_BYTES = 1024 * 1024 * 1024
 _NUMBER = r"[-+]?(?:(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?|nan|inf)"
 # The head of a file may end within a number.
 _CUT_NUMBER = r"[-+.0-9einaf]*+"
-_ONE_LINE = re.compile(rf"\s*+{_NUMBER}([,;\t]) *+(?:{_NUMBER}\1 *+)*+{_CUT_NUMBER}\s*+", re.IGNORECASE)
-_ONE_A_LINE = re.compile(rf"\s*+(?:{_NUMBER} *+[\r\n]\s*+)++{_CUT_NUMBER}", re.IGNORECASE)
+_ONE_LINE = re.compile(rf"\s*+{_NUMBER}([,;\t]) *+(?:{_NUMBER}\1 *+)*+{_CUT_NUMBER}[\s,;]*+", re.IGNORECASE)
+_ONE_A_LINE = re.compile(rf"\s*+(?:{_NUMBER}[ ,;]*+[\r\n][\s,;]*+)++{_CUT_NUMBER}", re.IGNORECASE)
 _TO_SPACES = bytes.maketrans(b",;\t\r\n", b"     ")
 _OF_WHOLE_NUMBERS = b"0123456789 "
 

@@ -131,7 +131,7 @@ def test_parse_raw():
         ("a", "{};", "\ufeff"),
         ("a", "{}, ", "\n"),
         ("resample", "{}\n", ""),
-        ("slice", "{}\r\n", ""),
+        ("slice", "{},\r\n,\r\n", ""),
     ],
 )
 @pytest.mark.parametrize(
