@@ -1,5 +1,6 @@
 """Reading a file that grows, from where the last read stopped."""
 
+import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Protocol
@@ -12,7 +13,9 @@ from benchtui.model import Run
 
 MAX_LINE_CHARACTERS = 1_000_000
 _CHUNK_BYTES = 512 * 1024
-_LANDMARK_BYTES = 256
+VERIFIED_BYTES = 1024 * 1024
+"""Up to this size, all that was read is checked again at each change. Past it, only both ends are."""
+_LANDMARK_BYTES = 1024
 
 
 class LineParser(Protocol):
@@ -32,6 +35,28 @@ class LineParser(Protocol):
         """What could not be read so far, or why there is nothing to show."""
 
 
+class _Consumed:
+    """What has been read of a file, in enough detail to tell in two reads at most whether it is still there."""
+
+    def __init__(self) -> None:
+        self.size = self._checksum = 0
+        self._first = self._last = b""
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        if self.size <= VERIFIED_BYTES:
+            self._checksum = zlib.crc32(chunk, self._checksum)
+        self._first += chunk[: _LANDMARK_BYTES - len(self._first)]
+        self._last = (self._last + chunk[-_LANDMARK_BYTES:])[-_LANDMARK_BYTES:]
+
+    def starts(self, stream: OpenFile) -> bool:
+        if self.size <= VERIFIED_BYTES:
+            return zlib.crc32(stream.read(self.size)) == self._checksum
+        first = stream.read(_LANDMARK_BYTES)
+        stream.seek(self.size - _LANDMARK_BYTES)
+        return first == self._first and stream.read(_LANDMARK_BYTES) == self._last
+
+
 class LineReader(Reader):
     """Starts again, with a new parser, when the file is truncated, rewritten or replaced."""
 
@@ -44,8 +69,10 @@ class LineReader(Reader):
     def _restart(self) -> None:
         self._decoder = webencodings.IncrementalDecoder(webencodings.UTF8)
         self._stamp = Stamp(0, 0, 0, 0)
-        self._offset = self._line_count = 0
-        self._first_bytes = self._last_bytes = b""
+        self._consumed = _Consumed()
+        self._verified: Stamp | None = None
+        """The state in which `still_owns` has just checked the file, so that `read` need not."""
+        self._line_count = 0
         self._tail = ""
         self._overlong = False
         self._first_overlong: int | None = None
@@ -59,16 +86,19 @@ class LineReader(Reader):
 
     def still_owns(self, file: File) -> bool:
         with file.location.open() as stream:
-            return self._only_grew(stream)
+            now = stream.stamp()
+            self._verified = now if self._only_grew(stream, now) else None
+        return self._verified is not None
 
     def read(self, file: File) -> Iterator[Update]:
         with file.location.open() as stream:
-            parser = self._parser if self._only_grew(stream) else None
+            now, verified, self._verified = stream.stamp(), self._verified, None
+            parser = self._parser if now == verified or self._only_grew(stream, now) else None
             whole = parser is None
             if parser is None:
                 self._restart()
                 parser = self._parser = self.new_parser(file)
-            stream.seek(self._offset)
+            stream.seek(self._consumed.size)
             while True:
                 chunk = stream.read(_CHUNK_BYTES)
                 self._stamp = stream.stamp()
@@ -81,20 +111,15 @@ class LineReader(Reader):
                     return
                 whole = False
 
-    def _only_grew(self, stream: OpenFile) -> bool:
-        now = stream.stamp()
-        if self._parser is None or now.inode != self._stamp.inode or now.size < self._offset:
+    def _only_grew(self, stream: OpenFile, now: Stamp) -> bool:
+        if self._parser is None or now.inode != self._stamp.inode or now.size < self._consumed.size:
             return False
-        if now.size == self._offset and now.mtime != self._stamp.mtime:
+        if now.size == self._consumed.size and now.mtime != self._stamp.mtime:
             return False  # Written to, yet no longer: rewritten in place.
-        first = stream.read(len(self._first_bytes))
-        stream.seek(self._offset - len(self._last_bytes))
-        return first == self._first_bytes and stream.read(len(self._last_bytes)) == self._last_bytes
+        return self._consumed.starts(stream)
 
     def _consume(self, chunk: bytes, parser: LineParser) -> None:
-        self._offset += len(chunk)
-        self._first_bytes += chunk[: _LANDMARK_BYTES - len(self._first_bytes)]
-        self._last_bytes = (self._last_bytes + chunk[-_LANDMARK_BYTES:])[-_LANDMARK_BYTES:]
+        self._consumed.add(chunk)
         text = self._without_overlong_line(self._tail + self._decoder.decode(chunk))
         ended, newline, self._tail = text.rpartition("\n")
         if newline:

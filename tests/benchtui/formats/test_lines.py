@@ -1,8 +1,10 @@
 import os
+import random
 
 import pytest
 
-from benchtui.formats.lines import MAX_LINE_CHARACTERS, LineReader
+from benchtui.formats.lines import MAX_LINE_CHARACTERS, VERIFIED_BYTES, LineReader
+from benchtui.watch.local import LOCAL
 from tests.benchtui.formats.tflm.reading import file_at
 
 
@@ -101,3 +103,44 @@ def test_an_overlong_line_costs_that_line_and_is_named(log):
     assert log.seen.tail == "" and "line 2 " in updates[-1].problem
     log.write(b"x\nthree\n")
     assert log.seen.lines == ["one", "", "three"]
+
+
+def test_any_mix_of_edits_and_appends_gives_what_a_fresh_read_would(log):
+    rng = random.Random(0)
+    lines = [f"check_{number}_{'x' * 90}: PASSED" for number in range(40)]
+    for step in range(60):
+        if edited := step and rng.random() < 0.5:
+            at = rng.randrange(len(lines))
+            lines[at] = lines[at][:-6] + ("PASSED" if lines[at].endswith("FAILED") else "FAILED")
+        lines.append(f"more_{step}: PASSED")
+        log.path.write_text("\n".join(lines) + "\n")
+        if rng.random() < 0.5:
+            assert log.still_owns(file_at(log.path)) == (step > 0 and not edited)
+        (update,) = log.write(b"")
+        assert (log.seen.lines, update.whole) == (lines, step == 0 or edited)
+
+
+def test_an_append_to_a_large_log_reads_little_of_it(log, monkeypatch):
+    log.write(b"some line\n" * (VERIFIED_BYTES // 9))
+    sizes, real_open = [], type(LOCAL).open
+
+    class Counting:
+        def __init__(self, stream):
+            self.stream, self.seek, self.stamp = stream, stream.seek, stream.stamp
+
+        def __enter__(self):
+            return self
+
+        def __exit__(self, *error):
+            self.stream.__exit__(*error)
+
+        def read(self, count):
+            sizes.append(len(data := self.stream.read(count)))
+            return data
+
+    monkeypatch.setattr(type(LOCAL), "open", lambda system, path: Counting(real_open(system, path)))
+    with log.path.open("ab") as stream:
+        stream.write(b"last\n")
+    assert log.still_owns(file_at(log.path))
+    log.write(b"")
+    assert (log.seen.lines[-1], sizes) == ("last", [1024, 1024, 5])
