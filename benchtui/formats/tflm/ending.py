@@ -22,7 +22,8 @@ class Ending(NamedTuple):
 def ending_of(boot: Boot) -> Ending:
     if boot.errors:
         cause = failures.cause(boot.errors, boot.capacity)
-        return Ending(Status.FAILED, Verdict.FAILED, cause.text, cause.line)
+        crashed = any(error.line == cause.line and failures.is_crash(error.text) for error in boot.errors)
+        return Ending(Status.FAILED, Verdict.CRASHED if crashed else Verdict.FAILED, cause.text, cause.line)
     if boot.continued:
         return Ending(Status.FINISHED, Verdict.UNCHECKED, "", boot.line)
     if reason := _why_unfinished(boot):

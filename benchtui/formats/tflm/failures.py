@@ -1,4 +1,4 @@
-"""The error lines of the interpreter and the benchmarks, and what they mean."""
+"""The error lines of the interpreter, the benchmarks and the board, and what they mean."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ _SHORTFALL = (
     r"Failed to (?:resize buffer|allocate (?:tail |temp )?memory)\. "
     rf"Requested: ({_N}), available ({_N}), missing: ({_N})"
 )
+_OLD_SHORTFALL = rf"Arena size is too small for \w+ buffers\. ?Needed ({_N}) but only ({_N}) was available"
 _MISSING_OPERATOR = r"Didn't find op for builtin opcode '(\w+)'"
 _NO_REGISTRATION = r"Failed to get registration from op code (\w+)"
 _MODEL_TOO_BIG = rf"Model buffer \(({_N}) bytes\) is too small for the model \({_N} bytes\)\.?"
@@ -16,18 +17,43 @@ _TOO_MANY_EVENTS = rf"MicroProfiler errored out because .* exceeded the maximum 
 _NODE = rf"Node (\S+) \(number ({_N})f?\) failed to (prepare|invoke) with status (-?{_N})"
 _NOT_ALLOCATED = r"(?:tflite::MicroInterpreter::)?AllocateTensors(?:\(\))? failed\.?$"
 _INVOCATION = r"(?:Model interpreter invocation failed: -?[0-9]+|\bInvoke(?:\(\))? failed\.?)$"
+_CRASH = "|".join(
+    (
+        # ESP-IDF
+        r"Guru Meditation Error(?:[^)]*\))?",
+        r"abort\(\) was called at PC 0x[0-9a-fA-F]+",
+        r"A stack overflow in task .* has been detected",
+        r"^assert failed: \S+ \S+:[0-9]+.*",
+        r"Brownout detector was triggered",
+        # Zephyr
+        r"\*{5} (?:HARD|MPU|BUS|USAGE|SECURE) FAULT \*{5}",
+        r"ZEPHYR FATAL ERROR [0-9]+.*",
+        # Mbed, the Pico SDK, and a handler of one's own
+        r"\+\+ MbedOS (?:Fault Handler|Error Info) \+\+",
+        r"\*\*\* PANIC \*\*\*",
+        r"^\W*(?:Hard ?[Ff]ault|HARD ?FAULT)(?:[ _][Hh]andler)?(?:\W*$|[:!].*| at .*)",
+        # A shell, for a benchmark on a PC
+        r"Segmentation fault(?: +\(core dumped\)|: 11|$| {2})",
+        r"(?:Aborted|Illegal instruction|Bus error|Floating point exception) *\(core dumped\)",
+    )
+)
 
 _ERROR = re.compile(
     "|".join(
         (
             *(_SHORTFALL, _MISSING_OPERATOR, _NO_REGISTRATION, _MODEL_TOO_BIG, _TOO_MANY_EVENTS, _NODE),
-            *(_NOT_ALLOCATED, _INVOCATION),
+            *(_OLD_SHORTFALL, _NOT_ALLOCATED, _INVOCATION, _CRASH),
             rf"Failed to allocate memory for \S+, {_N} bytes required",
             r"Failed starting model allocation\.$",
             r"^.* == kTfLiteOk failed at \S+ \(.*\)$",
             r"~~~SOME TESTS FAILED~~~",
         )
     )
+)
+# The pattern is slow, and every error has one of these: `ail` is in both `Failed` and `failed`.
+_HINTS = (
+    *("ail", "AIL", "op for", "too small", "errored", "Guru", "abort(", "overflow", "Brownout"),
+    *("FAULT", "Fault", " fault", "dfault", "FATAL", "MbedOS", "PANIC", "dumped"),
 )
 
 _WORDS = (
@@ -37,6 +63,7 @@ _WORDS = (
     (_MODEL_TOO_BIG, "the model does not fit the model buffer of {0} bytes"),
     (_TOO_MANY_EVENTS, "the profiler aborted after {0} events: clear it between inferences"),
     (_NODE, "layer {1} ({0}) failed to {2}, with status {3}"),
+    (f"({_CRASH})", "crashed: {0}"),
 )
 
 
@@ -53,17 +80,22 @@ class Shortfall(NamedTuple):
 
 
 def error_in(line: str) -> str | None:
-    # The pattern is slow, and every error has one of these: `ail` is in both `Failed` and `failed`.
-    may_be_one = (
-        "ail" in line or "AIL" in line or "op for" in line or "too small" in line or "errored" in line
-    )
-    found = _ERROR.search(line) if may_be_one else None
+    found = _ERROR.search(line) if any(map(line.__contains__, _HINTS)) else None
     return found[0] if found else None
+
+
+def is_crash(text: str) -> bool:
+    return re.match(_CRASH, text) is not None
 
 
 def is_fatal(text: str) -> bool:
     """An application can carry on after a failed inference, but not after a failed start."""
     return not re.match(_INVOCATION, text) and "failed to invoke" not in text
+
+
+def is_aftermath(text: str, earlier: Sequence[Error]) -> bool:
+    """A program that has failed to start often crashes next, which tells nothing more."""
+    return is_crash(text) and any(is_fatal(error.text) and not is_crash(error.text) for error in earlier)
 
 
 def starts_another_boot(text: str, earlier: Sequence[Error]) -> bool:
@@ -72,11 +104,14 @@ def starts_another_boot(text: str, earlier: Sequence[Error]) -> bool:
         return True
     if any(error.text == text and is_fatal(text) for error in earlier):
         return True
-    gave_up = any(re.match(f"{_NOT_ALLOCATED}|{_NO_REGISTRATION}", error.text) for error in earlier)
-    return gave_up and re.match(f"{_SHORTFALL}|{_MISSING_OPERATOR}", text) is not None
+    gave_up = any(re.match(f"{_NOT_ALLOCATED}|{_NO_REGISTRATION}|{_CRASH}", error.text) for error in earlier)
+    return gave_up and re.match(f"{_SHORTFALL}|{_OLD_SHORTFALL}|{_MISSING_OPERATOR}", text) is not None
 
 
 def shortfall_in(text: str) -> Shortfall | None:
+    if old := re.match(_OLD_SHORTFALL, text):
+        needed, available = map(int, old.groups())
+        return Shortfall(needed, available, needed - available)
     found = re.match(_SHORTFALL, text)
     return Shortfall(*map(int, found.groups())) if found else None
 

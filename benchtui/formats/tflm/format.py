@@ -23,6 +23,8 @@ _TELLING = (
     "FULLY_CONNECTED took ",
     "Didn't find op for builtin opcode '",
     "Failed to get registration from op code ",
+    "Arena size is too small for all buffers",
+    "Arena size is too small for activation buffers",
     "AllocateTensors() failed",
     "AllocateTensors failed",
     " bytes) is too small for the model (",

@@ -166,6 +166,8 @@ def _timed(tag: str, rest: str) -> Line:
 
 
 def _without_ticks(tag: str, rest: str) -> Line:
+    if error := failures.error_in(rest):  # A crash may cut a line short.
+        return Line(Form.ERROR, error)
     if rest.startswith("lu ticks ("):
         return Line(
             Form.UNREAD_EVENT, "says 'lu ticks': the build's printf is broken, and its ms are the ticks"

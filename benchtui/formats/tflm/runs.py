@@ -21,6 +21,8 @@ FORMAT_NAME = "tflm"
 CHECK_NAME = "runs through"
 
 _NOTES_PER_RUN = 3
+# Those that have no column.
+_VERSIONS = ("third_party_opt", "nn_library_urls", "naturedsp", "nnlib", "xtensa_tools_version")
 _FIXED_MODELS = {Program.KEYWORD: "keyword", Program.PERSON_DETECTION: "person_detection"}
 
 
@@ -41,6 +43,7 @@ class RunMaker:
         run.labels = {"model": identity["model"], "target": identity["target"]}
         run.context = _context(boot)
         run.place = {"optimisation": identity["optimisation"]}
+        run.versions = {name: boot.build.facts.get(name) for name in _VERSIONS}
         run.place_unknown = not identity["optimisation"] and ending.status is not Status.FINISHED
         notes = filter(None, (ending.trouble, *warnings_of(boot, measured)))
         run.note = "; ".join([*notes][:_NOTES_PER_RUN])

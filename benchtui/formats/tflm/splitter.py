@@ -287,6 +287,8 @@ class Splitter(BootTracker):
 
     def _error(self, line: Line) -> bool:
         boot = self.boot
+        if boot is not None and failures.is_aftermath(line.text, boot.errors):
+            return False
         if boot is None or boot.ended or failures.starts_another_boot(line.text, boot.errors):
             boot = self._start(Program.APPLICATION)
         if len(self._touch(boot).errors) < MAX_LISTED:
