@@ -35,7 +35,7 @@ class Checklist:
         self._evidence = evidence
         self._is_performance = evidence.purpose is Purpose.PERFORMANCE
         kind = "performance" if self._is_performance else "correctness"
-        self._context = evidence.suite, evidence.backend, kind
+        self._context = evidence.suite, evidence.backend, kind, evidence.single_image
         self._unjudged: defaultdict[str, list[tuple[Variant, Check]]] = defaultdict(list)
         # A console repeats the attempts of the raw logs, with less to tell them apart.
         if evidence.raw_logs:
@@ -165,7 +165,7 @@ class Checklist:
         )
         if both.operands != variant.operands:
             renamed = self._check_of(both, verdict, message, path, bad_exit.line)
-            check.name, check.labels = renamed.name, renamed.labels
+            check.name, check.labels, check.key = renamed.name, renamed.labels, renamed.key
 
     def _name(self, variant: Variant) -> str:
         evidence = self._evidence
@@ -175,14 +175,13 @@ class Checklist:
 
     def _check(self, name: str, verdict: Verdict, message: str, path: str, line: int) -> Check:
         """Labels come from the name alone, so that they are the same from any file."""
-        return Check(
-            name, verdict, names.check_labels(names.parse(name), *self._context), message, path, line
-        )
+        labels, key = names.check_identity(names.parse(name), *self._context)
+        return Check(name, verdict, labels, message, path, line, key=key)
 
     def _check_of(self, variant: Variant, verdict: Verdict, message: str, path: str, line: int) -> Check:
         check = self._check(self._name(variant), verdict, message, path, line)
         if self._is_performance:
-            check.labels = names.check_labels(variant, *self._context)
+            check.labels, check.key = names.check_identity(variant, *self._context)
         return check
 
 

@@ -40,6 +40,7 @@ class Evidence:
             or first(names.parse(name).backend for name in self._names())
             or (HIP if statistics else None)
         )
+        self.single_image = any(each.single_image for each in known)
         self.purpose = first(each.purpose for each in known) or self._likely_purpose()
         self.ended = any(each.ended for each in known) or any(each.consolidated for each in statistics)
 

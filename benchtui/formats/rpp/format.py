@@ -23,7 +23,7 @@ _TELLING_PHRASES = (
 )
 _DRIVERS = tuple(
     f"./Tensor_{suite}{backend} "
-    for suite in ("", "image_", "voxel_", "audio_", "misc_")
+    for suite in ("", "image_", "single_image_", "voxel_", "audio_", "misc_")
     for backend in ("host", "hip")
 )
 _VERDICT_LINE = re.compile(r"(?<!\w)(\w{1,250}): (?:PASSED|FAILED)\b")

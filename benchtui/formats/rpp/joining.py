@@ -41,7 +41,8 @@ def folder_part(transcript: Transcript, path: str) -> Part:
         return Part(path, transcript, tuple(offers))
     # A folder that RPP did not name may hold the files of several suites.
     if transcript.medium is Medium.RAW_LOG:
-        return Part(f"{path}#{transcript.suite}-{transcript.backend}", transcript, (*offers, _logs_key(path)))
+        driver = f"{transcript.suite}-{transcript.backend}{'-single' if transcript.single_image else ''}"
+        return Part(f"{path}#{driver}", transcript, (*offers, _logs_key(path)))
     footer_only = transcript.ended and not verdicts
     return Part(path, transcript, tuple(offers), (_logs_key(path),) if footer_only else ())
 

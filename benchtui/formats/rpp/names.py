@@ -13,6 +13,8 @@ DEPTHS = (
     *("i16", "u16", "i32", "u32", "i8_f32", "i16_f32", "u16_f32", "u32_f32", "i32_f32"),
 )
 LAYOUTS = ("PKD3", "PLN3", "PLN1")
+SINGLE_IMAGE = "SingleImage"
+"""The API of the single-image driver, whose names say `Tensor` too."""
 CACHED_NAMES = 16_384
 """More than the variants of all suites and backends together."""
 
@@ -31,6 +33,8 @@ _WITH_DIMENSIONS = re.compile(
 _WITH_PARAMETER = re.compile(r"(?P<augmentation>.+?)(?:_(?P<parameter>[a-z]+[A-Z].*|broadcast_.*))?")
 _REDUCTIONS = frozenset({"tensor_sum", "tensor_min", "tensor_max", "tensor_mean", "tensor_stddev"})
 _NAMED_WITHOUT_DIMENSIONS = frozenset({"log", "log1p"})
+_USUAL_DIMENSIONS = "2d"
+_RGB_TO_BGR = "permOrder5"
 
 
 class Variant(NamedTuple):
@@ -145,8 +149,29 @@ def labels(variant: Variant, suite: str | None, backend: str | None) -> dict[str
 
 
 @lru_cache(CACHED_NAMES)
-def check_labels(variant: Variant, suite: str | None, backend: str | None, kind: str) -> Mapping[str, Label]:
-    return {**labels(variant, suite, backend), "kind": kind}
+def check_identity(
+    variant: Variant, suite: str | None, backend: str | None, kind: str, single_image: bool
+) -> tuple[Mapping[str, Label], str]:
+    """A check's labels, and a key that is the same however a version spells its name."""
+    shown = {**labels(variant, suite, backend), "kind": kind}
+    if single_image:
+        shown["api"] = SINGLE_IMAGE
+    return shown, repr((suite, backend, kind, single_image, *_in_full(variant, suite)))
+
+
+def _in_full(variant: Variant, suite: str | None) -> Variant:
+    """With today's name, and with what older versions left unsaid since they had no choice of it."""
+    augmentation, depth, source, _, parameter, *_ = variant
+    case = case_named(suite, augmentation)
+    if augmentation == "swap_channels":
+        parameter = parameter or _RGB_TO_BGR
+    if suite == MISC and augmentation in _NAMED_WITHOUT_DIMENSIONS:
+        source = source or _USUAL_DIMENSIONS
+    if suite in (MISC, VOXEL):
+        depth = depth or ("i16_f32" if augmentation == "log1p" else "f32")
+    return Variant(
+        case.augmentation if case else augmentation, depth, source, variant.target, parameter, variant.api
+    )
 
 
 def _misc_name_without_depth(variant: Variant) -> str:

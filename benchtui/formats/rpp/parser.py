@@ -51,7 +51,7 @@ class Parser:
         if not self._holds_many_runs:
             return
         if run.first_line:
-            run.superseded = True
+            run.superseded, run.is_cut = True, False
             self.complete.append(run)
         sequence = run.sequence + 1 if run.first_line else run.sequence
         self.current = Transcript(run.path, run.medium, sequence)
@@ -77,6 +77,8 @@ class Parser:
         if driver:
             run.suite, run.backend = run.suite or driver.suite, run.backend or driver.backend
             run.generation = driver.generation if run.generation is None else run.generation
+            # Never unset: a single-image run's list of variants not run is headed with the batch driver.
+            run.single_image |= driver.single_image
         if folder and not run.folder:
             run.folder, run.purpose = folder, run.purpose or folder.purpose
 
@@ -142,7 +144,7 @@ class Parser:
         stopped.attempts.pop()
         run = self.current
         run.suite, run.generation, run.echoes = stopped.suite, stopped.generation, True
-        run.backend = stopped.backend
+        run.backend, run.single_image = stopped.backend, stopped.single_image
         return self._start(echoed.line, echoed.arguments)
 
     def _timing(self, line: str, number: int) -> None:

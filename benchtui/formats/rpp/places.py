@@ -27,17 +27,22 @@ class Driver(NamedTuple):
     backend: str
     generation: Generation | None = None
     """Only the image driver shows it: it was renamed after ROCm 6.3."""
+    single_image: bool = False
+    """It calls RPP for one image at a time, under the names that the batch driver uses."""
 
 
+_SINGLE_IMAGE = "single_image"
 _PURPOSES = {"QA_RESULTS": Purpose.QA, "OUTPUT_PERFORMANCE": Purpose.PERFORMANCE}
-_GENERATIONS = {None: Generation.ROCM_6_3, IMAGE: Generation.OF_2025}
+_GENERATIONS = {None: Generation.ROCM_6_3, IMAGE: Generation.OF_2025, _SINGLE_IMAGE: Generation.OF_2026}
 """By the suite in the driver's name."""
 _FOLDER = re.compile(
     r"(?P<purpose>QA_RESULTS|OUTPUT_PERFORMANCE|OUTPUT(?=_IMAGES|_VOXEL))"
     r"(?:_IMAGES|_(?P<suite>AUDIO|MISC|VOXEL))?(?:_LOGS)?_(?P<backend>HOST|HIP)(?:_(?P<late_suite>VOXEL))?"
     r"(?:_(?P<date>\d{4}-\d\d-\d\d)_(?P<time>\d\d-\d\d-\d\d))?"
 )
-_DRIVER = re.compile(r"(?:[Tt]ensor|BatchPD|test_suite)_(?:(image|voxel|audio|misc)_)?(host|hip)(?![a-z])")
+_DRIVER = re.compile(
+    r"(?:[Tt]ensor|BatchPD|test_suite)_(?:(image|single_image|voxel|audio|misc)_)?(host|hip)(?![a-z])"
+)
 _RAW_LOG = re.compile(r"(?:Tensor|BatchPD)_\w+?(?:_(pkd3|pln3|pln1))?_raw_performance_log\.txt")
 
 
@@ -59,7 +64,8 @@ def driver(text: str) -> Driver | None:
         return None
     suite, backend = match.groups()
     generation = _GENERATIONS.get(suite) if match[0].startswith("Tensor") else None
-    return Driver(suite or IMAGE, backend.upper(), generation)
+    single_image = suite == _SINGLE_IMAGE
+    return Driver(IMAGE if single_image else suite or IMAGE, backend.upper(), generation, single_image)
 
 
 def is_raw_log(name: str) -> bool:

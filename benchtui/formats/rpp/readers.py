@@ -70,7 +70,7 @@ def _blank_transcript(file: File, medium: Medium) -> Transcript:
     if medium is Medium.RAW_LOG:
         transcript.purpose = Purpose.PERFORMANCE
         if driver := places.driver(file.name):
-            transcript.suite, transcript.backend, transcript.generation = driver
+            transcript.suite, transcript.backend, transcript.generation, transcript.single_image = driver
     folder = places.result_folder(os.path.basename(file.folder.path))
     if folder:
         transcript.folder, transcript.purpose = folder, transcript.purpose or folder.purpose
@@ -106,7 +106,9 @@ class _Parts:
             self._first_run = self._first_run or transcript
         parser.complete.clear()
         self._shown -= parts.keys()
-        if patterns.PLAINLY_WHOLE.search(tail.rstrip()[-_ENDING_CHARACTERS:]):
+        is_whole = patterns.PLAINLY_WHOLE.search(tail.rstrip()[-_ENDING_CHARACTERS:])
+        parser.current.is_cut = bool(tail.strip()) and not is_whole
+        if is_whole:
             self._with_tail = parser.fork()
             self._with_tail.feed([tail], self._next_line)
         return parts

@@ -33,7 +33,8 @@ def timings(evidence: Evidence) -> Iterator[Result]:
 
 def _timing_row(evidence: Evidence, variant: Variant, running: Running, timing: Timing) -> Result:
     labels = names.labels(variant, evidence.suite, evidence.backend)
-    labels.update(api=variant.api, batch_size=running.batch_size, runs=running.runs, variant=running.name)
+    api = names.SINGLE_IMAGE if evidence.single_image else variant.api
+    labels.update(api=api, batch_size=running.batch_size, runs=running.runs, variant=running.name)
     suspect = None if timing.min <= timing.average <= timing.max else "the average lies outside its range"
     time = Metric(timing.average, min=timing.min, max=timing.max, n=running.runs, suspect=suspect)
     # The name, since a misc row learns its depth only when the next command is echoed.

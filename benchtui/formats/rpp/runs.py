@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from benchtui.formats.base import Part
-from benchtui.formats.rpp import results
+from benchtui.formats.rpp import names, results
 from benchtui.formats.rpp.checks import Checklist
 from benchtui.formats.rpp.coverage import Coverage
 from benchtui.formats.rpp.evidence import Evidence, first
@@ -33,6 +33,8 @@ def assemble(format_name: str, parts: Sequence[Part]) -> Run:
     started = evidence.folder.started if evidence.folder else None
     run = Run(host.unit, format_name, name, path, started, _status(evidence, checklist, counts))
     run.labels = {"suite": evidence.suite, "backend": evidence.backend, "kind": evidence.purpose.value}
+    if evidence.single_image:
+        run.labels = {**run.labels, "api": names.SINGLE_IMAGE}
     run.checks = [*checklist.checks, *checklist.timed]
     run.results = [*results.timings(evidence), *results.kernels(evidence)]
     run.context = _context(evidence)
@@ -70,8 +72,13 @@ def _summary(evidence: Evidence) -> _Summary | None:
     )
 
 
+def _is_cut(evidence: Evidence) -> bool:
+    """Raw logs know better than their console, which is written in blocks and lags behind."""
+    return any(each.is_cut for each in evidence.raw_logs or evidence.consoles)
+
+
 def _status(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) -> Status:
-    if not evidence.ended and (evidence.purpose is Purpose.QA or checklist.unanswered):
+    if not evidence.ended and (evidence.purpose is Purpose.QA or checklist.unanswered or _is_cut(evidence)):
         return Status.INCOMPLETE
     passed, requested = _summary(evidence) or (0, 0)
     broken = counts[Verdict.FAILED] or counts[Verdict.CRASHED] or passed < requested
@@ -83,6 +90,8 @@ def _notes(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) -
         yield ", ".join(bad)
     if checklist.unanswered and not evidence.ended:
         yield f"no result yet for {checklist.unanswered}"
+    elif _is_cut(evidence) and not evidence.ended:
+        yield "its log ends in the middle of a line"
     judged = counts[Verdict.PASSED] + counts[Verdict.FAILED]
     if (summary := _summary(evidence)) and summary != _Summary(counts[Verdict.PASSED], judged):
         found = f"{plural(judged, 'verdict')} found" if judged else "the verdicts are not here"

@@ -92,6 +92,8 @@ class Transcript:
     stage: Stage = Stage.VARIANTS
     ended: bool = False
     """The runner got to its end."""
+    is_cut: bool = False
+    """It ends in the middle of a line."""
     superseded: bool = False
     """The file has gone on to something else."""
     suite: str | None = None
@@ -99,6 +101,7 @@ class Transcript:
     purpose: Purpose | None = None
     generation: Generation | None = None
     """The oldest that its wording allows."""
+    single_image: bool = False
     folder: ResultFolder | None = None
     attempts: list[Attempt] = field(default_factory=list)
     in_variant: bool = False
