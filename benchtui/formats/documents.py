@@ -4,6 +4,7 @@ import json
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from benchtui.formats.base import File, Reader, UnreadableError, Update
@@ -15,7 +16,9 @@ MAX_BYTES = 128 * 1024 * 1024
 Record = Mapping[str, Any]
 
 _DOCUMENT_START = re.compile(r'^[ \t]*(\{)\s*"', re.MULTILINE)
+_FIRST_OBJECT = re.compile(r'(?:^|\r)[ \t\[]*\{(?=\s*")', re.MULTILINE)
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]')
+_KEY_OR_BRACKET = re.compile(r'"((?:[^"\\]++|\\.)*+)"?(\s*:)?|[][{}]')
 _CLOSERS = {"{": "}", "[": "]"}
 # A record is an item of a list in the outermost object.
 _RECORD_DEPTH = 2
@@ -29,6 +32,34 @@ class Document(NamedTuple):
 def holds_object(file: File, *keys: str) -> bool:
     """Whether a JSON object starts near the top, and the file has all these keys."""
     return bool(_DOCUMENT_START.search(file.head)) and all(file.mentions(f'"{key}"') for key in keys)
+
+
+def outline(file: File) -> frozenset[str]:
+    """The keys of the first JSON object, as far as the file's head goes, as paths such as `results.command`.
+
+    Lists add nothing to a path. It tells a tool's document from someone's own that quotes or nests one.
+    """
+    return _outline(file.head)
+
+
+# One format after another asks about the same head.
+@lru_cache(maxsize=1)
+def _outline(head: str) -> frozenset[str]:
+    found = _FIRST_OBJECT.search(head)
+    paths: set[str] = set()
+    prefixes: list[str] = []
+    inner = ""
+    for token in _KEY_OR_BRACKET.finditer(head, found.end() - 1) if found else ():
+        if token[2]:
+            paths.add(prefixes[-1] + token[1])
+            inner = f"{prefixes[-1]}{token[1]}."
+        elif token[0] in _CLOSERS:
+            prefixes.append(inner)
+        elif token[1] is None:
+            inner = prefixes.pop()
+            if not prefixes:
+                break
+    return frozenset(paths)
 
 
 def documents(text: str) -> Iterator[Document]:
@@ -75,15 +106,20 @@ class DocumentReader(Reader):
     def fill(self, run: Run, document: Record) -> None:
         """Gives the run its results, checks, labels and context."""
 
+    def documents_in(self, text: str) -> Iterator[Document]:
+        """An `UnreadableError` after the first leaves those before it standing."""
+        return documents(text)
+
     def read(self, file: File) -> Iterator[Update]:
         runs: dict[str, Run] = {}
         problem = None
         try:
-            for sequence, document in enumerate(documents(file.read_text(MAX_BYTES))):
+            for sequence, document in enumerate(self.documents_in(file.read_text(MAX_BYTES))):
                 run = new_run(self._format_name, file, sequence)
                 self.fill(run, document.content)
                 if not document.is_closed:
                     mark_unclosed(run)
+                    run.place_unknown = not run.results and not any(run.place.values())
                 elif not run.results:
                     run.note, problem = "nothing was measured", "holds no results"
                 runs[run.id] = run

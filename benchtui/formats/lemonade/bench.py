@@ -7,17 +7,19 @@ from functools import partial
 
 from benchtui.files import Location
 from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update, read_text
-from benchtui.formats.documents import Record, documents, holds_object
+from benchtui.formats.documents import Record, documents, holds_object, outline
 from benchtui.formats.lemonade import scenarios
 from benchtui.formats.lemonade.columns import SCENARIOS
 from benchtui.formats.lemonade.response_log import ResponseLogReader, Responses, link_key
 from benchtui.formats.lemonade.scenarios import Workload
-from benchtui.formats.runs import UNCLOSED
+from benchtui.formats.runs import UNCLOSED, mark_unclosed
 from benchtui.formats.values import flatten, instant, label, mapping
 from benchtui.model import HARDWARE, Check, Fields, Label, Log, Result, Run, Section, Status, Verdict
 from benchtui.text import plural
 
 _MAX_BYTES = 64 * 1024 * 1024
+_SIGNS = ("models.config.measurement_runs", "models.results.recipe", "models.comparison")
+_SIGNS_OF_ONE_MODEL = ({"config.measurement_runs", "results"}, {"model", "results.recipe"})
 
 
 @dataclass(slots=True)
@@ -38,10 +40,10 @@ class LemonadeBench(Format):
     made_by = "lemonade bench MODEL --output {stem}.json"
 
     def claim(self, file: File) -> Reader | None:
-        # A captured stdout may have any number of progress lines before the JSON.
-        if file.mentions('"measurement_runs"') or holds_object(file, "scenarios", "recipe"):
+        if _is_summary(file):
             return _SummaryReader()
-        return ResponseLogReader() if holds_object(file, "run_number", "recipe") else None
+        is_log = holds_object(file, "run_number", "recipe", "scenario") and "recipe" in outline(file)
+        return ResponseLogReader() if is_log else None
 
     def assemble(self, parts: Sequence[Part]) -> list[Run]:
         summary = next((part.data for part in parts if isinstance(part.data, _Summary)), None)
@@ -58,6 +60,7 @@ class LemonadeBench(Format):
         run.context = summary.context if summary else {}
         run.place = {"fork_id": run.context.get("fork_id"), HARDWARE: summary.hardware if summary else None}
         run.place_unknown = summary is None
+        run.versions = {"commit": run.context.get("commit")}
         run.checks = [_check(row, path) for row in results]
         run.detail = partial(_detail, summary.location if summary else None, [log.path for log in logs])
         if failed:
@@ -66,7 +69,21 @@ class LemonadeBench(Format):
             run.note = "no scenario was run"
         if summary is None:
             run.may_continue, run.last_write = logs[0].is_latest, logs[0].written
+            if logs[0].is_cut:
+                mark_unclosed(run)
         return [run]
+
+
+def _is_summary(file: File) -> bool:
+    """A file of scenarios, which is the command's input, has `measurement_runs` too."""
+    if not file.mentions('"measurement_runs"', '"recipe"'):
+        return False
+    keys = outline(file)
+    if not keys.isdisjoint(_SIGNS) or any(pair <= keys for pair in _SIGNS_OF_ONE_MODEL):
+        return True
+    # A captured stdout may have any number of progress lines before the JSON, and a comparison may be long.
+    may_lie_further = not keys or not keys.isdisjoint(("models", "comparison", "compare_file", "hardware"))
+    return may_lie_further and all(map(file.mentions, ('"measurement_runs"', '"results"', '"config"')))
 
 
 class _SummaryReader(Reader):

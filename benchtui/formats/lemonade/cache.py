@@ -18,7 +18,7 @@ from benchtui.formats.lemonade.build_files import (
 from benchtui.formats.lemonade.columns import BUILDS, is_score, score_column
 from benchtui.formats.lemonade.yaml_files import Document, load_stats
 from benchtui.formats.values import instant
-from benchtui.model import Column, Status
+from benchtui.model import Column, Run, Status
 from benchtui.watch.tree import Folder, Skip
 
 _SETTINGS = tuple(
@@ -123,7 +123,9 @@ class _StatsReader(Reader):
             state = load_state(file.location.parent, [*file.folder.files])
             if state is not None:
                 self._state = {key: state.get(key) for key in ("uid", "lemonade_version", "turnkey_version")}
-        yield Update({"": to_run(file, stats, self._state, self._with_checks)}, whole=True)
+        run = to_run(file, stats, self._state, self._with_checks)
+        problem = "cut short: it reports success, but not of all its tools" if _is_cut(stats, run) else None
+        yield Update({"": run}, whole=True, problem=problem)
 
     def _refuse_half_written(self, file: File, stats: Document) -> None:
         """A cut-off file may still parse. lemonade never removes a key, so one that lost any is cut."""
@@ -132,6 +134,15 @@ class _StatsReader(Reader):
         if same_build and (lost := self._keys.difference(stats)):
             raise UnreadableError(f"half-written: it has lost {len(lost)} of its keys")
         self._inode, self._started, self._keys = file.stamp.inode, started, _shared(frozenset(stats))
+
+
+def _is_cut(stats: Document, run: Run) -> bool:
+    """The keys are sorted, so the build's status comes early, and its time and its tools' statuses late."""
+    if read_status(stats.get("build_status")) is not Status.FINISHED:
+        return False
+    if not run.stages:
+        return max(stats) < "timestamp"
+    return any(stage.status is None and max(stats) <= f"tool_status:{stage.name}" for stage in run.stages)
 
 
 @lru_cache(maxsize=256)

@@ -9,12 +9,15 @@ from benchtui.formats.columns import count_column
 from benchtui.model import Better, Column, Kind, Role, Table, Tier
 
 GIBIBYTE = 1024**3
+STANDARD_ERROR = "_stderr"
+"""In the name of an lm-eval figure that is the deviation of the score named without it."""
 
 _DTYPE_SYNONYMS = (("fp32", "float32"), ("fp16", "float16"), ("bf16", "bfloat16"))
 # lemonade reports 1,000,000 tokens/s when it measures no time. A mean that includes one is as wrong.
 _IMPOSSIBLE_RATE = {"tps": 100_000.0, "prefill": 1_000_000.0}
 _ALWAYS_POSSIBLE = min(_IMPOSSIBLE_RATE.values())
 _SCORE = re.compile(r"average_mmlu_accuracy|mmlu_.+_accuracy|humaneval_.+|lm_eval_.+|perplexity_score")
+_LOWER_IS_BETTER = re.compile(r"perplexity|bits_per_byte|brier_score|_ter$")
 
 
 def _metric(name: str, title: str, unit: str, better: Better, importance: int, shown_in: str = "") -> Column:
@@ -104,7 +107,9 @@ def score_column(key: str, unit: str) -> Column:
         title, importance = "Perplexity", 41
     else:
         title, importance = key.replace("humaneval_", "HumanEval ").removeprefix("lm_eval_"), 20
-    better = Better.LOWER if "perplexity" in key or "bits_per_byte" in key else Better.HIGHER
+    if STANDARD_ERROR in key:
+        return Column(key, title, Role.METRIC, Kind.NUMBER, unit, importance=Tier.HIDDEN)
+    better = Better.LOWER if _LOWER_IS_BETTER.search(key) else Better.HIGHER
     return Column(key, title, Role.METRIC, Kind.NUMBER, unit, better=better, importance=importance)
 
 

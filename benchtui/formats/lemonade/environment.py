@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +14,14 @@ from benchtui.text import joined
 _PACKAGES = "Python Packages"
 _DRIVERS = "Driver Versions"
 _PACKAGE_THAT_MATTERS = re.compile("onnxruntime|transformers|lemonade-sdk|turnkeyml|voe")
+# The state of the machine at one moment, which is no part of what it is.
+_VOLATILE = re.compile(
+    r"^model_storage$|(?<![a-z])(?:free|used|usage|utilization|temperature|uptime|current)(?![a-z])",
+    re.IGNORECASE,
+)
+_CORE_COUNT = re.compile(r" \(\d+ cores?, \d+ logical processors?\)")
+_NOT_DETECTED = re.compile(r"^error\b|not found", re.IGNORECASE)
+_BUILT_IN_GPU = re.compile(r"Radeon (\d+\w)\b", re.IGNORECASE)
 
 
 def system_facts(stats: Document) -> Document:
@@ -34,6 +42,9 @@ def reported_versions(stats: Document) -> list[str]:
 def versions(stats: Document, state: Document) -> list[str]:
     """Also what later releases record elsewhere, so that an upgrade still splits a group."""
     found = reported_versions(stats)
+    ryzen = label(mapping(stats.get("ryzen_ai_version_info")).get("version"))
+    if ryzen and not any(entry.startswith("Ryzen AI") and ryzen in entry for entry in found):
+        found.append(f"Ryzen AI: {ryzen}")
     if llama := label(stats.get("llama_cli_version_info")):
         found.append(f"llama.cpp: {llama}")
     if not lists_packages(stats):
@@ -52,10 +63,23 @@ def describe_hardware(stats: Document) -> str:
 @lru_cache(maxsize=32)
 def _hardware(facts: Shared) -> str:
     devices = mapping(facts.get("devices") or facts.get("Devices"))
-    gpus = (
-        mapping(gpu).get("name") for kind in devices if "gpu" in str(kind) for gpu in items(devices[kind])
-    )
-    return joined(", ", *gpus, facts.get("Processor"))
+    kinds = [kind for kind in devices if "gpu" in str(kind) and "igpu" not in str(kind)]
+    cpu = label(facts.get("Processor"))
+    if cpu is None or _NOT_DETECTED.search(cpu):
+        cpu = mapping(devices.get("cpu")).get("name")
+    return hardware_text(cpu, (gpu for kind in kinds for gpu in items(devices[kind])))
+
+
+def hardware_text(cpu: object, gpus: Iterable[object]) -> str:
+    """The same in every release, as far as they say the same.
+
+    An integrated GPU is left out: the CPU implies it, old releases omit it, and new ones give it a number.
+    """
+    model = _CORE_COUNT.sub("", " ".join(str(cpu or "").split()))
+    built_in = _BUILT_IN_GPU.search(model)
+    present = (gpu for gpu in map(mapping, gpus) if gpu.get("available", True) and not gpu.get("integrated"))
+    names = [str(gpu.get("name") or "").strip() for gpu in present]
+    return joined(", ", *sorted(name for name in names if not (built_in and built_in[1] in name)), model)
 
 
 def describe_software(stats: Document, state: Document) -> str | None:
@@ -69,7 +93,14 @@ def _system_info(stats: Document) -> Shared:
 
 @lru_cache(maxsize=32)
 def _describe_facts(facts: Shared) -> str | None:
-    return _listing(sorted(f"{name}: {value}" for name, value in flatten(_without_versions(facts))))
+    pairs = flatten(_steady(_without_versions(facts)))
+    return _listing(sorted(f"{name}: {value}" for name, value in pairs))
+
+
+def _steady(facts: object) -> object:
+    if isinstance(facts, dict):
+        return {name: _steady(value) for name, value in facts.items() if not _VOLATILE.search(str(name))}
+    return [*map(_steady, facts)] if isinstance(facts, list) else facts
 
 
 @lru_cache(maxsize=32)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from itertools import zip_longest
 
-from benchtui.formats.lemonade.columns import BUILDS, GIBIBYTE, doubt, is_score, score_column
+from benchtui.formats.lemonade.columns import BUILDS, GIBIBYTE, STANDARD_ERROR, doubt, is_score, score_column
 from benchtui.formats.lemonade.yaml_files import Document
 from benchtui.formats.values import count, items, label, number, numbers
 from benchtui.model import Label, Metric, Result, Stage, Status
@@ -95,6 +95,10 @@ def score_row(stats: Document, labels: Mapping[str, Label], key: str) -> Result 
     }
     if not scores:
         return None
+    for name in [name for name in scores if STANDARD_ERROR in name]:
+        score = name.replace(STANDARD_ERROR, "")
+        if score in scores and stats.get(f"{name}_units") == stats.get(f"{score}_units"):
+            scores[score] = scores[score]._replace(sd=scores[name].value)
     columns = tuple(score_column(name, label(stats.get(f"{name}_units")) or "") for name in scores)
     return Result(BUILDS, labels, scores, columns=columns, key=key)
 

@@ -22,6 +22,8 @@ class Responses:
     written: float
     samples: Mapping[Workload, Samples]
     is_latest: bool
+    is_cut: bool = False
+    """The log ends in the middle of a line after them."""
 
 
 class ResponseLogReader(LineReader):
@@ -37,6 +39,7 @@ class _ResponseParser:
         self._changed: set[str] = set()
         self._latest = ""
         self._bad_lines: list[int] = []
+        self._is_only_cut = False
 
     def feed(self, lines: list[str], first_number: int) -> None:
         for line_number, text in enumerate(lines, first_number):
@@ -55,18 +58,22 @@ class _ResponseParser:
             commands = {timestamp: dict(samples) for timestamp, samples in commands.items()}
             latest = _add(commands, line)
             self._changed = {latest, self._latest}
+        elif tail.strip():
+            self._changed = {latest}
+        self._is_only_cut = not commands and bool(tail.strip())
         parts: dict[str, Part | None] = {}
         for timestamp in changed | self._changed:
             parts[timestamp] = None
             if samples := commands.get(timestamp):
                 data = Responses(file.path, timestamp, file.stamp.mtime, dict(samples), timestamp == latest)
+                data.is_cut = data.is_latest and line is None and bool(tail.strip())
                 seeks = (link_key(timestamp, next(iter(samples))),)
                 parts[timestamp] = Part(f"{file.path}#{timestamp}", data, seeks=seeks)
         return parts
 
     def problem(self) -> str | None:
         if not self._bad_lines:
-            return None
+            return "ends in the middle of its first line" if self._is_only_cut else None
         return not_understood(len(self._bad_lines), "line", self._bad_lines[0])
 
 

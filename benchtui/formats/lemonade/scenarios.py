@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from benchtui.formats.documents import Record
 from benchtui.formats.lemonade.columns import GIBIBYTE, SCENARIOS, doubt
+from benchtui.formats.lemonade.environment import hardware_text
 from benchtui.formats.metrics import from_samples
 from benchtui.formats.values import count, flatten, items, label, mapping, number
 from benchtui.model import LIST_SEPARATOR, Label, Metric, Result
-from benchtui.text import joined
 
 # Our name, lemonade's name, and how many of its units make one of ours.
 _SAMPLED = (("ttft", "ttft_ms", 1000), ("tps", "tps", 1))
@@ -54,9 +54,11 @@ def model_entries(document: Record) -> list[Record]:
 
 def describe_machine(document: Record) -> dict[str, Label]:
     hardware = dict(mapping(document.get("hardware")))
+    own = hardware.pop("lemonade_version", None)
     versions = {
         **mapping(hardware.pop("backends", None)),
-        "lemonade": hardware.pop("lemonade_version", None) or document.get("lemonade_version"),
+        # Its nightly job writes v11.7.0 where lemonade writes 11.7.0.
+        "lemonade": (label(own or document.get("lemonade_version")) or "").removeprefix("v"),
     }
     hardware["gpu"] = [mapping(gpu).get("name") for gpu in items(hardware.get("gpu"))]
     return {
@@ -69,9 +71,7 @@ def describe_machine(document: Record) -> dict[str, Label]:
 
 def describe_hardware(document: Record) -> str:
     hardware = mapping(document.get("hardware"))
-    return joined(
-        ", ", *(mapping(gpu).get("name") for gpu in items(hardware.get("gpu"))), hardware.get("cpu")
-    )
+    return hardware_text(hardware.get("cpu"), items(hardware.get("gpu")))
 
 
 def summary_rows(document: Record) -> Iterator[tuple[Workload, Result]]:

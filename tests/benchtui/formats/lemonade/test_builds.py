@@ -212,7 +212,8 @@ def test_any_key_may_hold_anything(tmp_path):
         )
         assert load_stats(Location(LOCAL, str(path))).keys() == yaml.safe_load(path.read_text()).keys()
     snapshot = read(tmp_path)
-    assert (snapshot.problems, len(snapshot.runs)) == ((), 300)
+    assert len(snapshot.runs) == 300
+    assert all(problem.reason.startswith("cut short") for problem in snapshot.problems)
     assert results(snapshot)
     assert all(run.detail() for run in snapshot.runs_by_id.values())
 
