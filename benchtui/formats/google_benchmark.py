@@ -1,12 +1,13 @@
-"""Google Benchmark's JSON: a row for each benchmark, made of its repetitions or else of its aggregates."""
+"""Google Benchmark's JSON or CSV: a row for each benchmark, made of its repetitions or else of its aggregates."""
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from benchtui.formats.base import File, Format, Reader
+from benchtui.formats import delimited, google_csv
+from benchtui.formats.base import File, Format, Reader, UnreadableError
 from benchtui.formats.columns import count_column, free_names, metric_column, own_labels, time_column
-from benchtui.formats.documents import DocumentReader, Record, holds_object
+from benchtui.formats.documents import Document, DocumentReader, Record, holds_object, outline
 from benchtui.formats.metrics import doubted, from_samples, from_statistics
 from benchtui.formats.runs import note_failures
 from benchtui.formats.values import count, flatten, instant, items, label, mapping, number
@@ -52,18 +53,30 @@ _BOOKKEEPING = frozenset(
 _AGGREGATE_SUFFIX = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)")
 _ARGUMENT = re.compile(r"(?:(?P<name>\w+):)?(?P<value>-?\d{1,15})")
 _VOLATILE = ("date", "load_avg", "caches", "json_schema_version")
+# The library's own, and what `--benchmark_context` is mostly used for.
+_VERSION = re.compile(r"version|build_type|commit|compiler|driver|(?<![a-z])(?:git|sha|rev)", re.IGNORECASE)
+_LEADING_V = re.compile(r"^v(?=\d)")
 
 
 class GoogleBenchmark(Format):
     name = "google-benchmark"
     tables = (TABLE,)
-    looks_for = "Google Benchmark's JSON"
+    looks_for = "Google Benchmark's JSON or CSV"
     run_labels = ("program",)
     matrix = ("family", "arguments")
 
     def claim(self, file: File) -> Reader | None:
-        is_report = holds_object(file, "context", "benchmarks") and file.mentions('"num_cpus"', '"cpu_time"')
-        return _ReportReader(self.name) if is_report else None
+        if holds_object(file, "context") and file.mentions('"num_cpus"', '"cpu_time"'):
+            keys = outline(file)
+            # The first sign shows in a file that is cut before its benchmarks, the second where keys are sorted.
+            if (
+                "context.mhz_per_cpu" in keys
+                or "benchmarks.cpu_time" in keys
+                or {"context", "benchmarks"} <= keys
+            ):
+                return _ReportReader(self.name)
+        is_csv = "occurred" in file.head.lower() and delimited.find_header(file.head, google_csv.is_header)
+        return _CsvReader(self.name) if is_csv else None
 
 
 class _Benchmark:
@@ -76,10 +89,10 @@ class _Benchmark:
         return [*self.repetitions, *self.aggregates.values()]
 
     def outcome(self) -> tuple[Verdict, str]:
-        """Failed and skipped entries have times of 0, which are no measurements."""
-        if failed := [entry for entry in self.entries if entry.get("error_occurred")]:
+        """Failed and skipped entries have times of 0, which are no measurements. A counter may have any name."""
+        if failed := [entry for entry in self.entries if entry.get("error_occurred") is True]:
             return Verdict.FAILED, label(failed[0].get("error_message")) or "an error occurred"
-        if skipped := [entry for entry in self.entries if entry.get("skipped")]:
+        if skipped := [entry for entry in self.entries if entry.get("skipped") is True]:
             return Verdict.SKIPPED, label(skipped[0].get("skip_message")) or "no reason given"
         if odd := [entry for entry in self.entries if str(entry.get("time_unit", "ns")) not in _SECONDS]:
             return Verdict.UNCHECKED, f"unknown time unit {odd[0]['time_unit']!r}"
@@ -132,6 +145,14 @@ class _ReportReader(DocumentReader):
         _describe(run, mapping(document.get("context")), complexity)
 
 
+class _CsvReader(_ReportReader):
+    def documents_in(self, text: str) -> Iterator[Document]:
+        reports, problem = google_csv.read_reports(text)
+        yield from reports
+        if problem:
+            raise UnreadableError(problem)
+
+
 def _describe(run: Run, context: Record, complexity: list[tuple[str, str]]) -> None:
     run.started = instant(context.get("date"))
     *_, program = re.split(r"[/\\]", str(context.get("executable") or ""))
@@ -140,7 +161,7 @@ def _describe(run: Run, context: Record, complexity: list[tuple[str, str]]) -> N
     run.context = {"host" if key == "host_name" else key: text for key, text in flatten(steady)}
     # The file names no CPU model, and its host name and clock rate change from run to run.
     run.place = {HARDWARE: label(context.get("num_cpus")) and f"{context['num_cpus']} CPUs"}
-    run.versions = {name: label(context.get(name)) for name in ("library_version", "library_build_type")}
+    run.versions = {name: _LEADING_V.sub("", text) for name, text in flatten(steady) if _VERSION.search(name)}
     system = flatten({**context, "caches": dict(enumerate(items(context.get("caches"))))})
     sections = [Fields("Complexity", complexity), Fields("System", system)]
     run.detail = [section for section in sections if section.pairs].copy
@@ -155,9 +176,9 @@ def _gather(entries: Sequence[Record]) -> tuple[dict[str, _Benchmark], list[tupl
         is_unmarked = "run_name" not in entry and entry.get("run_type") != "iteration"
         if is_unmarked and (suffixed := _AGGREGATE_SUFFIX.fullmatch(name)):
             name, aggregate = suffixed.groups()
-        if "big_o" in entry:
+        if isinstance(entry.get("big_o"), str):
             complexity.append((name, f"O({entry['big_o']})"))
-        elif "rms" in entry:
+        elif "rms" in entry and "real_time" not in entry:
             complexity.append((f"{name} RMS", f"{number(entry['rms']) or 0:.1%}"))
         elif aggregate is None:
             benchmarks[name].repetitions.append(entry)

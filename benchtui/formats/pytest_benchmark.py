@@ -4,7 +4,7 @@ import re
 
 from benchtui.formats.base import File, Format, Reader
 from benchtui.formats.columns import count_column, metric_column, own_labels, time_column
-from benchtui.formats.documents import DocumentReader, Record, holds_object
+from benchtui.formats.documents import DocumentReader, Record, holds_object, outline
 from benchtui.formats.metrics import doubted, from_statistics, samples_of
 from benchtui.formats.values import count, flatten, instant, items, label, mapping, number
 from benchtui.model import HARDWARE, Better, Column, Fields, Label, Metric, Result, Role, Run, Table, Tier
@@ -27,6 +27,7 @@ TABLE = Table(
 
 _UNSERIALIZABLE = re.compile(r"UNSERIALIZABLE\[(?:<class '(.*)'>|(.*))\]")
 _MACHINE = ("node", "system", "release", "machine", "python_implementation", "python_version")
+_VERSIONS = ("commit", "python_implementation", "python_version", "release", "pytest-benchmark")
 
 
 class PytestBenchmark(Format):
@@ -36,7 +37,12 @@ class PytestBenchmark(Format):
     run_labels = ("project",)
 
     def claim(self, file: File) -> Reader | None:
-        return _SessionReader(self.name) if holds_object(file, "machine_info", "benchmarks") else None
+        if not holds_object(file, "machine_info"):
+            return None
+        keys = outline(file)
+        # The first sign shows in a file that is cut before its benchmarks, the second where keys are sorted.
+        is_session = "machine_info.python_compiler" in keys or "benchmarks.fullname" in keys
+        return _SessionReader(self.name) if is_session or {"machine_info", "benchmarks"} <= keys else None
 
 
 class _SessionReader(DocumentReader):
@@ -46,17 +52,18 @@ class _SessionReader(DocumentReader):
         extras, columns = own_labels([*map(_extras, entries)], TABLE.columns, Role.INFO, 20)
         run.results = [_result(entry, extra, columns) for entry, extra in zip(entries, extras, strict=True)]
         machine, commit = mapping(document.get("machine_info")), mapping(document.get("commit_info"))
+        cpu = mapping(machine.get("cpu"))
         run.started = _utc(document.get("datetime"))
         run.labels = {"project": label(commit.get("project"))}
         run.context = {
             **{"host" if name == "node" else name: label(machine.get(name)) for name in _MACHINE},
-            "cpu": label(mapping(machine.get("cpu")).get("brand_raw")),
+            "cpu": label(cpu.get("brand_raw") or cpu.get("brand")),
             "commit": label(commit.get("id")),
             **{name: label(commit.get(name)) for name in ("branch", "dirty")},
             "pytest-benchmark": label(document.get("version")),
         }
         run.place = {HARDWARE: run.context["cpu"]}
-        run.versions = {name: run.context[name] for name in ("commit", "python_version", "release")}
+        run.versions = {name: run.context[name] for name in _VERSIONS}
         sections = [Fields("Commit", flatten(commit)), Fields("System", flatten(machine))]
         run.detail = sections.copy
 

@@ -53,7 +53,11 @@ class _ResultReader(Reader):
         run = new_run(columns.NAME, file)
         run.labels, run.context = {"benchmark": self._stem}, described.context
         run.started = described.started(file.stamp.mtime)
-        run.place, run.versions = {HARDWARE: run.context.get("brand_raw")}, dict(described.versions)
+        run.place = {HARDWARE: run.context.get("brand_raw")}
+        run.versions = {
+            **dict(described.versions),
+            **{name: run.context.get(name) for name in ("python", "OS")},
+        }
         sections = Fields("System", described.system), Fields("Versions", described.versions)
         run.detail = [section for section in sections if section.pairs].copy
         part = runs.result_part(runs.ResultFile(run, measurements))

@@ -67,7 +67,7 @@ def test_just_the_files_in_scope_are_claimed():
     tools = {
         path
         for path in FOLDER.glob("*/**/*")
-        if path.suffix in (".json", ".jsonl", ".csv", ".xml") and path.parent.name != "ort-profile"
+        if path.suffix in (".json", ".jsonl", ".csv", ".xml", ".md") and path.parent.name != "ort-profile"
     }
     own = {path for path in paths if CORPUS / "pymlbenchmark" not in path.parents}
     assert own == tools
@@ -77,5 +77,5 @@ def test_just_the_files_in_scope_are_claimed():
 
 
 def test_files_out_of_scope_are_not_read_even_when_named():
-    paths = [*FOLDER.glob("ort-profile/*"), *FOLDER.glob("*/*.md"), *FOLDER.glob("*/*.txt")]
+    paths = [*FOLDER.glob("ort-profile/*"), *FOLDER.glob("*/*.txt")]
     assert not Reading(*paths).runs

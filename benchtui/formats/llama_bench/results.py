@@ -1,16 +1,14 @@
-"""llama.cpp's llama-bench, as JSON, JSON lines or CSV."""
+"""Makes runs and rows of llama-bench's records."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from benchtui.formats import delimited
-from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
+from benchtui.formats.base import File
 from benchtui.formats.columns import count_column, free_names, metric_column, plain, time_column
 from benchtui.formats.documents import Record
+from benchtui.formats.llama_bench.records import Command
 from benchtui.formats.metrics import doubted, from_samples, samples_of
 from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.formats.values import count, flatten, instant, label, number
@@ -58,53 +56,35 @@ TABLE = Table(
     named_by="model",
 )
 
-_SIGNS = ("avg_ts", "n_prompt", "n_gen")
-_IS_HEADER = delimited.has_all(*_SIGNS)
-_RECORD_START = re.compile(r'\{\s*(?:"|\Z)')
-_FIRST_RECORD = re.compile(r'(?:^|\r)[ \t\[]*\{\s*"', re.MULTILINE)
-_BRACKET_LINE = re.compile(r"^[ \t]*(\]?)(\[?)[ \t]*$", re.MULTILINE)
-_MOST_BAD_RECORDS = 100
-_MOST_RESCANNED = 20 * delimited.MAX_BYTES
-"""Each bad record costs a pass over the text, to find its line."""
-
 _CONTEXT = ("build_commit", "build_number", "cpu_info", "gpu_info", "backends")
 _OLD_BACKEND_FLAGS = ("cuda", "opencl", "vulkan", "kompute", "metal", "sycl", "rpc", "blas", "gpu_blas")
 _FIGURES = tuple(f"{figure}_{unit}" for figure in ("avg", "stddev", "samples") for unit in ("ns", "ts"))
 _NOT_SETTINGS = frozenset({*_CONTEXT, *_OLD_BACKEND_FLAGS, *_FIGURES, "test_time"})
 _DECLARED = {column.name: column for column in TABLE.columns}
+KNOWN_FIELDS = (*_DECLARED, *_NOT_SETTINGS)
 # Other settings are blank at their default, so that rows still pair after a build adds one.
+# Where there are several, the first is today's.
 _DEFAULTS: dict[str, tuple[Label, ...]] = {
     "cpu_mask": ("0x0",),
     "poll": (50,),
     "split_mode": ("layer",),
+    "devices": ("auto",),
+    "load_mode": ("auto", "mmap"),
+    "lazy_mode": ("auto",),
+    "repack": (1,),
     "use_mmap": (1,),
     "mul_mat_q": (1,),
     "f16_kv": (1,),
 }
-_OFF = (0, "none", "auto")
+_OFF = ("auto", 0, "none")
+# Their default became -1, which leaves the choice to the build. That is no setting to keep two runs apart by.
+_LEFT_TO_THE_BUILD = {
+    name: Column(f"{name}_auto", title, Role.INFO, importance=0, stands_in_for=(name,), exported=False)
+    for name, title in (("n_gpu_layers", "GPU layers by"), ("flash_attn", "FA by"))
+}
+_LIBRARY = re.compile(r"^(?:Accelerate|MKL|BLIS|NVPL|OpenBLAS|BLAS), ")
+"""It lists its BLAS library among the CPUs."""
 _GENERIC_FILE_NAME = re.compile(r"(?:ggml-)?model\b")
-
-
-class LlamaBench(Format):
-    name = "llama-bench"
-    tables = (TABLE,)
-    looks_for = "llama-bench's JSON, JSON lines or CSV"
-    run_labels = ("model",)
-
-    def claim(self, file: File) -> Reader | None:
-        head = file.head.lower()
-        if not all(sign in head or sign.replace("_", " ") in head for sign in _SIGNS):
-            return None
-        is_json = _FIRST_RECORD.search(head) and all(re.search(f'"{sign}" *:', head) for sign in _SIGNS)
-        return _OutputReader() if is_json or delimited.find_header(head, _IS_HEADER) else None
-
-
-@dataclass(slots=True)
-class _Command:
-    """What one start of llama-bench wrote, as far as the file marks it."""
-
-    records: list[Record] = field(default_factory=list)
-    is_closed: bool = True
 
 
 class _Row(NamedTuple):
@@ -112,88 +92,24 @@ class _Row(NamedTuple):
     result: Result
 
 
-class _OutputReader(Reader):
-    def read(self, file: File) -> Iterator[Update]:
-        text = file.read_text(delimited.MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
-        is_csv = delimited.find_header(text, _IS_HEADER)
-        commands, bad_lines = _from_csv(text) if is_csv else _from_json(text)
-        problem = delimited.left_out(bad_lines)
-        has_records = any(command.records for command in commands)
-        if not has_records and (problem or commands[-1].is_closed):
-            raise UnreadableError(problem or "holds no results")
-        yield Update({run.id: run for run in _runs(file, commands)}, whole=True, problem=problem)
-
-
-def _runs(file: File, commands: Sequence[_Command]) -> list[Run]:
+def runs_of(file: File, commands: Sequence[Command]) -> list[Run]:
     records = [record for command in commands for record in command.records]
     models = _model_names({*map(_model_path, records)})
     keys = (key for record in records for key in record if key not in _NOT_SETTINGS and key not in _DECLARED)
     settings = free_names(keys, _DECLARED)
     runs: list[Run] = []
     for command in commands:
-        rows = [_Row(record, _result(record, models, settings)) for record in command.records]
+        defaults = {key: _default(key, command.records) for key in settings}
+        rows = [_Row(record, _result(record, models, settings, defaults)) for record in command.records]
         for rows_of_run in _split_appended(rows):
             runs.append(_run(file, len(runs), rows_of_run))
         if not command.is_closed:
             if not rows:
-                runs.append(new_run(LlamaBench.name, file, len(runs)))
+                runs.append(new_run(TABLE.name, file, len(runs)))
                 runs[-1].place_unknown = True
             mark_unclosed(runs[-1])
             runs[-1].may_continue = command is commands[-1]
     return runs
-
-
-def _from_csv(text: str) -> tuple[list[_Command], dict[int, str]]:
-    known = (*_DECLARED, *_NOT_SETTINGS)
-    sheet = delimited.read_sheet(text, _IS_HEADER, known)
-    commands: dict[int, _Command] = {}
-    for row in sheet.rows:
-        record = {name.lower().replace(" ", "_"): cell for name, cell in row.cells.items()}
-        if fault := _fault(record):
-            sheet.bad_lines[row.line] = fault
-        else:
-            commands.setdefault(row.section, _Command()).records.append(record)
-    found = [*commands.values()] or [_Command(is_closed=False)]
-    if sheet.is_cut:
-        found[-1].is_closed = False
-    return found, sheet.bad_lines
-
-
-def _from_json(text: str) -> tuple[list[_Command], dict[int, str]]:
-    """Record by record: arrays may be unclosed or appended to, and stderr may be mixed in."""
-    commands, bad_lines = [_Command()], dict[int, str]()
-    position = 0
-    while True:
-        found = _RECORD_START.search(text, position)
-        _follow_brackets(text[position : found.start() if found else len(text)], commands)
-        if found is None:
-            return commands, bad_lines
-        try:
-            record, position = json.JSONDecoder().raw_decode(text, found.start())
-            fault = _fault(record)
-        except ValueError:
-            if text.find("}", found.start()) < 0:
-                commands[-1].is_closed = False
-                return commands, bad_lines
-            position, fault = found.end(), "not valid JSON"
-        if not fault:
-            commands[-1].records.append(record)
-            continue
-        bad_lines[text.count("\n", 0, found.start()) + 1] = fault
-        if len(bad_lines) > _MOST_BAD_RECORDS or len(text) * len(bad_lines) > _MOST_RESCANNED:
-            raise UnreadableError(f"too damaged to read: {delimited.left_out(bad_lines)}")
-
-
-def _follow_brackets(between_records: str, commands: list[_Command]) -> None:
-    for closing, opening in _BRACKET_LINE.findall(between_records):
-        if closing:
-            commands[-1].is_closed = True
-        if opening:
-            commands.append(_Command(is_closed=False))
-
-
-def _fault(record: Record) -> str | None:
-    return next((f"{key} is not a number" for key in _SIGNS if number(record.get(key)) is None), None)
 
 
 def _model_path(record: Record) -> str:
@@ -216,6 +132,12 @@ def _setting(value: object) -> Label:
     return int(found == "True") if found in ("True", "False") else found
 
 
+def _default(key: str, records: Sequence[Record]) -> Label:
+    """Only one value is blank, so that two configurations of one command never look alike."""
+    values = {_setting(record.get(key)) for record in records}
+    return next((value for value in _DEFAULTS.get(key, _OFF) if value in values), None)
+
+
 def _context(record: Record) -> dict[str, Label]:
     context: dict[str, Label] = {key: label(record.get(key)) for key in _CONTEXT}
     if not context["backends"] and any(flag in record for flag in _OLD_BACKEND_FLAGS):
@@ -229,7 +151,9 @@ def _test_name(prompt: int, generated: int, depth: int) -> str:
     return f"{name} @ d{depth}" if depth else name
 
 
-def _result(record: Record, models: Mapping[str, str], settings: Mapping[str, str]) -> Result:
+def _result(
+    record: Record, models: Mapping[str, str], settings: Mapping[str, str], defaults: Mapping[str, Label]
+) -> Result:
     labels: dict[str, Label] = {
         name: _setting(record.get(name)) if column.kind is Kind.NUMBER else label(record.get(name))
         for name, column in _DECLARED.items()
@@ -237,7 +161,7 @@ def _result(record: Record, models: Mapping[str, str], settings: Mapping[str, st
     }
     prompt, generated, depth = (count(record.get(key)) or 0 for key in ("n_prompt", "n_gen", "n_depth"))
     labels |= {
-        "model": models[_model_path(record)],
+        "model": record.get("model") or models[_model_path(record)],
         "n_depth": depth,
         "test": _test_name(prompt, generated, depth),
         "backends": _context(record)["backends"],
@@ -245,7 +169,7 @@ def _result(record: Record, models: Mapping[str, str], settings: Mapping[str, st
     columns = []
     for key, name in settings.items():
         value = _setting(record.get(key))
-        if value is not None and value not in _DEFAULTS.get(key, _OFF):
+        if value not in (None, defaults[key]):
             labels[name] = str(value)
             columns.append(Column(name, key, Role.IDENTITY, importance=78))
     figures = {"tps": _metric(record, "ts", 1.0), "duration": _metric(record, "ns", 1e-9)}
@@ -279,15 +203,27 @@ def _split_appended(rows: Sequence[_Row]) -> list[list[_Row]]:
     return runs
 
 
+def _mark_automatic(run: Run) -> None:
+    for name, column in _LEFT_TO_THE_BUILD.items():
+        if all(result.labels[name] == -1 for result in run.results):
+            run.versions = {**run.versions, name: "auto"}
+            for result in run.results:
+                result.labels = {**result.labels, column.name: "the build"}
+                result.columns += (column,)
+
+
 def _run(file: File, sequence: int, rows: Sequence[_Row]) -> Run:
-    run = new_run(LlamaBench.name, file, sequence)
+    run = new_run(TABLE.name, file, sequence)
     run.results = [row.result for row in rows]
     records = [row.record for row in rows]
     time = str(records[0].get("test_time"))
     run.started = instant(f"{time}Z") or instant(time)
     run.labels = {"model": ", ".join(dict.fromkeys(str(result.labels["model"]) for result in run.results))}
     run.context = _context(records[0])
-    run.place = {HARDWARE: joined(", ", run.context["gpu_info"], run.context["cpu_info"])}
+    cpu = _LIBRARY.sub("", str(run.context["cpu_info"] or ""))
+    run.place = {HARDWARE: joined(", ", run.context["gpu_info"], cpu)}
+    run.versions = {"build_number": run.context["build_number"]}
+    _mark_automatic(run)
     settings = {
         key: [*dict.fromkeys(str(record[key]) for record in records if key in record)]
         for key in records[0]

@@ -1,0 +1,59 @@
+"""Which files are llama-bench's, and their reader."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from benchtui.formats import delimited
+from benchtui.formats.base import SEARCH_BYTES, File, Format, Reader, UnreadableError, Update
+from benchtui.formats.documents import outline
+from benchtui.formats.llama_bench import markdown, records, results
+from benchtui.text import decode
+
+_FIRST_FIELDS = {"build_commit", "build_number", "cpu_info", "gpu_info"}
+
+_Parser = Callable[[str], tuple[list[records.Command], dict[int, str]]]
+
+
+class LlamaBench(Format):
+    name = results.TABLE.name
+    tables = (results.TABLE,)
+    looks_for = "llama-bench's Markdown, JSON, JSON lines or CSV"
+    run_labels = ("model",)
+
+    def claim(self, file: File) -> Reader | None:
+        head = file.head.lower()
+        if "avg_ts" in head or "avg ts" in head or "build_commit" in head:
+            keys = outline(file)
+            is_cut = keys >= _FIRST_FIELDS and "}" not in head
+            if records.are_its_fields(keys) or is_cut:
+                return _OutputReader(records.from_json)
+            if delimited.find_header(head, records.is_header):
+                return _OutputReader(partial(records.from_csv, known=results.KNOWN_FIELDS))
+        return _OutputReader(markdown.from_markdown) if _holds_table(file) else None
+
+
+def _holds_table(file: File) -> bool:
+    if file.head:
+        # A build's log may come before the table.
+        return file.mentions("t/s |", "t/s|") and markdown.has_table(
+            decode(file.location.read(0, min(file.stamp.size, SEARCH_BYTES)))
+        )
+    # No other format looks into a .md file, since most are documents. Those may quote a table too.
+    if not file.name.lower().endswith(".md") or file.name.lower().startswith("readme"):
+        return False
+    head = decode(file.head_bytes)
+    return markdown.has_table(head) and not markdown.is_document(head)
+
+
+class _OutputReader(Reader):
+    def __init__(self, parse: _Parser) -> None:
+        self._parse = parse
+
+    def read(self, file: File) -> Iterator[Update]:
+        text = file.read_text(delimited.MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
+        commands, bad_lines = self._parse(text)
+        problem = delimited.left_out(bad_lines)
+        has_records = any(command.records for command in commands)
+        if not has_records and (problem or all(command.is_closed for command in commands)):
+            raise UnreadableError(problem or "holds no results")
+        yield Update({run.id: run for run in results.runs_of(file, commands)}, whole=True, problem=problem)

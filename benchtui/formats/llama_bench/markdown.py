@@ -1,0 +1,139 @@
+"""The records in llama-bench's Markdown tables, under the names that its JSON has for them."""
+
+import re
+from collections import Counter, defaultdict
+from typing import Any
+
+from benchtui.formats.llama_bench.records import Command
+from benchtui.formats.logs import strip_decoration
+
+_FIELDS = {
+    "model": "model_type",
+    "size": "model_size",
+    "params": "model_n_params",
+    "backend": "backends",
+    "ngl": "n_gpu_layers",
+    "threads": "n_threads",
+    "sm": "split_mode",
+    "nkvo": "no_kv_offload",
+    "fa": "flash_attn",
+    "mmap": "use_mmap",
+    "dio": "use_direct_io",
+    "lm": "load_mode",
+    "embd": "embeddings",
+    "nopo": "no_op_offload",
+    "noh": "no_host",
+    "dev": "devices",
+    "ts": "tensor_split",
+    "ot": "tensor_buft_overrides",
+    "fitt": "fit_target",
+    "fitc": "fit_min_ctx",
+}
+_SCALES = {"MiB": 2**20, "GiB": 2**30, "M": 10**6, "B": 10**9}
+# It prints two decimals, and some builds take the decimal mark from the locale.
+_NUMBER = r"(\d{1,15}(?:\.\d+|,\d\d)?|-?nan|inf)"
+_QUANTITY = re.compile(rf"{_NUMBER} *({'|'.join(_SCALES)})")
+# The ± comes out as other signs where a console has changed its encoding.
+_RATE = re.compile(rf"{_NUMBER}(?: *[^\d\s.,]{{1,4}} *{_NUMBER})?")
+_TEST = re.compile(r"(?:pp ?(\d{1,9}))?\+?(?:tg ?(\d{1,9}))?(?: @ d(\d{1,9}))?")
+_RULE = re.compile(r"[-:| ]+")
+_BUILD = re.compile(r"build: (\S+) \((\d+)\)")
+_DEVICE = re.compile(r"Device \d+: ([^,]+),|ggml_vulkan: \d+ = (.+?)(?: \([^()]*\))? \| ")
+_HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
+
+_Fields = dict[str, Any]
+
+
+def has_table(text: str) -> bool:
+    return any(_headings(strip_decoration(line).strip()) for line in text.splitlines() if "t/s" in line)
+
+
+def is_document(text: str) -> bool:
+    """One heading may be a title."""
+    return len(_HEADING.findall(text)) > 1
+
+
+def from_markdown(text: str) -> tuple[list[Command], dict[int, str]]:
+    """A command for each table. Its `build:` line closes it, and stderr may be mixed in anywhere."""
+    tables: list[list[_Fields]] = []
+    bad_lines: dict[int, str] = {}
+    builds: dict[int, _Fields] = {}
+    headings: list[str] = []
+    gpus: list[str] = []
+    gpu_info = ""
+    lines = [line.strip() for line in strip_decoration(text).split("\n")]
+    for number, line in enumerate(lines, 1):
+        if found := _headings(line):
+            headings, gpu_info, gpus = found, ", ".join(gpus), []
+            tables.append([])
+        elif device := _DEVICE.match(line):
+            gpus.append(device[1] or device[2])
+        elif headings and (build := _BUILD.fullmatch(line)):
+            builds[len(tables) - 1], headings = {"build_commit": build[1], "build_number": build[2]}, []
+        elif headings and line.startswith("|") and not _RULE.fullmatch(line):
+            if number == len(lines) and not (line.endswith("|") and line.count("|") > len(headings)):
+                break  # It is still being written.
+            try:
+                tables[-1].append({**_record(line, headings), "gpu_info": gpu_info})
+            except ValueError as fault:
+                bad_lines[number] = str(fault)
+    for table in tables:
+        _name_models(table)
+    commands = [
+        Command([{**record, **builds.get(at, {})} for record in table], is_closed=at in builds)
+        for at, table in enumerate(tables)
+    ]
+    return commands, bad_lines
+
+
+def _headings(line: str) -> list[str]:
+    """Empty unless it is llama-bench's header. Which settings it has depends on the command."""
+    if not line.startswith("|") or "t/s" not in line:
+        return []
+    cells = [cell.lower() for cell in _cells(line, "|")]
+    return cells if cells[0] == "model" and "backend" in cells and cells[-2:] == ["test", "t/s"] else []
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip(" \t*") for cell in line.strip("|").split(separator)]
+
+
+def _record(line: str, headings: list[str]) -> _Fields:
+    # A pattern under `ot` may hold bars, but has no spaces around them.
+    cells = _cells(line, "|" if line.strip("|").count("|") < len(headings) else " | ")
+    if len(cells) != len(headings):
+        raise ValueError(f"it has {len(cells)} cells under {len(headings)} headings")
+    record: _Fields = {_FIELDS.get(name, name): cell for name, cell in zip(headings, cells, strict=True)}
+    test, rate = _TEST.fullmatch(record.pop("test")), _RATE.fullmatch(record.pop("t/s"))
+    if test is None or not (test[1] or test[2]):
+        raise ValueError(f"the test {cells[-2][:40]!r} is not one such as pp512 or tg128")
+    if rate is None:
+        raise ValueError("t/s is not a number")
+    record |= {
+        name: int(n or 0) for name, n in zip(("n_prompt", "n_gen", "n_depth"), test.groups(), strict=True)
+    }
+    # A deviation of 0.00 is one repetition, or too small to show.
+    record |= {"avg_ts": _number(rate[1]), "stddev_ts": _number(rate[2] or "0") or None}
+    record["model"] = record["model_type"], record.get("model_size")
+    for name in ("model_size", "model_n_params"):
+        quantity = _QUANTITY.fullmatch(record.get(name, ""))
+        record[name] = quantity and round(_number(quantity[1]) * _SCALES[quantity[2]], 0)
+    return record
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+def _name_models(table: list[_Fields]) -> None:
+    """The table gives a model's type, not its file. Two of one type differ by size, or else by their order."""
+    sizes: defaultdict[str, set[str]] = defaultdict(set)
+    for kind, size in (record["model"] for record in table):
+        sizes[kind].add(size)
+    seen: Counter[object] = Counter()
+    for record in table:
+        setup = tuple(item for item in record.items() if item[0] not in ("avg_ts", "stddev_ts"))
+        seen[setup] += 1
+        kind, size = record["model"]
+        name = f"{kind} ({size})" if len(sizes[kind]) > 1 else kind
+        record["model"] = f"{name} #{seen[setup]}" if seen[setup] > 1 else name
