@@ -18,7 +18,7 @@ _OWN_CONTEXT = re.compile(r"([\w.-]+): (.+)")
 def is_header(cells: Sequence[str]) -> bool:
     """Counters follow its own headings. A column before them is someone else's, and so is the table."""
     names = [cell.replace(" ", "_") for cell in cells if cell]
-    return set(names[: len(_HEADINGS)]) == set(_HEADINGS)
+    return {*names} >= {*_HEADINGS} - {"error_message"} and names[0] in _HEADINGS
 
 
 def read_reports(text: str) -> tuple[list[Document], str | None]:

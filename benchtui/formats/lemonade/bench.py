@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from benchtui.files import Location
-from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update, read_text
+from benchtui.formats.base import HEAD_BYTES, File, Format, Part, Reader, UnreadableError, Update, read_text
 from benchtui.formats.documents import Record, documents, holds_object, outline
 from benchtui.formats.lemonade import scenarios
 from benchtui.formats.lemonade.columns import SCENARIOS
@@ -82,8 +82,14 @@ def _is_summary(file: File) -> bool:
     if not keys.isdisjoint(_SIGNS) or any(pair <= keys for pair in _SIGNS_OF_ONE_MODEL):
         return True
     # A captured stdout may have any number of progress lines before the JSON, and a comparison may be long.
-    may_lie_further = not keys or not keys.isdisjoint(("models", "comparison", "compare_file", "hardware"))
-    return may_lie_further and all(map(file.mentions, ('"measurement_runs"', '"results"', '"config"')))
+    may_be_one = not keys or not keys.isdisjoint(("models", "comparison", "compare_file"))
+    is_longer = file.stamp.size > HEAD_BYTES
+    return (
+        may_be_one
+        and is_longer
+        and file.mentions('"measurement_runs"')
+        and file.mentions('"models"', '"results"')
+    )
 
 
 class _SummaryReader(Reader):

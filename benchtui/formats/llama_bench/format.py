@@ -35,7 +35,7 @@ class LlamaBench(Format):
 def _holds_table(file: File) -> bool:
     if file.head:
         # A build's log may come before the table.
-        return file.mentions("t/s |", "t/s|") and markdown.has_table(
+        return file.mentions("t/s |", "t/s\xa0", "t/s|") and markdown.has_table(
             decode(file.location.read(0, min(file.stamp.size, SEARCH_BYTES)))
         )
     # No other format looks into a .md file, since most are documents. Those may quote a table too.

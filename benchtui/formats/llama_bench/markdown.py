@@ -61,7 +61,7 @@ def from_markdown(text: str) -> tuple[list[Command], dict[int, str]]:
     headings: list[str] = []
     gpus: list[str] = []
     gpu_info = ""
-    lines = [line.strip() for line in strip_decoration(text).split("\n")]
+    lines = [line.strip() for line in strip_decoration(text).replace("\xa0", " ").split("\n")]
     for number, line in enumerate(lines, 1):
         if found := _headings(line):
             headings, gpu_info, gpus = found, ", ".join(gpus), []
@@ -95,7 +95,7 @@ def _headings(line: str) -> list[str]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    return [cell.strip(" \t*") for cell in line.strip("|").split(separator)]
+    return [cell.strip().strip("*") for cell in line.strip("|").split(separator)]
 
 
 def _record(line: str, headings: list[str]) -> _Fields:

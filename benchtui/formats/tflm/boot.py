@@ -52,6 +52,8 @@ class Boot:
     errors: tuple[Error, ...] = ()
     aborted: bool = False
     """It met an error that it cannot carry on from."""
+    follows_crash: bool = False
+    """An earlier boot of its log crashed, and none has ended well since."""
     ended: bool = False
     """It printed what its program prints last."""
 

@@ -14,7 +14,7 @@ from benchtui.formats.tflm.ending import ending_of
 from benchtui.formats.tflm.inferences import Inference, crc_text, ticks_by_tag
 from benchtui.formats.tflm.printouts import unsigned
 from benchtui.formats.tflm.timing import Timing, timings, warnings_of
-from benchtui.model import Check, Label, Metric, Result, Run, Status
+from benchtui.model import Check, Label, Metric, Result, Run, Status, Verdict
 from benchtui.text import joined
 
 FORMAT_NAME = "tflm"
@@ -51,7 +51,8 @@ class RunMaker:
         run.last_write, run.sequence = written, boot.sequence
         run.detail = partial(describe, boot, self._path, self._tick_rate, ending.trouble)
         run.results = [*self._results(boot, measured, ending.trouble)]
-        if not boot.continued:
+        # A board reboots by itself, and that proves nothing against the crash before it.
+        if not boot.continued and not (boot.follows_crash and ending.verdict is Verdict.UNCHECKED):
             run.checks = [
                 Check(CHECK_NAME, ending.verdict, identity, ending.message, self._path, ending.line)
             ]

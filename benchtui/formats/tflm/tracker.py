@@ -4,7 +4,7 @@ import copy
 from dataclasses import replace
 from typing import Self
 
-from benchtui.formats.tflm import inferences
+from benchtui.formats.tflm import failures, inferences
 from benchtui.formats.tflm.boot import Boot, Program
 from benchtui.formats.tflm.build import parse_build
 from benchtui.formats.tflm.inferences import Inference
@@ -61,6 +61,9 @@ class BootTracker:
             self._nameless = (*self._nameless[-MAX_LISTED:], old) if waits else ()
         self._in_summary = self._summarised = False
         self.boot = Boot(self._number, old.sequence + 1 if old else 1, program, self._number)
+        if old is not None:
+            crashed = any(failures.is_crash(error.text) for error in old.errors)
+            self.boot.follows_crash = crashed or (old.follows_crash and not old.ended)
         return self.boot
 
     def _touch(self, boot: Boot) -> Boot:

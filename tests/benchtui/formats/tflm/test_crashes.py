@@ -34,6 +34,11 @@ def test_talk_of_faults_is_no_crash(tmp_path, line):
     assert checks(tmp_path, f"{EVENTS}{line}\n") == [("unchecked", 1)]
 
 
+def test_a_crash_stands_through_a_reboot_until_a_run_passes(tmp_path):
+    assert checks(tmp_path, f"{EVENTS}*** PANIC ***\n{EVENTS}") == [("crashed", 3)]
+    assert checks(tmp_path, "~~~ALL TESTS PASSED~~~\n") == [("crashed", 3), ("passed", 4)]
+
+
 def test_a_crash_alone_is_no_sign_of_tflm(tmp_path):
     assert checks(tmp_path, "*** PANIC ***\n") == []
 
