@@ -9,7 +9,10 @@ _MESSAGE_CHARACTERS = 400
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,16}\b")
 _MARKED_LINES = re.compile(r"(?:^E(?: .*)?(?:\n|\Z))+", re.M)
 _FIRST_FRAME = re.compile(r"\n[ \t]*at \S")
-_TELLING = re.compile(r"error|fail|fatal|assert|exception|mismatch|unable to|abort|what\(\)", re.I)
+_TELLING = re.compile(
+    r"(?<!\b0 )(?:error\b|\bfail(?:ed|ure|s)?\b|\bfatal|\bassert|exception\b|\bmismatch|\bunable to|\babort|what\(\))",
+    re.I,
+)
 _ANNOUNCES = (":", "Failure")
 _LINES_ANNOUNCED = 3
 

@@ -1,17 +1,37 @@
 """Which files tell of a test run."""
 
-from benchtui.formats.base import File, Format, Reader
-from benchtui.formats.junit import names
+from collections.abc import Sequence
+
+from benchtui.formats.base import File, Format, Options, Part, Reader
+from benchtui.formats.junit import joining, names
+from benchtui.formats.junit.consoles import ConsoleReader, is_console
 from benchtui.formats.junit.reports import TABLE, ReportReader, is_report
+from benchtui.formats.rpp.format import Rpp
+from benchtui.formats.tflm.format import Tflm
+from benchtui.model import Run
 
 
 class Junit(Format):
     name = names.FORMAT_NAME
     tables = (TABLE,)
-    looks_for = "JUnit XML from pytest, ctest or googletest"
+    looks_for = "JUnit XML from pytest, ctest or googletest, and the console logs of pytest and ctest"
     run_labels = ("tool", "suite")
     matrix = ("suite", "tool")
     siblings = names.GENERIC_REPORT
 
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        # These programs are often run as tests, and their own lines say more than the test tool's.
+        self._run_as_tests = (Rpp(options), Tflm(options))
+
     def claim(self, file: File) -> Reader | None:
-        return ReportReader() if is_report(file) else None
+        if is_report(file):
+            return ReportReader()
+        is_ours = is_console(file) and not self._is_left_to_others(file)
+        return ConsoleReader(self._is_left_to_others) if is_ours else None
+
+    def assemble(self, parts: Sequence[Part]) -> list[Run]:
+        return joining.assemble(parts)
+
+    def _is_left_to_others(self, file: File) -> bool:
+        return any(known.claim(file) for known in self._run_as_tests)

@@ -40,7 +40,11 @@ def run_name(file: File) -> str:
     ):
         return file.name  # Their folder would not tell them apart.
     folders = reversed(file.folder.path.split(os.sep)[1:])
-    return next((name for name in folders if name and not is_generic(name)), file.name)
+    return next((name for name in folders if _is_telling(name)), file.name)
+
+
+def _is_telling(folder: str) -> bool:
+    return bool(folder) and (folder in ("pytest", "ctest") or not is_generic(folder))
 
 
 @lru_cache(4096)

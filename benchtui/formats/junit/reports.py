@@ -10,8 +10,10 @@ from benchtui.formats.columns import free_names, metric_column, time_column
 from benchtui.formats.junit import names
 from benchtui.formats.junit.causes import NO_REASON, readable
 from benchtui.formats.junit.document import MAX_BYTES, Document, Element
+from benchtui.formats.junit.joining import report_part
 from benchtui.formats.junit.outcomes import FAILED_ATTEMPTS, FAILURES, Outcome, is_interruption, outcomes
-from benchtui.formats.runs import UNCLOSED, mark_unclosed, new_run, note_failures
+from benchtui.formats.junit.statuses import mark_stopped, sum_up
+from benchtui.formats.runs import UNCLOSED, mark_unclosed, new_run
 from benchtui.formats.values import label, number
 from benchtui.model import (
     Check,
@@ -81,7 +83,7 @@ class ReportReader(Reader):
         run, problem = _run(document, file), document.problem
         if document.is_cut and names.promises_report(file.name):
             problem = UNCLOSED
-        yield Update({run.id: run}, whole=True, problem=problem)
+        yield Update({"": report_part(run)}, whole=True, problem=problem)
 
 
 def _run(document: Document, file: File) -> Run:
@@ -104,18 +106,6 @@ def _run(document: Document, file: File) -> Run:
     elif any(map(is_interruption, document.cases)):
         mark_stopped(run, "interrupted")
     return run
-
-
-def sum_up(run: Run) -> None:
-    note_failures(run, "test")
-    if run.note:
-        run.status = Status.FAILED
-    elif not run.checks:
-        run.note = "no test was run"
-
-
-def mark_stopped(run: Run, why: str) -> None:
-    run.status, run.note = Status.INCOMPLETE, joined("; ", why, run.note)
 
 
 def _check(test: Outcome, tool: str, suite: str | None, file: File) -> Check:

@@ -1,0 +1,181 @@
+"""A console log as runs, one for each time that pytest or ctest was started."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from benchtui.files import Location
+from benchtui.formats.base import HEAD_BYTES, File, Part, Update, read_text
+from benchtui.formats.junit import ctest_console, joining, names, pytest_lines
+from benchtui.formats.junit.ctest_console import CtestSession
+from benchtui.formats.junit.document import MAX_BYTES, shortened
+from benchtui.formats.junit.pytest_console import PytestSession
+from benchtui.formats.junit.sessions import Session, Test
+from benchtui.formats.junit.statuses import mark_stopped, sum_up
+from benchtui.formats.logs import LogReader, strip_decoration
+from benchtui.formats.runs import mark_unclosed, new_run
+from benchtui.model import Check, Log, Prose, Run, Section, Verdict
+from benchtui.text import plural
+
+_HINTS = (
+    "test session starts",
+    " project ",
+    " #",
+    "%]",
+    "Fatal Python error",
+    " passed",
+    " failed",
+    " error",
+)
+_DEEP_PHRASES = ("= test session starts =", "= short test summary info =", "Test project /")
+_DOCUMENT = re.compile(r'\s*(?:(?:\[\s*)?\{\s*"|<[?!\w])')
+_RUNNING_NAMED = 3
+
+
+def is_console(file: File) -> bool:
+    """JSON and XML may quote a console, but are none."""
+    if not file.head or _DOCUMENT.match(file.head):
+        return False
+    lines = strip_decoration(file.head).splitlines() if any(hint in file.head for hint in _HINTS) else ()
+    if any(_opened_by(line, None) for line in lines):
+        return True
+    # A job's log may hold much else before its tests.
+    return file.stamp.size > HEAD_BYTES and file.mentions(*_DEEP_PHRASES)
+
+
+def _opened_by(line: str, current: Session | None) -> type[Session] | None:
+    """A session shows by its first line or, with -q or where only the end was kept, by a later one."""
+    if pytest_lines.OPENING.match(line):
+        return PytestSession
+    if ctest_console.OPENING.match(line):
+        return CtestSession
+    if current and not current.has_ended:
+        if "session starts" in line and pytest_lines.OPENING_AFTER_KILL.match(line):
+            return PytestSession
+        return PytestSession if current.stopped and pytest_lines.QUIET_OPENING.match(line) else None
+    if ctest_console.RESULT.match(line):
+        return CtestSession
+    if pytest_lines.QUIET_OPENING.match(line):
+        return PytestSession
+    return PytestSession if not isinstance(current, PytestSession) and _is_surely_pytest(line) else None
+
+
+def _is_surely_pytest(line: str) -> bool:
+    if totals := pytest_lines.TOTALS.match(line):
+        return bool(totals["frame"]) or " passed" in line  # Any program may count its errors.
+    if "%]" in line:
+        return bool(pytest_lines.RESULT.match(line))
+    return (line.startswith("=") and "= short test summary info =" in line) or bool(
+        pytest_lines.OWN_FRAME.match(line)
+    )
+
+
+class ConsoleReader(LogReader):
+    def __init__(self, is_left_to_others: Callable[[File], bool]) -> None:
+        super().__init__()
+        self._is_left_to_others = is_left_to_others
+        self._searched = 0
+
+    def new_parser(self, file: File) -> "_Sessions":
+        self._sessions = _Sessions()
+        return self._sessions
+
+    def prepare(self, text: str) -> str:
+        """A log that was copied from a web page has spaces that do not break."""
+        return super().prepare(text).replace("\xa0", " ")
+
+    def still_owns(self, file: File) -> bool:
+        """What a test prints may yet show the log to be another format's."""
+        news = File(file.location.system, file.folder, file.name, named=file.named, searched=self._searched)
+        return super().still_owns(file) and not self._is_left_to_others(news)
+
+    def read(self, file: File) -> Iterator[Update]:
+        """The session still being read is given at the end only, or a long log would give it many times."""
+        last, self._searched = Update(), file.stamp.size
+        for update in super().read(file):
+            last = Update({**last.pieces, **update.pieces}, last.whole or update.whole, update.problem)
+        last.pieces = {**last.pieces, **self._sessions.latest(file)}
+        yield last
+
+
+class _Sessions:
+    def __init__(self) -> None:
+        self._current: Session | None = None
+        self._closed: list[Session] = []
+        self._sequence = 0
+        self._next_line = 1
+        self._tail = ""
+
+    def feed(self, lines: list[str], first_number: int) -> None:
+        current = self._current
+        for number, line in enumerate(lines, first_number):
+            if (kind := _opened_by(line, current)) and not (current and current.quotes(line)):
+                self._closed += [current] if current else []
+                current = self._current = kind()
+            if current:
+                current.feed(line, number)
+        self._next_line = first_number + len(lines)
+
+    def take_changes(self, tail: str, file: File) -> dict[str, Part]:
+        closed, self._closed, self._tail = self._closed, [], tail
+        first, self._sequence = self._sequence, self._sequence + len(closed)
+        return {str(at): _part(each, file, at, is_last=False) for at, each in enumerate(closed, first)}
+
+    def latest(self, file: File) -> dict[str, Part | None]:
+        session, tail = self._current, self._tail
+        if session is None and not self.problem() and (kind := _opened_by(tail, None)):
+            session = kind()
+        if session and tail and session.is_whole(tail):
+            session = session.fork()
+            session.feed(tail, self._next_line)
+        return {str(self._sequence): _part(session, file, self._sequence, is_last=True) if session else None}
+
+    def problem(self) -> str | None:
+        """`LineReader` names the cause of this one."""
+        return "holds no whole line" if self._next_line == 1 and "\r" in self._tail else None
+
+
+def _part(session: Session, file: File, sequence: int, *, is_last: bool) -> Part:
+    run, tests = new_run(names.FORMAT_NAME, file, sequence), session.tests()
+    run.name = run.name.replace(file.name, names.run_name(file), 1)
+    run.checks = [_check(test, session.tool, file) for test in tests]
+    # With -q or xdist the suites of the failures are known, and say nothing of the others.
+    has_suites = all(test.suite or test.is_named or test.verdict is not Verdict.PASSED for test in tests)
+    suites = [test.suite for test in tests if has_suites] if tests else [session.running_suite()]
+    run.labels = names.run_labels(session.tool, suites)
+    run.seconds = session.seconds
+    run.detail = partial(_run_detail, file.path)
+    if unnamed := sum(not test.is_named for test in tests):
+        run.coverage = f"the console does not name {plural(unnamed, 'test')}; pytest -v would"
+    _set_status(run, session, is_last=is_last)
+    return joining.console_part(run, session, tests)
+
+
+def _set_status(run: Run, session: Session, *, is_last: bool) -> None:
+    if run.checks or (session.has_ended and not session.stopped):
+        sum_up(run)
+    running = ", ".join(session.running()[:_RUNNING_NAMED])
+    if session.stopped:
+        mark_stopped(run, f"{session.stopped} in {running}" if running else session.stopped)
+    elif not session.has_ended:
+        mark_unclosed(run)
+        run.may_continue = is_last
+        run.note += f", in {running}" if running else ""
+
+
+def _check(test: Test, tool: str, file: File) -> Check:
+    labels = names.check_labels(tool, test.suite)
+    check = Check(test.name, test.verdict, labels, test.message, file.path, test.line, reruns=test.reruns)
+    if test.printout:
+        check.detail = partial(_test_detail, file.location, test.printout, test.name)
+    return check
+
+
+def _test_detail(location: Location, numbers: range, name: str) -> Sequence[Section]:
+    lines = read_text(location, MAX_BYTES).split("\n", numbers.stop - 1)[numbers.start - 1 : numbers.stop - 1]
+    text = strip_decoration("\n".join(lines)).replace("\r\n", "\n").rstrip()
+    return [Prose("Console", shortened(text) or f"the file has changed, and no longer has {name}")]
+
+
+def _run_detail(path: str) -> Sequence[Section]:
+    return [Log("Console", path)]

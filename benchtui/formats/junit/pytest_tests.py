@@ -1,0 +1,150 @@
+"""Makes one list of tests of all that a pytest console says of them. Without -v it names only the failures."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from benchtui.formats.base import UnreadableError
+from benchtui.formats.junit import causes
+from benchtui.formats.junit.pytest_lines import LETTERS, WORDS, module, split_id
+from benchtui.formats.junit.sessions import MAX_TESTS, TOO_MANY, Test
+from benchtui.model import Verdict
+
+_UNNAMED = "unnamed test"
+
+
+class Mention(NamedTuple):
+    """A line that gives a test's id and a verdict."""
+
+    node_id: str
+    word: str
+    line: int
+    reason: str = ""
+    printout: range | None = None
+
+
+class Marks(NamedTuple):
+    """A line of letters, one for each test."""
+
+    file: str
+    letters: str
+    line: int
+
+
+class Printout(NamedTuple):
+    """A traceback, with what the test printed."""
+
+    phase: str
+    heading: str
+    start: int
+    end: int = 0
+    cause: str = ""
+
+
+def gather(
+    results: Sequence[Mention],
+    summary: Sequence[Mention],
+    marks: Sequence[Marks],
+    printouts: Sequence[Printout],
+    totals: Counter[Verdict] | None,
+    folder: str,
+    last_line: int,
+) -> list[Test]:
+    if len(results) + sum(len(each.letters) for each in marks) > MAX_TESTS:
+        raise UnreadableError(TOO_MANY)
+    named = [*_named(results, summary, printouts, folder)]
+    tests = [test for _, test in named]
+    # Subtests and repeats are mentioned, and counted by pytest, more often than they are listed here.
+    told = _verdicts(results) | _verdicts(summary) | Counter(test.verdict for test in tests)
+    unnamed = _unnamed(marks, Counter((file, test.verdict) for file, test in named), folder)
+    wanted = (totals if totals is not None else _verdicts_of_marks(marks)) - told
+    for test in unnamed:
+        if wanted[test.verdict]:
+            wanted[test.verdict] -= 1
+            tests.append(test)
+    first = len(unnamed) + len(named) + 1
+    tests += (
+        Test(None, f"{_UNNAMED} {position}", verdict, last_line, is_named=False)
+        for position, verdict in enumerate(wanted.elements(), first)
+    )
+    return tests
+
+
+def _verdicts(mentions: Sequence[Mention]) -> Counter[Verdict]:
+    return Counter(WORDS[mention.word] for mention in mentions if mention.word in WORDS)
+
+
+def _verdicts_of_marks(marks: Sequence[Marks]) -> Counter[Verdict]:
+    return Counter(WORDS[LETTERS[letter]] for each in marks for letter in each.letters if letter in LETTERS)
+
+
+def _named(
+    results: Sequence[Mention], summary: Sequence[Mention], printouts: Sequence[Printout], folder: str
+) -> Iterator[tuple[str, Test]]:
+    """Each with its file. As in pytest's totals, an error in teardown counts beside the test's own verdict."""
+    by_test: defaultdict[str, dict[str, Mention]] = defaultdict(dict)
+    for mention in (*results, *summary):
+        words, word = by_test[mention.node_id], mention.word.removeprefix("SUB")
+        first = words.get(word, mention)
+        words[word] = first._replace(word=word, reason=mention.reason or first.reason)
+    reruns = Counter(m.node_id for m in results if m.word == "RERUN")
+    reruns |= Counter(m.node_id for m in summary if m.word == "RERUN")
+    waiting: defaultdict[tuple[bool, str], deque[Printout]] = defaultdict(deque)
+    for each in printouts:
+        waiting[each.phase == "call", each.heading].append(each)
+    for node_id, words in by_test.items():
+        file, names = split_id(node_id)
+        # A module that cannot be collected is a test without a suite.
+        *classes, name = module(folder + file), *names
+        if "FAILED" in words:
+            words.pop("PASSED", None)  # unittest passes a test whose subtests fail.
+        words.pop("RERUN", None)
+        # A failure comes first, so that it is the one that is followed from run to run.
+        for mention in sorted(
+            words.values(), key=lambda m: WORDS.get(m.word) in (Verdict.PASSED, Verdict.SKIPPED)
+        ):
+            verdict = WORDS.get(mention.word, Verdict.CRASHED)
+            own = waiting.get((mention.word == "FAILED", ".".join(names) or file))
+            printout = own.popleft() if own and verdict is Verdict.FAILED else None
+            message = causes.one_line(_message(mention, printout))
+            lines = range(printout.start, printout.end) if printout else mention.printout
+            suite = ".".join(classes) or None
+            yield file, Test(suite, name, verdict, mention.line, message, reruns[node_id], lines)
+
+
+def _message(mention: Mention, printout: Printout | None) -> str:
+    """In the words of the report. The summary's reason is cut to the terminal's width, so it comes second."""
+    if mention.word == "XFAIL":
+        return f"expected failure: {mention.reason}"
+    if WORDS.get(mention.word) is Verdict.PASSED:
+        return ""
+    if printout is None:
+        return mention.reason.removeprefix("Skipped: ")
+    cause = printout.cause.strip() or mention.reason
+    if printout.phase == "call":
+        return cause
+    return causes.in_phase(
+        printout.phase, cause.rpartition("\n")[2] if printout.phase == "collect" else cause
+    )
+
+
+def _unnamed(marks: Sequence[Marks], named: Counter[tuple[str, Verdict]], folder: str) -> list[Test]:
+    """The tests behind the letters, by their place in their file, less as many as have been named."""
+    tests, reruns = [], 0
+    positions: Counter[str] = Counter()
+    for file, letters, line in marks:
+        suite = module(folder + file) if file else None
+        for letter in letters:
+            reruns += letter == "R"
+            if letter not in LETTERS:
+                continue
+            verdict = WORDS[LETTERS[letter]]
+            positions[file] += 1
+            if named[file, verdict]:
+                named[file, verdict] -= 1
+            else:
+                tests.append(
+                    Test(suite, f"{_UNNAMED} {positions[file]}", verdict, line, "", reruns, None, False)
+                )
+            reruns = 0
+    return tests
