@@ -11,12 +11,13 @@ import numpy as np
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.once import read_once
-from benchtui.catalog.store import Store
+from benchtui.catalog.store import Row, Store
 from benchtui.compare.baselines import Baseline
 from benchtui.compare.changes import ChangeColumn
 from benchtui.compare.sides import changes_of, pair_frames
 from benchtui.compare.verdicts import ChangeVerdict
 from benchtui.fields import Field
+from benchtui.formats.metrics import from_samples
 from benchtui.model import Better, Column, Kind, Metric, Role, Table
 from benchtui.watch.roots import Root
 
@@ -61,6 +62,35 @@ def rates(count: int, evidence: str, trials: int, noise: float = NOISE) -> tuple
     return alarms / trials, catches / trials
 
 
+def rates_with_history(
+    trials: int, night_noise: float, runs: int = 10, samples: int = 3
+) -> tuple[float, float]:
+    """As `rates`, for `compare PATH` on a folder with earlier runs."""
+    rng = np.random.default_rng(runs)
+    alarms = catches = 0
+
+    def night(number: int, first: float = 1.0) -> list[Row]:
+        means = np.array([first] + [1.0] * (ROWS - 1)) * rng.normal(1, night_noise, ROWS)
+        measured = rng.normal(means[:, None], NOISE * means[:, None], (ROWS, samples)).tolist()
+        shared = {Field.RUN: str(number), "started": float(number + 1)}
+        return [
+            {**shared, Field.ID: number * ROWS + case, "case": case, "time": tuple(from_samples(own))}
+            for case, own in enumerate(measured)
+        ]
+
+    for _ in range(trials):
+        base = Store.frame_of(_TABLE, [row for number in range(runs) for row in night(number)])
+        same, slower = (Store.frame_of(_TABLE, night(runs, first)) for first in (1, 1 + SLOWDOWN))
+        unchanged, changed = (
+            changes_of([pair_frames(base, new, against_history=True)], None) for new in (same, slower)
+        )
+        alarms += any(
+            change.judgement.verdict in (ChangeVerdict.WORSE, ChangeVerdict.BETTER) for change in unchanged
+        )
+        catches += any(c.labels["case"] == 0 and c.judgement.verdict is ChangeVerdict.WORSE for c in changed)
+    return alarms / trials, catches / trials
+
+
 def count_real_alarms(folder: str) -> None:
     """Each row against the run before it, as the Change column pairs them."""
     frame = read_once([Root(folder)])[0].results["lemonade-bench"]
@@ -87,6 +117,12 @@ def main() -> None:
             alarms, catches = rates(count, evidence, 300)
             noisy = rates(count, evidence, 300, noise=0.15)[0]
             print(f"| {evidence} | {count} | {alarms:.1%} | {catches:.1%} | {noisy:.1%} |", flush=True)
+    print(
+        "\n| Ten earlier runs, three samples, and from night to night | False alarms | Caught |\n|---|---|---|"
+    )
+    for night_noise in (0, 0.02):
+        alarms, catches = rates_with_history(300, night_noise)
+        print(f"| {night_noise:.0%} of noise | {alarms:.1%} | {catches:.1%} |", flush=True)
     for folder in sys.argv[1:]:
         count_real_alarms(folder)
 

@@ -18,6 +18,7 @@ class Field(IntEnum):
     HANDLE = auto()  # a tensor's operator and handle
     EVIDENCE = auto()  # which of its run's kept checks the row is
     RERUNS = auto()  # a check's failed attempts before its last
+    CAUSE = auto()  # the same for failures that have one message
     # These are 1 or blank.
     PLACEHOLDER = auto()  # it only keeps a run that measured nothing in view
     WARMUP = auto()  # it is shown, and never judged

@@ -45,6 +45,7 @@ class Role(StrEnum):
 class Tier(IntEnum):
     """The importances that mean more than an order. Any number between them is a plain rank."""
 
+    ON_REQUEST = -1  # shown only when asked for
     HIDDEN = 0  # shown only in a wide table, or when asked for
     NOTABLE = 44  # from here up, said under the table when there is no room in it
     PROTECTED = 95  # from here up, kept though every row says the same

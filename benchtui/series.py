@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask, Numbers
-from benchtui.fields import Aspect, Field
-from benchtui.model import Column, Role
+from benchtui.fields import Aspect, Field, Key
+from benchtui.model import Column, Label, Role
 from benchtui.tables.view import key_hashes, newest_first
 
 _MIXER = np.int64(1_000_000_007)
@@ -22,13 +23,18 @@ class Series:
     """
 
     def __init__(
-        self, frame: Frame, rows: Indices | None = None, labels: Sequence[str] | None = None
+        self,
+        frame: Frame,
+        rows: Indices | None = None,
+        labels: Sequence[str] | None = None,
+        *,
+        with_failures: bool = False,
     ) -> None:
         """`labels` tell the series apart, and are all of identity and place unless given."""
         rows = np.sort(frame.rows if rows is None else rows)
-        rows = rows[has_figures(frame, rows) & ~frame.filled(Field.WARMUP, rows)]
+        rows = rows[(has_figures(frame, rows) | with_failures) & ~frame.filled(Field.WARMUP, rows)]
         self.frame = frame
-        self._values: dict[str, Numbers] = {}
+        self._values: dict[Key, Numbers] = {}
         self.labels = series_labels(frame) if labels is None else labels
         ordered = latest_first(frame, rows)
         keys = series_keys(frame, rows, self.labels)[rows.searchsorted(ordered)]
@@ -68,15 +74,47 @@ class Series:
         ends = self.bounds[np.minimum(self.bounds.searchsorted(points, "right"), len(self.bounds) - 1)]
         return np.where((found < ends[:, None]) & (points[:, None] >= 0), found, -1)
 
-    def values(self, metric: str) -> Numbers:
+    def values(self, metric: str, aspect: Aspect | None = None) -> Numbers:
         """Each point's mean, and then a NaN for the point -1."""
-        if metric not in self._values:
+        key = aspect.of(metric) if aspect else metric
+        if key not in self._values:
             keep = usable(self.frame, metric, self.rows)
             owners = np.repeat(np.arange(len(self)), np.diff(self.starts))[keep]
-            sums = np.bincount(owners, self.frame.numbers(metric, self.rows[keep]), len(self) + 1)
+            sums = np.bincount(owners, self.frame.numbers(key, self.rows[keep]), len(self) + 1)
             with np.errstate(invalid="ignore"):
-                self._values[metric] = sums / np.bincount(owners, minlength=len(self) + 1)
-        return self._values[metric]
+                self._values[key] = sums / np.bincount(owners, minlength=len(self) + 1)
+        return self._values[key]
+
+    def digests(self) -> Ids:
+        """Each point's changes with the content of its rows. A 0 follows, for the point -1."""
+        of_rows = self.frame.arrays.get(Field.DIGEST, self.frame.ids)[self.rows]
+        return np.add.reduceat(np.append(of_rows, 0), self.starts)
+
+
+def present_points(series: Series) -> Indices:
+    """Each series' latest point. A run that measured nothing is left out once a later one like it has measured."""
+    frame, points = series.frame, series.bounds[:-1]
+    heads = series.heads[points]
+    keep = ~frame.filled(Field.PLACEHOLDER, heads)
+    measured, empty = np.flatnonzero(keep), np.flatnonzero(~keep)
+    measured = measured[np.argsort(series.ages[points[measured]])]
+    stated = np.array([frame.filled(name, heads[empty]) for name in series.labels]).reshape(
+        -1, len(empty) or 1
+    )
+    for pattern in np.unique(stated, axis=1).T if len(empty) else ():
+        own = empty[(pattern == stated.T).all(axis=1)]
+        keys = key_hashes(frame, heads, [*compress(series.labels, pattern)])
+        later = np.append(series.ages[points[measured]], len(series.rows))[look_up(keys[own], keys[measured])]
+        keep[own] = later > series.ages[points[own]]
+    return points[keep]
+
+
+def labels_of(frame: Frame, rows: Indices, names: Sequence[str]) -> list[dict[str, Label]]:
+    columns = [frame.values(name, rows) for name in names]
+    return [
+        {name: own[at] for name, own in zip(names, columns, strict=True) if own[at] is not None}
+        for at in range(len(rows))
+    ]
 
 
 def with_role(role: Role, *frames: Frame) -> list[str]:

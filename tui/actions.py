@@ -28,6 +28,7 @@ class Owner(Enum):
     PLOT = auto()
     DETAIL = auto()
     INSPECTOR = auto()
+    CHECK = auto()
 
 
 MOVE, VIEW, ACT = TOPICS = "Move", "View", "Act"
@@ -48,7 +49,8 @@ class Action(NamedTuple):
 
     @property
     def shown_key(self) -> str:
-        return self.keys.split()[0].replace("escape", "esc")
+        key = self.keys.split()[0]
+        return {"escape": "esc", "left": "←", "right": "→", "up": "↑", "down": "↓"}.get(key, key)
 
 
 # The footer has room for the first few that work on a screen.
@@ -75,6 +77,7 @@ ACTIONS = (
     Action(Owner.QA, "]", "step(1)", "format", "Matrix of the next format"),
     Action(Owner.DIFF, "x", "swap", "swap", "Swap golden and candidate"),
     Action(Owner.TENSORS, "x", "stop", "stop reading", "Stop or resume reading values"),
+    Action(Owner.RESULTS, "t", "latest", "latest", "Show only the latest of each series, or all runs", VIEW),
     Action(Owner.TABLE, "y", "copy", "copy", "Copy rows as Markdown", ACT),
     Action(Owner.RESULTS, "p", "plot", "plot", "Plot this metric", ACT, urgent=True),
     Action(Owner.ROWS, "z", "fold", "fold", "Fold or unfold this group", VIEW),
@@ -98,10 +101,22 @@ ACTIONS = (
     Action(Owner.TABLE, "escape", "clear", "", "Clear the marks, or the filter"),
     *(
         Action(Owner.MAIN, str(at + 1), f"go({at})", "", f"Go to {tab}", urgent=True)
-        for at, tab in enumerate(("Results", "Runs", "QA", "Tensors", "Files"))
+        for at, tab in enumerate(("Results", "Runs", "QA", "Tensors", "Files", "History"))
     ),
     Action(Owner.MAIN, "tab shift+tab", "pass"),  # Focus is never anywhere but on a table.
-    Action(Owner.PLOT, "x", "next_x", "other axis, or bars", "Next x axis, or bars"),
+    Action(Owner.CHECK, "enter", "open_run", "run", "Open the run"),
+    Action(Owner.CHECK, "y", "copy", "copy", "Copy the failure"),
+    Action(Owner.PLOT, "left h", "walk(-1)", "runs", "Earlier run"),
+    Action(Owner.PLOT, "right l", "walk(1)", "runs", "Later run"),
+    Action(Owner.PLOT, "home g", "walk(-1000000)"),
+    Action(Owner.PLOT, "end G", "walk(1000000)"),
+    Action(Owner.PLOT, "enter", "open_run", "open", "Open this run", urgent=True),
+    Action(Owner.PLOT, "d", "compare", "compare", "Compare this run with what came before", urgent=True),
+    Action(Owner.PLOT, "n", "next_step", "step", "Go to the next step"),
+    Action(Owner.PLOT, "up k", "turn(-1)", "series", "Previous series"),
+    Action(Owner.PLOT, "down j", "turn(1)", "series", "Next series"),
+    Action(Owner.PLOT, "a", "all", "all", "Draw the other series too, or only this one"),
+    Action(Owner.PLOT, "x", "next_x", "axis", "Next x axis, or bars"),
     Action(Owner.PLOT, "m", "next_metric", "metric", "Next metric"),
     Action(Owner.PLOT, "L", "logarithmic(1)", "log y", "Logarithmic y axis"),
     Action(Owner.PLOT, "X", "logarithmic(0)", "log x", "Logarithmic x axis"),

@@ -12,7 +12,7 @@ from benchtui.errors import UsageError
 
 _FORMATS = ("table", "json", "csv", "markdown")
 # Their values may start with a minus sign, which argparse would take for a flag.
-_TAKE_MINUS = ("--filter", "--sort")
+_TAKE_MINUS = ("--filter", "--sort", "--base", "--new")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -56,7 +56,7 @@ def _parser(name: str) -> _Parser:
     command = _COMMANDS.get(name, _APP)
     epilog = ["examples:", *(f"  benchtui {example}" for example in command.examples)]
     if command is _APP:
-        listed = (f"  {f'{other} {known.usage}':<19}{known.summary}" for other, known in _COMMANDS.items())
+        listed = (f"  {f'{other} {known.usage}':<20}{known.summary}" for other, known in _COMMANDS.items())
         epilog = ["commands, each with its own --help:", *listed, "", *epilog]
     parser = _Parser(
         "benchtui" if command is _APP else f"benchtui {name}",
@@ -145,12 +145,24 @@ def _qa_flags(parser: _Parser) -> None:
 
 
 def _compare_flags(parser: _Parser) -> None:
-    parser.add_argument("base", metavar="BASE", help="a folder or file")
-    parser.add_argument("new", metavar="NEW", help="the one to judge")
+    parser.add_argument(
+        "sides", nargs="+", metavar="PATH", help="the base and then the one to judge, or one with a history"
+    )
+    parser.add_argument("--base", metavar="FILTER", help="in one PATH, the results that form the base")
+    parser.add_argument("--new", metavar="FILTER", help="in one PATH, the results to judge")
     _add_partial(parser)
     _add_format(parser)
     _add_threshold(parser)
     _add_query_flags(parser.add_argument_group("view"))
+    _add_reading_flags(parser)
+
+
+def _history_flags(parser: _Parser) -> None:
+    _add_paths(parser)
+    _add_format(parser)
+    view = parser.add_argument_group("view")
+    view.add_argument("--table", metavar="NAME", help="one table of results, such as lemonade")
+    _add_query_flags(view)
     _add_reading_flags(parser)
 
 
@@ -260,6 +272,7 @@ def _add_view_flags(parser: _Parser) -> None:
         "--baseline", metavar="WHAT", help="show changes against: previous, a run, or LABEL:VALUE"
     )
     _add_threshold(view)
+    view.add_argument("--latest", action="store_true", help="one row for each series: its present")
     view.add_argument("--lean", action="store_true", help="leave out system, versions and per-subject scores")
     view.add_argument("--model", metavar="TEXT", help="only models or builds with this in their name")
     view.add_argument("--device", metavar="TEXT", help="only this device")
@@ -294,11 +307,23 @@ _COMMANDS = {
         ("qa today --baseline yesterday", "qa today --format junit > checks.xml"),
     ),
     "compare": _Command(
-        "BASE NEW",
+        "[BASE] NEW",
         "what got better or worse",
-        "Compare two runs, folders or machines. Status 1: something is worse or newly fails. 2: no answer.",
+        "Compare two runs, folders or machines, or one folder's latest runs with their history. "
+        "Status 1: something is worse or newly fails. 2: no answer.",
         _compare_flags,
-        ("compare before.json after.json --format markdown", "compare before.log after.log --threshold 3"),
+        (
+            "compare before.json after.json --format markdown",
+            "compare nightly",
+            "compare nightly --base fork_version=b1311",
+        ),
+    ),
+    "history": _Command(
+        "[PATH...]",
+        "what changed, since when, and with which version",
+        "Print the steps, drifts and unusual latest runs of every series, newest first.",
+        _history_flags,
+        ("history nightly", "history nightly --filter verdict:worse --format json"),
     ),
     "tensor": _Command(
         "PATH...",

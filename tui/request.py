@@ -64,7 +64,7 @@ def settings_from(arguments: Namespace) -> ViewSettings:
         sort = parse_sort(arguments.sort)
     except QueryError as error:
         raise UsageError(f"bad filter or sort: {error}") from error
-    judging = {"baseline": arguments.baseline, "threshold": arguments.threshold}
+    judging = {name: getattr(arguments, name) for name in ("baseline", "threshold", "latest")}
     return ViewSettings(arguments.table, text, sort=sort, merge=arguments.merge, group=group, **judging)
 
 

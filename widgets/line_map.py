@@ -31,7 +31,10 @@ class LineMap:
         self._sizes = np.diff(source.starts)
         self._folded = np.zeros(len(self._sizes), np.bool_)
         if source.merged:
-            self._folded = np.isin(source.group_ids, np.fromiter(folds, np.int64)) != inverted
+            self._folded = np.isin(source.group_ids, np.fromiter(folds, np.int64)) != (
+                inverted == source.keyed
+            )
+            self._folded &= source.keyed | (self._sizes > 1)
         heights = np.maximum(np.where(self._folded, 1, self._sizes), np.where(source.noted, 2, 1))
         self._tops = np.concatenate(([0], np.cumsum(heights)))
 

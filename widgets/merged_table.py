@@ -349,9 +349,12 @@ class MergedTable(ScrollView, can_focus=True):
         else:
             text = RowText([(" " * len(heading.text), "") for heading in source.headings])
         rows = lines.rows_at(line)
+        is_group = source.merged and (
+            source.keyed or source.starts[spot.group + 1] - source.starts[spot.group] > 1
+        )
         state = LineState(
-            gutter=("▸" if spot.folded else "▾") if source.merged and not below_key else " ",
-            show_key=not below_key,
+            gutter=("▸" if spot.folded else "▾") if is_group and not below_key else " ",
+            show_key=not below_key or not source.keyed,
             key_note=source.key_note(spot.group, painter.key_width) if below_key == 1 else "",
             is_marked=(spot.row is not None or not spot.offset)
             and int(source.row_ids[rows[0]]) in self.marks,

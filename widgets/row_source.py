@@ -34,6 +34,10 @@ class RowSource(Protocol):
     def merged(self) -> bool: ...
 
     @property
+    def keyed(self) -> bool:
+        """Its groups are named by their frozen columns. Otherwise they only gather like rows, and start folded."""
+
+    @property
     def row_ids(self) -> NDArray[np.int64]:
         """In the order shown. A row keeps its id from one source to the next, as a group does."""
 

@@ -163,6 +163,8 @@ class Frame:
         return self._declaring(column, after).with_numbers(column.name, rows, numbers)
 
     def _declaring(self, column: Column, after: str) -> "Frame":
+        if column.name in self.columns:
+            return self
         columns, names = [*self.columns.values()], [*self.columns]
         columns.insert(names.index(after) + 1 if after in names else len(names), column)
         return replace(self, columns={c.name: c for c in columns})

@@ -2,7 +2,7 @@
 
 import marshal
 import time
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
@@ -14,7 +14,7 @@ from benchtui.blocks import Block, Coded, Values, row_hashes
 from benchtui.catalog.frame import Frame, Vocabulary
 from benchtui.fields import Aspect, Field, Key
 from benchtui.formats.values import number
-from benchtui.model import Column, Kind, Metric, Role, Run, Table
+from benchtui.model import Column, Kind, Metric, Role, Run, Table, Tier
 
 Row = dict[Any, Any]
 """Plain values by `Key`, a metric as a plain tuple, and a unique `Field.ID`. Absent and None are both blank."""
@@ -148,6 +148,9 @@ class Store:
                 else column
                 for name, column in self.columns.items()
             }
+            for column, key in _statistics([*columns.values()], arrays):
+                if column.name not in columns:
+                    columns[column.name], arrays[column.name] = column, arrays[key]
             self._frame = Frame(self.table, columns, arrays, dict(self._vocabularies), rows, runs())
         return self._frame
 
@@ -229,6 +232,20 @@ class Store:
         if len(old.words) > 2 * len(used) + 100:
             fresh = self._vocabularies[name] = Vocabulary(old.column)
             codes[:] = np.array(fresh.encode([old.values[code] for code in used.tolist()]))[positions]
+
+
+def _statistics(columns: Iterable[Column], arrays: Collection[Key]) -> Iterator[tuple[Column, Key]]:
+    """A metric's median, minimum and maximum, as columns under the names that they have in CSV."""
+    for column in (column for column in columns if column.role is Role.METRIC):
+        for aspect in (Aspect.MEDIAN, Aspect.MIN, Aspect.MAX):
+            if aspect.of(column.name) in arrays:
+                name, title = (
+                    f"{stem}{aspect.name.lower()}" for stem in (f"{column.name}_", f"{column.title} ")
+                )
+                shown = replace(
+                    column, role=Role.INFO, importance=Tier.ON_REQUEST, aliases=(), exported=False
+                )
+                yield replace(shown, name=name, title=title), aspect.of(column.name)
 
 
 def _with_fitting_unit(column: Column, array: NDArray[Any] | None, rows: NDArray[np.intp]) -> Column:

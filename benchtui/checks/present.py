@@ -18,9 +18,10 @@ from benchtui.fields import Field
 from benchtui.model import Column, Kind, Label, Look, Problem, Role, Run, Status, Tier, Tone, Verdict, tag
 from benchtui.series import differing_places, look_up, series_keys, with_role
 from benchtui.tables.query import Sort
-from benchtui.tables.view import newest_first
+from benchtui.tables.view import key_hashes, newest_first
 
 FAILURES_FIRST = (Sort(Field.ORDER),)
+_FEWEST_FOLDED = 3
 _ENDED = (Status.FINISHED, Status.FAILED)
 
 
@@ -51,7 +52,7 @@ FLAKY = Column(
     wording=tag({}, Tone.WARN),
 )
 SINCE = Column(
-    "check.since", "Failing since", Role.INFO, Kind.TIME, importance=52, exported=False, aliases=("since",)
+    "check.since", "Since", Role.INFO, Kind.TIME, importance=52, exported=False, aliases=("failing_since",)
 )
 _MOST_URGENT_FIRST = (
     Transition.NEWLY_FAILING,
@@ -140,7 +141,9 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
     # A check is one row to the cursor, whichever run its latest verdict is from.
     ids = frame.ids.copy()
     ids[rows] = past.keys[listed]
-    checks = replace(checks, arrays={**checks.arrays, Field.ID: ids})
+    causes = _shared_causes(checks, rows, ids)
+    table = replace(checks.table, merge_keys=(Field.CAUSE,) if (causes != ids).any() else ())
+    checks = replace(checks, table=table, arrays={**checks.arrays, Field.ID: ids, Field.CAUSE: causes})
     with_checks = set(frame.values(Field.RUN, rows))
     return Present(
         checks,
@@ -236,6 +239,16 @@ def _against(frame: Frame, ordered: Indices, rows: Indices, baseline: Frame) -> 
     return before, baseline.only(
         missing[baseline.has_word("verdict", missing, DECIDED) & ~baseline.filled(Field.SILENT, missing)]
     )
+
+
+def _shared_causes(checks: Frame, rows: Indices, ids: Ids) -> Ids:
+    """Each row's id, but one number for the failures that have the same message, if they are several."""
+    failures = rows[checks.has_word("verdict", rows, BAD) & checks.filled("message", rows)]
+    keys = key_hashes(checks, failures, ("format", "message", "change"))
+    _, members, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    causes, is_shared = ids.copy(), counts[members] >= _FEWEST_FOLDED
+    causes[failures[is_shared]] = keys[is_shared]
+    return causes
 
 
 def _withdrawn(past: Past, standing: Indices) -> Indices:

@@ -81,9 +81,7 @@ class Lineage:
 
     def signatures(self) -> Ids:
         """Each changes with anything that its verdict rests on: the point, its history, and its family's."""
-        series, frame = self.series, self.series.frame
-        of_rows = np.append(frame.arrays.get(Field.DIGEST, frame.ids)[series.rows], 0)
-        digests = np.add.reduceat(of_rows, series.starts)
+        series, digests = self.series, self.series.digests()
         own = digests[self.points]
         for earlier in series.earlier(self.bases, HISTORY_RUNS).T:
             own = own * _MIXER + digests[earlier]

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from benchtui.catalog.frame import Frame, Ids, Indices, Numbers, Vocabulary
 from benchtui.compare.baselines import Baseline, Lineage
+from benchtui.compare.environment import changed_versions, word_versions
 from benchtui.compare.reasons import percent, reason
 from benchtui.compare.verdicts import MINIMUM_EFFECT, ChangeVerdict, Judgement, Judgements, judge
 from benchtui.fields import Aspect, Field
@@ -94,7 +95,8 @@ class ChangeColumn:
         ((family, judged),) = self.judgements(np.flatnonzero(lineage.families == lineage.families[own[0]]))
         judgements = [(found.column, found.at(int(family.searchsorted(own[0])))) for found in judged]
         if briefly:
-            return reason(judgements[self._kept["metric"][own[0]]][1]) if self._kept["code"][own[0]] else ""
+            cell = self._kept[own[0]]
+            return joined(" ", cell["code"] and reason(judgements[cell["metric"]][1]), self._versions(own[0]))
         base = lineage.series.heads[lineage.bases[own]]
         said = [f"Against {frame.text('name', base[0])} ({wording.moment(times(frame, base)[0])}):"]
         unchanged = []
@@ -105,6 +107,8 @@ class ChangeColumn:
                 said.append(_sentence(column, judgement))
         if unchanged:
             said.append(f"Unchanged: {', '.join(unchanged)}.")
+        if versions := self._versions(own[0]):
+            said.append(versions)
         return "\n".join(map(printable, said))
 
     def records(self, rows: Indices) -> list[dict[str, object] | None]:
@@ -126,6 +130,11 @@ class ChangeColumn:
                 records[pair] = {"run": run, "metrics": metrics}
         owners = np.append(self._owners, -1)[look_up(rows, self._rows)]
         return [*map(records.get, owners.tolist())]
+
+    def _versions(self, pair: int) -> str:
+        old, new = self.lineage.series.heads[[self.lineage.bases[pair], self.lineage.points[pair]]]
+        changed = word_versions(changed_versions(self.frame, old, new))
+        return changed and f"Versions that differ: {changed}."
 
     def _keep(self, chosen: Indices, judged: Sequence[Judgements]) -> None:
         """Each row shows its main metric, unless another is worse, or is better while that one did not change."""

@@ -22,7 +22,7 @@ from benchtui.compare.sides import (
 )
 from benchtui.compare.verdicts import ChangeVerdict
 from benchtui.exit_status import ExitStatus
-from benchtui.model import Column, Problem, Role, Run, Status
+from benchtui.model import Column, Label, Problem, Role, Run, Status
 from benchtui.text import joined, printable
 
 _JUDGED = (
@@ -41,6 +41,13 @@ class GeometricMean(NamedTuple):
     ratio: float
     """Of new over base."""
     rows: int
+
+
+class Stale(NamedTuple):
+    table: str
+    labels: Mapping[str, Label]
+    started: float
+    title: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +70,8 @@ class Comparison:
     checks_in_common: int
     problems: Sequence[Problem]
     """What could not be looked at."""
+    stale: Sequence[Stale] = ()
+    """Against a history: the series that have not run lately, and are not judged."""
 
     @property
     def totals(self) -> dict[str, int]:
@@ -97,8 +106,10 @@ class Comparison:
         return sorted(means, key=lambda mean: -mean.column.importance)
 
 
-def compare(base: Selection, new: Selection, threshold: float | None = None) -> Comparison:
-    tables = pair_tables(base, new)
+def compare(
+    base: Selection, new: Selection, threshold: float | None = None, *, against_history: bool = False
+) -> Comparison:
+    tables = pair_tables(base, new, against_history=against_history)
     changes = changes_of(tables, threshold)
     if len(base.runs) == len(new.runs) == 1 and any(c.judgement.verdict in _JUDGED for c in changes):
         changes += breakdown_changes(

@@ -98,6 +98,10 @@ def comparison_document(found: Comparison, rows: Indices) -> dict[str, object]:
         "warnings": [*found.warnings],
         "vanished": [*found.vanished],
         "left_over": [*found.left_over],
+        "stale": [
+            {"table": table, "labels": export.label_record(labels), "started": export.iso(when)}
+            for table, labels, when, _ in found.stale
+        ],
         "unfinished": [*map(export.run_record, found.unfinished)],
         "changes": [_record(found.changes[row]) for row in rows.tolist()],
     }

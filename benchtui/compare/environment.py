@@ -1,11 +1,15 @@
 """What else differs between two sides, which may explain a change."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from benchtui.catalog.frame import Frame, Indices
 from benchtui.compare.sides import PairedTable, Selection
 from benchtui.model import LIST_SEPARATOR, Label, Role
+from benchtui.text import printable
+
+_LONG_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{24,}\b")
 
 
 def environment_differences(
@@ -16,6 +20,35 @@ def environment_differences(
     after = _facts(new, [(table.new, table.new_heads[table.on_both_sides]) for table in tables])
     pairs = {name: (before.get(name, ""), after.get(name, "")) for name in before | after}
     return {name: (old, now) for name, (old, now) in pairs.items() if old != now}
+
+
+def changed_versions(frame: Frame, old: int, new: int) -> dict[str, tuple[Label, Label]]:
+    """By name, the versions that differ between two rows. They are candidates for a change's cause, no more."""
+    before, after = _versions(frame, old), _versions(frame, new)
+    return {
+        name: (before.get(name), after.get(name))
+        for name in before | after
+        if before.get(name) != after.get(name)
+    }
+
+
+def word_versions(changed: Mapping[str, tuple[Label, Label]]) -> str:
+    """What only one side records comes last."""
+    pairs = sorted(changed.items(), key=lambda pair: None in pair[1])
+    return printable(
+        _LONG_HASH.sub(
+            r"\1", ", ".join(f"{name} {old or 'none'} → {new or 'none'}" for name, (old, new) in pairs)
+        )
+    )
+
+
+def _versions(frame: Frame, row: int) -> dict[str, Label]:
+    found: dict[str, Label] = {}
+    for column in sorted(frame.columns.values(), key=lambda column: column.listing):
+        if column.role is Role.VERSION and (value := frame.value(column.name, row)) is not None:
+            items = _items(str(value)) if column.listing else None
+            found |= dict(items) if items else {column.name: value}
+    return found
 
 
 def changed_outputs(table: PairedTable) -> Iterator[str]:

@@ -31,9 +31,9 @@ def x_choices(frame: Frame, rows: Indices, metric: str) -> list[Column]:
 
 
 def find_curves(
-    frame: Frame, rows: Indices, metric: str, x: str | None, most: int, first: int = -1
+    frame: Frame, rows: Indices, metric: str, x: str | None, most: int, first: int = -1, skip: int = 0
 ) -> tuple[list[Curve], int]:
-    """Up to `most`, in the order of the rows, after the one with the row `first`; and how many there are.
+    """Up to `most`, in the order of the rows, from `skip` after the one with the row `first`; and how many there are.
 
     With no `x`, each curve is a series' latest figure alone.
     """
@@ -43,10 +43,14 @@ def find_curves(
     points = np.arange(len(series))[::-1] if x == TIME else series.bounds[:-1]
     heads, values = series.heads[points], series.values(metric)[points]
     keys = key_hashes(frame, heads, names) if x and x != TIME else series.keys[points]
-    places = np.where(heads == first, -1, look_up(heads, rows))
+    point = series.starts.searchsorted(np.flatnonzero(series.rows == first), "right") - 1
+    places = look_up(heads, rows)
     chosen = [*dict.fromkeys(keys[np.argsort(places)].tolist())]
+    own_key = keys[np.isin(series.keys[points], series.keys[point])][:1].tolist()
+    start = (skip + (chosen.index(own_key[0]) if own_key else 0)) % (len(chosen) or 1)
+    chosen = chosen[start:] + chosen[:start]
     xs = times(frame, heads) if x == TIME else frame.numbers(x or metric, heads)
-    telling = [name for name in names if varies(frame, rows, name)]
+    telling = [name for name in names if varies(frame, frame.rows, name)]
     found = []
     for key in chosen[:most]:
         own = np.flatnonzero(keys == key)

@@ -11,7 +11,7 @@ from benchtui.fields import Aspect, Field
 from benchtui.model import Column, Kind, Look, Metric, Role, Table, Tone, tag
 from benchtui.series import NIGHT_SECONDS, Series, differing_places, series_labels, times, usable
 from benchtui.tables import wording
-from benchtui.tables.shortening import shorten_name
+from benchtui.tables.shortening import shorten_name, without_shared_start
 from benchtui.tables.view import key_hashes, varies
 
 MOST_VALUES = 12
@@ -89,6 +89,7 @@ def _ranked(frame: Frame, rows: Indices, names: Sequence[str]) -> list[Column]:
 
 
 def _figure_columns(metric: Column, titles: Sequence[str]) -> Iterator[Column]:
+    titles = without_shared_start(titles)
     short = [shorten_name(title, _WIDEST_TITLE) for title in titles]
     titles = short if len({*short}) == len(short) else titles
     base = titles[0] if titles and len(titles[0]) <= _WIDEST_BASE else "first"

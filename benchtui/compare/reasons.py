@@ -61,12 +61,13 @@ def reason(found: Judgement) -> str:
     test = f"{_TESTS[found.method].format(base=base_size, new=new_size)} p = {found.p:.2g}"
     if found.why is Why.SMALL:
         return f"{test}, but the change is under the minimum effect of {found.effect * 100:g}%."
-    if found.why is Why.USUAL:
-        return f"{test}, but this row often moves as much from one run to the next."
+    if found.why is Why.BACK:
+        return f"It is at the usual level of the last {base_size} runs, from which the base had strayed."
     if verdict is ChangeVerdict.UNSURE:
         if found.doubted:
             return f"{test}, but the measurements overlap too much to trust that."
         return f"{test}, which is too weak to stand after correction."
     if verdict is ChangeVerdict.NOISE:
-        return f"{test}; the change is within what the measurements vary."
+        what = "runs" if found.method is Method.HISTORY else "measurements"
+        return f"{test}; the change is within what the {what} vary."
     return f"{test}, which stands after correction for the other tests of these two runs."

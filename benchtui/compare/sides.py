@@ -11,25 +11,28 @@ from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask
 from benchtui.compare.evidence import Side
 from benchtui.compare.verdicts import ChangeVerdict, Judgement, Pairs, Why, judge
-from benchtui.fields import Field
-from benchtui.model import Column, Label, Role, Run, Status
+from benchtui.fields import Field, Key
+from benchtui.model import Column, Kind, Label, Role, Run, Status
 from benchtui.series import (
     Series,
     differing_places,
     has_figures,
+    labels_of,
     latest_first,
     look_up,
     series_keys,
     with_role,
 )
-from benchtui.tables.view import key_hashes, newest_first
+from benchtui.tables.view import key_hashes, newest_first, varies
 
 
 class Selection(NamedTuple):
-    """One side: some runs of a snapshot."""
+    """One side: some runs of a snapshot, or some of their results."""
 
     snapshot: Snapshot
     runs: Sequence[Run]
+    rows: Mapping[str, Indices] | None = None
+    """By table, if not all the results of those runs count."""
 
     @classmethod
     def whole(cls, snapshot: Snapshot) -> "Selection":
@@ -43,7 +46,13 @@ class Selection(NamedTuple):
         return frame.only(frame.where(Field.RUN, {run.id for run in self.runs}))
 
     def result_frames(self) -> list[Frame]:
-        return [frame for frame in map(self.of, self.snapshot.results.values()) if len(frame)]
+        results, rows = self.snapshot.results, self.rows
+        frames = (
+            map(self.of, results.values())
+            if rows is None
+            else (results[name].only(rows[name]) for name in rows)
+        )
+        return [frame for frame in frames if len(frame)]
 
     @property
     def latest(self) -> Run | None:
@@ -93,7 +102,7 @@ class _Keyed(NamedTuple):
     keys: Ids
 
 
-def pair_tables(base: Selection, new: Selection) -> list[PairedTable]:
+def pair_tables(base: Selection, new: Selection, *, against_history: bool = False) -> list[PairedTable]:
     """Tables of different formats never pair. One that a side lacks is all added or all removed."""
     unpaired = base.result_frames()
     single_runs = len(base.runs) == len(new.runs) == 1
@@ -101,11 +110,14 @@ def pair_tables(base: Selection, new: Selection) -> list[PairedTable]:
     for frame in new.result_frames():
         partner = _partner(frame, unpaired)
         unpaired = [other for other in unpaired if other is not partner]
-        paired.append(pair_frames(partner, frame, single_runs=single_runs))
+        paired.append(pair_frames(partner, frame, single_runs=single_runs, against_history=against_history))
     return [*paired, *(pair_frames(frame, _emptied(frame)) for frame in unpaired)]
 
 
-def pair_frames(base: Frame, new: Frame, *, single_runs: bool = False) -> PairedTable:
+def pair_frames(
+    base: Frame, new: Frame, *, single_runs: bool = False, against_history: bool = False
+) -> PairedTable:
+    """With `against_history`, the base is what came before, and only its latest point stands on the base side."""
     identities = with_role(Role.IDENTITY, base, new) + differing_places([(base, base.rows), (new, new.rows)])
     loose = _named_after_files(base, new) if single_runs else set()
     names = [name for name in identities if name not in loose]
@@ -118,10 +130,18 @@ def pair_frames(base: Frame, new: Frame, *, single_runs: bool = False) -> Paired
     )
     distinct, first = np.unique(np.concatenate([*listed]), return_index=True)
     distinct = distinct[np.argsort(first)]
-    (base_side, base_heads), (new_side, new_heads) = _pooled(before, distinct), _pooled(after, distinct)
+    (base_side, base_heads), (new_side, new_heads) = (
+        _pooled(side, distinct, against_history) for side in (before, after)
+    )
     series = Series(base, labels=names)
     pairs = Pairs(
-        base_side, new_side, series, look_up(distinct, series.keys), np.zeros(len(distinct), np.intp)
+        base_side,
+        new_side,
+        series,
+        look_up(distinct, series.keys),
+        np.zeros(len(distinct), np.intp),
+        not against_history,
+        against_history,
     )
     shown = [name for name in {**new.columns, **base.columns} if name in identities]
     labels = _labels(base, base_heads, shown) | _labels(new, new_heads, shown)
@@ -168,7 +188,7 @@ def _keyed(frame: Frame, names: Sequence[str]) -> _Keyed:
 
 def _without_old_rows(new: _Keyed, base: _Keyed) -> _Keyed:
     """Today's copy of a cache holds yesterday's runs too, and those are no evidence of what is new."""
-    measured = ["name", "started", *with_role(Role.METRIC, base.frame, new.frame)]
+    measured: list[Key] = ["name", "started", Field.WHEN, *with_role(Role.METRIC, base.frame, new.frame)]
     is_old = np.isin(
         key_hashes(new.frame, new.rows, measured) + new.keys,
         key_hashes(base.frame, base.rows, measured) + base.keys,
@@ -177,11 +197,11 @@ def _without_old_rows(new: _Keyed, base: _Keyed) -> _Keyed:
     return _Keyed(new.frame, new.rows[keep], new.keys[keep])
 
 
-def _pooled(side: _Keyed, distinct: Ids) -> tuple[Side, Indices]:
+def _pooled(side: _Keyed, distinct: Ids, latest_point_only: bool) -> tuple[Side, Indices]:
     """Each key's repeats, and its latest row. Repeats pool only where they have the latest one's versions."""
     frame, rows, keys = side
     owners, heads = look_up(keys, distinct), np.append(rows, -1)[look_up(distinct, keys)]
-    versions = with_role(Role.VERSION, frame)
+    versions = [*with_role(Role.VERSION, frame), *((Field.RUN, Field.WHEN) if latest_point_only else ())]
     alike = key_hashes(frame, rows, versions) == key_hashes(frame, heads[owners], versions)
     pooled = np.flatnonzero(alike)[np.argsort(owners[alike], kind="stable")]
     return Side(frame, rows[pooled], owners[pooled], len(distinct)), heads
@@ -190,11 +210,7 @@ def _pooled(side: _Keyed, distinct: Ids) -> tuple[Side, Indices]:
 def _labels(frame: Frame, heads: Indices, names: Sequence[str]) -> dict[int, dict[str, Label]]:
     """By comparison, for those that this side has."""
     present = np.flatnonzero(heads >= 0)
-    columns = [frame.values(name, heads[present]) for name in names]
-    return {
-        at: {name: label for name, label in zip(names, labels, strict=True) if label is not None}
-        for at, *labels in zip(present.tolist(), *columns, strict=True)
-    }
+    return dict(zip(present.tolist(), labels_of(frame, heads[present], names), strict=True))
 
 
 def _has_failed(frame: Frame, heads: Indices) -> Mask:
@@ -210,4 +226,14 @@ def _named_after_files(*frames: Frame) -> set[str]:
         for column in frame.columns.values():
             if column.stands_in_for is not None and frame.filled(column.name, frame.rows).any():
                 names |= {column.name, *column.stands_in_for}
-    return names
+    # With several values on a side, as in a sweep, a label tells rows apart after all.
+    return {
+        name
+        for name in names
+        if not any(
+            frame.columns.get(name)
+            and frame.columns[name].kind is Kind.NUMBER
+            and varies(frame, frame.rows, name)
+            for frame in frames
+        )
+    }

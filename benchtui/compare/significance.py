@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from benchtui.catalog.frame import Indices, Mask, Numbers
 from benchtui.compare.evidence import Evidence
+from benchtui.compare.usual import usual
 
 _T = TypeVar("_T")
 _Both = tuple[_T, _T]
@@ -20,6 +21,8 @@ _Both = tuple[_T, _T]
 SHORTEST_HISTORY = 4
 _LARGEST_EXACT = 30
 _FEWEST_REPEATS = 3
+_LIKELY_NIGHT_NOISE, _WEIGHT_OF_SAMPLES = 0.015, 3
+"""A short history is eked out with so many runs that vary as the samples do, and by this share from run to run."""
 
 
 class Method(IntEnum):
@@ -41,6 +44,8 @@ class Tests:
     """How many measurements were used, on each side."""
     doubted: Mask
     """Other evidence speaks against the test: ranges that overlap, or ranks that point the other way."""
+    level: Numbers
+    """What the history leads one to expect, where it was used."""
 
 
 def can_be_tested(base: Evidence, new: Evidence, history: Numbers) -> Mask:
@@ -50,7 +55,9 @@ def can_be_tested(base: Evidence, new: Evidence, history: Numbers) -> Mask:
     )
 
 
-def run_tests(base: Evidence, new: Evidence, history: Numbers, levels: Numbers) -> Tests:
+def run_tests(
+    base: Evidence, new: Evidence, history: Numbers, levels: Numbers, *, repeats_are_runs: bool
+) -> Tests:
     """Each comparison gets the first test that it has the evidence for.
 
     `levels` is the p that each test must be able to reach, to count after correction.
@@ -60,28 +67,20 @@ def run_tests(base: Evidence, new: Evidence, history: Numbers, levels: Numbers) 
     fewest_repeats = np.minimum(*repeats)
     between_runs = (base.sd_of_repeats, new.sd_of_repeats), repeats
     counts = base.count, new.count
+    # Only whole runs show what varies from night to night, so nothing but several of them outranks a history.
+    tester.against_history(history, base, new, (fewest_repeats < _FEWEST_REPEATS) | (not repeats_are_runs))
     # Repeats come before the samples within them, since they also show what varies from run to run.
     tester.ranks(repeats, (base.repeat_values, new.repeat_values))
     tester.ranks((base.sample_count, new.sample_count), (base.samples, new.samples))
     tester.welch(Method.WELCH, fewest_repeats >= _FEWEST_REPEATS, *between_runs)
     tester.welch(Method.WELCH, np.isfinite(base.sd) & np.isfinite(new.sd), (base.sd, new.sd), counts)
     tester.welch(Method.WELCH, fewest_repeats > 1, *between_runs)
-    tester.against_history(history, repeats)
     has_ranges = (
         np.isfinite(base.high - base.low) & np.isfinite(new.high - new.low) & (np.minimum(*counts) > 1)
     )
     ranged = tester.welch(Method.RANGES, has_ranges, (_sd_from_range(base), _sd_from_range(new)), counts)
     tester.tests.doubted[ranged] = (_lies_within(base, new) | _lies_within(new, base))[ranged]
     return tester.tests
-
-
-def usual_step(history: Numbers) -> Numbers:
-    """How far a value moves from one run to the next, unmoved by a few real changes. NaN for a short history."""
-    steps = np.abs(np.diff(history, axis=1))
-    enough = np.isfinite(steps).sum(axis=1) >= SHORTEST_HISTORY
-    usual = np.full(len(history), np.nan)
-    usual[enough] = np.nanmedian(steps[enough], axis=1)
-    return usual
 
 
 def holm(p: Numbers, families: Indices, alpha: float) -> Mask:
@@ -104,7 +103,11 @@ class _Tester:
     def __init__(self, gap: Numbers, levels: Numbers) -> None:
         size = len(gap)
         self.tests = Tests(
-            np.zeros(size, np.intp), np.full(size, np.nan), np.ones((size, 2)), np.zeros(size, np.bool_)
+            np.zeros(size, np.intp),
+            np.full(size, np.nan),
+            np.ones((size, 2)),
+            np.zeros(size, np.bool_),
+            np.full(size, np.nan),
         )
         self._gap = gap
         self._levels = levels
@@ -136,13 +139,21 @@ class _Tester:
         self._record(method, chosen, _t_test(self._gap[chosen], np.sqrt(a + b), freedom), (n_a, n_b))
         return chosen
 
-    def against_history(self, history: Numbers, repeats: _Both[Numbers]) -> None:
+    def against_history(self, history: Numbers, base: Evidence, new: Evidence, able: Mask) -> None:
         runs = np.isfinite(history).sum(axis=1)
-        chosen = self._untested(runs >= SHORTEST_HISTORY)
-        n_a, n_b = repeats[0][chosen], repeats[1][chosen]
-        error = np.nanstd(history[chosen], axis=1, ddof=1) * np.sqrt(1 / n_a + 1 / n_b)
-        p = _t_test(self._gap[chosen], error, runs[chosen] - 1.0)
-        self._record(Method.HISTORY, chosen, p, (runs[chosen], n_b))
+        if not len(chosen := self._untested(able & (runs >= SHORTEST_HISTORY))):
+            return
+        level, runs_at_level, squares, freedom = usual(history[chosen], new.mean[chosen])
+        theirs, ours = (_variance_of_mean(side)[chosen] for side in (base, new))
+        within = (np.where(np.isnan(theirs), ours, theirs) + np.where(np.isnan(ours), theirs, ours)) / 2
+        weight = np.where(np.isnan(within), 0, _WEIGHT_OF_SAMPLES)
+        freedom = np.maximum(freedom + weight, 1)
+        variance = (squares + weight * np.nan_to_num(within + (_LIKELY_NIGHT_NOISE * level) ** 2)) / freedom
+        gap = new.mean[chosen] - level
+        # A run whose own samples scatter widely proves less.
+        error = np.sqrt(np.fmax(variance, ours / 2) + variance / runs_at_level)
+        self._record(Method.HISTORY, chosen, _t_test(gap, error, freedom), (runs[chosen], new.count[chosen]))
+        self.tests.level[chosen], self.tests.doubted[chosen] = level, gap * self._gap[chosen] < 0
 
     def _untested(self, able: Mask) -> Indices:
         return np.flatnonzero((self.tests.method == Method.NONE) & np.isfinite(self._gap) & able)
@@ -172,6 +183,11 @@ def _sd_from_range(side: Evidence) -> Numbers:
     from scipy.special import ndtri
 
     return np.asarray((side.high - side.low) / (2 * ndtri((side.count - 0.375) / (side.count + 0.25))))
+
+
+def _variance_of_mean(side: Evidence) -> Numbers:
+    deviation = np.where(np.isnan(side.sd), _sd_from_range(side), side.sd)
+    return np.asarray(np.where(np.isfinite(deviation), deviation**2 / side.count, np.nan))
 
 
 def _lies_within(one: Evidence, other: Evidence) -> Mask:

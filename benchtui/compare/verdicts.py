@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchtui.catalog.frame import Indices, Mask, Numbers
+from benchtui.catalog.frame import Frame, Indices, Mask, Numbers
 from benchtui.compare.evidence import HISTORY_RUNS, Evidence, Side
-from benchtui.compare.significance import Method, Tests, can_be_tested, holm, run_tests, usual_step
-from benchtui.model import Better, Column, Role
+from benchtui.compare.significance import Method, Tests, can_be_tested, holm, run_tests
+from benchtui.compare.usual import usual_step
+from benchtui.model import Better, Column
 from benchtui.series import Series
 
 ALPHA = 0.02
@@ -47,7 +48,7 @@ class Why(IntEnum):
 
     TEST = 0
     SMALL = 1  # under the minimum effect
-    USUAL = 2  # within the row's usual step from run to run
+    BACK = 2  # the base was an odd run, and this one is at the usual level
     THRESHOLD = 3
     SUSPECT = 4  # a figure that cannot be right
     FAILS = 5  # measured before, and fails now
@@ -68,6 +69,10 @@ class Pairs:
     """The point of `series` at which each one's history ends, or -1."""
     families: Indices
     """Which pair of runs each belongs to. Tests are corrected within a family."""
+    repeats_are_runs: bool = False
+    """A side's rows may come from several runs, and not just from one point."""
+    against_level: bool = False
+    """The base's figure is the level of its history, where it has one."""
 
 
 class Judgement(NamedTuple):
@@ -122,21 +127,15 @@ class Judgements:
         )
 
 
-def judged_columns(pairs: Pairs) -> list[Column]:
+def judged_metrics(*frames: Frame) -> list[Column]:
     """The main metric first, then the others by importance."""
-    frames = pairs.base.frame, pairs.new.frame
-    columns = {**frames[0].columns, **frames[1].columns}.values()
+    columns = {column.name: column for frame in frames for column in frame.metrics}.values()
     judged = [
         c
         for c in columns
-        if c.role is Role.METRIC
-        and (c.better or frames[1].table.is_guessed)
-        and any(c.name in f.arrays for f in frames)
+        if (c.better or frames[-1].table.is_guessed) and any(c.name in f.arrays for f in frames)
     ]
-    return sorted(
-        judged,
-        key=lambda column: (column.name != frames[1].main_metric, not column.better, -column.importance),
-    )
+    return sorted(judged, key=lambda c: (c.name != frames[-1].main_metric, not c.better, -c.importance))
 
 
 class _Case(NamedTuple):
@@ -167,17 +166,23 @@ def judge(tables: Sequence[Pairs], threshold: float | None = None) -> list[list[
         testable = np.concatenate([case.testable for case in cases])
         cuts = np.cumsum([len(case.base.mean) for case in cases])[:-1]
         levels = np.split(ALPHA / np.maximum(np.bincount(families, testable), 1)[families], cuts)
-        tests = [run_tests(c.base, c.new, c.history, level) for c, level in zip(cases, levels, strict=True)]
+        tests = [
+            run_tests(c.base, c.new, c.history, level, repeats_are_runs=tables[c.table].repeats_are_runs)
+            for c, level in zip(cases, levels, strict=True)
+        ]
         p = np.where(testable, np.concatenate([found.p for found in tests]), np.nan)
         standing = np.split(holm(p, families, ALPHA), cuts)
         for case, found, stands in zip(cases, tests, standing, strict=True):
+            if tables[case.table].against_level:
+                case.base.mean = np.where(np.isnan(found.level), case.base.mean, found.level)
+                found.doubted[found.method == Method.HISTORY] = False
             verdicts[case.table].append(_decide(case, found, stands, threshold))
     return verdicts
 
 
 def _cases(position: int, table: Pairs) -> Iterator[_Case]:
     history = table.series.earlier(table.base_points, HISTORY_RUNS)
-    for column in judged_columns(table):
+    for column in judged_metrics(table.base.frame, table.new.frame):
         base, new = Evidence(table.base, column.name), Evidence(table.new, column.name)
         yield _Case(position, column, base, new, table.series.values(column.name)[history])
 
@@ -213,18 +218,19 @@ def _decide(case: _Case, tests: Tests, stands: Mask, threshold: float | None) ->
 
 def _weigh_tests(case: _Case, found: Judgements, stands: Mask, is_large: Mask, direction: Indices) -> None:
     tests, verdict, why = found.tests, found.verdict, found.why
-    moved = np.abs(found.new - found.base)
     verdict[(tests.method == Method.NONE) | (is_large & (tests.p < _SUGGESTIVE))] = ChangeVerdict.UNSURE
     # An earlier real change widens the spread of a history, and must not pass the next one off as noise.
     masked = np.flatnonzero((tests.method == Method.HISTORY) & is_large)
-    verdict[masked[moved[masked] > _USUAL_STEPS * usual_step(case.history[masked])]] = ChangeVerdict.UNSURE
+    if len(masked):
+        is_far = np.abs(found.new - tests.level)[masked] > np.maximum(
+            _USUAL_STEPS * usual_step(case.history[masked]), found.effect * np.abs(tests.level[masked])
+        )
+        verdict[masked[is_far]] = ChangeVerdict.UNSURE
     why[stands & ~is_large] = Why.SMALL
-    alarms = np.flatnonzero(stands & is_large & ~tests.doubted)
-    # Measurements within one run can agree closely, and still move as much from each run to the next.
-    is_usual = moved[alarms] <= _USUAL_STEPS * usual_step(case.history[alarms])
-    is_usual &= (case.base.repeats[alarms] == 1) & (tests.method[alarms] != Method.HISTORY)
-    verdict[alarms] = np.where(is_usual, ChangeVerdict.NOISE, direction[alarms])
-    why[alarms[is_usual]] = Why.USUAL
+    alarms = stands & is_large & ~tests.doubted
+    verdict[alarms] = direction[alarms]
+    is_back = is_large & (np.abs(found.new - tests.level) < found.effect / 2 * np.abs(tests.level))
+    verdict[is_back], why[is_back] = ChangeVerdict.NOISE, Why.BACK
 
 
 def _weigh_size(case: _Case, found: Judgements, direction: Indices) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import ryaml
 
 _PACIFIC = timezone(timedelta(hours=-8))
-_REGRESSION = 0.82
+_REGRESSION, _DAYS_WITH_NEW_DRIVER = 0.82, 3
 _OLD_DRIVER, _NEW_DRIVER = "32.0.203.257", "32.0.203.258"
 _TRACEBACK = """\
 Traceback (most recent call last):
@@ -105,22 +105,25 @@ def write_history(cache: Path, rng: random.Random, now: float) -> None:
     hour = 3600
     scored, regressed, failing, _ = SETUPS
     for position, setup in enumerate(SETUPS):
-        days_of_history = 6 if setup in (scored, regressed) else 1
+        days_of_history = 10 if setup in (scored, regressed) else 1
         for days_ago in range(1, days_of_history + 1):
-            is_latest = days_ago == 1
-            # This one change is real; all else is noise.
-            speed = setup.tokens_per_second * (_REGRESSION if is_latest and setup is regressed else 1)
-            build = Build(
-                cache, setup._replace(tokens_per_second=speed), now - (24 * days_ago + position) * hour
+            # A new driver slows one model down. That change is real; all else is noise.
+            driver = _NEW_DRIVER if days_ago <= _DAYS_WITH_NEW_DRIVER else _OLD_DRIVER
+            speed = setup.tokens_per_second * (
+                _REGRESSION if driver == _NEW_DRIVER and setup is regressed else 1
             )
-            build.write_whole(rng, scores=is_latest and setup is scored)
-    Build(cache, scored, now - 200 * hour, _OLD_DRIVER).write_whole(rng)
+            build = Build(
+                cache,
+                setup._replace(tokens_per_second=speed),
+                now - (24 * days_ago + position) * hour,
+                driver,
+            )
+            build.write_whole(rng, scores=days_ago == 1 and setup is scored)
     Build(cache, failing, now - 2 * hour).write_whole(rng, fails=True)
 
 
 def play(cache: Path, rng: random.Random) -> Iterator[float]:
     write_history(cache, rng, time.time())
-    # A new run of the regressed model would hide its regression.
     first, _regressed, *others = SETUPS
     while True:
         build = Build(cache, rng.choice((first, *others)), time.time())

@@ -10,7 +10,7 @@ from benchtui.formats.lemonade.bench import LemonadeBench
 from benchtui.formats.lemonade.cache import LemonadeCache, default_cache
 from benchtui.formats.lemonade.saved import file_stem as saved_file_stem
 from benchtui.formats.lemonade.saved import saved_rows
-from benchtui.formats.llama_bench import LlamaBench
+from benchtui.formats.llama_bench.format import LlamaBench
 from benchtui.formats.msprobe.format import Msprobe
 from benchtui.formats.own.format import Own
 from benchtui.formats.pymlbenchmark.format import Pymlbenchmark

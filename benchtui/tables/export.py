@@ -134,7 +134,7 @@ def _flat_keys(frame: Frame, rows: Indices, keep_empty: bool) -> Iterator[tuple[
     for name, column in frame.columns.items():
         if column.exported and (keep_empty or frame.filled(name, rows).any()):
             yield name, name
-        if Aspect.RANK.of(name) in frame.arrays:
+        if name == "change" and Aspect.RANK.of(name) in frame.arrays:
             yield f"{name}_gain", Aspect.RANK.of(name)
         for aspect in _EXPORTED if column.role is Role.METRIC else ():
             if aspect is not Aspect.N and frame.filled(aspect.of(name), rows).any():

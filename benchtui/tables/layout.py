@@ -22,7 +22,7 @@ _ASKED_FOR = 200
 # Text columns grow in steps, each as important as a column of that importance.
 _GROWTH = ((24, 57), (36, 43), (64, 25), (10_000, 1))
 _NAME_GROWTH = ((24, 67), (36, 58), (48, 43), (10_000, 25))
-_DEVIATIONS = 64
+_DEVIATIONS, _CHANGING_VERSION = 64, 61
 _DATE_GROWTH = ((12, 56), (16, 38))
 
 
@@ -86,10 +86,9 @@ def fit_columns(view: View, room: int, choice: ViewSettings) -> list[Slot]:
     """Lean: what matters most, within `room`. Wide: everything, with keys in at most half of it."""
     sorted_by = {str(sort.column) for sort in view.query.sort[:1]}
     asked_for = {*choice.columns, *sorted_by, *view.query.group}
+    least = Tier.HIDDEN if choice.wide else Tier.HIDDEN + 1
     wanted = [
-        n
-        for n, column in view.frame.columns.items()
-        if choice.wide or column.importance > Tier.HIDDEN or n in asked_for
+        name for name, column in view.frame.columns.items() if column.importance >= least or name in asked_for
     ]
     slots = candidates(view, among={*wanted} - {*choice.hidden})
     if not choice.wide:
@@ -116,6 +115,8 @@ def _importance(view: View, slot: Slot, asked_for: Collection[str]) -> float:
         return _ASKED_FOR
     if column.listing:
         return 0
+    if column.role is Role.VERSION and column.importance > Tier.HIDDEN and not slot.cells.is_constant:
+        return max(column.importance, _CHANGING_VERSION)
     # A column that says the same on every row gives way to those that tell rows apart.
     telling = column.importance >= Tier.PROTECTED or column.kind is Kind.TIME or not slot.cells.is_constant
     return column.importance if telling else min(column.importance, 40 + column.importance / 10)

@@ -9,6 +9,7 @@ from rich.cells import cell_len
 
 from benchtui.catalog.frame import Indices
 from benchtui.fields import Aspect
+from benchtui.model import Tier
 from benchtui.tables.cells import heading
 from benchtui.tables.faults import faults
 from benchtui.tables.layout import GAP, Slot, candidates, natural_width
@@ -22,7 +23,15 @@ _MARKDOWN_ACTIVE = re.compile(r"[\\|`*\[\]<>&~$]|(?<![^\W_])_|_(?![^\W_])|(?<![\
 
 
 def printed_slots(view: View, *, lean: bool) -> list[Slot]:
-    slots = [slot for slot in candidates(view, printed=True) if slot.cells.column.importance or slot.is_key]
+    sorted_by = {sort.column for sort in view.query.sort[:1]}
+    slots = candidates(view, printed=True)
+    slots = [
+        s
+        for s in slots
+        if s.cells.column.importance > Tier.HIDDEN
+        or s.is_key
+        or (s.name in sorted_by and s.cells.column.better)
+    ]
     return [slot for slot in slots if not (lean and slot.cells.column.listing)]
 
 
@@ -95,7 +104,8 @@ def _remarks(view: View, slots: list[Slot], *, lean: bool) -> list[str]:
     for column in frame.metrics:
         suspect = Aspect.SUSPECT.of(column.name)
         for at in np.flatnonzero(frame.filled(suspect, rows)).tolist():
-            remarks[at].append(printable(f"{column.title}: {frame.text(suspect, rows[at])}"))
+            if (why := frame.text(suspect, rows[at])) != frame.text("note", rows[at]):
+                remarks[at].append(printable(f"{column.title}: {why}"))
     for at, text in enumerate(other_metrics(frame, rows, shown, lean=lean)):
         if text:
             remarks[at].append(text)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from benchtui.errors import UsageError
 from benchtui.fields import Field, Key
-from benchtui.model import Better, Column, Kind, Role, Table
+from benchtui.model import Better, Column, Kind, Role, Table, Tier
 
 
 class QueryError(UsageError):
@@ -78,4 +78,4 @@ def oldest_first(table: Table) -> tuple[Sort, ...]:
 
 
 def can_group_by(column: Column) -> bool:
-    return column.role is not Role.METRIC
+    return column.role is not Role.METRIC and column.importance != Tier.ON_REQUEST

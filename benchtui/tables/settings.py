@@ -15,6 +15,8 @@ class ViewSettings:
     table: str | None = None
     filter: str = ""
     only_faults: bool = False
+    latest: bool = False
+    """Only the present of each series."""
     sort: tuple[Sort, ...] = ()
     merge: bool = False
     """Rows merge by their table's own keys, unless `group` names others."""

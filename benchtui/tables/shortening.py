@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
@@ -9,6 +10,7 @@ ELLIPSIS = "…"
 _TOO_NARROW_FOR_TWO_ENDS = 8
 # As in org/model-7b, and unlike a benchmark's arguments, as in BM_Copy/4096 or BM_Copy/real_time.
 _PUBLISHED = re.compile(r"[^\s/]+/([A-Za-z][^\s/:]*[\d-][^/]*)")
+_LAST_WORD = re.compile(r"[^-_/ ]*$")
 
 
 def pad(text: str, width: int, *, right: bool = False) -> str:
@@ -49,6 +51,13 @@ def shorten_path(path: str, width: int) -> str:
     if room >= _TOO_NARROW_FOR_TWO_ENDS:
         return cut_middle(folders[-1], room) + os.sep + name
     return ELLIPSIS + os.sep + name if room > 0 else cut_middle(name, width)
+
+
+def without_shared_start(names: Sequence[str]) -> list[str]:
+    """Several names without the words that all begin with: `llamacpp-rocm` beside `llamacpp-vulkan` is `rocm`."""
+    distinct = {*names} - {""}
+    shared = _LAST_WORD.sub("", os.path.commonprefix([*distinct])) if len(distinct) > 1 else ""  # noqa: RUF071
+    return [name.removeprefix(shared) or name for name in names]
 
 
 def _fits(text: str, width: int) -> bool:

@@ -134,6 +134,8 @@ def key_hashes(frame: Frame, rows: Indices, names: Sequence[Key]) -> Ids:
             values = frame.vocabularies[name].hashes()[frame.codes(name, rows)]
         elif name not in frame.arrays:
             values = np.zeros(1, np.int64)
+        elif frame.arrays[name].dtype == np.int64:
+            values = frame.arrays[name][rows]
         else:
             numbers = frame.numbers(name, rows)
             # A blank is 0, as it is for text, so a column's first value leaves the other groups as they were.

@@ -84,4 +84,5 @@ async def test_random_keys_while_files_change(tmp_path, monkeypatch, seed):
             for key in rng.choices(keys, k=4):
                 await user.app._press_keys([key]) if rng.random() < 0.3 else user.app.simulate_key(key)
             await asyncio.sleep(0)
+        await user.press("escape")
         assert user.app.return_code in (None, 0)

@@ -1,13 +1,16 @@
 """`benchtui compare`: what got better or worse between two runs, folders or machines."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 
 from benchtui.compare.comparison import Comparison, compare
 from benchtui.compare.comparison_table import comparison_csv, comparison_document, comparison_frame
+from benchtui.compare.one_folder import against_history, chosen_sides
 from benchtui.compare.sides import Selection
 from benchtui.compare.verdicts import Why
 from benchtui.errors import UsageError
 from benchtui.exit_status import ExitStatus
+from benchtui.formats.base import Format
 from benchtui.tables import export
 from benchtui.tables.view import View
 from benchtui.text import joined
@@ -20,23 +23,20 @@ from tui.wording.comparison import as_pull_request, summary_lines
 
 def run(arguments: Namespace) -> int:
     settings, formats = settings_from(arguments), formats_from(arguments)
-    base, new = (
-        Selection.whole(read([Root.parse(path)], formats)[0]) for path in (arguments.base, arguments.new)
-    )
-    found = compare(base, new, settings.threshold)
+    found, names = _answer(arguments, formats, settings.threshold)
     frame = comparison_frame(found)
     settings.check([frame])
     view = settings.view(frame)
     tell_problems(found.problems)
     status = found.status(partial=arguments.partial)
     if found.has_judged or found.results_compared[0] or arguments.format == "json":
-        status = show(_render(found, view, arguments), arguments.format, status)
+        status = show(_render(found, view, arguments.format, names), arguments.format, status)
     tell_gaps(found.gaps, partial=arguments.partial)
     if not found.has_judged and status is not ExitStatus.BAD:
-        if empty := next(
-            (path for path, side in ((arguments.base, base), (arguments.new, new)) if not side.runs), None
-        ):
-            raise UsageError(f"no runs in {empty}")
+        if len(arguments.sides) == 1 and not (arguments.base or arguments.new):
+            raise UsageError(
+                f"no history to judge by in {arguments.sides[0]}: nothing in it has been measured twice"
+            )
         said = (
             "nothing that the two share is judged."
             if found.results_compared[0]
@@ -58,11 +58,40 @@ def run(arguments: Namespace) -> int:
     return status
 
 
-def _render(found: Comparison, view: View, arguments: Namespace) -> str:
-    if arguments.format == "markdown":
-        return as_pull_request(found, view, arguments.base, arguments.new)
-    if arguments.format == "table":
+def _answer(
+    arguments: Namespace, formats: Sequence[Format], threshold: float | None
+) -> tuple[Comparison, tuple[str, str]]:
+    """The comparison, and what to call its base and its new side."""
+    paths, filters = arguments.sides, (arguments.base, arguments.new)
+    if len(paths) > (1 if any(filters) else 2):
+        raise UsageError(
+            "compare takes BASE and NEW, or one PATH, in which --base and --new may choose the sides"
+        )
+    snapshots = [read([Root.parse(path)], formats)[0] for path in paths]
+    empty = next(
+        (path for path, snapshot in zip(paths, snapshots, strict=True) if not snapshot.runs_by_id), None
+    )
+    if empty and arguments.format != "json":  # A script still gets its document.
+        tell_problems(problem for snapshot in snapshots for problem in snapshot.problems)
+        raise UsageError(f"no runs in {empty}")
+    if len(paths) == 2:
+        return compare(Selection.whole(snapshots[0]), Selection.whole(snapshots[1]), threshold), (
+            paths[0],
+            paths[1],
+        )
+    if any(filters):
+        return compare(*chosen_sides(snapshots[0], *filters), threshold), (
+            filters[0] or "what came before",
+            filters[1] or "the latest",
+        )
+    return against_history(snapshots[0], threshold), ("its history", paths[0])
+
+
+def _render(found: Comparison, view: View, kind: str, names: tuple[str, str]) -> str:
+    if kind == "markdown":
+        return as_pull_request(found, view, *names)
+    if kind == "table":
         return summed_up(summary_lines(found), [("", view)], "table")
-    if arguments.format == "csv":
+    if kind == "csv":
         return comparison_csv(found, view.rows)
     return export.as_json(comparison_document(found, view.rows), found.problems)

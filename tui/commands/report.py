@@ -9,6 +9,7 @@ import numpy as np
 from benchtui.catalog.catalog import Snapshot
 from benchtui.compare.baselines import PREVIOUS, Baseline
 from benchtui.compare.changes import CHANGE, ChangeColumn
+from benchtui.compare.latest import latest_only
 from benchtui.errors import UsageError
 from benchtui.fields import Field
 from benchtui.formats import saved_file_stem, saved_rows
@@ -72,20 +73,26 @@ def run(arguments: Namespace) -> int:
 def _select(snapshot: Snapshot, settings: ViewSettings, arguments: Namespace) -> _Report:
     frames = [frame for frame in chosen_tables(settings, snapshot) if len(frame)]
     changes: list[ChangeColumn] = []
-    if settings.baseline or CHANGE.name in settings.named_columns or settings.threshold is not None:
+    if (
+        settings.baseline
+        or settings.latest
+        or CHANGE.name in settings.named_columns
+        or settings.threshold is not None
+    ):
         baseline = Baseline.parse(settings.baseline or PREVIOUS, frames, snapshot.runs_by_id)
         tell(printable(f"Changes are against: {baseline.title}"))
         changes = [ChangeColumn(frame, baseline, settings.threshold) for frame in frames]
         frames = [found.frame for found in changes]
+    frames = [*map(latest_only, frames)] if settings.latest else frames
     results = [settings.view(frame, oldest_first(frame.table)) for frame in frames]
     runs = snapshot.runs
     query = replace(settings, group=()).query(runs, oldest_first(runs.table))
     within = None
-    if query.terms or settings.table:
+    if query.terms or settings.table or settings.latest:
         # A run is listed if it matches, or if one of its results does.
         with_results = {str(run) for view in results for run in view.frame.values(Field.RUN, view.rows)}
         within = runs.where(Field.RUN, with_results)
-        if not settings.table and all(applies_to(term, runs) for term in query.terms):
+        if not (settings.table or settings.latest) and all(applies_to(term, runs) for term in query.terms):
             within = np.union1d(within, matching_rows(runs, query.terms))
     listed = build_view(runs, replace(query, terms=()), within)
     return _Report(snapshot, listed, [] if arguments.runs else results, changes, arguments)

@@ -1,57 +1,115 @@
 """Series as lines of text: a chart with its legend, or bars."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import plotext
+from numpy.typing import ArrayLike
 from rich.cells import cell_len
 from rich.text import Text
 
 from benchtui.catalog.frame import Numbers
 from benchtui.compare.lines import Curve
+from benchtui.compare.verdicts import ChangeVerdict
+from benchtui.history.findings import Finding, FindingKind
 from benchtui.model import Column, Kind
-from benchtui.tables import wording
+from benchtui.tables import units
 from benchtui.tables.cells import value_text
 from benchtui.tables.shortening import pad, shorten_name
 from benchtui.text import printable
+from tui.drawing.ticks import number_ticks, time_ticks
 from widgets.tones import Toned
 
 Line = list[Toned]
 
-# A letter on each point tells the series apart without colour.
+# A letter at the end of each line tells the series apart without colour.
 MARKERS = "ABCDEF"
 _COLOURS = ((86, 180, 233), (230, 159, 0), (0, 178, 125), (204, 121, 167), (213, 94, 0), (160, 160, 160))
+_GREY = 128, 128, 128
+_TONES = {ChangeVerdict.WORSE: (255, 77, 77), ChangeVerdict.BETTER: (70, 210, 70)}
 _MOST_POINTS = 400
 
 
+class Level(NamedTuple):
+    """A change in the first curve: where it begins, happens and ends along the axis, and its two levels."""
+
+    start: float
+    at: float
+    stop: float
+    finding: Finding
+
+
 def chart(
-    series: Sequence[Curve], x: Column, y: Column, size: tuple[int, int], logarithmic: tuple[bool, bool]
+    curves: Sequence[Curve],
+    axes: tuple[Column, Column],
+    size: tuple[int, int],
+    logarithmic: tuple[bool, bool],
+    cursor: int,
+    levels: Sequence[Level] = (),
 ) -> list[Line]:
-    width, height = size
-    legend = _legend(series, width)
-    lines = [_on_axes(one, logarithmic) for one in series]
-    if not any(len(xs) for xs, _ in lines):
+    """`cursor` is a point of the first curve."""
+    (width, height), (x, y) = size, axes
+    legend = _legend(curves, width) if len(curves) > 1 else []
+    lines = [_on_axes(*_thinned(curve.x, curve.y), logarithmic) for curve in curves]
+    if not any(xs for xs, _ in lines):
         return [[("No value is above 0, so none has a place on a logarithmic axis.", "dim")]]
     plotext.clear_figure()
     plotext.theme("clear")
     plotext.limit_size(False, False)
     plotext.plot_size(max(width, 20), max(height - len(legend), 5))
-    for (xs, ys), colour in zip(lines, _COLOURS, strict=False):
-        plotext.plot(xs.tolist(), ys.tolist(), marker="·", color=colour)
-    for (xs, ys), marker, colour in reversed([*zip(lines, MARKERS, _COLOURS, strict=False)]):
-        plotext.scatter(xs.tolist(), ys.tolist(), marker=marker, color=colour)
-    all_x, all_y = (np.concatenate(parts) for parts in zip(*lines, strict=True))
-    word_x = partial(wording.moment, width=12) if x.kind is Kind.TIME else partial(value_text, x)
-    plotext.xlim(*_limits(all_x))
-    plotext.ylim(*_limits(all_y))
-    plotext.xticks(
-        *_ticks(
-            all_x, max(width // 18, 2), word_x, logarithmic=logarithmic[0], on_points=x.kind is not Kind.TIME
-        )
+    x_limits, y_limits = (
+        _limits(np.concatenate(parts), least)
+        for parts, least in zip(zip(*lines, strict=True), (0, 0.03), strict=True)
     )
-    plotext.yticks(*_ticks(all_y, max(height // 4, 2), partial(value_text, y), logarithmic=logarithmic[1]))
+    plotext.xlim(*x_limits)
+    plotext.ylim(*y_limits)
+    for start, at, stop, finding in levels:
+        own = curves[0].y
+        old, new = (
+            own[(curves[0].x >= start) & (curves[0].x < at)],
+            own[(curves[0].x >= at) & (curves[0].x <= stop)],
+        )
+        is_drawn_from_means = finding.of_best and len(old) and len(new)
+        before, after = (old.mean(), new.mean()) if is_drawn_from_means else (finding.before, finding.after)
+        spans = [((start, at), (before, before)), ((at, stop), (after, after))]
+        for span in [((start, stop), (before, after))] if finding.kind is FindingKind.DRIFT else spans:
+            plotext.plot(
+                *_on_axes(*span, logarithmic),
+                marker="·" if finding.kind is FindingKind.DRIFT else "─",
+                color=_GREY,
+            )
+        if finding.kind is not FindingKind.DRIFT:
+            plotext.plot([at, at], [*y_limits], marker="┊", color=_TONES.get(finding.verdict, _GREY))
+            plotext.scatter(
+                [at],
+                [y_limits[1]],
+                marker="▲" if finding.after > finding.before else "▼",
+                color=_TONES.get(finding.verdict, _GREY),
+            )
+    for (xs, ys), colour in reversed([*zip(lines, _COLOURS, strict=False)]):
+        plotext.plot(xs, ys, marker="braille", color=colour)
+    for (xs, ys), marker, colour in zip(lines if legend else (), MARKERS, _COLOURS, strict=False):
+        plotext.scatter(xs[-1:], ys[-1:], marker=marker, color=colour)
+    plotext.scatter(
+        *_on_axes([curves[0].x[cursor]], [curves[0].y[cursor]], logarithmic),
+        marker="●",
+        color=_COLOURS[1 if not legend else 0],
+    )
+    across = max(width // 12, 2)
+    if x.kind is Kind.TIME:
+        plotext.xticks(*time_ticks(*x_limits, across))
+    elif len(places := np.unique(np.concatenate([xs for xs, _ in lines]))) <= across:
+        plotext.xticks(
+            places.tolist(),
+            [value_text(x, float(f"{10**at:.9g}") if logarithmic[0] else at) for at in places.tolist()],
+        )
+    else:
+        plotext.xticks(*number_ticks(*x_limits, across, units.shown_scale(x), logarithmic=logarithmic[0]))
+    plotext.yticks(
+        *number_ticks(*y_limits, max(height // 3, 2), units.shown_scale(y), logarithmic=logarithmic[1])
+    )
     return [*map(_toned, plotext.build().rstrip("\n").split("\n")), *legend]
 
 
@@ -75,33 +133,29 @@ def bars(series: Sequence[Curve], y: Column, width: int, *, logarithmic: bool) -
     ]
 
 
-def _on_axes(series: Curve, logarithmic: tuple[bool, bool]) -> tuple[Numbers, Numbers]:
-    xs, ys = series.x, series.y
-    if len(xs) > _MOST_POINTS:
-        # Each stretch keeps its extremes, so that a spike is not thinned away.
-        stretches = np.array_split(np.arange(len(xs)), _MOST_POINTS // 2)
-        kept = np.unique([part[pick(ys[part])] for part in stretches for pick in (np.argmin, np.argmax)])
-        xs, ys = xs[kept], ys[kept]
-    keep = ((xs > 0) | (not logarithmic[0])) & ((ys > 0) | (not logarithmic[1]))
-    xs, ys = xs[keep], ys[keep]
-    return np.log10(xs) if logarithmic[0] else xs, np.log10(ys) if logarithmic[1] else ys
+def _thinned(xs: Numbers, ys: Numbers) -> tuple[Numbers, Numbers]:
+    if len(xs) <= _MOST_POINTS:
+        return xs, ys
+    # Each stretch keeps its extremes, so that a spike is not thinned away.
+    stretches = np.array_split(np.arange(len(xs)), _MOST_POINTS // 2)
+    kept = np.unique(
+        [0, len(xs) - 1, *(part[pick(ys[part])] for part in stretches for pick in (np.argmin, np.argmax))]
+    )
+    return xs[kept], ys[kept]
 
 
-def _limits(places: Numbers) -> tuple[float, float]:
+def _on_axes(xs: ArrayLike, ys: ArrayLike, logarithmic: tuple[bool, bool]) -> tuple[list[float], list[float]]:
+    points, is_log = np.array([xs, ys], np.float64), np.array(logarithmic)
+    points = points[:, (points[is_log] > 0).all(axis=0)]
+    points[is_log] = np.log10(points[is_log])
+    return points[0].tolist(), points[1].tolist()
+
+
+def _limits(places: Numbers, least_share: float) -> tuple[float, float]:
+    """The axis spans at least twice `least_share` of the values, so that noise does not fill it."""
     low, high = float(places.min()), float(places.max())
-    margin = (high - low) * 0.02 or abs(low) * 0.05 or 1
+    margin = max((high - low) * 0.04, abs(high) * least_share - (high - low) / 2) or max(abs(low) * 1e-6, 1)
     return low - margin, high + margin
-
-
-def _ticks(
-    places: Numbers, count: int, word: Callable[[float], str], *, logarithmic: bool, on_points: bool = False
-) -> tuple[list[float], list[str]]:
-    ticks = np.unique(places)
-    if not on_points or len(ticks) > 2 * count:
-        ticks = np.unique(np.linspace(ticks[0], ticks[-1], count))
-    return ticks.tolist(), [
-        word(float(f"{10**tick:.9g}") if logarithmic else tick) for tick in ticks.tolist()
-    ]
 
 
 def _legend(series: Sequence[Curve], width: int) -> list[Line]:

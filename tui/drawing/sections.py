@@ -10,7 +10,7 @@ from textual.content import Content
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.rows import STAGE_MARKS
 from benchtui.fields import Field
-from benchtui.model import Column, Fields, Grid, Kind, Label, Prose, Role, Run, Section, Status, Tone
+from benchtui.model import Column, Fields, Grid, Kind, Label, Prose, Role, Run, Section, Status, Tier, Tone
 from benchtui.tables import wording
 from benchtui.tables.cells import heading, value_text
 from benchtui.tables.layout import GAP, Slot, candidates, natural_width
@@ -171,7 +171,7 @@ def _belongs_in_detail(slot: Slot, view: View) -> bool:
     column = slot.cells.column
     if column.role is Role.METRIC:
         return column.importance > 0
-    if column.per_run or column.role in (Role.PLACE, Role.VERSION) or not column.importance:
+    if column.per_run or column.role in (Role.PLACE, Role.VERSION) or column.importance <= Tier.HIDDEN:
         return False
     return column.name not in view.frame.table.merge_keys or (
         len(view.rows) > 1 and not slot.cells.is_constant

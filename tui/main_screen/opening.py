@@ -14,6 +14,7 @@ from benchtui.tensors.handles import Operator
 from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Pair
 from tui.screens.base import LiveScreen
+from tui.screens.check import CheckScreen
 from tui.screens.detail import DetailScreen
 from tui.screens.inspector.screen import InspectorScreen
 from tui.screens.inspector.subject import Subject
@@ -34,7 +35,10 @@ def open_row(state: LiveState, frame: Frame, row: int, rule: Rule, change: str) 
         golden, candidate = (Entry(operator, tensor) for tensor in check.tensors)
         pair = Pair(check.name, golden, candidate)
         return InspectorScreen(state, Subject.of_pair(pair, replace(rule, name=check.rule)))
-    if frame.table is CHECKS and path:
+    if frame.table.name == CHECKS.name and frame.table.named_by == CHECKS.named_by and path:
         line = frame.number("line", row)
-        return DetailScreen(state, run, Log(os.path.basename(path), path, int(line) if line else None))
+        log = Log(os.path.basename(path), path, int(line) if line else None)
+        return (
+            CheckScreen(state, frame, row, check) if check and check.detail else DetailScreen(state, run, log)
+        )
     return DetailScreen(state, run, None, change)

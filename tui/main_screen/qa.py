@@ -38,7 +38,7 @@ class QaTab(MainTab):
     BINDINGS = bindings(Owner.QA)
 
     def prepare(self) -> None:
-        self._pane = TablePane(ViewSettings(), FAILURES_FIRST)
+        self._pane = TablePane(ViewSettings(merge=True), FAILURES_FIRST)
         self.grid = Rows()
         self.grid.hints = dict.fromkeys(("sort", "mark", "mark_all"), "")
         self._work = Latest(self.host, delay=AFTER_THE_FRAME)

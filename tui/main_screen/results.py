@@ -1,13 +1,16 @@
 """The Results tab: a pane for each table, so that each keeps its own filter, sort and cursor."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 from textual.app import ComposeResult
+from textual.message import Message
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
 from benchtui.compare.baselines import Baseline
 from benchtui.compare.changes import CHANGE, ChangeColumn, without_changes
+from benchtui.compare.latest import latest_only
 from benchtui.compare.pivot import pivot_choices, rows_with_a_ratio
 from benchtui.model import Column
 from benchtui.tables.query import QueryError, find_column
@@ -18,7 +21,6 @@ from tui.actions import Owner, bindings
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
 from tui.screens.pivot import PivotScreen
-from tui.screens.plot import PlotScreen
 from tui.wording.guidance import NOTHING_MEASURED
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Tab, TabBar
@@ -28,6 +30,12 @@ from widgets.dialogs import TEXT_WIDTH, Menu
 class ResultsTab(MainTab):
     TITLE = "Results"
     BINDINGS = bindings(Owner.RESULTS)
+
+    @dataclass
+    class PlotWanted(Message):
+        table: str
+        metric: Column
+        row_id: int
 
     def prepare(self) -> None:
         self._panes: dict[str, TablePane] = {}
@@ -65,9 +73,12 @@ class ResultsTab(MainTab):
         if self._shown is None or self._shown[0] is not frame:
             known = self._changes.get(self._current)
             self._shown = frame, known.carried_to(frame) if known else without_changes(frame)
+        shown = self._shown[1]
+        if self.pane.state.settings.latest:
+            shown = shown.remembered("latest", partial(latest_only, shown))
         when_empty = NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
         self.pane.show(
-            self._shown[1],
+            shown,
             when_empty=when_empty,
             settled=state.is_settled,
             force=force,
@@ -120,9 +131,11 @@ class ResultsTab(MainTab):
     def action_plot(self) -> None:
         if (metric := self._cursor_metric()) and (row := self.pane.cursor_row) is not None:
             row_id = int(self._view().frame.ids[row])
-            self.app.push_screen(
-                PlotScreen(self.state, self._view, metric, row_id, self.pane.state.settings.filter)
-            )
+            self.post_message(self.PlotWanted(self._current, metric, row_id))
+
+    def action_latest(self) -> None:
+        self.pane.state.change(latest=not self.pane.state.settings.latest)
+        self.show(self.state)
 
     def action_pivot(self) -> None:
         if (metric := self._cursor_metric()) is None:

@@ -15,6 +15,7 @@ from tui.actions import Owner, bindings
 from tui.main_screen import status
 from tui.main_screen.comparing import open_comparison
 from tui.main_screen.files import FilesTab
+from tui.main_screen.history import HistoryTab
 from tui.main_screen.notices import Announcement, Announcer, ended_runs
 from tui.main_screen.opening import open_row
 from tui.main_screen.qa import QaTab
@@ -26,10 +27,11 @@ from tui.main_screen.tensors import TensorsTab
 from tui.panes.table import TablePane
 from tui.screens.base import LiveScreen
 from tui.screens.detail import DetailScreen
+from tui.screens.plot import PlotScreen
 from widgets.bar import Bar, Tab, TabBar
 from widgets.tones import Toned, width_of
 
-_TABS = (ResultsTab, RunsTab, QaTab, TensorsTab, FilesTab)
+_TABS = (ResultsTab, RunsTab, QaTab, TensorsTab, FilesTab, HistoryTab)
 _MOST_RUNNING = 3
 
 
@@ -65,8 +67,18 @@ class MainScreen(LiveScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "compare":
-            return not isinstance(self.current, FilesTab) and self.current.pane.cursor_row is not None
+            return (
+                not isinstance(self.current, FilesTab | HistoryTab)
+                and self.current.pane.cursor_row is not None
+            )
         return action != "running_log" or bool(self.shown.snapshot.running)
+
+    def on_results_tab_plot_wanted(self, wanted: ResultsTab.PlotWanted) -> None:
+        (tab,) = (tab for tab in self._tabs if isinstance(tab, HistoryTab))
+        settings = self.current.pane.state.settings
+        self.app.push_screen(
+            PlotScreen(self.shown, wanted.table, settings, wanted.metric, wanted.row_id, lambda: tab.history)
+        )
 
     def on_main_tab_changed(self) -> None:
         self._show_all()

@@ -13,7 +13,7 @@ _WIDEST_LABEL = 28
 
 
 class MatrixSheet:
-    merged = False
+    merged = keyed = False
 
     def __init__(self, matrix: Matrix) -> None:
         self.matrix = matrix

@@ -54,7 +54,7 @@ def context_line(sheet: Sheet, table: MergedTable, changes: ChangeColumn | None,
 def whole_row(frame: Frame, rows: Indices, changes: ChangeColumn | None, width: int) -> Content:
     """One row, or what the rows of a folded group hold."""
     pairs = []
-    for column in frame.columns.values():
+    for column in (column for column in frame.columns.values() if column.importance != Tier.ON_REQUEST):
         cells = ColumnCells(frame, column, rows, printed=True)
         text = _range(cells, rows, width) if varies(frame, rows, column.name) else cells.whole(rows[0])
         pairs.append((column.title, text.replace(LIST_SEPARATOR, "\n") if column.listing else text))

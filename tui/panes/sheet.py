@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.catalog.frame import Ids, Indices, Mask
-from benchtui.compare.lines import TIME, find_curves
+from benchtui.compare.latest import sparklines
 from benchtui.fields import Field
 from benchtui.model import Look, Role, Status, Tone
+from benchtui.series import Series, look_up
 from benchtui.tables.cells import ColumnCells, heading
 from benchtui.tables.faults import faults
 from benchtui.tables.layout import GAP, Slot, fit_columns
@@ -20,8 +21,7 @@ from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import cut_end, cut_middle, pad
 from benchtui.tables.view import View
-from benchtui.text import plural
-from widgets.canvas import columns
+from benchtui.text import plural, printable
 from widgets.row_source import Heading, RowText
 
 FRESH_SECONDS = 3.0
@@ -47,7 +47,8 @@ class Sheet:
         self.group_ids: Ids = view.group_ids
         self.row_ids: Ids = view.frame.ids[view.rows]
         self._frame = view.frame
-        self._frozen = sum(slot.is_key for slot in self.slots) if view.merged else self._leading(room, choice)
+        self.keyed = any(slot.is_key for slot in self.slots)
+        self._frozen = sum(slot.is_key for slot in self.slots) or self._leading(room, choice)
         self._look_alikes = LookAlikes(view, [slot.name for slot in self.slots if slot.is_key])
         self.noted: Mask = self._look_alikes.groups
         self.headings = [
@@ -96,7 +97,10 @@ class Sheet:
         rows = self.view.group_rows(group)
         if group not in self._summaries:
             cells = [self._summary_cell(at, rows) for at in range(len(self.slots))]
-            self._summaries[group] = RowText(cells, SUSPECT if faults(self._frame, rows).any() else _NO_FLAG)
+            text = RowText(cells, SUSPECT if self.keyed and faults(self._frame, rows).any() else _NO_FLAG)
+            # Rows that are gathered for their message show it.
+            message = None if self.keyed else Cell(printable(self._frame.text("message", rows[0])))
+            self._summaries[group] = text._replace(remark=message, remark_from=self._frozen)
         return self._summaries[group]._replace(is_fresh=self._is_fresh(rows))
 
     def group_at(self, position: int) -> int:
@@ -115,27 +119,26 @@ class Sheet:
         return self._look_alikes.difference(group)
 
     def _summary_cell(self, at: int, rows: Indices) -> Cell:
-        """A folded group shows its key, how many rows it has, their ranges, and a sparkline for their changes."""
+        """A folded group shows its key, how many rows it has, their latest figures, and their trend."""
         cells, width = self.slots[at].cells, self.slots[at].width
-        if at < self._frozen:
+        if at < self._frozen and self.keyed:
             return cells.fitted(rows[:1], width)[0]
-        if cells.column.look is Look.CHANGE:
-            return Cell(self._sparkline(rows, width).ljust(width), Tone.ACTIVE)
-        if at == self._frozen and cells.column.role is not Role.METRIC:
+        if not self.keyed:
+            is_name = cells.column.name == self._frame.table.named_by
+            return Cell(cells.fit(f"{len(rows):,} alike", width)) if is_name else cells.summary(rows, width)
+        if cells.column.look is Look.CHANGE or cells.column.role is Role.METRIC:
+            series = Series(self._frame, rows)
+            latest = series.bounds[:-1]
+            if cells.column.role is Role.METRIC:
+                return cells.summary(series.members(latest)[0] if len(latest) else rows, width)
+            first = latest[np.argsort(look_up(series.heads[latest], rows))[:1]]
+            trends = sparklines(series.values(self.main_column or "")[series.earlier(first, width)])
+            return Cell("".join(trends).ljust(width), Tone.ACTIVE)
+        if at == self._frozen:
             counts = (plural(len(rows), noun) for noun in ("result" if self._holds_results else "row", "row"))
             count = next((text for text in counts if len(text) <= width), f"({len(rows)})")
             return Cell(cells.fit(count, width), Tone.DIM)
         return cells.summary(rows, width)
-
-    def _sparkline(self, rows: Indices, width: int) -> str:
-        """The main metric of the group's first row, over the runs that measured the same."""
-        series, _ = find_curves(self._frame, rows, self.main_column or "", TIME, 1)
-        values = series[0].y[-width:] if series else np.zeros(0)
-        if len(values) < 2:
-            return ""
-        # Within a tenth of the value, so that noise stays flat.
-        spread = max(float(np.ptp(values)), abs(float(values.mean())) / 10) or 1
-        return columns((0.56 + 0.87 * (values - (values.min() + values.max()) / 2) / spread).tolist(), 1)[0]
 
     def _leading(self, room: int, choice: ViewSettings) -> int:
         """Unmerged, the columns up to the one that names the row stay in place."""

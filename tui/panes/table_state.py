@@ -80,6 +80,8 @@ class TableState:
             said.append(f"/ {printable(self.settings.filter)}")
         if self.settings.only_faults:
             said.append("only failures and warnings")
+        if self.settings.latest:
+            said.append("latest of each series")
         return [(text, "active") for text in said]
 
     def summary(self, view: View, marks: int, room: int) -> list[Toned]:
@@ -91,5 +93,10 @@ class TableState:
         brief = joined(" · ", marks and f"{marks:,} marked", count)
         # Groups go by their latest run, so the best figure of all need not be on top.
         merged = "groups by latest run" if self.settings.sort and view.frame.holds_results else "merged"
-        whole = joined(" · ", brief, view.merged and merged, self.settings.wide and "wide")
+        whole = joined(
+            " · ",
+            brief,
+            any(isinstance(key, str) for key in view.query.group) and merged,
+            self.settings.wide and "wide",
+        )
         return [(whole if len(whole) <= room else brief, "dim")]

@@ -1,15 +1,18 @@
 """Two runs, or the runs of two roots, worst first."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from textual.content import Content
 from textual.widget import Widget
 
+from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
 from benchtui.compare.comparison import Comparison, compare
 from benchtui.compare.comparison_table import comparison_frame
+from benchtui.compare.one_folder import at_moment
 from benchtui.compare.sides import Selection
 from benchtui.model import Run
 from benchtui.tables.settings import ViewSettings
@@ -35,25 +38,39 @@ class Contender(NamedTuple):
     """One side: its name, and which runs belong to it as they come and go."""
 
     name: str
-    includes: Callable[[Run], bool]
+    select: Callable[[Snapshot], Selection]
+
+    @classmethod
+    def of_runs(cls, name: str, includes: Callable[[Run], bool]) -> "Contender":
+        return cls(
+            name, lambda snapshot: Selection(snapshot, [*filter(includes, snapshot.runs_by_id.values())])
+        )
 
     @classmethod
     def of_run(cls, run: Run) -> "Contender":
-        return cls(joined(" ", run.source, run.name), lambda other: other.id == run.id)
+        return cls.of_runs(joined(" ", run.source, run.name), lambda other: other.id == run.id)
 
-    def select(self, state: LiveState) -> Selection:
-        return Selection(state.snapshot, [*filter(self.includes, state.snapshot.runs_by_id.values())])
+    @classmethod
+    def of_moment(cls, name: str, table: str, row_id: int, *, before: bool) -> "Contender":
+        return cls(name, partial(at_moment, table=table, row_id=row_id, before=before))
 
 
 class CompareScreen(OverScreen):
     BINDINGS = bindings(Owner.COMPARE)
 
-    def __init__(self, state: LiveState, sides: Sequence[Contender], threshold: float | None) -> None:
+    def __init__(
+        self,
+        state: LiveState,
+        sides: Sequence[Contender],
+        threshold: float | None,
+        *,
+        against_history: bool = False,
+    ) -> None:
         super().__init__(state)
         self.pane = TablePane(ViewSettings(), open="why", only_faults="worse")
         self.found: Comparison | None = None
         self._sides = [*sides]
-        self._threshold = threshold
+        self._threshold, self._against_history = threshold, against_history
         self._work = Latest(self)
         self._lines = Bar(), Bar()
 
@@ -70,6 +87,9 @@ class CompareScreen(OverScreen):
 
     def on_table_pane_row_opened(self) -> None:
         self.pane.action_inspect()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "swap" or not self._against_history
 
     def action_swap(self) -> None:
         self._sides.reverse()
@@ -113,7 +133,12 @@ class CompareScreen(OverScreen):
         )
 
         def work() -> tuple[Comparison, Frame]:
-            found = compare(sides[0].select(state), sides[1].select(state), threshold)
+            found = compare(
+                sides[0].select(state.snapshot),
+                sides[1].select(state.snapshot),
+                threshold,
+                against_history=self._against_history,
+            )
             return found, comparison_frame(found)
 
         self._work.ask(work, self._arrived)

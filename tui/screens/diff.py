@@ -77,7 +77,7 @@ class DiffScreen(OverScreen):
         self._pair_up()
 
     def _pair_up(self) -> None:
-        golden, new = (side.select(self.state) for side in self._sides)
+        golden, new = (side.select(self.state.snapshot) for side in self._sides)
         found = TensorDiff(golden, new, self._rule, self.found)
         if self.found is None or found.sides != self.found.sides:
             self.found, self._drawn_with = found, -1

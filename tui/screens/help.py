@@ -13,7 +13,7 @@ from widgets.tones import Toned, content
 _MOVEMENT = (
     ("arrows hjkl", "row, column"),
     ("PgUp g G", "page, top, end"),
-    ("1-5", "tabs"),
+    ("1-6", "tabs"),
     ("ctrl+p", "all commands"),
 )
 _WIDTHS = ((13, 16), (4, 15), (7, 13))

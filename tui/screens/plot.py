@@ -1,57 +1,139 @@
-"""A plot of one metric, over the rows that the table behind it shows."""
+"""A chart of one metric. It opens on one series, with a cursor that walks its runs."""
 
 from collections.abc import Callable, Iterable
 
+import numpy as np
 from textual.widget import Widget
 
+from benchtui.catalog.frame import Indices
 from benchtui.catalog.live import LiveState
-from benchtui.compare.lines import TIME, find_curves, x_choices
+from benchtui.compare.environment import changed_versions, word_versions
+from benchtui.compare.lines import TIME, Curve, find_curves, x_choices
+from benchtui.compare.reasons import percent
+from benchtui.history.events import History
+from benchtui.history.findings import Finding
 from benchtui.model import Column
-from benchtui.tables.cells import heading
-from benchtui.tables.view import View
+from benchtui.tables import wording
+from benchtui.tables.cells import heading, value_text, with_unit
+from benchtui.tables.filter_syntax import parse_filter
+from benchtui.tables.marks import MARKS
+from benchtui.tables.matching import applies_to
+from benchtui.tables.query import Query
+from benchtui.tables.settings import ViewSettings
+from benchtui.tables.view import build_view
 from benchtui.text import joined, printable
 from tui.actions import Owner, bindings
 from tui.screens.base import OverScreen
+from tui.screens.compare import CompareScreen, Contender
+from tui.screens.detail import DetailScreen
+from widgets.bar import Bar
 from widgets.canvas import Canvas, Lines
+from widgets.tones import Toned, separated
 
-
-def _against(x: Column | None) -> str:
-    if x is None:
-        return "latest figures"
-    return "over time" if x.name == TIME else f"against {heading(x)}"
+_NEED_A_CURSOR = ("walk", "open_run", "turn", "all")
 
 
 class PlotScreen(OverScreen):
     BINDINGS = bindings(Owner.PLOT)
 
     def __init__(
-        self, state: LiveState, view: Callable[[], View], metric: Column, row_id: int, filter_text: str
+        self,
+        state: LiveState,
+        table: str,
+        settings: ViewSettings,
+        metric: Column,
+        row_id: int,
+        history: Callable[[], History | None],
     ) -> None:
-        """The series of the row with `row_id` is always among those drawn."""
+        """It opens on the row with `row_id`. The other series are those that `settings` lets through."""
         super().__init__(state)
-        self._view, self._metric, self._row_id = view, metric, row_id
-        self._filter_text = filter_text
+        self._table, self._settings, self._metric, self._row_id = table, settings, metric, row_id
+        self._history = history
+        self._drawn_with = history()
+        self._frame = state.snapshot.results[table]
         self._x = self._axes()[0]
         self._logarithmic = [False, False]
-        self._canvas = Canvas(self._draw, can_focus=True)
+        self._curve: Curve | None = None
+        self._cursor = self._skip = 0
+        self._shows_all = self._x is not None and self._x.name != TIME
+        self._levels: list[tuple[int, int, int, Finding]] = []
+        self._canvas, self._about = Canvas(self._draw, can_focus=True), (Bar(), Bar())
 
     def body(self) -> Iterable[Widget]:
-        return [self._canvas]
+        return self._canvas, *self._about
 
     def on_mount(self) -> None:
         self.set_focus(self._canvas)
+        self.set_interval(
+            0.5, lambda: self._canvas.redraw() if self._history() is not self._drawn_with else None
+        )
 
     def state_changed(self, before: LiveState) -> None:
-        if self.state.snapshot is not before.snapshot:
+        frame = self.state.snapshot.results.get(self._table) or self._frame.only(self._frame.rows[:0])
+        if frame is not self._frame:
+            self._frame = frame
             self._canvas.redraw()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        is_over_time = self._curve is not None and self._x is not None and self._x.name == TIME
+        able = {
+            **dict.fromkeys(_NEED_A_CURSOR, self._curve is not None),
+            "compare": is_over_time,
+            "next_step": is_over_time and bool(self._levels),
+            "logarithmic": parameters != (0,) or (self._x is not None and not is_over_time),
+        }
+        return able.get(action, True)
+
+    def action_walk(self, runs: int) -> None:
+        if self._curve is not None:
+            self._row_id = int(
+                self._frame.ids[self._curve.rows[max(min(self._cursor + runs, len(self._curve.rows) - 1), 0)]]
+            )
+            self._canvas.redraw()
+
+    def action_next_step(self) -> None:
+        places = sorted(at for _, at, _, _ in self._levels)
+        self.action_walk(next((at for at in places if at > self._cursor), places[0]) - self._cursor)
+
+    def action_turn(self, step: int) -> None:
+        self._skip = step
+        self._canvas.redraw()
+
+    def action_all(self) -> None:
+        self._shows_all = not self._shows_all
+        self._canvas.redraw()
+
+    def action_open_run(self) -> None:
+        if self._curve is not None and (run := self._frame.run_of(self._curve.rows[self._cursor])):
+            self.app.push_screen(DetailScreen(self.state, run))
+
+    def action_compare(self) -> None:
+        if self._curve is not None and len(self._curve.rows) > 1:
+            at = max(self._cursor, 1)
+            names = (
+                f"{self._frame.text('name', self._curve.rows[at])} of {wording.moment(self._curve.x[at])}",
+                "the runs before",
+            )
+            sides = [
+                Contender.of_moment(
+                    name, self._table, int(self._frame.ids[self._curve.rows[at]]), before=before
+                )
+                for name, before in zip(names, (False, True), strict=True)
+            ]
+            self.app.push_screen(
+                CompareScreen(self.state, sides[::-1], self._settings.threshold, against_history=True)
+            )
 
     def action_next_x(self) -> None:
         axes = self._axes()
         self._x = axes[(axes.index(self._x) + 1) % len(axes)] if self._x in axes else axes[0]
+        self._shows_all = self._x is not None and self._x.name != TIME
         self._canvas.redraw()
 
     def action_next_metric(self) -> None:
-        metrics = self._view().filled_metrics
+        metrics = [
+            column for column in self._frame.metrics if self._frame.filled(column.name, self._rows()).any()
+        ]
         names = [column.name for column in metrics]
         if self._metric.name in names:
             self._metric = metrics[(names.index(self._metric.name) + 1) % len(metrics)]
@@ -61,28 +143,86 @@ class PlotScreen(OverScreen):
         self._logarithmic[axis] ^= True
         self._canvas.redraw()
 
+    def _rows(self) -> Indices:
+        """Terms on what only the table behind has worked out, such as its verdicts, would leave no line to draw."""
+        frame = self._frame
+        terms = tuple(term for term in parse_filter(self._settings.filter) if applies_to(term, frame))
+        return frame.remembered(terms, lambda: build_view(frame, Query(terms)).rows)
+
     def _axes(self) -> list[Column | None]:
         """None stands for bars."""
-        view = self._view()
-        return [*x_choices(view.frame, view.rows, self._metric.name), None]
+        return [*x_choices(self._frame, self._rows(), self._metric.name), None]
 
     def _draw(self, width: int, height: int) -> Lines:
         from tui.drawing import plots  # Its library is not needed before the first plot.
 
-        view, x, y = self._view(), self._x, self._metric
-        own = view.rows[view.frame.ids[view.rows] == self._row_id]
-        most = len(plots.MARKERS) if x else max(height, 1)
-        series, total = find_curves(
-            view.frame, view.rows, y.name, x.name if x else None, most, int(own[0]) if len(own) and x else -1
+        frame, x, y = self._frame, self._x, self._metric
+        own = frame.rows[frame.ids[frame.rows] == self._row_id] if x else frame.rows[:0]
+        most = max(height, 1) if x is None else len(plots.MARKERS) if self._shows_all else 1
+        curves, total = find_curves(
+            frame,
+            self._rows(),
+            y.name,
+            x.name if x else None,
+            most,
+            int(own[0]) if len(own) else -1,
+            self._skip,
         )
+        self._follow(curves[0] if curves and x else None)
         log_x, log_y = self._logarithmic[0] and x is not None and x.name != TIME, self._logarithmic[1]
-        title = joined(" ", heading(y), log_y and "(log)", _against(x), log_x and "(log)")
-        filtered = self._filter_text and f"/ {printable(self._filter_text)}"
-        cut = total > len(series) and f"{len(series)} of {total:,} series"
-        way = f"  {y.better} is better" if y.better else ""
-        self.top.show([(title, "strong"), (way, "dim")], [(joined(" · ", filtered, cut), "active")])
-        if not series:
+        against = (
+            "latest figures" if x is None else "over time" if x.name == TIME else f"against {heading(x)}"
+        )
+        title = joined(" ", heading(y), log_y and "(log)", against, log_x and "(log)")
+        filtered = self._settings.filter and f"/ {printable(self._settings.filter)}"
+        cut = total > len(curves) and f"{len(curves)} of {total:,} series"
+        self.top.show(
+            [(title, "strong"), (f"  {y.better} is better" if y.better else "", "dim")],
+            [(joined(" · ", filtered, cut), "active")],
+        )
+        if not curves:
             return [[("No row in view has this figure.", "dim")]]
         if x is None:
-            return plots.bars(series, y, width, logarithmic=log_y)
-        return plots.chart(series, x, y, (width, height), (log_x, log_y))
+            return plots.bars(curves, y, width, logarithmic=log_y)
+        xs = curves[0].x
+        levels = [
+            plots.Level(xs[start], xs[at], xs[stop], finding) for start, at, stop, finding in self._levels
+        ]
+        return plots.chart(curves, (x, y), (width, height), (log_x, log_y), self._cursor, levels)
+
+    def _follow(self, curve: Curve | None) -> None:
+        """Puts the cursor on its row, or else on the curve's last, and says what is there."""
+        self._curve, self._skip, self._levels, self._drawn_with = curve, 0, [], self._history()
+        lines: tuple[list[Toned], list[Toned]] = [], []
+        if curve is not None and self._x is not None:
+            ids = self._frame.ids[curve.rows]
+            self._cursor = int(np.append(np.flatnonzero(ids == self._row_id), len(ids) - 1)[0])
+            self._row_id = int(ids[self._cursor])
+            if self._drawn_with and self._x.name == TIME and self._table in self._drawn_with.tables:
+                self._levels = self._drawn_with.tables[self._table].findings_along(ids, self._metric.name)
+            lines = [(printable(curve.name), "strong")], self._about_cursor(curve, self._x)
+        for bar, line in zip(self._about, lines, strict=True):
+            bar.show(line)
+        self.refresh_bindings()
+
+    def _about_cursor(self, curve: Curve, x: Column) -> list[Toned]:
+        at, y = self._cursor, self._metric
+        place = (
+            wording.moment(curve.x[at])
+            if x.name == TIME
+            else f"{printable(x.title)} {value_text(x, curve.x[at])}"
+        )
+        said: list[Toned] = [(f"● {place}", ""), (with_unit(y, value_text(y, curve.y[at])), "strong")]
+        for finding in (finding for _, first, _, finding in self._levels if first == at):
+            said.append(
+                (
+                    f"{finding.kind} {percent(finding.before, finding.after)} {finding.verdict!s}"
+                    + " in the best samples" * finding.of_best,
+                    MARKS[str(finding.verdict)].tone,
+                )
+            )
+        if at and x.name == TIME:
+            said.append(
+                (word_versions(changed_versions(self._frame, curve.rows[at - 1], curve.rows[at])), "dim")
+            )
+        return separated(said)

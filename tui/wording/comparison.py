@@ -6,6 +6,7 @@ from benchtui.compare.comparison import Comparison
 from benchtui.compare.comparison_table import PART_MARK
 from benchtui.compare.reasons import percent
 from benchtui.model import Tone
+from benchtui.tables import wording
 from benchtui.tables.marks import Cell
 from benchtui.tables.printing import as_markdown, escape_markdown
 from benchtui.tables.shortening import cut_end
@@ -68,6 +69,9 @@ def summary_lines(found: Comparison) -> list[str]:
         "Now fails": found.newly_failing,
         "Vanished": found.vanished,
         "Left over": found.left_over,
+        "Stale": [
+            printable(f"{each.title}, last run {wording.moment(each.started)}") for each in found.stale
+        ],
         "Differs": environment_lines(found),
     }
     for title, entries in lists.items():

@@ -10,7 +10,7 @@ from benchtui.formats.base import Options
 from benchtui.formats.google_benchmark import GoogleBenchmark
 from benchtui.formats.hyperfine import Hyperfine
 from benchtui.formats.junit.format import Junit
-from benchtui.formats.llama_bench import LlamaBench
+from benchtui.formats.llama_bench.format import LlamaBench
 from benchtui.formats.own.format import Own
 from benchtui.formats.pymlbenchmark.format import Pymlbenchmark
 from benchtui.formats.pytest_benchmark import PytestBenchmark

@@ -1,0 +1,1 @@
+"""What changed along each series, since when, and with which version."""

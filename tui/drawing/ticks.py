@@ -1,0 +1,70 @@
+"""Round places on an axis, and their texts."""
+
+import math
+from datetime import timedelta
+
+import numpy as np
+
+from benchtui.tables import wording
+
+Ticks = tuple[list[float], list[str]]
+
+_HOUR, _DAY = 3600, 86400
+_TIME_STEPS = (
+    1,
+    10,
+    60,
+    300,
+    900,
+    _HOUR,
+    3 * _HOUR,
+    6 * _HOUR,
+    12 * _HOUR,
+    _DAY,
+    2 * _DAY,
+    7 * _DAY,
+    14 * _DAY,
+)
+
+
+def number_ticks(low: float, high: float, most: int, scale: float, *, logarithmic: bool) -> Ticks:
+    """`scale` is the size of the unit shown. On a logarithmic axis, limits and places are powers of ten."""
+    if logarithmic:
+        low, high = 10**low, 10**high
+    low, high = low / scale, high / scale
+    if logarithmic and high > 5 * low:
+        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+        choices = (
+            [d * 10.0**p for p in powers for d in digits if low <= d * 10.0**p <= high]
+            for digits in ((1, 2, 5), (1,))
+        )
+        values = next((found for found in choices if len(found) <= most), None) or [
+            10.0**p for p in powers[1 : -1 : len(powers) // most + 1]
+        ]
+    else:
+        power = 10.0 ** math.floor(math.log10((high - low) / most))
+        step = next(power * size for size in (1, 2, 5, 10) if power * size * most >= high - low)
+        values = [step * count for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    places = np.array(values) * scale
+    return (np.log10(places) if logarithmic else places).tolist(), [f"{value:.10g}" for value in values]
+
+
+def time_ticks(low: float, high: float, most: int) -> Ticks:
+    """On whole minutes, hours, days or months of local time."""
+    start = wording.local_time(low).replace(hour=0, minute=0, second=0, microsecond=0)
+    step = next((step for step in _TIME_STEPS if step * most >= high - low), None)
+    if step is None:
+        months = range(0, int((high - low) / (28 * _DAY)) + 13, math.ceil((high - low) / (30 * _DAY) / most))
+        moments = [
+            start.replace(year=start.year + month // 12, month=month % 12 + 1, day=1) for month in months
+        ]
+    else:
+        first = int((low - start.timestamp()) // step)
+        moments = [start + timedelta(seconds=step * count) for count in range(first, first + most + 2)]
+    moments = [moment for moment in moments if low <= moment.timestamp() <= high]
+    clock = "%H:%M:%S" if step and step < 60 else "%H:%M"
+    forms = (
+        "%b %Y" if step is None else clock if moment.hour or moment.minute or moment.second else "%b %d"
+        for moment in moments
+    )
+    return [moment.timestamp() for moment in moments], [*map(format, moments, forms)]

@@ -1,0 +1,80 @@
+"""The History tab: what changed, newest first. It is worked out even when not in front, to announce what got worse."""
+
+from collections.abc import Mapping
+
+from benchtui.catalog.frame import Frame
+from benchtui.catalog.live import LiveState
+from benchtui.compare.verdicts import ChangeVerdict
+from benchtui.history.events import History
+from benchtui.history.tables import events_frame
+from benchtui.tables.settings import ViewSettings
+from benchtui.text import printable
+from tui.main_screen.notices import Announcement
+from tui.main_screen.tab import MainTab
+from tui.panes.table import TablePane
+from tui.screens.event import EventScreen
+from tui.wording.history import event_line, history_extent
+from widgets.background import AFTER_THE_FRAME, Latest
+from widgets.tones import Toned
+
+_WHAT_APPEARS = "Steps, slow drifts and unusual latest runs will appear here, with the versions that changed."
+
+
+class HistoryTab(MainTab):
+    TITLE = "History"
+
+    def prepare(self) -> None:
+        self._pane = TablePane(ViewSettings(), only_faults="worse")
+        self.history: History | None = None
+        self._events = events_frame([])
+        self._asked: Mapping[str, Frame] | None = None
+        self._failure = ""
+        self._announced: set[int] = set()
+        self._work = Latest(self.host, delay=2 * AFTER_THE_FRAME)
+
+    def count(self, state: LiveState) -> int:
+        return 0  # The app never opens on it.
+
+    def badge(self, state: LiveState) -> Toned:
+        self._ask(state)
+        worse = len(self._events.where("verdict", ("worse",)))
+        return f"{worse:,} worse" if worse else "", "bad"
+
+    def show(self, state: LiveState, *, force: bool = False) -> None:
+        self.state = state
+        extent = history_extent(self.history, len(self._events)) if self.history else ""
+        when_empty = self._failure or (
+            f"{extent}.\n\n{_WHAT_APPEARS}" if self.history else "Looking for changes…"
+        )
+        self._pane.say([(extent, "dim")] if len(self._events) else [])
+        self._pane.show(self._events, when_empty=when_empty, settled=self.history is not None, force=force)
+
+    def on_table_pane_row_opened(self, opened: TablePane.RowOpened) -> None:
+        opened.stop()
+        self.app.push_screen(EventScreen(self.state, int(opened.frame.ids[opened.row]), lambda: self.history))
+
+    def _ask(self, state: LiveState) -> None:
+        frames = state.snapshot.results
+        if not state.is_settled or frames == self._asked:
+            return
+        self._asked = frames
+
+        def work() -> tuple[History, Frame]:
+            history = History(frames, self.history)
+            return history, events_frame(history.events)
+
+        self._work.ask(work, self._arrived)
+
+    def _arrived(self, outcome: tuple[History, Frame] | Exception) -> None:
+        if isinstance(outcome, Exception):
+            self._failure, self._events = (
+                printable(f"The history could not be worked out: {outcome}"),
+                events_frame([]),
+            )
+        else:
+            worse = [event for event in outcome[0].events if event.findings[0].verdict is ChangeVerdict.WORSE]
+            for event in (event for event in worse if self.history and event.id not in self._announced):
+                self.host.post_message(Announcement(f"Worse since {event_line(event)}", "error"))
+            self._announced = {event.id for event in worse}
+            (self.history, self._events), self._failure = outcome, ""
+        self.host.post_message(self.Changed())
