@@ -28,7 +28,7 @@ with open(sys.argv[1], encoding="utf8") as log:
         pattern.search(line)
 print(time.process_time() - started)
 """
-_READ = """
+READ = """
 import gc, sys, time
 from benchtui.catalog.once import read_once
 from benchtui.watch.roots import Root
@@ -59,7 +59,7 @@ def _write(path: Path, text: str, size: int) -> str:
     return str(path)
 
 
-def _one_more_line(path: str, text: str) -> float:
+def one_more_line(path: str, text: str) -> float:
     """From noticing the change to a new snapshot, over the lines of one more run."""
     catalog = Catalog(all_formats(), [Root(path)], live=True)
     (ingest,) = Ingest.of_each_root(catalog)
@@ -81,13 +81,13 @@ def _one_more_line(path: str, text: str) -> float:
 def measure(log: Log, folder: Path, size: int) -> list[Figure]:
     text = log.run_text(random.Random(0))
     large, small = (_write(folder / f"{n}.log", text, n) for n in (size, _MEGABYTE))
-    read = (sys.executable, "-c", _READ, large)
+    read = (sys.executable, "-c", READ, large)
     loop = (sys.executable, "-c", _PLAIN_LOOP, large, log.pattern)
     reading, looping = harness.medians(
         3, lambda: float(harness.output(read)), lambda: float(harness.output(loop))
     )
     grown = harness.run(read).peak_megabytes - harness.run((*read[:-1], small)).peak_megabytes
-    late, early = _one_more_line(large, text), _one_more_line(small, text)
+    late, early = one_more_line(large, text), one_more_line(small, text)
     what = f"{log.name}, {size // _MEGABYTE} MB"
     return [
         Figure(

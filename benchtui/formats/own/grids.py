@@ -4,6 +4,7 @@ import copy
 import io
 import re
 import statistics
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Self
@@ -29,6 +30,14 @@ class _Grid(Syntax):
         super().__init__()
         self._first: Row | None = None
         self._is_past_units = False
+
+    def last_rows(self, tail: str, number: int) -> Iterator[Row]:
+        yield from self._without_units(self._end(tail, number))
+        if self._first:
+            yield self._first
+
+    @abstractmethod
+    def _end(self, tail: str, number: int) -> Iterable[Row]: ...
 
     def _without_units(self, rows: Iterable[Row]) -> Iterator[Row]:
         """A row of units comes first, and has figures under each unit."""
@@ -64,9 +73,8 @@ class Delimited(_Grid):
     def rows(self, lines: Sequence[str], first_number: int) -> Iterable[Row]:
         return self._without_units(self._splitter.rows(self._ended(lines, first_number), first_number))
 
-    def last_rows(self, tail: str, number: int) -> Iterable[Row]:
-        rows = self._splitter.last_rows("".join(self._ended([tail], number))[:-1], number)
-        return self._without_units(rows)
+    def _end(self, tail: str, number: int) -> Iterable[Row]:
+        return self._splitter.last_rows(self._ended([tail], number)[0][:-1], number)
 
     def _ended(self, lines: Sequence[str], first_number: int) -> list[str]:
         title = min(max(self._skipped + 1 - first_number, 0), len(lines))
@@ -93,11 +101,11 @@ class Markdown(_Grid):
     def rows(self, lines: Sequence[str], first_number: int) -> Iterable[Row]:
         return self._without_units(self._split(lines, first_number))
 
-    def last_rows(self, tail: str, number: int) -> Iterable[Row]:
+    def _end(self, tail: str, number: int) -> Iterable[Row]:
         lacks_last_bar = tail.lstrip().startswith("|") and not tail.rstrip().endswith("|")
         if self._headings and "|" in tail and (lacks_last_bar or len(_cells(tail)) < len(self._headings)):
             self.sheet.is_cut, tail = True, ""
-        return self.rows([tail, "the end"], number)
+        return self._split([tail, "the end"], number)
 
     def _split(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
         """A line is held back until the next shows that it is not the header of another table."""

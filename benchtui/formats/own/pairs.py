@@ -14,16 +14,16 @@ from benchtui.formats.own.syntax import LEAD, Syntax
 from benchtui.model import Run
 from benchtui.text import strip_escapes
 
-_KEY = r"(?<![^\s,;|(\[{:])[A-Za-z_][\w./%@-]*+(?:\([\w/%]++\))?"
+_KEY_START = r"(?<![^\s,;|(\[{:])"
+_KEY = _KEY_START + r"[A-Za-z_][\w./%@-]*+(?:\([\w/%]++\))?"
 _VALUE = (
-    rf"[-+]?[\d.]++(?:,\d[\d.]*+)*+(?: ?± ?[\d.]++)?(?: {UNIT}(?![^\s,;|)\]}}]))?(?![^\s,;|)\]}}])"
+    rf"[-+]?[\d.]++(?:,\d[\d.]*+)*+(?: ?± ?[\d.]++)?(?: {UNIT}(?! ?=))?(?![^\s,;|)\]}}])"
     r"""|"[^"]*+"|'[^']*+'|\([^()]*+\)|\[[^][]*+\]|[^\s,;|)\]}]*+"""
 )
 _PAIR = re.compile(rf"({_KEY})(?:=| = )({_VALUE})")
 _FIGURE = re.compile(r"= ?[-+.]?\d")
 _TIME = re.compile(r"\[?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)")
 _WARMUP = re.compile(r"(?<![^\s(\[])warm[-_ ]?up(?![^\s:)\]])(?! =)", re.IGNORECASE)
-_LAST_KEY = re.compile(rf"{_KEY}$")
 _LEAD_WORD = re.compile(r"(?<![\w./+-])[^\W\d][\w./+-]*+(?!\[\d+\]|:\d)")
 _LOGGER_WORD = re.compile(
     r"(?i:info|debug|warn|warning|trace|notice|error|warm[-_]?up)|[DIWE]\d*"
@@ -32,6 +32,7 @@ _LOGGER_WORD = re.compile(
 _ENCLOSED = re.compile(r"""= ?["']""")
 _SEARCHED_LINES = 2000
 _REMEMBERED_SHAPES = 10_000
+_TEMPLATES = 16
 
 
 def lines_with_figures(text: str) -> Iterator[str]:
@@ -62,28 +63,40 @@ class Pairs(Syntax):
         self._shapes: set[tuple[str, ...]] = set()
         """The keys of the lines that were rows. Another such line is a row even if its figure is `timeout`."""
         self._last_shape: tuple[str, ...] = ()
+        self._template: re.Pattern[str] | None = None
         self._carried: dict[str, str] = {}
 
     def rows(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
         for number, line in enumerate(lines, first_number):
-            if "=" not in line or not (cells := _pairs(line)):
+            if (equals := line.find("=")) < 0:
                 continue
-            if (shape := tuple(cells)) not in self._shapes:
-                if not self._holds_figure(cells):
-                    self._carried |= {key: text for key, text in cells.items() if self._is_carried(key)}
-                    continue
-                if len(self._shapes) < _REMEMBERED_SHAPES:
-                    self._shapes.add(shape)
-            self._last_shape = shape
+            shape = self._last_shape
+            if self._template and (plain := self._template.fullmatch(line, equals - len(shape[0]))):
+                cells = dict(zip(shape, plain.groups(), strict=True))
+            elif self._is_row(cells := _pairs(line)):
+                shape = self._last_shape
+            else:
+                self._carried |= {key: text for key, text in cells.items() if self._is_carried(key)}
+                continue
             if self._carried:
                 cells = self._carried | cells
             if time := _TIME.match(line):
                 cells.setdefault("timestamp", time[1])
-            if lead := _lead(line[time.end() if time else 0 : line.find("=")]):
+            if lead := _lead(line[time.end() if time else 0 : equals], shape[0]):
                 cells[LEAD] = lead
             if "warm" in line.lower() and _WARMUP.search(line):
                 cells["warmup"] = "True"
             yield Row(number, cells, 0)
+
+    def _is_row(self, cells: Mapping[str, str]) -> bool:
+        shape = tuple(cells)
+        if shape not in self._shapes and not self._holds_figure(cells):
+            return False
+        if len(self._shapes) < _REMEMBERED_SHAPES:
+            self._shapes.add(shape)
+        self._template = _template(shape) if len(self._shapes) <= _TEMPLATES else None
+        self._last_shape = shape
+        return True
 
     def last_rows(self, tail: str, number: int) -> Iterable[Row]:
         shape = tuple(cells := _pairs(tail))
@@ -114,10 +127,16 @@ class Pairs(Syntax):
 
 
 @lru_cache(maxsize=1024)
-def _lead(before_equals: str) -> str:
+def _lead(before_equals: str, first_key: str) -> str:
     """What names the row in `resnet50: latency=4.2`, without levels, counters and process ids."""
-    words = _LEAD_WORD.findall(_LAST_KEY.sub("", before_equals.rstrip()[-200:]))
+    words = _LEAD_WORD.findall(before_equals.rstrip().removesuffix(first_key)[-200:])
     return " ".join(word for word in words if not _LOGGER_WORD.fullmatch(word))
+
+
+@lru_cache(maxsize=256)
+def _template(shape: tuple[str, ...]) -> re.Pattern[str]:
+    """Gives what `_pairs` would, several times as fast, for a plain line with just these keys."""
+    return re.compile(_KEY_START + "[ ,]++".join(rf"{re.escape(key)}=([\w.+/:-]++)" for key in shape))
 
 
 def _pairs(line: str) -> dict[str, str]:

@@ -45,7 +45,7 @@ def quantity(text: str) -> Quantity | None:
     if not (found := _QUANTITY.fullmatch(text)):
         return None
     value, unit, sd, sd_unit = found.groups("")
-    unit = unit or sd_unit
+    unit = unit or sd_unit.strip("%")
     if not sd:
         return Quantity(float(value), unit, None)
     factor = float(value) / 100 if sd_unit == "%" != unit else conversion(sd_unit, unit)
