@@ -163,7 +163,11 @@ class Splitter:
         return rows
 
     def _named(self, rows: Iterable[tuple[int, list[str]]]) -> Iterator[Row]:
+        is_plain = bool(self._headings) and all(self._headings) and self._is_header is None
         for line, cells in rows:
+            if is_plain and len(cells) == len(self._headings) and all(cells) and cells != self._first_header:
+                yield Row(line, dict(zip(self._headings, cells, strict=False)), self._section)
+                continue
             if not any(cells):
                 continue
             self._first_header = self._first_header or cells

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,7 +61,9 @@ class Cells:
                 return
         for code in filled:
             word = words[code]
-            if (value := number(word)) is not None:
+            if word[0].isalpha() and word[0] not in "iI":  # Only `inf` is a number.
+                self.others.append(code)
+            elif (value := number(word)) is not None:
                 self.numbers[code] = value
             elif found := quantity(word):
                 self.numbers[code] = found.value
@@ -209,13 +211,13 @@ class Collector:
         self._loose: list[Row] = []
 
     def add(self, rows: Iterable[Row]) -> None:
-        for row in rows:
-            self._loose.append(row)
-            if len(self._loose) == _BATCH_ROWS:
-                self._batches.append(_Batch.of(self._loose))
-                self._headings |= dict.fromkeys(self._batches[-1].cells)
-                self._loose = []
-                _check_size(len(self._batches) * _BATCH_ROWS, len(self._headings))
+        rows = iter(rows)
+        self._loose += islice(rows, _BATCH_ROWS - len(self._loose))
+        while len(self._loose) == _BATCH_ROWS:
+            self._batches.append(_Batch.of(self._loose))
+            self._headings |= dict.fromkeys(self._batches[-1].cells)
+            _check_size(len(self._batches) * _BATCH_ROWS, len(self._headings))
+            self._loose = [*islice(rows, _BATCH_ROWS)]
 
     def strips(self, headings: Iterable[str], last_rows: Sequence[Row], separator: str) -> Strips:
         """`headings` come first, even if they are empty. `last_rows` count this once, and are not kept."""

@@ -1,5 +1,6 @@
 """The format that guesses, and those that TOML defines. What they need is imported once a file calls for it."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import PurePath
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from benchtui.formats.own.definition import Definition
 
 _MOST_REMEMBERED = 1000
+# It repeats the names and messages of the files that it reports on.
+_OUR_JSON = re.compile(r'\{\s+"(?:runs|results|totals|findings)": (?:\[|\{"(?:worse|passed)")')
 
 
 class Defined(Format):
@@ -36,7 +39,7 @@ class Defined(Format):
         if patterns := items(self._keys.get("files")):
             is_text = any(map(PurePath(file.path).match, patterns)) and file.text_head
         else:
-            is_text = not file.may_be_settings and file.head
+            is_text = not file.may_be_settings and not _OUR_JSON.match(file.head) and file.head
         phrases = items(self._keys.get("detect"))
         if not is_text or not all(file.mentions(phrase) or phrase in file.text_head for phrase in phrases):
             return None

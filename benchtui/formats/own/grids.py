@@ -41,10 +41,9 @@ class _Grid(Syntax):
 
     def _without_units(self, rows: Iterable[Row]) -> Iterator[Row]:
         """A row of units comes first, and has figures under each unit."""
-        for row in rows:
-            if self._is_past_units:
-                yield row
-            elif self._first is None and _units_of(row):
+        rows = iter(rows)
+        while not self._is_past_units and (row := next(rows, None)):
+            if self._first is None and _units_of(row):
                 self._first = row
             else:
                 units = _units_of(self._first) if self._first else {}
@@ -54,6 +53,7 @@ class _Grid(Syntax):
                     yield self._first
                 self._first, self._is_past_units = None, True
                 yield row
+        yield from rows
 
 
 def _units_of(row: Row) -> dict[str, str]:

@@ -24,7 +24,7 @@ SPREAD = _words("sd std stdev stddev variance stderr")
 SETTING = _words(
     "timeout limit learning lr temperature dropout top_p ^threshold$ weight_decay momentum request_rate"
 )
-SIZE = _words("size params parameters scale sparsity interval window budget target length")
+SIZE = _words("size params parameters scale sparsity interval window budget target length len")
 MEASURED = _words("value result mean avg median min max total")
 OUTCOME = _words(
     r"total_(?:\w+_)?tokens tokens_generated (?:(?:n|num)_)?(?:completed|failed|succeeded|successful) pid"

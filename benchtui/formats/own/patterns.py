@@ -57,6 +57,8 @@ class Patterns(Pairs):
         run.note = joined("; ", run.note, remark)
         if self._row_count > len(self.notes):
             run.status = Status.FINISHED
+        if not self._row_count and not self._checks:
+            run.note = f"no line is a row or a check of format.{self._definition.name}"
         run.may_continue = "end" not in self._patterns or not self._has_ended
         if "end" in self._patterns and not self._has_ended:
             run.status, run.note = Status.INCOMPLETE, joined("; ", run.note, UNCLOSED)

@@ -13,6 +13,7 @@ from benchtui.watch.roots import Root
 from tests import support
 from tests.benchtui.formats.own.watched import Watched, facts
 from tests.benchtui.formats.tools.reading import Reading, read, rows_of, write
+from tui.cli import main
 from tui.commands import describe
 
 TRAINER = r"""
@@ -255,3 +256,18 @@ def test_real_output(tool):
         verdicts = [check["verdict"] for check in rows_of(snapshot.checks)]
         assert verdicts == ["passed"] * totals["passed"] + ["failed"] * totals["bad"]
         assert ("incomplete" in support.statuses(snapshot).values(), snapshot.problems) == (False, ())
+
+
+def test_vllm_keeps_its_values_and_its_export_is_not_vllm(tmp_path, capsys):
+    record = {
+        "model_id": "m",
+        "num_prompts": 9,
+        "total_input_tokens": 7,
+        "request_throughput": 2,
+        "p99_itl_ms": 4.5,
+    }
+    found = read(tmp_path / "a.json", json.dumps(record | {"burstiness": 0.7}))
+    assert (found.run.format, found.frames[0].table.name) == ("own", "own")
+    assert (found.column("p99_itl_ms"), found.frames[0].columns["burstiness"].role) == ([4.5], "identity")
+    main(["report", str(tmp_path), "--format", "json"])
+    assert not Reading(write(tmp_path / "out" / "a.json", capsys.readouterr().out).parent).runs
