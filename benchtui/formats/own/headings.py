@@ -38,7 +38,7 @@ PHASE = _words("phase stage mode kind type")
 _WORKLOAD = _words(
     "model backend device gpu dtype precision quant dataset batch bs threads case test benchmark scenario config"
 )
-_REMARK = _words("note notes comment comments message msg status run id repeat repetition trial")
+_REMARK = _words("note notes remarks? comment comments message msg status run id repeat repetition trial")
 
 _TIME_UNIT = _any("s secs? seconds? ms msecs? us usecs? ns (?:milli|micro|nano)seconds? minutes? hours?")
 _THINGS = _any(

@@ -45,6 +45,8 @@ def row_times(strip: Strip) -> Numbers | str:
     unread = [np.isnan(reading).sum() for reading in readings]
     if unread[0] == unread[1] and not np.array_equal(readings[0], readings[1], equal_nan=True):
         return "the dates may have the day or the month first: write them as 2026-01-31"
+    if min(unread) == len(readings[0]) and not strip.is_empty:
+        return "the dates were not understood, so the rows are not a history: write them as 2026-01-31"
     return readings[int(unread[1] < unread[0])]
 
 

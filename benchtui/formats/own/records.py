@@ -13,7 +13,7 @@ from benchtui.formats.own.syntax import Syntax
 from benchtui.formats.values import flatten, items, mapping
 from benchtui.model import Better
 
-ARRAY_START = re.compile(r'\s*\[\s*(?=\{\s*")')
+ARRAY_START = re.compile(r'\s*+(?:(?:```|//|#).*+\s++)*+\[\s*+(?=\{\s*")')
 _BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
 
 
@@ -55,7 +55,7 @@ class JsonArray(WholeJson):
             try:
                 item, position = decode(tail, position)
             except ValueError as error:
-                if not re.search(r"\}\s*\]\s*$", tail[-4096:]):
+                if not re.search(r"\}\s*\][\s`]*$", tail[-4096:]):
                     self.sheet.is_cut = True
                     return
                 raise UnreadableError(f"not valid JSON: {error}") from error
@@ -64,7 +64,7 @@ class JsonArray(WholeJson):
             else:
                 self.sheet.bad_lines[number] = "not a JSON object"
             position = between.end() if (between := _BETWEEN_ITEMS.match(tail, position)) else position
-        if tail[position + 1 :].strip():
+        if tail[position + 1 :].strip().strip("`"):
             self.sheet.bad_lines[number + tail.count("\n", counted, position)] = "text follows the array"
 
 

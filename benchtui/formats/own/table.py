@@ -18,7 +18,6 @@ from benchtui.formats.own.guess import Rule, Use, column_of, completed, guess
 from benchtui.formats.own.quantities import stored_as
 from benchtui.formats.own.syntax import LEAD, Syntax
 from benchtui.model import Column, Kind, Role, Run, Table, Tier
-from benchtui.text import joined
 
 
 class OwnTable:
@@ -108,14 +107,16 @@ class OwnTable:
         return [self._strips[name] for name in sorted(headings, key=lambda h: not self.rules[h].is_declared)]
 
     def _date_rows(self, values: dict[Key, Values], run: Run) -> None:
+        fault = ""
         for times in map(points.row_times, self._used_as(Use.TIME)):
             if isinstance(times, str):
-                run.note = joined("; ", run.note, times)
+                fault = fault or times
             elif not np.isnan(times).all():
                 labels = (values[c.name] for c in self._columns.values() if _tells_points_apart(c))
                 counter = next((strip.numbers() for strip in self._used_as(Use.REPEAT)), None)
                 values[Field.WHEN] = points.batch_times(times, row_hashes(labels, self.size), counter)
                 return
+        run.note = fault if self.size > 1 else ""
 
     def _ends_in_totals(self) -> bool:
         parts = {heading: strip.parts[-1] for heading, strip in self._strips.items()}

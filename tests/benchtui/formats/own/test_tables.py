@@ -131,6 +131,7 @@ def test_a_name_that_looks_like_a_unit_is_a_row(tmp_path, text):
     ("name", "text"),
     [
         ("a.tsv", "model\tbatch\tms\na\t1\t1234.5\nb\t2\t2.5"),
+        ("a.txt", '```json\n[{"model":"a","batch":1,"ms":1234.5},{"model":"b","batch":2,"ms":2.5}]\n```\n'),
         ("a.csv", "model,batch,ms\ra,1,1234.5\rb,2,2.5\r"),
         ("a.csv", 'model,batch,ms\na,1,"1,234.5"\nb,2,2.5\n'),
         (
@@ -190,6 +191,10 @@ def test_dated_rows_are_the_points_of_a_series(tmp_path, dates):
 
 def test_dates_that_may_be_read_in_two_ways_are_not_guessed(tmp_path):
     assert "day or the month" in read(tmp_path / "a.csv", "date,ms\n01/02/2026,1\n02/01/2026,2\n").run.note
+
+
+def test_dates_that_are_not_understood_are_named(tmp_path):
+    assert "not understood" in read(tmp_path / "a.csv", "date,ms\nMonday,1\nTuesday,2\n").run.note
 
 
 def test_repeats_are_one_point_without_their_warm_up(tmp_path):
