@@ -18,6 +18,7 @@ from benchtui.formats.own.syntax import Syntax
 from benchtui.formats.values import number
 
 _SAMPLED_LINES = 50
+_NO_CELLS = ("# ", "sep=", "```")
 _FENCE = re.compile(r"\s*(?:```|~~~)\w*\s*")
 _RULE = re.compile(r"(?=.*\|)[ \t]*\|?(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*")
 _FIGURE = re.compile(r"[-+.\d]")
@@ -152,7 +153,8 @@ def delimited_in(text: str) -> Delimited:
 
 def even_header(text: str) -> list[str]:
     """The first line, if the lines make a table. For a file whose name does not say that it is one."""
-    if text.lstrip().startswith(("{", "[", "<")):
+    first = next((line for line in text.splitlines() if line.strip() and not line.startswith(_NO_CELLS)), "")
+    if text.lstrip().startswith(("{", "[", "<")) or not {*",;\t"} & {*first}:
         return []
     _, split = _split_first_lines(text.rpartition("\n")[0], ",;\t")
     rows = [cells for cells in split if any(cells)]
@@ -162,7 +164,7 @@ def even_header(text: str) -> list[str]:
 def _split_first_lines(text: str, separators: str) -> tuple[str, list[list[str]]]:
     """Splits by the separator that divides the most of them, and most finely."""
     lines = [*islice(io.StringIO(text, newline=None), _SAMPLED_LINES)]
-    lines = ["" if line.startswith(("# ", "sep=", "```")) else line for line in lines]
+    lines = ["" if line.startswith(_NO_CELLS) else line for line in lines]
     splits = {separator: [delimited.split(line, separator) for line in lines] for separator in separators}
 
     def fit(separator: str) -> tuple[int, int]:
