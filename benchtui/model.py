@@ -311,6 +311,8 @@ class Run:
     """Its place among the runs of one file, which orders runs that have the same time."""
     coverage: str = ""
     """One line on how much of what exists was checked."""
+    has_unnamed_checks: bool = False
+    """It only counts some of its checks, so that they cannot be paired with those of another run."""
     place: Mapping[str, Label] = field(default_factory=dict)
     """Where it ran, by column: `HARDWARE` for the CPU and GPU models. All its rows and checks get these."""
     place_unknown: bool = False

@@ -15,6 +15,7 @@ from benchtui.catalog.frame import Frame, Ids, Indices
 from benchtui.checks.past import BAD, DECIDED, STRIP, Past, same_cause
 from benchtui.exit_status import ExitStatus
 from benchtui.fields import Field
+from benchtui.formats.base import RepeatsRuns
 from benchtui.model import Column, Kind, Label, Look, Problem, Role, Run, Status, Tier, Tone, Verdict, tag
 from benchtui.series import differing_places, look_up, series_keys, with_role
 from benchtui.tables.query import Sort
@@ -100,14 +101,15 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
     ordered = newest_first(frame, frame.rows)
     past = Past(frame, ordered, _keys(frame, ordered))
     standing = past.standing(all_runs=all_runs)
-    listed = ~frame.filled(Field.SILENT, standing)
+    succession = _Succession(snapshot)
+    is_outdated = frame.has_word(Field.RUN, standing, () if all_runs else succession.outdated)
+    listed = ~frame.filled(Field.SILENT, standing) & ~(is_outdated & (standing == past.latest))
     rows, gone = standing[listed], None
     if base is None:
         before = past.first(frame.has_word("verdict", past.rows, DECIDED) & past.older_than(standing))[listed]
     else:
         before, gone = _against(frame, ordered, rows, earlier)
     is_elsewhere = gone is not None
-    succession = _Succession(snapshot)
     superseded = () if is_elsewhere else succession.superseded
     verdicts, previous = frame.values("verdict", rows), _values_or_none(earlier, "verdict", before)
     changes = [
@@ -191,9 +193,13 @@ class _Succession:
         self.latest: list[Run] = []
         self.superseded: set[str] = set()
         """Runs whose checks a later run, now ended, should have made again."""
+        self.outdated: set[str] = set()
+        """Runs that a later one has repeated, where one of the two does not name all its checks."""
+        repeats: dict[tuple[object, ...], bool] = {}
         seen: set[int] = set()
         ended: set[int] = set()
         frame, formats = snapshot.runs, snapshot.formats
+        repeating = {name: known for name, known in formats.items() if isinstance(known, RepeatsRuns)}
         rows = newest_first(frame, frame.rows)
         runs = frame.runs_of(rows)
         kinds = (
@@ -202,20 +208,27 @@ class _Succession:
                 hash((run.format, *map(run.labels.get, formats[run.format].retried_by or run.labels)))
                 for run in runs
             ],
+            [hash(run.format) for run in runs],
         )
         keys = (
             series_keys(frame, rows, with_role(Role.PLACE, frame), np.array(k, np.int64)).tolist()
             for k in kinds
         )
-        for run, exact, series in zip(runs, *keys, strict=True):
+        for run, exact, series, place in zip(runs, *keys, strict=True):
             known = formats[run.format]
+            wanted = repeating[run.format].repeated_by(run) if run.format in repeating else ()
+            later = [repeats[key] for labels in wanted if (key := (place, *labels.items())) in repeats]
+            if later and (run.has_unnamed_checks or any(later)):
+                self.outdated.add(run.id)
             if exact not in seen:
                 self.latest.append(run)
             if known.repeats_its_checks and exact in ended:
                 self.superseded.add(run.id)
             if run.status in _ENDED:
                 ended |= {exact, series}
-            elif series not in ended or run.status is Status.RUNNING:
+                key = (place, *run.labels.items())
+                repeats[key] = repeats.get(key, False) or run.has_unnamed_checks
+            elif (series not in ended and not later) or run.status is Status.RUNNING:
                 self.unfinished.append(run)
             seen.add(exact)
 

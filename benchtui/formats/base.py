@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 from benchtui.files import FileSystem, Location, Stamp
-from benchtui.model import Column, Dump, Run, Table
+from benchtui.model import Column, Dump, Label, Run, Table
 from benchtui.text import decode, plural
 from benchtui.watch.tree import Folder, Skip
 
@@ -230,6 +230,12 @@ class AddsColumns(Protocol):
 class FindsProcesses(Protocol):
     def process_token(self, pid: int, create_time: float) -> str:
         """What `Run.owner` would be, were this process the owner."""
+
+
+@runtime_checkable
+class RepeatsRuns(Protocol):
+    def repeated_by(self, run: Run) -> Sequence[Mapping[str, Label]]:
+        """The labels that a later run may have, if it does again all that this one set out to do."""
 
 
 @runtime_checkable

@@ -146,6 +146,7 @@ def _part(session: Session, file: File, sequence: int, *, is_last: bool) -> Part
     run.seconds = session.seconds
     run.detail = partial(_run_detail, file.path)
     if unnamed := sum(not test.is_named for test in tests):
+        run.has_unnamed_checks = True
         run.coverage = f"the console does not name {plural(unnamed, 'test')}; pytest -v would"
     _set_status(run, session, is_last=is_last)
     return joining.console_part(run, session, tests)

@@ -8,7 +8,7 @@ from benchtui.formats.junit.consoles import ConsoleReader, is_console
 from benchtui.formats.junit.reports import TABLE, ReportReader, is_report
 from benchtui.formats.rpp.format import Rpp
 from benchtui.formats.tflm.format import Tflm
-from benchtui.model import Run
+from benchtui.model import Label, Run, Status
 
 
 class Junit(Format):
@@ -32,6 +32,13 @@ class Junit(Format):
 
     def assemble(self, parts: Sequence[Part]) -> list[Run]:
         return joining.assemble(parts)
+
+    def repeated_by(self, run: Run) -> list[dict[str, Label]]:
+        """A run that stopped early shows only its first suites, so the whole may be any package above them."""
+        steps = str(run.labels["suite"] or "").split(".")
+        fewest = 1 if run.status is Status.INCOMPLETE else len(steps)
+        suites = (".".join(steps[:count]) for count in range(fewest, len(steps) + 1))
+        return [{**run.labels, "suite": suite} for suite in suites if suite]
 
     def _is_left_to_others(self, file: File) -> bool:
         return any(known.claim(file) for known in self._run_as_tests)

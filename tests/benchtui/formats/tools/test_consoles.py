@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+from benchtui.checks.present import present_state
 from benchtui.fields import Field
 from tests import support
 from tests.benchtui.formats.tools.reading import CORPUS, Reading, needs_corpus, read, write
@@ -344,3 +345,27 @@ def test_other_spaces_and_line_ends(tmp_path, text):
     copied = text.replace("\n", "  \n").replace(" passed", "\xa0passed")
     assert read(tmp_path / "a.log", copied).facts == read(tmp_path / "b.log", text).facts
     assert "CR alone" in read(tmp_path / "c.log", text.replace("\n", "\r")).problem
+
+
+def passing(*files, test=""):
+    lines = "".join(f"{file}{test or ' .'} [100%]\n" for file in files)
+    return f"{HEADER}{lines}== {len(files)} passed in 1.00s ==\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [
+        (HEADER + "t/test_x.py .F" + STACK, passing("t/test_x.py", "t/test_y.py", test="::test_a PASSED"), 0),
+        (HEADER + "t/test_x.py::test_a ", passing("t/test_x.py", "t/test_y.py", test="::test_a PASSED"), 0),
+        (TERSE, passing("t/test_x.py"), 0),
+        (HEADER + "t/test_x.py .F" + STACK, passing("t/test_y.py"), 1),
+        (TERSE, passing("t/test_y.py", "t/test_z.py"), 1),
+        (QUIET, ". [100%]\n1 passed in 1.00s\n", 1),
+    ],
+    ids=["crashed", "killed", "fixed", "crashed elsewhere", "failed elsewhere", "suite unknown"],
+)
+def test_only_a_run_of_the_same_suite_clears_a_bad_night(tmp_path, first, second, status):
+    os.utime(write(tmp_path / "mon" / "pytest.log", first), (1.6e9, 1.6e9))
+    write(tmp_path / "tue" / "pytest.log", second)
+    present = present_state(support.read(tmp_path))
+    assert present.status(present.checks.rows) == status
