@@ -10,8 +10,10 @@ import pandas as pd
 
 from benchtui.catalog.frame import Frame, Indices
 from benchtui.catalog.once import read_once
+from benchtui.config import own_config
 from benchtui.fields import Key
-from benchtui.formats import default_cache
+from benchtui.formats import all_formats, default_cache
+from benchtui.formats.base import Options
 from benchtui.model import Kind, Problem
 from benchtui.tables.export import flat_columns, real_rows
 from benchtui.tables.query import Query, oldest_first
@@ -34,7 +36,10 @@ class Loaded:
 
 
 def load_frames(paths: Sequence[str | os.PathLike[str]]) -> Loaded:
-    snapshot, _ = read_once([Root.parse(os.fspath(path)) for path in paths or [default_cache()]])
+    snapshot, _ = read_once(
+        [Root.parse(os.fspath(path)) for path in paths or [default_cache()]],
+        all_formats(Options(config_files=(own_config(),))),
+    )
     tables = _to_pandas(*snapshot.results.values())
     for name, table in zip(snapshot.results, tables, strict=True):
         table.insert(0, "table", [name] * len(table))

@@ -6,6 +6,7 @@ from itertools import compress
 
 import numpy as np
 
+from benchtui.blocks import occurrences
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask, Numbers
 from benchtui.fields import Aspect, Field, Key
 from benchtui.model import Column, Label, Role
@@ -166,7 +167,7 @@ def series_keys(
         found = look_up(scopes, scopes[lenders])
         keys = np.where(unknown & (found >= 0), np.append(keys[lenders], 0)[found], keys)
     if frame.table.repeats_differ:
-        keys = keys + _occurrences(keys * _MIXER + key_hashes(frame, rows, (Field.RUN, *repeats_among)))
+        keys = keys + occurrences(keys * _MIXER + key_hashes(frame, rows, (Field.RUN, *repeats_among)))
     return keys
 
 
@@ -214,12 +215,3 @@ def _never_repeats(frame: Frame, column: Column) -> bool:
 
 def _distinct(frame: Frame, rows: Indices, names: Sequence[str]) -> int:
     return len(np.unique(key_hashes(frame, rows, names)))
-
-
-def _occurrences(keys: Ids) -> Indices:
-    """How many equal keys come before each."""
-    order = np.argsort(keys, kind="stable")
-    _, starts, members = np.unique(keys[order], return_index=True, return_inverse=True)
-    counted = np.empty(len(keys), np.intp)
-    counted[order] = np.arange(len(keys)) - starts[members]
-    return counted

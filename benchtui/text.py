@@ -1,5 +1,6 @@
 """Bytes to text, and text from files made safe for a terminal."""
 
+import os
 import re
 from collections.abc import Iterable
 
@@ -55,6 +56,11 @@ def unused_names(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
             chosen[name] += "_"
         used.add(chosen[name])
     return chosen
+
+
+def short_path(path: str) -> str:
+    home = os.path.expanduser("~")
+    return "~" + path[len(home) :] if len(home) > 1 and (path + os.sep).startswith(home + os.sep) else path
 
 
 def plural(count: int, noun: str) -> str:

@@ -17,6 +17,22 @@ class Printed(NamedTuple):
         return json.loads(self.out, parse_constant=lambda name: pytest.fail(f"{name} is not strict JSON"))
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _no_real_config(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        yield
+
+
+@pytest.fixture
+def config(tmp_path_factory, monkeypatch):
+    """The path of a `config.toml` that is this test's alone."""
+    folder = tmp_path_factory.mktemp("config")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder))
+    (folder / "benchtui").mkdir()
+    return folder / "benchtui" / "config.toml"
+
+
 @pytest.fixture
 def command(capsys):
     def run(*words):

@@ -147,9 +147,12 @@ ACTIONS = (
     Action(Owner.INSPECTOR, "] tab", "turn_by(1)", urgent=True),
     Action(Owner.INSPECTOR, "[ shift+tab", "turn_by(-1)", urgent=True),
     *(Action(Owner.INSPECTOR, str(at + 1), f"turn({at})") for at in range(4)),
+    Action(Owner.APP, "S", "save_view", "save view", "Save the view under a name…", VIEW, urgent=True),
+    Action(Owner.APP, "C", "copy_view", "copy view", "Copy the view as a command line", ACT),
     Action(Owner.APP, "Y", "save_copy", "", "Save what was last copied as a file…"),
     Action(Owner.APP, "ctrl+c", "quit", urgent=True),
-    Action(Owner.APP, "ctrl+p", "palette"),
+    Action(Owner.APP, "ctrl+p", "palette", urgent=True),
+    Action(Owner.APP, "ctrl+z", "suspend_process"),
     Action(Owner.APP, "?", "help", "help", "Help: keys and filters"),
     Action(Owner.APP, "q", "quit", "quit", "Quit", MOVE),
 )

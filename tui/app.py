@@ -2,6 +2,7 @@
 
 import os
 import time
+from argparse import Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -13,17 +14,23 @@ from textual.message import Message
 from textual.screen import Screen
 
 from benchtui.catalog.live import LiveCatalog
+from benchtui.errors import UsageError
 from benchtui.tables.ascii import to_ascii
 from benchtui.tables.export import write_whole
 from benchtui.tables.settings import ViewSettings
 from benchtui.tensors.difference import Rule
+from benchtui.text import printable
 from tui.actions import Owner, bindings, working_actions
+from tui.arguments import parse
 from tui.main_screen.screen import MainScreen
+from tui.request import roots_from, settings_from
 from tui.screens.base import LiveScreen
 from tui.screens.exporting import SaveAs
 from tui.screens.help import help_page
+from tui.screens.pivot import PivotScreen
 from tui.terminal import Ending
 from tui.theme import THEME
+from tui.views import Views
 from widgets.dialogs import Finder
 from widgets.text_filter import TextFilter
 
@@ -38,7 +45,9 @@ class StateChanged(Message):
         return isinstance(message, StateChanged)
 
 
-class BenchApp(App[None]):
+class BenchApp(App[Namespace]):
+    """It may end with the arguments of a view on other paths, to be started again with those."""
+
     TITLE = "benchtui"
     ENABLE_COMMAND_PALETTE = False  # Textual's own crashes on keys that arrive while it opens or closes.
     # A notice is one line over the title, where it hides no answer.
@@ -53,6 +62,7 @@ class BenchApp(App[None]):
         catalog: LiveCatalog,
         settings: ViewSettings | None = None,
         *,
+        arguments: Namespace | None = None,
         rule: Rule | None = None,
         ascii_only: bool = False,
         bell: bool = False,
@@ -66,6 +76,8 @@ class BenchApp(App[None]):
             self.theme = THEME.name
         self.animation_level = "none"
         self.catalog = catalog
+        self._arguments = arguments or parse([])
+        self._views = Views(self, self._arguments, catalog.roots)
         self.main = MainScreen(catalog.state, settings or ViewSettings(), rule or Rule(), caption, bell=bell)
         self._ending: Ending | None = None
         self._is_resting = False
@@ -80,11 +92,41 @@ class BenchApp(App[None]):
     def on_mount(self) -> None:
         self.catalog.start(lambda: self.post_message(StateChanged()))
 
-    def run_to_its_end(self, clean_up: Callable[[], object]) -> int:
-        """`clean_up` is for an end that has to be forced."""
-        self._ending = Ending(lambda: self.call_later(self.exit), clean_up)
-        self.run()
-        return self.return_code or 0
+    def run_to_its_end(self, ending: Ending) -> Namespace | None:
+        self._ending = ending
+        ending.ask_app = lambda: self.call_later(self.exit)
+        return self.run()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("save_view", "copy_view"):
+            return self.screen is self.main or isinstance(self.screen, PivotScreen)
+        return action != "palette" or isinstance(self.screen, LiveScreen)
+
+    def action_save_view(self) -> None:
+        self._views.save(self._settings_on_screen())
+
+    def action_copy_view(self) -> None:
+        self.copy_to_clipboard(self._views.command_line(self._settings_on_screen()))
+        self.notify("Copied the view as a command line. Y saves it as a file.")
+
+    def _settings_on_screen(self) -> ViewSettings:
+        settings = self.main.current.current_settings()
+        return self.screen.as_view(settings) if isinstance(self.screen, PivotScreen) else settings
+
+    async def _open_view(self, name: str) -> None:
+        try:
+            arguments = self._views.arguments_of(name)
+            settings, roots = settings_from(arguments), roots_from(arguments)
+        except UsageError as error:
+            self.notify(printable(str(error)), severity="error", markup=False)
+            return
+        is_open = [root.argument for root in roots] == [root.argument for root in self.catalog.roots]
+        if not is_open or arguments.tick_rate != self._arguments.tick_rate:
+            self.exit(arguments)
+            return
+        while self.screen is not self.main:
+            await self.pop_screen()
+        await self.main.adopt(settings)
 
     async def action_quit(self) -> None:
         if self._ending is not None:
@@ -96,6 +138,9 @@ class BenchApp(App[None]):
             (action.description, action.shown_key, partial(self.run_action, action.name, node))
             for action, node in working_actions(self.screen)
             if action.description
+        ]
+        commands[:0] = [
+            (printable(f"View: {name}"), "", partial(self._open_view, name)) for name in self._views.names()
         ]
         commands += [
             (f"Theme: {name}", "", partial(setattr, self, "theme", name)) for name in self.available_themes

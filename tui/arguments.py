@@ -5,11 +5,14 @@ import difflib
 import math
 import os
 import textwrap
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn
 
+from benchtui.config import own_config, saved_views
 from benchtui.errors import UsageError
+from benchtui.text import joined
 
+TABS = ("results", "runs", "qa", "tensors", "files", "history")
 _FORMATS = ("table", "json", "csv", "markdown")
 # Their values may start with a minus sign, which argparse would take for a flag.
 _TAKE_MINUS = ("--filter", "--sort", "--base", "--new")
@@ -47,9 +50,64 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     maybe_mistyped = name == "watch" and words and words[0].isalpha() and not os.path.lexists(words[0])
     if maybe_mistyped and (close := difflib.get_close_matches(words[0], _COMMANDS, n=1, cutoff=0.75)):
         raise UsageError(f"no command or path {words[0]!r}; did you mean {close[0]!r}?")
-    arguments = _parser(name).parse_intermixed_args(words)
-    defaults = _parser("report").parse_args([])
-    return argparse.Namespace(**vars(defaults) | vars(arguments), command=name)
+    typed = vars(_parser(name).parse_intermixed_args(words))
+    defaults = vars(_parser("report").parse_args([]))
+    arguments = argparse.Namespace(**defaults | typed, command=name)
+    return with_view(arguments, arguments.view, typed) if arguments.view else arguments
+
+
+def with_view(arguments: argparse.Namespace, name: str, typed: Mapping[str, Any]) -> argparse.Namespace:
+    """The arguments with a saved view's flags, wherever `typed` holds none."""
+    views = saved_views(config_files(arguments))
+    if name not in views:
+        raise UsageError(
+            f"no view {name!r}; " + (f"there are {', '.join(views)}" if views else "S in the app saves one")
+        )
+    (path, flags), parser = views[name], _Parser(allow_abbrev=False, add_help=False)
+    _add_paths(parser)
+    _add_view_flags(parser)
+    saved = defaults = vars(parser.parse_args([]))
+    for key, value in flags.items() if isinstance(flags, dict) else [("", None)]:
+        try:
+            found = vars(parser.parse_args(flag_words({key: value})))
+        except UsageError as error:
+            cause = (
+                "no flag of a view has this name"
+                if "unrecognized" in str(error)
+                else str(error).partition(" (see")[0]
+            )
+            raise UsageError(f"{path}: {joined('.', 'view', name, key)}: {cause}") from error
+        saved = saved | {flag: value for flag, value in found.items() if value != defaults[flag]}
+    if typed.get("paths") or typed.get("input_caches"):
+        saved |= {"paths": [], "input_caches": []}
+    saved = {
+        flag: value for flag, value in saved.items() if typed.get(flag, defaults[flag]) == defaults[flag]
+    }
+    return argparse.Namespace(**vars(arguments) | saved | {"view": name})
+
+
+def flag_words(flags: Mapping[str, Any]) -> list[str]:
+    """A saved view as the words of a command line."""
+    words: list[str] = []
+    for key, value in flags.items():
+        items = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, str | int | float) for item in items):
+            raise UsageError("must be a text, a number, true or false, or a list of texts")
+        flag = "--" + key.replace("_", "-")
+        if key == "paths":
+            words[:0] = [f"./{path}" if str(path).startswith("-") else str(path) for path in items]
+        elif isinstance(value, bool):
+            words += [flag] * value
+        else:
+            words.append(f"{flag}={(' ' if key == 'filter' else ',').join(map(str, items))}")
+    return words
+
+
+def config_files(arguments: argparse.Namespace) -> list[str]:
+    named = [os.path.expanduser(path) for path in arguments.config]
+    if missing := next((path for path in named if not os.path.isfile(path)), None):
+        raise UsageError(f"--config {missing}: no such file")
+    return [*([] if arguments.no_config else [own_config()]), *named]
 
 
 def _parser(name: str) -> _Parser:
@@ -66,6 +124,10 @@ def _parser(name: str) -> _Parser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.add_flags(parser)
+    parser.add_argument(
+        "--config", action="append", default=[], metavar="FILE", help="more definitions and views"
+    )
+    parser.add_argument("--no-config", action="store_true", help="ignore config.toml and benchtui.toml")
     parser.add_argument("--debug", metavar="FILE", help="log the traceback of every error that is caught")
     return parser
 
@@ -109,6 +171,7 @@ def _app_flags(parser: _Parser) -> None:
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     _add_paths(parser)
     _add_screen_flags(parser)
+    _add_saved_view(parser)
     _add_view_flags(parser)
     _add_rule_flags(parser)
 
@@ -123,6 +186,7 @@ def _report_flags(parser: _Parser) -> None:
         "-o", "--output-dir", metavar="DIR", help="also save a .csv and a .txt, as lemonade does"
     )
     parser.add_argument("--no-save", action="store_true", help="save nothing, even with -o")
+    _add_saved_view(parser)
     _add_view_flags(parser)
 
 
@@ -159,6 +223,7 @@ def _compare_flags(parser: _Parser) -> None:
 
 def _history_flags(parser: _Parser) -> None:
     _add_paths(parser)
+    _add_saved_view(parser)
     _add_format(parser)
     view = parser.add_argument_group("view")
     view.add_argument("--table", metavar="NAME", help="one table of results, such as lemonade")
@@ -180,6 +245,14 @@ def _diff_flags(parser: _Parser) -> None:
     _add_format(parser)
     _add_rule_flags(parser)
     _add_query_flags(parser.add_argument_group("view"))
+
+
+def _describe_flags(parser: _Parser) -> None:
+    parser.add_argument("path", metavar="FILE", help="a table or log of your own")
+
+
+def _add_saved_view(parser: _Parser) -> None:
+    parser.add_argument("--view", metavar="NAME", help="a saved view; a flag that you type wins over its own")
 
 
 def _add_partial(parser: _Parser) -> None:
@@ -226,7 +299,7 @@ def _add_query_flags(view: "argparse._ArgumentGroup") -> None:
     view.add_argument(
         "--filter", action="append", default=[], metavar="TEXT", help="as in 'llama tps>20 age<7d'"
     )
-    view.add_argument("--sort", default="", metavar="COLUMN", help="ascending; -COLUMN is descending")
+    view.add_argument("--sort", metavar="COLUMN", help="ascending; -COLUMN is descending")
     view.add_argument("--group", metavar="COLUMNS", help="merge rows by these columns, or none")
 
 
@@ -273,6 +346,11 @@ def _add_view_flags(parser: _Parser) -> None:
     )
     _add_threshold(view)
     view.add_argument("--latest", action="store_true", help="one row for each series: its present")
+    view.add_argument("--only-faults", action="store_true", help="only failures, regressions and warnings")
+    view.add_argument("--columns", metavar="A,B", help="just these columns, in this order")
+    view.add_argument("--wide", action="store_true", help="all columns, whatever the width of the terminal")
+    view.add_argument("--pivot", metavar="LABEL", help="set this label's values side by side")
+    view.add_argument("--tab", choices=TABS, default=TABS[0], help="the tab of the app that the view is of")
     view.add_argument("--lean", action="store_true", help="leave out system, versions and per-subject scores")
     view.add_argument("--model", metavar="TEXT", help="only models or builds with this in their name")
     view.add_argument("--device", metavar="TEXT", help="only this device")
@@ -338,6 +416,13 @@ _COMMANDS = {
         "Compare two dumps or two files. Status 1: a divergence. 2: no answer.",
         _diff_flags,
         ("diff golden_dump new_dump", "diff expected.npy got.npy --rule allclose --rtol 1e-3"),
+    ),
+    "describe": _Command(
+        "FILE",
+        "draft a definition for a log or table of your own",
+        "Print what is guessed about a file as a definition, to correct and to save.",
+        _describe_flags,
+        ("describe bench.log", "describe results.csv > benchtui.toml"),
     ),
     "demo": _Command(
         "",

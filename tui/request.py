@@ -15,7 +15,9 @@ from benchtui.tables.filter_syntax import parse_filter, quote
 from benchtui.tables.query import QueryError, parse_sort
 from benchtui.tables.settings import ViewSettings
 from benchtui.tensors.difference import Rule
+from benchtui.tensors.raw import parse_raw
 from benchtui.watch.roots import Root
+from tui.arguments import config_files
 
 _RULES_BY_LIMIT = {
     "min_cosine": ("similarity",),
@@ -34,7 +36,14 @@ def roots_from(arguments: Namespace) -> list[Root]:
 
 
 def formats_from(arguments: Namespace, *, checks: bool = True) -> list[Format]:
-    return all_formats(Options(arguments.tick_rate, checks))
+    try:
+        raw = parse_raw(arguments.raw) if getattr(arguments, "raw", None) else None
+    except ValueError as error:
+        raise UsageError(f"--raw: {error}") from error
+    seeks_tensors, files = arguments.command in ("diff", "tensor"), tuple(config_files(arguments))
+    return all_formats(
+        Options(arguments.tick_rate, checks, raw, seeks_tensors, files, not arguments.no_config)
+    )
 
 
 def rule_from(arguments: Namespace) -> Rule:
@@ -56,16 +65,21 @@ def settings_from(arguments: Namespace) -> ViewSettings:
     terms = [f"{fields}:{quote(value)}" for fields, value in flags.items() if value]
     if arguments.days is not None:
         terms.append(f"age<={arguments.days:g}d")
-    text, group = " ".join([*terms, *arguments.filter]), arguments.group
+    text, group = " ".join([*terms, *arguments.filter]).strip(), arguments.group
     if group is not None:
-        group = () if group.strip() == "none" else tuple(filter(None, map(str.strip, group.split(","))))
+        group = () if group.strip() == "none" else _names(group)
     try:
         parse_filter(text)
-        sort = parse_sort(arguments.sort)
+        sort = parse_sort(arguments.sort or "")
     except QueryError as error:
         raise UsageError(f"bad filter or sort: {error}") from error
-    judging = {name: getattr(arguments, name) for name in ("baseline", "threshold", "latest")}
-    return ViewSettings(arguments.table, text, sort=sort, merge=arguments.merge, group=group, **judging)
+    as_typed = ("tab", "table", "only_faults", "latest", "merge", "pivot", "wide", "baseline", "threshold")
+    plain = {name: getattr(arguments, name) for name in as_typed}
+    return ViewSettings(filter=text, sort=sort, group=group, columns=_names(arguments.columns or ""), **plain)
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.split(","))))
 
 
 def chosen_tables(settings: ViewSettings, snapshot: Snapshot) -> list[Frame]:

@@ -42,8 +42,10 @@ class Ending:
     Textual waits for its output to be taken, for good if the terminal has gone, so this cannot be left to its loop.
     """
 
-    def __init__(self, ask_app: Callable[[], object], clean_up: Callable[[], object]) -> None:
-        self._ask_app, self._clean_up = ask_app, clean_up
+    def __init__(self, clean_up: Callable[[], object]) -> None:
+        """`clean_up` is for an end that has to be forced."""
+        self.ask_app: Callable[[], object] = lambda: None
+        self._clean_up = clean_up
         self._was_asked = threading.Event()
         self._modes = None if sys.platform == "win32" else termios.tcgetattr(0)
         for name in ("SIGTERM", "SIGHUP"):
@@ -58,7 +60,7 @@ class Ending:
         # A terminal that has gone is no terminal any more, even where the signal for it is ignored.
         while not self._was_asked.wait(1) and os.isatty(0):
             pass
-        self._ask_app()
+        self.ask_app()
         time.sleep(_PATIENCE_SECONDS if os.isatty(0) else 1)
         with suppress(Exception):
             self._clean_up()

@@ -122,5 +122,5 @@ class Past:
 
 
 def same_cause(message: str, other: str) -> bool:
-    """Timings, addresses and counts differ from run to run."""
-    return _VARYING.sub("#", message) == _VARYING.sub("#", other)
+    """Timings, addresses and counts differ from run to run, and a crash may leave no message."""
+    return not (message and other) or _VARYING.sub("#", message) == _VARYING.sub("#", other)

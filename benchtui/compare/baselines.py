@@ -10,7 +10,7 @@ from benchtui.catalog.frame import Frame, Ids, Indices
 from benchtui.compare.evidence import HISTORY_RUNS, Side
 from benchtui.compare.verdicts import Pairs
 from benchtui.fields import Field
-from benchtui.model import Role, Run
+from benchtui.model import Column, Role, Run
 from benchtui.series import Series, differing_places, look_up, series_keys, with_role
 from benchtui.tables.matching import matching_rows
 from benchtui.tables.query import QueryError, Term, Value, find_column
@@ -49,6 +49,15 @@ class Baseline:
         if not (colon and any(len(pinned.rows_in(frame)) for frame in frames)):
             raise QueryError(f"the baseline {text!r} is no run, and no row has it as LABEL:VALUE")
         return pinned
+
+    @property
+    def argument(self) -> str | None:
+        """What `parse` would make it from; None for the previous run."""
+        return ":".join(self.label) if self.label else self.run
+
+    def value_of(self, frame: Frame, column: Column) -> str | None:
+        """The value that is pinned, if it is one of this column's."""
+        return self.label[1] if self.label and find_column(frame.columns, self.label[0]) == column else None
 
     def rows_in(self, frame: Frame) -> Indices:
         if self.label is None:

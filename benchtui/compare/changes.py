@@ -11,9 +11,16 @@ from benchtui.catalog.frame import Frame, Ids, Indices, Numbers, Vocabulary
 from benchtui.compare.baselines import Baseline, Lineage
 from benchtui.compare.environment import changed_versions, word_versions
 from benchtui.compare.reasons import percent, reason
-from benchtui.compare.verdicts import MINIMUM_EFFECT, ChangeVerdict, Judgement, Judgements, judge
+from benchtui.compare.verdicts import (
+    MINIMUM_EFFECT,
+    ChangeVerdict,
+    Judgement,
+    Judgements,
+    judge,
+    judged_metrics,
+)
 from benchtui.fields import Aspect, Field
-from benchtui.model import Column, Look, Phrase, Role, Tone
+from benchtui.model import Column, Look, Phrase, Role, Tier, Tone
 from benchtui.series import look_up, times
 from benchtui.tables import wording
 from benchtui.tables.cells import value_text, with_unit
@@ -39,11 +46,17 @@ def _word(change: tuple[str, str, int]) -> Phrase:
 
 
 CHANGE = Column("change", "Change", Role.INFO, importance=87, look=Look.CHANGE, wording=_word)
+BASE = Column("change.base", "Baseline", Role.INFO, importance=Tier.ON_REQUEST, right_aligned=True)
+CHANGED_VERSIONS = Column(
+    "change.versions", "Versions that differ", Role.INFO, importance=Tier.ON_REQUEST, look=Look.PROSE
+)
 # A column that holds only noise gives way to others.
 _UNSURE_IMPORTANCE, _QUIET_IMPORTANCE = 66, 55
 _BATCH_ROWS = 20_000
 _ONE_SIDED = (ChangeVerdict.ABSENT, ChangeVerdict.ADDED, ChangeVerdict.REMOVED)
-_KEPT = np.dtype([("code", np.int32), ("gain", float), ("verdict", np.int8), ("metric", np.int16)])
+_KEPT = np.dtype(
+    [("code", np.int32), ("gain", float), ("verdict", np.int8), ("metric", np.int16), ("base", float)]
+)
 
 
 class ChangeColumn:
@@ -94,9 +107,11 @@ class ChangeColumn:
             return ""
         ((family, judged),) = self.judgements(np.flatnonzero(lineage.families == lineage.families[own[0]]))
         judgements = [(found.column, found.at(int(family.searchsorted(own[0])))) for found in judged]
+        versions = self._versions(own[0])
+        versions = versions and f"{CHANGED_VERSIONS.title}: {versions}."
         if briefly:
             cell = self._kept[own[0]]
-            return joined(" ", cell["code"] and reason(judgements[cell["metric"]][1]), self._versions(own[0]))
+            return joined(" ", cell["code"] and reason(judgements[cell["metric"]][1]), versions)
         base = lineage.series.heads[lineage.bases[own]]
         said = [f"Against {frame.text('name', base[0])} ({wording.moment(times(frame, base)[0])}):"]
         unchanged = []
@@ -107,9 +122,20 @@ class ChangeColumn:
                 said.append(_sentence(column, judgement))
         if unchanged:
             said.append(f"Unchanged: {', '.join(unchanged)}.")
-        if versions := self._versions(own[0]):
+        if versions:
             said.append(versions)
         return "\n".join(map(printable, said))
+
+    def with_bases(self, frame: Frame, rows: Indices) -> Frame:
+        """For these rows: the figure that each one's change is from, and the versions that differ from then."""
+        at = look_up(frame.ids[rows], self._ids)
+        rows, pairs = rows[at >= 0], self._owners[at[at >= 0]]
+        rows, pairs = (array[self._kept["code"][pairs] > 0] for array in (rows, pairs))
+        metrics = judged_metrics(self.frame)
+        figures = [value_text(metrics[kept["metric"]], kept["base"]) for kept in self._kept[pairs]]
+        return frame.with_texts(BASE, rows, figures).with_texts(
+            CHANGED_VERSIONS, rows, [*map(self._versions, pairs)]
+        )
 
     def records(self, rows: Indices) -> list[dict[str, object] | None]:
         """For JSON: each row's baseline and verdicts."""
@@ -133,8 +159,7 @@ class ChangeColumn:
 
     def _versions(self, pair: int) -> str:
         old, new = self.lineage.series.heads[[self.lineage.bases[pair], self.lineage.points[pair]]]
-        changed = word_versions(changed_versions(self.frame, old, new))
-        return changed and f"Versions that differ: {changed}."
+        return word_versions(changed_versions(self.frame, old, new))
 
     def _keep(self, chosen: Indices, judged: Sequence[Judgements]) -> None:
         """Each row shows its main metric, unless another is worse, or is better while that one did not change."""
@@ -164,6 +189,7 @@ class ChangeColumn:
                 rank_of(gains[position, own]),
                 found.verdict[own],
                 position,
+                found.base[own],
             )
             for name, values in zip(_KEPT.names or (), kept, strict=True):
                 self._kept[name][chosen[own]] = values

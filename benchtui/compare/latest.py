@@ -51,6 +51,23 @@ def latest_only(frame: Frame) -> Frame:
     )
 
 
+def with_pooled_repeats(frame: Frame) -> Frame:
+    """In a table of one's own, each repeat gets a column with the mean and deviation of all of them."""
+    if not (frame.table.is_guessed and frame.main_metric):
+        return frame
+    series, metric = Series.of(frame), frame.columns[frame.main_metric]
+    if not len(points := np.flatnonzero(np.diff(series.starts) > 1)):
+        return frame
+    rows, owners = series.members(points)
+    with np.errstate(all="ignore"):
+        found = Evidence(Side(frame, rows, owners, len(points)), metric.name)
+    column = replace(
+        metric, name="series.mean", title="Mean", role=Role.INFO, importance=88, aliases=(), exported=False
+    )
+    frame = frame.with_column(column, rows, found.mean[owners], after=metric.name)
+    return frame.with_numbers(Aspect.SD.of(column.name), rows, found.sd_of_repeats[owners])
+
+
 def sparklines(values: Numbers) -> list[str]:
     """Each line of values is newest first. The scale spans at least a tenth of the value, so that noise stays flat."""
     low, high = (extreme.reduce(values, axis=1, keepdims=True) for extreme in (np.fmin, np.fmax))

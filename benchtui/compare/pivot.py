@@ -7,12 +7,14 @@ import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices
 from benchtui.catalog.store import Row, Store
-from benchtui.fields import Aspect, Field
+from benchtui.fields import Aspect, Field, Key
 from benchtui.model import Column, Kind, Look, Metric, Role, Table, Tone, tag
 from benchtui.series import NIGHT_SECONDS, Series, differing_places, series_labels, times, usable
 from benchtui.tables import wording
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import shorten_name, without_shared_start
-from benchtui.tables.view import key_hashes, varies
+from benchtui.tables.view import View, key_hashes, varies
+from benchtui.text import unused_names
 
 MOST_VALUES = 12
 _WIDEST_TITLE, _WIDEST_BASE = 14, 9
@@ -29,6 +31,20 @@ def pivot_choices(frame: Frame, rows: Indices) -> list[Column]:
         if c.role in (Role.IDENTITY, Role.PLACE, Role.VERSION) and not c.listing
     )
     return [c for c in labels if varies(frame, rows[frame.filled(c.name, rows)], c.name)]
+
+
+def pivot_metric(view: View, settings: ViewSettings) -> Column | None:
+    """The first metric that the view sorts by or names, or else the table's main one."""
+    wanted = [
+        *(sort.column for sort in view.query.sort),
+        *settings.columns_of(view.frame),
+        view.frame.main_metric,
+    ]
+    return min(
+        view.filled_metrics,
+        key=lambda c: wanted.index(c.name) if c.name in wanted else len(wanted),
+        default=None,
+    )
 
 
 def rows_with_a_ratio(frame: Frame, rows: Indices, label: str) -> int:
@@ -61,6 +77,36 @@ def pivot(
     table = Table(f"{frame.table.name}-by-{label}", columns, merge_keys, frame.table.named_by)
     sds = np.where(np.diff(series.starts)[newest] == 1, frame.numbers(Aspect.SD.of(metric), rows), np.nan)
     return Store.frame_of(table, _rows(frame, rows, places, names, [*map(Metric, figures, sds)])), values
+
+
+def with_plain_names(frame: Frame, values: Sequence[str], first: str | None) -> Frame:
+    """A pivot for export: its figures are named by their values, as in `int4` and `int4_ratio`."""
+    shown = sorted(values, key=lambda value: value != first)[:MOST_VALUES]
+    endings = {"value": "", "ratio": "_ratio", "age": "_age"}
+    wanted = {
+        f"{part}.{at}": value + ending for at, value in enumerate(shown) for part, ending in endings.items()
+    }
+    free = unused_names(wanted.values(), frame.columns)
+    names = {old: free[new] for old, new in wanted.items()}
+
+    def renamed(key: Key) -> Key:
+        return (
+            (names.get(key[0], key[0]), key[1])
+            if isinstance(key, tuple)
+            else names.get(key, key)
+            if isinstance(key, str)
+            else key
+        )
+
+    return replace(
+        frame,
+        columns={
+            names.get(name, name): replace(column, name=names.get(name, name))
+            for name, column in frame.columns.items()
+        },
+        arrays={renamed(key): array for key, array in frame.arrays.items()},
+        vocabularies={renamed(key): words for key, words in frame.vocabularies.items()},
+    )
 
 
 def _row_labels(frame: Frame, rows: Indices, label: str) -> list[str]:

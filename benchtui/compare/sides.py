@@ -11,7 +11,7 @@ from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask
 from benchtui.compare.evidence import Side
 from benchtui.compare.verdicts import ChangeVerdict, Judgement, Pairs, Why, judge
-from benchtui.fields import Field, Key
+from benchtui.fields import Aspect, Field, Key
 from benchtui.model import Column, Kind, Label, Role, Run, Status
 from benchtui.series import (
     Series,
@@ -23,6 +23,7 @@ from benchtui.series import (
     series_keys,
     with_role,
 )
+from benchtui.tables import units
 from benchtui.tables.view import key_hashes, newest_first, varies
 
 
@@ -118,6 +119,7 @@ def pair_frames(
     base: Frame, new: Frame, *, single_runs: bool = False, against_history: bool = False
 ) -> PairedTable:
     """With `against_history`, the base is what came before, and only its latest point stands on the base side."""
+    base = _in_units_of(new, base)
     identities = with_role(Role.IDENTITY, base, new) + differing_places([(base, base.rows), (new, new.rows)])
     loose = _named_after_files(base, new) if single_runs else set()
     names = [name for name in identities if name not in loose]
@@ -165,6 +167,17 @@ def changes_of(tables: Sequence[PairedTable], threshold: float | None) -> list[M
                     gain = -math.inf
                 changes.append(MetricChange(table.name, table.labels[at], found.column, judgement, gain))
     return changes
+
+
+def _in_units_of(new: Frame, base: Frame) -> Frame:
+    """A table of one's own keeps its values as written, so one file may say `900 ms` and the next `1.2 s`."""
+    arrays = dict(base.arrays)
+    for column in (column for column in base.metrics if column.name in new.columns):
+        for stored in ("s", "B"):
+            old, now = (units.scale(stored, frame.columns[column.name].unit) for frame in (base, new))
+            for key in (column.name, Aspect.SD.of(column.name)) if old and now and old != now else ():
+                arrays[key] = base.numbers(key, np.arange(len(base.ids))) * (old or 1) / (now or 1)
+    return replace(base, arrays=arrays)
 
 
 def _emptied(frame: Frame) -> Frame:

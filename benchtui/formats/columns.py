@@ -65,9 +65,15 @@ def own_labels(
 
 
 @lru_cache(maxsize=1024)
-def table_of(name: str, columns: tuple[Column, ...], merge_keys: tuple[str, ...], named_by: str) -> Table:
+def table_of(
+    name: str,
+    columns: tuple[Column, ...],
+    merge_keys: tuple[str, ...],
+    named_by: str,
+    is_guessed: bool = False,
+) -> Table:
     """The same object for the same definition, so that files of one shape share a table."""
-    return Table(name, columns, merge_keys, named_by)
+    return Table(name, columns, merge_keys, named_by, is_guessed=is_guessed)
 
 
 def count_column(name: str, title: str, role: Role, importance: int, *aliases: str) -> Column:

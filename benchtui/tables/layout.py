@@ -82,17 +82,20 @@ def _heading_width(slot: Slot, arrow: bool) -> int:
     return cell_len(heading(slot.cells.column)) + arrow
 
 
-def fit_columns(view: View, room: int, choice: ViewSettings) -> list[Slot]:
-    """Lean: what matters most, within `room`. Wide: everything, with keys in at most half of it."""
-    sorted_by = {str(sort.column) for sort in view.query.sort[:1]}
-    asked_for = {*choice.columns, *sorted_by, *view.query.group}
+def fit_columns(
+    view: View, room: int, choice: ViewSettings, among: Collection[str] | None = None
+) -> list[Slot]:
+    """Lean: the chosen columns, or what matters most, within `room`. Wide: all, with keys in half of it."""
+    sorted_by, chosen = {str(sort.column) for sort in view.query.sort[:1]}, choice.columns_of(view.frame)
+    asked_for = {*chosen, *sorted_by, *view.query.group}
     least = Tier.HIDDEN if choice.wide else Tier.HIDDEN + 1
     wanted = [
         name for name, column in view.frame.columns.items() if column.importance >= least or name in asked_for
     ]
-    slots = candidates(view, among={*wanted} - {*choice.hidden})
+    slots = candidates(view, among=among or (chosen if chosen and not choice.wide else wanted))
     if not choice.wide:
-        _Budget(view, room, sorted_by).spend(slots, {*choice.columns, *sorted_by})
+        _Budget(view, room, sorted_by).spend(slots, chosen if among else {*chosen, *sorted_by})
+        slots.sort(key=lambda slot: chosen.index(slot.name) if chosen else 0)
         return _keys_first([slot for slot in slots if slot.width])
     keys = [slot for slot in slots if slot.is_key and not slot.cells.column.listing]
     _Budget(view, room // 2, sorted_by).spend(keys, ())

@@ -1,7 +1,9 @@
 """A view as aligned text or as Markdown."""
 
 import re
+import textwrap
 from collections.abc import Collection, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -12,9 +14,10 @@ from benchtui.fields import Aspect
 from benchtui.model import Tier
 from benchtui.tables.cells import heading
 from benchtui.tables.faults import faults
-from benchtui.tables.layout import GAP, Slot, candidates, natural_width
+from benchtui.tables.layout import GAP, Slot, candidates, fit_columns, natural_width
 from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
-from benchtui.tables.shortening import pad
+from benchtui.tables.settings import ViewSettings
+from benchtui.tables.shortening import cut_end, pad
 from benchtui.tables.view import View
 from benchtui.text import printable
 
@@ -22,9 +25,12 @@ _WIDEST = 100
 _MARKDOWN_ACTIVE = re.compile(r"[\\|`*\[\]<>&~$]|(?<![^\W_])_|_(?![^\W_])|(?<![\w])[@#](?=\w)")
 
 
-def printed_slots(view: View, *, lean: bool) -> list[Slot]:
+def printed_slots(view: View, names: Sequence[str] = (), *, lean: bool) -> list[Slot]:
+    """The named columns in that order, or else all that matter."""
+    slots = candidates(view, printed=True, among=names or None)
+    if names:
+        return sorted(slots, key=lambda slot: names.index(slot.name))
     sorted_by = {sort.column for sort in view.query.sort[:1]}
-    slots = candidates(view, printed=True)
     slots = [
         s
         for s in slots
@@ -35,9 +41,32 @@ def printed_slots(view: View, *, lean: bool) -> list[Slot]:
     return [slot for slot in slots if not (lean and slot.cells.column.listing)]
 
 
-def as_text(view: View, *, lean: bool = False) -> str:
+def as_text(view: View, names: Sequence[str] = (), *, lean: bool = False, room: int | None = None) -> str:
+    """With `room`, columns give way as they do on screen, and remarks go under their rows."""
+    slots = printed_slots(view, names, lean=lean)
+    for slot in slots:
+        slot.width, slot.deviation_width = (
+            min(natural_width(slot, deviations=True), max(_WIDEST, len(slot.cells.column.title))),
+            slot.cells.deviation_width,
+        )
+    if (
+        room is None
+        or sum(GAP + (len(heading(s.cells.column)) if s.cells.column.listing else s.width) for s in slots)
+        - GAP
+        <= room
+    ):
+        return _aligned(view, slots, lean, room)
+    fitting = fit_columns(view, room, ViewSettings(), among=[slot.name for slot in slots])
+    fitting = sorted(fitting, key=lambda slot: names.index(slot.name)) if names else fitting
+    left_out = [slot.name for slot in slots if slot.name not in {kept.name for kept in fitting}]
+    note = printable(f"No room for: {', '.join(left_out)}. --columns chooses.") if left_out else ""
+    return _aligned(view, fitting, lean, room, said={slot.name for slot in slots}) + "".join(
+        f"{line}\n" for line in textwrap.wrap(note, room)
+    )
+
+
+def _aligned(view: View, slots: list[Slot], lean: bool, room: int | None, said: Collection[str] = ()) -> str:
     """Long listings, such as a system's description, become numbered notes under the table."""
-    slots = printed_slots(view, lean=lean)
     firsts = np.zeros(len(view.rows), np.bool_)
     firsts[view.starts[:-1]] = True
     headings, columns, notes = [], [], []
@@ -50,18 +79,26 @@ def as_text(view: View, *, lean: bool = False) -> str:
             width = max(len(title), len(f"[{len(numbers)}]"))
             texts = [numbers.get(value, "").ljust(width) for value in values]
         else:
-            width = min(natural_width(slot, deviations=True), max(_WIDEST, cell_len(title)))
-            texts = slot.cells.fitted_texts(view.rows, width, slot.cells.deviation_width)
+            width, texts = slot.width, slot.cells.fitted_texts(view.rows, slot.width, slot.deviation_width)
         if slot.is_key:
             texts = [
                 text if first else " " * width for text, first in zip(texts, firsts.tolist(), strict=True)
             ]
-        headings.append(pad(title, width, right=slot.cells.right_aligned))
+        headings.append(pad(cut_end(title, width), width, right=slot.cells.right_aligned))
         columns.append(texts)
-    remarks = _remarks(view, slots, lean=lean)
-    gap = " " * GAP
+    remarks, gap = _remarks(view, slots, lean=lean, said=said), " " * GAP
+    below: list[str] = []
+    if room is not None:
+        wrap = partial(textwrap.fill, width=room, subsequent_indent="    ")
+        notes = [*map(wrap, notes)]
+        if sum(map(len, headings)) + GAP * len(headings) + max(map(len, remarks), default=0) > room:
+            below, remarks = (
+                [text and f"\n{wrap(text, initial_indent='    ')}" for text in remarks],
+                [""] * len(remarks),
+            )
     header = gap.join([*headings, "Note" if any(remarks) else ""]).rstrip()
     lines = [gap.join(cells).rstrip() for cells in zip(*columns, remarks, strict=True)]
+    lines = [*map(str.__add__, lines, below)] if below else lines
     if view.merged:
         lines = ["\n".join(lines[start:stop]) + "\n" for start, stop in pairwise(view.starts.tolist())]
     table = "\n".join([header, "-" * cell_len(header), *lines]).rstrip()
@@ -69,7 +106,7 @@ def as_text(view: View, *, lean: bool = False) -> str:
 
 
 def as_markdown(view: View, slots: list[Slot] | None = None, *, lean: bool = True) -> str:
-    """Every row carries its keys, so that rows can be cut out of it."""
+    """No cell is left blank for the one above, so that rows can be cut out of it."""
     slots = slots or printed_slots(view, lean=lean)
     columns = [[heading(slot.cells.column), *_with_deviations(slot, view.rows)] for slot in slots]
     if any(remarks := _remarks(view, slots, lean=lean)):
@@ -94,11 +131,11 @@ def _with_deviations(slot: Slot, rows: Indices) -> list[str]:
     return [f"{text} {deviation}".rstrip() for text, deviation in pairs]
 
 
-def _remarks(view: View, slots: list[Slot], *, lean: bool) -> list[str]:
+def _remarks(view: View, slots: list[Slot], *, lean: bool, said: Collection[str] = ()) -> list[str]:
     """For tables of results: what the columns leave unsaid about each row."""
     frame, rows = view.frame, view.rows
     remarks: list[list[str]] = [[] for _ in rows]
-    shown = [slot.name for slot in slots]
+    shown = [*said, *(slot.name for slot in slots)]
     if not frame.holds_results:
         return [""] * len(rows)
     for column in frame.metrics:

@@ -1,7 +1,7 @@
 """A view as the user chooses it, by flags or by keys. It holds only plain values, so it can be saved."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from benchtui.catalog.frame import Frame, Indices
 from benchtui.tables.filter_syntax import parse_filter
@@ -12,6 +12,8 @@ from benchtui.tables.view import View, build_view
 
 @dataclass(frozen=True)
 class ViewSettings:
+    tab: str = "results"
+    """The tab of the app that it is a view of."""
     table: str | None = None
     filter: str = ""
     only_faults: bool = False
@@ -22,8 +24,8 @@ class ViewSettings:
     """Rows merge by their table's own keys, unless `group` names others."""
     group: tuple[str, ...] | None = None
     columns: tuple[str, ...] = ()
-    """Shown, whatever else must give way."""
-    hidden: tuple[str, ...] = ()
+    """Just these, in this order, if any are given."""
+    pivot: str | None = None
     wide: bool = False
     baseline: str | None = None
     threshold: float | None = None
@@ -34,9 +36,9 @@ class ViewSettings:
 
     @property
     def named_columns(self) -> list[str]:
-        """Those that it filters or sorts by, in lower case."""
+        """Those that it filters or sorts by, or shows, in lower case."""
         fields = (name for term in parse_filter(self.filter) for name in term.fields)
-        return [str(name).lower() for name in (*fields, *(key.column for key in self.sort))]
+        return [str(name).lower() for name in (*fields, *(key.column for key in self.sort), *self.columns)]
 
     def query(self, frame: Frame, order: Sequence[Sort] = ()) -> Query:
         """Sort keys and groupings that this table lacks are left out. `order` settles ties."""
@@ -49,6 +51,29 @@ class ViewSettings:
         if self.group is not None:
             group = tuple(column.name for name in self.group if (column := find_column(frame.columns, name)))
         return Query(parse_filter(self.filter), (*sort, *order), group, self.only_faults)
+
+    def columns_of(self, frame: Frame) -> list[str]:
+        return [
+            *dict.fromkeys(
+                column.name for name in self.columns if (column := find_column(frame.columns, name))
+            )
+        ]
+
+    def as_flags(self) -> dict[str, str | float | bool]:
+        """What differs from the defaults, by the name of its flag."""
+        sort = ",".join(f"{'-' * key.descending}{key.column}" for key in self.sort)
+        group = None if self.group is None else ",".join(self.group) or "none"
+        threshold = self.threshold and round(self.threshold * 100, 9)
+        flags = asdict(self) | {
+            "sort": sort,
+            "group": group,
+            "columns": ",".join(self.columns),
+            "threshold": threshold,
+        }
+        flags["tab"] = self.tab != "results" and self.tab
+        return {
+            name.replace("_", "-"): value for name, value in flags.items() if value or type(value) is float
+        }
 
     def view(self, frame: Frame, order: Sequence[Sort] = (), within: Indices | None = None) -> View:
         return build_view(frame, self.query(frame, order), within)
@@ -63,6 +88,11 @@ class ViewSettings:
                     matching_rows(frame, terms)
         except QueryError as error:
             raise QueryError(f"bad filter: {error}") from error
-        for name in (*(str(sort.column) for sort in self.sort), *(self.group or ())):
+        for name in (
+            *(str(sort.column) for sort in self.sort),
+            *(self.group or ()),
+            *self.columns,
+            *filter(None, [self.pivot]),
+        ):
             if not any(find_column(frame.columns, name) for frame in frames):
                 raise UnknownColumnError(name, {known for frame in frames for known in frame.columns})

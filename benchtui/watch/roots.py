@@ -4,6 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
+from benchtui.text import joined, short_path
 from benchtui.watch.local import LOCAL, LocalMachine
 
 _LABELLED = re.compile(r"([^=/\\]+)=(.+)", re.DOTALL)
@@ -13,6 +14,11 @@ class Root(NamedTuple):
     path: str
     source: str = ""
     system: LocalMachine = LOCAL
+
+    @property
+    def argument(self) -> str:
+        """Names it from any folder."""
+        return joined("=", self.source, short_path(os.path.abspath(self.path)))
 
     @classmethod
     def parse(cls, argument: str) -> "Root":

@@ -63,12 +63,17 @@ async def test_paging_a_palette_that_has_only_just_opened(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(3))
-async def test_random_keys_while_files_change(tmp_path, monkeypatch, seed):
+async def test_random_keys_while_files_change(tmp_path, monkeypatch, config, seed):
     rng, watched = random.Random(seed), tmp_path / "watched"
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     files = write_every_format(watched)
-    keys = [key for action in ACTIONS if "quit" not in action.name for key in action.keys.split()]
+    keys = [
+        key
+        for action in ACTIONS
+        if action.name not in ("quit", "suspend_process")
+        for key in action.keys.split()
+    ]
     keys += ["enter", "escape", "down", "pagedown", "pageup", "right", "ctrl+p"] * 4
     async with opened(watched, size=rng.choice([(80, 24), (160, 48)])) as user:
         for _ in range(70):

@@ -154,3 +154,19 @@ def test_the_limit_on_columns_holds_across_files(command, tmp_path):
     printed = command("report", tmp_path, "--format", "json")
     assert len({name for row in printed.json["results"] for name in row["metrics"] if name[0] == "p"}) == 200
     assert "limit of 200" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdicts", "status"),
+    [
+        ("900 ms,1.5", "2.2 s,1.5", ["worse", "same"], 1),
+        ("9 ms,80.5", "9 ms,12.5", ["not judged", "same"], 0),
+    ],
+)
+def test_ones_own_figures_are_compared_in_one_unit_and_an_unknown_direction_is_said(
+    command, tmp_path, old, new, verdicts, status
+):
+    for name, cells in (("old", old), ("new", new)):
+        (tmp_path / f"{name}.csv").write_text(f"model,latency,zorp\nm,{cells}\n")
+    printed = command("compare", tmp_path / "old.csv", tmp_path / "new.csv", "--format", "json")
+    assert ([change["verdict"] for change in printed.json["changes"]], printed.status) == (verdicts, status)

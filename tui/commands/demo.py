@@ -6,10 +6,7 @@ from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
-from benchtui.catalog.live import LiveCatalog
 from benchtui.demo.player import playing
-from benchtui.tables.settings import ViewSettings
-from benchtui.watch.roots import Root
 from tui.commands.watch import open_app
 
 CAPTION = "demo: all runs are synthetic"
@@ -17,10 +14,5 @@ CAPTION = "demo: all runs are synthetic"
 
 def run(arguments: Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="benchtui-demo-") as folder, playing(Path(folder)):
-        return open_app(
-            LiveCatalog([Root(folder)], poll=arguments.poll),
-            ViewSettings(),
-            arguments,
-            CAPTION,
-            partial(shutil.rmtree, folder, ignore_errors=True),
-        )
+        arguments.paths = [folder]
+        return open_app(arguments, CAPTION, partial(shutil.rmtree, folder, ignore_errors=True))

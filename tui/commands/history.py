@@ -25,6 +25,8 @@ def run(arguments: Namespace) -> int:
     history = History(
         {name: frame for name, frame in snapshot.results.items() if any(frame is own for own in chosen)}
     )
+    if arguments.view:  # Its order and columns are those of another table.
+        settings = ViewSettings(filter=settings.filter)
     settings.check([findings_frame([]), events_frame([]), *chosen])
     events = narrowed(history.events, settings)
     tell_problems(snapshot.problems)

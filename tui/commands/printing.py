@@ -1,6 +1,7 @@
 """What the printing commands share: reading once, and speaking on stdout and stderr."""
 
 import gc
+import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -69,6 +70,11 @@ def progress_line(verb: str) -> Iterator[Progress]:
         tell(" " * (len(verb) + 5), end="\r")
 
 
+def terminal_width() -> int | None:
+    """None unless the output goes to a terminal, since a file or a pipe has room for all."""
+    return max(shutil.get_terminal_size().columns, 20) if sys.stdout and sys.stdout.isatty() else None
+
+
 def summed_up(lines: Sequence[str], tables: Sequence[tuple[str, View]], kind: str) -> str:
     """Some lines, then the tables that have rows, as text or as Markdown. A table may have no title."""
     is_markdown = kind == "markdown"
@@ -77,6 +83,6 @@ def summed_up(lines: Sequence[str], tables: Sequence[tuple[str, View]], kind: st
         if len(view.rows):
             blocks += [
                 f"{'## ' * is_markdown}{title}\n" if title else "",
-                as_markdown(view) if is_markdown else as_text(view),
+                as_markdown(view) if is_markdown else as_text(view, room=terminal_width()),
             ]
     return "\n".join(filter(None, blocks))

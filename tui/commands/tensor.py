@@ -21,7 +21,7 @@ from benchtui.tensors.handles import TensorError
 from benchtui.tensors.lazy import save_npy
 from benchtui.tensors.windows import in_turn
 from benchtui.text import plural
-from tui.commands.printing import progress_line, read, show, tell_problems
+from tui.commands.printing import progress_line, read, show, tell_problems, terminal_width
 from tui.output import tell
 from tui.request import formats_from, roots_from, settings_from
 
@@ -70,7 +70,7 @@ def _render(view: View, kind: str, problems: Sequence[Problem]) -> str:
         name: c for name, c in view.frame.columns.items() if name not in said_by_name - {*view.query.group}
     }
     view = replace(view, frame=replace(view.frame, columns=columns))
-    return as_markdown(view) if kind == "markdown" else as_text(view)
+    return as_markdown(view) if kind == "markdown" else as_text(view, room=terminal_width())
 
 
 def _records(view: View) -> list[dict[str, object]]:

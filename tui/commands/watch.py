@@ -10,8 +10,9 @@ from benchtui.catalog.live import LiveCatalog
 from benchtui.catalog.once import read_once
 from benchtui.errors import UsageError
 from benchtui.tables.settings import ViewSettings
+from benchtui.watch.local import LOCAL
 from tui.request import check_settings, formats_from, roots_from, rule_from, settings_from
-from tui.terminal import forgive_bad_input, has_only_ascii
+from tui.terminal import Ending, forgive_bad_input, has_only_ascii
 
 
 def run(arguments: Namespace) -> int:
@@ -19,35 +20,49 @@ def run(arguments: Namespace) -> int:
         from tui.commands import report
 
         return report.run(arguments)
+    return open_app(arguments)
+
+
+def _start(arguments: Namespace) -> tuple[LiveCatalog, ViewSettings]:
     settings, formats = settings_from(arguments), formats_from(arguments)
     catalog = LiveCatalog(roots_from(arguments), formats, poll=arguments.poll)
     try:
-        check_settings(settings, catalog.state.snapshot)
+        if settings.tab == "results":
+            check_settings(settings, catalog.state.snapshot)
     except UsageError:
         # A name that no format declares may be a column of these files, so they are read before it is refused.
-        check_settings(
-            settings, read_once([root for root in catalog.roots if os.path.exists(root.path)], formats)[0]
-        )
-    return open_app(catalog, settings, arguments)
+        roots = [root for root in catalog.roots if root.system is not LOCAL or os.path.exists(root.path)]
+        check_settings(settings, read_once(roots, formats, as_app=True)[0])
+    return catalog, settings
 
 
 def open_app(
-    catalog: LiveCatalog,
-    settings: ViewSettings,
-    arguments: Namespace,
-    caption: str | None = None,
-    clean_up: Callable[[], object] = lambda: None,
+    arguments: Namespace, caption: str | None = None, clean_up: Callable[[], object] = lambda: None
 ) -> int:
     rule, ascii_only = rule_from(arguments), arguments.ascii or has_only_ascii()
+    catalog, settings = _start(arguments)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("the app needs a terminal; over ssh, use ssh -t. `benchtui report` needs none")
     from tui.app import BenchApp
 
-    app = BenchApp(catalog, settings, rule=rule, ascii_only=ascii_only, bell=arguments.bell, caption=caption)
     # Collections then skip all that was imported, and come seldom enough not to be felt as pauses.
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)
     # A key waits this long for each turn that a reading thread takes.
     sys.setswitchinterval(0.001)
     forgive_bad_input()
-    return app.run_to_its_end(clean_up)
+    ending = Ending(clean_up)
+    while True:
+        app = BenchApp(
+            catalog,
+            settings,
+            arguments=arguments,
+            rule=rule,
+            ascii_only=ascii_only,
+            bell=arguments.bell,
+            caption=caption,
+        )
+        if (other_view := app.run_to_its_end(ending)) is None:
+            return app.return_code or 0
+        arguments, caption = other_view, None
+        catalog, settings = _start(arguments)

@@ -19,8 +19,7 @@ from benchtui.tables.query import Query
 from benchtui.tables.remarks import row_remark
 from benchtui.tables.shortening import pad, shorten_name
 from benchtui.tables.view import View, build_view
-from benchtui.text import printable, printable_lines
-from tui.wording.paths import short_path
+from benchtui.text import printable, printable_lines, short_path
 from widgets.tones import Toned, content, separated
 
 Line = Sequence[Toned]

@@ -12,13 +12,13 @@ from benchtui.model import Run
 from benchtui.tables import tensor_rows
 from benchtui.tensors.difference import Rule
 from benchtui.tensors.pairing import Pair
+from benchtui.text import short_path
 from tui.main_screen.run_picker import pick_run
 from tui.panes.table import TablePane
 from tui.screens.compare import CompareScreen, Contender
 from tui.screens.diff import DiffScreen
 from tui.screens.inspector.screen import InspectorScreen
 from tui.screens.inspector.subject import Subject
-from tui.wording.paths import short_path
 
 _GOLDEN_WORDS = ("golden", "bench", "base", "ref")
 

@@ -4,11 +4,10 @@ from textual.app import ComposeResult
 
 from benchtui.catalog.live import LiveState
 from benchtui.tables.settings import ViewSettings
-from benchtui.text import joined, plural, printable
+from benchtui.text import joined, plural, printable, short_path
 from benchtui.watch.watcher import Mode
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
-from tui.wording.paths import short_path
 from widgets.bar import Bar
 from widgets.tones import Toned
 

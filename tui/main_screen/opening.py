@@ -13,12 +13,12 @@ from benchtui.tensors.difference import Rule
 from benchtui.tensors.handles import Operator
 from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Pair
+from benchtui.text import short_path
 from tui.screens.base import LiveScreen
 from tui.screens.check import CheckScreen
 from tui.screens.detail import DetailScreen
 from tui.screens.inspector.screen import InspectorScreen
 from tui.screens.inspector.subject import Subject
-from tui.wording.paths import short_path
 
 
 def open_row(state: LiveState, frame: Frame, row: int, rule: Rule, change: str) -> LiveScreen | None:
@@ -26,8 +26,15 @@ def open_row(state: LiveState, frame: Frame, row: int, rule: Rule, change: str) 
         return InspectorScreen(state, Subject.of(Entry(*frame.arrays[Field.HANDLE][row])))
     run, path = frame.run_of(row), frame.text("path", row)
     if run is None:
-        readable = frame.text("state", row) != PASSED_OVER and frame.number("size", row) is not None
-        return DetailScreen(state, None, Log(short_path(path), path, 1)) if readable else None
+        is_tailed = bool(frame.number(Field.TAILABLE, row))
+        readable = is_tailed or (
+            frame.text("state", row) != PASSED_OVER and frame.number("size", row) is not None
+        )
+        return (
+            DetailScreen(state, None, Log(short_path(path), path, None if is_tailed else 1))
+            if readable
+            else None
+        )
     evidence = frame.number(Field.EVIDENCE, row)
     check = None if evidence is None else run.checks[int(evidence)]
     if check is not None and check.tensors:

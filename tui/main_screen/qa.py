@@ -99,6 +99,8 @@ class QaTab(MainTab):
             self._pane.take_focus()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if self._pane.is_typing:
+            return False
         if action == "leave_cell":
             return bool(self._cells) or self.grid.has_focus
         return action == "filter" or (

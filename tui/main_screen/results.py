@@ -10,10 +10,11 @@ from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
 from benchtui.compare.baselines import Baseline
 from benchtui.compare.changes import CHANGE, ChangeColumn, without_changes
-from benchtui.compare.latest import latest_only
-from benchtui.compare.pivot import pivot_choices, rows_with_a_ratio
+from benchtui.compare.latest import latest_only, with_pooled_repeats
+from benchtui.compare.pivot import pivot_choices, pivot_metric, rows_with_a_ratio
 from benchtui.model import Column
 from benchtui.tables.query import QueryError, find_column
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import cut_middle
 from benchtui.tables.view import View
 from benchtui.text import plural, printable
@@ -25,6 +26,9 @@ from tui.wording.guidance import NOTHING_MEASURED
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Tab, TabBar
 from widgets.dialogs import TEXT_WIDTH, Menu
+
+_MOST_POOLED_ON_SCREEN = 100_000
+"""Pooling is done on the screen's thread, so a larger table has it only in its latest rows."""
 
 
 class ResultsTab(MainTab):
@@ -40,7 +44,9 @@ class ResultsTab(MainTab):
     def prepare(self) -> None:
         self._panes: dict[str, TablePane] = {}
         self._current = next(iter(self.state.snapshot.results))
-        self._wanted_table, self._wanted_baseline = self.settings.table, self.settings.baseline
+        self._wanted_table: str | None = None
+        self._wanted_baseline: str | None = None
+        self.settings = self.settings if self.settings.tab == self.id else ViewSettings()
         self._was_chosen = self._has_several = False
         self._baseline = Baseline()
         self._changes: dict[str, ChangeColumn] = {}
@@ -76,6 +82,8 @@ class ResultsTab(MainTab):
         shown = self._shown[1]
         if self.pane.state.settings.latest:
             shown = shown.remembered("latest", partial(latest_only, shown))
+        elif shown.table.is_guessed and len(shown) <= _MOST_POOLED_ON_SCREEN:
+            shown = shown.remembered("pooled", partial(with_pooled_repeats, replace(shown)))
         when_empty = NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
         self.pane.show(
             shown,
@@ -86,9 +94,28 @@ class ResultsTab(MainTab):
         )
         self._show_tabs()
         self._say_baseline()
+        if self.settings.pivot and state.is_settled and self.pane.sheet and len(frame):
+            label, self.settings = (
+                find_column(frame.columns, self.settings.pivot),
+                replace(self.settings, pivot=None),
+            )
+            if label and (metric := pivot_metric(self._view(), self.settings)):
+                self._open_pivot(label, metric)
         # Verdicts wait for the first walk, since a row's predecessor is read after it.
         if state.is_settled and len(frame) and self._judged != (frame, self._baseline):
             self._judge(frame)
+
+    def adopt(self, settings: ViewSettings) -> None:
+        self.settings, self._wanted_table, self._wanted_baseline = settings, settings.table, settings.baseline
+        self._baseline, self._judged = Baseline(), None
+        self._changes.clear()
+        for pane in self._panes.values():
+            pane.adopt(replace(settings, merge=True))
+
+    def current_settings(self) -> ViewSettings:
+        baseline = self._wanted_baseline or self._baseline.argument
+        table = self._current if self._has_several else self.settings.table
+        return replace(self.pane.state.settings, table=table, baseline=baseline, pivot=None)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "step":
@@ -148,12 +175,10 @@ class ResultsTab(MainTab):
             return
         ratios = {column.name: rows_with_a_ratio(view.frame, measured, column.name) for column in choices}
         labels = {column.name: column for column in sorted(choices, key=lambda column: -ratios[column.name])}
-        name, value = self._baseline.label or ("", None)
 
         def chosen(key: str | None) -> None:
             if key is not None:
-                first = value if find_column(view.frame.columns, name) is labels[key] else None
-                self.app.push_screen(PivotScreen(self.state, self._view, labels[key], metric, first))
+                self._open_pivot(labels[key], metric)
 
         options = [
             (
@@ -163,6 +188,10 @@ class ResultsTab(MainTab):
             for key, column in labels.items()
         ]
         self.app.push_screen(Menu(f"Set {printable(metric.title)} side by side for each", options), chosen)
+
+    def _open_pivot(self, label: Column, metric: Column) -> None:
+        first = self._baseline.value_of(self._view().frame, label)
+        self.app.push_screen(PivotScreen(self.state, self._view, label, metric, first))
 
     def _view(self) -> View:
         assert self.pane.sheet is not None

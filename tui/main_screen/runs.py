@@ -13,7 +13,9 @@ class RunsTab(MainTab):
 
     def prepare(self) -> None:
         fits = all(applies_to(term, self.state.snapshot.runs) for term in parse_filter(self.settings.filter))
-        self._pane = TablePane(ViewSettings(filter=self.settings.filter if fits else ""))
+        self._pane = TablePane(
+            ViewSettings(filter=self.settings.filter if fits and self.settings.tab == "results" else "")
+        )
 
     def count(self, state: LiveState) -> int:
         return len(state.snapshot.runs)

@@ -49,8 +49,8 @@ class MainScreen(LiveScreen):
         self._settings, self._rule = settings, rule
         self._rings = bell
         self._tabs: list[MainTab] = [tab(self, settings, state) for tab in _TABS]
-        self.current = self._tabs[0]
-        self._may_pick_tab = True
+        self.current = next(tab for tab in self._tabs if tab.id == settings.tab)
+        self._may_pick_tab = self.current is self._tabs[0]
         self._paused: LiveState | None = None
         self._waiting = 0
         self._updated = time.time()
@@ -104,7 +104,7 @@ class MainScreen(LiveScreen):
             if self._paused:
                 self._waiting = status.runs_changed(self._paused.snapshot, state.snapshot)
         self._show_all()
-        if self._may_pick_tab and state.is_settled:
+        if self._may_pick_tab and state.is_settled and any(tab.count(state) for tab in self._tabs):
             self._may_pick_tab = False
             self.call_later(self._bring_forward, self._first_with_something())
 
@@ -118,6 +118,12 @@ class MainScreen(LiveScreen):
             self.app.push_screen(screen)
         else:
             self.current.pane.action_inspect()
+
+    async def adopt(self, settings: ViewSettings) -> None:
+        position = [tab.id for tab in self._tabs].index(settings.tab)
+        self._settings = settings
+        self._tabs[position].adopt(settings)
+        await self.action_go(position)
 
     async def action_go(self, position: int) -> None:
         self._may_pick_tab = False

@@ -12,10 +12,9 @@ from benchtui.fields import Field
 from benchtui.model import Run, Status
 from benchtui.tables import wording
 from benchtui.tables.shortening import shorten_name, shorten_path
-from benchtui.text import plural, printable
+from benchtui.text import plural, printable, short_path
 from benchtui.watch.roots import Root
 from benchtui.watch.watcher import Mode, WatchState
-from tui.wording.paths import short_path
 from widgets.tones import Toned, width_of
 
 _NARROWEST_PATH = 14

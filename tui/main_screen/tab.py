@@ -1,5 +1,6 @@
 """What the tabs share. Each says how it is labelled, and shows a state when it is in front."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -12,7 +13,7 @@ from benchtui.tables.settings import ViewSettings
 from benchtui.text import plural
 from benchtui.watch.watcher import Mode
 from tui.panes.table import TablePane
-from tui.wording.guidance import nothing_found
+from tui.wording.guidance import nothing_found, unread_files
 from widgets.tones import Toned
 
 
@@ -28,6 +29,8 @@ class MainTab(Vertical):
         super().__init__(id=self.TITLE.lower())
         self.host, self.settings, self.state = host, settings, state
         self.prepare()
+        if settings.tab == self.id:
+            self.adopt(settings)
 
     def prepare(self) -> None:
         raise NotImplementedError
@@ -49,6 +52,12 @@ class MainTab(Vertical):
         """With `force`, times and ages are worded afresh though nothing has changed."""
         raise NotImplementedError
 
+    def adopt(self, settings: ViewSettings) -> None:
+        self.pane.adopt(replace(settings, merge=self.pane.state.settings.merge))
+
+    def current_settings(self) -> ViewSettings:
+        return replace(self.pane.state.settings, tab=str(self.id))
+
     def take_focus(self) -> None:
         self.pane.take_focus()
 
@@ -61,6 +70,9 @@ class MainTab(Vertical):
             if how.mode is Mode.MISSING
         }
         text = nothing_found([*state.roots], state.snapshot.formats.values(), state.advice, absent)
+        if seen := unread_files(state.snapshot.files):
+            first, _, rest = text.partition("\n\n")
+            text = f"{first}\n\n{seen}\n\n{rest}"
         if problems := state.snapshot.problems:
             return f"{plural(len(problems), 'file')} could not be read: Files says why.\n\n{text}"
         return text

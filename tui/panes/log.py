@@ -9,9 +9,8 @@ from benchtui.files import Location
 from benchtui.logfile import LogFile
 from benchtui.model import Log
 from benchtui.tables.shortening import shorten_path
-from benchtui.text import plural, printable
+from benchtui.text import plural, printable, short_path
 from tui.actions import Owner, bindings
-from tui.wording.paths import short_path
 from widgets.bar import Bar
 from widgets.filter_input import FilterInput
 from widgets.log_view import LogView

@@ -13,10 +13,9 @@ from benchtui.tables.layout import Slot
 from benchtui.tables.remarks import row_remark
 from benchtui.tables.shortening import shorten_path
 from benchtui.tables.view import varies
-from benchtui.text import joined, printable
+from benchtui.text import joined, printable, short_path
 from tui.drawing.sections import fields
 from tui.panes.sheet import Sheet
-from tui.wording.paths import short_path
 from widgets.merged_table import MergedTable
 from widgets.tones import Toned, content, separated, width_of
 
@@ -92,7 +91,7 @@ def _left_out(sheet: Sheet, position: int) -> Iterator[str]:
     frame, row = sheet.view.frame, int(sheet.view.rows[position])
     near = sheet.view.rows[max(position - _NEIGHBOURS, 0) : position + _NEIGHBOURS]
     on_show = " ".join(frame.text(slot.name, row) for slot in sheet.slots)
-    unshown = frame.arrays.keys() - {slot.name for slot in sheet.slots} - sheet.hidden
+    unshown = frame.arrays.keys() - {slot.name for slot in sheet.slots}
     columns = [column for column in frame.columns.values() if column.name in unshown and _is_label(column)]
     for column in sorted(columns, key=lambda c: (not varies(frame, near, c.name), -c.importance)):
         text = ColumnCells(frame, column, near).whole(row)

@@ -8,20 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.catalog.frame import Ids, Indices, Mask
+from benchtui.compare.changes import ChangeColumn
 from benchtui.compare.latest import sparklines
 from benchtui.fields import Field
 from benchtui.model import Look, Role, Status, Tone
 from benchtui.series import Series, look_up
-from benchtui.tables.cells import ColumnCells, heading
+from benchtui.tables.cells import heading
 from benchtui.tables.faults import faults
 from benchtui.tables.layout import GAP, Slot, fit_columns
 from benchtui.tables.marks import MARKS, SUSPECT, Cell
-from benchtui.tables.printing import as_markdown
 from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import cut_end, cut_middle, pad
 from benchtui.tables.view import View
 from benchtui.text import plural, printable
+from tui.wording.results import results_markdown
 from widgets.row_source import Heading, RowText
 
 FRESH_SECONDS = 3.0
@@ -41,7 +42,6 @@ class Sheet:
     def __init__(self, view: View, room: int, choice: ViewSettings) -> None:
         self.view = view
         self.slots = fit_columns(view, room, choice)
-        self.hidden = {*choice.hidden}
         self.merged = view.merged
         self.starts: Indices = view.starts
         self.group_ids: Ids = view.group_ids
@@ -106,11 +106,10 @@ class Sheet:
     def group_at(self, position: int) -> int:
         return int(self.starts.searchsorted(position, "right")) - 1
 
-    def as_markdown(self, positions: Indices) -> str:
+    def as_markdown(self, positions: Indices, changes: ChangeColumn | None) -> str:
         """These rows with the columns on show, uncut."""
         view = self.view.only(np.isin(np.arange(len(self.row_ids)), positions))
-        cells = [ColumnCells(self._frame, slot.cells.column, view.rows, printed=True) for slot in self.slots]
-        return as_markdown(view, [Slot(c, slot.is_key) for c, slot in zip(cells, self.slots, strict=True)])
+        return results_markdown(view, changes, [slot.name for slot in self.slots])
 
     def key_note(self, group: int, width: int) -> str:
         return cut_middle(self.difference(group), width)
@@ -125,7 +124,11 @@ class Sheet:
             return cells.fitted(rows[:1], width)[0]
         if not self.keyed:
             is_name = cells.column.name == self._frame.table.named_by
-            return Cell(cells.fit(f"{len(rows):,} alike", width)) if is_name else cells.summary(rows, width)
+            return (
+                Cell(pad(cut_end(f"{len(rows):,} × {cells.texts(rows[:1])[0]}", width), width))
+                if is_name
+                else cells.summary(rows, width)
+            )
         if cells.column.look is Look.CHANGE or cells.column.role is Role.METRIC:
             series = Series(self._frame, rows)
             latest = series.bounds[:-1]

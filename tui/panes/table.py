@@ -14,6 +14,7 @@ from textual.widgets import Input, Static
 from benchtui.catalog.frame import Frame
 from benchtui.compare.changes import ChangeColumn
 from benchtui.tables.cells import heading
+from benchtui.tables.completion import complete
 from benchtui.tables.faults import can_have_faults
 from benchtui.tables.layout import Slot, candidates
 from benchtui.tables.query import Sort, can_group_by
@@ -56,6 +57,7 @@ class TablePane(Vertical):
     @dataclass
     class ExportRequested(Message):
         view: View
+        changes: ChangeColumn | None
 
     class Filtered(Message):
         """The filter has changed."""
@@ -74,7 +76,9 @@ class TablePane(Vertical):
         self._current_tab: str | None = None
         self._when_empty = self._filter_before = self._message_text = ""
         self._toolbar, self._context_line, self._message = TabBar(), Bar(), Static()
-        self._input = FilterInput(_FILTER_EXAMPLE, self._typed)
+        self._input = FilterInput(
+            _FILTER_EXAMPLE, self._typed, lambda text: (self._frame and complete(self._frame, text)) or None
+        )
         self._wants_focus = self._was_settled = self._can_clear = False
         self._timer: Timer | None = None
 
@@ -115,6 +119,15 @@ class TablePane(Vertical):
         if lead != self._lead:
             self._lead = lead
             self._describe()
+
+    @property
+    def is_typing(self) -> bool:
+        return self.has_class("-typing")
+
+    def adopt(self, settings: ViewSettings) -> None:
+        self.state.settings = settings
+        self.post_message(self.Filtered())
+        self._rebuild(to_top=True)
 
     def take_focus(self) -> None:
         self._wants_focus = not self.table.is_attached
@@ -181,11 +194,11 @@ class TablePane(Vertical):
         self._pick("Merge rows by", slots, before, chosen)
 
     def action_choose_columns(self) -> None:
-        before = {slot.name for slot in self.sheet.slots} if self.sheet else set()
+        before = [slot.name for slot in self.sheet.slots] if self.sheet else []
 
         def chosen(names: list[str] | None) -> None:
-            if names:
-                self.state.choose_columns({*names}, before)
+            if names is not None and names != before:  # With none, the table chooses again.
+                self.state.change(columns=tuple(names), wide=False)
                 self._refit()
 
         self._pick("Columns", self._candidates(), [*before], chosen)
@@ -209,13 +222,13 @@ class TablePane(Vertical):
         if len(rows) > _MOST_COPIED:
             self.notify(f"A copy holds at most {_MOST_COPIED:,} rows; e exports any number.")
         elif self.sheet is not None and len(rows):
-            self.app.copy_to_clipboard(self.sheet.as_markdown(rows))
+            self.app.copy_to_clipboard(self.sheet.as_markdown(rows, self.changes))
             more = "" if len(rows) == len(self.sheet.row_ids) or self.table.marks else "a marks all. "
             self.notify(f"Copied {plural(len(rows), 'row')} as Markdown. {more}Y saves it.")
 
     def action_export(self) -> None:
         if self.sheet is not None:
-            self.post_message(self.ExportRequested(self.sheet.view))
+            self.post_message(self.ExportRequested(self.sheet.view, self.changes))
 
     def action_clear(self) -> None:
         if self.table.marks:
@@ -311,8 +324,10 @@ class TablePane(Vertical):
         self._toolbar.show_tabs(next(fitting, self._tab_forms[-1]), self._current_tab, said, summary)
         if state.error:
             self._context_line.show([(f"✗ {state.error}", "bad")])
-        elif self.has_class("-typing"):
-            self._context_line.show([("Filter: enter keeps it, esc goes back", "dim")], summary)
+        elif self.is_typing:
+            self._context_line.show(
+                [("enter keeps · esc goes back · tab completes · ↑ recalls", "dim")], summary
+            )
         else:
             self._context_line.show(
                 context_line(self.sheet, self.table, self.changes, self.app.size.width - 2)

@@ -66,11 +66,6 @@ class TableState:
         ]
         self.change(group=(*names, *unseen))
 
-    def choose_columns(self, names: set[str], before: set[str]) -> None:
-        added, removed = names - before, before - names
-        shown, hidden = {*self.settings.columns, *added} - removed, {*self.settings.hidden, *removed} - added
-        self.change(columns=tuple(sorted(shown)), hidden=tuple(sorted(hidden)))
-
     def total(self, view: View) -> int:
         return len(view.frame if self.within is None else self.within)
 

@@ -48,7 +48,7 @@ class LiveScreen(Screen[None]):
         return [*self.state.roots]
 
     def on_table_pane_export_requested(self, event: TablePane.ExportRequested) -> None:
-        export_view(self.app, event.view, self.shown.snapshot, self.roots)
+        export_view(self.app, event.view, event.changes, self.shown.snapshot, self.roots)
 
     def show(self, state: LiveState) -> None:
         before, self.state = self.state, state

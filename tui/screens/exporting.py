@@ -10,23 +10,23 @@ from typing import Any
 from textual.app import App
 
 from benchtui.catalog.catalog import Snapshot
+from benchtui.compare.changes import ChangeColumn
 from benchtui.tables import export
-from benchtui.tables.printing import as_markdown
 from benchtui.tables.view import View
-from benchtui.text import plural, printable
+from benchtui.text import plural, printable, short_path
 from benchtui.watch.roots import Root
-from tui.wording.paths import short_path
+from tui.wording.results import results_markdown
 from widgets.background import in_background
 from widgets.dialogs import Confirm, Prompt
 
 _KINDS = (".csv", ".md", ".json")
 
 
-def render(view: View, snapshot: Snapshot, kind: str) -> str:
+def render(view: View, changes: ChangeColumn | None, snapshot: Snapshot, kind: str) -> str:
     frame = view.frame
     is_results = any(frame.table is results.table for results in snapshot.results.values())
     if kind == ".md":
-        return as_markdown(view)
+        return results_markdown(view, changes)
     if kind == ".csv":
         return export.as_csv([view], name_tables=is_results)
     if not is_results and frame.table is not snapshot.runs.table:
@@ -97,9 +97,11 @@ class SaveAs:
         return any(inside.startswith(os.path.join(root, "")) for root in self._watched)
 
 
-def export_view(app: App[Any], view: View, snapshot: Snapshot, roots: Sequence[Root]) -> None:
+def export_view(
+    app: App[Any], view: View, changes: ChangeColumn | None, snapshot: Snapshot, roots: Sequence[Root]
+) -> None:
     def write(path: str) -> None:
-        export.write_whole(path, render(view, snapshot, os.path.splitext(path)[1].lower()))
+        export.write_whole(path, render(view, changes, snapshot, os.path.splitext(path)[1].lower()))
 
     SaveAs(app, roots, f"Export {plural(len(view.rows), 'row')}", _KINDS, write).start(
         f"benchtui-{view.frame.table.name}"

@@ -1,13 +1,15 @@
 """A label's values side by side."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
-from benchtui.compare.pivot import MOST_VALUES, pivot
+from benchtui.compare.pivot import MOST_VALUES, pivot, pivot_metric
 from benchtui.model import Column, Role
 from benchtui.tables.cells import heading
+from benchtui.tables.query import best_first
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.view import View
 from benchtui.text import joined, printable
@@ -45,6 +47,17 @@ class PivotScreen(OverScreen):
 
     def on_table_pane_row_opened(self) -> None:
         self.pane.action_inspect()
+
+    def as_view(self, behind: ViewSettings) -> ViewSettings:
+        """The view of the table behind, with this pivot on it. A view's pivot is of the metric that it sorts by."""
+        is_main = pivot_metric(self._view(), behind) == self._metric
+        baseline = f"{self._label.name}:{self._first}" if self._first else behind.baseline
+        return replace(
+            behind,
+            pivot=self._label.name,
+            baseline=baseline,
+            sort=behind.sort if is_main else (best_first(self._metric),),
+        )
 
     def action_next_base(self) -> None:
         if self._values:

@@ -85,6 +85,14 @@ def as_pull_request(found: Comparison, view: View, base: str, new: str) -> str:
     """Markdown, with many unchanged rows folded away."""
     title = f"### {escape_markdown(printable(new))} against {escape_markdown(printable(base))}\n"
     blocks = [title, "".join(f"- {escape_markdown(line)}\n" for line in summary_lines(found))]
+    wholes = [change.labels for change in found.changes if not change.is_part]
+    shared = {
+        name: value
+        for name, value in (wholes[0] if wholes else {}).items()
+        if name not in found.named_by and all(own.get(name) == value for own in wholes)
+    }
+    if said := " · ".join(f"{found.label_columns[name].title}: {value}" for name, value in shared.items()):
+        blocks.append(f"All rows: {escape_markdown(printable(said))}\n")
     telling = view.frame.has_word("verdict", view.rows, _TELLING)
     if (~telling).sum() < _FOLD_FROM:
         telling[:] = True

@@ -1,12 +1,18 @@
 """What to say when there is nothing to show."""
 
 import os
+import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from benchtui.formats.base import Format
-from benchtui.watch.roots import Root
-from tui.wording.paths import short_path
+import numpy as np
 
+from benchtui.catalog.frame import Frame
+from benchtui.fields import Field
+from benchtui.formats.base import Format
+from benchtui.text import joined, short_path
+from benchtui.watch.roots import Root
+
+_MOST_NAMED = 4
 NO_CHECKS = (
     "No checks yet. They come from anything that passes or fails: the log or report of a test suite, "
     "the tools of a build, a benchmark that checks its outputs."
@@ -29,6 +35,27 @@ def nothing_found(
         for root in roots
     ]
     return "\n\n".join(["\n".join(places), *(advice or _first_result(roots, formats)), _looked_for(formats)])
+
+
+def unread_files(files: Frame) -> str:
+    """The text files that gave nothing, and how to have them read."""
+    rows = files.rows[files.filled(Field.TAILABLE, files.rows)]
+    if not len(rows):
+        return ""
+    paths = [
+        str(path)
+        for path in files.values("path", rows[np.argsort(-files.numbers("modified", rows))[:_MOST_NAMED]])
+    ]
+    names = joined(
+        ", ",
+        *map(os.path.basename, paths),
+        len(rows) > _MOST_NAMED and f"and {len(rows) - _MOST_NAMED:,} more",
+    )
+    return (
+        f"Seen, but holding nothing that is plainly a result: {names}. Files (5) shows and follows them. "
+        "To have one read, name it on the command line, or draft a definition:\n\n"
+        f"    benchtui describe {shlex.quote(paths[0])}"
+    )
 
 
 def no_tensors(formats: Collection[Format]) -> str:

@@ -87,7 +87,9 @@ class OwnTable:
         columns = self._columns.values()
         key = next((c for c in columns if c.role is Role.IDENTITY and c.kind is Kind.TEXT), None)
         ranked = tuple(replace(c, importance=Tier.ALWAYS) if c is key else c for c in columns)
-        return table_of(self._definition.table, ranked, (key.name,) if key else (), key.name if key else "")
+        return table_of(
+            self._definition.table, ranked, (key.name,) if key else (), key.name if key else "", True
+        )
 
     def _metric(self, heading: str, name: str) -> dict[Key, Values]:
         strip, rule = self._strips[heading], self.rules[heading]

@@ -150,11 +150,11 @@ def test_the_present_has_one_row_for_each_series(command, tmp_path):
         write_night(tmp_path, night, {"broken": 1}, fork="B", failed=True)
     lines = command("report", tmp_path, "--latest", "--perf").out.splitlines()[4:7]
     assert [name for line in lines for name in ("gone", "broken", "▁▁███") if name in line] == [
-        "▁▁███",
         "gone",
+        "▁▁███",
         "broken",
     ]
-    assert ("3d old" in lines[1], "failing for 5 nights" in lines[2]) == (True, True)
+    assert ("3d old" in lines[0], "failing for 5 nights" in lines[2]) == (True, True)
 
 
 def test_a_failed_build_leaves_the_present_once_it_works_again(command, tmp_path):
@@ -202,7 +202,7 @@ async def test_failures_with_one_message_start_folded_and_open_on_their_own_word
     write_junit(tmp_path / "junit.xml", {**{f"conv{n}": "no libfoo" for n in range(5)}, "lone": "bad value"})
     async with opened(tmp_path) as user:
         await user.press("3")
-        await user.sees("5 alike", "no libfoo", "lone")
+        await user.sees("5 ×", "no libfoo", "lone")
         assert "conv3" not in user.text
         await user.press("enter", "down", "enter")
         await user.sees("conv1", "no libfoo", "enter run")

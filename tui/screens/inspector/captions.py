@@ -10,10 +10,9 @@ from benchtui.tensors.handles import Recorded, Tensor, shape_text
 from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Pair
 from benchtui.tensors.statistics import Statistics
-from benchtui.text import joined, printable
+from benchtui.text import joined, printable, short_path
 from tui.screens.inspector.drawing import element_text
 from tui.screens.inspector.subject import Subject
-from tui.wording.paths import short_path
 from widgets.tones import Toned
 
 
