@@ -95,6 +95,7 @@ class Look(StrEnum):
     TAG = "tag"  # a word or two
     CHANGE = "change"  # a figure and its verdict
     STAGES = "stages"
+    SIZE = "size"  # bytes, each value in the unit that fits it
 
 
 class Better(StrEnum):

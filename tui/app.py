@@ -18,7 +18,7 @@ from benchtui.errors import UsageError
 from benchtui.tables.ascii import to_ascii
 from benchtui.tables.export import write_whole
 from benchtui.tables.settings import ViewSettings
-from benchtui.tensors.difference import Rule
+from benchtui.tensors.rules import Rule
 from benchtui.text import printable
 from tui.actions import Owner, bindings, working_actions
 from tui.arguments import parse

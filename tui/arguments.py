@@ -234,6 +234,7 @@ def _history_flags(parser: _Parser) -> None:
 def _tensor_flags(parser: _Parser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a dump folder or file")
     parser.add_argument("--save", metavar="DIR", help="write each listed tensor there as .npy")
+    _add_raw(parser)
     _add_format(parser)
     _add_query_flags(parser.add_argument_group("view"))
 
@@ -287,6 +288,17 @@ def _add_rule_flags(parser: _Parser) -> None:
     }
     for flag, meaning in limits.items():
         rule.add_argument(flag, type=_not_negative, metavar="X", help=meaning)
+    rule.add_argument(
+        "--align", action="store_true", help="apply the reshape, crop, permutation or scale that fits"
+    )
+    rule.add_argument(
+        "--rename", action="append", default=[], metavar="REGEX=TEXT", help="change names before pairing"
+    )
+    _add_raw(parser)
+
+
+def _add_raw(parser: _Parser) -> None:
+    parser.add_argument("--raw", metavar="DTYPE:SHAPE", help="what raw files hold, as in float32:1x10x16")
 
 
 def _add_reading_flags(parser: _Parser) -> None:

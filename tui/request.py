@@ -14,17 +14,10 @@ from benchtui.formats.base import AddsColumns, Format, Options
 from benchtui.tables.filter_syntax import parse_filter, quote
 from benchtui.tables.query import QueryError, parse_sort
 from benchtui.tables.settings import ViewSettings
-from benchtui.tensors.difference import Rule
 from benchtui.tensors.raw import parse_raw
+from benchtui.tensors.rules import LIMITS, Rule
 from benchtui.watch.roots import Root
 from tui.arguments import config_files
-
-_RULES_BY_LIMIT = {
-    "min_cosine": ("similarity",),
-    "max_distance": ("similarity",),
-    "rtol": ("allclose",),
-    "atol": ("allclose", "pymlbenchmark"),
-}
 
 
 def roots_from(arguments: Namespace) -> list[Root]:
@@ -47,16 +40,28 @@ def formats_from(arguments: Namespace, *, checks: bool = True) -> list[Format]:
 
 
 def rule_from(arguments: Namespace) -> Rule:
-    names = ("min_cosine", "max_distance", "rtol", "atol", "statistics_tolerance")
-    limits = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
-    rule = Rule(getattr(arguments, "rule", Rule().name), **limits)
-    if unused := next(
-        (name for name in limits if rule.name not in _RULES_BY_LIMIT.get(name, (rule.name,))), None
-    ):
-        raise UsageError(
-            f"--{unused.replace('_', '-')} applies only with --rule {' or '.join(_RULES_BY_LIMIT[unused])}"
-        )
-    return rule
+    limits = {name: value for name in LIMITS if (value := getattr(arguments, name, None)) is not None}
+    try:
+        rule = Rule.of(getattr(arguments, "rule", Rule().name), limits)
+    except ValueError as error:
+        raise UsageError(str(error)) from error
+    renames = tuple(map(_rename, getattr(arguments, "rename", ())))
+    return replace(rule, align=getattr(arguments, "align", False), renames=renames)
+
+
+def _rename(text: str) -> tuple[str, str]:
+    import regex
+
+    pattern, equals, replacement = text.rpartition("=")
+    try:
+        regex.compile(pattern)
+        # An empty alternative matches, so that the groups that the replacement names are looked up.
+        regex.sub(f"{pattern}|", replacement, "")
+    except (regex.error, IndexError, ValueError, RecursionError) as error:
+        raise UsageError(f"--rename {text}: {error}") from error
+    if not equals or not pattern:
+        raise UsageError(f"--rename takes REGEX=TEXT, not {text!r}")
+    return pattern, replacement
 
 
 def settings_from(arguments: Namespace) -> ViewSettings:

@@ -1,5 +1,6 @@
 """The whole answer to where two sides' tensors part: as a table, in words and as JSON."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 
@@ -11,18 +12,19 @@ from benchtui.fields import Field
 from benchtui.model import Column, Kind, Look, Problem, Role, Table, Tier, Tone, tag
 from benchtui.tables import export, tensor_rows
 from benchtui.tables.marks import Cell
-from benchtui.tensors.difference import Rule
+from benchtui.tensors.judging import judge, place_error
 from benchtui.tensors.naming import Entry
+from benchtui.tensors.onset import find_onset
 from benchtui.tensors.pairing import (
     SCRATCH,
     Pair,
     PairVerdict,
     first_divergence,
     first_nonfinite,
-    judge,
     pair_up,
     trace_origins,
 )
+from benchtui.tensors.rules import Rule
 from benchtui.tensors.windows import Progress, in_turn
 from benchtui.text import joined, plural, printable
 
@@ -59,7 +61,8 @@ PAIRS = Table(
             for name, title in METRIC_TITLES.items()
         ),
         Column("nonfinite", "NaN/Inf", Role.INFO, importance=52, look=Look.TAG, wording=tag({}, Tone.BAD)),
-        Column("note", "Note", Role.INFO, importance=45, look=Look.PROSE),
+        Column("top1", "Top-1", Role.INFO, Kind.NUMBER, importance=0, exported=False),
+        Column("note", "Note", Role.INFO, importance=81, look=Look.PROSE),
         Column("order", "#", Role.INFO, Kind.NUMBER, importance=20, exact=True),
         Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=0, exact=True),
         Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=0, exact=True),
@@ -77,11 +80,16 @@ class TensorDiff:
         """The pairs that `earlier` has judged keep their verdicts."""
         self.rule = rule
         self._listing_problems = (*golden.snapshot.problems, *new.snapshot.problems)
-        frames = (side.of(side.snapshot.tensors) for side in (golden, new))
+        frames = [side.of(side.snapshot.tensors) for side in (golden, new)]
+        self.order_is_guessed = tensor_rows.order_is_guessed(frames[1])
         self.sides = [tensor_rows.entries(frame, tensor_rows.in_order(frame)) for frame in frames]
-        judged = {(p.name, p.golden, p.candidate): p for p in (earlier.pairs if earlier else ()) if p.verdict}
+        kept = earlier.pairs if earlier and earlier.rule == rule else ()
+        judged = {(pair.name, pair.golden, pair.candidate): pair for pair in kept if pair.verdict}
+        folders = [{os.path.dirname(e.tensor.path) for e in side if e.operator.saved} for side in self.sides]
+        tops = [*map(_top_folder, (golden, new), folders)] if max(map(len, folders)) > 1 else [None, None]
         self.pairs: list[Pair] = [
-            judged.get((pair.name, pair.golden, pair.candidate), pair) for pair in pair_up(*self.sides)
+            judged.get((pair.name, pair.golden, pair.candidate), pair)
+            for pair in pair_up(self.sides[0], self.sides[1], rule.renames, tops)
         ]
 
     def judge(self, progress: Progress) -> None:
@@ -89,6 +97,15 @@ class TensorDiff:
             if pair.verdict is None:
                 judge(pair, self.rule, part)
         trace_origins(self.pairs)
+        if (culprit := self.culprit) and not culprit.statistics_only:
+            place_error(culprit, self.rule)
+
+    @property
+    def culprit(self) -> Pair | None:
+        """Where to look first: the onset or the first divergence, whichever comes earlier."""
+        onset = find_onset(self.pairs)
+        suspects = filter(None, (onset and onset.pair, first_divergence(self.pairs)))
+        return min(suspects, key=self.pairs.index, default=None)
 
     @property
     def problems(self) -> list[Problem]:
@@ -104,7 +121,8 @@ class TensorDiff:
     @property
     def tally(self) -> str:
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in self.totals.items() if count)
-        return joined(" ", counts, f"({self.compared:,} of {len(self.pairs):,} compared)")
+        said = joined(" ", counts, f"({self.compared:,} of {len(self.pairs):,} compared)")
+        return joined("; ", said, "the order is guessed from the names" * self.order_is_guessed)
 
     @property
     def compared(self) -> int:
@@ -135,10 +153,27 @@ class TensorDiff:
         return {
             "first_divergence": first.name if first else None,
             "first_nonfinite": nonfinite.name if nonfinite else None,
+            "onset": onset.pair.name if (onset := find_onset(self.pairs)) else None,
+            "order": "guessed" if self.order_is_guessed else "recorded",
             "totals": self.totals,
             "warnings": self.gaps,
             "pairs": [_record(self.pairs[row]) for row in rows.tolist()],
         }
+
+
+def _top_folder(side: Selection, folders: set[str]) -> str | None:
+    """The folder that was named, if the side is all of it. Else the one that the side's arrays share."""
+    if not folders:
+        return None
+    shared = os.path.join(os.path.commonpath(folders), "")
+    for root in side.snapshot.roots:
+        top = os.path.join(root.system.real_path(root.path), "")
+        under = (
+            run for run in side.snapshot.runs_by_id.values() if os.path.join(run.path, "").startswith(top)
+        )
+        if shared.startswith(top) and sum(1 for _ in under) <= len(side.runs):
+            return top
+    return shared
 
 
 def _stopped_after(paired: Sequence[Pair], golden: Sequence[Entry], new: Sequence[Entry]) -> str | None:
@@ -181,6 +216,11 @@ def _record(pair: Pair) -> dict[str, object]:
         "worst": found.worst,
         "statistics_only": pair.statistics_only,
         "note": pair.note or None,
+        "alignment": pair.alignment.words if pair.alignment else None,
+        "top1": found.top[0] if found.top else None,
+        "top5": found.top[1] if found.top else None,
+        "differing": found.differing if found.metrics else None,
+        "masked": found.masked,
     }
 
 
@@ -196,6 +236,7 @@ def pairs_frame(pairs: Sequence[Pair]) -> Frame:
             "origin": pair.origin,
             "nonfinite": pair.nonfinite,
             "note": pair.note,
+            "top1": pair.difference.top and pair.difference.top[0],
             "step": pair.entry.operator.step,
             "rank": pair.entry.operator.rank,
         }
@@ -205,16 +246,30 @@ def pairs_frame(pairs: Sequence[Pair]) -> Frame:
 
 
 def findings(pairs: Sequence[Pair]) -> list[Cell]:
-    """The first divergence, and the first values that are not finite."""
+    """The first divergence, the onset, and the first values that are not finite."""
     first, nonfinite, nan = first_divergence(pairs), first_nonfinite(pairs), first_nonfinite(pairs, "NaN")
+    onset = find_onset(pairs)
     if first is not None:
-        said = [Cell(printable(f"First divergence: {first.name} ({first.note})"), Tone.BAD)]
+        said = [Cell(f"First divergence: {first.name} ({first.difference.reason or first.note})", Tone.BAD)]
+        if first.alignment and not first.is_aligned:
+            said.append(Cell(f"It would fit with --align: {first.alignment.words}", Tone.WARN))
     elif any(pair.verdict is PairVerdict.MATCH for pair in pairs):
         has_values = any(pair.verdict is PairVerdict.MATCH and not pair.statistics_only for pair in pairs)
-        said = [Cell("No divergence" if has_values else "No divergence on statistics only", Tone.GOOD)]
+        text = "No divergence" if has_values else "No divergence on statistics only"
+        said = [Cell(text + " by the rule" * bool(onset), Tone.PLAIN if onset else Tone.GOOD)]
     else:
         said = [Cell("Nothing could be compared", Tone.WARN)]
-    firsts = [
-        f"{pair.nonfinite}: {pair.name}" for pair in dict.fromkeys((nonfinite, nan)) if pair is not None
-    ]
-    return [*said, *([Cell(printable("First " + ", first ".join(firsts)), Tone.WARN)] if firsts else [])]
+    if onset and not (onset.is_first and onset.pair is first):
+        said.append(Cell(f"Onset: {onset}, relative error {onset.pair.error:.2g}", Tone.WARN))
+    if (
+        (placed := onset.pair if onset else first)
+        and placed.place
+        and (placed.is_aligned or not placed.alignment)
+    ):
+        said.append(Cell(f"There, {placed.place}", Tone.WARN))
+    changed = next((pair for pair in pairs if pair.checksums_differ), None)
+    if changed and changed is not first:
+        said.append(Cell(f"The checksums differ, first at {changed.name}", Tone.WARN))
+    if firsts := [f"{pair.nonfinite}: {pair.name}" for pair in dict.fromkeys((nonfinite, nan)) if pair]:
+        said.append(Cell("First " + ", first ".join(firsts), Tone.WARN))
+    return [Cell(printable(text), tone) for text, tone in said]

@@ -26,7 +26,7 @@ _NEVER_RESULTS = frozenset(
     | {".md", ".rst", ".html", ".ipynb", ".patch", ".diff", ".swp"}
 )
 _SETTINGS = re.compile(
-    r"\..*|id_[a-z\d]+|(?:credentials|secrets?|token)(?:\.\w+)?"
+    r"\..*|id_[a-z\d]+|(?:credentials|secrets?|token)(?:\.\w+)?|(?:config|settings)\.json"
     r"|.*\.(?:env|ini|cfg|conf|config|toml|ya?ml|properties|pem|key)",
     re.IGNORECASE,
 )

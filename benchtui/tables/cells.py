@@ -82,6 +82,8 @@ class ColumnCells:
 
     @cached_property
     def value_width(self) -> int:
+        if self.column.look is Look.SIZE:
+            return len("1023 KiB")
         if self.column.kind is not Kind.TEXT:
             return max(map(len, self.texts(self._extremes(self._name))), default=0)
         codes = self._frame.codes(self._name, self._rows)
@@ -121,6 +123,8 @@ class ColumnCells:
             return _each_once(
                 frame.numbers(name, rows), lambda value: "" if math.isnan(value) else word(value)
             )
+        if column.look is Look.SIZE:
+            return _each_once(frame.numbers(name, rows), lambda size: wording.size(size) if size >= 0 else "")
         texts = wording.numbers(
             self._shown(name, rows), exact=column.exact or column.shown_in == "B", decimals=column.decimals
         )
@@ -167,6 +171,8 @@ class ColumnCells:
         rows = rows[frame.filled(name, rows) & ~frame.filled(Aspect.SUSPECT.of(name), rows)]
         if not len(rows):
             return Cell(" " * width)
+        if self.column.look is Look.SIZE:
+            return Cell(self.fit(wording.size(float(frame.numbers(name, rows).sum())), width))
         if self.column.kind is Kind.NUMBER and self.column.shown_in != "clock":
             values = self._shown(name, rows)
             text = wording.span(float(values.min()), float(values.max()), width, exact=self.column.exact)

@@ -1,6 +1,6 @@
 """Units that columns are shown in, and that filters may use."""
 
-from benchtui.model import Column
+from benchtui.model import Column, Look
 
 _SCALES = {
     "s": {
@@ -48,4 +48,4 @@ def shown_unit(column: Column) -> str:
     """Empty where the title already says it, or there is nothing to say."""
     unit = column.shown_in or column.unit
     redundant = unit in ("raw", "clock") or unit.lower() == column.title.lower() or "/" in column.title
-    return "" if redundant else unit
+    return "" if redundant or column.look is Look.SIZE else unit

@@ -70,6 +70,13 @@ def _rounded(value: float, digits: int) -> str:
     return f"{value:g}"
 
 
+def size(count: float) -> str:
+    """Of bytes."""
+    power = min(max(int(count).bit_length() - 1, 0) // 10, 4)
+    value = count / 1024**power
+    return f"{value:.{3 if value < 999.5 else 4}g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+
+
 def clock(seconds: float) -> str:
     if not 0 <= seconds < 1e9:
         return number(seconds)

@@ -1,52 +1,37 @@
 """Values that a file stores with a step still to take: a sign to flip, or a scale to apply."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from benchtui.tensors.handles import Values, Window
 from benchtui.tensors.number_types import Array
+from benchtui.tensors.views import View
 
 Opener = Callable[[], Values]
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class _Adjusted:
-    stored: Values
-    dtype: Any
-    adjust: Callable[[Array, Window], Array]
-    code_table: None = None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.stored.shape
-
-    def read(self, window: Window) -> Array:
-        with np.errstate(all="ignore"):
-            return np.asarray(self.adjust(self.stored.read(window), window), self.dtype)
-
-    def read_codes(self, window: Window) -> Array:
-        return self.read(window)
+_FLOAT32 = np.dtype(np.float32)
 
 
 def mapped(opener: Opener, function: Callable[[Array], Array]) -> Values:
     stored = opener()
-    return _Adjusted(stored, stored.dtype, lambda array, _: function(array))
+    return View(stored.shape, stored.dtype, lambda window: function(stored.read(window)))
 
 
 def dequantised(opener: Opener, scale: float, zero_point: float) -> Values:
-    return _Adjusted(opener(), np.dtype(np.float32), lambda array, _: _scaled(array, scale, zero_point))
+    stored = opener()
+    return View(stored.shape, _FLOAT32, lambda window: _scaled(stored.read(window), scale, zero_point))
 
 
 def dequantised_by_channel(opener: Opener, scales: Opener, zero_points: Opener, axis: int) -> Values:
-    def adjust(array: Array, window: Window) -> Array:
+    stored = opener()
+
+    def read(window: Window) -> Array:
+        array = stored.read(window)
         along_axis = (-1, *[1] * (array.ndim - axis - 1))
         scale, zero_point = (own().read((window[axis],)).reshape(along_axis) for own in (scales, zero_points))
         return _scaled(array, scale, zero_point)
 
-    return _Adjusted(opener(), np.dtype(np.float32), adjust)
+    return View(stored.shape, _FLOAT32, read)
 
 
 def _scaled(integers: Array, scale: float | Array, zero_point: float | Array) -> Array:

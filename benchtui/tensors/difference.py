@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.tensors.handles import Values, Window
-from benchtui.tensors.metrics import ErrorSums, alike, kl_divergence
-from benchtui.tensors.statistics import Statistics
-from benchtui.tensors.windows import Index, Progress, chunks, ignore_progress, index_in, whole
+from benchtui.tensors.handles import Values
+from benchtui.tensors.metrics import ErrorSums, alike, kl_divergence, masked, shared_masks
+from benchtui.tensors.rules import Rule
+from benchtui.tensors.statistics import Statistics, find_first
+from benchtui.tensors.views import View, reshaped
+from benchtui.tensors.windows import Index, Progress, chunks, ignore_progress, index_in, subscript, whole
 
 _ALLCLOSE_LIMIT = 1e-8
 # pymlbenchmark computes its limit so, which is one step above the literal 1.5e-4.
@@ -18,16 +20,6 @@ _PYMLBENCHMARK_LIMIT = 1.5 * 10.0**-4
 _FORGIVEN_LABELS = 2
 _MOST_BROADCAST_ELEMENTS = 100_000_000
 _FIRST_PASS_SHARE = 0.7
-
-
-@dataclass(frozen=True, slots=True)
-class Rule:
-    name: str = "similarity"
-    min_cosine: float = 0.99
-    max_distance: float = 0.1
-    rtol: float = 1e-5
-    atol: float | None = None
-    statistics_tolerance: float = 0.1
 
 
 @dataclass(slots=True)
@@ -42,62 +34,37 @@ class Difference:
     golden: Statistics = field(default_factory=Statistics)
     candidate: Statistics = field(default_factory=Statistics)
     unlike_nonfinite: int = 0
+    masked: int = 0
+    differing: int = 0
+    where: str = ""
+    """As in `64 of 2,304 differ, all in [:, :, 1984:2048]`, unless that tells nothing."""
+    top: tuple[float, float] | None = None
+    """For logits: at what share of positions the golden's best is the candidate's, and among its best five."""
 
 
-class _Flattened:
-    """A 2-D tensor as its row-major flattening."""
-
-    code_table = None
-
-    def __init__(self, values: Values) -> None:
-        self._values = values
-        self.shape = (math.prod(values.shape),)
-        self.dtype = values.dtype
-
-    def read(self, window: Window) -> NDArray[Any]:
-        (span,), width = window, self._values.shape[1]
-        first, last = span.start // width, (span.stop - 1) // width
-        if first == last:
-            part = slice(span.start % width, span.stop - first * width)
-            return self._values.read((slice(first, last + 1), part)).reshape(-1)
-        rows = self._values.read((slice(first, last + 1), slice(0, width)))
-        return rows.reshape(-1)[span.start - first * width : span.stop - first * width]
-
-    read_codes = read
-
-
-class Subtracted:
-    """Candidate less golden."""
-
-    code_table = None
-
-    def __init__(self, golden: Values, candidate: Values) -> None:
-        self._sides = golden, candidate
-        self.shape = golden.shape
-        self.dtype = np.result_type(golden.dtype, candidate.dtype, np.float64)
-
-    def read(self, window: Window) -> NDArray[Any]:
-        return _subtract(*(side.read(window) for side in self._sides))
-
-    read_codes = read
+def subtracted(golden: Values, candidate: Values) -> Values:
+    """Candidate less golden, and 0 where both mask."""
+    dtype = np.result_type(golden.dtype, candidate.dtype, np.float64)
+    return View(golden.shape, dtype, lambda window: _subtract(golden.read(window), candidate.read(window)))
 
 
 def _subtract(golden: NDArray[Any], candidate: NDArray[Any]) -> NDArray[Any]:
     dtype = np.result_type(golden.dtype, candidate.dtype, np.float64)
     golden, candidate = golden.astype(dtype), candidate.astype(dtype)
     with np.errstate(all="ignore"):
-        return np.where(alike(golden, candidate), 0, candidate - golden)
+        is_same = alike(golden, candidate) | (masked(golden) & masked(candidate))
+        return np.where(is_same, 0, candidate - golden)
 
 
-def aligned(golden: Values, candidate: Values, rule: Rule) -> Values:
+def as_the_rule_sees(golden: Values, candidate: Values, rule: Rule) -> Values:
     flattens = rule.name == "pymlbenchmark" and (len(golden.shape), len(candidate.shape)) == (1, 2)
-    return _Flattened(candidate) if flattens else candidate
+    return reshaped(candidate, (math.prod(candidate.shape),)) if flattens else candidate
 
 
 def compare_values(
     golden: Values, candidate: Values, rule: Rule, progress: Progress = ignore_progress
 ) -> Difference:
-    other = aligned(golden, candidate, rule)
+    other = as_the_rule_sees(golden, candidate, rule)
     if golden.shape != other.shape:
         forgiven = rule.name == "pymlbenchmark" and _forgiven_by_broadcast(golden, other)
         return Difference("" if forgiven else f"the shapes differ: {golden.shape} and {candidate.shape}")
@@ -105,7 +72,10 @@ def compare_values(
     with np.errstate(all="ignore"):
         for window in chunks(whole(golden.shape), lambda done: progress(done * _FIRST_PASS_SHARE)):
             theirs, ours = golden.read(window).reshape(-1), other.read(window).reshape(-1)
-            sums.add(window, theirs, ours)
+            # pymlbenchmark's rule is that tool's own, which knows of no masks.
+            sums.add(
+                window, theirs, ours, None if rule.name == "pymlbenchmark" else shared_masks(theirs, ours)
+            )
             if rule.name != "similarity":
                 too_far += int(np.count_nonzero(~_are_close(theirs, ours, rule)))
         metrics = sums.metrics()
@@ -113,13 +83,38 @@ def compare_values(
             metrics["kl_divergence"] = kl_divergence(
                 golden, other, sums, lambda done: progress(_FIRST_PASS_SHARE + done * (1 - _FIRST_PASS_SHARE))
             )
-    found = Difference("", metrics, sums.worst, sums.golden, sums.candidate, sums.unlike_nonfinite)
+    found = Difference(
+        "",
+        metrics,
+        sums.worst,
+        sums.golden,
+        sums.candidate,
+        sums.unlike_nonfinite,
+        sums.masked,
+        sums.differing,
+    )
+    are_whole = all(np.dtype(side.dtype).kind in "iub" for side in (golden, other))
+    counted = f"{sums.differing:,} of {math.prod(golden.shape):,} differ"
+    if sums.box and sums.box != whole(golden.shape):
+        found.where = (
+            f"{counted}, {'all in' if sums.differing > 1 else 'at'} {subscript(sums.box, golden.shape)}"
+        )
+    elif sums.differing and (are_whole or 2 * sums.differing < sums.golden.count):
+        found.where = counted
     forgivable = _FORGIVEN_LABELS if rule.name == "pymlbenchmark" and _are_labels(golden, other) else 0
-    if rule.name == "similarity":
+    if _are_exact(golden, other, rule):
+        found.reason = "compared exactly" if sums.differing else ""
+    elif rule.name == "similarity":
         found.reason = _why_dissimilar(found, rule)
     elif too_far > forgivable:
         found.reason = f"{too_far:,} of {found.golden.count:,} elements are too far apart"
     return found
+
+
+def _are_exact(golden: Values, candidate: Values, rule: Rule) -> bool:
+    """Token ids, labels and flags are right or wrong, never near."""
+    are_labels = all(np.dtype(side.dtype).name in ("int64", "bool") for side in (golden, candidate))
+    return are_labels and rule.takes_labels_exactly
 
 
 def _why_dissimilar(found: Difference, rule: Rule) -> str:
@@ -145,7 +140,9 @@ def first_too_far(
     with np.errstate(all="ignore"):
         for window in chunks(whole(golden.shape), progress):
             theirs, ours = golden.read(window).reshape(-1), candidate.read(window).reshape(-1)
-            if rule.name == "similarity":
+            if _are_exact(golden, candidate, rule):
+                close = theirs == ours
+            elif rule.name == "similarity":
                 errors = np.abs(_subtract(theirs, ours))
                 close = errors <= rule.max_distance * typical
             else:
@@ -155,11 +152,16 @@ def first_too_far(
     return None
 
 
+def first_differing(golden: Values, candidate: Values, progress: Progress = ignore_progress) -> Index | None:
+    return find_first(subtracted(golden, candidate), lambda errors: np.asarray(errors != 0), progress)
+
+
 def _are_close(golden: NDArray[Any], candidate: NDArray[Any], rule: Rule) -> NDArray[np.bool_]:
     """For the rules that judge each element."""
     if rule.name == "allclose":
         limit = _ALLCLOSE_LIMIT if rule.atol is None else rule.atol
-        return np.asarray(np.isclose(candidate, golden, rule.rtol, limit))
+        close, masks = np.isclose(candidate, golden, rule.rtol, limit), shared_masks(golden, candidate)
+        return np.asarray(close if masks is None else close | masks)
     limit = _PYMLBENCHMARK_LIMIT if rule.atol is None else rule.atol
     # In the arrays' own type, so two float32 arrays are compared in float32.
     common = np.result_type(golden.dtype, candidate.dtype, 1.0)

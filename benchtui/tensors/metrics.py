@@ -7,21 +7,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.tensors.handles import Values, Window
-from benchtui.tensors.statistics import Statistics, real
+from benchtui.tensors.statistics import FLOAT16_LIMIT, Statistics, real
 from benchtui.tensors.windows import Index, Progress, chunks, index_in, whole
 
 _SMALLEST_DIVISOR = 2.2e-16
 _SMALLEST_SHARE = 1.19e-7
+_MASK_SCORE = 256
+"""How far from float16's lowest value a mask may lie, once a score is added to it."""
+_WIDE_MASK = -3.3e38
+"""The lowest values of bfloat16, float32 and float64 lie below it."""
 
 
 class ErrorSums:
-    """Over the elements that are finite on both sides."""
+    """Over the elements that are finite on both sides, and that not both mask."""
 
     def __init__(self) -> None:
         self.count = 0
         self.golden = Statistics()
         self.candidate = Statistics()
-        self.unlike_nonfinite = 0
+        self.unlike_nonfinite = self.masked = self.differing = 0
+        self.box: Window | None = None
+        """The smallest window that holds all the elements that differ."""
         self._first_unlike: Index | None = None
         self._largest_error_at: Index | None = None
         self._largest_error = self._largest_relative = -1.0
@@ -32,19 +38,29 @@ class ErrorSums:
     def worst(self) -> Index | None:
         return self._first_unlike if self.unlike_nonfinite else self._largest_error_at
 
-    def add(self, window: Window, golden: NDArray[Any], candidate: NDArray[Any]) -> None:
-        """The window's values, flattened."""
+    def add(
+        self, window: Window, golden: NDArray[Any], candidate: NDArray[Any], masks: NDArray[np.bool_] | None
+    ) -> None:
+        """The window's values, flattened, and the places to leave out."""
+        # Before widening, which would round large integers.
+        differ = golden != candidate
         wide = np.result_type(golden.dtype, candidate.dtype, np.float64)
         golden, candidate = golden.astype(wide), candidate.astype(wide)
-        self.golden.add(real(golden))
-        self.candidate.add(real(candidate))
+        if masks is None or not masks.all():
+            self.golden.add(real(golden if masks is None else golden[~masks]))
+            self.candidate.add(real(candidate if masks is None else candidate[~masks]))
+        if masks is not None:
+            self.masked += int(np.count_nonzero(masks))
+            golden[masks] = candidate[masks] = np.nan
         finite = np.isfinite(candidate) & np.isfinite(golden)
         self.count += int(np.count_nonzero(finite))
         if not finite.all():
-            self._add_unlike(window, ~finite & ~alike(golden, candidate))
+            differ &= ~(np.isnan(golden) & np.isnan(candidate))
+            self._add_unlike(window, ~finite & differ)
             # Zeros on both sides add nothing to any sum.
             golden, candidate = np.where(finite, golden, 0), np.where(finite, candidate, 0)
         self._add_finite(window, golden, candidate)
+        self._add_differing(window, differ)
 
     def metrics(self) -> dict[str, float | None]:
         if not self.count:
@@ -59,6 +75,20 @@ class ErrorSums:
             "mean_relative_error": self._relatives / self.count,
             "accumulated_relative_error": self._relatives,
         }
+
+    def _add_differing(self, window: Window, differ: NDArray[np.bool_]) -> None:
+        if not (count := int(np.count_nonzero(differ))):
+            return
+        self.differing += count
+        differ, box = differ.reshape([axis.stop - axis.start for axis in window]), []
+        for at, axis in enumerate(window):
+            known = self.box[at] if self.box else slice(axis.stop, axis.start)
+            if not (known.start <= axis.start and axis.stop <= known.stop):
+                others = tuple(other for other in range(len(window)) if other != at)
+                places = axis.start + np.flatnonzero(differ.any(others))
+                known = slice(min(known.start, int(places[0])), max(known.stop, int(places[-1]) + 1))
+            box.append(known)
+        self.box = tuple(box)
 
     def _add_unlike(self, window: Window, unlike: NDArray[np.bool_]) -> None:
         if unlike.any() and not self.unlike_nonfinite:
@@ -97,7 +127,7 @@ class ErrorSums:
 
 def kl_divergence(golden: Values, candidate: Values, sums: ErrorSums, progress: Progress) -> float | None:
     """Each side is scaled to [0, 1] and then to a sum of 1. That needs its extremes, so this is a second pass."""
-    all_finite = all(side.finite == side.count for side in (sums.golden, sums.candidate))
+    all_finite = not sums.masked and all(side.finite == side.count for side in (sums.golden, sums.candidate))
     weighted = candidate_total = golden_total = 0.0
     for window in chunks(whole(golden.shape), progress):
         theirs, ours = (
@@ -105,6 +135,8 @@ def kl_divergence(golden: Values, candidate: Values, sums: ErrorSums, progress: 
         )
         if not all_finite:
             finite = np.isfinite(ours) & np.isfinite(theirs)
+            if sums.masked:
+                finite &= ~(masked(ours) & masked(theirs))
             ours, theirs = ours[finite], theirs[finite]
         ours, theirs = _scaled(ours, sums.candidate), _scaled(theirs, sums.golden)
         weighted += _dot(ours, np.log(ours / theirs))
@@ -113,6 +145,23 @@ def kl_divergence(golden: Values, candidate: Values, sums: ErrorSums, progress: 
     if candidate_total > 0 and golden_total > 0:
         return max(weighted / candidate_total + math.log(golden_total / candidate_total), 0.0)
     return None
+
+
+def masked(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where attention hides a score: at a float type's lowest value, or at minus infinity."""
+    if values.dtype.kind != "f":
+        return np.zeros(values.shape, bool)
+    values = values.astype(np.float64)
+    return np.asarray((values <= _WIDE_MASK) | (np.abs(values + FLOAT16_LIMIT) <= _MASK_SCORE))
+
+
+def shared_masks(golden: NDArray[Any], candidate: NDArray[Any]) -> NDArray[np.bool_] | None:
+    """The places that both sides mask, or None if there are none."""
+    # One quick pass clears most windows.
+    if golden.dtype.kind != "f" or float(real(golden).min()) > _MASK_SCORE - FLOAT16_LIMIT:
+        return None
+    both = masked(golden) & masked(candidate)
+    return both if both.any() else None
 
 
 def alike(golden: NDArray[Any], candidate: NDArray[Any]) -> NDArray[np.bool_]:

@@ -1,17 +1,14 @@
-"""The diff of two runs: which tensors belong together, and where the candidate first goes wrong."""
+"""The pairs of a diff, and which of them is the first to go wrong."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from benchtui.tensors.difference import Difference, Rule, compare_values
-from benchtui.tensors.handles import Recorded, Tensor, TensorError, Values
+from benchtui.tensors.alignment import Alignment
+from benchtui.tensors.difference import Difference
+from benchtui.tensors.matching import partners
 from benchtui.tensors.naming import Entry, Scope, full_names
-from benchtui.tensors.recorded import as_recorded, compare_recorded, nonfinite_in, widest_gap
-from benchtui.tensors.statistics import measure
-from benchtui.tensors.windows import Progress, ignore_progress
 
 SCRATCH = ("buffer", "workspace")
 
@@ -43,6 +40,14 @@ class Pair:
     """For a divergence: `introduced` by its operator, `inherited` from an input, or `untraced`: from no dumped one."""
     unreadable: str | None = None
     """The path of a file that kept it from being judged."""
+    alignment: Alignment | None = None
+    """What was applied, or would make it fit."""
+    is_aligned: bool = False
+    rounding: float = 0.0
+    """The relative error that the coarser side's type brings by itself."""
+    place: str = ""
+    """Where in the tensor the error lies, if that stands out."""
+    checksums_differ: bool = False
 
     @property
     def is_undecoded(self) -> bool:
@@ -60,42 +65,29 @@ class Pair:
         return entry
 
 
-def pair_up(golden: Sequence[Entry], candidate: Sequence[Entry]) -> list[Pair]:
-    """Both sides are in execution order, and so are the pairs."""
+def pair_up(
+    golden: Sequence[Entry],
+    candidate: Sequence[Entry],
+    renames: Sequence[tuple[str, str]] = (),
+    tops: Sequence[str | None] = (None, None),
+) -> list[Pair]:
+    """Both sides are in execution order, and so are the pairs. `tops` are the folders that the names start from."""
     scope = Scope.of(golden, candidate)
-    golden_names, names = full_names(golden, scope), full_names(candidate, scope)
-    single_files = all(len({entry.tensor.path for entry in side}) == 1 for side in (golden, candidate))
-    if single_files and not {*golden_names} & {*names}:
-        golden_names = _renamed_to_pair(golden, golden_names, candidate, names)
-    by_name = dict(zip(golden_names, golden, strict=True))
-    known = {*names}
+    golden_names, names = full_names(golden, scope, tops[0]), full_names(candidate, scope, tops[1])
+    goldens = partners(golden, golden_names, candidate, names, renames)
+    candidates = {theirs: ours for ours, theirs in goldens.items()}
     # What only the golden run has stays after the tensor that it followed there.
-    followers: defaultdict[str | None, list[Pair]] = defaultdict(list)
+    followers: defaultdict[int | None, list[Pair]] = defaultdict(list)
     leader = None
-    for name, entry in by_name.items():
-        if name in known:
-            leader = name
+    for at, (name, entry) in enumerate(zip(golden_names, golden, strict=True)):
+        if at in candidates:
+            leader = candidates[at]
         else:
             followers[leader].append(Pair(name, entry, None))
     pairs = [*followers[None]]
-    for name, entry in zip(names, candidate, strict=True):
-        pairs += [Pair(name, by_name.get(name), entry), *followers.get(name, ())]
+    for at, (name, entry) in enumerate(zip(names, candidate, strict=True)):
+        pairs += [Pair(name, golden[goldens[at]] if at in goldens else None, entry), *followers.get(at, ())]
     return pairs
-
-
-def judge(pair: Pair, rule: Rule, progress: Progress = ignore_progress) -> None:
-    golden, candidate = (entry.tensor if entry else None for entry in (pair.golden, pair.candidate))
-    try:
-        if golden is not None and candidate is not None:
-            verdict = _judge_both(pair, golden, candidate, rule, progress)
-        else:
-            verdict = PairVerdict.ADDED if golden is None else PairVerdict.REMOVED
-            if candidate is not None and candidate.role not in SCRATCH:
-                pair.nonfinite = nonfinite_in(_summary(candidate, progress))
-    except TensorError as error:
-        verdict, pair.note = PairVerdict.UNCHECKED, str(error)
-        pair.unreadable = error.path or pair.entry.tensor.path
-    pair.verdict = verdict
 
 
 def trace_origins(pairs: Sequence[Pair]) -> None:
@@ -128,72 +120,3 @@ def _origin(role: str, inputs: set[PairVerdict | None], *, is_first: bool) -> st
     if PairVerdict.DIVERGED in inputs and role != "parameter":
         return "inherited"
     return "introduced" if inputs == {PairVerdict.MATCH} or (is_first and role) else ""
-
-
-def _renamed_to_pair(
-    golden: Sequence[Entry], own: list[str], candidate: Sequence[Entry], names: list[str]
-) -> list[str]:
-    """Two files are paired whatever they are called: by slot, and else outputs first."""
-
-    def positions(side: Sequence[Entry]) -> list[int]:
-        return sorted(range(len(side)), key=lambda at: side[at].tensor.role != "output")
-
-    by_slot = {entry.tensor.slot: name for entry, name in zip(candidate, names, strict=True)}
-    slots = {entry.tensor.slot for entry in golden}
-    if len(by_slot) == len(candidate) and len(slots) == len(golden) and slots & by_slot.keys():
-        return [by_slot.get(entry.tensor.slot, name) for entry, name in zip(golden, own, strict=True)]
-    renamed = {at: names[other] for at, other in zip(positions(golden), positions(candidate), strict=False)}
-    return [renamed.get(at, name) for at, name in enumerate(own)]
-
-
-def _judge_both(pair: Pair, golden: Tensor, candidate: Tensor, rule: Rule, progress: Progress) -> PairVerdict:
-    if candidate.role in SCRATCH:
-        pair.note = "scratch memory is not compared"
-        return PairVerdict.UNCHECKED
-    if broken := next((tensor for tensor in (candidate, golden) if tensor.incomplete), None):
-        pair.note, pair.unreadable = broken.note, broken.path
-        return PairVerdict.UNCHECKED
-    if golden.values is not None and candidate.values is not None:
-        return _judge_values(pair, golden.values(), candidate.values(), rule, progress)
-    return _judge_statistics(pair, golden, candidate, rule, progress)
-
-
-def _judge_values(
-    pair: Pair, golden: Values, candidate: Values, rule: Rule, progress: Progress
-) -> PairVerdict:
-    found = pair.difference = compare_values(golden, candidate, rule, progress)
-    # Nothing is measured where the shapes differ.
-    was_measured = found.candidate.count > 0
-    pair.note = found.reason
-    pair.nonfinite = nonfinite_in(as_recorded(found.candidate if was_measured else measure(candidate)))
-    pair.nonfinite_is_new = found.unlike_nonfinite > 0 or not was_measured
-    is_beyond_measure = found.reason and pair.nonfinite_is_new
-    pair.error = math.inf if is_beyond_measure else found.metrics.get("relative_distance")
-    return PairVerdict.DIVERGED if found.reason else PairVerdict.MATCH
-
-
-def _judge_statistics(
-    pair: Pair, golden: Tensor, candidate: Tensor, rule: Rule, progress: Progress
-) -> PairVerdict:
-    if golden.recorded is not None and candidate.recorded is not None:
-        # These are alike in rounding and in what they leave out, as measured ones would not be.
-        theirs, ours = golden.recorded, candidate.recorded
-    else:
-        theirs, ours = _summary(golden, progress), _summary(candidate, progress)
-    reason = compare_recorded(theirs, ours, rule.statistics_tolerance)
-    if golden.shape != candidate.shape:
-        reason = f"the shapes differ: {golden.shape} and {candidate.shape}"
-    pair.nonfinite = nonfinite_in(ours)
-    pair.nonfinite_is_new = pair.nonfinite != nonfinite_in(theirs)
-    if reason is None:
-        pair.note = candidate.note or golden.note or "there are no values or statistics to compare"
-        return PairVerdict.UNCHECKED
-    pair.error, pair.statistics_only = widest_gap(theirs, ours), True
-    pair.note = f"on statistics only: {reason}" if reason else "on statistics only"
-    return PairVerdict.DIVERGED if reason else PairVerdict.MATCH
-
-
-def _summary(tensor: Tensor, progress: Progress) -> Recorded:
-    if tensor.values is None:
-        return tensor.recorded or Recorded()
-    return as_recorded(measure(tensor.values(), progress))

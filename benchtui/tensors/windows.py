@@ -62,3 +62,13 @@ def index_in(window: Window, position: int) -> Index:
     """The index in the tensor of a window's element, counted in row-major order."""
     inner = np.unravel_index(position, [axis.stop - axis.start for axis in window])
     return tuple(axis.start + int(at) for axis, at in zip(window, inner, strict=True))
+
+
+def subscript(window: Window, shape: tuple[int, ...]) -> str:
+    """As in NumPy: `[:, 3, 1984:2048]`."""
+
+    def part(axis: slice, size: int) -> str:
+        length = axis.stop - axis.start
+        return ":" if length == size else str(axis.start) if length == 1 else f"{axis.start}:{axis.stop}"
+
+    return f"[{', '.join(map(part, window, shape))}]"

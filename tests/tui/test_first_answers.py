@@ -9,8 +9,8 @@ import pytest
 
 from benchtui.compare import tensor_diff
 from benchtui.demo import tflm
-from benchtui.tensors.difference import Rule
-from benchtui.tensors.pairing import judge
+from benchtui.tensors.judging import judge
+from benchtui.tensors.rules import Rule
 from tests.support import PATIENCE, UNFINISHED, opened, write_build
 
 

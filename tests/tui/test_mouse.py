@@ -24,7 +24,7 @@ async def test_tabs_rows_hints_and_dialogs_take_clicks(tmp_path):
 
 async def test_a_list_of_choices_can_be_worked_by_mouse_alone(tmp_path):
     write_build(tmp_path, "b")
-    async with opened(tmp_path, size=(160, 30)) as user:
+    async with opened(tmp_path, size=(200, 30)) as user:
         await user.click("c columns")
         await user.sees("[x] TTFT")
         await user.click("[x] TTFT")

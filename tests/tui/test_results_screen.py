@@ -146,7 +146,8 @@ async def test_failures_stay_visible_and_are_one_key_away(cache):
 async def test_copy_gives_the_marked_rows(cache):
     async with opened(cache) as user:
         await user.press("space", "j", "j", "space", "y")
-        assert [line.split("|")[1].strip() for line in user.app.clipboard.splitlines()] == [
+        table = [line for line in user.app.clipboard.splitlines() if line.startswith("|")]
+        assert [line.split("|")[1].strip() for line in table] == [
             "Model",
             "---",
             "gamma",

@@ -108,7 +108,7 @@ def test_it_follows_the_size_of_its_window_through_a_tiny_one(tmp_path):
     with terminal([*BENCHTUI, tmp_path]) as session:
         session.sees(b"Tokens/s: ")
         assert b"c columns" not in re.sub(rb"\x1b\[[\d;]*m", b"", session.seen)
-        for size, expected in (((2, 14), b"bench"), ((60, 200), b"columns")):
+        for size, expected in (((2, 14), b"bench"), ((60, 240), b"columns")):
             termios.tcsetwinsize(session.descriptor, size)
             session.process.send_signal(signal.SIGWINCH)
             session.sees(expected)

@@ -152,7 +152,8 @@ def _fitted_text(report: _Report) -> str:
 
 def _markdown(report: _Report) -> str:
     return "\n".join(
-        f"## {escape_markdown(title)}\n\n{results_markdown(view, changes, report.columns(view), lean=report.arguments.lean)}"
+        f"## {escape_markdown(title)}\n\n"
+        + results_markdown(view, changes, report.columns(view), lean=report.arguments.lean)
         for title, view, changes in report.sections()
     )
 

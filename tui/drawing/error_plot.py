@@ -7,12 +7,14 @@ from benchtui.tensors.pairing import Pair, PairVerdict
 from widgets.canvas import columns
 from widgets.tones import Toned
 
-_LOWEST_POWER, _HIGHEST_POWER = -6, 1
+_LOWEST_POWER, _HIGHEST_POWER = -7, 1
 _LABEL_WIDTH = 5
 _CAPTION = " relative error, in order "
 
 
-def error_plot(pairs: Sequence[Pair], cursor: int, width: int, height: int) -> list[list[Toned]]:
+def error_plot(
+    pairs: Sequence[Pair], cursor: int, width: int, height: int, limit: float | None = None
+) -> list[list[Toned]]:
     """Where pairs must share a bar, it shows the worst. The axis points at the pair at `cursor`."""
     if not pairs:
         return []
@@ -27,10 +29,15 @@ def error_plot(pairs: Sequence[Pair], cursor: int, width: int, height: int) -> l
             tones[bar] = "bad"
     rows = columns(heights, max(height - 1, 1))
     labels = [f"≥{10**_HIGHEST_POWER}", *[""] * (len(rows) - 2), f"1e{_LOWEST_POWER}"]
-    lines = [
-        [(f"{label:>{_LABEL_WIDTH}}│", "dim"), *zip((mark * bar_width for mark in row), tones, strict=True)]
-        for label, row in zip(labels, rows, strict=False)
-    ]
+    limit_row = len(rows) - 1 - min(int(_height(limit) * len(rows)), len(rows) - 1) if limit else None
+    lines = []
+    for at, (label, row) in enumerate(zip(labels, rows, strict=False)):
+        cells = [(mark * bar_width, tone) for mark, tone in zip(row, tones, strict=True)]
+        if at == limit_row:
+            label, spare = f"{limit:.2g}", room - bars * bar_width
+            cells = [("-" * bar_width, "dim") if text.isspace() else (text, tone) for text, tone in cells]
+            cells.append((" limit".rjust(spare, "-") if spare > len(" limit") else "-" * spare, "dim"))
+        lines.append([(f"{label:>{_LABEL_WIDTH}}│", "dim"), *cells])
     return [*lines, _axis(cursor * bars // len(pairs) * bar_width, room)]
 
 

@@ -10,8 +10,8 @@ from benchtui.catalog.live import LiveState
 from benchtui.fields import Field
 from benchtui.model import Run
 from benchtui.tables import tensor_rows
-from benchtui.tensors.difference import Rule
 from benchtui.tensors.pairing import Pair
+from benchtui.tensors.rules import Rule
 from benchtui.text import short_path
 from tui.main_screen.run_picker import pick_run
 from tui.panes.table import TablePane

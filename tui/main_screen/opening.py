@@ -9,10 +9,10 @@ from benchtui.catalog.live import LiveState
 from benchtui.catalog.rows import CHECKS
 from benchtui.fields import Field
 from benchtui.model import Log
-from benchtui.tensors.difference import Rule
 from benchtui.tensors.handles import Operator
 from benchtui.tensors.naming import Entry
 from benchtui.tensors.pairing import Pair
+from benchtui.tensors.rules import Rule
 from benchtui.text import short_path
 from tui.screens.base import LiveScreen
 from tui.screens.check import CheckScreen

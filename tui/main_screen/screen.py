@@ -9,7 +9,7 @@ from textual.widget import Widget
 from benchtui.catalog.live import LiveState
 from benchtui.model import Run
 from benchtui.tables.settings import ViewSettings
-from benchtui.tensors.difference import Rule
+from benchtui.tensors.rules import Rule
 from benchtui.text import plural
 from tui.actions import Owner, bindings
 from tui.main_screen import status

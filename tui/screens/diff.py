@@ -1,7 +1,8 @@
-"""The diff of two runs' tensors. It opens on the first divergence, and follows dumps that still grow."""
+"""The diff of two runs' tensors. It opens where the error sets in, and follows dumps that still grow."""
 
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from textual.widget import Widget
@@ -13,8 +14,8 @@ from benchtui.tables.looks import abbreviator
 from benchtui.tables.marks import Cell
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import cut_middle
-from benchtui.tensors.difference import Rule
-from benchtui.tensors.pairing import Pair, first_divergence, trace_origins
+from benchtui.tensors.pairing import Pair, trace_origins
+from benchtui.tensors.rules import Rule
 from benchtui.text import printable
 from tui.actions import Owner, bindings
 from tui.drawing.error_plot import error_plot
@@ -26,6 +27,7 @@ from tui.screens.inspector.subject import Subject
 from widgets.background import Job
 from widgets.bar import Bar
 from widgets.canvas import Canvas, Lines
+from widgets.dialogs import Prompt
 
 
 class DiffScreen(OverScreen):
@@ -42,7 +44,7 @@ class DiffScreen(OverScreen):
         self._drawn_with, self._next_draw = -1, 0.0
         self._listed: list[Pair] = []
         self._has_jumped = self._opens_when_known = False
-        self._findings, self._plot = (Bar(), Bar()), Canvas(self._draw_plot)
+        self._findings, self._plot = [Bar() for _ in range(4)], Canvas(self._draw_plot)
 
     @property
     def pairs(self) -> list[Pair]:
@@ -76,10 +78,28 @@ class DiffScreen(OverScreen):
         self._sides.reverse()
         self._pair_up()
 
+    def action_align(self) -> None:
+        self._rule = replace(self._rule, align=not self._rule.align)
+        self._pair_up()
+
+    def action_rule(self, problem: str = "", text: str | None = None) -> None:
+        def typed(words: str | None) -> None:
+            try:
+                if words is not None:
+                    self._rule = replace(
+                        Rule.parse(words), align=self._rule.align, renames=self._rule.renames
+                    )
+                    self._pair_up()
+            except ValueError as error:
+                self.action_rule(printable(f"{error}.") + "\n", words)
+
+        how = "similarity min-cosine=0.99 max-distance=0.1\nallclose rtol=1e-5 atol=1e-8\npymlbenchmark atol=1.5e-4"
+        self.app.push_screen(Prompt("Rule", f"{problem}As in:\n{how}", text or str(self._rule)), typed)
+
     def _pair_up(self) -> None:
         golden, new = (side.select(self.state.snapshot) for side in self._sides)
         found = TensorDiff(golden, new, self._rule, self.found)
-        if self.found is None or found.sides != self.found.sides:
+        if self.found is None or (found.sides, found.rule) != (self.found.sides, self.found.rule):
             self.found, self._drawn_with = found, -1
             self._job.start(found.judge, self._ended)
             self._draw()
@@ -97,7 +117,8 @@ class DiffScreen(OverScreen):
             cut_middle(name, max(self.size.width // 4, 8))
             for name in map(abbreviator(Look.RUN_NAME, full), full)
         ]
-        doing = f"{self._rule.name} rule" if progress is None else f"comparing {progress:.0%} · esc stops"
+        rule = f"{self._rule} rule" + ", aligned" * self._rule.align
+        doing = rule if progress is None else f"comparing {progress:.0%} · esc stops"
         self.top.show(
             [("Diff  ", "key"), (names[1], "strong"), (" against ", "dim"), (names[0], "strong")],
             [(doing, "dim")],
@@ -109,11 +130,12 @@ class DiffScreen(OverScreen):
             return
         started, self._drawn_with = time.monotonic(), done
         trace_origins(self.pairs)
-        first = first_divergence(self.pairs)
+        first = self.found and self.found.culprit
         gaps = [Cell(gap.capitalize(), Tone.WARN) for gap in self.found.gaps] if self.found else []
         said = [*findings(self.pairs), *gaps] if first or progress is None else []
         for at, bar in enumerate(self._findings):
             bar.show(said[at : at + 1])
+            bar.display = at < max(len(said), 1)
         self.pane.say([(self.found.tally if self.found else "", "")])
         self._listed = self.pairs
         self.pane.show(pairs_frame(self.pairs), when_empty="These runs hold no tensors.")
@@ -127,4 +149,4 @@ class DiffScreen(OverScreen):
         self._next_draw = time.monotonic() + 5 * (time.monotonic() - started)
 
     def _draw_plot(self, width: int, height: int) -> Lines:
-        return error_plot(self.pairs, self.pane.cursor_row or 0, width, height)
+        return error_plot(self.pairs, self.pane.cursor_row or 0, width, height, self._rule.relative_limit)

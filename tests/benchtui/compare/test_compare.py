@@ -79,7 +79,7 @@ def compare(command, tmp_path):
         ([20.0, 20.1, 19.9], [15.0, 15.1, 14.9], [], "worse", "Welch"),
         ([20.0, 20.1, 19.9, 20.2, 19.8], [15.0], [], "worse", "last 5 runs"),
         ([20.0, 14.0, 25.0, 17.0, 22.0], [15.0], [], "noise", "last 5 runs"),
-        ([9.0, 9.1, 20.0, 20.1, 19.9, 20.0], [12.0], [], "unsure", "last 6 runs"),
+        ([9.0, 9.1, 20.0, 20.1, 19.9, 20.0], [12.0], [], "worse", "runs gives"),
         ([20.0], [1e6], ["--threshold", "5"], "unsure", "cannot be right"),
     ],
 )
@@ -256,9 +256,9 @@ async def test_the_one_regression_stands_out_and_says_why(history):
         assert (len(user.column("model")), {*user.column("model")}) == (3, {"synthetic/Phi-3.5-mini"})
         await user.sees("% ✗")
         await user.press("enter")
-        await user.sees("worse. Welch's test")
+        await user.sees("worse. The spread of the last 7 runs")
         await user.press("escape", "escape", "Z")
-        await user.until(lambda: any("Phi" in line and "▁" in line for line in user.lines))
+        await user.until(lambda: any("Phi" in line and "▅▄" in line for line in user.lines))
 
 
 async def test_pinning_a_baseline_and_pivoting(history):
@@ -279,7 +279,9 @@ async def test_pinning_a_baseline_and_pivoting(history):
 async def test_plots_follow_the_filter_and_update(history):
     async with opened(history) as user:
         await user.press(*"/Phi", "enter", "p")
-        await user.sees("Tokens/s over time", "/ Phi", "C prompt 1024")
+        await user.sees("Tokens/s over time", "/ Phi", "1 of 3 series")
+        await user.press("a")
+        await user.sees("prompt 1024")
         await user.press("x", "L", "X")
         await user.sees("Tokens/s (log) against Prompt (log)", "512")
         await user.press("x")

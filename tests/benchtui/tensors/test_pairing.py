@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from benchtui.tensors.difference import Rule
 from benchtui.tensors.handles import Recorded
+from benchtui.tensors.judging import judge
 from benchtui.tensors.naming import Entry
-from benchtui.tensors.pairing import PairVerdict, judge, pair_up
+from benchtui.tensors.pairing import PairVerdict, pair_up
 from benchtui.tensors.recorded import widest_gap
+from benchtui.tensors.rules import Rule
 from tests.benchtui.tensors.listing import listed
 
 

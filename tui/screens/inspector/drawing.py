@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.tensors.pictures import cell_of
+from benchtui.tensors.places import AxisError, narrowest
 from benchtui.tensors.planes import Plane
 from benchtui.tensors.statistics import Statistics
 from widgets.canvas import columns
@@ -62,10 +63,11 @@ def heat_map(
     picture: NDArray[np.float64],
     scale: NDArray[np.float64],
     plane: Plane,
-    width: int,
-    height: int,
+    room: tuple[int, int],
+    margin: int,
 ) -> list[Line]:
     """`scale` holds the values that the shades must span. A title, the map, enlarged to fill the room, and a key."""
+    width, height = room
     finite = scale[np.isfinite(scale)]
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
     with np.errstate(all="ignore"):
@@ -77,13 +79,17 @@ def heat_map(
         cell_of(plane.at(a), plane.extent(a), n)
         for a, n in zip((plane.down, plane.across), picture.shape, strict=True)
     )
-    lines: list[Line] = [[(title, "key")]]
+    down = plane.extent(plane.down)
+    ruler = _ruler(plane.extent(plane.across), picture.shape[1], wide)
+    lines: list[Line] = [[(title, "key")], [(" " * margin + ruler, "dim")]]
     for y, row in enumerate(picture):
         cells = [*map(_shade, row.tolist(), levels[y].tolist())]
         if y == cursor[0]:
             mark = cells[cursor[1]][0]
             cells[cursor[1]] = (mark if mark in "N+-" else "X", "chosen")
-        lines += [[(mark * wide * len([*same]), tone) for (mark, tone), same in groupby(cells)]] * tall
+        drawn = [(mark * wide * len([*same]), tone) for (mark, tone), same in groupby(cells)]
+        number = f"{down[-(-y * len(down) // len(picture))]} " if margin else ""
+        lines += [[(text.rjust(margin), "dim"), *drawn] for text in (number, *[""] * (tall - 1))]
     key: Line = [(f"{element_text(low, 3)} ", "dim"), *_SHADES, (f" {element_text(high, 3)}", "dim")]
     others: list[tuple[Toned, str, bool]] = [
         (_NAN, "NaN", bool(np.isnan(picture).any())),
@@ -92,6 +98,39 @@ def heat_map(
     ]
     extra = [piece for mark, name, present in others if present for piece in (mark, (f" {name}  ", "dim"))]
     return [*lines, key if len(finite) else [], extra]
+
+
+def _ruler(extent: range, cells: int, wide: int) -> str:
+    """Each number starts at a cell, and is the first position in it."""
+    every = -(-(len(str(extent[-1])) + 3) // wide)
+    numbers = (str(extent[-(-cell * len(extent) // cells)]) for cell in range(0, cells, every))
+    ruler = "".join(number.ljust(every * wide) for number in numbers).rstrip()
+    return ruler if len(ruler) <= cells * wide else ruler.rpartition(" ")[0].rstrip()
+
+
+def axis_error(
+    axis: int, squares: NDArray[Any], shape: tuple[int, ...], width: int, height: int
+) -> list[Line]:
+    """The root mean square error at each position of an axis. Where positions share a bar, it shows the worst."""
+    size, bars = shape[axis], min(len(squares), width - 1)
+    step = -(-size // len(squares))
+    errors = np.sqrt(squares * size / (math.prod(shape) * step))
+    worst = np.maximum.reduceat(errors, -(-np.arange(bars) * len(errors) // bars))
+    wide, stretch = min((width - 1) // bars, 4), narrowest(AxisError(squares, step), size)
+    said = (
+        f"  largest {element_text(worst.max(), 3)} at {errors.argmax() * step}"
+        if worst.any()
+        else "  no error"
+    )
+    stands_out = (
+        f", most of it in {stretch.start}:{stretch.stop}" if 1 < stretch.stop - stretch.start < size else ""
+    )
+    rows = columns((worst / (worst.max() or 1)).tolist(), height - 2)
+    return [
+        [(f"axis {axis}", "key"), (" RMS error", "dim"), (said + stands_out, "")],
+        *([("".join(mark * wide for mark in row), "active")] for row in rows),
+        [(_ruler(range(size), bars, wide), "dim")],
+    ]
 
 
 def _shade(value: float, level: int) -> Toned:

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from textual.message_pump import MessagePump
 
+from benchtui.tensors.handles import Values
 from benchtui.tensors.pictures import read_patch, scale_down
+from benchtui.tensors.places import axis_errors
 from benchtui.tensors.planes import Plane
 from benchtui.tensors.windows import Progress, part_of
 from benchtui.text import printable
@@ -107,7 +109,8 @@ class HeatPage(Page):
         if plane.across is None:
             # A vector lies across, where there is more room.
             plane = replace(plane, down=None, across=plane.down)
-        room = max(height - 3, 1), max(width // len(panels) - (len(panels) > 1), 1)
+        margin = 0 if plane.down is None else len(str(plane.extent(plane.down)[-1])) + 1
+        room = max(height - 4, 1), max(width // len(panels) - (len(panels) > 1) - margin, 1)
 
         def read(progress: Progress) -> list[NDArray[Any]]:
             parts = [part_of(progress, at, len(panels)) for at in range(len(panels))]
@@ -129,10 +132,21 @@ class HeatPage(Page):
             pictures = [*pictures[:2], np.abs(pictures[2])]
             titles[2], scales = "|difference|", [np.array(pictures[:2])] * 2 + [np.append(pictures[2], 0)]
         blocks = [
-            drawing.heat_map(*parts, plane, room[1], room[0])
+            drawing.heat_map(*parts, plane, (room[1], room[0]), margin)
             for parts in zip(titles, pictures, scales, strict=True)
         ]
-        return drawing.side_by_side(blocks, room[1] + 1)
+        return drawing.side_by_side(blocks, margin + room[1] + 1)
+
+
+class AxesPage(Page):
+    def draw(self, errors: Values, width: int, height: int) -> list[Line]:
+        squares = self._arrays("all", lambda progress: [a.squares for a in axis_errors(errors, progress)])
+        if isinstance(squares, str):
+            return [[(squares, "warn")]]
+        axes = [axis for axis, size in enumerate(errors.shape) if size > 1]
+        each = max(height // (len(axes) or 1), 3)
+        charts = (drawing.axis_error(axis, squares[axis], errors.shape, width, each) for axis in axes)
+        return [line for chart in charts for line in chart] or [[("It has one element.", "dim")]]
 
 
 def _in_view(plane: Plane, axis: int | None, first: int, room: int) -> range:

@@ -15,18 +15,18 @@ from textual.widgets import Static
 
 from benchtui.catalog.live import LiveState
 from benchtui.tables.shortening import cut_middle
-from benchtui.tensors.difference import Difference, first_too_far
+from benchtui.tensors.difference import Difference, first_differing, first_too_far
 from benchtui.tensors.lazy import save_npy
 from benchtui.tensors.planes import Plane
 from benchtui.tensors.statistics import Statistics, find_first, measure
-from benchtui.tensors.windows import Index, whole
+from benchtui.tensors.windows import Index, Progress, whole
 from benchtui.text import printable
 from tui.actions import Owner, bindings
 from tui.drawing.sections import sections_content
 from tui.screens.base import LiveScreen
 from tui.screens.exporting import SaveAs
 from tui.screens.inspector import captions, drawing
-from tui.screens.inspector.pages import GridPage, HeatPage
+from tui.screens.inspector.pages import AxesPage, GridPage, HeatPage
 from tui.screens.inspector.subject import Opened, Panel, Subject
 from widgets.background import Job
 from widgets.bar import Bar, Tab, TabBar
@@ -34,7 +34,13 @@ from widgets.canvas import Canvas, Lines
 from widgets.dialogs import Picker, Prompt, Reading
 from widgets.tones import Toned
 
-_VALUES, _HEAT, _HISTOGRAM, _INFO = _PAGES = ("Values", "Heat map", "Histogram", "Info")
+_VALUES, _HEAT, _HISTOGRAM, _INFO, _AXES = _PAGES = (
+    "Values",
+    "Heat map",
+    "Histogram",
+    "Info",
+    "Error by axis",
+)
 _NEED_VALUES = ("step", "type_slice", "jump", "choose_axes", "save", "logarithmic")
 _WHEEL_ROWS = 3
 
@@ -68,6 +74,7 @@ class InspectorScreen(LiveScreen):
         self._remark = ""
         self._opening, self._measuring, self._searching = Job(self), Job(self), Job(self)
         self._grid, self._heat = GridPage(self, self._draw), HeatPage(self, self._draw)
+        self._axes = AxesPage(self, self._draw)
         self._first, self._second, self._bottom, self._tab_bar = Bar(), Bar(), Bar(), TabBar()
         self._canvas, self._info = Canvas(self._picture, can_focus=True), Static()
         self._reading = Reading(self._info)
@@ -79,6 +86,7 @@ class InspectorScreen(LiveScreen):
         able = {
             **dict.fromkeys(_NEED_VALUES, self.plane is not None),
             **dict.fromkeys(("first_wrong", "worst"), self._difference is not None),
+            "align": self.subject.pair is not None and self.subject.pair.alignment is not None,
             "next_panel": len(self._panels) > 1 or bool(self._panels and not self._statistics),
             "other_layout": self.subject.has_stored_form and self.subject.entry.tensor.values is not None,
         }
@@ -127,7 +135,7 @@ class InspectorScreen(LiveScreen):
         self._remark = "Stopped; t reads the statistics again."
 
     def action_turn(self, position: int) -> None:
-        self._page = _PAGES[position]
+        self._page = self._pages[min(position, len(self._pages) - 1)]
         self._canvas.display, self._reading.display = self._page != _INFO, self._page == _INFO
         self.set_focus(self._reading if self._page == _INFO else self._canvas)
         if self._page == _INFO:
@@ -136,7 +144,7 @@ class InspectorScreen(LiveScreen):
         self._draw()
 
     def action_turn_by(self, step: int) -> None:
-        self.action_turn((_PAGES.index(self._page) + step) % len(_PAGES))
+        self.action_turn((_PAGES.index(self._page) + step) % len(self._pages))
 
     def action_move(self, down: int, across: int) -> None:
         if self.plane is not None:
@@ -199,10 +207,17 @@ class InspectorScreen(LiveScreen):
     def action_first_wrong(self) -> None:
         if self._difference is not None:
             golden, candidate, _ = (panel.values for panel in self._panels)
-            search = partial(first_too_far, golden, candidate, self.subject.rule, self._difference)
-            self._searching.start(
-                search, partial(self._found, otherwise="No element is too far by this rule.")
-            )
+            too_far = partial(first_too_far, golden, candidate, self.subject.rule, self._difference)
+
+            def search(progress: Progress) -> Index | None:
+                found = too_far(progress)
+                return first_differing(golden, candidate, progress) if found is None else found
+
+            self._searching.start(search, partial(self._found, otherwise="No element differs."))
+
+    def action_align(self) -> None:
+        self.subject = self.subject.realigned()
+        self._open()
 
     def action_next_panel(self) -> None:
         self._chosen = (self._chosen + 1) % len(self._panels)
@@ -230,8 +245,12 @@ class InspectorScreen(LiveScreen):
         return pair.difference if pair is not None and len(self._panels) == 3 and not self._stored else None
 
     @property
+    def _pages(self) -> tuple[str, ...]:
+        return _PAGES if len(self._panels) == 3 else _PAGES[:-1]
+
+    @property
     def _jobs(self) -> dict[str, Job]:
-        pages = {"drawing": self._heat.job, "reading": self._grid.job}
+        pages = {"drawing": self._heat.job, "reading": self._grid.job, "summing": self._axes.job}
         return {
             "comparing": self._opening,
             "searching": self._searching,
@@ -256,6 +275,7 @@ class InspectorScreen(LiveScreen):
         self.plane = self.plane if is_same_shape else Plane.of(shape) if math.prod(shape) else None
         self._grid.forget()
         self._heat.forget()
+        self._axes.forget()
         self.refresh_bindings()
         if not is_same_shape:
             self.action_worst()
@@ -295,6 +315,8 @@ class InspectorScreen(LiveScreen):
         if self._page == _HISTOGRAM:
             found = self._statistics.get(self._chosen)
             return drawing.histogram(found, width, height, logarithmic=self._is_logarithmic) if found else []
+        if self._page == _AXES:
+            return self._axes.draw(self._panels[-1].values, width, height)
         # The grid also gives the value under the cursor.
         grid = self._grid.draw(self._panels, self.plane, width, height)
         return self._heat.draw(self._panels, self.plane, width, height) if self._page == _HEAT else grid
@@ -321,7 +343,7 @@ class InspectorScreen(LiveScreen):
             [("Its file has changed or gone since this was read.", "bad")] if self._is_outdated else lines[0]
         )
         self._second.show(lines[1])
-        tabs = [Tab(page, [(f"{at} ", "key"), (page, "")]) for at, page in enumerate(_PAGES, 1)]
+        tabs = [Tab(page, [(f"{at} ", "key"), (page, "")]) for at, page in enumerate(self._pages, 1)]
         side = self._panels[self._chosen].title if len(self._panels) > 1 and self._page == _HISTOGRAM else ""
         self._tab_bar.show_tabs(tabs, self._page, right=[(side or str(self.plane or ""), "active")])
         busy = next(

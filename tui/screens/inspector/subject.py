@@ -7,10 +7,12 @@ from typing import NamedTuple
 from benchtui.catalog.catalog import Snapshot
 from benchtui.model import Label
 from benchtui.tables import tensor_rows
-from benchtui.tensors.difference import Rule, Subtracted, aligned
+from benchtui.tensors.difference import subtracted
 from benchtui.tensors.handles import Values
+from benchtui.tensors.judging import judge, sides_of
 from benchtui.tensors.naming import Entry
-from benchtui.tensors.pairing import Pair, judge
+from benchtui.tensors.pairing import Pair
+from benchtui.tensors.rules import Rule
 from benchtui.tensors.windows import Progress
 
 
@@ -63,6 +65,10 @@ class Subject:
         pair = self.pair and Pair(self.name, entries.get("golden"), entries.get("candidate"))
         return replace(self, entries=entries, pair=pair)
 
+    def realigned(self) -> "Subject":
+        pair = Pair(self.name, self.entries.get("golden"), self.entries.get("candidate"))
+        return replace(self, pair=pair, rule=replace(self.rule, align=not self.rule.align))
+
     def file_stamps(self, snapshot: Snapshot) -> list[Label]:
         rows = snapshot.files.where("path", {entry.tensor.path for entry in self.entries.values()})
         return [*snapshot.files.values("modified", rows), *snapshot.files.values("size", rows)]
@@ -70,20 +76,16 @@ class Subject:
     def open(self, stored: bool, progress: Progress) -> Opened:
         if self.pair is not None and self.pair.verdict is None:
             judge(self.pair, self.rule, progress)
-        panels = []
-        for title, (_, tensor) in self.entries.items():
+        sides = None if stored or self.pair is None else sides_of(self.pair, self.rule)
+        panels = [*map(Panel, self.entries, sides or ())]
+        for title, (_, tensor) in () if sides else self.entries.items():
             source: Callable[[], Values] | None = tensor.stored if stored else tensor.values
             panels += [Panel(title, source())] if source else []
         if len(panels) == 2:
-            golden = panels[0].values
-            candidate = aligned(golden, panels[1].values, self.rule)
+            golden, candidate = (panel.values for panel in panels)
             # Of two shapes that cannot share a cursor, the candidate's is shown.
-            alike = [
-                panels[0],
-                Panel("candidate", candidate),
-                Panel("difference", Subtracted(golden, candidate)),
-            ]
-            panels = alike if golden.shape == candidate.shape else panels[1:]
+            is_alike = golden.shape == candidate.shape
+            panels = [*panels, Panel("difference", subtracted(golden, candidate))] if is_alike else panels[1:]
         return Opened(panels, dict(self.entry.operator.facts()))
 
 
