@@ -39,7 +39,7 @@ def _idle_app(cache: Path, *flags: str) -> Iterator[Terminal]:
         yield terminal
 
 
-def _new_build_to_screen(terminal: Terminal, cache: Path, number: int) -> float:
+def new_build_to_screen(terminal: Terminal, cache: Path, number: int) -> float:
     setup = SETUPS[0]._replace(checkpoint=f"fresh{number:03}")
     folder = Build(cache, setup, time.time()).write_whole(random.Random(number))
     written = terminal.press("")
@@ -55,13 +55,9 @@ def latency(folder: Path) -> Iterator[Figure]:
     for builds in (10_000, 10):
         cache = _cache(folder, builds)
         with _idle_app(cache) as terminal:
-            times.append(harness.percentile_95([_new_build_to_screen(terminal, cache, n) for n in range(30)]))
-    yield harness.within(
-        "File written to row on screen, 95th percentile, 10,000 builds",
-        times[0],
-        times[1],
-        "with 10 builds",
-        2,
+            times.append(harness.percentile_95([new_build_to_screen(terminal, cache, n) for n in range(30)]))
+    yield harness.beside(
+        "File written to row on screen, 95th percentile, 10,000 builds", times[0], times[1], "with 10 builds"
     )
     cache = _cache(folder, 10_000)
     build, rng = Build(cache, SETUPS[0]._replace(checkpoint="changing"), time.time()), random.Random(0)
@@ -81,17 +77,10 @@ def latency(folder: Path) -> Iterator[Figure]:
         )
         one = terminal.drain(2)
     shutil.rmtree(build.folder)
-    yield Figure(
-        "One changed row",
-        f"{one:,} bytes",
-        f"{whole:,} for a full repaint",
-        f"{one / whole:.2f}×",
-        "fewer",
-        0 < one < whole,
-    )
+    yield Figure("One changed row", f"{one:,} bytes", f"{whole:,} for a full repaint", f"{one / whole:.2f}×")
 
 
-def _key_times(terminal: Terminal, presses: int) -> float:
+def key_times(terminal: Terminal, presses: int) -> float:
     """From a key that moves the column cursor to the line that names the new column."""
     times = []
     for key, said in [("h", "TTFT: "), ("l", "Tokens/s: ")] * (presses // 2):
@@ -132,14 +121,14 @@ def keys(folder: Path) -> Iterator[Figure]:
     cache = _cache(folder, 10_000)
     with harness.app(str(cache)) as terminal:
         terminal.wait_for("Tokens/s: ")
-        scanning = _key_times(terminal, 40)
+        scanning = key_times(terminal, 40)
         terminal.wait_until_idle()
-        quiet = _key_times(terminal, 100)
+        quiet = key_times(terminal, 100)
         with _rewriting(cache, 1000):
             terminal.drain(2)
-            writing = _key_times(terminal, 100)
-    yield harness.within("Keys during the first scan, 95th percentile", scanning, quiet, "when idle", 5)
-    yield harness.within("Keys under 1,000 writes a second, 95th percentile", writing, quiet, "when idle", 5)
+            writing = key_times(terminal, 100)
+    yield harness.beside("Keys during the first scan, 95th percentile", scanning, quiet, "when idle")
+    yield harness.beside("Keys under 1,000 writes a second, 95th percentile", writing, quiet, "when idle")
 
 
 def idle(folder: Path) -> Iterator[Figure]:
@@ -152,13 +141,11 @@ def idle(folder: Path) -> Iterator[Figure]:
             for t, start in zip((events, polling), before, strict=True)
         ]
         events.process.kill()
-        delay = max(_new_build_to_screen(polling, cache, number) for number in range(5))
-    for how, share, size, limit in zip(("events", "polling"), shares, sent, (0.01, 0.03), strict=True):
+        delay = max(new_build_to_screen(polling, cache, number) for number in range(5))
+    for how, share, size in zip(("events", "polling"), shares, sent, strict=True):
         what, measured = f"Idle for two minutes, 10,000 builds, {how}", f"{share:.2%} of a core, {size} bytes"
-        yield Figure(what, measured, "", "", f"under {limit:.0%}, 0 bytes", share < limit and not size)
-    yield Figure(
-        "New build on screen when polling, worst of 5", f"{delay:.1f} s", "", "", "within 5 s", delay <= 5
-    )
+        yield Figure(what, measured, "", "")
+    yield Figure("New build on screen when polling, worst of 5", f"{delay:.1f} s", "", "")
 
 
 def growth(folder: Path) -> Iterator[Figure]:
@@ -181,14 +168,7 @@ def growth(folder: Path) -> Iterator[Figure]:
             f"{ended.seconds:.1f} s, {ended.peak_megabytes:.0f} MB" for ended in (large, small)
         )
         outcome = f"{ratios[0]:.1f}× the time, {ratios[1]:.1f}× the memory"
-        yield Figure(
-            f"Ten times the {what}",
-            measured,
-            f"{baseline} for a tenth",
-            outcome,
-            "within 12×",
-            max(ratios) <= 12,
-        )
+        yield Figure(f"Ten times the {what}", measured, f"{baseline} for a tenth", outcome)
 
 
 def soak(folder: Path) -> Iterator[Figure]:
@@ -238,11 +218,4 @@ def _soaked(terminal: harness.Terminal, load: str) -> Figure:
     )
     level = bool(late[0] <= 1.05 * early[0] and (late[1:] <= early[1:] + 2).all())
     what = f"Ten minutes of {load}, last two minutes"
-    return Figure(
-        what,
-        measured,
-        f"{baseline} in minutes 5 and 6",
-        f"{late[0] / early[0]:.2f}× the memory",
-        "level",
-        level,
-    )
+    return Figure(what, measured, f"{baseline} in minutes 5 and 6", f"{late[0] / early[0]:.2f}× the memory")

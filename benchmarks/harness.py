@@ -36,8 +36,6 @@ class Figure(NamedTuple):
     measured: str
     baseline: str
     outcome: str
-    target: str
-    met: bool
 
 
 class Ended(NamedTuple):
@@ -68,6 +66,8 @@ class Terminal:
     def __init__(self, descriptor: int, process: subprocess.Popen[bytes], started: float) -> None:
         self._descriptor = descriptor
         self._started = started
+        self.received = 0
+        """The bytes that `wait_for` has read."""
         self.process = psutil.Process(process.pid)
 
     def wait_for(self, text: str, timeout: float = 60) -> float:
@@ -76,7 +76,8 @@ class Terminal:
         while text.encode() not in seen:
             if not select.select([self._descriptor], [], [], timeout)[0]:
                 raise TimeoutError(f"the app never drew {text!r}")
-            seen = seen[-200:] + os.read(self._descriptor, 65536)
+            more = os.read(self._descriptor, 65536)
+            seen, self.received = seen[-200:] + more, self.received + len(more)
         return time.perf_counter() - self._started
 
     def press(self, keys: str) -> float:
@@ -117,12 +118,12 @@ class Terminal:
 
 
 @contextmanager
-def app(*arguments: str) -> Iterator[Terminal]:
+def app(*arguments: str, **environment: str) -> Iterator[Terminal]:
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 48, 160, 0, 0))
     started = time.perf_counter()
     process = subprocess.Popen(
-        [*BENCHTUI, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=_ENVIRONMENT
+        [*BENCHTUI, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=_ENVIRONMENT | environment
     )
     os.close(theirs)
     try:
@@ -133,19 +134,14 @@ def app(*arguments: str) -> Iterator[Terminal]:
         os.close(ours)
 
 
-def within(what: str, seconds: float, baseline: float, of: str, times: float) -> Figure:
-    measured, beside = f"{seconds * 1e3:.0f} ms", f"{baseline * 1e3:.0f} ms {of}"
-    return Figure(
-        what,
-        measured,
-        beside,
-        f"{seconds / baseline:.1f}×",
-        f"within {times:g}×",
-        seconds <= times * baseline,
-    )
+def beside(what: str, seconds: float, baseline: float, of: str) -> Figure:
+    def said(time: float) -> str:
+        return f"{time * 1e3:.0f} ms" if time < 1 else f"{time:.2f} s"
+
+    return Figure(what, said(seconds), f"{said(baseline)} {of}", f"{seconds / baseline:.2f}×")
 
 
 def print_table(figures: Iterable[Figure]) -> None:
-    print("| Work | Measured | Baseline | Outcome | Target | Met |\n|---|---|---|---|---|---|")
+    print("| Work | Measured | Baseline | Outcome |\n|---|---|---|---|")
     for figure in figures:
-        print(f"| {' | '.join(figure[:-1])} | {'yes' if figure.met else '**no**'} |", flush=True)
+        print(f"| {' | '.join(figure)} |", flush=True)

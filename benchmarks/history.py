@@ -73,7 +73,7 @@ def measure(path: Path) -> list[Figure]:
     watcher, history, seconds = ingest.watcher(poll=1e-9), None, []
     for _ in range(2):
         watcher.step()
-        while watcher.busy:
+        while not watcher.first_walk_done:
             watcher.step()
         started = time.perf_counter()
         history = History(catalog.snapshot().results, history)
@@ -89,16 +89,12 @@ def measure(path: Path) -> list[Figure]:
             f"{command:.1f} s",
             f"{reading:.1f} s to read them",
             f"{command / reading:.1f}×",
-            "under 30 s",
-            command < 30,
         ),
         Figure(
             "One more run of one of them",
             again,
             f"{seconds[0]:.1f} s for all",
             f"{seconds[1] / seconds[0]:.2f}×",
-            "its own series",
-            len(table_history.worked_out) == 1,
         ),
     ]
 

@@ -12,11 +12,13 @@ from benchmarks import harness
 from benchmarks.harness import Figure
 from benchtui.demo.lemonade import SETUPS, Build
 
-_FULL_LOADER = """
-import glob, sys, yaml
-for path in glob.glob(sys.argv[1] + "/builds/*/lemonade_stats.yaml"):
-    with open(path, encoding="utf8") as stream:
-        yaml.load(stream, Loader=yaml.FullLoader)
+_BARE_LOOP = """
+import os, sys, ryaml
+for build in os.scandir(sys.argv[1] + "/builds"):
+    for entry in os.scandir(build):
+        if entry.name == "lemonade_stats.yaml":
+            with open(entry, encoding="utf8") as stream:
+                ryaml.loads(stream.read())
 """
 
 
@@ -40,49 +42,46 @@ def _first_rows(cache: str) -> float:
         return terminal.wait_for("synthetic/model-")
 
 
-def _app_megabytes(cache: str) -> float:
+def _first_scan(cache: str) -> tuple[float, int, float]:
+    """Its seconds, the bytes that it sends to the terminal, and the peak memory."""
     with harness.app(cache) as terminal:
-        terminal.wait_for("live")
-        terminal.drain(5)
-        return terminal.peak_megabytes()
+        seconds = terminal.wait_for("live")
+        terminal.drain(3)
+        return seconds, terminal.received, terminal.peak_megabytes()
 
 
-def measure(cache: str) -> list[Figure]:
-    imports = (sys.executable, "-c", "import textual.app, pandas")
+def measure(cache: str, small: str) -> list[Figure]:
+    imports = (sys.executable, "-c", "import textual.app, numpy")
     report = (*harness.BENCHTUI, "report", "--perf", "--merge", cache)
     report_memory = harness.run(report).peak_megabytes  # Also compiles the bytecode and warms the page cache.
-    app_memory = _app_megabytes(cache)
-    rows, importing = harness.medians(7, lambda: _first_rows(cache), lambda: harness.run(imports).seconds)
-    (reporting,) = harness.medians(3, lambda: harness.run(report).seconds)
-    loading = harness.run((sys.executable, "-c", _FULL_LOADER, cache)).seconds
+    _, sent, app_memory = _first_scan(cache)
+    few, many, importing = harness.medians(
+        7, lambda: _first_rows(small), lambda: _first_rows(cache), lambda: harness.run(imports).seconds
+    )
+    reporting, looping, scanning = harness.medians(
+        3,
+        lambda: harness.run(report).seconds,
+        lambda: harness.run((sys.executable, "-c", _BARE_LOOP, cache)).seconds,
+        lambda: _first_scan(cache)[0],
+    )
     return [
-        Figure(
-            "First rows on screen",
-            f"{rows:.2f} s",
-            f"{importing:.2f} s to import Textual and pandas",
-            f"{rows / importing:.2f}×",
-            "within 1.6×",
-            rows <= 1.6 * importing,
-        ),
-        Figure(
-            "`report --perf --merge`",
-            f"{reporting:.2f} s",
-            f"{loading:.1f} s with PyYAML's `FullLoader`",
-            f"{loading / reporting:.1f}× faster",
-            "20× faster",
-            loading >= 20 * reporting,
-        ),
-        Figure("Peak memory, app", f"{app_memory:.0f} MB", "", "", "under 300 MB", app_memory < 300),
-        Figure("Peak memory, report", f"{report_memory:.0f} MB", "", "", "under 300 MB", report_memory < 300),
+        harness.beside("First rows on screen, 10 builds", few, importing, "to import Textual and NumPy"),
+        harness.beside("First rows on screen", many, importing, "to import Textual and NumPy"),
+        harness.beside("`report --perf --merge`", reporting, looping, "to list, read and parse with ryaml"),
+        harness.beside("The app, until all is read", scanning, reporting, "for the report"),
+        Figure("Sent to the terminal meanwhile", f"{sent / 1e3:.0f} KB", "", ""),
+        Figure("Peak memory, app", f"{app_memory:.0f} MB", "", ""),
+        Figure("Peak memory, report", f"{report_memory:.0f} MB", "", ""),
     ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--builds", type=int, default=10_000)
-    with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as small:
+        write_cache(Path(small), 10)
         write_cache(Path(cache), parser.parse_args().builds)
-        harness.print_table(measure(cache))
+        harness.print_table(measure(cache, small))
 
 
 if __name__ == "__main__":

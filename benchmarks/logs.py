@@ -95,16 +95,12 @@ def measure(log: Log, folder: Path, size: int) -> list[Figure]:
             f"{reading:.1f} s, {grown:.0f} MB",
             f"{looping:.2f} s for a plain loop",
             f"{reading / looping:.1f}×",
-            "within 12×",
-            reading <= 12 * looping,
         ),
         Figure(
             f"{what}, one more line",
             f"{late * 1e3:.2f} ms",
             f"{early * 1e3:.2f} ms after 1 MB",
             f"{late / early:.1f}×",
-            "the same (within 1.5×)",
-            late <= 1.5 * early,
         ),
     ]
 

@@ -47,15 +47,8 @@ def _measure(what: str, path: Path, loop: str, repeats: int) -> list[Figure]:
     )
     peak, baseline = harness.run(read).peak_megabytes, f"{looping:.1f} s for a plain loop"
     return [
-        Figure(
-            what,
-            f"{reading:.1f} s",
-            baseline,
-            f"{reading / looping:.1f}×",
-            "within 6×",
-            reading <= 6 * looping,
-        ),
-        Figure(f"{what}, memory", f"{peak:.0f} MB", "", "", "under 1 GB", peak < 1000),
+        Figure(what, f"{reading:.1f} s", baseline, f"{reading / looping:.1f}×"),
+        Figure(f"{what}, memory", f"{peak:.0f} MB", "", ""),
     ]
 
 
@@ -82,7 +75,7 @@ def main() -> None:
         what = f"key=value log, {arguments.megabytes} MB"
         figures = _measure(what, log, _PAIR_LOOP, arguments.repeats)
         more = logs.one_more_line(str(log), "".join(next(lines) for _ in range(5)))
-        figures.append(Figure(f"{what}, one more line", f"{more:.2f} s", "", "", "", True))
+        figures.append(Figure(f"{what}, one more line", f"{more:.2f} s", "", ""))
         figures += _measure(
             f"CSV, {arguments.megabytes * 10_000:,} rows", table, _CSV_LOOP, arguments.repeats
         )

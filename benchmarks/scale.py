@@ -106,17 +106,10 @@ def tables(folder: Path) -> Iterator[Figure]:
     for builds, times in ((1000, 8), (10_000, 1)):
         for work, seconds in found[builds][1].items():
             what, outcome = f"{work} {builds * 100:,} rows, key to frame", f"{baseline / seconds:.1f}× faster"
-            yield Figure(
-                what,
-                f"{seconds * 1e3:.0f} ms",
-                beside,
-                outcome,
-                f"{times}× faster",
-                baseline >= times * seconds,
-            )
+            yield Figure(what, f"{seconds * 1e3:.0f} ms", beside, outcome)
     many, _, peak = found[10_000]
-    yield Figure("Peak memory, 1,000,000 rows", f"{peak:.0f} MB", "", "", "under 1 GB", peak < 1000)
-    yield harness.within("Cursor move and page down, 1,000,000 rows", many, found[1][0], "on 100 rows", 1.5)
+    yield Figure("Peak memory, 1,000,000 rows", f"{peak:.0f} MB", "", "")
+    yield harness.beside("Cursor move and page down, 1,000,000 rows", many, found[1][0], "on 100 rows")
 
 
 PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {

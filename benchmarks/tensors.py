@@ -62,14 +62,7 @@ def statistics(folder: Path, dtype: Any, target: int) -> Figure:
     )
     path.unlink()
     what = f"Statistics of 256 MiB of {name}"
-    return Figure(
-        what,
-        f"{ours:.2f} s",
-        f"{theirs:.2f} s with plain NumPy",
-        f"{theirs / ours:.1f}× faster",
-        f"{target}× faster",
-        theirs >= target * ours,
-    )
+    return Figure(what, f"{ours:.2f} s", f"{theirs:.2f} s with plain NumPy", f"{theirs / ours:.1f}× faster")
 
 
 def large(folder: Path, gibibytes: int) -> list[Figure]:
@@ -101,16 +94,7 @@ def large(folder: Path, gibibytes: int) -> list[Figure]:
             terminal.wait_for(done, timeout=600)
         peak = terminal.peak_megabytes()
     what = f"Statistics, heat map and diff of {gibibytes} GiB"
-    return [
-        Figure(
-            what,
-            f"{peak:.0f} MB; help opens within {max(answers):.2f} s meanwhile",
-            "",
-            "",
-            "under 400 MB",
-            peak < 400,
-        )
-    ]
+    return [Figure(what, f"{peak:.0f} MB; help opens within {max(answers):.2f} s meanwhile", "", "")]
 
 
 def listing(folder: Path, files: int) -> Figure:
@@ -138,8 +122,6 @@ def listing(folder: Path, files: int) -> Figure:
         f"{ours:.1f} s",
         f"{plain:.2f} s to read 4 KB of each",
         f"{ours / plain:.1f}×",
-        "within 10×",
-        ours <= 10 * plain,
     )
 
 

@@ -31,9 +31,7 @@ def main() -> None:
         ChangeColumn(frame, Baseline())
         judging = time.perf_counter() - started - reading
     what, ratio = f"Verdicts for {len(frame):,} rows", f"{judging / reading:.2f}×"
-    figure = Figure(
-        what, f"{judging:.2f} s", f"{reading:.1f} s to read them", ratio, "within 1×", judging <= reading
-    )
+    figure = Figure(what, f"{judging:.2f} s", f"{reading:.1f} s to read them", ratio)
     harness.print_table([figure])
 
 

@@ -87,11 +87,12 @@ class LogFile:
             ]
             return Page(lines, end, log.size)
 
-    def place_of_line(self, number: int, cancelled: Callable[[], bool] = bool) -> int | None:
-        """Lines count from 1. None if there are not that many."""
+    def place_of_line(self, number: int, progress: Callable[[float], object] = float) -> int | None:
+        """Lines count from 1. None if there are not that many. `progress` may raise, to end it."""
         with self._open() as log:
             place, left = 0, number - 1
-            while not cancelled() and (block := log.read(place, _BLOCK_BYTES)):
+            while block := log.read(place, _BLOCK_BYTES):
+                progress(place / log.size)
                 ends = block.count(log.newline)
                 if ends >= left:
                     return place + len(block) - len(block.split(log.newline, left)[-1])
@@ -104,13 +105,12 @@ class LogFile:
         place: int,
         *,
         backwards: bool,
-        cancelled: Callable[[], bool] = bool,
+        progress: Callable[[float], object] = float,
     ) -> int | None:
         """The nearest line that is `wanted`: from a place on, or before it. `wanted` also gets whole blocks."""
         with self._open() as log:
             for start, block in _blocks(log, min(place, log.size), backwards):
-                if cancelled():
-                    return None
+                progress(abs(start - place) / (place if backwards else log.size - place))
                 if not wanted(strip_escapes(log.decode(block))):
                     continue
                 found = None

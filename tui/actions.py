@@ -55,6 +55,7 @@ class Action(NamedTuple):
 
 # The footer has room for the first few that work on a screen.
 ACTIONS = (
+    Action(Owner.APP, "R", "log_in", "log in", "Try the hosts again that are not tried unasked", ACT),
     Action(Owner.INSPECTOR, "escape", "back", "back", "Stop the work in hand, or go back"),
     Action(Owner.OVER, "escape", "app.pop_screen", "back", "Back", MOVE),
     Action(Owner.LOG, "escape", "clear", "clear", "Clear the search"),

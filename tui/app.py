@@ -4,10 +4,11 @@ import os
 import time
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from textual.app import App
+from textual.app import App, SuspendNotSupported
 from textual.events import Event, Key
 from textual.filter import LineFilter
 from textual.message import Message
@@ -100,7 +101,20 @@ class BenchApp(App[Namespace]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("save_view", "copy_view"):
             return self.screen is self.main or isinstance(self.screen, PivotScreen)
+        if action == "log_in":
+            return any(root.waits_for_user for root in self.catalog.state.roots.values())
         return action != "palette" or isinstance(self.screen, LiveScreen)
+
+    def action_log_in(self) -> None:
+        from tui.hosts import ask_in_turn, hosts_of
+
+        hosts = hosts_of(root for root, how in self.catalog.state.roots.items() if how.waits_for_user)
+        try:
+            with self.suspend(), suppress(KeyboardInterrupt):
+                ask_in_turn(hosts)
+        except SuspendNotSupported:
+            for host in hosts:
+                host.start(may_ask=False)
 
     def action_save_view(self) -> None:
         self._views.save(self._settings_on_screen())

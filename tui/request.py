@@ -23,7 +23,7 @@ from tui.arguments import config_files
 def roots_from(arguments: Namespace) -> list[Root]:
     roots = []
     for root in map(Root.parse, (*arguments.paths, *arguments.input_caches)):
-        matches = [] if os.path.lexists(root.path) else sorted(glob.glob(root.path))
+        matches = [] if root.is_remote or os.path.lexists(root.path) else sorted(glob.glob(root.path))
         roots += [root._replace(path=path) for path in matches or [root.path]]
     return [*dict.fromkeys(roots)] or [Root(default_cache())]
 

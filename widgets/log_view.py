@@ -14,7 +14,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from widgets.background import in_background
+from widgets.background import Job, in_background
 from widgets.movement import MOVEMENT
 
 _REREAD_SECONDS = 0.4
@@ -36,7 +36,7 @@ class LogPage(Protocol):
 class LogSource(Protocol):
     def page(self, place: int | None, height: int, shift: int = 0) -> LogPage: ...
 
-    def place_of_line(self, number: int, cancelled: Callable[[], bool] = ...) -> int | None: ...
+    def place_of_line(self, number: int, progress: Callable[[float], object] = ...) -> int | None: ...
 
     def find(
         self,
@@ -44,7 +44,7 @@ class LogSource(Protocol):
         place: int,
         *,
         backwards: bool,
-        cancelled: Callable[[], bool] = ...,
+        progress: Callable[[float], object] = ...,
     ) -> int | None: ...
 
 
@@ -78,11 +78,23 @@ class LogView(Widget, can_focus=True):
         self._marks: dict[int, str] = {}
         self._remark = ""
         self._reading = self._stale = False
-        self._searches = 0
+        self._job = Job(self)
+        self.may_scan: Callable[[int, Callable[[], object]], object] = lambda _, go: go()
+        """Is told how many bytes a search may read, and starts it if it agrees."""
+
+    @property
+    def is_searching(self) -> bool:
+        return self._job.progress is not None
+
+    def stop_searching(self) -> None:
+        self._job.cancel()
+        self._say("")
 
     @property
     def status(self) -> str:
         page = self._page
+        if self._job.progress is not None:
+            return f"searching {self._job.progress:.0%} · esc stops"
         if page is None or self._remark:
             return self._remark or "reading"
         if not page.size:
@@ -108,7 +120,7 @@ class LogView(Widget, can_focus=True):
             )
 
     def on_unmount(self) -> None:
-        self._searches += 1
+        self._job.cancel()
 
     def on_resize(self) -> None:
         self._read()
@@ -204,24 +216,21 @@ class LogView(Widget, can_focus=True):
         needle = self.search.casefold()
         wanted = (lambda text: needle in text.casefold()) if needle else self._alarm.search
         what = f"{'earlier' if backwards else 'later'} {'match' if needle else 'error'}"
-        self._start_search(
-            lambda cancelled: self._source.find(wanted, place, backwards=backwards, cancelled=cancelled), what
+        search = partial(
+            self._start_search,
+            lambda progress: self._source.find(wanted, place, backwards=backwards, progress=progress),
+            what,
         )
+        self.may_scan(place if backwards else self._page.size - place, search)
 
-    def _start_search(self, search: Callable[[Callable[[], bool]], int | None], what: str) -> None:
-        self._searches += 1
-        number = self._searches
-
+    def _start_search(self, search: Callable[[Callable[[float], None]], int | None], what: str) -> None:
         def found(place: int | Exception | None) -> None:
-            if number != self._searches:
-                return
+            self._say(f"cannot read it: {place}" if isinstance(place, Exception) else f"no {what}")
             if isinstance(place, int):
                 self._jump(place)
-            else:
-                self._say(f"no {what}")
 
-        self._say("searching")
-        in_background(self, lambda: search(lambda: number != self._searches), found)
+        self._job.start(search, found)
+        self._say("")
 
     def _say(self, remark: str) -> None:
         self._remark = remark

@@ -11,10 +11,20 @@ from benchtui.catalog.definitions import FOLDER_FILE, RootFormats
 from benchtui.catalog.listing import FileList
 from benchtui.catalog.ownership import Ownership, Rank
 from benchtui.files import Stamp
-from benchtui.formats.base import File, Format, GivesAdvice, Reader, ReadsFolderNames, UnreadableError, Update
+from benchtui.formats.base import (
+    NOT_SENT_AHEAD,
+    WRITERS_ZONE,
+    File,
+    Format,
+    GivesAdvice,
+    Reader,
+    ReadsFolderNames,
+    UnreadableError,
+    Update,
+)
 from benchtui.watch.roots import Root
 from benchtui.watch.tree import SETTLE_SECONDS, Folder, Skip, Skips
-from benchtui.watch.watcher import Watcher
+from benchtui.watch.watcher import Watching
 
 _LOG = logging.getLogger(__name__)
 _NEVER_ENTERED = Skip(
@@ -72,9 +82,12 @@ class Ingest:
         ownership = Ownership(len(catalog.roots))
         return [cls(root, position, catalog, ownership) for position, root in enumerate(catalog.roots)]
 
-    def watcher(self, poll: float | None = None) -> Watcher:
+    def watcher(self, poll: float | None = None) -> Watching:
         rules = (rule for known in self._catalog.formats for rule in known.skipped_folders)
-        return self.root.system.watch(self.root.path, self, Skips([_NEVER_ENTERED, *rules]), poll)
+        unread = Skips(
+            [*(rule for rule in self._skipped_files.rules if not rule.is_consulted), NOT_SENT_AHEAD]
+        )
+        return self.root.system.watch(self.root.path, self, Skips([_NEVER_ENTERED, *rules]), poll, unread)
 
     def root_found(self, real_path: str, *, is_file: bool) -> None:
         self._real_root = real_path
@@ -185,6 +198,7 @@ class Ingest:
 
     def _take_in(self, file: File, claim: _Claim | None, *, changed: bool, touched: bool) -> None:
         """`touched` says that it was not the file that changed, but one that it depends on."""
+        WRITERS_ZONE.set(self.root.system.zone)
         young = abs(self.root.system.now() - file.stamp.mtime) < SETTLE_SECONDS
         # A file that appears with an old date was moved or copied here, and is not being written.
         seen_writing = changed and (claim is not None or (self.is_news and young)) and (young or not touched)

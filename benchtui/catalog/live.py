@@ -14,11 +14,8 @@ from benchtui.watch.roots import Root
 from benchtui.watch.watcher import DEFAULT_POLL_SECONDS, Mode, WatchState
 
 _LOG = logging.getLogger(__name__)
-_ROOT_CHECK_SECONDS = 0.5
+OFFLINE = (Mode.LOST, Mode.UNREACHABLE, Mode.CONNECTING)
 _LIVENESS_SECONDS = 1.0
-# Lets a burst of writes end, so that it is read once.
-_GATHER_SECONDS = 0.02
-_LONGEST_GATHER_SECONDS = 0.5
 _RESTART_SECONDS = 2.0
 _STALLED_SECONDS = 10.0
 
@@ -30,8 +27,9 @@ class LiveState(NamedTuple):
 
     @property
     def is_settled(self) -> bool:
-        """The first walk of every root is over."""
-        return all(state.mode is not Mode.SCANNING for state in self.roots.values())
+        """The first walk of every root that can be reached is over."""
+        modes = {state.mode for state in self.roots.values()}
+        return Mode.SCANNING not in modes and modes != {Mode.CONNECTING}
 
 
 class _RootThread(threading.Thread):
@@ -49,6 +47,10 @@ class _RootThread(threading.Thread):
 
     @property
     def state(self) -> WatchState:
+        # Its thread may be waiting for the link.
+        if self.ingest.root.is_remote and (state := self._watcher.state).mode in OFFLINE:
+            self._last_sign_of_life = time.monotonic()
+            return state
         if time.monotonic() - self._last_sign_of_life > _STALLED_SECONDS:
             return WatchState(Mode.STOPPED, "the file system does not answer")
         return self._state
@@ -56,9 +58,11 @@ class _RootThread(threading.Thread):
     def stop(self) -> None:
         self._stopping.set()
         self._watcher.wake.set()
+        if self.ingest.root.is_remote:
+            self._watcher.close()
 
     def run(self) -> None:
-        watcher, gather = self._watcher, _GATHER_SECONDS
+        watcher = self._watcher
         while not self._stopping.is_set():
             try:
                 self._step()
@@ -67,15 +71,7 @@ class _RootThread(threading.Thread):
                 self._state = WatchState(Mode.STOPPED, f"{type(error).__name__}: {error}")
                 self._report()
                 self._stopping.wait(_RESTART_SECONDS)
-            stepped = time.monotonic()
-            if not watcher.busy and watcher.wake.wait(min(watcher.interval, _ROOT_CHECK_SECONDS)):
-                # While files change without pause, most of the time is left to the machine's own work.
-                is_streak = time.monotonic() - stepped < 3 * _GATHER_SECONDS
-                gather = min(gather * 1.5, _LONGEST_GATHER_SECONDS) if is_streak else _GATHER_SECONDS
-                self._stopping.wait(gather)
-                watcher.wake.clear()
-            else:
-                gather = _GATHER_SECONDS
+            watcher.rest(self._stopping)
         watcher.close()
 
     def _step(self) -> None:

@@ -1,5 +1,6 @@
 """Reading roots once, for a command or for `load`."""
 
+import errno
 import time
 from collections.abc import Sequence
 
@@ -33,4 +34,6 @@ def read_once(
             if ingest.unsettled:
                 time.sleep(_RETRY_SECONDS)
                 ingest.take_second_looks(at_once=True)
+    if lost := next((root for root in roots if not root.system.is_connected), None):
+        raise OSError(errno.ENOTCONN, "the link was lost while it was read", lost.path)
     return catalog.snapshot(), [ingest.advice for ingest in ingests if ingest.advice]

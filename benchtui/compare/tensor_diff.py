@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from benchtui.catalog.frame import Frame, Indices
 from benchtui.catalog.store import Store
+from benchtui.catalog.transfers import large_transfer
 from benchtui.compare.sides import Selection
 from benchtui.exit_status import ExitStatus
 from benchtui.fields import Field
@@ -79,6 +80,7 @@ class TensorDiff:
     ) -> None:
         """The pairs that `earlier` has judged keep their verdicts."""
         self.rule = rule
+        self._roots = (*golden.snapshot.roots, *new.snapshot.roots)
         self._listing_problems = (*golden.snapshot.problems, *new.snapshot.problems)
         frames = [side.of(side.snapshot.tensors) for side in (golden, new)]
         self.order_is_guessed = tensor_rows.order_is_guessed(frames[1])
@@ -99,6 +101,13 @@ class TensorDiff:
         trace_origins(self.pairs)
         if (culprit := self.culprit) and not culprit.statistics_only:
             place_error(culprit, self.rule)
+
+    @property
+    def large_transfer(self) -> int:
+        """The far bytes that `judge` would move, if they are many. KL divergence takes a second pass."""
+        waiting = (pair for pair in self.pairs if pair.verdict is None and pair.candidate)
+        tensors = [entry.tensor for pair in waiting for entry in (pair.golden, pair.candidate) if entry]
+        return large_transfer(self._roots, tensors * 2)
 
     @property
     def culprit(self) -> Pair | None:

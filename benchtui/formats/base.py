@@ -6,7 +6,9 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
@@ -30,6 +32,13 @@ _SETTINGS = re.compile(
     r"|.*\.(?:env|ini|cfg|conf|config|toml|ya?ml|properties|pem|key)",
     re.IGNORECASE,
 )
+NOT_SENT_AHEAD = Skip(
+    rf"(?i:(?!.*\.ya?ml$)(?:{_SETTINGS.pattern})|.*(?:{'|'.join(map(re.escape, sorted(_NEVER_RESULTS)))}))",
+    "",
+)
+"""What another machine sends only if a reader asks. YAML is left out, since lemonade's results are in it."""
+WRITERS_ZONE: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
+"""The time zone of the machine whose file is being read. None is this machine's."""
 
 
 class UnreadableError(Exception):

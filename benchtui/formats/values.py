@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from benchtui.formats.base import WRITERS_ZONE
+
 
 def number(value: object) -> float | None:
     if type(value) is float:
@@ -55,9 +57,10 @@ def flatten(value: object, prefix: str = "") -> list[tuple[str, str]]:
 
 
 def instant(value: object) -> float | None:
-    """Epoch seconds of a time, or of its ISO text. One with no offset is local."""
+    """Epoch seconds of a time, or of its ISO text. One with no offset is in the zone of the machine that wrote it."""
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=WRITERS_ZONE.get())
         return moment.timestamp() if 1970 < moment.year < 3000 else None
     except ValueError:
         return None

@@ -34,6 +34,10 @@ class FigureReader:
     def done(self) -> int:
         return len(self._known)
 
+    @property
+    def waiting(self) -> Sequence[Tensor]:
+        return [*self._queue]
+
     def follow(self, frame: Frame) -> None:
         if frame is self._frame:
             return

@@ -10,6 +10,8 @@ import psutil
 from watchdog import events
 from watchdog.observers import Observer
 
+from benchtui.watch.hints import LIMIT_REACHED, EventsStoppedError, NoEventsError, shared_file_system
+
 # Our own reads cause opened and closed events, so those are left out.
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -21,33 +23,6 @@ _WANTED: list[type[events.FileSystemEvent]] = [
     events.DirDeletedEvent,
     events.EventsLostEvent,
 ]
-# Writes that another host makes on these raise no events.
-_REMOTE = frozenset(
-    {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "ceph", "lustre", "gpfs", "beegfs", "glusterfs"}
-    | {"9p", "v9fs", "drvfs", "virtiofs", "vboxsf", "fuse"}
-)
-_LIMIT_REACHED = "inotify limit reached"
-
-
-class NoEventsError(Exception):
-    """Says why a folder has to be polled."""
-
-
-class EventsStoppedError(Exception):
-    """The watches are gone, and may be set up again."""
-
-
-def remote_file_system(path: str) -> str | None:
-    inside = os.path.join(path, "")
-    mounts = [
-        m for m in psutil.disk_partitions(all=True) if inside.startswith(os.path.join(m.mountpoint, ""))
-    ]
-    if not mounts:
-        return None
-    # Of mounts on one point, the last is in use.
-    mount = max(reversed(mounts), key=lambda m: len(m.mountpoint))
-    remote = mount.fstype.lower().partition(".")[0] in _REMOTE or "remote" in mount.opts.split(",")
-    return mount.fstype if remote else None
 
 
 class _WatchFailures(logging.Handler):
@@ -69,7 +44,8 @@ class _WatchFailures(logging.Handler):
 
 class Hints(events.FileSystemEventHandler):
     def __init__(self, top: str, wake: threading.Event, *, recursive: bool) -> None:
-        if kind := remote_file_system(top):
+        mounts = [(m.mountpoint, m.fstype, m.opts) for m in psutil.disk_partitions(all=True)]
+        if kind := shared_file_system(top, mounts):
             raise NoEventsError(f"{kind} mount")
         self._wake = wake
         self._lock = threading.Lock()
@@ -85,7 +61,7 @@ class Hints(events.FileSystemEventHandler):
         except OSError as failure:
             self.stop()
             limited = failure.errno in (errno.ENOSPC, errno.EMFILE)
-            raise NoEventsError(_LIMIT_REACHED if limited else f"no events: {failure.strerror}") from failure
+            raise NoEventsError(LIMIT_REACHED if limited else f"no events: {failure.strerror}") from failure
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         with self._lock:
@@ -99,7 +75,7 @@ class Hints(events.FileSystemEventHandler):
     def take(self) -> tuple[dict[str, set[str]], bool]:
         """The names to look at, by folder, and whether events were lost."""
         if self._failures.seen:
-            raise NoEventsError(_LIMIT_REACHED)
+            raise NoEventsError(LIMIT_REACHED)
         if self._top_deleted or not all(t.is_alive() for t in (self._observer, *self._observer.emitters)):
             raise EventsStoppedError
         with self._lock:

@@ -4,9 +4,11 @@ import io
 import os
 import time
 from collections.abc import Mapping
+from datetime import tzinfo
 
 from benchtui.files import OpenFile, Stamp
-from benchtui.watch.watcher import Watcher
+from benchtui.watch.tree import Skips
+from benchtui.watch.watcher import RootListener, Watcher
 
 
 class _File(io.FileIO):
@@ -16,7 +18,13 @@ class _File(io.FileIO):
 
 class LocalMachine:
     prefix = ""
-    watch = Watcher
+    is_connected = True
+    zone: tzinfo | None = None
+
+    def watch(
+        self, path: str, listener: RootListener, skips: Skips, poll: float | None, unread: Skips
+    ) -> Watcher:
+        return Watcher(path, listener, skips, poll)
 
     def open(self, path: str) -> OpenFile:
         return _File(path)  # type: ignore[return-value]

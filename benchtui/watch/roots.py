@@ -1,29 +1,79 @@
-"""The paths that a user names."""
+"""The paths that a user names, and the machines that they are on."""
 
+import glob
 import os
 import re
-from typing import NamedTuple
+from datetime import tzinfo
+from typing import NamedTuple, Protocol
 
+from benchtui.errors import UsageError
+from benchtui.files import FileSystem
 from benchtui.text import joined, short_path
-from benchtui.watch.local import LOCAL, LocalMachine
+from benchtui.watch.local import LOCAL
+from benchtui.watch.tree import Skips
+from benchtui.watch.watcher import RootListener, Watching
 
 _LABELLED = re.compile(r"([^=/\\]+)=(.+)", re.DOTALL)
+_REMOTE = re.compile(
+    r"(?:(?P<label>[^=/\\:]+)=)?(?P<user>[^/\\:=\s]+@)?"
+    r"(?:\[(?P<address>[^\]/\s]+)\]|(?P<host>[^/\\:=@\s]+)):(?P<path>.*)",
+    re.DOTALL,
+)
+
+
+class Machine(FileSystem, Protocol):
+    prefix: str
+    """What its paths start with. This machine's is empty."""
+    zone: tzinfo | None
+    """For dates without one. None is this machine's."""
+
+    @property
+    def is_connected(self) -> bool: ...
+
+    def watch(
+        self, path: str, listener: RootListener, skips: Skips, poll: float | None, unread: Skips
+    ) -> Watching:
+        """`skips` are folders not to enter, and `unread` files that are not worth sending ahead."""
 
 
 class Root(NamedTuple):
     path: str
     source: str = ""
-    system: LocalMachine = LOCAL
+    system: Machine = LOCAL
+
+    @property
+    def is_remote(self) -> bool:
+        return self.system is not LOCAL
 
     @property
     def argument(self) -> str:
         """Names it from any folder."""
+        if self.is_remote:
+            return self.path if self.parse(self.path) == self else f"{self.source}={self.path}"
         return joined("=", self.source, short_path(os.path.abspath(self.path)))
 
     @classmethod
     def parse(cls, argument: str) -> "Root":
-        """Reads `PATH` or `NAME=PATH`. A path that exists is never split."""
-        labelled = _LABELLED.fullmatch(argument)
-        if labelled and not os.path.lexists(argument):
-            return cls(os.path.expanduser(labelled[2]), labelled[1])
-        return cls(os.path.expanduser(argument))
+        """Reads `[NAME=][[USER@]HOST:]PATH`. A path that exists here is never split."""
+        labelled = None if os.path.lexists(argument) else _LABELLED.fullmatch(argument)
+        local = (
+            cls(os.path.expanduser(labelled[2]), labelled[1])
+            if labelled
+            else cls(os.path.expanduser(argument))
+        )
+        remote = _REMOTE.fullmatch(argument)
+        if not remote or os.path.lexists(local.path) or glob.glob(local.path) or _is_drive(remote):
+            return local
+        host = remote["address"] or remote["host"]
+        destination = (remote["user"] or "") + host
+        if destination.startswith("-") or host.startswith("-"):
+            raise UsageError(f"a host cannot start with a minus: {argument}")
+        from benchtui.watch.remote.host import host_named
+
+        system = host_named(destination)
+        return cls(system.prefix + remote["path"], remote["label"] or host, system)
+
+
+def _is_drive(remote: re.Match[str]) -> bool:
+    is_letter = len(remote["host"] or "") == 1 and not remote["user"]
+    return is_letter and (os.name == "nt" or remote["path"].startswith("\\"))

@@ -1,4 +1,4 @@
-"""What is under one root, and what changed since it was last looked at."""
+"""What is under one root, and what changed since it was last looked at. It runs on other machines too."""
 
 import heapq
 import os
@@ -6,7 +6,6 @@ import re
 import stat
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from benchtui.files import Stamp
@@ -27,6 +26,8 @@ class Skip(NamedTuple):
     beside: tuple[str, ...] = ()
     """If given, the rule holds only in a folder that has one of these entries, or is called `inside`."""
     inside: str = ""
+    is_consulted: bool = False
+    """The reader of another file often opens it, so another machine sends it along."""
 
 
 class Skips:
@@ -46,20 +47,22 @@ class Skips:
         return None
 
 
-@dataclass(slots=True)
 class Folder:
-    path: str
-    """A real path, so that a folder reached in two ways is one folder."""
-    files: dict[str, Stamp | None] = field(default_factory=dict)
-    """A single read has nothing to compare stamps with, and leaves them None until `stamp` is asked."""
-    children: dict[str, str] = field(default_factory=dict)
-    """The real paths of the subfolders that are walked, by name."""
-    ignored: dict[str, str] = field(default_factory=dict)
-    """Why each other entry is not looked into."""
-    error: str | None = None
-    mtime: float = 0.0
-    made: float | None = None
-    """Its mtime when it was first listed. None before that, and once it is gone."""
+    __slots__ = ("children", "error", "files", "ignored", "made", "mtime", "path")
+
+    def __init__(self, path: str, files: dict[str, Stamp | None] | None = None) -> None:
+        self.path = path
+        """A real path, so that a folder reached in two ways is one folder."""
+        self.files = files or {}
+        """A single read has nothing to compare stamps with, and leaves them None until `stamp` is asked."""
+        self.children: dict[str, str] = {}
+        """The real paths of the subfolders that are walked, by name."""
+        self.ignored: dict[str, str] = {}
+        """Why each other entry is not looked into."""
+        self.error: str | None = None
+        self.mtime = 0.0
+        self.made: float | None = None
+        """Its mtime when it was first listed. None before that, and once it is gone."""
 
     def stamp(self, name: str) -> Stamp:
         found = self.files[name]

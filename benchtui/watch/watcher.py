@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from benchtui.watch.hints import EventsStoppedError, NoEventsError
 from benchtui.watch.tree import Listener, Skips, Tree
 
 if TYPE_CHECKING:
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
 
 DEFAULT_POLL_SECONDS = 1.0
 _SAFETY_NET_SECONDS = 4.0
+_ROOT_CHECK_SECONDS = 0.5
+# Lets a burst of writes end, so that it is read once.
+_GATHER_SECONDS = 0.02
+_LONGEST_GATHER_SECONDS = 0.5
 _SLICE_SECONDS = 0.05
 _RECENT_FOLDERS = 50
 # The share of a core that each of the two sweeps may use.
@@ -29,6 +34,9 @@ class Mode(StrEnum):
     POLLING = "polling"
     MISSING = "missing"
     STOPPED = "stopped"
+    CONNECTING = "connecting"
+    UNREACHABLE = "unreachable"
+    LOST = "lost"
 
 
 class WatchState(NamedTuple):
@@ -37,10 +45,31 @@ class WatchState(NamedTuple):
     progress: tuple[int, int] = (0, 0)
     """Folders walked and folders found, while scanning."""
     real_path: str = ""
+    lost_since: float | None = None
+    waits_for_user: bool = False
+    """Its host is not tried again unasked."""
 
 
 class RootListener(Listener, Protocol):
     def root_found(self, real_path: str, /, *, is_file: bool) -> None: ...
+
+
+class Watching(Protocol):
+    """A `Watcher`, or this end of one that runs on another machine."""
+
+    wake: threading.Event
+    first_walk_done: bool
+
+    @property
+    def state(self) -> WatchState: ...
+
+    def walk_all(self) -> None: ...
+
+    def step(self) -> None: ...
+
+    def rest(self, stopping: threading.Event) -> None: ...
+
+    def close(self) -> None: ...
 
 
 class _Sweep:
@@ -61,7 +90,7 @@ class _Sweep:
 
 
 class Watcher:
-    """Has no thread of its own: its owner calls `step`, and sleeps on `wake` while it is not `busy`."""
+    """Has no thread of its own: its owner calls `step` and `rest` in turn."""
 
     def __init__(self, path: str, listener: RootListener, skips: Skips, poll: float | None = None) -> None:
         self.path = path
@@ -76,6 +105,7 @@ class Watcher:
         self._hints: Hints | None = None
         self._why_polling: str | None = None
         self._walked = False
+        self._gather = _GATHER_SECONDS
         self._recent: OrderedDict[str, None] = OrderedDict()
         self._catch_up: list[str] = []
         self._last_rescan = time.monotonic()
@@ -126,6 +156,18 @@ class Watcher:
         self._rescan_if_due()
         self._walk_a_little(tree)
 
+    def rest(self, stopping: threading.Event) -> None:
+        """Until there may be something to do."""
+        stepped = time.monotonic()
+        if self.busy or not self.wake.wait(min(self.interval, _ROOT_CHECK_SECONDS)):
+            self._gather = _GATHER_SECONDS
+            return
+        # While files change without pause, most of the time is left to the machine's own work.
+        is_streak = time.monotonic() - stepped < 3 * _GATHER_SECONDS
+        self._gather = min(self._gather * 1.5, _LONGEST_GATHER_SECONDS) if is_streak else _GATHER_SECONDS
+        stopping.wait(self._gather)
+        self.wake.clear()
+
     def close(self) -> None:
         if self._hints is not None:
             self._hints.stop()
@@ -159,7 +201,7 @@ class Watcher:
         """Setting up watches walks the whole tree, so it waits until the first rows are out."""
         if self._poll is not None:
             return
-        from benchtui.watch.events import Hints, NoEventsError
+        from benchtui.watch.events import Hints
 
         try:
             self._hints = Hints(tree.top, self.wake, recursive=tree.recursive)
@@ -171,8 +213,6 @@ class Watcher:
     def _take_hints(self, tree: Tree) -> None:
         if self._hints is None:
             return
-        from benchtui.watch.events import EventsStoppedError, NoEventsError
-
         try:
             names, lost = self._hints.take()
         except EventsStoppedError:

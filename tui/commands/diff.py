@@ -11,7 +11,15 @@ from benchtui.tensors.pairing import (
     PairVerdict,
 )
 from benchtui.watch.roots import Root
-from tui.commands.printing import progress_line, read, show, summed_up, tell_gaps, tell_problems
+from tui.commands.printing import (
+    progress_line,
+    read,
+    show,
+    summed_up,
+    tell_gaps,
+    tell_problems,
+    tell_transfer,
+)
 from tui.output import tell
 from tui.request import formats_from, rule_from, settings_from
 
@@ -22,6 +30,7 @@ def run(arguments: Namespace) -> int:
     paths, formats = (arguments.golden, arguments.new), formats_from(arguments, checks=False)
     golden, new = (Selection.whole(read([Root.parse(path)], formats)[0]) for path in paths)
     found = TensorDiff(golden, new, rule)
+    tell_transfer(found.large_transfer)
     with progress_line("comparing") as progress:
         found.judge(progress)
     tell_problems(found.problems)

@@ -13,6 +13,7 @@ from benchtui.errors import UsageError
 from benchtui.exit_status import ExitStatus
 from benchtui.formats.base import Format
 from benchtui.model import Problem
+from benchtui.tables import wording
 from benchtui.tables.ascii import to_ascii
 from benchtui.tables.printing import as_markdown, as_text, escape_markdown
 from benchtui.tables.view import View
@@ -46,6 +47,11 @@ def show(text: str, kind: str, status: ExitStatus = ExitStatus.FINE) -> ExitStat
 def tell_gaps(gaps: Iterable[str], *, partial: bool) -> None:
     for gap in gaps:
         tell(printable(f"benchtui: {gap}{'' if partial else '; --partial judges what there is'}"))
+
+
+def tell_transfer(count: int) -> None:
+    if count:
+        tell(f"benchtui: this moves up to {wording.size(count)} over ssh")
 
 
 def tell_problems(problems: Iterable[Problem]) -> None:

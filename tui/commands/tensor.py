@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import starmap
 
+from benchtui.catalog.transfers import large_transfer
 from benchtui.errors import UsageError
 from benchtui.fields import Field
 from benchtui.model import Column, Problem, Role, Tier
@@ -21,7 +22,7 @@ from benchtui.tensors.handles import TensorError
 from benchtui.tensors.lazy import save_npy
 from benchtui.tensors.windows import in_turn
 from benchtui.text import plural
-from tui.commands.printing import progress_line, read, show, tell_problems, terminal_width
+from tui.commands.printing import progress_line, read, show, tell_problems, tell_transfer, terminal_width
 from tui.output import tell
 from tui.request import formats_from, roots_from, settings_from
 
@@ -43,6 +44,7 @@ def run(arguments: Namespace) -> int:
     late = [any(column and column.name in (*FIGURES, "alert") for column in named) for named in columns]
     rows = matching_rows(frame, [term for term, waits in zip(query.terms, late, strict=True) if not waits])
     tensors = [entry.tensor for entry in tensor_rows.entries(frame, rows)]
+    tell_transfer(large_transfer(snapshot.roots, tensors * (2 if arguments.save else 1)))
     with progress_line("reading") as progress:
         figures = [*starmap(tensor_rows.figures_of, in_turn(tensors, lambda tensor: tensor.size, progress))]
     view = build_view(tensor_rows.with_figures(frame, rows, figures), query, rows)

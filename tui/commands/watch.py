@@ -10,7 +10,6 @@ from benchtui.catalog.live import LiveCatalog
 from benchtui.catalog.once import read_once
 from benchtui.errors import UsageError
 from benchtui.tables.settings import ViewSettings
-from benchtui.watch.local import LOCAL
 from tui.request import check_settings, formats_from, roots_from, rule_from, settings_from
 from tui.terminal import Ending, forgive_bad_input, has_only_ascii
 
@@ -31,7 +30,7 @@ def _start(arguments: Namespace) -> tuple[LiveCatalog, ViewSettings]:
             check_settings(settings, catalog.state.snapshot)
     except UsageError:
         # A name that no format declares may be a column of these files, so they are read before it is refused.
-        roots = [root for root in catalog.roots if root.system is not LOCAL or os.path.exists(root.path)]
+        roots = [root for root in catalog.roots if root.is_remote or os.path.exists(root.path)]
         check_settings(settings, read_once(roots, formats, as_app=True)[0])
     return catalog, settings
 
@@ -43,6 +42,7 @@ def open_app(
     catalog, settings = _start(arguments)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("the app needs a terminal; over ssh, use ssh -t. `benchtui report` needs none")
+    _connect(catalog)
     from tui.app import BenchApp
 
     # Collections then skip all that was imported, and come seldom enough not to be felt as pauses.
@@ -66,3 +66,11 @@ def open_app(
             return app.return_code or 0
         arguments, caption = other_view, None
         catalog, settings = _start(arguments)
+        _connect(catalog)
+
+
+def _connect(catalog: LiveCatalog) -> None:
+    if any(root.is_remote for root in catalog.roots):
+        from tui.hosts import connect
+
+        connect(catalog.roots)

@@ -77,7 +77,8 @@ def _comparable(state: LiveState, run: Run, others: list[Run]) -> list[Run]:
 def _whole_root(state: LiveState, position: int) -> Contender:
     root = [*state.roots][position]
     return Contender.of_runs(
-        root.source or short_path(root.path), lambda run: _root_of(run, state) == position
+        root.argument if root.is_remote else root.source or short_path(root.path),
+        lambda run: _root_of(run, state) == position,
     )
 
 

@@ -2,10 +2,11 @@
 
 from textual.app import ComposeResult
 
-from benchtui.catalog.live import LiveState
+from benchtui.catalog.live import OFFLINE, LiveState
 from benchtui.tables.settings import ViewSettings
 from benchtui.text import joined, plural, printable, short_path
 from benchtui.watch.watcher import Mode
+from tui.main_screen.status import link_state
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
 from widgets.bar import Bar
@@ -32,9 +33,18 @@ class FilesTab(MainTab):
     def show(self, state: LiveState, *, force: bool = False) -> None:
         # With more roots than lines, those that are not simply watched come first.
         roots = sorted(state.roots.items(), key=lambda entry: entry[1].mode is Mode.EVENTS)
-        for line, (root, (mode, why, *_)) in zip(self._root_lines, roots, strict=False):
-            how = "watched by events" if mode is Mode.EVENTS else printable(f"{mode} {why}").strip()
-            name = printable(joined("=", root.source, short_path(root.path)))
-            line.show([(name, "strong")], [(how, "warn" if mode in (Mode.MISSING, Mode.STOPPED) else "dim")])
+        for line, (root, how) in zip(self._root_lines, roots, strict=False):
+            name = printable(
+                root.argument if root.is_remote else joined("=", root.source, short_path(root.path))
+            )
+            if how.mode in OFFLINE:
+                line.show([(name, "strong"), (f"  {joined(': ', link_state(how), how.why)}", "warn")])
+                continue
+            said = (
+                "watched by events" if how.mode is Mode.EVENTS else printable(f"{how.mode} {how.why}").strip()
+            )
+            line.show(
+                [(name, "strong")], [(said, "warn" if how.mode in (Mode.MISSING, Mode.STOPPED) else "dim")]
+            )
         when_empty = "No files yet. Each file will be listed here, with how it was read or why it was not."
         self._pane.show(state.snapshot.files, when_empty=when_empty, settled=state.is_settled, force=force)

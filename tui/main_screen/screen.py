@@ -95,6 +95,8 @@ class MainScreen(LiveScreen):
 
     def state_changed(self, before: LiveState) -> None:
         state = self.state
+        if state.roots != before.roots and any(root.is_remote for root in state.roots):
+            self.refresh_bindings()
         if state.snapshot is not before.snapshot:
             self._updated = time.time()
             if bool(state.snapshot.running) != bool(before.snapshot.running):
@@ -181,7 +183,7 @@ class MainScreen(LiveScreen):
 
     def _show_frame(self) -> None:
         state = self.shown
-        right = status.watch_status(state.roots.values(), self._updated)
+        right = status.watch_status(state.roots, self._updated)
         if self._paused:
             right = [(f" paused · {plural(self._waiting, 'run')} waiting · P resumes ", "chosen")]
         title = self._caption or status.watched(self.roots, self.size.width - 14 - width_of(right))
@@ -201,4 +203,6 @@ class MainScreen(LiveScreen):
             if position == _MOST_RUNNING - 1 and len(running) > _MOST_RUNNING:
                 line.show([("▶ ", "active"), (f"and {len(running) - position} more: see Runs", "dim")])
             elif position < len(running):
-                line.show(*status.running_line(running[position], self.size.width))
+                run = running[position]
+                now = self.shown.snapshot.locate(run.path).system.now()
+                line.show(*status.running_line(run, self.size.width, now))

@@ -1,18 +1,18 @@
 """The wording of the top line and of the strip of running runs."""
 
-import time
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 import numpy as np
 
 from benchtui.catalog.catalog import Snapshot
+from benchtui.catalog.live import OFFLINE
 from benchtui.catalog.rows import STAGE_MARKS
 from benchtui.fields import Field
 from benchtui.model import Run, Status
 from benchtui.tables import wording
 from benchtui.tables.shortening import shorten_name, shorten_path
-from benchtui.text import plural, printable, short_path
+from benchtui.text import joined, plural, printable, short_path
 from benchtui.watch.roots import Root
 from benchtui.watch.watcher import Mode, WatchState
 from widgets.tones import Toned, width_of
@@ -31,8 +31,21 @@ def watched(roots: Sequence[Root], width: int) -> str:
     )
 
 
-def watch_status(roots: Collection[WatchState], updated: float) -> list[Toned]:
+def link_state(state: WatchState) -> str:
+    since = state.lost_since and f" since {datetime.fromtimestamp(state.lost_since):%H:%M:%S}"
+    return f"{state.mode}{since or ''}"
+
+
+def watch_status(states: Mapping[Root, WatchState], updated: float) -> list[Toned]:
     """It says "live" only while every root is."""
+    roots = states.values()
+    offline = {root.source: state for root, state in states.items() if state.mode in OFFLINE}
+    if offline:
+        name, worst = min(offline.items(), key=lambda entry: OFFLINE.index(entry[1].mode))
+        more, rest = len(offline) - 1, len({root.source for root in states}) - len(offline)
+        said = printable(f"{name} {link_state(worst)}") + f" +{more}" * bool(more)
+        first = (said, "active") if worst.mode is Mode.CONNECTING else (f"✗ {said}", "bad")
+        return [first, (f" · {rest} connected" if rest else "", "dim")]
     modes = [root.mode for root in roots]
     if stopped := next((root for root in roots if root.mode is Mode.STOPPED), None):
         return [(printable(f"✗ not updating: {stopped.why}"), "bad")]
@@ -61,8 +74,8 @@ def runs_changed(shown: Snapshot, latest: Snapshot) -> int:
     return len(changed)
 
 
-def running_line(run: Run, width: int) -> tuple[list[Toned], list[Toned]]:
-    elapsed = max(time.time() - run.started, 0) if run.started else None
+def running_line(run: Run, width: int, now: float) -> tuple[list[Toned], list[Toned]]:
+    elapsed = max(now - run.started, 0) if run.started else None
     in_stage = None if elapsed is None else max(elapsed - sum(stage.seconds or 0 for stage in run.stages), 0)
     stages: list[Toned] = []
     for stage in run.stages:
@@ -73,7 +86,7 @@ def running_line(run: Run, width: int) -> tuple[list[Toned], list[Toned]]:
             stages.append(
                 (f"  {name} {STAGE_MARKS[stage.status]}", "") if stage.status else (f"  {name}", "dim")
             )
-    title = printable(run.title)
+    title = printable(joined(": ", run.source, run.title))
     # The stage at work matters most, so finished ones give way first.
     while len(stages) > 1 and not stages[0][1] and width_of(stages) > width - 37:
         del stages[0]

@@ -8,7 +8,7 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.message_pump import MessagePump
 
-from benchtui.catalog.live import LiveState
+from benchtui.catalog.live import OFFLINE, LiveState
 from benchtui.tables.settings import ViewSettings
 from benchtui.text import plural
 from benchtui.watch.watcher import Mode
@@ -65,9 +65,9 @@ class MainTab(Vertical):
         if not state.is_settled:
             return "Reading…"
         absent = {
-            root: f"{how.why}; waiting for it"
+            root: f"{how.why or how.mode}; {'R tries again' if how.waits_for_user else 'waiting for it'}"
             for root, how in state.roots.items()
-            if how.mode is Mode.MISSING
+            if how.mode in (Mode.MISSING, *OFFLINE)
         }
         text = nothing_found([*state.roots], state.snapshot.formats.values(), state.advice, absent)
         if seen := unread_files(state.snapshot.files):

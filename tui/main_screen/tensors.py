@@ -4,11 +4,13 @@ import time
 
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
-from benchtui.tables import tensor_rows
+from benchtui.catalog.transfers import large_transfer
+from benchtui.tables import tensor_rows, wording
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.tensor_figures import FigureReader
 from tui.actions import Owner, bindings
 from tui.main_screen.tab import MainTab
+from tui.panes.consent import Consent
 from tui.panes.table import TablePane
 from tui.wording.guidance import no_tensors
 
@@ -25,6 +27,7 @@ class TensorsTab(MainTab):
         self._numbered: tuple[Frame, Frame] | None = None
         self._drawn_with, self._next_draw = -1, 0.0
         self._is_stopped = False
+        self._consent, self._large_transfer = Consent(), 0
 
     def count(self, state: LiveState) -> int:
         return len(state.snapshot.tensors)
@@ -34,6 +37,8 @@ class TensorsTab(MainTab):
         if self._numbered is None or self._numbered[0] is not frame:
             self._numbered = frame, tensor_rows.numbered(frame)
             self._reader.follow(frame)
+            self._large_transfer = large_transfer(state.roots, self._reader.waiting)
+            self._is_stopped |= bool(self._large_transfer) and not self._consent.is_given
             self._draw(self._numbered[1])
         self._tick()
 
@@ -44,8 +49,11 @@ class TensorsTab(MainTab):
         self._reader.rest()
 
     def action_stop(self) -> None:
-        self._is_stopped = not self._is_stopped
-        self._tick()
+        def switch() -> None:
+            self._is_stopped = not self._is_stopped
+            self._tick()
+
+        self._consent.ask(self.app, self._large_transfer if self._is_stopped else 0, switch)
 
     def _draw(self, frame: Frame) -> None:
         started = time.monotonic()
@@ -72,6 +80,8 @@ class TensorsTab(MainTab):
         if reader.done != self._drawn_with and time.monotonic() >= self._next_draw:
             self._draw(self._numbered[1])
         doing = "stopped (x resumes)" if self._is_stopped else f"reading {reader.current_share:.0%}"
+        if self._large_transfer and not self._consent.is_given:
+            doing = f"x reads {wording.size(self._large_transfer)} over ssh"
         waiting = self._drawn_with < total
         self._pane.say(
             [(f"statistics of {reader.done:,} of {total:,}; {doing}", "active")] if waiting else []

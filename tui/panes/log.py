@@ -5,12 +5,15 @@ import re
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
+from benchtui.catalog.transfers import LARGE_TRANSFER_BYTES
 from benchtui.files import Location
 from benchtui.logfile import LogFile
 from benchtui.model import Log
 from benchtui.tables.shortening import shorten_path
 from benchtui.text import plural, printable, short_path
+from benchtui.watch.local import LocalMachine
 from tui.actions import Owner, bindings
+from tui.panes.consent import Consent
 from widgets.bar import Bar
 from widgets.filter_input import FilterInput
 from widgets.log_view import LogView
@@ -32,6 +35,11 @@ class LogPane(Vertical):
     def __init__(self, log: Log, location: Location) -> None:
         super().__init__()
         self.viewer = _Lines(LogFile(location), _ERROR, log.line)
+        if not isinstance(location.system, LocalMachine):
+            consent = Consent()
+            self.viewer.may_scan = lambda count, go: consent.ask(
+                self.app, count * (count > LARGE_TRANSFER_BYTES), go
+            )
         self._path = printable(short_path(log.path))
         self._input = FilterInput("text to find; n and N go to the next and previous", self._typed)
         self._status, self._had_search = Bar(), False
@@ -46,8 +54,8 @@ class LogPane(Vertical):
         right.append((self.viewer.status, "good" if self.viewer.status == "following" else ""))
         room = max(self.size.width - 4 - width_of(right), 10)
         self._status.show([(shorten_path(self._path, room), "dim")], right)
-        if self._had_search != bool(self.viewer.search):
-            self._had_search = bool(self.viewer.search)
+        if self._had_search != self.check_action("clear", ()):
+            self._had_search = not self._had_search
             self.refresh_bindings()
 
     def on_log_view_copied(self, event: LogView.Copied) -> None:
@@ -58,10 +66,11 @@ class LogPane(Vertical):
         self._input.begin("")
 
     def action_clear(self) -> None:
+        self.viewer.stop_searching()
         self.viewer.look_for("")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "clear" or bool(self.viewer.search)
+        return action != "clear" or bool(self.viewer.search) or self.viewer.is_searching
 
     def _typed(self, text: str | None) -> bool:
         self.screen.set_focus(self.viewer)

@@ -19,6 +19,7 @@ from benchtui.tensors.rules import Rule
 from benchtui.text import printable
 from tui.actions import Owner, bindings
 from tui.drawing.error_plot import error_plot
+from tui.panes.consent import Consent
 from tui.panes.table import TablePane
 from tui.screens.base import OverScreen
 from tui.screens.compare import Contender
@@ -40,7 +41,7 @@ class DiffScreen(OverScreen):
         self.pane = TablePane(ViewSettings(), open="inspect", only_faults="only diverged")
         self._sides = [*sides]
         self._rule = rule
-        self._job = Job(self)
+        self._job, self._consent, self._is_asking = Job(self), Consent(), False
         self._drawn_with, self._next_draw = -1, 0.0
         self._listed: list[Pair] = []
         self._has_jumped = self._opens_when_known = False
@@ -101,8 +102,16 @@ class DiffScreen(OverScreen):
         found = TensorDiff(golden, new, self._rule, self.found)
         if self.found is None or (found.sides, found.rule) != (self.found.sides, self.found.rule):
             self.found, self._drawn_with = found, -1
-            self._job.start(found.judge, self._ended)
-            self._draw()
+            self._job.cancel()
+            if not self._is_asking:
+                self._is_asking = True
+                self._consent.ask(self.app, found.large_transfer, self._judge, self.app.pop_screen)
+
+    def _judge(self) -> None:
+        assert self.found is not None
+        self._is_asking = False
+        self._job.start(self.found.judge, self._ended)
+        self._draw()
 
     def _ended(self, error: Exception | None) -> None:
         if error is not None:
@@ -111,7 +120,7 @@ class DiffScreen(OverScreen):
         self._draw()
 
     def _draw(self) -> None:
-        progress = self._job.progress
+        progress = 0.0 if self._is_asking else self._job.progress
         full = [printable(side.name) for side in self._sides]
         names = [
             cut_middle(name, max(self.size.width // 4, 8))

@@ -47,7 +47,7 @@ class SaveAs:
     ) -> None:
         """`write` gets the path, off the UI thread."""
         self._app = app
-        self._watched = [os.path.realpath(root.path) for root in roots]
+        self._watched = [os.path.realpath(root.path) for root in roots if not root.is_remote]
         self._title = title
         self._kinds = kinds
         self._write_to = write

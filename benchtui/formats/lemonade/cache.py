@@ -42,7 +42,7 @@ _CACHE_FOLDERS = {
     "bin": "backend programs",
     "data": "test questions",
 }
-_COMPANIONS = r"(?:.*_)?state\.yaml|log_.*\.txt"
+_STATE, _LOGS = r"(?:.*_)?state\.yaml", r"log_.*\.txt"
 _SCORE_SHORTHANDS = {"mmlu": "average_mmlu_accuracy", "perplexity": "perplexity_score"}
 
 _NO_RESULTS_YET = """\
@@ -64,7 +64,7 @@ class LemonadeCache(Format):
     repeats_its_checks = False
     matrix = ("model", "tool")
     looks_for = "lemonade builds: folders with lemonade_stats.yaml or turnkey_stats.yaml"
-    siblings = re.compile(_COMPANIONS)
+    siblings = re.compile(f"{_STATE}|{_LOGS}")
     skipped_folders = (
         *(
             Skip(name, f"lemonade keeps {what} here", (*_IN_CACHE, "builds"), "lemonade")
@@ -76,7 +76,8 @@ class LemonadeCache(Format):
     skipped_files = (
         Skip("|".join(map(re.escape, _SETTINGS)), "settings, which may hold a key", _IN_CACHE, "lemonade"),
         Skip(r"\.(?:lemonade|turnkey)(?:build|cache)", ""),
-        Skip(f"{_COMPANIONS}|memory_usage.*", "", _IN_BUILD),
+        Skip(_STATE, "", _IN_BUILD, is_consulted=True),
+        Skip(f"{_LOGS}|memory_usage.*", "", _IN_BUILD),
     )
 
     def claim(self, file: File) -> Reader | None:

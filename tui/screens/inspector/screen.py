@@ -14,6 +14,8 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from benchtui.catalog.live import LiveState
+from benchtui.catalog.transfers import large_transfer
+from benchtui.tables import wording
 from benchtui.tables.shortening import cut_middle
 from benchtui.tensors.difference import Difference, first_differing, first_too_far
 from benchtui.tensors.lazy import save_npy
@@ -23,6 +25,7 @@ from benchtui.tensors.windows import Index, Progress, whole
 from benchtui.text import printable
 from tui.actions import Owner, bindings
 from tui.drawing.sections import sections_content
+from tui.panes.consent import Consent
 from tui.screens.base import LiveScreen
 from tui.screens.exporting import SaveAs
 from tui.screens.inspector import captions, drawing
@@ -72,6 +75,7 @@ class InspectorScreen(LiveScreen):
         self._is_logarithmic = self._is_outdated = False
         self._stamps = subject.file_stamps(state.snapshot)
         self._remark = ""
+        self._consent = Consent()
         self._opening, self._measuring, self._searching = Job(self), Job(self), Job(self)
         self._grid, self._heat = GridPage(self, self._draw), HeatPage(self, self._draw)
         self._axes = AxesPage(self, self._draw)
@@ -94,7 +98,10 @@ class InspectorScreen(LiveScreen):
 
     def on_mount(self) -> None:
         self.action_turn(0)
-        self._open()
+        if self.subject.pair is not None and self.subject.pair.verdict is None:
+            self._with_all_values(self._open, self.app.pop_screen)
+        else:
+            self._open()
         self.set_interval(0.2, self._draw_bars)
 
     def on_unmount(self) -> None:
@@ -135,7 +142,11 @@ class InspectorScreen(LiveScreen):
         self._remark = "Stopped; t reads the statistics again."
 
     def action_turn(self, position: int) -> None:
-        self._page = self._pages[min(position, len(self._pages) - 1)]
+        page = self._pages[min(position, len(self._pages) - 1)]
+        if page not in (_VALUES, _INFO) and self._large_transfer:
+            self._with_all_values(partial(self.action_turn, position))
+            return
+        self._page = page
         self._canvas.display, self._reading.display = self._page != _INFO, self._page == _INFO
         self.set_focus(self._reading if self._page == _INFO else self._canvas)
         if self._page == _INFO:
@@ -213,15 +224,19 @@ class InspectorScreen(LiveScreen):
                 found = too_far(progress)
                 return first_differing(golden, candidate, progress) if found is None else found
 
-            self._searching.start(search, partial(self._found, otherwise="No element differs."))
+            done = partial(self._found, otherwise="No element differs.")
+            self._with_all_values(lambda: self._searching.start(search, done))
 
     def action_align(self) -> None:
-        self.subject = self.subject.realigned()
-        self._open()
+        def align() -> None:
+            self.subject = self.subject.realigned()
+            self._open()
+
+        self._with_all_values(align)
 
     def action_next_panel(self) -> None:
         self._chosen = (self._chosen + 1) % len(self._panels)
-        self._measure()
+        self._with_all_values(self._measure)
 
     def action_other_layout(self) -> None:
         self._stored = not self._stored
@@ -236,7 +251,26 @@ class InspectorScreen(LiveScreen):
         saving = SaveAs(
             self.app, self.roots, f"Save the {title or 'tensor'}", [".npy"], partial(save_npy, values)
         )
-        saving.start(f"{self.subject.name} {title}".strip())
+        self._with_all_values(lambda: saving.start(f"{self.subject.name} {title}".strip()))
+
+    @property
+    def _large_transfer(self) -> int:
+        """What reading all its values would move, if the user has yet to agree to that."""
+        tensors = (entry.tensor for entry in self.subject.entries.values())
+        return 0 if self._consent.is_given else large_transfer(self.state.roots, tensors)
+
+    def _with_all_values(
+        self, go: Callable[[], object], refused: Callable[[], object] = lambda: None
+    ) -> None:
+        was_held = bool(self._large_transfer)
+
+        def agreed() -> None:
+            go()
+            if was_held:
+                self._remark = ""
+                self._measure()
+
+        self._consent.ask(self.app, self._large_transfer, agreed, refused)
 
     @property
     def _difference(self) -> Difference | None:
@@ -293,7 +327,7 @@ class InspectorScreen(LiveScreen):
                 self.refresh_bindings()
             self._draw()
 
-        if self._panels and chosen not in self._statistics:
+        if self._panels and chosen not in self._statistics and not self._large_transfer:
             self._measuring.start(partial(measure, self._panels[chosen].values, histogram=True), done)
         self._draw()
 
@@ -337,6 +371,8 @@ class InspectorScreen(LiveScreen):
             lines = captions.pair_lines(pair)
         elif found is not None:
             lines = captions.statistics_lines(found)
+        elif count := self._large_transfer:
+            lines = [(f"t reads the statistics: {wording.size(count)} over ssh", "dim")], lines[1]
         elif tensor.recorded is not None:
             lines = captions.recorded_line(tensor.recorded), lines[1]
         self._first.show(

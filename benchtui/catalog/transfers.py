@@ -1,0 +1,16 @@
+"""How much a piece of work would move from other machines."""
+
+from collections.abc import Iterable
+
+from benchtui.tensors.handles import Tensor
+from benchtui.watch.roots import Root
+
+LARGE_TRANSFER_BYTES = 64 * 1024 * 1024
+"""Past this, the app asks first, and a command says so."""
+
+
+def large_transfer(roots: Iterable[Root], tensors: Iterable[Tensor]) -> int:
+    """The bytes of these tensors that are on other machines, or 0 if that is little."""
+    far = tuple(root.system.prefix for root in roots if root.is_remote)
+    count = sum(t.size or 0 for t in tensors if t.values and t.path.startswith(far)) if far else 0
+    return count if count > LARGE_TRANSFER_BYTES else 0

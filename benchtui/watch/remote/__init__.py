@@ -1,0 +1,1 @@
+"""Folders on other machines, reached through the user's own `ssh`."""

@@ -1,0 +1,198 @@
+"""Another machine: its link, kept up or made again, and its files, clock and processes."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone, tzinfo
+from functools import cache
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from benchtui.files import OpenFile
+from benchtui.watch.remote.link import Link, LinkError
+from benchtui.watch.remote.mirror import Mirror
+from benchtui.watch.remote.ranges import FarFiles
+from benchtui.watch.tree import Skips
+from benchtui.watch.watcher import RootListener
+
+_RETRY_SECONDS = (0.5, 1, 2, 3, 5)
+_MOST_PROCESSES = 1_000_000
+
+
+def host_named(destination: str) -> "Host":
+    """All the roots of a host share one link."""
+    return _host(destination, os.environ.get("BENCHTUI_SSH") or "ssh")
+
+
+@cache
+def _host(destination: str, command: str) -> "Host":
+    return Host(destination, command)
+
+
+class Host:
+    def __init__(self, destination: str, command: str) -> None:
+        self.prefix = f"[{destination}]:" if ":" in destination else f"{destination}:"
+        self.name = destination
+        self.zone: tzinfo | None = None
+        self.link: Link | None = None
+        """Only while it works."""
+        self.failure: LinkError | None = None
+        self.lost_since: float | None = None
+        self.mirrors: dict[int, Mirror] = {}
+        self.files = FarFiles(self.call)
+        self.patient: set[int] = set()
+        """The threads that wait for a lost link to heal, so that a reader never sees half a file."""
+        self._command = command
+        self._changed = threading.Condition()
+        self._is_trying = False
+        self._attempt: Link | None = None
+        self._ahead = 0.0
+        self._processes: dict[int, float] = {}
+        self._followed: set[int] = set()
+
+    @property
+    def is_connected(self) -> bool:
+        return self.link is not None
+
+    def watch(
+        self, path: str, listener: RootListener, skips: Skips, poll: float | None, unread: Skips
+    ) -> Mirror:
+        return Mirror(self, path, listener, skips, poll, unread)
+
+    def open(self, path: str) -> OpenFile:
+        return self.files.open(path.removeprefix(self.prefix))
+
+    def names(self, folder: str) -> list[str]:
+        return [*map(str, self.call("names", [(folder.removeprefix(self.prefix),)])[0][0])]
+
+    def real_path(self, path: str) -> str:
+        self.connect()
+        return self.prefix + str(self.call("real_path", [(path.removeprefix(self.prefix) or "~",)])[0][0])
+
+    def now(self) -> float:
+        return time.time() + self._ahead
+
+    def processes(self) -> Mapping[int, float]:
+        """The far side sends them unasked, so this never waits."""
+        return self._processes
+
+    def is_alive(self, pid: int, started: float) -> bool:
+        link = self.link
+        # Until all that happened over there is read, a run whose process is gone may have ended well.
+        if link is None or not all(mirror.is_current for mirror in [*self.mirrors.values()]):
+            return True
+        if pid not in self._followed:
+            self._followed.add(pid)
+            link.send("follow", pid)
+        return self._processes.get(pid) == started
+
+    def call(self, kind: str, requests: Sequence[tuple[object, ...]]) -> list[tuple[Any, bytes]]:
+        """Sends all the requests before it waits for the first answer. Raises `OSError`."""
+        while True:
+            link = self.link
+            waited = [link.ask(kind, *request) for request in requests] if link else []
+            answers = [answer.get() for answer in waited] or [
+                self.failure or LinkError("it is not connected")
+            ]
+            failure = next((answer for answer in answers if isinstance(answer, OSError)), None)
+            if failure is None:
+                return answers  # type: ignore[return-value]
+            if not isinstance(failure, LinkError):
+                raise failure
+            if threading.get_ident() not in self.patient:
+                raise LinkError(f"the link to {self.name} is lost: {failure.strerror}")
+            with self._changed:
+                self._changed.wait(0.5)
+
+    def start(self, *, may_ask: bool) -> None:
+        """Connects in the background, unless it is connected or trying to."""
+        with self._changed:
+            if self.link is None and not self._is_trying:
+                self._is_trying, self.failure = True, None
+                threading.Thread(target=self._keep_up, args=(may_ask,), name=self.name, daemon=True).start()
+
+    def wait(self, seconds: float | None = None) -> None:
+        """Until the first attempt has worked or failed."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.link or self.failure or not self._is_trying, seconds)
+
+    def connect(self) -> None:
+        """ssh may ask on the terminal. Raises `LinkError`."""
+        if self.link is None:
+            self.start(may_ask=True)
+            self.wait()
+        if self.link is None:
+            raise LinkError((self.failure and self.failure.strerror) or "the connection ended")
+
+    def close(self) -> None:
+        if self._attempt is not None:
+            self._attempt.close(LinkError("it was closed", is_final=True))
+
+    def _keep_up(self, may_ask: bool) -> None:
+        failures, was_silent = 0, False
+        while True:
+            try:
+                self._attempt = Link(self._command, self.name, may_ask=may_ask, own_connection=was_silent)
+                failure = self._attempt.serve(self._handler(self._attempt))
+            except LinkError as error:
+                failure = error
+            with self._changed:
+                if self.link is not None:
+                    self.lost_since, failures = time.time() - (time.monotonic() - self.link.heard), 0
+                self.link, self.failure = None, failure
+                self._is_trying = not failure.is_final and any(m.is_live for m in [*self.mirrors.values()])
+                self._tell()
+                if not self._is_trying:
+                    return
+            time.sleep(_RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)])
+            # Every other attempt tries the user's shared connection, which may be the only way in.
+            may_ask, failures = False, failures + 1
+            was_silent = not was_silent and "answer" in str(failure)
+
+    def _handler(self, link: Link) -> Callable[[list[Any], bytes], None]:
+        table: dict[int, float] = {}
+
+        def handle(message: list[Any], body: bytes) -> None:
+            kind, *parts = message
+            if kind == "hello" and self.link is None:
+                self._ahead, self.zone = _finite(parts[0]) - time.time(), _zone(str(parts[1]), parts[2])
+                with self._changed:
+                    self.link, self.failure, self.lost_since, self._followed = link, None, None, set()
+                    self._tell()
+            elif kind == "processes" and len(table) < _MOST_PROCESSES:
+                table.update({int(pid): _finite(started) for pid, started in parts[0]})
+                for pid in parts[1]:
+                    table.pop(pid, None)
+                    self._followed.discard(pid)
+                self._processes = dict(table)
+            elif kind == "batch":
+                if mirror := self.mirrors.get(parts[0]):
+                    mirror.receive(link, parts[1], parts[2], body)
+            elif kind == "beat":
+                for number, mirror in [*self.mirrors.items()]:
+                    mirror.beat(is_stalled=number in parts[0])
+            else:
+                raise ValueError(kind)
+
+        return handle
+
+    def _tell(self) -> None:
+        self._changed.notify_all()
+        for mirror in [*self.mirrors.values()]:
+            mirror.wake.set()
+
+
+def _finite(value: Any) -> float:
+    if not 0 <= float(value) < 1e11:
+        raise ValueError(value)
+    return float(value)
+
+
+def _zone(name: str, offset: float) -> tzinfo:
+    """The name knows about summer time. It counts only if it agrees with the far clock's offset now."""
+    with suppress(ValueError, KeyError, OSError):
+        if datetime.now(zone := ZoneInfo(name)).utcoffset() == timedelta(seconds=offset):
+            return zone
+    return timezone(timedelta(seconds=offset))

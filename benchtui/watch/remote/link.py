@@ -1,0 +1,200 @@
+"""One `ssh` process with the far side's code running behind it."""
+
+import errno
+import io
+import os
+import queue
+import re
+import secrets
+import select
+import shlex
+import subprocess
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from benchtui.text import printable, strip_escapes
+from benchtui.watch.remote.bundle import script
+from benchtui.watch.remote.far.frames import FrameReader, FrameWriter
+
+SILENT_SECONDS = 7.0
+"""Nearly three heartbeats of the far side."""
+_PING_SECONDS = 8.0
+_UNASKED_START_SECONDS = 25.0
+_MOST_NOISE_BYTES = 1024 * 1024
+_OPTIONS = "-T -a -x -o RemoteCommand=none -o ClearAllForwardings=yes -o ConnectTimeout=10".split()  # noqa: SIM905
+_REFUSED = re.compile(
+    r"Permission denied|Host key verification failed|authentication failures|Authentication failed", re.I
+)
+_NO_PYTHON = 127
+_ERRORS = {
+    "FileNotFoundError": errno.ENOENT,
+    "NotADirectoryError": errno.ENOTDIR,
+    "PermissionError": errno.EACCES,
+}
+
+Answer = queue.SimpleQueue[tuple[Any, bytes] | OSError]
+
+
+class LinkError(ConnectionError):
+    def __init__(self, why: str, *, is_final: bool = False, is_refusal: bool = False) -> None:
+        super().__init__(errno.ENOTCONN, why)
+        self.is_final = is_final or is_refusal
+        """Trying again would not help, or could lock the user out."""
+        self.is_refusal = is_refusal
+
+
+class Link:
+    def __init__(self, command: str, destination: str, *, may_ask: bool, own_connection: bool) -> None:
+        """Unless it `may_ask`, neither ssh nor a jump host's ssh has a terminal to ask on. Raises `LinkError`."""
+        self.failure: LinkError | None = None
+        self.heard = time.monotonic()
+        self.bytes_moved = 0
+        self._patience = float("inf") if may_ask else _UNASKED_START_SECONDS
+        self._marker = f"\nbenchtui-{secrets.token_hex(8)}\n".encode()
+        code = script(self._marker)
+        options = [*_OPTIONS, *["-o", "BatchMode=yes"] * (not may_ask)]
+        # A shared connection that has died would keep every new ssh waiting.
+        options += ["-o", "ControlPath=none"] * own_connection
+        start = f"python3 -I -S -B -c 'import sys;exec(sys.stdin.buffer.read({len(code)}))'"
+        try:
+            self._process = subprocess.Popen(
+                [*shlex.split(command), *options, "--", destination, start],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=not may_ask,
+                env=None if may_ask else {**os.environ, "SSH_ASKPASS_REQUIRE": "never"},
+            )
+        except (OSError, ValueError) as error:
+            why = getattr(error, "strerror", error)
+            raise LinkError(f"cannot run {command!r}: {why}", is_final=True) from error
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._outbox.put(code)
+        self._writer = FrameWriter(self._outbox.put)
+        self._answers: dict[int, Answer] = {}
+        self._lock, self._asked = threading.Lock(), 0
+        self._complaints: deque[str] = deque(maxlen=20)
+        self._drain = threading.Thread(target=self._read_complaints, daemon=True)
+        self._drain.start()
+        for work in (self._write, self._watch_for_silence):
+            threading.Thread(target=work, name=f"ssh {destination}", daemon=True).start()
+
+    def serve(self, handle: Callable[[list[Any], bytes], None]) -> LinkError:
+        """Hands over each message that is no answer, until the link ends. Gives the reason for that."""
+        try:
+            reader = FrameReader(self._after_marker())
+            while True:
+                message, body = reader.receive()
+                self._patience = SILENT_SECONDS
+                if message[0] == "answer":
+                    self._answers.pop(message[1]).put((message[2], body))
+                elif message[0] == "failed":
+                    failure = OSError(_ERRORS.get(message[2], errno.EIO), printable(str(message[3])[:200]))
+                    self._answers.pop(message[1]).put(failure)
+                else:
+                    handle(message, body)
+        except EOFError:
+            self.close(self._why_it_ended())
+        except Exception:  # The far side is input, and may send anything.
+            self.close(nonsense())
+        assert self.failure is not None
+        return self.failure
+
+    def send(self, *message: object) -> None:
+        """Never waits."""
+        if self.failure is None:
+            self._writer.send([*message])
+
+    def ask(self, kind: str, *arguments: object) -> Answer:
+        answer = Answer()
+        with self._lock:
+            self._asked += 1
+            if self.failure is None:
+                self._answers[self._asked] = answer
+                self.send(kind, self._asked, *arguments)
+            else:
+                answer.put(self.failure)
+        return answer
+
+    def close(self, why: LinkError) -> None:
+        with self._lock:
+            if self.failure is not None:
+                return
+            self.failure = why
+            for answer in [*self._answers.values()]:
+                answer.put(why)
+        self._outbox.put(None)
+        self._process.kill()
+        self._process.wait()
+
+    def _after_marker(self) -> Callable[[], bytes]:
+        """A login script may print anything first."""
+        noise = b""
+        while self._marker not in noise:
+            if len(noise) > _MOST_NOISE_BYTES:
+                raise ValueError
+            if not (more := self._read()):
+                raise EOFError
+            noise += more
+        self._complaints.clear()
+        early = [noise.partition(self._marker)[2]]
+        return lambda: (early and early.pop()) or self._read()
+
+    def _read(self) -> bytes:
+        assert self._process.stdout is not None
+        # A jump host's ssh may outlive ours and keep the pipe open.
+        while self.failure is None:
+            if os.name == "nt" or select.select([self._process.stdout], [], [], 1)[0]:
+                data = self._process.stdout.read(256 * 1024)
+                self.heard, self.bytes_moved = time.monotonic(), self.bytes_moved + len(data)
+                return bytes(data)
+        return b""
+
+    def _write(self) -> None:
+        assert self._process.stdin is not None
+        with suppress(OSError), self._process.stdin as stream:
+            while (data := self._outbox.get()) is not None:
+                self.bytes_moved += len(data)
+                while data:
+                    data = data[stream.write(data) :]
+
+    def _read_complaints(self) -> None:
+        assert self._process.stderr is not None
+        with io.BufferedReader(self._process.stderr) as stream:  # type: ignore[type-var]
+            while line := stream.readline(1000):
+                if text := printable(strip_escapes(line.decode(errors="replace")).strip()):
+                    self._complaints.append(text)
+
+    def _watch_for_silence(self) -> None:
+        pinged = time.monotonic()
+        while self.failure is None:
+            time.sleep(0.5)
+            if time.monotonic() - self.heard > self._patience:
+                self.close(LinkError("it does not answer"))
+            elif time.monotonic() - pinged > _PING_SECONDS:
+                pinged = time.monotonic()
+                self.send("ping", 0)
+
+    def _why_it_ended(self) -> LinkError:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        self._drain.join(0.5)
+        said = [*self._complaints]
+        if refusal := next(filter(_REFUSED.search, reversed(said)), None):
+            return (
+                LinkError(refusal, is_refusal=True) if self._process.returncode == 255 else LinkError(refusal)
+            )
+        if self._process.returncode == _NO_PYTHON:
+            return LinkError("it has no python3; 3.6 or later is needed there", is_final=True)
+        if unknown := next((line for line in said if "resolve hostname" in line), None):
+            return LinkError(f"{unknown.removeprefix('ssh: ')}; a local path can be forced with ./")
+        return LinkError(said[-1].removeprefix("ssh: ") if said else "the connection ended")
+
+
+def nonsense() -> LinkError:
+    return LinkError("it sent something that is not benchtui's protocol", is_final=True)

@@ -1,0 +1,239 @@
+"""This end of a watcher that runs on another machine: it keeps a copy of the listings, and passes changes on."""
+
+import errno
+import itertools
+import os
+import threading
+import time
+from collections import deque
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from benchtui.files import Stamp
+from benchtui.text import printable
+from benchtui.watch.remote.far.frames import BATCHES_IN_FLIGHT
+from benchtui.watch.remote.link import Link, LinkError
+from benchtui.watch.remote.ranges import checked_stamp
+from benchtui.watch.tree import Folder, Skips
+from benchtui.watch.watcher import Mode, RootListener, WatchState
+
+if TYPE_CHECKING:
+    from benchtui.watch.remote.host import Host
+
+_NUMBERS = itertools.count()
+_SLICE_SECONDS = 0.05
+_CLOCK_SLACK_SECONDS = 30
+
+_Entry = Stamp | tuple[str] | str | None
+"""A file's stamp, a subfolder's path, the reason to ignore it, or None if it is gone."""
+
+
+class _Change(NamedTuple):
+    path: str
+    entries: dict[str, _Entry]
+    heads: dict[str, bytes]
+    ending: tuple[float | None, str | None] | None
+    """When the folder was made and what is wrong with it. None if more of its entries follow."""
+
+
+class _Batch(NamedTuple):
+    link: Link
+    changes: list[_Change | tuple[str, bool]]
+    state: WatchState | None
+
+
+class Mirror:
+    """It is used as a `Watcher` is."""
+
+    def __init__(
+        self, host: "Host", path: str, listener: RootListener, skips: Skips, poll: float | None, unread: Skips
+    ) -> None:
+        self.wake = threading.Event()
+        self.first_walk_done = self.is_live = False
+        self._host, self._path, self._listener = host, path, listener
+        far_path = path.removeprefix(host.prefix) or "~"
+        self._order = {"path": far_path, "skips": skips.rules, "unread": unread.rules, "poll": poll}
+        self._number = next(_NUMBERS)
+        self._link: Link | None = None
+        self._batches: deque[_Batch] = deque()
+        self._state = WatchState(Mode.SCANNING)
+        self._folders: dict[str, Folder] = {}
+        self._unconfirmed: set[str] = set()
+        """The folders that an earlier link listed, and this one has not yet."""
+        self._parts: list[_Change] = []
+        self._current_until = 0.0
+        self._is_stalled = False
+        self._thread: int | None = None
+
+    @property
+    def is_current(self) -> bool:
+        return self._link is self._host.link and not self._batches and self._state.mode is not Mode.SCANNING
+
+    @property
+    def state(self) -> WatchState:
+        host, failure = self._host, self._host.failure
+        if host.link is None:
+            why = (failure.strerror or "") if failure else ""
+            mode = Mode.LOST if host.lost_since else Mode.UNREACHABLE if failure else Mode.CONNECTING
+            is_final = bool(failure and failure.is_final)
+            return WatchState(mode, why, (0, 0), self._state.real_path, host.lost_since, is_final)
+        if self._is_stalled:
+            return self._state._replace(mode=Mode.STOPPED, why="its file system does not answer")
+        return self._state
+
+    def walk_all(self) -> None:
+        try:
+            self._host.connect()
+            self._host.mirrors[self._number] = self
+            while self._state.mode is Mode.SCANNING:
+                if self._host.link is None or self._link not in (None, self._host.link):
+                    raise self._host.failure or LinkError("the connection ended")
+                self._take_batches()
+                self.rest(threading.Event())
+            if self._state.mode is not Mode.POLLING:
+                is_absent = self._state.why.startswith("No such file")
+                raise OSError(errno.ENOENT if is_absent else errno.EIO, self._with_hint(self._state.why))
+        except OSError as failure:
+            raise OSError(failure.errno, failure.strerror, self._path) from failure
+        finally:
+            self.close()
+
+    def step(self) -> None:
+        if not self.is_live:
+            self.is_live, self._thread = True, threading.get_ident()
+            self._host.mirrors[self._number] = self
+            self._host.patient.add(self._thread)
+            if not (self._host.failure and self._host.failure.is_final):
+                self._host.start(may_ask=False)
+        self._take_batches()
+
+    def rest(self, stopping: threading.Event) -> None:
+        if not self._batches:
+            self.wake.wait(0.5)
+        self.wake.clear()
+
+    def close(self) -> None:
+        """Any thread may call it, and it frees one that waits for the link."""
+        self._host.mirrors.pop(self._number, None)
+        self._host.patient.discard(self._thread or 0)
+        if self._link is not None:
+            self._link.send("unwatch", self._number)
+
+    def beat(self, *, is_stalled: bool) -> None:
+        self._is_stalled = is_stalled
+        if self.is_current:
+            self._current_until = self._host.now()
+
+    def receive(self, link: Link, events: list[Any], state: list[Any] | None, heads: bytes) -> None:
+        """On the link's thread. It raises for anything that a far side of ours would not send."""
+        if sum(batch.link is link for batch in [*self._batches]) > BATCHES_IN_FLIGHT:
+            raise ValueError("too many batches")
+        changes: list[_Change | tuple[str, bool]] = []
+        start = 0
+        for kind, path, *rest in events:
+            if kind == "root":
+                changes.append((self._near(path), bool(rest[0])))
+                continue
+            own = {}
+            for name, size in rest[1].items():
+                own[name], start = heads[start : start + size], start + size
+            entries = {name: self._entry(name, value) for name, value in rest[0].items()}
+            ending = None if kind == "part" else (rest[2] and float(rest[2]), rest[3] and str(rest[3]))
+            changes.append(_Change(self._near(path), entries, own, ending))
+        told = None
+        if state is not None:
+            mode, why, (walked, found), real_path = state[:4]
+            why, real_path = printable(str(why)[:200]), self._host.prefix + real_path
+            told = WatchState(Mode(mode), why, (int(walked), int(found)), real_path)
+        self._batches.append(_Batch(link, changes, told))
+        self.wake.set()
+
+    def _near(self, path: str) -> str:
+        if not path.startswith("/"):
+            raise ValueError(path)
+        return self._host.prefix + path
+
+    def _entry(self, name: str, value: Any) -> _Entry:
+        if "/" in name or name in ("", ".", ".."):
+            raise ValueError(name)
+        if type(value) is list:
+            return checked_stamp(value)
+        return (self._near(value["folder"]),) if isinstance(value, dict) else value and str(value)
+
+    def _with_hint(self, why: str) -> str:
+        is_ours = str(self._order["path"]).startswith(os.path.join(os.path.expanduser("~"), ""))
+        return why + " (if your shell put your home for ~, quote the path)" * is_ours
+
+    def _take_batches(self) -> None:
+        link = self._host.link
+        if link is not None and link is not self._link:
+            self._link, self._parts, self._unconfirmed = link, [], {*self._folders}
+            self._state = self._state._replace(mode=Mode.SCANNING, why="")
+            since = self._current_until - _CLOCK_SLACK_SECONDS
+            link.send("watch", self._number, {**self._order, "once": not self.is_live, "since": since})
+        deadline = time.monotonic() + _SLICE_SECONDS
+        while self._batches and time.monotonic() < deadline:
+            batch = self._batches[0]
+            if batch.link is self._link:
+                self._apply(batch)
+            self._batches.popleft()
+            batch.link.send("taken", self._number)
+
+    def _apply(self, batch: _Batch) -> None:
+        for change in batch.changes:
+            if not isinstance(change, _Change):
+                self._listener.root_found(change[0], is_file=change[1])
+                continue
+            self._parts.append(change)
+            if change.ending is not None:
+                parts, self._parts = self._parts, []
+                entries = {name: entry for part in parts for name, entry in part.entries.items()}
+                heads = {name: head for part in parts for name, head in part.heads.items()}
+                self._update(change.path, entries, heads, *change.ending)
+        if state := batch.state:
+            is_missing = state.mode is Mode.MISSING and self.is_live
+            self._state = state._replace(why=self._with_hint(state.why)) if is_missing else state
+            if state.mode is not Mode.SCANNING:
+                self.first_walk_done = True
+                for path in [*self._unconfirmed]:
+                    self._update(path, {}, {}, None, None)
+
+    def _update(
+        self,
+        path: str,
+        entries: dict[str, _Entry],
+        heads: dict[str, bytes],
+        made: float | None,
+        error: str | None,
+    ) -> None:
+        folder = self._folders.get(path) or self._folders.setdefault(path, Folder(path))
+        if path in self._unconfirmed:
+            self._unconfirmed.remove(path)
+            known: dict[str, _Entry] = {**folder.ignored, **folder.files}
+            known |= {name: (child,) for name, child in folder.children.items()}
+            entries = {n: e for n, e in {**dict.fromkeys(known), **entries}.items() if e != known.get(n)}
+            if not entries and made is not None and error == folder.error:
+                return
+        far_folder, sent = os.path.join(path.removeprefix(self._host.prefix), ""), {}
+        for name, entry in entries.items():
+            if folder.made is not None:
+                self._host.files.forget(far_folder + name)
+                for kind in (folder.files, folder.children, folder.ignored):
+                    kind.pop(name, None)
+            if isinstance(entry, Stamp):
+                folder.files[name] = entry
+                if name in heads or not entry.size:
+                    sent[far_folder + name] = entry, heads.get(name, b"")
+            elif isinstance(entry, tuple):
+                folder.children[name] = entry[0]
+            elif entry is not None:
+                folder.ignored[name] = entry
+        folder.made, folder.error = made, error
+        # An event may name a file before its folder was first listed, and then the folder is not gone.
+        if made is None and error is None and not (folder.files or any(entries.values())):
+            del self._folders[path]
+            folder = Folder(path)
+        self._host.files.sent.heads = sent
+        try:
+            self._listener.folder_changed(folder, [*entries])
+        finally:
+            self._host.files.sent.heads = {}

@@ -1,0 +1,136 @@
+"""Far files, read by range through a cache of blocks."""
+
+import errno
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from benchtui.files import Stamp
+from benchtui.watch.remote.far.frames import MOST_READ_BYTES
+
+_BLOCK = 8 * 1024
+_CACHED_BLOCKS = 4096
+_MOST_AHEAD = 256
+"""Blocks. Reading ahead doubles for as long as each read follows the last."""
+_LONGEST_RUN = 512
+_FRESH_SECONDS = 0.2
+"""For this long a file is taken to be as it was last seen, which saves a round trip each time it is opened."""
+
+Call = Callable[[str, Sequence[tuple[object, ...]]], list[tuple[Any, bytes]]]
+
+
+def checked_stamp(fields: Any) -> Stamp:
+    """Raises `ValueError` or `TypeError` for what is none."""
+    mtime, size, inode, ctime = fields
+    if not (type(size) is type(inode) is int and 0 <= size < 2**63 and abs(mtime) + abs(ctime) < 1e13):
+        raise ValueError(fields)
+    return Stamp(mtime, size, inode, ctime)
+
+
+class FarFiles:
+    def __init__(self, call: Call) -> None:
+        self.sent = threading.local()
+        """`heads`: the stamp and first bytes of the files that this thread is being told about, by path."""
+        self._call = call
+        self._lock = threading.Lock()
+        self._blocks: OrderedDict[tuple[str, Stamp, int], bytes] = OrderedDict()
+        self._seen: OrderedDict[str, tuple[Stamp, float, range, int]] = OrderedDict()
+        """A file's stamp, when that was seen, the blocks last fetched, and how far that read ahead."""
+
+    def open(self, path: str) -> "FarFile":
+        stamp, head = getattr(self.sent, "heads", {}).get(path, (None, b""))
+        return FarFile(self, path, stamp or self.stamp(path), head)
+
+    def forget(self, path: str) -> None:
+        with self._lock:
+            self._seen.pop(path, None)
+
+    def stamp(self, path: str) -> Stamp:
+        seen = self._seen.get(path)
+        is_fresh = seen and time.monotonic() - seen[1] < _FRESH_SECONDS
+        return seen[0] if seen and is_fresh else self._fetch(path, range(0), 0)[0]
+
+    def read(self, path: str, stamp: Stamp, start: int, stop: int) -> tuple[Stamp, bytes]:
+        """Up to these bytes, and the file's stamp as they were read."""
+        first, last = start // _BLOCK, min(-(-stop // _BLOCK), start // _BLOCK + _LONGEST_RUN)
+        with self._lock:
+            found = {at: data for at in range(first, last) if (data := self._blocks.get((path, stamp, at)))}
+            _, _, before, ahead = self._seen.get(path, (stamp, 0, range(0), 0))
+        if missing := [at for at in range(first, last) if at not in found]:
+            low, high = missing[0], missing[-1] + 1
+            onward, backward = bool(before) and low == before.stop, bool(before) and high == before.start
+            ahead = min(2 * ahead + 1, _MOST_AHEAD) if onward or backward else 0
+            wanted = range(max(low - ahead * backward, 0), high + ahead * onward)
+            now, fetched = self._fetch(
+                path, range(wanted.start, min(wanted.stop, stamp.size // _BLOCK + 1)), ahead
+            )
+            if now.inode != stamp.inode:
+                raise OSError(errno.ESTALE, "it was replaced while it was read")
+            stamp, found = now, found | fetched
+        blocks = []
+        for at in range(first, last):
+            blocks.append(found.get(at, b""))
+            if len(blocks[-1]) < _BLOCK:
+                break
+        return stamp, b"".join(blocks)[start - first * _BLOCK : stop - first * _BLOCK]
+
+    def _fetch(self, path: str, blocks: range, ahead: int) -> tuple[Stamp, dict[int, bytes]]:
+        start, stop = blocks.start * _BLOCK, blocks.stop * _BLOCK
+        parts = [(path, at, min(MOST_READ_BYTES, stop - at)) for at in range(start, stop, MOST_READ_BYTES)]
+        answers, fetched = self._call("read", parts or [(path, 0, 0)]), {}
+        try:
+            stamps = [checked_stamp(stamp) for stamp, _ in answers]
+        except (ValueError, TypeError):
+            raise OSError(errno.EIO, "the other machine sent nonsense for it") from None
+        with self._lock:
+            for (_, at, count), stamp, (_, data) in zip(parts, stamps, answers, strict=False):
+                for offset in range(0, min(len(data), count), _BLOCK):
+                    number = (at + offset) // _BLOCK
+                    fetched[number] = self._blocks[path, stamp, number] = data[offset : offset + _BLOCK]
+            _, _, *earlier = self._seen.pop(path, (None, 0, range(0), 0))
+            self._seen[path] = stamps[-1], time.monotonic(), *((blocks, ahead) if blocks else earlier)  # type: ignore[assignment]
+            for cache in (self._blocks, self._seen):
+                while len(cache) > _CACHED_BLOCKS:
+                    cache.popitem(last=False)
+        return stamps[-1], fetched
+
+
+class FarFile:
+    def __init__(self, files: FarFiles, path: str, stamp: Stamp, head: bytes) -> None:
+        self._files, self._path, self._stamp, self._head = files, path, stamp, head
+        self._position = 0
+
+    def read(self, count: int, /) -> bytes:
+        stop = self._stamp.size if count < 0 else min(self._position + count, self._stamp.size)
+        parts = [self._head[self._position : stop]]
+        self._position += len(parts[0])
+        while self._position < stop:
+            self._stamp, data = self._files.read(self._path, self._stamp, self._position, stop)
+            if not data:
+                break
+            parts.append(data)
+            self._position += len(data)
+        return b"".join(parts)
+
+    def readinto(self, buffer: memoryview, /) -> int:
+        data = self.read(buffer.nbytes)
+        buffer.cast("B")[: len(data)] = data
+        return len(data)
+
+    def seek(self, position: int, /) -> int:
+        self._position = position
+        return position
+
+    def tell(self) -> int:
+        return self._position
+
+    def stamp(self) -> Stamp:
+        return self._stamp
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object, /) -> None:
+        pass
