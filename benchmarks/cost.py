@@ -216,6 +216,5 @@ def _soaked(terminal: harness.Terminal, load: str) -> Figure:
     measured, baseline = (
         f"{most[0]:.0f} MB, {most[1]:.0f} threads, {most[2]:.0f} files" for most in (late, early)
     )
-    level = bool(late[0] <= 1.05 * early[0] and (late[1:] <= early[1:] + 2).all())
     what = f"Ten minutes of {load}, last two minutes"
     return Figure(what, measured, f"{baseline} in minutes 5 and 6", f"{late[0] / early[0]:.2f}× the memory")

@@ -103,7 +103,7 @@ def tables(folder: Path) -> Iterator[Figure]:
             )
     baseline = _data_table_sort(100_000)
     beside = f"{baseline * 1e3:.0f} ms for `DataTable` to sort 100,000"
-    for builds, times in ((1000, 8), (10_000, 1)):
+    for builds in (1000, 10_000):
         for work, seconds in found[builds][1].items():
             what, outcome = f"{work} {builds * 100:,} rows, key to frame", f"{baseline / seconds:.1f}× faster"
             yield Figure(what, f"{seconds * 1e3:.0f} ms", beside, outcome)

@@ -23,8 +23,7 @@ from benchtui.tensors.statistics import measure
 from benchtui.watch.roots import Root
 
 _MEBIBYTE = 1 << 20
-# Each type, and how many times faster than NumPy it should be.
-_TYPES = ((np.float16, 5), (ml_dtypes.bfloat16, 5), (ml_dtypes.float8_e4m3fn, 5), (np.float32, 1))
+_TYPES = (np.float16, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, np.float32)
 _LIST = """
 import gc, sys, time
 from benchtui.catalog.once import read_once
@@ -52,7 +51,7 @@ def _ours(path: Path) -> object:
     return measure(open_values(tensor_rows.entries(frame, frame.rows)[0].tensor), histogram=True)
 
 
-def statistics(folder: Path, dtype: Any, target: int) -> Figure:
+def statistics(folder: Path, dtype: Any) -> Figure:
     name, size = np.dtype(dtype).name, np.dtype(dtype).itemsize
     array = np.random.default_rng(0).standard_normal(256 * _MEBIBYTE // size, np.float32).astype(dtype)
     stored = array if dtype in (np.float16, np.float32) else Stored(array.view(f"u{size}"), dtype=name)
@@ -132,7 +131,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        figures = [statistics(folder, *kind) for kind in _TYPES]
+        figures = [statistics(folder, kind) for kind in _TYPES]
         figures += [listing(folder / "many", arguments.files), *large(folder, arguments.gibibytes)]
     harness.print_table(figures)
 

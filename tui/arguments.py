@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 from benchtui.config import own_config, saved_views
 from benchtui.errors import UsageError
 from benchtui.text import joined
+from tui.completion import SHELLS, completion_script
 
 TABS = ("results", "runs", "qa", "tensors", "files", "history")
 _FORMATS = ("table", "json", "csv", "markdown")
@@ -25,6 +26,13 @@ class _Parser(argparse.ArgumentParser):
                 "there is no --no-merge: a report merges only with --merge, and the app not with --group none"
             )
         raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+class _Completion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, _: object, shell: object, *__: object) -> None:
+        parsers = {name: _parser(name) for name in _COMMANDS if name != "watch"} | {"": parser}
+        print(completion_script(str(shell), parsers), end="")
+        parser.exit()
 
 
 class _Version(argparse.Action):
@@ -169,6 +177,7 @@ def _days(text: str) -> float:
 
 def _app_flags(parser: _Parser) -> None:
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    parser.add_argument("--completion", action=_Completion, choices=SHELLS, help="print a shell's completion")
     _add_paths(parser)
     _add_screen_flags(parser)
     _add_saved_view(parser)

@@ -19,7 +19,7 @@ from widgets.movement import MOVEMENT
 from widgets.row_source import RowSource, RowText
 from widgets.table_painter import CHROME, LineState, Painter
 
-_LOOKS = ("plain", "fresh", "cursor", "header")
+_LOOKS = ("plain", "band", "fresh", "cursor", "header")
 _HEADER_LINES = 1
 
 
@@ -32,6 +32,7 @@ class MergedTable(ScrollView, can_focus=True):
     }
     DEFAULT_CSS = """
     MergedTable { height: 1fr; overflow: hidden scroll; scrollbar-size-vertical: 1; background: $background; }
+    MergedTable > .table--band { background: $foreground 9%; }
     MergedTable > .table--fresh { background: $success 18%; }
     MergedTable > .table--cursor { background: $primary 35%; text-style: bold; }
     MergedTable > .table--header { background: $panel; text-style: bold; }
@@ -359,6 +360,9 @@ class MergedTable(ScrollView, can_focus=True):
             is_marked=(spot.row is not None or not spot.offset)
             and int(source.row_ids[rows[0]]) in self.marks,
             cursor_column=self._cursor_column if line == self.cursor_line and self._shows_cursor else None,
+            # Counted from the end, so that a new group at the top leaves the others as they are.
+            is_banded=source.merged and source.keyed and (len(source.group_ids) - spot.group) % 2 == 0,
+            keys_said_above=source.keys_said_above(spot.group) if line > top and not below_key else 0,
         )
         # Most lines are as they were, and putting one together costs more than finding that out.
         known = self._painted.get(y)

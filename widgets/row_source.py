@@ -24,6 +24,8 @@ class RowText(NamedTuple):
     """Drawn in place of the cells from `remark_from` on."""
     remark_from: int = 0
     is_fresh: bool = False
+    accent: Toned | None = None
+    """A mark, and the tone that any cell has from that mark on."""
 
 
 class RowSource(Protocol):
@@ -56,5 +58,8 @@ class RowSource(Protocol):
         """With `repeats`, the row above is in view, and what is the same in both may be left out."""
 
     def summary(self, group: int) -> RowText: ...
+
+    def keys_said_above(self, group: int) -> int:
+        """How many of its first keys need no repeating, if the group before it is in view."""
 
     def key_note(self, group: int, width: int) -> str: ...

@@ -24,6 +24,9 @@ class LineState(NamedTuple):
     key_note: str = ""
     is_marked: bool = False
     cursor_column: int | None = None
+    is_banded: bool = False
+    """Every other group is, which parts them at no cost in lines."""
+    keys_said_above: int = 0
 
 
 class Painter:
@@ -72,7 +75,7 @@ class Painter:
         return Strip([*strip.crop(0, self._width - 2), more_right])
 
     def line(self, row: RowText, state: LineState) -> Strip:
-        look = "fresh" if row.is_fresh else "plain"
+        look = "fresh" if row.is_fresh else "band" if state.is_banded else "plain"
         return self._line(
             row, state, self._styles[look if state.cursor_column is None else "cursor"], "cursor-cell"
         )
@@ -84,9 +87,16 @@ class Painter:
             style = base + styles[piece[1]] if piece[1] else base
             return Segment(piece[0], base + styles[highlight] if column == state.cursor_column else style)
 
+        def cell(column: int) -> list[Segment]:
+            text, tone = row.cells[column]
+            if column < state.keys_said_above:
+                return [styled((" " * self._widths[column], ""), column)]
+            if row.accent and (at := text.find(row.accent[0])) > 0:
+                return [styled((text[:at], tone), column), styled((text[at:], row.accent[1]), column)]
+            return [styled((text, tone), column)]
+
         def columns(start: int, stop: int) -> list[Segment]:
-            cells = [styled(row.cells[column], column) for column in range(start, stop)]
-            return [segment for cell in cells for segment in (Segment(GAP, base), cell)][1:]
+            return [part for column in range(start, stop) for part in (Segment(GAP, base), *cell(column))][1:]
 
         segments = [styled((state.gutter, "dim")), styled(("●" if state.is_marked else " ", "active"))]
         if state.show_key:

@@ -143,15 +143,18 @@ def compare(
     )
 
 
-def _worst_first(change: MetricChange) -> tuple[bool, str, ChangeVerdict, float]:
+def _worst_first(change: MetricChange) -> tuple[bool, str, int, float]:
+    """What is proven comes before what is not, and within a verdict the largest change."""
     found = change.judgement
     if change.is_part:
         # Operators before layers, each by how much of the whole it moved.
         moved = abs(found.new - found.base)
         kind = "" if len(change.labels) == 1 else change.table
-        return True, kind, ChangeVerdict.WORSE, 0 if math.isnan(moved) else -moved
+        return True, kind, 0, 0 if math.isnan(moved) else -moved
     gain = 0 if math.isnan(change.gain) else change.gain
-    return False, "", found.verdict, -gain if found.verdict is ChangeVerdict.BETTER else gain
+    proven = (ChangeVerdict.WORSE, ChangeVerdict.BETTER)
+    rank = proven.index(found.verdict) if found.verdict in proven else len(proven) + found.verdict
+    return False, "", rank, -abs(gain)
 
 
 def _unfinished(

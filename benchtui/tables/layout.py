@@ -120,8 +120,9 @@ def _importance(view: View, slot: Slot, asked_for: Collection[str]) -> float:
         return 0
     if column.role is Role.VERSION and column.importance > Tier.HIDDEN and not slot.cells.is_constant:
         return max(column.importance, _CHANGING_VERSION)
-    # A column that says the same on every row gives way to those that tell rows apart.
-    telling = column.importance >= Tier.PROTECTED or column.kind is Kind.TIME or not slot.cells.is_constant
+    # A column that says the same on every row, or nothing on most, gives way to those that tell rows apart.
+    is_idle = slot.cells.is_constant or (column.role is Role.IDENTITY and slot.cells.is_sparse)
+    telling = column.importance >= Tier.PROTECTED or column.kind is Kind.TIME or not is_idle
     return column.importance if telling else min(column.importance, 40 + column.importance / 10)
 
 

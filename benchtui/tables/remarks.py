@@ -7,7 +7,7 @@ import numpy as np
 
 from benchtui.catalog.frame import Frame, Indices, Mask
 from benchtui.fields import Field
-from benchtui.model import LIST_SEPARATOR, Role, Status, Tone
+from benchtui.model import LIST_SEPARATOR, Kind, Role, Status, Tone
 from benchtui.tables import wording
 from benchtui.tables.cells import ColumnCells, with_unit
 from benchtui.tables.marks import MARKS, Cell
@@ -62,7 +62,7 @@ class LookAlikes:
             )[1]
             self.groups = np.bincount(self._family[kinds])[self._family] > 1
 
-    def difference(self, group: int) -> str:
+    def difference(self, group: int, *, briefly: bool = False) -> str:
         """What this group has that not all of its look-alikes have."""
         if not self.groups[group]:
             return ""
@@ -77,7 +77,11 @@ class LookAlikes:
                 continue
             shared = set.intersection(*({*value.split(LIST_SEPARATOR)} for value in values))
             items = [item for item in mine.split(LIST_SEPARATOR) if item and item not in shared]
-            own += items if column.listing else [f"{column.title.lower()} {item}" for item in items]
+            own += (
+                items
+                if column.listing or (briefly and column.kind is Kind.TEXT)
+                else [f"{column.title.lower()} {item}" for item in items]
+            )
             if not items:
                 lacking.append(
                     f"without the others' extra {column.title.lower()}"

@@ -1,16 +1,35 @@
 """Draws the sections of a run's detail, whatever their format."""
 
+import math
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from rich.cells import cell_len
 from textual.content import Content
 
 from benchtui.catalog.catalog import Snapshot
+from benchtui.catalog.frame import Frame
 from benchtui.catalog.rows import STAGE_MARKS
-from benchtui.fields import Field
-from benchtui.model import Column, Fields, Grid, Kind, Label, Prose, Role, Run, Section, Status, Tier, Tone
+from benchtui.catalog.store import Row, Store
+from benchtui.fields import Aspect, Field
+from benchtui.model import (
+    Column,
+    Fields,
+    Grid,
+    Kind,
+    Label,
+    Look,
+    Prose,
+    Role,
+    Run,
+    Section,
+    Status,
+    Table,
+    Tier,
+    Tone,
+)
 from benchtui.tables import wording
 from benchtui.tables.cells import heading, value_text
 from benchtui.tables.layout import GAP, Slot, candidates, natural_width
@@ -196,9 +215,8 @@ def _grid(grid: Grid, width: int) -> list[Line]:
     ]
     bar_cells = min(width - sum(widths) - GAP * len(widths), _BAR_CELLS)
     if grid.bar is not None and bar_cells >= 4:
-        at = [column.name for column in grid.columns].index(grid.bar)
-        for line, row in zip(lines[1:], grid.rows, strict=True):
-            line.append((" " * GAP + _bar(row[at], bar_cells), "active"))
+        for line, bar in zip(lines[1:], bars(grid, bar_cells), strict=True):
+            line.append((" " * GAP + bar, "active"))
     return [*lines]
 
 
@@ -208,8 +226,25 @@ def _grid_text(column: Column, value: Label) -> str:
     return printable("" if value is None else str(value))
 
 
-def _bar(percent: Label, cells: int) -> str:
-    if not isinstance(percent, int | float) or not percent > 0:
-        return ""
-    halves = round(min(percent, 100) / 100 * cells * 2)
-    return "━" * (halves // 2) + "╸" * (halves % 2)
+def bars(grid: Grid, cells: int) -> list[str]:
+    """The largest fills the room, since among many rows each has a small share."""
+    at = [column.name for column in grid.columns].index(grid.bar or "")
+    values = [v if isinstance(v := row[at], int | float) and 0 < v < math.inf else 0 for row in grid.rows]
+    largest = max(values, default=0) or 1
+    halves = (round(value / largest * cells * 2) for value in values)
+    return ["━" * (count // 2) + "╸" * (count % 2) for count in halves]
+
+
+def grid_frame(grid: Grid) -> Frame:
+    """For a table that can be sorted and filtered."""
+    columns = [replace(column, role=Role.INFO, importance=90 - at) for at, column in enumerate(grid.columns)]
+    names = [column.name for column in columns]
+    rows: list[Row] = [
+        {Field.ID: at, **dict(zip(names, row, strict=True))} for at, row in enumerate(grid.rows)
+    ]
+    if grid.bar is not None:
+        columns.append(Column("bar", "", Role.INFO, importance=50, look=Look.PROSE, exported=False))
+        for row, bar in zip(rows, bars(grid, _BAR_CELLS), strict=True):
+            row |= {"bar": bar, Aspect.RANK.of("bar"): row[grid.bar]}
+    named_by = next((column.name for column in columns if column.kind is Kind.TEXT), "")
+    return Store.frame_of(Table(grid.title, tuple(columns), named_by=named_by), rows)

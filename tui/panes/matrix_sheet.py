@@ -5,7 +5,7 @@ from rich.cells import cell_len
 
 from benchtui.checks.matrix import Matrix, label_text
 from benchtui.model import Label, Tone
-from benchtui.tables.marks import Cell
+from benchtui.tables.marks import MARKS, Cell
 from benchtui.tables.shortening import pad, shorten_name
 from widgets.row_source import Heading, RowText
 
@@ -48,9 +48,13 @@ class MatrixSheet:
     def row(self, index: int, *, repeats: bool) -> RowText:
         down = self.matrix.downs[index]
         cells = [Cell(label_text(down)), *(self.matrix.cell(down, across) for across in self.matrix.acrosses)]
-        return RowText(
-            [(self._fit(text, width), tone) for (text, tone), width in zip(cells, self._widths, strict=True)]
-        )
+        fitted = [
+            (self._fit(text, width), tone) for (text, tone), width in zip(cells, self._widths, strict=True)
+        ]
+        return RowText(fitted, accent=MARKS["passed"])
+
+    def keys_said_above(self, group: int) -> int:
+        return 0
 
     def summary(self, group: int) -> RowText:
         return self.row(group, repeats=False)

@@ -2,6 +2,7 @@
 
 import time
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,12 @@ from benchtui.compare.latest import sparklines
 from benchtui.fields import Field
 from benchtui.model import Look, Role, Status, Tone
 from benchtui.series import Series, look_up
-from benchtui.tables.cells import heading
+from benchtui.tables.cells import ColumnCells, heading
 from benchtui.tables.faults import faults
 from benchtui.tables.layout import GAP, Slot, fit_columns
 from benchtui.tables.marks import MARKS, SUSPECT, Cell
 from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
+from benchtui.tables.scores import scores_beside_timings
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import cut_end, cut_middle, pad
 from benchtui.tables.view import View
@@ -40,8 +42,14 @@ class _Made(NamedTuple):
 
 class Sheet:
     def __init__(self, view: View, room: int, choice: ViewSettings) -> None:
-        self.view = view
+        self.whole_view = view
+        """With each result as a row of its own, as an export has them."""
         self.slots = fit_columns(view, room, choice)
+        if (tidier := scores_beside_timings(view, [slot.name for slot in self.slots])) is not None:
+            view = tidier
+            for slot in self.slots:
+                slot.cells = ColumnCells(view.frame, slot.cells.column, view.rows)
+        self.view = view
         self.merged = view.merged
         self.starts: Indices = view.starts
         self.group_ids: Ids = view.group_ids
@@ -111,8 +119,21 @@ class Sheet:
         view = self.view.only(np.isin(np.arange(len(self.row_ids)), positions))
         return results_markdown(view, changes, [slot.name for slot in self.slots])
 
+    def keys_said_above(self, group: int) -> int:
+        """A dump's run, step and rank are said where they change, and not on each operator."""
+        if not group or Field.HANDLE not in self._frame.arrays:
+            return 0
+        heads = self.view.rows[self.starts[group - 1 : group + 1]]
+        outer = takewhile(lambda slot: slot.is_key and slot.name in ("name", "step", "rank"), self.slots)
+        return len([*takewhile(lambda slot: len({*self._frame.values(slot.name, heads)}) == 1, outer)])
+
     def key_note(self, group: int, width: int) -> str:
-        return cut_middle(self.difference(group), width)
+        whole = self.difference(group)
+        return (
+            whole
+            if len(whole) <= width
+            else cut_middle(self._look_alikes.difference(group, briefly=True), width)
+        )
 
     def difference(self, group: int) -> str:
         return self._look_alikes.difference(group)

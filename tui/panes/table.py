@@ -228,7 +228,7 @@ class TablePane(Vertical):
 
     def action_export(self) -> None:
         if self.sheet is not None:
-            self.post_message(self.ExportRequested(self.sheet.view, self.changes))
+            self.post_message(self.ExportRequested(self.sheet.whole_view, self.changes))
 
     def action_clear(self) -> None:
         if self.table.marks:
@@ -287,7 +287,7 @@ class TablePane(Vertical):
 
     def _refit(self) -> None:
         if self.sheet is not None:
-            self._lay_out(self.sheet.view)
+            self._lay_out(self.sheet.whole_view)
 
     def _lay_out(self, view: View, *, to_top: bool = False) -> None:
         sheet = self.sheet = Sheet(view, self.table.room, self.state.settings)

@@ -1,4 +1,4 @@
-"""One run: a summary, and a tab for each of its logs. With no run, just one file."""
+"""One run: a summary, and a tab for each of its logs and long tables. With no run, just one file."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,19 +8,22 @@ from textual.widgets import Static
 
 from benchtui.catalog.ingest import describe_failure
 from benchtui.catalog.live import LiveState
-from benchtui.model import Log, Prose, Run, Section
+from benchtui.model import Grid, Log, Prose, Run, Section
 from benchtui.tables.marks import MARKS
+from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import shorten_name, shorten_path
 from benchtui.text import printable
 from tui.actions import Owner, bindings
-from tui.drawing.sections import run_summary
+from tui.drawing.sections import grid_frame, run_summary
 from tui.panes.log import LogPane
+from tui.panes.table import TablePane
 from tui.screens.base import OverScreen
 from widgets.background import in_background
 from widgets.bar import Tab, TabBar
 from widgets.dialogs import Reading
 
 _SUMMARY = ""
+_MOST_ROWS_WITHOUT_TAB = 8
 
 
 class DetailScreen(OverScreen):
@@ -46,6 +49,7 @@ class DetailScreen(OverScreen):
         self._is_gone = self._is_reading = False
         self._sections: Sequence[Section] | None = None
         self._logs = {log.path: log} if log else {}
+        self._grids: dict[str, Grid] = {}
         self._current = log.path if log else _SUMMARY
         self._text, self._drawn = Static(), Content()
         self._pages: dict[str, Widget] = {_SUMMARY: Reading(self._text)} if run else {}
@@ -55,6 +59,8 @@ class DetailScreen(OverScreen):
         return self._tab_bar, *self._pages.values()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "copy":
+            return self._current == _SUMMARY
         return action != "step" or len(self._keys) > 1
 
     async def on_mount(self) -> None:
@@ -75,6 +81,10 @@ class DetailScreen(OverScreen):
     async def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
         await self.action_go(self._keys.index(event.key))
 
+    def on_table_pane_row_opened(self) -> None:
+        if isinstance(pane := self._pages[self._current], TablePane):
+            pane.action_inspect()
+
     async def action_go(self, position: int) -> None:
         if position < len(self._keys):
             self._follows_stages = False  # The user has chosen what to read.
@@ -89,21 +99,26 @@ class DetailScreen(OverScreen):
 
     @property
     def _keys(self) -> list[str]:
-        return [*([_SUMMARY] if self.run else []), *self._logs]
+        return [*([_SUMMARY] if self.run else []), *self._logs, *self._grids]
 
     async def _turn_to(self, key: str) -> None:
         if not self.is_attached:
             return
         self._current = key
         is_new = key not in self._pages
-        page = self._pages[key] = (
-            LogPane(self._logs[key], self.state.snapshot.locate(key)) if is_new else self._pages[key]
-        )
+        if is_new and key in self._grids:
+            self._pages[key] = TablePane(ViewSettings(), open="whole row", only_faults="")
+        elif is_new:
+            self._pages[key] = LogPane(self._logs[key], self.state.snapshot.locate(key))
+        page = self._pages[key]
         for other in self._pages.values():
             other.display = other is page
         if is_new:
             await self.mount(page)
-        self.set_focus(page.viewer if isinstance(page, LogPane) else page)
+        if isinstance(page, TablePane):
+            page.take_focus()
+        else:
+            self.set_focus(page.viewer if isinstance(page, LogPane) else page)
         self._draw()
 
     def _read_sections(self) -> None:
@@ -115,6 +130,8 @@ class DetailScreen(OverScreen):
             self._is_reading = False
             if not isinstance(sections, Exception):
                 self._sections = sections
+                grids = (section for section in sections if isinstance(section, Grid))
+                self._grids |= {grid.title: grid for grid in grids if len(grid.rows) > _MOST_ROWS_WITHOUT_TAB}
                 self._add_logs([section for section in sections if isinstance(section, Log)])
             elif self._sections is None:  # A file caught in a rewrite leaves what was read before.
                 self._sections = [Prose("Could not read the rest", describe_failure(sections), alarming=True)]
@@ -143,12 +160,15 @@ class DetailScreen(OverScreen):
         status = ("its files are gone", "warn") if self._is_gone else (f"{mark.text} {run.status}", mark.tone)
         self.top.show([(shorten_name(printable(run.name), max(width - 22, 10)), "strong")], [status])
         titles = {_SUMMARY: "Summary", **{path: printable(log.title) for path, log in self._logs.items()}}
-        room = max((width - 12) // max(len(self._logs), 1) - 5, 8)
+        titles |= {title: printable(title) for title in self._grids}
+        room = max((width - 12) // max(len(titles) - 1, 1) - 5, 8)
         tabs = [
             Tab(key, [(f"{number} ", "key"), (shorten_name(titles[key], room), "")])
             for number, key in enumerate(self._keys, 1)
         ]
         self._tab_bar.show_tabs(tabs, self._current)
+        if isinstance(pane := self._pages.get(self._current), TablePane):
+            pane.show(grid_frame(self._grids[self._current]), when_empty="")
         if self._current == _SUMMARY and width:
             drawn = run_summary(run, self.state.snapshot, self._sections or (), width - 3, self._change)
             if not drawn.is_same(self._drawn):
