@@ -37,6 +37,7 @@ class Shot(NamedTuple):
 
 SHOTS = (
     Shot("results", (("/ a g e < 2 d enter", "/ age<2d"),)),
+    Shot("history", (("6", "Tokens/s"),)),
     Shot("plot", (("/ P h i enter p", "over time"),)),
     Shot("compare", (("/ P h i enter space j j space d", "Geometric mean"),)),
     Shot("runs", (("2", "Stages"),)),

@@ -27,8 +27,6 @@ from tui.main_screen.screen import MainScreen
 from tui.request import roots_from, settings_from
 from tui.screens.base import LiveScreen
 from tui.screens.exporting import SaveAs
-from tui.screens.help import help_page
-from tui.screens.pivot import PivotScreen
 from tui.terminal import Ending
 from tui.theme import THEME
 from tui.views import Views
@@ -91,7 +89,7 @@ class BenchApp(App[Namespace]):
         return [*super().get_line_filters(), *self._extra_filters]
 
     def on_mount(self) -> None:
-        self.catalog.start(lambda: self.post_message(StateChanged()))
+        self.call_after_refresh(self.catalog.start, lambda: self.post_message(StateChanged()))
 
     def run_to_its_end(self, ending: Ending) -> Namespace | None:
         self._ending = ending
@@ -99,6 +97,8 @@ class BenchApp(App[Namespace]):
         return self.run()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        from tui.screens.pivot import PivotScreen
+
         if action in ("save_view", "copy_view"):
             return self.screen is self.main or isinstance(self.screen, PivotScreen)
         if action == "log_in":
@@ -124,6 +124,8 @@ class BenchApp(App[Namespace]):
         self.notify("Copied the view as a command line. Y saves it as a file.")
 
     def _settings_on_screen(self) -> ViewSettings:
+        from tui.screens.pivot import PivotScreen
+
         settings = self.main.current.current_settings()
         return self.screen.as_view(settings) if isinstance(self.screen, PivotScreen) else settings
 
@@ -204,6 +206,8 @@ class BenchApp(App[Namespace]):
         )
 
     def action_help(self) -> None:
+        from tui.screens.help import help_page
+
         self.push_screen(help_page(self.screen))
 
     def _rest(self, seconds: float) -> None:

@@ -1,5 +1,6 @@
 """Runs a command, and turns how it ends into an exit status."""
 
+import gc
 import importlib
 import logging
 import sys
@@ -12,6 +13,8 @@ from tui.output import tell
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Imports and commands make no cycles, and looking for them takes a fifth of the time. The app turns it on again.
+    gc.disable()
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         _log_to(arguments.debug)

@@ -119,4 +119,5 @@ class Painter:
                 text = set_cell_size(text, room - 1) + "…"
             on_remark = state.cursor_column is not None and state.cursor_column >= row.remark_from
             segments.append(styled((text, tone), state.cursor_column or 0 if on_remark else -1))
-        return Strip(segments).adjust_cell_length(self._width, base)
+        # Each segment costs the terminal its colours anew.
+        return Strip(segments).adjust_cell_length(self._width, base).simplify()

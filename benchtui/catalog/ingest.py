@@ -102,8 +102,11 @@ class Ingest:
         if self._named_file is not None:
             names = [name for name in names if name == self._named_file]
         for name in names:
-            # Most files of a build are passed over in silence, and a single read has nothing to forget of them.
-            if self._catalog.live or self._named_file or self._skipped_files.reason(folder, name) is None:
+            # Most files of a build are passed over in silence, and at first there is nothing to forget of them.
+            is_silent = name in folder.children or (
+                name in folder.files and self._skipped_files.reason(folder, name) == ""
+            )
+            if self.is_news or self._named_file or not is_silent:
                 self._look_at(folder, name, changed=True)
         for name in dependants:
             self._look_at(folder, name, changed=True, touched=True)

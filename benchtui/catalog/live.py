@@ -11,12 +11,14 @@ from benchtui.catalog.ingest import Ingest
 from benchtui.formats import all_formats
 from benchtui.formats.base import Format
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import DEFAULT_POLL_SECONDS, Mode, WatchState
+from benchtui.watch.watcher import DEFAULT_POLL_SECONDS, FIRST_FOLDERS, Mode, WatchState
 
 _LOG = logging.getLogger(__name__)
 OFFLINE = (Mode.LOST, Mode.UNREACHABLE, Mode.CONNECTING)
 _LIVENESS_SECONDS = 1.0
 _RESTART_SECONDS = 2.0
+_SCREENFUL, _HOLD_SECONDS, _PROGRESS_SECONDS = 40, 10.0, 0.2
+_FIRST_SCREEN_SECONDS = 0.3
 _STALLED_SECONDS = 10.0
 
 
@@ -36,6 +38,7 @@ class _RootThread(threading.Thread):
     """A daemon, since a read on a dead mount may never return."""
 
     def __init__(self, ingest: Ingest, poll: float | None, changed: threading.Event) -> None:
+        self.has_begun, self.may_go_on = threading.Event(), threading.Event()
         super().__init__(name=f"watch {ingest.root.path}", daemon=True)
         self.ingest = ingest
         self._watcher = ingest.watcher(poll)
@@ -57,6 +60,7 @@ class _RootThread(threading.Thread):
 
     def stop(self) -> None:
         self._stopping.set()
+        self.may_go_on.set()
         self._watcher.wake.set()
         if self.ingest.root.is_remote:
             self._watcher.close()
@@ -71,6 +75,9 @@ class _RootThread(threading.Thread):
                 self._state = WatchState(Mode.STOPPED, f"{type(error).__name__}: {error}")
                 self._report()
                 self._stopping.wait(_RESTART_SECONDS)
+            if self._state.mode is not Mode.SCANNING or self._state.progress[0] >= FIRST_FOLDERS:
+                self.has_begun.set()
+                self.may_go_on.wait()
             watcher.rest(self._stopping)
         watcher.close()
 
@@ -99,13 +106,27 @@ class LiveCatalog:
         self._threads = [
             _RootThread(each, poll, self._changed) for each in Ingest.of_each_root(self._catalog)
         ]
+        self._snapshot: Snapshot | None = None
+        self._taken = 0.0
         self.state = self._current()
         """The latest state. It is replaced, never changed."""
+
+    def read_first_screen(self) -> None:
+        """Reads the newest few runs, for the first frame. The rest wait for `start`, so as not to slow that frame."""
+        local = [thread for thread in self._threads if not thread.ingest.root.is_remote]
+        deadline = time.monotonic() + _FIRST_SCREEN_SECONDS
+        for thread in local:
+            thread.start()
+        for thread in local:
+            thread.has_begun.wait(max(deadline - time.monotonic(), 0))
+        self.state = self._current()
 
     def start(self, on_change: Callable[[], object] = lambda: None) -> None:
         """`on_change` is called from another thread, after `state` was replaced."""
         for thread in self._threads:
-            thread.start()
+            thread.may_go_on.set()
+            if thread.ident is None:
+                thread.start()
         threading.Thread(target=self._publish, args=(on_change,), name="publish", daemon=True).start()
 
     def stop(self) -> None:
@@ -118,7 +139,17 @@ class LiveCatalog:
         # Taken first, so that a root never looks done beside a snapshot that lacks its last rows.
         roots = {thread.ingest.root: thread.state for thread in self._threads}
         advice = tuple(thread.ingest.advice for thread in self._threads if thread.ingest.advice)
-        return LiveState(self._catalog.snapshot(), roots, advice)
+        if not self._holds_first_screen(roots):
+            self._snapshot, self._taken = self._catalog.snapshot(), time.monotonic()
+        assert self._snapshot is not None
+        return LiveState(self._snapshot, roots, advice)
+
+    def _holds_first_screen(self, roots: Mapping[Root, WatchState]) -> bool:
+        """The newest runs are read first. Drawing the older ones as they come would only slow the walk down."""
+        shown, modes = self._snapshot, {state.mode for state in roots.values()}
+        is_filled = shown is not None and len(shown.runs) + len(shown.tensors) >= _SCREENFUL
+        is_recent = time.monotonic() - self._taken < _HOLD_SECONDS
+        return is_filled and is_recent and modes - {*OFFLINE} == {Mode.SCANNING}
 
     def _publish(self, on_change: Callable[[], object]) -> None:
         checked = time.monotonic()
@@ -135,5 +166,8 @@ class LiveCatalog:
                 stopped = WatchState(Mode.STOPPED, f"{type(error).__name__}: {error}")
                 state = self.state._replace(roots=dict.fromkeys(self.roots, stopped))
             if state != self.state:
+                is_progress = state.snapshot is self.state.snapshot and not state.is_settled
                 self.state = state
                 on_change()
+                if is_progress and self._holds_first_screen(state.roots):
+                    self._stopping.wait(_PROGRESS_SECONDS)

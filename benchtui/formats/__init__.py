@@ -21,6 +21,7 @@ from benchtui.formats.tflm.format import Tflm
 # The default path, and the files that `report -o` saves, are lemonade's.
 __all__ = ["FORMATS", "all_formats", "default_cache", "draft_definition", "saved_file_stem", "saved_rows"]
 
+# Each imports its larger readers only when it needs them, since all of these are loaded at start-up.
 # The first to claim a file has it. Documents come before logs, since they may quote one.
 FORMATS: tuple[type[Format], ...] = (
     LemonadeCache,

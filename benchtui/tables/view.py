@@ -146,7 +146,8 @@ def key_hashes(frame: Frame, rows: Indices, names: Sequence[Key]) -> Ids:
 
 
 def varies(frame: Frame, rows: Indices, name: str) -> bool:
-    return len(np.unique(key_hashes(frame, rows, (name,)))) > 1
+    hashes = key_hashes(frame, rows, (name,))
+    return bool((hashes != hashes[:1]).any())
 
 
 def newest_first(frame: Frame, rows: Indices) -> Indices:

@@ -6,6 +6,7 @@ import re
 import stat
 import time
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from benchtui.files import Stamp
@@ -33,16 +34,21 @@ class Skip(NamedTuple):
 class Skips:
     def __init__(self, rules: Iterable[Skip]) -> None:
         self.rules = [*rules]
-        self._any = re.compile("|".join(rule.pattern for rule in self.rules) or "(?!)")
+        patterns = [(re.compile(rule.pattern), rule) for rule in self.rules]
+        any_rule = re.compile("|".join(rule.pattern for rule in self.rules) or "(?!)")
 
-    def may_apply(self, name: str) -> bool:
-        return bool(self._any.fullmatch(name))
+        # The same few names come again in folder after folder.
+        @lru_cache(1024)
+        def matching(name: str) -> list[Skip]:
+            return [rule for own, rule in patterns if own.fullmatch(name)] if any_rule.fullmatch(name) else []
+
+        self.matching = matching
 
     def reason(self, folder: "Folder", name: str) -> str | None:
         """Why this entry of the folder is passed over, or None if it is not."""
-        for rule in self.rules if self.may_apply(name) else ():
-            is_here = not rule.beside or any(n in folder.files or n in folder.children for n in rule.beside)
-            if re.fullmatch(rule.pattern, name) and (is_here or os.path.basename(folder.path) == rule.inside):
+        for rule in self.matching(name):
+            is_here = not rule.beside or not folder.files.keys().isdisjoint(rule.beside)
+            if is_here or any(n in folder.children for n in rule.beside) or folder.name == rule.inside:
                 return rule.reason
         return None
 
@@ -63,6 +69,10 @@ class Folder:
         self.mtime = 0.0
         self.made: float | None = None
         """Its mtime when it was first listed. None before that, and once it is gone."""
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
 
     def stamp(self, name: str) -> Stamp:
         found = self.files[name]
@@ -134,11 +144,14 @@ class Tree:
         for name in changed:
             self._forget(folder, name)
         # Whether a subfolder is entered depends on what stands beside it, so the names that may be skipped go last.
-        for entry in sorted(entries, key=lambda entry: self._skips.may_apply(entry.name)):
+        others = []
+        for entry in entries:
             if self._once and entry.is_file(follow_symlinks=False):
                 folder.files[entry.name] = None
                 changed.append(entry.name)
-                continue
+            else:
+                others.append(entry)
+        for entry in sorted(others, key=lambda entry: bool(self._skips.matching(entry.name))):
             # Ten thousand builds are listed without a stat for each.
             if (
                 known

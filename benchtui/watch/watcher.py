@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from benchtui.watch.events import Hints
 
 DEFAULT_POLL_SECONDS = 1.0
+FIRST_FOLDERS = 50
 _SAFETY_NET_SECONDS = 4.0
 _ROOT_CHECK_SECONDS = 0.5
 # Lets a burst of writes end, so that it is read once.
@@ -103,6 +104,7 @@ class Watcher:
         self._identity: tuple[str, int | None] | None = None
         self._absence = "does not exist yet"
         self._hints: Hints | None = None
+        self._events_are_due = False
         self._why_polling: str | None = None
         self._walked = False
         self._gather = _GATHER_SECONDS
@@ -115,7 +117,9 @@ class Watcher:
     @property
     def busy(self) -> bool:
         tree = self._tree
-        return tree is not None and bool(tree.waiting or self._catch_up or not self._walked)
+        return tree is not None and bool(
+            tree.waiting or self._catch_up or self._events_are_due or not self._walked
+        )
 
     @property
     def interval(self) -> float:
@@ -131,7 +135,8 @@ class Watcher:
         if not self._walked:
             found = len(self._tree.folders)
             return WatchState(Mode.SCANNING, progress=(max(found - self._tree.waiting, 0), found))
-        if self._hints is not None:
+        # Once the watches are set, a rescan catches up with what happened meanwhile.
+        if self._hints is not None or self._events_are_due:
             return WatchState(Mode.EVENTS)
         why = f"every {self.interval:g} s"
         return WatchState(Mode.POLLING, f"{why}: {self._why_polling}" if self._why_polling else why)
@@ -149,12 +154,14 @@ class Watcher:
         if tree is None:
             self.first_walk_done = True
             return
-        if not self._walked and not tree.waiting:
-            self._walked = self.first_walk_done = True
+        if self._events_are_due:
             self._start_events(tree)
         self._take_hints(tree)
         self._rescan_if_due()
         self._walk_a_little(tree)
+        if not self._walked and not tree.waiting:
+            self._walked = self.first_walk_done = True
+            self._events_are_due = self._poll is None
 
     def rest(self, stopping: threading.Event) -> None:
         """Until there may be something to do."""
@@ -191,7 +198,7 @@ class Watcher:
         self.close()
         if self._tree is not None:
             self._tree.clear()
-        self._identity, self._tree, self._walked = identity, None, False
+        self._identity, self._tree, self._walked, self._events_are_due = identity, None, False, False
         if identity is not None:
             self._listener.root_found(real, is_file=is_file)
             top = os.path.dirname(real) if is_file else real
@@ -199,8 +206,7 @@ class Watcher:
 
     def _start_events(self, tree: Tree) -> None:
         """Setting up watches walks the whole tree, so it waits until the first rows are out."""
-        if self._poll is not None:
-            return
+        self._events_are_due = False
         from benchtui.watch.events import Hints
 
         try:
@@ -250,6 +256,8 @@ class Watcher:
                 self._visit(self._catch_up.pop())
                 continue
             path = tree.walk_next()
+            if not self._walked and len(tree.folders) - tree.waiting == FIRST_FOLDERS:
+                deadline = 0  # Enough for a first screen.
             if self._walked or len(self._recent) < _RECENT_FOLDERS:
                 self._remember(path)
 

@@ -25,7 +25,6 @@ from tui.terminal import has_only_ascii
 
 
 def read(roots: Sequence[Root], formats: Sequence[Format]) -> tuple[Snapshot, list[str]]:
-    gc.disable()  # A command ends soon and makes no cycles, and looking for them takes a fifth of its time.
     try:
         found = read_once(roots, formats)
     except OSError as error:

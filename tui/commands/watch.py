@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import threading
 from argparse import Namespace
 from collections.abc import Callable
 
@@ -12,6 +13,9 @@ from benchtui.errors import UsageError
 from benchtui.tables.settings import ViewSettings
 from tui.request import check_settings, formats_from, roots_from, rule_from, settings_from
 from tui.terminal import Ending, forgive_bad_input, has_only_ascii
+
+_UNCOLLECTED_SECONDS = 10
+"""Long enough for the first walk of a large cache, which makes no garbage that needs the collector."""
 
 
 def run(arguments: Namespace) -> int:
@@ -45,14 +49,15 @@ def open_app(
     _connect(catalog)
     from tui.app import BenchApp
 
-    # Collections then skip all that was imported, and come seldom enough not to be felt as pauses.
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 50)
+    first_walk = threading.Timer(_UNCOLLECTED_SECONDS, _resume_collecting)
+    first_walk.daemon = True
+    first_walk.start()
     # A key waits this long for each turn that a reading thread takes.
     sys.setswitchinterval(0.001)
     forgive_bad_input()
     ending = Ending(clean_up)
     while True:
+        catalog.read_first_screen()
         app = BenchApp(
             catalog,
             settings,
@@ -67,6 +72,13 @@ def open_app(
         arguments, caption = other_view, None
         catalog, settings = _start(arguments)
         _connect(catalog)
+
+
+def _resume_collecting() -> None:
+    """Collections then skip all that was imported and read so far, and come too seldom to be felt as pauses."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
+    gc.enable()
 
 
 def _connect(catalog: LiveCatalog) -> None:

@@ -12,7 +12,6 @@ from benchtui.text import printable
 from tui.main_screen.notices import Announcement
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
-from tui.screens.event import EventScreen
 from tui.wording.history import event_line, history_extent
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.tones import Toned
@@ -50,6 +49,8 @@ class HistoryTab(MainTab):
         self._pane.show(self._events, when_empty=when_empty, settled=self.history is not None, force=force)
 
     def on_table_pane_row_opened(self, opened: TablePane.RowOpened) -> None:
+        from tui.screens.event import EventScreen
+
         opened.stop()
         self.app.push_screen(EventScreen(self.state, int(opened.frame.ids[opened.row]), lambda: self.history))
 

@@ -20,7 +20,6 @@ from benchtui.tables.view import build_view
 from benchtui.text import printable
 from tui.actions import Owner, bindings
 from tui.main_screen.notices import Announcement
-from tui.main_screen.run_picker import pick_run
 from tui.main_screen.tab import MainTab
 from tui.panes.matrix_sheet import MatrixSheet
 from tui.panes.table import Rows, TablePane
@@ -145,6 +144,8 @@ class QaTab(MainTab):
         self.app.push_screen(Picker(title, options, [matrix.down.name, matrix.across.name]), chosen)
 
     def action_choose_baseline(self) -> None:
+        from tui.main_screen.run_picker import pick_run
+
         snapshot = self.state.snapshot
 
         def chosen(run_id: str | None) -> None:

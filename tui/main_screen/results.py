@@ -11,7 +11,7 @@ from benchtui.catalog.live import LiveState
 from benchtui.compare.baselines import Baseline
 from benchtui.compare.changes import CHANGE, ChangeColumn, without_changes
 from benchtui.compare.latest import latest_only, with_pooled_repeats
-from benchtui.compare.pivot import pivot_choices, pivot_metric, rows_with_a_ratio
+from benchtui.fields import Field
 from benchtui.model import Column
 from benchtui.tables.query import QueryError, find_column
 from benchtui.tables.settings import ViewSettings
@@ -21,7 +21,6 @@ from benchtui.text import plural, printable
 from tui.actions import Owner, bindings
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
-from tui.screens.pivot import PivotScreen
 from tui.wording.guidance import NOTHING_MEASURED
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Tab, TabBar
@@ -66,6 +65,8 @@ class ResultsTab(MainTab):
         return sum(map(len, state.snapshot.results.values()))
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
+        from benchtui.compare.pivot import pivot_metric
+
         self.state, frames = state, state.snapshot.results
         self._follow_request(state)
         # Which table is read first is chance, so until the walk ends it is the first in the list that is shown.
@@ -134,6 +135,8 @@ class ResultsTab(MainTab):
         self._choose(names[(names.index(self._current) + step) % len(names)])
 
     def action_choose_baseline(self) -> None:
+        from benchtui.compare.pivot import pivot_choices
+
         if (row := self.pane.cursor_row) is None:
             return
         frame = self._view().frame
@@ -157,7 +160,12 @@ class ResultsTab(MainTab):
 
     def action_plot(self) -> None:
         if (metric := self._cursor_metric()) and (row := self.pane.cursor_row) is not None:
-            row_id = int(self._view().frame.ids[row])
+            frame = self._view().frame
+            # A score is drawn beside its run's timings, though it is a row of its own.
+            kin = frame.where(Field.RUN, (frame.text(Field.RUN, row),))
+            if frame.number(metric.name, row) is None and metric not in frame.table.columns:
+                row = next(iter(kin[frame.filled(metric.name, kin)].tolist()), row)
+            row_id = int(frame.ids[row])
             self.post_message(self.PlotWanted(self._current, metric, row_id))
 
     def action_latest(self) -> None:
@@ -165,6 +173,8 @@ class ResultsTab(MainTab):
         self.show(self.state)
 
     def action_pivot(self) -> None:
+        from benchtui.compare.pivot import pivot_choices, rows_with_a_ratio
+
         if (metric := self._cursor_metric()) is None:
             return
         view = self._view()
@@ -190,12 +200,14 @@ class ResultsTab(MainTab):
         self.app.push_screen(Menu(f"Set {printable(metric.title)} side by side for each", options), chosen)
 
     def _open_pivot(self, label: Column, metric: Column) -> None:
+        from tui.screens.pivot import PivotScreen
+
         first = self._baseline.value_of(self._view().frame, label)
         self.app.push_screen(PivotScreen(self.state, self._view, label, metric, first))
 
     def _view(self) -> View:
         assert self.pane.sheet is not None
-        return self.pane.sheet.view
+        return self.pane.sheet.whole_view
 
     def _say_baseline(self) -> None:
         said = printable(f"vs {self._baseline.title}")

@@ -13,21 +13,16 @@ from benchtui.tensors.rules import Rule
 from benchtui.text import plural
 from tui.actions import Owner, bindings
 from tui.main_screen import status
-from tui.main_screen.comparing import open_comparison
 from tui.main_screen.files import FilesTab
 from tui.main_screen.history import HistoryTab
 from tui.main_screen.notices import Announcement, Announcer, ended_runs
-from tui.main_screen.opening import open_row
 from tui.main_screen.qa import QaTab
 from tui.main_screen.results import ResultsTab
-from tui.main_screen.run_picker import pick_run
 from tui.main_screen.runs import RunsTab
 from tui.main_screen.tab import MainTab
 from tui.main_screen.tensors import TensorsTab
 from tui.panes.table import TablePane
 from tui.screens.base import LiveScreen
-from tui.screens.detail import DetailScreen
-from tui.screens.plot import PlotScreen
 from widgets.bar import Bar, Tab, TabBar
 from widgets.tones import Toned, width_of
 
@@ -74,6 +69,8 @@ class MainScreen(LiveScreen):
         return action != "running_log" or bool(self.shown.snapshot.running)
 
     def on_results_tab_plot_wanted(self, wanted: ResultsTab.PlotWanted) -> None:
+        from tui.screens.plot import PlotScreen
+
         (tab,) = (tab for tab in self._tabs if isinstance(tab, HistoryTab))
         settings = self.current.pane.state.settings
         self.app.push_screen(
@@ -114,6 +111,8 @@ class MainScreen(LiveScreen):
         await self.action_go(int(event.key))
 
     def on_table_pane_row_opened(self, event: TablePane.RowOpened) -> None:
+        from tui.main_screen.opening import open_row
+
         changes = self.current.pane.changes
         change = changes.explain(int(event.frame.ids[event.row])) if changes else ""
         if screen := open_row(self.shown, event.frame, event.row, self._rule, change):
@@ -132,9 +131,13 @@ class MainScreen(LiveScreen):
         await self._bring_forward(self._tabs[position])
 
     def action_compare(self) -> None:
+        from tui.main_screen.comparing import open_comparison
+
         open_comparison(self.app, self.shown, self.current.pane, self._rule, self._settings.threshold)
 
     def action_running_log(self) -> None:
+        from tui.main_screen.run_picker import pick_run
+
         running = self.shown.snapshot.running
         if len(running) > 1:
             runs = self.shown.snapshot.runs_by_id
@@ -156,6 +159,8 @@ class MainScreen(LiveScreen):
         self._show_all()
 
     def _open_log(self, run: Run) -> None:
+        from tui.screens.detail import DetailScreen
+
         self.app.push_screen(DetailScreen(self.shown, run, at_last_log=True))
 
     def _first_with_something(self) -> MainTab:

@@ -4,11 +4,9 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
-from benchtui.formats.arrays.claims import RAW_ENDINGS, Claims
-from benchtui.formats.arrays.files import RAW, list_arrays, listed_file
-from benchtui.formats.arrays.torch import NO_TENSOR
 from benchtui.formats.ascend.folders import Place, locate
 from benchtui.formats.ascend.names import (
     Converted,
@@ -22,6 +20,9 @@ from benchtui.formats.base import File, Format, Options, Part, Reader, Update
 from benchtui.model import Dump, Run, Status
 from benchtui.tensors.handles import Operator, Saved, Tensor
 from benchtui.watch.tree import Folder
+
+if TYPE_CHECKING:
+    from benchtui.formats.arrays.claims import Claims
 
 _SHARD = re.compile(r"-[0-9]{5}-of-[0-9]{5}$")
 _ROLE_ORDER = ("input", "output", "buffer", "workspace")
@@ -43,16 +44,22 @@ class Arrays(Format):
     looks_for = ".npy, .npz, .safetensors, .pt and ONNX .pb files"
     holds_tensors = True
 
-    def __init__(self, options: Options) -> None:
-        super().__init__(options)
-        self._claims = Claims(options)
+    @cached_property
+    def _claims(self) -> "Claims":
+        from benchtui.formats.arrays.claims import Claims
+
+        return Claims(self.options)
 
     def claim(self, file: File) -> Reader | None:
         kind = self._claims.kind_of(file)
         return None if kind is None else _ArrayReader(kind, self.options)
 
     def advice(self, folder: Folder) -> str | None:
-        if self.options.seeks_tensors and any(name.endswith(RAW_ENDINGS) for name in folder.files):
+        if not self.options.seeks_tensors:
+            return None
+        from benchtui.formats.arrays.claims import RAW_ENDINGS
+
+        if any(name.endswith(RAW_ENDINGS) for name in folder.files):
             return "Raw .bin and .raw files among other files are read only when named, or with --raw."
         return None
 
@@ -76,10 +83,15 @@ class _ArrayReader(Reader):
         self._options = options
 
     def still_owns(self, file: File) -> bool:
+        from benchtui.formats.arrays.files import RAW
+
         # These are told by their content.
         return self._kind not in (RAW, ".csv")
 
     def read(self, file: File) -> Iterator[Update]:
+        from benchtui.formats.arrays.files import list_arrays, listed_file
+        from benchtui.formats.arrays.torch import NO_TENSOR
+
         contents = list_arrays(listed_file(file), self._kind, self._options.raw)
         if self._kind == ".bin" and not file.named and (contents.problem or "").startswith(NO_TENSOR):
             # Such as the `training_args.bin` beside a model.

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from benchtui.formats.base import File, Format, Options, Part, Reader
 from benchtui.formats.junit import joining, names
-from benchtui.formats.junit.consoles import ConsoleReader, is_console
 from benchtui.formats.junit.reports import TABLE, ReportReader, is_report
 from benchtui.formats.rpp.format import Rpp
 from benchtui.formats.tflm.format import Tflm
@@ -25,6 +24,8 @@ class Junit(Format):
         self._run_as_tests = (Rpp(options), Tflm(options))
 
     def claim(self, file: File) -> Reader | None:
+        from benchtui.formats.junit.consoles import ConsoleReader, is_console
+
         if is_report(file):
             return ReportReader()
         is_ours = is_console(file) and not self._is_left_to_others(file)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from benchtui.formats.arrays.files import listed_file
 from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update
 from benchtui.formats.msprobe import entries, tensor_files
 from benchtui.formats.msprobe.facts import detail_of, entry_facts
@@ -77,6 +76,8 @@ class _CompanionReader(Reader):
 
 class _TensorFileReader(Reader):
     def read(self, file: File) -> Iterator[Update]:
+        from benchtui.formats.arrays.files import listed_file
+
         tensor, problem = tensor_files.read_tensor(listed_file(file))
         name, tensor.slot, tensor.role = entries.split_file_stem(os.path.splitext(file.name)[0])
         root, step, rank = _locate(os.path.dirname(file.folder.path))

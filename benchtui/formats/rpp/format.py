@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from benchtui.formats.base import File, Format, Part, Reader
-from benchtui.formats.rpp import names, places, rocprof, runs
+from benchtui.formats.rpp import names, places, rocprof
 from benchtui.formats.rpp.columns import KERNELS, TIMINGS
 from benchtui.formats.rpp.readers import QA_FILE, StatisticsReader, TextReader, waiting_folder
 from benchtui.formats.rpp.transcript import Medium
@@ -51,6 +51,8 @@ class Rpp(Format):
         return waiting_folder(folder)
 
     def assemble(self, parts: Sequence[Part]) -> list[Run]:
+        from benchtui.formats.rpp import runs
+
         return [runs.assemble(self.name, parts)]
 
 

@@ -49,4 +49,5 @@ _COLUMNS = (
 _MERGE_KEYS = ("model", "target", "arch", "optimisation")
 
 WITH_TIME = Table("tflm", _COLUMNS, _MERGE_KEYS, "model", shares_fate=True)
+FORMAT_NAME = "tflm"
 IN_TICKS = replace(WITH_TIME, columns=tuple(column for column in _COLUMNS if column is not _TIME))

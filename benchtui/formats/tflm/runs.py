@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from benchtui.formats.tflm import failures
 from benchtui.formats.tflm.boot import Boot, Program
 from benchtui.formats.tflm.build import Build
-from benchtui.formats.tflm.columns import IN_TICKS, WITH_TIME
+from benchtui.formats.tflm.columns import FORMAT_NAME, IN_TICKS, WITH_TIME
 from benchtui.formats.tflm.detail import describe
 from benchtui.formats.tflm.ending import ending_of
 from benchtui.formats.tflm.inferences import Inference, crc_text, ticks_by_tag
@@ -17,7 +17,6 @@ from benchtui.formats.tflm.timing import Timing, timings, warnings_of
 from benchtui.model import Check, Label, Metric, Result, Run, Status, Verdict
 from benchtui.text import joined
 
-FORMAT_NAME = "tflm"
 CHECK_NAME = "runs through"
 
 _NOTES_PER_RUN = 3
