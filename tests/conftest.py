@@ -21,6 +21,8 @@ class Printed(NamedTuple):
 def _no_real_config(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        for name in ("COLUMNS", "LINES"):  # xdist sets them, and they would override a terminal's own size.
+            patch.delenv(name, raising=False)
         yield
 
 

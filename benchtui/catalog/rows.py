@@ -89,7 +89,7 @@ CHECKS = Table(
         Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
         Column("check", "Check", Role.IDENTITY, importance=Tier.ALWAYS, look=Look.WHOLE_NAME),
         Column("what", "In", Role.INFO, importance=54),
-        Column("message", "Message", Role.INFO, importance=53, look=Look.PROSE),
+        Column("message", "Message", Role.INFO, importance=66, look=Look.PROSE),
         Column("started", "Started", Role.INFO, Kind.TIME, importance=38),
         Column("format", "Format", Role.INFO, importance=0),
         Column("name", "Run", Role.INFO, importance=0),

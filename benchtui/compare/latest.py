@@ -17,7 +17,7 @@ _TREND_RUNS = 12
 _BARS = np.array([*"▁▂▃▄▅▆▇█"])
 # No heading is given a name with a dot in it.
 _TREND = Column(
-    "series.trend", "Trend", Role.INFO, importance=86, look=Look.TAG, right_aligned=True, exported=False,
+    "series.trend", "Trend", Role.INFO, importance=92, look=Look.TAG, right_aligned=True, exported=False,
     wording=lambda bars: Phrase(bars, Tone.ACTIVE, tuple(bars[at:] for at in range(len(bars)))),
 )  # fmt: skip
 _AGE = Column(

@@ -70,11 +70,6 @@ class ColumnCells:
         return not any(self._frame.filled(name, rows).any() for rows in stretches for name in names)
 
     @cached_property
-    def is_sparse(self) -> bool:
-        spread = self._rows[:: len(self._rows) // _SAMPLE + 1]
-        return bool(self._frame.filled(self._name, spread).mean() < 1 / 3)
-
-    @cached_property
     def is_constant(self) -> bool:
         if self.column.role is Role.METRIC or self.column.look in _COLOURED or len(self._rows) < 2:
             return False

@@ -16,12 +16,15 @@ GAP = 2
 _NARROWEST_TEXT = 12
 _NARROWEST_NAME = 16
 _NARROWEST_RANGE = 7
-_NARROWEST_BY_LOOK = {Look.CHANGE: 7, Look.STAGES: 6, Look.STATE: 100, Look.TAG: 13}
+_NARROWEST_BY_LOOK = {Look.CHANGE: 7, Look.STAGES: 6, Look.STATE: 100, Look.TAG: 13, Look.PROSE: 18}
 _WIDEST_WHEN_SCROLLING = 60
+_FIRST_ROWS = 20
 _ASKED_FOR = 200
 # Text columns grow in steps, each as important as a column of that importance.
 _GROWTH = ((24, 57), (36, 43), (64, 25), (10_000, 1))
 _NAME_GROWTH = ((24, 67), (36, 58), (48, 43), (10_000, 25))
+_BARE_NAMES, _WIDEST_BARE_NAME = 85.5, 28
+"""Showing a name whole, but for its publisher, comes before the lesser keys."""
 _DEVIATIONS, _CHANGING_VERSION = 64, 61
 _DATE_GROWTH = ((12, 56), (16, 38))
 
@@ -120,8 +123,11 @@ def _importance(view: View, slot: Slot, asked_for: Collection[str]) -> float:
         return 0
     if column.role is Role.VERSION and column.importance > Tier.HIDDEN and not slot.cells.is_constant:
         return max(column.importance, _CHANGING_VERSION)
-    # A column that says the same on every row, or nothing on most, gives way to those that tell rows apart.
-    is_idle = slot.cells.is_constant or (column.role is Role.IDENTITY and slot.cells.is_sparse)
+    # A column that says the same on every row, or little on the first screen, gives way to those that tell more.
+    is_optional = slot.is_key or column.look is Look.PROSE
+    is_idle = slot.cells.is_constant or (
+        is_optional and view.frame.filled(slot.name, view.rows[:_FIRST_ROWS]).mean() < 1 / 4
+    )
     telling = column.importance >= Tier.PROTECTED or column.kind is Kind.TIME or not is_idle
     return column.importance if telling else min(column.importance, 40 + column.importance / 10)
 
@@ -149,6 +155,10 @@ class _Budget:
         column = slot.cells.column
         yield importance, partial(self._open, slot, must=importance >= Tier.ALWAYS)
         if column.kind is Kind.TEXT:
+            if column.look is Look.NAME and column.name == self._view.frame.table.named_by:
+                names = self._view.frame.values(column.name, self._view.rows[:_FIRST_ROWS])
+                bare = max((cell_len(str(name).rpartition("/")[2]) for name in names), default=0)
+                yield min(_BARE_NAMES, importance), partial(self._grow, slot, min(bare, _WIDEST_BARE_NAME))
             tie_break = min(importance, Tier.ALWAYS) / 1000
             for limit, rank in _NAME_GROWTH if column.name == self._view.frame.table.named_by else _GROWTH:
                 yield min(rank + tie_break, importance), partial(self._grow, slot, limit)

@@ -1,5 +1,7 @@
 """What a table says in words: about a row that has no figures, and about groups that look alike."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
@@ -69,7 +71,9 @@ class LookAlikes:
         frame = self._view.frame
         family = self._heads[self._family == self._family[group]]
         own, lacking = [], []
-        for name in self._unseen:
+        for name in sorted(
+            self._unseen, key=lambda name: briefly and frame.columns[name].role is not Role.PLACE
+        ):
             column = frame.columns[name]
             values = {str(value or "") for value in frame.values(name, family)}
             mine = str(frame.value(name, self._heads[group]) or "")
@@ -77,6 +81,9 @@ class LookAlikes:
                 continue
             shared = set.intersection(*({*value.split(LIST_SEPARATOR)} for value in values))
             items = [item for item in mine.split(LIST_SEPARATOR) if item and item not in shared]
+            if briefly and not column.listing and all(values):
+                start = re.match(r".*[-_/ ]|", os.path.commonprefix([*values]))  # noqa: RUF071 (they are no paths)
+                items = [item.removeprefix(start[0] if start else "") for item in items]
             own += (
                 items
                 if column.listing or (briefly and column.kind is Kind.TEXT)

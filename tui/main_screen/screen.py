@@ -24,7 +24,7 @@ from tui.main_screen.tensors import TensorsTab
 from tui.panes.table import TablePane
 from tui.screens.base import LiveScreen
 from widgets.bar import Bar, Tab, TabBar
-from widgets.tones import Toned, width_of
+from widgets.tones import width_of
 
 _TABS = (ResultsTab, RunsTab, QaTab, TensorsTab, FilesTab, HistoryTab)
 _MOST_RUNNING = 3
@@ -193,11 +193,16 @@ class MainScreen(LiveScreen):
             right = [(f" paused · {plural(self._waiting, 'run')} waiting · P resumes ", "chosen")]
         title = self._caption or status.watched(self.roots, self.size.width - 14 - width_of(right))
         self.top.show([("benchtui  ", "key"), (title, "warn" if self._caption else "")], right)
-        tabs = []
-        for position, tab in enumerate(self._tabs):
-            badge, tone = tab.badge(state)
-            label: list[Toned] = [(f"{position + 1} ", "key"), (tab.TITLE, ""), (f" {badge}".rstrip(), tone)]
-            tabs.append(Tab(str(position), label))
+        badges = [tab.badge(state) for tab in self._tabs]
+        for briefer in (False, True):
+            tabs = []
+            for position, (tab, (badge, tone)) in enumerate(zip(self._tabs, badges, strict=True)):
+                # Where there is too little room, a badge keeps only its number.
+                badge = badge.partition(" ")[0] if briefer else badge
+                label = [(f"{position + 1} ", "key"), (tab.TITLE, ""), (f" {badge}".rstrip(), tone)]
+                tabs.append(Tab(str(position), label))
+            if sum(width_of(tab.label) + 3 for tab in tabs) - 1 <= self.size.width:
+                break
         self._tab_bar.show_tabs(tabs, str(self._tabs.index(self.current)))
         self._show_running()
 

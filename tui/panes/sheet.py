@@ -14,14 +14,14 @@ from benchtui.compare.latest import sparklines
 from benchtui.fields import Field
 from benchtui.model import Look, Role, Status, Tone
 from benchtui.series import Series, look_up
-from benchtui.tables.cells import ColumnCells, heading
+from benchtui.tables.cells import heading
 from benchtui.tables.faults import faults
 from benchtui.tables.layout import GAP, Slot, fit_columns
 from benchtui.tables.marks import MARKS, SUSPECT, Cell
 from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
-from benchtui.tables.scores import scores_beside_timings
+from benchtui.tables.scores import SCORES, scores_beside_timings
 from benchtui.tables.settings import ViewSettings
-from benchtui.tables.shortening import cut_end, cut_middle, pad
+from benchtui.tables.shortening import cut_end, pad
 from benchtui.tables.view import View
 from benchtui.text import plural, printable
 from tui.wording.results import results_markdown
@@ -45,10 +45,13 @@ class Sheet:
         self.whole_view = view
         """With each result as a row of its own, as an export has them."""
         self.slots = fit_columns(view, room, choice)
-        if (tidier := scores_beside_timings(view, [slot.name for slot in self.slots])) is not None:
-            view = tidier
-            for slot in self.slots:
-                slot.cells = ColumnCells(view.frame, slot.cells.column, view.rows)
+        # A score keeps its row if its own column is asked for, or if there is no room for one more.
+        declared = {column.name for column in view.frame.table.columns} | {"started", "change"}
+        is_asked = choice.wide or choice.columns or any(sort.column not in declared for sort in choice.sort)
+        if not is_asked and (tidier := scores_beside_timings(view)) is not None:
+            slots = fit_columns(tidier, room, choice)
+            if any(slot.name == SCORES.name for slot in slots):
+                view, self.slots = tidier, slots
         self.view = view
         self.merged = view.merged
         self.starts: Indices = view.starts
@@ -132,7 +135,7 @@ class Sheet:
         return (
             whole
             if len(whole) <= width
-            else cut_middle(self._look_alikes.difference(group, briefly=True), width)
+            else cut_end(self._look_alikes.difference(group, briefly=True), width)
         )
 
     def difference(self, group: int) -> str:

@@ -164,10 +164,8 @@ def pretend_nfs(monkeypatch, root):
 def test_it_polls_where_events_cannot_work(tmp_path, monkeypatch, arrange, why):
     arrange(monkeypatch, tmp_path)
     with watching(tmp_path) as catalog:
-        assert (
-            catalog.state.roots[catalog.roots[0]].mode,
-            why in catalog.state.roots[catalog.roots[0]].why,
-        ) == (Mode.POLLING, True)
+        wait_for(lambda: catalog.state.roots[catalog.roots[0]].mode is Mode.POLLING)
+        assert why in catalog.state.roots[catalog.roots[0]].why
         write_build(tmp_path, "a")
         shows(catalog, {"a": "finished"})
 

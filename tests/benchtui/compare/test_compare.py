@@ -128,7 +128,7 @@ def test_added_removed_and_environment(compare):
         "--filter",
         "metric:Tokens",
     )
-    assert [found["verdict"] for found in printed.json["changes"]] == ["removed", "better", "added"]
+    assert [found["verdict"] for found in printed.json["changes"]] == ["better", "removed", "added"]
     assert printed.json["environment"] == [{"name": "Processor", "base": "Synthetic", "new": "Other"}]
     assert printed.json["geometric_means"][0] == {
         "table": "lemonade",

@@ -1,0 +1,66 @@
+import shutil
+import subprocess
+
+import pytest
+
+from benchtui.tables.ascii import to_ascii
+from tests.support import opened, write_build
+from tui.cli import main
+
+
+async def test_a_score_stands_beside_its_builds_timings_and_is_exported_as_its_own_result(tmp_path):
+    write_build(tmp_path, "b", average_mmlu_accuracy=61.5, average_mmlu_accuracy_units="%")
+    async with opened(tmp_path, size=(120, 24)) as user:
+        await user.sees("61.5")
+        (line,) = (line for line in user.lines[:-2] if "61.5" in line)
+        assert "lab/alpha" in line
+        assert len(user.app.main.current.pane.sheet.whole_view.rows) == 2
+
+
+async def test_neighbouring_groups_differ_in_their_background(tmp_path):
+    for name in "abc":
+        write_build(tmp_path, name, checkpoint=f"model-{name}")
+    async with opened(tmp_path) as user:
+        await user.sees("model-a", "model-b", "model-c")
+        table = user.app.main.current.pane.table
+        second, third = (next(iter(table.render_line(y))).style.bgcolor for y in (2, 3))
+        assert second != third
+
+
+async def test_a_layer_table_sorts_and_filters(tmp_path):
+    events = "".join(f"{'CONV_2D' if at % 2 else 'ADD'} took {100 + at} ticks (0 ms).\n" for at in range(40))
+    (tmp_path / "capture.log").write_text(events)
+    async with opened(tmp_path) as user:
+        await user.sees("capture")
+        await user.press("2", "enter")
+        await user.sees("3 Layers")
+        await user.press("3", "/", *"add", "enter")
+        await user.sees("20 of 40", "━━━━━━")
+        assert "CONV_2D" not in user.text
+
+
+def test_ascii_marks_are_unlike_the_mark_of_a_new_row():
+    assert len({*to_ascii("✓✗‼·+")}) == 5
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="no bash")
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("hist", "history"),
+        ("diff --al", "--align"),
+        ("qa --format ju", "junit"),
+        ("--po", "--poll"),
+        ("diff x", ""),
+    ],
+)
+def test_bash_completion(capsys, tmp_path, typed, offered):
+    with pytest.raises(SystemExit):
+        main(["--completion", "bash"])
+    trial = (
+        f"COMP_WORDS=(benchtui {typed}); COMP_CWORD={len(typed.split())}; _benchtui; echo ${{COMPREPLY[@]}}"
+    )
+    shell = subprocess.run(
+        ["bash", "-c", capsys.readouterr().out + trial], capture_output=True, text=True, cwd=tmp_path
+    )
+    assert (shell.stdout.strip(), shell.stderr) == (offered, "")
