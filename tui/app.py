@@ -89,6 +89,8 @@ class BenchApp(App[Namespace]):
         return [*super().get_line_filters(), *self._extra_filters]
 
     def on_mount(self) -> None:
+        # After Ctrl+Z, Textual would draw only what changes.
+        self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
         self.call_after_refresh(self.catalog.start, lambda: self.post_message(StateChanged()))
 
     def run_to_its_end(self, ending: Ending) -> Namespace | None:

@@ -25,6 +25,9 @@ def roots_from(arguments: Namespace) -> list[Root]:
     for root in map(Root.parse, (*arguments.paths, *arguments.input_caches)):
         matches = [] if root.is_remote or os.path.lexists(root.path) else sorted(glob.glob(root.path))
         roots += [root._replace(path=path) for path in matches or [root.path]]
+    if any(root.is_remote for root in roots) and arguments.format in ("table", "markdown"):
+        # Beside the hosts' names, a blank would say nothing, and could not head a pivot's column.
+        roots = [root._replace(source=root.source or "local") for root in roots]
     return [*dict.fromkeys(roots)] or [Root(default_cache())]
 
 

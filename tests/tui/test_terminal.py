@@ -114,6 +114,18 @@ def test_it_follows_the_size_of_its_window_through_a_tiny_one(tmp_path):
             session.sees(expected)
 
 
+def test_ctrl_z_suspends_it_and_it_comes_back_whole(tmp_path):
+    write_build(tmp_path, "b")
+    as_a_job = "import os, sys; os.setpgid(0, 0); os.execv(sys.argv[1], sys.argv[1:])"
+    with terminal([sys.executable, "-c", as_a_job, *BENCHTUI, tmp_path]) as session:
+        session.sees(b"Tokens/s: ")
+        session.type(b"\x1a")
+        session.sees(LEAVES_THE_SCREEN)
+        wait_for(lambda: psutil.Process(session.process.pid).status() == psutil.STATUS_STOPPED)
+        session.process.send_signal(signal.SIGCONT)
+        session.sees(b"Model", b"alpha", b"quit")
+
+
 def test_a_closed_pipe_gives_no_traceback(tmp_path):
     write_build(tmp_path, "b")
     with subprocess.Popen(
