@@ -11,7 +11,8 @@ from benchtui.tables.remarks import other_metrics
 from benchtui.tables.view import View
 
 SCORES = Column("run_scores", "Scores", Role.INFO, importance=79, exported=False)
-_MOST_MOVED = 5000
+_MOST_ROWS = 50_000
+"""In a larger view, the work would be felt in every sort."""
 
 
 def scores_beside_timings(view: View) -> View | None:
@@ -20,6 +21,8 @@ def scores_beside_timings(view: View) -> View | None:
     Scores that are at fault, or whose run has no timings, keep their row.
     """
     frame = view.frame
+    if len(view.rows) > _MOST_ROWS:
+        return None
     timings = [column.name for column in frame.table.columns if column.role is Role.METRIC]
     scores = [column.name for column in frame.metrics if column.name not in timings and column.importance]
     if not scores or not timings or Field.RUN not in frame.arrays or SCORES.name in frame.columns:
@@ -34,7 +37,7 @@ def scores_beside_timings(view: View) -> View | None:
     )
     sources = view.rows[movable]
     targets = timed[firsts[runs.searchsorted(frame.codes(Field.RUN, sources))]]
-    if not 0 < len(sources) <= _MOST_MOVED or len({*targets.tolist()}) < len(targets):
+    if not len(sources) or len({*targets.tolist()}) < len(targets):
         return None
     texts = other_metrics(frame, sources, (), lean=True)
     return replace(view.only(~movable), frame=frame.with_texts(SCORES, targets, texts, after=timings[-1]))

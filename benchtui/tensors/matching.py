@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+from benchtui.errors import UsageError
 from benchtui.tensors.naming import Entry
 
 _WRAPPERS = re.compile(
@@ -52,7 +53,10 @@ def _renamed(name: str, renames: Sequence[tuple[str, str]]) -> str:
     for pattern, text in renames:
         import regex
 
-        name = regex.sub(pattern, text, name, timeout=_PATTERN_SECONDS)
+        try:
+            name = regex.sub(pattern, text, name, timeout=_PATTERN_SECONDS)
+        except TimeoutError:
+            raise UsageError(f"--rename: the pattern {pattern} takes too long") from None
     return name
 
 

@@ -16,6 +16,8 @@ from tui.wording.history import event_line, history_extent
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.tones import Toned
 
+_MOST_ROWS_UNASKED = 200_000
+"""The history of more takes time and memory that are spent only while the tab is open."""
 _WHAT_APPEARS = "Steps, slow drifts and unusual latest runs will appear here, with the versions that changed."
 
 
@@ -35,12 +37,14 @@ class HistoryTab(MainTab):
         return 0  # The app never opens on it.
 
     def badge(self, state: LiveState) -> Toned:
-        self._ask(state)
+        if sum(map(len, state.snapshot.results.values())) <= _MOST_ROWS_UNASKED:
+            self._ask(state)
         worse = len(self._events.where("verdict", ("worse",)))
         return f"{worse:,} worse" if worse else "", "bad"
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
         self.state = state
+        self._ask(state)
         extent = history_extent(self.history, len(self._events)) if self.history else ""
         when_empty = self._failure or (
             f"{extent}.\n\n{_WHAT_APPEARS}" if self.history else "Looking for changes…"

@@ -9,6 +9,7 @@ from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
 from benchtui.compare.tensor_diff import TensorDiff, findings, pairs_frame
+from benchtui.errors import UsageError
 from benchtui.model import Look, Tone
 from benchtui.tables.looks import abbreviator
 from benchtui.tables.marks import Cell
@@ -99,7 +100,12 @@ class DiffScreen(OverScreen):
 
     def _pair_up(self) -> None:
         golden, new = (side.select(self.state.snapshot) for side in self._sides)
-        found = TensorDiff(golden, new, self._rule, self.found)
+        try:
+            found = TensorDiff(golden, new, self._rule, self.found)
+        except UsageError as error:
+            self.notify(printable(f"{error}, and is dropped"), severity="error", markup=False)
+            self._rule = replace(self._rule, renames=())
+            found = TensorDiff(golden, new, self._rule, self.found)
         if self.found is None or (found.sides, found.rule) != (self.found.sides, self.found.rule):
             self.found, self._drawn_with = found, -1
             self._job.cancel()

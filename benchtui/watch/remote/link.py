@@ -23,7 +23,7 @@ from benchtui.watch.remote.far.frames import FrameReader, FrameWriter
 SILENT_SECONDS = 7.0
 """Nearly three heartbeats of the far side."""
 _PING_SECONDS = 8.0
-_UNASKED_START_SECONDS = 25.0
+_UNASKED_START_SECONDS, _ASKING_SECONDS = 25.0, 300.0
 _MOST_NOISE_BYTES = 1024 * 1024
 _OPTIONS = "-T -a -x -o RemoteCommand=none -o ClearAllForwardings=yes -o ConnectTimeout=10".split()  # noqa: SIM905
 _REFUSED = re.compile(
@@ -53,7 +53,8 @@ class Link:
         self.failure: LinkError | None = None
         self.heard = time.monotonic()
         self.bytes_moved = 0
-        self._patience = float("inf") if may_ask else _UNASKED_START_SECONDS
+        is_attended = may_ask and (os.isatty(0) or os.isatty(2))
+        self._patience = _ASKING_SECONDS if is_attended else _UNASKED_START_SECONDS
         self._marker = f"\nbenchtui-{secrets.token_hex(8)}\n".encode()
         code = script(self._marker)
         options = [*_OPTIONS, *["-o", "BatchMode=yes"] * (not may_ask)]
@@ -90,7 +91,6 @@ class Link:
             reader = FrameReader(self._after_marker())
             while True:
                 message, body = reader.receive()
-                self._patience = SILENT_SECONDS
                 if message[0] == "answer":
                     self._answers.pop(message[1]).put((message[2], body))
                 elif message[0] == "failed":
@@ -142,6 +142,7 @@ class Link:
                 raise EOFError
             noise += more
         self._complaints.clear()
+        self._patience = SILENT_SECONDS
         early = [noise.partition(self._marker)[2]]
         return lambda: (early and early.pop()) or self._read()
 
