@@ -16,7 +16,7 @@ async def test_the_top_line_names_each_root(tmp_path):
 async def test_labels_without_a_column_are_said_under_the_table(tmp_path):
     for minute, length in enumerate((32, 777)):
         write_build(tmp_path, f"b{minute}", minute, checkpoint=f"{'long-name-' * 3}", output_tokens=length)
-    async with opened(tmp_path, size=(60, 24)) as user:
+    async with opened(tmp_path, size=(52, 24)) as user:
         await user.press("left", "left", "left", "left", "left", "left", "left", "left")
         assert "Out" not in user.lines[3]
         await user.sees("Out 777")
