@@ -32,6 +32,7 @@ from tui.theme import THEME
 from tui.views import Views
 from widgets.dialogs import Finder
 from widgets.text_filter import TextFilter
+from widgets.timers import fire_overdue_timers
 
 _MIN_PAUSE_SECONDS = 0.05
 # Updates may take a fifth of the UI thread, so keys are answered however fast files change.
@@ -69,6 +70,7 @@ class BenchApp(App[Namespace]):
     ) -> None:
         """`caption` takes the place of the watched paths on the top line."""
         self._extra_filters = [TextFilter(to_ascii)] if ascii_only else []
+        fire_overdue_timers()
         super().__init__()
         self.register_theme(THEME)
         if "TEXTUAL_THEME" not in os.environ:

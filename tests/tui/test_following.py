@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 from textual import events
+from textual.notifications import Notification
 
 from tests.samples import write_every_format
 from tests.support import opened, write_build, write_junit
@@ -60,6 +61,23 @@ async def test_paging_a_palette_that_has_only_just_opened(tmp_path):
         for key in ("pagedown", "pagedown", "pageup", "escape") * 3 + ("ctrl+p", "pageup"):
             user.app.post_message(events.Key(key, None))
         await user.sees("Type to search")
+
+
+async def test_a_notice_that_expires_while_it_is_put_on_screen(tmp_path, monkeypatch):
+    write_build(tmp_path, "one")
+    monkeypatch.setattr(Notification, "has_expired", False)
+    async with opened(tmp_path) as user:
+        user.app.notify("Too late", timeout=-0.001)
+        await user.press("?")
+        await user.sees("Help")
+        await user.loses("Too late")
+
+
+async def test_a_timer_that_is_overdue_when_it_starts_still_fires(tmp_path):
+    fired = []
+    async with opened(tmp_path) as user:
+        user.app.set_timer(1e-9, lambda: fired.append(True))
+        await user.until(lambda: fired)
 
 
 @pytest.mark.parametrize("seed", range(3))
