@@ -42,7 +42,7 @@ def _side(rng: np.random.Generator, means: list[float], count: int, evidence: st
         else:
             samples = tuple(values.tolist()) if evidence == "samples" else None
             metric = metric._replace(sd=float(values.std(ddof=1)), samples=samples)
-        rows.append({Field.ID: case, "case": case, "time": tuple(metric)})
+        rows.append({Field.ID: case, "case": case, "time": metric})
     return Store.frame_of(_TABLE, rows)
 
 
@@ -74,7 +74,7 @@ def rates_with_history(
         measured = rng.normal(means[:, None], NOISE * means[:, None], (ROWS, samples)).tolist()
         shared = {Field.RUN: str(number), "started": float(number + 1)}
         return [
-            {**shared, Field.ID: number * ROWS + case, "case": case, "time": tuple(from_samples(own))}
+            {**shared, Field.ID: number * ROWS + case, "case": case, "time": from_samples(own)}
             for case, own in enumerate(measured)
         ]
 

@@ -48,6 +48,13 @@ def row_hashes(columns: Iterable[Values], size: int, seed: int = 0) -> NDArray[n
     return hashes.view(np.int64)
 
 
+def cell_hashes(key: Key, bits: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Zero for zero, so that their sum over a row does not depend on the columns that it leaves blank."""
+    hashes = bits.view(np.uint64)
+    hashes = (hashes ^ hashes >> np.uint64(32)) * np.uint64(hash(repr(key)) % 2**64 | 1)
+    return (hashes ^ hashes >> np.uint64(29)).view(np.int64)
+
+
 def occurrences(keys: NDArray[np.int64]) -> NDArray[np.intp]:
     """How many equal keys come before each."""
     order = np.argsort(keys, kind="stable")

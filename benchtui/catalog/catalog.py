@@ -251,25 +251,25 @@ class Catalog:
             by_table[result.table].append(
                 self._with_columns_declared(run, result) if result.columns else result
             )
-        home = self._store_block(run, run.block, is_news) if run.block else None
+        of_results, of_others = rows.shared_fields(run)
+        home = self._store_block(run, run.block, of_results, is_news) if run.block else None
         for table in self._results if run.id in self._runs_by_id else by_table:
             if table is not home:
-                self._results[table].replace(
-                    run.id, rows.result_rows(run, by_table.get(table, ())), is_news=is_news
-                )
+                own = rows.result_rows(run, by_table.get(table, ()))
+                self._results[table].replace(run.id, own, of_results, is_news=is_news)
         if self._keeps_checks and (run.checks or run.id in self._runs_by_id):
             self._declare(self._checks, {id(check.labels): check.labels for check in run.checks}.values())
             self._declare(self._checks, (run.place,), exported=False)
-            self._checks.replace(run.id, rows.check_rows(run, run.checks), is_news=is_news)
+            self._checks.replace(run.id, rows.check_rows(run, run.checks), of_others, is_news=is_news)
         self._declare(self._runs, (run.labels,))
         self._declare(self._runs, (run.place,), exported=False)
-        self._runs.replace(run.id, [rows.run_row(run)], is_news=is_news)
+        self._runs.replace(run.id, [rows.run_row(run)], of_others, is_news=is_news)
         kept = replace(run) if run.may_continue else run
         kept.results, kept.block = (), None
         kept.checks = tuple(check for check in run.checks if check.tensors or check.detail)
         self._runs_by_id[run.id] = self._runs_since_copy[run.id] = kept
 
-    def _store_block(self, run: Run, block: Block, is_news: bool) -> Table | None:
+    def _store_block(self, run: Run, block: Block, shared: Row, is_news: bool) -> Table | None:
         """Gives the table that it went to."""
         table, store = rows.with_run_columns(block.table), self._results.get(block.home)
         if store is None:
@@ -282,7 +282,6 @@ class Catalog:
                 self._overflowed[run.id] = Problem(run.path, reason)
                 return None
             store.set_table(table)
-        shared = rows.result_fields(run)
         store.replace_by_block(run.id, block, rows.block_ids(run, block), shared, is_news=is_news)
         return block.home
 

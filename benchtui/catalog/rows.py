@@ -166,12 +166,9 @@ def label_column(name: str, like: Column | None) -> Column:
 def run_row(run: Run) -> Row:
     return {
         **run.labels,
-        **_run_fields(run),
         Field.ID: hash(run.id),
-        "format": run.format,
-        "what": run.title,
         "duration": run.seconds,
-        "stages": tuple((stage.name, stage.status and stage.status.value) for stage in run.stages) or None,
+        "stages": tuple([stage[:2] for stage in run.stages]) or None,
         "note": run.note,
         "last_write": run.last_write,
         "path": run.path,
@@ -179,18 +176,20 @@ def run_row(run: Run) -> Row:
 
 
 def result_rows(run: Run, results: Iterable[Result]) -> list[Row]:
-    shared = result_fields(run)
     seen: dict[object, int] = {}
     rows = []
     for result in results:
         key = result.key or tuple(map(result.labels.get, _identity(result.table)))
         occurrence = seen[key] = seen.get(key, -1) + 1
-        row: Row = {**result.labels, **shared, "note": result.note, Field.ID: hash((run.id, key, occurrence))}
+        row: Row = {
+            **result.labels,
+            "note": result.note,
+            Field.ID: hash((run.id, key, occurrence)),
+            **result.metrics,
+        }
         if result.placeholder or result.warmup or result.when:
             row[Field.PLACEHOLDER], row[Field.WARMUP] = result.placeholder or None, result.warmup or None
             row[Field.WHEN] = result.when
-        for name, metric in result.metrics.items():
-            row[name] = tuple(metric)
         rows.append(row)
     return rows
 
@@ -200,10 +199,25 @@ def block_ids(run: Run, block: Block) -> NDArray[np.int64]:
     return keys + occurrences(keys)
 
 
-def result_fields(run: Run) -> Row:
-    """What is the same in all the results of a run."""
-    versions = LIST_SEPARATOR.join(f"{name}: {value}" for name, value in run.versions.items() if value)
-    return {**_run_fields(run), VERSIONS: versions or None}
+def shared_fields(run: Run) -> tuple[Row, Row]:
+    """What is the same in all the results of a run, and what is in its checks and its own row."""
+    of_results: Row = {
+        **run.place,
+        Field.PLACE_UNKNOWN: run.place_unknown or None,
+        Field.RUN: run.id,
+        "name": run.name,
+        "source": run.source,
+        "started": run.when,
+        Field.SEQUENCE: run.sequence or None,
+        "status": run.status,
+        Field.QUIET_SINCE: run.last_write if run.status is Status.INCOMPLETE else None,
+    }
+    of_others = {**of_results, "format": run.format, "what": run.title}
+    if run.versions:
+        of_results[VERSIONS] = (
+            LIST_SEPARATOR.join(f"{name}: {v}" for name, v in run.versions.items() if v) or None
+        )
+    return of_results, of_others
 
 
 def widened(table: Table, other: Table) -> Table:
@@ -227,7 +241,6 @@ def widened(table: Table, other: Table) -> Table:
 
 def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
     """A check's key leaves out its place, so that two places can be compared."""
-    shared: Row = {**_run_fields(run), "format": run.format, "what": run.title}
     seen: dict[int, int] = {}
     with_evidence = count()
     rows = []
@@ -235,9 +248,16 @@ def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
         labels = {**check.labels, **dict.fromkeys(run.place)} if run.place else check.labels
         identity = hash((run.format, check.key) if check.key else (run.format, check.name, *labels.values()))
         occurrence = seen[identity] = seen.get(identity, -1) + 1
-        row: Row = {**check.labels, **shared, "check": check.name, "verdict": str(check.verdict)}
-        row[Field.ID], row[Field.KEY] = hash((run.id, identity, occurrence)), hash((identity, occurrence))
-        row["message"], row["path"], row["line"] = check.message, check.path, check.line
+        row: Row = {
+            **check.labels,
+            "check": check.name,
+            "verdict": check.verdict,
+            Field.ID: hash((run.id, identity, occurrence)),
+            Field.KEY: hash((identity, occurrence)),
+            "message": check.message,
+            "path": check.path,
+            "line": check.line,
+        }
         if check.silent:
             row[Field.SILENT] = 1
         if check.reruns:
@@ -246,20 +266,6 @@ def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
             row[Field.EVIDENCE] = next(with_evidence)
         rows.append(row)
     return rows
-
-
-def _run_fields(run: Run) -> Row:
-    return {
-        **run.place,
-        Field.PLACE_UNKNOWN: run.place_unknown or None,
-        Field.RUN: run.id,
-        "name": run.name,
-        "source": run.source,
-        "started": run.when,
-        Field.SEQUENCE: run.sequence or None,
-        "status": run.status.value,
-        Field.QUIET_SINCE: run.last_write if run.status is Status.INCOMPLETE else None,
-    }
 
 
 @lru_cache(maxsize=64)

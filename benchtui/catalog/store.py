@@ -2,24 +2,25 @@
 
 import marshal
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import repeat
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.blocks import Block, Coded, Values, row_hashes
-from benchtui.catalog.frame import Frame, Vocabulary
+from benchtui.blocks import Block, Coded, Values, cell_hashes, row_hashes
+from benchtui.catalog.frame import Frame, Indices, Vocabulary
 from benchtui.fields import Aspect, Field, Key
 from benchtui.formats.values import number
 from benchtui.model import Column, Kind, Metric, Role, Run, Table, Tier
 
 Row = dict[Any, Any]
-"""Plain values by `Key`, a metric as a plain tuple, and a unique `Field.ID`. Absent and None are both blank."""
+"""Plain values and metrics by `Key`, and a unique `Field.ID`. Absent and None are both blank."""
 
-_BATCH_ROWS = 512  # Few enough to be in the processor's cache still when they are turned into columns.
+_BATCH_ROWS = 1024  # Few enough to be in the processor's cache still when they are turned into columns.
 _UNIT_LADDERS = {
     "s": (("ns", 1e-6), ("µs", 1e-3), ("ms", 1.0)),
     "B": (("B", 2.0**13), ("KiB", 2.0**20), ("MiB", 2.0**30), ("GiB", float("inf"))),
@@ -40,7 +41,8 @@ class Store:
         self._alive = np.zeros(0, np.bool_)
         self._size = 0
         self._has_lost_rows = False
-        self._pending: list[Row] = []
+        self._pending: dict[Hashable, tuple[list[Row], Row, bool]] = {}
+        self._pending_rows = 0
         self._spans: dict[Hashable, tuple[int, int]] = {}
         self._frame: Frame | None = None
 
@@ -68,39 +70,36 @@ class Store:
                         self._vocabularies.pop(key, None)
         return not new or len(self.columns) - len(self.table.columns) + new <= limit
 
-    def replace(self, owner: Hashable, rows: list[Row], *, is_news: bool) -> None:
-        """Makes these the owner's rows. If they are news, those that differ get the time of their change."""
-        if self._spans.get(owner, (0, 0))[1] > self._size:
+    def replace(self, owner: Hashable, rows: list[Row], shared: Row | None = None, *, is_news: bool) -> None:
+        """Makes these the owner's rows. If they are news, those that differ get the time of their change.
+
+        `shared` holds what is the same in every row.
+        """
+        if owner in self._pending:
             self._flush()
-        start, stop = self._spans.get(owner, (0, 0))
-        if self._track_changes and not self._stamp(rows, slice(start, stop), is_news):
-            return
-        self._alive[start:stop] = False
-        self._has_lost_rows |= stop > start
-        self._frame = None
-        self._spans.pop(owner, None)
         if rows:
-            start = self._size + len(self._pending)
-            self._spans[owner] = start, start + len(rows)
-            self._pending += rows
-            if len(self._pending) >= _BATCH_ROWS:
+            self._has_lost_rows |= owner in self._spans
+            self._pending[owner] = rows, shared or {}, is_news
+            self._pending_rows += len(rows)
+            if self._pending_rows >= _BATCH_ROWS:
                 self._flush()
+        elif owner in self._spans:
+            self._drop(owner)
 
     def replace_by_block(
         self, owner: Hashable, block: Block, ids: NDArray[np.int64], shared: Row, *, is_news: bool
     ) -> None:
-        """As `replace`. `shared` holds what is the same in every row."""
+        """As `replace`."""
         self._flush()
-        old = slice(*self._spans.pop(owner, (0, 0)))
+        old = slice(*self._spans.get(owner, (0, 0)))
         stamps = self._block_stamps(block, old, is_news) if self._track_changes else {}
-        self._alive[old] = False
-        self._has_lost_rows |= old.stop > old.start
-        self._frame = None
+        self._drop(owner)
         if self._size + block.size > len(self._alive):
             self._make_room(block.size)
         target = slice(self._size, self._size + block.size)
         for name, value in shared.items():
-            self._fill(name, target, [value])
+            if value is not None:
+                self._fill(name, target, [value])
         for name, values in {**block.values, **stamps, Field.ID: ids}.items():
             self._fill_column(name, target, values)
         self._alive[target] = True
@@ -138,8 +137,8 @@ class Store:
         self._arrays[name][target] = values
 
     def frame(self, runs: Callable[[], Mapping[str, Run]] = dict) -> Frame:
+        self._flush()
         if self._frame is None:
-            self._flush()
             arrays = {name: array[: self._size] for name, array in self._arrays.items()}
             rows = np.flatnonzero(self._alive[: self._size])
             columns = {
@@ -154,50 +153,95 @@ class Store:
             self._frame = Frame(self.table, columns, arrays, dict(self._vocabularies), rows, runs())
         return self._frame
 
-    def _stamp(self, rows: list[Row], old: slice, is_news: bool) -> bool:
-        """False if the rows are just what is stored."""
-        # Not hash(): it gives -1.0 and -2.0 the same value. Marshal's version 2 is free of object identity.
-        digests = [row.get(Field.DIGEST) or hash((marshal.dumps([*row.values()], 2), *row)) for row in rows]
-        stored = self._arrays[Field.DIGEST][old].tolist() if old.stop else []
-        if digests == stored:
-            return False
-        earlier = dict(zip(stored, self._arrays[Field.CHANGED][old].tolist(), strict=True)) if stored else {}
-        now = time.monotonic() if is_news else None
-        for row, digest in zip(rows, digests, strict=True):
-            row[Field.DIGEST] = digest
-            row[Field.CHANGED] = earlier.get(digest, now)
-        return True
+    def _drop(self, owner: Hashable) -> None:
+        start, stop = self._spans.pop(owner, (0, 0))
+        self._alive[start:stop] = False
+        self._has_lost_rows |= stop > start
+        self._frame = None
 
     def _flush(self) -> None:
-        rows, self._pending = self._pending, []
-        if not rows:
+        if not self._pending:
             return
-        if self._size + len(rows) > len(self._alive):
-            self._make_room(len(rows))
-        target = slice(self._size, self._size + len(rows))
-        for name in set().union(*rows):
-            values: Sequence[Any] = [*map(dict.get, rows, repeat(name))]
-            column = self.columns.get(name)
-            if column is None or column.role is not Role.METRIC:
-                self._fill(name, target, values)
-                continue
-            metrics = [metric if type(metric) is tuple else _NO_METRIC for metric in values]
-            keys = name, *(aspect.of(name) for aspect in Aspect)
-            for key, values in zip(keys, zip(*metrics, strict=True), strict=False):
-                self._fill(key, target, values)
-        self._alive[target] = True
-        self._size = target.stop
-        if Field.DIGEST in self._arrays and Field.CHANGED not in self._arrays:
-            self._create(Field.CHANGED)
+        pending, size = self._pending, self._pending_rows
+        self._pending, self._pending_rows = {}, 0
+        if self._size + size > len(self._alive):
+            self._make_room(size)
+        start, self._size = self._size, self._size + size
+        owned, shared, news = zip(*pending.values(), strict=True)
+        self._fill_rows(start, owned, shared)
+        self._alive[start : self._size] = True
+        for owner, rows, is_news in zip(pending, owned, news, strict=True):
+            stop = start + len(rows)
+            is_known = owner in self._spans
+            if self._track_changes and (is_news or is_known) and not self._stamp(owner, start, stop, is_news):
+                self._alive[start:stop] = False
+            else:
+                if is_known:
+                    self._drop(owner)
+                self._spans[owner], self._frame = (start, stop), None
+            start = stop
 
-    def _fill(self, name: Key, target: slice, values: Sequence[Any]) -> None:
-        if values[0] is None and values.count(None) == len(values):
-            return
+    def _stamp(self, owner: Hashable, start: int, stop: int, is_news: bool) -> bool:
+        """Dates the owner's new rows. False if they are just what is stored."""
+        old, changed = slice(*self._spans.get(owner, (0, 0))), self._arrays[Field.CHANGED]
+        stored, digests = (self._arrays[Field.DIGEST][rows].tolist() for rows in (old, slice(start, stop)))
+        earlier = dict(zip(stored, changed[old].tolist(), strict=True))
+        now = time.monotonic() if is_news else np.nan
+        changed[start:stop] = [earlier.get(digest, now) for digest in digests]
+        return bool(digests != stored)
+
+    def _fill_rows(self, start: int, owned: Sequence[list[Row]], shared: Sequence[Row]) -> None:
+        """From `start` on: the rows of each owner, and in each row what its owner's share."""
+        owners = np.repeat(np.arange(len(owned)), [*map(len, owned)])
+        digests = np.zeros(len(owners), np.int64)
+
+        def fill(key: Key, at: Indices, values: Sequence[Any], taken: Indices | slice = slice(None)) -> None:
+            if values[0] is not None or values.count(None) < len(values):
+                stored = self._fill(key, start + at, values, taken)
+                if self._track_changes and key is not Field.HANDLE:
+                    digests[at] += cell_hashes(key, self._as_bits(key, stored))[taken]
+
+        for name, at, values in _transposed([*chain.from_iterable(owned)]):
+            column = self.columns.get(name) if isinstance(name, str) else None
+            if column is None or column.role is not Role.METRIC:
+                fill(name, at, values)
+                continue
+            metrics = [metric if isinstance(metric, tuple) else _NO_METRIC for metric in values]
+            keys = column.name, *(aspect.of(column.name) for aspect in Aspect)
+            for key, values in zip(keys, zip(*metrics, strict=True), strict=False):
+                fill(key, at, values)
+        for name, givers, values in _transposed(shared):
+            places = np.full(len(shared), -1)
+            places[givers] = np.arange(len(givers))
+            at = np.flatnonzero(places[owners] >= 0)
+            fill(name, at, values, places[owners[at]])
+        if self._track_changes:
+            for field in {Field.DIGEST, Field.CHANGED} - self._arrays.keys():
+                self._create(field)
+            self._arrays[Field.DIGEST][start : start + len(owners)] = digests
+
+    def _fill(
+        self, name: Key, target: Indices | slice, values: Sequence[Any], taken: Indices | slice = slice(None)
+    ) -> NDArray[Any]:
+        """Gives the values as they are stored. `taken` says which of them each row of the target gets."""
         if name not in self._arrays:
             self._create(name)
         if name in self._vocabularies:
             values = self._vocabularies[name].encode(values)
-        self._arrays[name][target] = _to_array(values, self._arrays[name].dtype)
+        stored = _to_array(values, self._arrays[name].dtype)
+        self._arrays[name][target] = stored[taken]
+        return stored
+
+    def _as_bits(self, name: Key, stored: NDArray[Any]) -> NDArray[np.int64]:
+        """Zero for a blank. Texts are hashed, since their codes change when unused ones are forgotten."""
+        if name in self._vocabularies:
+            return np.fromiter(
+                map(hash, map(self._vocabularies[name].words.__getitem__, stored.tolist())), int
+            )
+        if stored.dtype.kind == "O":
+            # Not their own hash, which is the same for -1.0 and -2.0. Version 2 is free of object identity.
+            return np.array([0 if value is None else hash(marshal.dumps(value, 2)) for value in stored])
+        return stored.view(np.int64) ^ _blank(stored.dtype, 1).view(np.int64)
 
     def _create(self, name: Key) -> None:
         column = self.columns.get(name) if isinstance(name, str) else None
@@ -219,7 +263,7 @@ class Store:
         if len(kept) < self._size:
             dropped = np.concatenate(([0], np.cumsum(~alive))).tolist()
             for owner, (start, stop) in self._spans.items():
-                shift = dropped[min(start, self._size)]
+                shift = dropped[start]
                 self._spans[owner] = start - shift, stop - shift
             for name in self._vocabularies:
                 self._forget_unused_words(name, len(kept))
@@ -232,6 +276,24 @@ class Store:
         if len(old.words) > 2 * len(used) + 100:
             fresh = self._vocabularies[name] = Vocabulary(old.column)
             codes[:] = np.array(fresh.encode([old.values[code] for code in used.tolist()]))[positions]
+
+
+def _transposed(rows: Sequence[Row]) -> Iterator[tuple[Key, Indices, Sequence[Any]]]:
+    """Each key, the positions of the rows that have it, and their values. Rows of one shape are turned at once."""
+    shapes: defaultdict[tuple[Key, ...], list[int]] = defaultdict(list)
+    for position, keys in enumerate(map(tuple, rows)):
+        shapes[keys].append(position)
+    pieces: defaultdict[Key, list[tuple[Indices, tuple[Any, ...]]]] = defaultdict(list)
+    for keys, positions in shapes.items():
+        at, columns = (
+            np.array(positions),
+            zip(*map(dict.values, map(rows.__getitem__, positions)), strict=True),
+        )
+        for key, values in zip(keys, columns, strict=True):
+            pieces[key].append((at, values))
+    for key, found in pieces.items():
+        places, parts = zip(*found, strict=True)
+        yield (key, *found[0]) if len(found) == 1 else (key, np.concatenate(places), [*chain(*parts)])
 
 
 def _statistics(columns: Iterable[Column], arrays: Collection[Key]) -> Iterator[tuple[Column, Key]]:
@@ -256,10 +318,8 @@ def _with_fitting_unit(column: Column, array: NDArray[Any] | None, rows: NDArray
 
 
 def _to_array(values: Sequence[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    if dtype.kind == "O":
-        return np.fromiter(values, object)
     try:
-        return np.array(values, dtype)
+        return np.fromiter(values, dtype, len(values))
     except (ValueError, OverflowError):
         # A batch holds the rows of many files, and one file's odd value must not cost the others.
         return np.array([number(value) for value in values], dtype)

@@ -64,6 +64,6 @@ def _frame(format_name: str, breakdown: Breakdown, grid: Grid) -> Frame:
     for position, record in enumerate(records):
         row: Row = {Field.ID: position, **{name: record[name] for name in breakdown.keys}}
         if (value := record.get(breakdown.metric)) is not None:
-            row[metric] = tuple(Metric(float(value)))
+            row[metric] = Metric(float(value))
         rows.append(row)
     return Store.frame_of(Table(f"{format_name}-{breakdown.part}s", (*keys, *measured)), rows)

@@ -163,7 +163,7 @@ def _rows(
     for at, (key, place) in enumerate(zip(key_hashes(frame, rows, names).tolist(), places, strict=True)):
         if place is not None and f"value.{place}" not in table.get(key, ()):
             row = table.setdefault(key, {Field.ID: key, **{name: labels[name][at] for name in names}})
-            row[f"value.{place}"] = tuple(figures[at])
+            row[f"value.{place}"] = figures[at]
             row[f"age.{place}"] = wording.nights(when[0] - when[at]) if when[at] < last_night else None
     for row in table.values():
         if base := row.get("value.0", (0,))[0]:

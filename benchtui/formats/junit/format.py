@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from benchtui.formats.base import File, Format, Options, Part, Reader
-from benchtui.formats.junit import joining, names
-from benchtui.formats.junit.reports import TABLE, ReportReader, is_report
+from benchtui.formats.junit import names
+from benchtui.formats.junit.columns import TABLE
 from benchtui.formats.rpp.format import Rpp
 from benchtui.formats.tflm.format import Tflm
 from benchtui.model import Label, Run, Status
@@ -25,6 +25,7 @@ class Junit(Format):
 
     def claim(self, file: File) -> Reader | None:
         from benchtui.formats.junit.consoles import ConsoleReader, is_console
+        from benchtui.formats.junit.reports import ReportReader, is_report
 
         if is_report(file):
             return ReportReader()
@@ -32,6 +33,8 @@ class Junit(Format):
         return ConsoleReader(self._is_left_to_others) if is_ours else None
 
     def assemble(self, parts: Sequence[Part]) -> list[Run]:
+        from benchtui.formats.junit import joining
+
         return joining.assemble(parts)
 
     def repeated_by(self, run: Run) -> list[dict[str, Label]]:

@@ -6,9 +6,10 @@ from functools import partial
 
 from benchtui.files import Location
 from benchtui.formats.base import File, Reader, UnreadableError, Update, read_text
-from benchtui.formats.columns import free_names, metric_column, time_column
+from benchtui.formats.columns import free_names, metric_column
 from benchtui.formats.junit import names
 from benchtui.formats.junit.causes import NO_REASON, readable
+from benchtui.formats.junit.columns import DURATION, SUITE, TABLE, TEST
 from benchtui.formats.junit.document import MAX_BYTES, Document, Element
 from benchtui.formats.junit.joining import report_part
 from benchtui.formats.junit.outcomes import FAILED_ATTEMPTS, FAILURES, Outcome, is_interruption, outcomes
@@ -27,16 +28,9 @@ from benchtui.model import (
     Run,
     Section,
     Status,
-    Table,
-    Tier,
     Verdict,
 )
 from benchtui.text import joined
-
-_SUITE = Column("suite", "Suite", Role.IDENTITY, importance=70, aliases=("classname",))
-_TEST = Column("test", "Test", Role.IDENTITY, importance=Tier.ALWAYS)
-_DURATION = time_column("duration", "Took", None, 50)
-TABLE = Table("junit", (_SUITE, _TEST, _DURATION), merge_keys=("suite",), named_by="test")
 
 _ROOT = re.compile(
     r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^[>]*(?:\[.*?\])?\s*>)\s*)*+<([\w:.-]+)[\s>/]", re.S
@@ -172,5 +166,5 @@ def _run_detail(location: Location) -> list[Section]:
     rows: list[list[Label]] = [
         [case.get("classname"), case.get("name"), verdict.value, case.seconds] for case, verdict, *_ in tests
     ]
-    columns = (_SUITE, _TEST, Column("verdict", "Verdict", Role.INFO), _DURATION)
+    columns = (SUITE, TEST, Column("verdict", "Verdict", Role.INFO), DURATION)
     return [*sections, Grid("Tests", columns, rows)]

@@ -1,157 +1,43 @@
-"""Reads `step<N>/rank<R>/dump.json`, and the tensor files beside it."""
+"""Which files are msprobe's."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update
-from benchtui.formats.msprobe import entries, tensor_files
-from benchtui.formats.msprobe.facts import detail_of, entry_facts
-from benchtui.formats.msprobe.json_files import CONSTRUCT, DUMP, STACK, load_json
-from benchtui.formats.msprobe.tensor_files import DATA_FOLDER, ENDINGS, Entry, TensorFile
-from benchtui.formats.values import label, mapping
-from benchtui.model import Dump, Run, Status
-from benchtui.tensors.handles import Operator, Tensor
-
-_PROCESS_FOLDER = re.compile(r"rank([0-9]{0,9})|proc[0-9]+")
-_STEP_FOLDER = re.compile(r"step([0-9]{1,15})")
-
-
-class _Place(NamedTuple):
-    root: str
-    step: int | None
-    rank: int | None
-
-
-def _locate(folder: str) -> _Place:
-    step = rank = None
-    if process := _PROCESS_FOLDER.fullmatch(os.path.basename(folder)):
-        folder, rank = os.path.dirname(folder), int(process[1]) if process[1] else None
-    if numbered := _STEP_FOLDER.fullmatch(os.path.basename(folder)):
-        folder, step = os.path.dirname(folder), int(numbered[1])
-    return _Place(folder, step, rank)
-
-
-def _run(path: str, name: str, started: float) -> Run:
-    return Run(f"{path}#{Msprobe.name}", Msprobe.name, name or path, path, started, Status.FINISHED)
+from benchtui.formats.base import File, Format, Part, Reader
+from benchtui.formats.msprobe.folders import DATA_FOLDER, ENDINGS, FORMAT_NAME, locate
+from benchtui.formats.msprobe.json_files import CONSTRUCT, DUMP, STACK
+from benchtui.model import Dump
 
 
 class Msprobe(Format):
-    name = "msprobe"
+    name = FORMAT_NAME
     looks_for = "msprobe's step*/rank*/dump.json"
     holds_tensors = True
     siblings = re.compile(DATA_FOLDER)
 
     def claim(self, file: File) -> Reader | None:
         name = file.name
+        if not name.endswith((*ENDINGS, ".json")):
+            return None
+        from benchtui.formats.msprobe.readers import CompanionReader, DumpReader, TensorFileReader
+
         if name.endswith(ENDINGS):
             in_dump = os.path.basename(file.folder.path) == DATA_FOLDER
-            return _TensorFileReader() if in_dump and not file.named else None
+            return TensorFileReader() if in_dump and not file.named else None
         if name in (CONSTRUCT, STACK):
-            return _CompanionReader() if DUMP in file.folder.files and not file.named else None
-        if name == DUMP or (file.named and name.endswith(".json")):
-            in_place = name == DUMP and _locate(file.folder.path).step is not None
+            return CompanionReader() if DUMP in file.folder.files and not file.named else None
+        if name == DUMP or file.named:
+            in_place = name == DUMP and locate(file.folder.path).step is not None
             if in_place or file.mentions('"dump_data_dir"') or _has_the_keys(file):
-                return _DumpReader()
+                return DumpReader()
         return None
 
     def assemble(self, parts: Sequence[Part]) -> list[Dump]:
+        from benchtui.formats.msprobe import tensor_files
+
         return tensor_files.assemble(parts)
 
 
 def _has_the_keys(file: File) -> bool:
     return all(f'"{key}"' in file.head for key in ("task", "level", "data"))
-
-
-class _CompanionReader(Reader):
-    """The file is read when an entry is opened."""
-
-    def read(self, file: File) -> Iterator[Update]:
-        yield Update()
-
-
-class _TensorFileReader(Reader):
-    def read(self, file: File) -> Iterator[Update]:
-        from benchtui.formats.arrays.files import listed_file
-
-        tensor, problem = tensor_files.read_tensor(listed_file(file))
-        name, tensor.slot, tensor.role = entries.split_file_stem(os.path.splitext(file.name)[0])
-        root, step, rank = _locate(os.path.dirname(file.folder.path))
-        # The time in microseconds places it after every entry of dump.json.
-        operator = Operator(name, entries.operator_type(name), file.stamp.mtime * 1e6, [tensor], step, rank)
-        found = TensorFile(_run(root, os.path.basename(root), file.stamp.mtime), operator)
-        yield Update({"": Part(f"{file.folder.path}\0{name}", found, seeks=(file.path,))}, problem=problem)
-
-
-class _DumpReader(Reader):
-    def depends_on(self, sibling: str) -> bool:
-        return sibling == DATA_FOLDER
-
-    def read(self, file: File) -> Iterator[Update]:
-        document = load_json(file.location)
-        if not isinstance(data := document.get("data"), dict):
-            raise UnreadableError('not an msprobe dump: it has no object "data"')
-        listing = _Listing(file)
-        listing.run.context = {key: label(document.get(key)) for key in ("task", "level", "framework")}
-        for order, (name, entry) in enumerate(data.items()):
-            listing.add(name, mapping(entry), order)
-        pieces: dict[str, Dump | Part] = {"": Dump(listing.run, listing.without_files), **listing.parts}
-        yield Update(pieces, whole=True, problem=listing.problem)
-
-
-class _Listing:
-    """Each entry with tensor files is a unit of its own, so that a file that arrives costs one entry."""
-
-    def __init__(self, file: File) -> None:
-        self._file = file
-        self._place = place = _locate(file.folder.path)
-        if file.named:
-            title = os.path.relpath(file.path, os.path.dirname(place.root))
-            self.run = _run(file.path, title, file.stamp.mtime)
-        else:
-            self.run = _run(place.root, os.path.basename(place.root), file.stamp.mtime)
-        self.without_files: list[Operator] = []
-        self.parts: dict[str, Part] = {}
-        self.problem: str | None = None
-        system, self._data_folder = file.location.parent.child(DATA_FOLDER)
-        self._present: set[str] | None = None
-        with suppress(FileNotFoundError, NotADirectoryError):
-            self._data_folder = system.real_path(self._data_folder)
-            self._present = set(system.names(self._data_folder))
-        self._offered: set[str] = set()
-
-    def add(self, name: str, entry: entries.Item, order: int) -> None:
-        tensors, paths, details = [], {}, {}
-        for slot, role, item in entries.items_of(name, entry):
-            if detail := detail_of(item):
-                details[slot.removeprefix(".")] = detail
-            if not entries.is_tensor(item):
-                continue
-            tensor = entries.recorded_tensor(slot, role, item, self._file.path)
-            if tensor.incomplete:
-                self.problem = self.problem or f"{name}{slot}: {tensor.note}"
-            elif isinstance(file_name := item.get("data_name"), str) and file_name.endswith(ENDINGS):
-                # Only a name is taken, so a dump cannot point outside its folder.
-                paths[slot] = os.path.join(self._data_folder, os.path.basename(file_name))
-                tensor = self._with_file(tensor, paths[slot])
-            tensors.append(tensor)
-        facts = partial(entry_facts, self._file.location.parent, name, details)
-        kind, step, rank = entries.operator_type(name), self._place.step, self._place.rank
-        operator = Operator(name, kind, order, tensors, step, rank, facts=facts)
-        if offers := tuple(set(paths.values()) - self._offered):
-            self._offered.update(offers)
-            unit = f"{self._file.path}\0{name}"
-            self.parts[f":{name}"] = Part(unit, Entry(self.run, operator, paths), offers)
-        else:
-            self.without_files.append(operator)
-
-    def _with_file(self, tensor: Tensor, path: str) -> Tensor:
-        if self._present is None:
-            return replace(tensor, note=f"statistics only: there is no {DATA_FOLDER}")
-        if os.path.basename(path) in self._present:
-            return tensor_files.with_unwatched_file(tensor, self._file.location._replace(path=path))
-        return replace(tensor, note=f"waiting for its file in {DATA_FOLDER}", incomplete=True)

@@ -13,9 +13,6 @@ from benchtui.model import Dump, Run
 from benchtui.tensors.handles import Operator, Tensor, TensorError, Values
 from benchtui.tensors.sources import ListedFile
 
-DATA_FOLDER = "dump_tensor_data"
-ENDINGS = (".pt", ".npy")
-
 
 class Entry(NamedTuple):
     run: Run

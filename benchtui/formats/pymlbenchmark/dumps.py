@@ -1,6 +1,5 @@
 """`BENCH-ERROR-<class>-<n>.pkl`: what a failed validation leaves behind."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -16,7 +15,6 @@ from benchtui.model import Label
 from benchtui.tensors.handles import Operator, Tensor
 
 MAX_BYTES = 256 * 1024 * 1024
-NAME = re.compile(r"BENCH-ERROR-(?P<test>.+)-\d+\.pkl?")
 
 _MAX_OPCODES = 5_000_000
 _MESSAGE_CHARACTERS = 4000

@@ -1,15 +1,14 @@
-"""Which files are pymlbenchmark's, and their readers."""
+"""Which files are pymlbenchmark's."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 from benchtui.formats import delimited
-from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update
-from benchtui.formats.pymlbenchmark import columns, dumps, machine, results, runs
-from benchtui.formats.runs import new_run
-from benchtui.model import HARDWARE, Dump, Fields, Run
+from benchtui.formats.base import File, Format, Part, Reader
+from benchtui.formats.pymlbenchmark import columns, machine
+from benchtui.model import Dump, Run
 
+_DUMP = re.compile(r"BENCH-ERROR-(?P<test>.+)-\d+\.pkl?")
 _ENDINGS = re.compile(r"(?:\.perf)?\.(?:csv|tsv|txt)$", re.IGNORECASE)
 
 
@@ -22,58 +21,21 @@ class Pymlbenchmark(Format):
     matrix = ("benchmark", "N")
 
     def claim(self, file: File) -> Reader | None:
-        if named := dumps.NAME.fullmatch(file.name):
-            return _DumpReader(named["test"])
-        if not file.named and not _ENDINGS.search(file.name):
+        dump = _DUMP.fullmatch(file.name)
+        if not dump and not file.named and not _ENDINGS.search(file.name):
             return None
-        if "median" in file.head.lower() and delimited.find_header(file.head, results.IS_HEADER):
-            return _ResultReader(_ENDINGS.sub("", file.name))
+        from benchtui.formats.pymlbenchmark.readers import DumpReader, MachineReader, ResultReader
+        from benchtui.formats.pymlbenchmark.results import IS_HEADER
+
+        if dump:
+            return DumpReader(dump["test"])
+        if "median" in file.head.lower() and delimited.find_header(file.head, IS_HEADER):
+            return ResultReader(_ENDINGS.sub("", file.name))
         if file.name.endswith(machine.ENDING) and delimited.find_header(file.head, machine.IS_HEADER):
-            return _MachineReader()
+            return MachineReader()
         return None
 
     def assemble(self, parts: Sequence[Part]) -> list[Run | Dump]:
+        from benchtui.formats.pymlbenchmark import runs
+
         return runs.assemble(parts)
-
-
-class _ResultReader(Reader):
-    def __init__(self, stem: str) -> None:
-        self._stem = stem
-
-    def depends_on(self, sibling: str) -> bool:
-        return sibling == self._stem + machine.ENDING
-
-    def read(self, file: File) -> Iterator[Update]:
-        measurements = results.read_results(file.read_text(delimited.MAX_BYTES), self._stem)
-        described = machine.Machine()
-        # Read from here, so that it also serves a result file that is named alone.
-        if (sibling := self._stem + machine.ENDING) in file.folder.files:
-            with suppress(UnreadableError, OSError):  # Its own reader names the problem.
-                described = machine.read_machine(file.location.parent.child(sibling))
-        run = new_run(columns.NAME, file)
-        run.labels, run.context = {"benchmark": self._stem}, described.context
-        run.started = described.started(file.stamp.mtime)
-        run.place = {HARDWARE: run.context.get("brand_raw")}
-        run.versions = {
-            **dict(described.versions),
-            **{name: run.context.get(name) for name in ("python", "OS")},
-        }
-        sections = Fields("System", described.system), Fields("Versions", described.versions)
-        run.detail = [section for section in sections if section.pairs].copy
-        part = runs.result_part(runs.ResultFile(run, measurements))
-        yield Update({"": part}, whole=True, problem=measurements.problem)
-
-
-class _MachineReader(Reader):
-    def read(self, file: File) -> Iterator[Update]:
-        machine.read_machine(file.location)
-        yield Update(problem="describes a machine; the timings are in the .perf.csv" if file.named else None)
-
-
-class _DumpReader(Reader):
-    def __init__(self, test_class: str) -> None:
-        self._test_class = test_class
-
-    def read(self, file: File) -> Iterator[Update]:
-        dump = dumps.read_dump(file, self._test_class)
-        yield Update({"": runs.dump_part(dump)}, whole=True, problem=dump.problem)

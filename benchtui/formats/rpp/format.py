@@ -4,10 +4,8 @@ import re
 from collections.abc import Sequence
 
 from benchtui.formats.base import File, Format, Part, Reader
-from benchtui.formats.rpp import names, places, rocprof
+from benchtui.formats.rpp import rocprof
 from benchtui.formats.rpp.columns import KERNELS, TIMINGS
-from benchtui.formats.rpp.readers import QA_FILE, StatisticsReader, TextReader, waiting_folder
-from benchtui.formats.rpp.transcript import Medium
 from benchtui.model import Run
 from benchtui.watch.tree import Folder, Skip
 
@@ -39,6 +37,10 @@ class Rpp(Format):
     skipped_files = (Skip(f".*{rocprof.NOT_KERNELS_NAME.pattern}", rocprof.NOT_KERNELS),)
 
     def claim(self, file: File) -> Reader | None:
+        from benchtui.formats.rpp import places
+        from benchtui.formats.rpp.readers import QA_FILE, StatisticsReader, TextReader
+        from benchtui.formats.rpp.transcript import Medium
+
         if file.name == QA_FILE:
             return TextReader(Medium.QA_FILE)
         if places.is_raw_log(file.name):
@@ -48,6 +50,10 @@ class Rpp(Format):
         return TextReader(Medium.CONSOLE) if _is_console(file) else None
 
     def folder_part(self, folder: Folder) -> Part | None:
+        if "QA_RESULTS" not in folder.path:
+            return None
+        from benchtui.formats.rpp.readers import waiting_folder
+
         return waiting_folder(folder)
 
     def assemble(self, parts: Sequence[Part]) -> list[Run]:
@@ -68,6 +74,8 @@ def _is_console(file: File) -> bool:
         return True
     if ": PASSED" not in file.head and ": FAILED" not in file.head:
         return False
+    from benchtui.formats.rpp import names
+
     # Audio and misc names are plain words, so one alone, such as `log: PASSED`, proves nothing.
     return sum(bool(names.suite_of([name])) for name in set(_VERDICT_LINE.findall(file.head))) > 1
 
