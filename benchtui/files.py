@@ -66,7 +66,8 @@ class Location(NamedTuple):
 
     def read(self, start: int, count: int) -> bytes:
         with self.open() as stream:
-            stream.seek(start)
+            if start:
+                stream.seek(start)
             return stream.read(count)
 
     def child(self, *names: str) -> "Location":

@@ -101,10 +101,8 @@ class BenchApp(App[Namespace]):
         return self.run()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        from tui.screens.pivot import PivotScreen
-
         if action in ("save_view", "copy_view"):
-            return self.screen is self.main or isinstance(self.screen, PivotScreen)
+            return isinstance(self.screen, LiveScreen) and self.screen.SHOWS_A_VIEW
         if action == "log_in":
             return any(root.waits_for_user for root in self.catalog.state.roots.values())
         return action != "palette" or isinstance(self.screen, LiveScreen)
@@ -128,10 +126,8 @@ class BenchApp(App[Namespace]):
         self.notify("Copied the view as a command line. Y saves it as a file.")
 
     def _settings_on_screen(self) -> ViewSettings:
-        from tui.screens.pivot import PivotScreen
-
         settings = self.main.current.current_settings()
-        return self.screen.as_view(settings) if isinstance(self.screen, PivotScreen) else settings
+        return self.screen.as_view(settings) if isinstance(self.screen, LiveScreen) else settings
 
     async def _open_view(self, name: str) -> None:
         try:

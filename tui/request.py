@@ -14,7 +14,6 @@ from benchtui.formats.base import AddsColumns, Format, Options
 from benchtui.tables.filter_syntax import parse_filter, quote
 from benchtui.tables.query import QueryError, parse_sort
 from benchtui.tables.settings import ViewSettings
-from benchtui.tensors.raw import parse_raw
 from benchtui.tensors.rules import LIMITS, Rule
 from benchtui.watch.roots import Root
 from tui.arguments import config_files
@@ -32,14 +31,20 @@ def roots_from(arguments: Namespace) -> list[Root]:
 
 
 def formats_from(arguments: Namespace, *, checks: bool = True) -> list[Format]:
-    try:
-        raw = parse_raw(arguments.raw) if getattr(arguments, "raw", None) else None
-    except ValueError as error:
-        raise UsageError(f"--raw: {error}") from error
+    raw = _raw(arguments.raw) if getattr(arguments, "raw", None) else None
     seeks_tensors, files = arguments.command in ("diff", "tensor"), tuple(config_files(arguments))
     return all_formats(
         Options(arguments.tick_rate, checks, raw, seeks_tensors, files, not arguments.no_config)
     )
+
+
+def _raw(text: str) -> tuple[str, tuple[int, ...]]:
+    from benchtui.tensors.raw import parse_raw
+
+    try:
+        return parse_raw(text)
+    except ValueError as error:
+        raise UsageError(f"--raw: {error}") from error
 
 
 def rule_from(arguments: Namespace) -> Rule:

@@ -18,6 +18,7 @@ from widgets.background import Job, in_background
 from widgets.movement import MOVEMENT
 
 _REREAD_SECONDS = 0.4
+_LONG_LINE_BYTES = 200
 _SIDEWAYS_CELLS = 20
 
 
@@ -115,9 +116,9 @@ class LogView(Widget, can_focus=True):
     def on_mount(self) -> None:
         self.set_interval(_REREAD_SECONDS, lambda: self._read() if self.region.area else None)
         if self._first_line is not None:
-            self._start_search(
-                partial(self._source.place_of_line, self._first_line), f"line {self._first_line}"
-            )
+            find = partial(self._source.place_of_line, self._first_line)
+            search = partial(self._start_search, find, f"line {self._first_line}")
+            self.may_scan(self._first_line * _LONG_LINE_BYTES, search)
 
     def on_unmount(self) -> None:
         self._job.cancel()

@@ -5,7 +5,7 @@ from collections import ChainMap, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from benchtui.blocks import Block
 from benchtui.catalog import rows
@@ -13,7 +13,7 @@ from benchtui.catalog.dumps import DumpStore
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.liveness import Liveness
 from benchtui.catalog.store import Row, Store
-from benchtui.catalog.units import PieceId, Units
+from benchtui.catalog.units import Units
 from benchtui.files import Location
 from benchtui.formats.base import AddsColumns, Format, JoinsFiles, Part, Update
 from benchtui.formats.columns import MAX_COLUMNS
@@ -44,7 +44,8 @@ class Snapshot:
         return Location(max(systems, key=lambda system: len(system.prefix), default=LOCAL), path)
 
 
-class Origin(NamedTuple):
+@dataclass(slots=True)
+class Origin:
     """Where an update comes from."""
 
     format: Format
@@ -71,6 +72,7 @@ class Catalog:
     ) -> None:
         self.formats, self.roots = formats, roots
         self._formats_by_name = {known.name: known for known in formats}
+        self._add_columns = {known.name for known in formats if isinstance(known, AddsColumns)}
         self.live = live
         self._keeps_checks = any(known.options.checks for known in formats)
         self._lock = threading.Lock()
@@ -105,7 +107,7 @@ class Catalog:
             touched: set[str] = set()
             written = set()
             for key, piece in pieces.items():
-                piece_id = PieceId(path, key)
+                piece_id = path, key
                 if isinstance(piece, Part) or units.home(piece_id):
                     touched |= units.put(piece_id, piece if isinstance(piece, Part) else None)
                     written.add(units.home(piece_id))
@@ -121,7 +123,7 @@ class Catalog:
                 del self._pieces[path]
             for unit in touched:
                 parts = units.parts(unit)
-                unit_origin = origin._replace(seen_writing=origin.seen_writing and unit in written)
+                unit_origin = replace(origin, seen_writing=origin.seen_writing and unit in written)
                 joined = cast(JoinsFiles, origin.format).assemble(parts) if parts else []
                 self._set_unit((scope, unit), joined, unit_origin)
 
@@ -211,13 +213,16 @@ class Catalog:
         return frames
 
     def _set_unit(self, unit: Hashable, given: Sequence[Run | Dump], origin: Origin) -> None:
-        dumps = [item for item in given if type(item) is Dump]
+        dumps: list[Dump] = []
+        runs: list[Run] = []
+        for item in given:
+            dumps.append(item) if isinstance(item, Dump) else runs.append(item)
         if dumps or unit in self._dumps:
-            for run_id, run in self._dumps.replace(
-                unit, dumps, origin.root.source, is_news=origin.is_news
-            ).items():
+            changes = self._dumps.replace(unit, dumps, origin.root.source, is_news=origin.is_news)
+            for run_id, run in changes.items():
                 self._set_runs(("dump", run_id), [run] if run else [], origin)
-        self._set_runs(unit, [item for item in given if isinstance(item, Run)], origin)
+        if runs or unit in self._run_ids:
+            self._set_runs(unit, runs, origin)
 
     def _set_runs(self, unit: Hashable, runs: Sequence[Run], origin: Origin) -> None:
         ids = [run.id for run in runs]
@@ -266,7 +271,7 @@ class Catalog:
         self._runs.replace(run.id, [rows.run_row(run)], of_others, is_news=is_news)
         kept = replace(run) if run.may_continue else run
         kept.results, kept.block = (), None
-        kept.checks = tuple(check for check in run.checks if check.tensors or check.detail)
+        kept.checks = tuple([check for check in run.checks if check.tensors or check.detail])
         self._runs_by_id[run.id] = self._runs_since_copy[run.id] = kept
 
     def _store_block(self, run: Run, block: Block, shared: Row, is_news: bool) -> Table | None:
@@ -289,7 +294,7 @@ class Catalog:
         """Every column costs memory in every row, so the limit holds over all files."""
         store = self._results[result.table]
         # Columns that a format knows by name, such as lemonade's scores, come by the hundred.
-        limit = MAX_COLUMNS * (10 if isinstance(self._formats_by_name.get(run.format), AddsColumns) else 1)
+        limit = MAX_COLUMNS * (10 if run.format in self._add_columns else 1)
         if store.has_room_for(result.columns, limit):
             store.add_columns(result.columns)
             return result

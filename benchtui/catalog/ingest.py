@@ -177,7 +177,7 @@ class Ingest:
         ]
 
     def _look_at(self, folder: Folder, name: str, *, changed: bool, touched: bool = False) -> None:
-        path = os.path.join(folder.path, name)
+        path = folder.path_of(name)
         claim = self._claims.get(folder.path, {}).get(name)
         self._strays.pop(path, None)
         if self._formats.is_listed(path):

@@ -11,7 +11,7 @@ from benchtui.catalog.ingest import Ingest
 from benchtui.formats import all_formats
 from benchtui.formats.base import Format
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import DEFAULT_POLL_SECONDS, FIRST_FOLDERS, Mode, WatchState
+from benchtui.watch.watcher import DEFAULT_POLL_SECONDS, FIRST_FOLDERS, STALLED_SECONDS, Mode, WatchState
 
 _LOG = logging.getLogger(__name__)
 OFFLINE = (Mode.LOST, Mode.UNREACHABLE, Mode.CONNECTING)
@@ -19,7 +19,6 @@ _LIVENESS_SECONDS = 1.0
 _RESTART_SECONDS = 2.0
 _SCREENFUL, _HOLD_SECONDS, _PROGRESS_SECONDS = 40, 10.0, 0.2
 _FIRST_SCREEN_SECONDS = 0.3
-_STALLED_SECONDS = 10.0
 
 
 class LiveState(NamedTuple):
@@ -54,7 +53,7 @@ class _RootThread(threading.Thread):
         if self.ingest.root.is_remote and (state := self._watcher.state).mode in OFFLINE:
             self._last_sign_of_life = time.monotonic()
             return state
-        if time.monotonic() - self._last_sign_of_life > _STALLED_SECONDS:
+        if time.monotonic() - self._last_sign_of_life > STALLED_SECONDS:
             return WatchState(Mode.STOPPED, "the file system does not answer")
         return self._state
 

@@ -1,14 +1,11 @@
 """Which parts make up which unit."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 from benchtui.formats.base import Part
 
-
-class PieceId(NamedTuple):
-    path: str
-    key: str
+PieceId = tuple[str, str]
+"""A file's path, and its key for the piece."""
 
 
 class Units:

@@ -57,7 +57,7 @@ class File:
     ) -> None:
         self.folder = folder
         self.name = name
-        self.path = os.path.join(folder.path, name)
+        self.path = folder.path_of(name)
         self.location = Location(system, self.path)
         self.stamp: Stamp = folder.stamp(name)
         self.named = named

@@ -106,7 +106,7 @@ class ColumnCells:
     def deviation_width(self) -> int:
         if Aspect.SD.of(self._name) not in self._frame.arrays:
             return 0
-        rows = np.union1d(self._extremes(Aspect.SD.of(self._name)), self._extremes(self._name))
+        rows = np.concatenate((self._extremes(Aspect.SD.of(self._name)), self._extremes(self._name)))
         return max(map(len, self.deviations(rows)), default=0)
 
     def texts(self, rows: Indices, width: int = 16) -> list[str]:

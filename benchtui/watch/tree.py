@@ -16,6 +16,8 @@ DENIED = "Permission denied"
 SETTLE_SECONDS = 2.0
 """The coarsest step of a file system's clock: a younger file may change again and keep its stamp."""
 
+_LISTED_AT_ONCE = 24
+
 
 class Skip(NamedTuple):
     """Entries that hold no results, such as `bin` beside `.lemonadecache`."""
@@ -35,12 +37,12 @@ class Skips:
     def __init__(self, rules: Iterable[Skip]) -> None:
         self.rules = [*rules]
         patterns = [(re.compile(rule.pattern), rule) for rule in self.rules]
-        any_rule = re.compile("|".join(rule.pattern for rule in self.rules) or "(?!)")
+        self.any_rule = re.compile("|".join(rule.pattern for rule in self.rules) or "(?!)").fullmatch
 
         # The same few names come again in folder after folder.
         @lru_cache(1024)
         def matching(name: str) -> list[Skip]:
-            return [rule for own, rule in patterns if own.fullmatch(name)] if any_rule.fullmatch(name) else []
+            return [rule for own, rule in patterns if own.fullmatch(name)] if self.any_rule(name) else []
 
         self.matching = matching
 
@@ -74,11 +76,15 @@ class Folder:
     def name(self) -> str:
         return os.path.basename(self.path)
 
+    def path_of(self, name: str) -> str:
+        # Several times quicker than os.path.join, which counts with fifty thousand files.
+        return f"{self.path.rstrip(os.sep)}{os.sep}{name}"
+
     def stamp(self, name: str) -> Stamp:
         found = self.files[name]
         if found is None:
             try:
-                found = Stamp.of(os.stat(os.path.join(self.path, name)))
+                found = Stamp.of(os.stat(self.path_of(name)))
             except OSError:
                 found = Stamp(0, 0, 0, 0)  # Opening it will say why.
             self.files[name] = found
@@ -114,21 +120,32 @@ class Tree:
     def waiting(self) -> int:
         return len(self._queue)
 
-    def walk_next(self) -> str:
-        path = heapq.heappop(self._queue)[1]
-        self.rescan(path)
-        return path
+    def walk_on(self) -> list[str]:
+        """Gives the folders that it walked. Of thousands, several are listed before any is read, which is quicker."""
+        count = min(len(self._queue) // 100 + 1, _LISTED_AT_ONCE)
+        paths = [heapq.heappop(self._queue)[1] for _ in range(count)]
+        for folder, names in [*filter(None, map(self._list, paths))]:
+            if self.folders.get(folder.path) is folder:
+                self._listener.folder_changed(folder, names)
+        return paths
 
     def rescan(self, path: str) -> bool:
         """Lists one folder again. True if anything in it changed."""
+        change = self._list(path)
+        if change is not None:
+            self._listener.folder_changed(*change)
+        return change is not None
+
+    def _list(self, path: str) -> tuple[Folder, list[str]] | None:
+        """The folder and its names that changed, if there is news of it."""
         folder = self.folders.get(path)
         if folder is None:
-            return False
+            return None
         error, is_first = None, False
         entries: list[os.DirEntry[str]] = []
         try:
             # By way of the dot, a folder that may be listed but not entered fails here, and not file by file.
-            mtime = os.stat(os.path.join(path, ".")).st_mtime
+            mtime = os.stat(folder.path_of(".")).st_mtime
             # An entry made within the same tick of the file system's clock would leave no trace.
             folder.mtime = mtime if abs(time.time() - mtime) > SETTLE_SECONDS else 0.0
             is_first = folder.made is None
@@ -139,33 +156,12 @@ class Tree:
             pass
         except OSError as failure:
             error = failure.strerror or str(failure)
-        known = {*folder.files, *folder.children, *folder.ignored}
-        changed = [*known.difference(entry.name for entry in entries)] if known else []
-        for name in changed:
-            self._forget(folder, name)
-        # Whether a subfolder is entered depends on what stands beside it, so the names that may be skipped go last.
-        others = []
-        for entry in entries:
-            if self._once and entry.is_file(follow_symlinks=False):
-                folder.files[entry.name] = None
-                changed.append(entry.name)
-            else:
-                others.append(entry)
-        for entry in sorted(others, key=lambda entry: bool(self._skips.matching(entry.name))):
-            # Ten thousand builds are listed without a stat for each.
-            if (
-                known
-                and folder.children.get(entry.name) == entry.path
-                and entry.is_dir(follow_symlinks=False)
-            ):
-                continue
-            if self._examine(folder, entry.name, entry.path):
-                changed.append(entry.name)
+        is_known = folder.files or folder.children or folder.ignored
+        changed = self._note_again(folder, entries) if is_known else self._note_first(folder, entries)
         if not changed and error == folder.error and not is_first:
-            return False
+            return None
         folder.error = error
-        self._listener.folder_changed(folder, changed)
-        return True
+        return folder, changed
 
     def rescan_if_entries_changed(self, path: str) -> bool:
         folder = self.folders.get(path)
@@ -183,7 +179,7 @@ class Tree:
             return False
         changed = []
         for name in names:
-            if self._examine(folder, name, os.path.join(path, name)):
+            if self._examine(folder, name, folder.path_of(name)):
                 changed.append(name)
             elif name in folder.children:
                 self._requeue(folder.children[name])  # It may be another folder under the same name.
@@ -194,6 +190,41 @@ class Tree:
     def clear(self) -> None:
         self._drop(self.top)
         self._queue.clear()
+
+    def _note_first(self, folder: Folder, entries: list["os.DirEntry[str]"]) -> list[str]:
+        """Plain files and folders take a short way, as there is nothing to compare them with."""
+        others = []
+        for entry in entries:
+            try:
+                if entry.is_file(follow_symlinks=False):
+                    folder.files[entry.name] = None if self._once else Stamp.of(os.lstat(entry.path))
+                elif self.recursive and entry.is_dir(follow_symlinks=False) and self._is_plain(entry):
+                    self._add(folder, entry.name, entry.path, os.lstat(entry.path).st_mtime)
+                else:
+                    others.append(entry)
+            except OSError:
+                others.append(entry)
+        return [*folder.files, *folder.children, *self._examine_each(folder, others)]
+
+    def _is_plain(self, entry: "os.DirEntry[str]") -> bool:
+        return entry.path not in self.folders and not self._skips.any_rule(entry.name)
+
+    def _note_again(self, folder: Folder, entries: list["os.DirEntry[str]"]) -> list[str]:
+        gone = {*folder.files, *folder.children, *folder.ignored}.difference(entry.name for entry in entries)
+        for name in gone:
+            self._forget(folder, name)
+        # Ten thousand builds are listed without a stat for each.
+        others = [
+            entry
+            for entry in entries
+            if folder.children.get(entry.name) != entry.path or not entry.is_dir(follow_symlinks=False)
+        ]
+        return [*gone, *self._examine_each(folder, others)]
+
+    def _examine_each(self, folder: Folder, entries: list["os.DirEntry[str]"]) -> list[str]:
+        # Whether a subfolder is entered depends on what stands beside it, so the names that may be skipped go last.
+        entries.sort(key=lambda entry: bool(self._skips.matching(entry.name)))
+        return [entry.name for entry in entries if self._examine(folder, entry.name, entry.path)]
 
     def _requeue(self, path: str) -> None:
         heapq.heappush(self._queue, (-float("inf"), path))
@@ -236,11 +267,14 @@ class Tree:
         if reason is not None:
             return self._ignore(folder, name, reason)
         self._forget(folder, name)
+        self._add(folder, name, path, mtime)
+        return True
+
+    def _add(self, folder: Folder, name: str, path: str, mtime: float) -> None:
         folder.children[name] = path
         self.hubs[folder.path] = None
         self.folders[path] = Folder(path)
         heapq.heappush(self._queue, (-mtime, path))
-        return True
 
     def _ignore(self, folder: Folder, name: str, reason: str) -> bool:
         if folder.ignored.get(name) == reason:

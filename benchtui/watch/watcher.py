@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 DEFAULT_POLL_SECONDS = 1.0
 FIRST_FOLDERS = 50
+STALLED_SECONDS = 10.0
+"""A step that shows no progress for this long is taken to hang on its file system."""
 _SAFETY_NET_SECONDS = 4.0
 _ROOT_CHECK_SECONDS = 0.5
 # Lets a burst of writes end, so that it is read once.
@@ -146,7 +148,7 @@ class Watcher:
         os.stat(self.path)
         self._follow_root(once=True)
         while self._tree and self._tree.waiting:
-            self._tree.walk_next()
+            self._tree.walk_on()
 
     def step(self) -> None:
         self._follow_root()
@@ -255,11 +257,12 @@ class Watcher:
             if not tree.waiting:
                 self._visit(self._catch_up.pop())
                 continue
-            path = tree.walk_next()
-            if not self._walked and len(tree.folders) - tree.waiting == FIRST_FOLDERS:
-                deadline = 0  # Enough for a first screen.
-            if self._walked or len(self._recent) < _RECENT_FOLDERS:
-                self._remember(path)
+            is_first_screen = not self._walked and len(tree.folders) - tree.waiting < FIRST_FOLDERS
+            for path in tree.walk_on():
+                if self._walked or len(self._recent) < _RECENT_FOLDERS:
+                    self._remember(path)
+            if is_first_screen and len(tree.folders) - tree.waiting >= FIRST_FOLDERS:
+                return
 
     def _visit(self, path: str) -> None:
         if self._tree is None:

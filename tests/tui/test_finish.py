@@ -8,13 +8,22 @@ from tests.support import opened, write_build
 from tui.cli import main
 
 
-async def test_a_score_stands_beside_its_builds_timings_and_is_exported_as_its_own_result(tmp_path):
+@pytest.mark.parametrize("width", [80, 160])
+async def test_a_score_stands_beside_its_builds_timings_and_is_exported_as_its_own_result(tmp_path, width):
     write_build(tmp_path, "b", average_mmlu_accuracy=61.5, average_mmlu_accuracy_units="%")
-    async with opened(tmp_path, size=(120, 24)) as user:
-        await user.sees("61.5")
+    async with opened(tmp_path, size=(width, 24)) as user:
+        await user.sees("61.5", "MMLU %", "2 rows")
         (line,) = (line for line in user.lines[:-2] if "61.5" in line)
         assert "lab/alpha" in line
         assert len(user.app.main.current.pane.sheet.whole_view.rows) == 2
+
+
+async def test_scores_without_room_for_a_column_are_said_under_the_table(tmp_path):
+    write_build(tmp_path, "b", average_mmlu_accuracy=61.5, perplexity_score=9.25)
+    async with opened(tmp_path, size=(64, 24)) as user:
+        await user.sees("lab/alpha")
+        assert len(user.pane.sheet.view.rows) == 1
+        assert "61.5" in user.lines[-2] and "9.25" in user.lines[-2]
 
 
 async def test_neighbouring_groups_differ_in_their_background(tmp_path):

@@ -35,6 +35,7 @@ class MainScreen(LiveScreen):
     MainScreen > .running { display: none; }
     """
     BINDINGS = bindings(Owner.MAIN)
+    SHOWS_A_VIEW = True
 
     def __init__(
         self, state: LiveState, settings: ViewSettings, rule: Rule, caption: str | None, *, bell: bool

@@ -19,7 +19,7 @@ from benchtui.tables.faults import faults
 from benchtui.tables.layout import GAP, Slot, fit_columns
 from benchtui.tables.marks import MARKS, SUSPECT, Cell
 from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
-from benchtui.tables.scores import SCORES, scores_beside_timings
+from benchtui.tables.scores import scores_beside_timings
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import cut_end, pad
 from benchtui.tables.view import View
@@ -44,15 +44,8 @@ class Sheet:
     def __init__(self, view: View, room: int, choice: ViewSettings) -> None:
         self.whole_view = view
         """With each result as a row of its own, as an export has them."""
+        self.view = view = scores_beside_timings(view, choice)
         self.slots = fit_columns(view, room, choice)
-        # A score keeps its row if its own column is asked for, or if there is no room for one more.
-        declared = {column.name for column in view.frame.table.columns} | {"started", "change"}
-        is_asked = choice.wide or choice.columns or any(sort.column not in declared for sort in choice.sort)
-        if not is_asked and (tidier := scores_beside_timings(view)) is not None:
-            slots = fit_columns(tidier, room, choice)
-            if any(slot.name == SCORES.name for slot in slots):
-                view, self.slots = tidier, slots
-        self.view = view
         self.merged = view.merged
         self.starts: Indices = view.starts
         self.group_ids: Ids = view.group_ids

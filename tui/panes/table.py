@@ -314,7 +314,7 @@ class TablePane(Vertical):
     def _describe(self) -> None:
         if self.sheet is None:
             return
-        view, state = self.sheet.view, self.state
+        view, state = self.sheet.whole_view, self.state
         said = separated([*state.what_hides_rows(), *self._lead])
         room = self.app.size.width - 2 - width_of(said)
         widths = [sum(width_of(tab.label) + 3 for tab in tabs) for tabs in self._tab_forms]

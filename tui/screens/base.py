@@ -8,6 +8,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
+from benchtui.tables.settings import ViewSettings
 from benchtui.watch.roots import Root
 from tui.actions import Owner, bindings, working_actions
 from tui.panes.table import TablePane
@@ -18,6 +19,8 @@ from widgets.bar import Bar, Hint, KeyHints
 class LiveScreen(Screen[None]):
     AUTO_FOCUS = ""
     DEFAULT_CSS = "LiveScreen > #top { background: $panel; }"
+    SHOWS_A_VIEW = False
+    """What it shows can be saved as a view."""
 
     def __init__(self, state: LiveState) -> None:
         super().__init__()
@@ -30,6 +33,10 @@ class LiveScreen(Screen[None]):
     def body(self) -> Iterable[Widget]:
         """What stands between the top line and the footer."""
         raise NotImplementedError
+
+    def as_view(self, behind: ViewSettings) -> ViewSettings:
+        """The settings that bring it back, given those of the main screen's table."""
+        return behind
 
     def _hints(self) -> list[Hint]:
         return [

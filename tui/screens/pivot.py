@@ -19,6 +19,7 @@ from tui.screens.base import OverScreen
 
 
 class PivotScreen(OverScreen):
+    SHOWS_A_VIEW = True
     BINDINGS = bindings(Owner.PIVOT)
 
     def __init__(

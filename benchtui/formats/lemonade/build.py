@@ -12,7 +12,7 @@ from benchtui.formats.lemonade.columns import BUILDS
 from benchtui.formats.lemonade.detail import build_detail
 from benchtui.formats.lemonade.measurements import gives_scores, is_benchmark, score_row, timing_rows
 from benchtui.formats.lemonade.yaml_files import Document
-from benchtui.formats.values import instant, label, number
+from benchtui.formats.values import label, number
 from benchtui.model import HARDWARE, Check, Label, Result, Run, Stage, Status, Verdict
 from benchtui.text import decode, strip_escapes
 
@@ -42,10 +42,10 @@ _NO_RESULTS = "reported success, but gave no results"
 
 
 def read_status(text: object) -> Status | None:
-    return _STATUSES.get(str(text).lower())
+    return _STATUSES.get(text.lower()) if isinstance(text, str) else None
 
 
-def to_run(file: File, stats: Document, state: Document, with_checks: bool) -> Run:
+def to_run(file: File, stats: Document, state: Document, started: float | None, with_checks: bool) -> Run:
     folder = file.folder
     name = os.path.basename(folder.path)
     stages = _stages(file, stats)
@@ -55,10 +55,8 @@ def to_run(file: File, stats: Document, state: Document, with_checks: bool) -> R
         "dtype": label(stats.get("dtype")),
         "backend": label(stats.get("backend")),
     }
-    context: dict[str, Label] = {
-        "system": environment.describe_system(stats),
-        "software": environment.describe_software(stats, state),
-    }
+    system, hardware, software = environment.describe(stats, state)
+    context: dict[str, Label] = {"system": system, "software": software}
     labels = {**identity, **context, "local_model_folder": label(stats.get("local_model_folder"))}
     timings = timing_rows(stats, labels, stages)
     benchmarked = bool(timings) or any(is_benchmark(stage.name) for stage in stages)
@@ -72,11 +70,11 @@ def to_run(file: File, stats: Document, state: Document, with_checks: bool) -> R
     if not results and (status is not Status.FINISHED or fruitless):
         results = [Result(BUILDS, labels, {}, note, placeholder=True, key="0")]
 
-    started = instant(stats.get("timestamp")) or _time_in_name(name) or file.stamp.mtime
+    started = started or _time_in_name(name) or file.stamp.mtime
     run = Run(folder.path, FORMAT_NAME, name, folder.path, started, status, identity, context, stages, note)
     run.detail = partial(build_detail, file.location)
     run.results = results
-    run.place = {HARDWARE: environment.describe_hardware(stats)}
+    run.place = {HARDWARE: hardware}
     run.place_unknown = "system_info" not in stats and status is not Status.FINISHED
     if with_checks:
         run.checks = [_check(file, stage, identity, note, stage.name in fruitless) for stage in stages]

@@ -124,7 +124,7 @@ class _StatsReader(Reader):
             state = load_state(file.location.parent, [*file.folder.files])
             if state is not None:
                 self._state = {key: state.get(key) for key in ("uid", "lemonade_version", "turnkey_version")}
-        run = to_run(file, stats, self._state, self._with_checks)
+        run = to_run(file, stats, self._state, self._started, self._with_checks)
         problem = "cut short: it reports success, but not of all its tools" if _is_cut(stats, run) else None
         yield Update({"": run}, whole=True, problem=problem)
 

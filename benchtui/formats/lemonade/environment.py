@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchtui.formats.lemonade.yaml_files import Document, Shared
 from benchtui.formats.values import flatten, items, label, mapping
@@ -13,6 +13,7 @@ from benchtui.text import joined
 
 _PACKAGES = "Python Packages"
 _DRIVERS = "Driver Versions"
+_RYZEN, _LLAMA = "ryzen_ai_version_info", "llama_cli_version_info"
 _PACKAGE_THAT_MATTERS = re.compile("onnxruntime|transformers|lemonade-sdk|turnkeyml|voe")
 # The state of the machine at one moment, which is no part of what it is.
 _VOLATILE = re.compile(
@@ -22,6 +23,12 @@ _VOLATILE = re.compile(
 _CORE_COUNT = re.compile(r" \(\d+ cores?, \d+ logical processors?\)")
 _NOT_DETECTED = re.compile(r"^error\b|not found", re.IGNORECASE)
 _BUILT_IN_GPU = re.compile(r"Radeon (\d+\w)\b", re.IGNORECASE)
+
+
+class Description(NamedTuple):
+    system: str | None
+    hardware: str
+    software: str | None
 
 
 def system_facts(stats: Document) -> Document:
@@ -34,7 +41,7 @@ def lists_packages(stats: Document) -> bool:
 
 def reported_versions(stats: Document) -> list[str]:
     """The versions that lemonade's own report lists, in its words and order."""
-    artifacts = mapping(stats.get("ryzen_ai_version_info")).values()
+    artifacts = mapping(stats.get(_RYZEN)).values()
     ryzen = [f"Ryzen AI: {name}" for name in artifacts if "artifacts" in str(name)]
     return [*_drivers_and_packages(_system_info(stats)), *ryzen]
 
@@ -42,25 +49,29 @@ def reported_versions(stats: Document) -> list[str]:
 def versions(stats: Document, state: Document) -> list[str]:
     """Also what later releases record elsewhere, so that an upgrade still splits a group."""
     found = reported_versions(stats)
-    ryzen = label(mapping(stats.get("ryzen_ai_version_info")).get("version"))
+    ryzen = label(mapping(stats.get(_RYZEN)).get("version"))
     if ryzen and not any(entry.startswith("Ryzen AI") and ryzen in entry for entry in found):
         found.append(f"Ryzen AI: {ryzen}")
-    if llama := label(stats.get("llama_cli_version_info")):
+    if llama := label(stats.get(_LLAMA)):
         found.append(f"llama.cpp: {llama}")
     if not lists_packages(stats):
         found += [f"{name}: {v}" for name in ("lemonade", "turnkey") if (v := state.get(f"{name}_version"))]
     return sorted(found)
 
 
-def describe_system(stats: Document) -> str | None:
-    return _describe_facts(_system_info(stats))
-
-
-def describe_hardware(stats: Document) -> str:
-    return _hardware(_system_info(stats))
+def describe(stats: Document, state: Document) -> Description:
+    facts = _system_info(stats)
+    if _PACKAGES in facts and _RYZEN not in stats and _LLAMA not in stats:
+        return _described(facts)
+    return _described(facts)._replace(software=_listing(versions(stats, state)))
 
 
 @lru_cache(maxsize=32)
+def _described(facts: Shared) -> Description:
+    system = sorted(f"{name}: {value}" for name, value in flatten(_steady(_without_versions(facts))))
+    return Description(_listing(system), _hardware(facts), _listing(sorted(_drivers_and_packages(facts))))
+
+
 def _hardware(facts: Shared) -> str:
     devices = mapping(facts.get("devices") or facts.get("Devices"))
     kinds = [kind for kind in devices if "gpu" in str(kind) and "igpu" not in str(kind)]
@@ -82,19 +93,9 @@ def hardware_text(cpu: object, gpus: Iterable[object]) -> str:
     return joined(", ", *sorted(name for name in names if not (built_in and built_in[1] in name)), model)
 
 
-def describe_software(stats: Document, state: Document) -> str | None:
-    return _listing(versions(stats, state))
-
-
 def _system_info(stats: Document) -> Shared:
     facts = stats.get("system_info")
     return facts if isinstance(facts, Shared) else Shared(mapping(facts))
-
-
-@lru_cache(maxsize=32)
-def _describe_facts(facts: Shared) -> str | None:
-    pairs = flatten(_steady(_without_versions(facts)))
-    return _listing(sorted(f"{name}: {value}" for name, value in pairs))
 
 
 def _steady(facts: object) -> object:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import zip_longest
 
 from benchtui.formats.lemonade.columns import BUILDS, GIBIBYTE, STANDARD_ERROR, doubt, is_score, score_column
@@ -16,6 +16,9 @@ _TIMINGS = {
     "tps": ("token_generation_tokens_per_second", "std_dev_tokens_per_second"),
     "prefill": ("prefill_tokens_per_second", "std_dev_prefill_tokens_per_second"),
 }
+# From all of its fields in order, at a quarter of the cost of Metric(). A large cache has a hundred thousand.
+_metric = partial(tuple.__new__, Metric)
+_NO_SPREAD = (None,) * 6
 _TITLES = {column.name: column.title for column in BUILDS.columns}
 
 
@@ -52,7 +55,7 @@ def timing_rows(stats: Document, labels: Mapping[str, Label], stages: tuple[Stag
         if not metrics:
             continue
         if gibibytes is not None:
-            metrics["memory"] = Metric(gibibytes * GIBIBYTE, suspect=doubt("memory", gibibytes))
+            metrics["memory"] = _metric((gibibytes * GIBIBYTE, *_NO_SPREAD, doubt("memory", gibibytes)))
         metrics |= duration
         length = count(lengths[position]) if position < len(lengths) else _implied_length(metrics)
         rows.append(Result(BUILDS, {**shared, "prompt_tokens": length}, metrics, note, key=str(position)))
@@ -61,19 +64,20 @@ def timing_rows(stats: Document, labels: Mapping[str, Label], stages: tuple[Stag
 
 def _timings_by_prompt(stats: Document, iterations: int | None) -> tuple[list[dict[str, Metric]], str]:
     """With a note, if one figure had to serve several prompts."""
-    series = {name: numbers(stats.get(key)) for name, (key, _) in _TIMINGS.items()}
-    prompts = max(map(len, series.values()))
+    series = [items(stats.get(key)) for key, _ in _TIMINGS.values()]
+    prompts = max(map(len, series))
     by_prompt: list[dict[str, Metric]] = [{} for _ in range(prompts)]
     note = ""
-    for name, (_, deviation_key) in _TIMINGS.items():
-        values = series[name]
-        deviations = numbers(stats.get(deviation_key))[: len(values)]
+    for (name, (_, deviation_key)), values in zip(_TIMINGS.items(), series, strict=True):
+        deviations = items(stats.get(deviation_key))[: len(values)]
         if len(values) == 1 and prompts > 1:
             values, deviations = values * prompts, deviations * prompts
             note = f"one {_TITLES[name]} figure was given for {prompts} prompts"
-        for metrics, value, sd in zip_longest(by_prompt, values, deviations):
-            if value is not None:
-                metrics[name] = Metric(value, sd, n=iterations, suspect=doubt(name, value))
+        for metrics, written, sd in zip_longest(by_prompt, values, deviations):
+            if (value := number(written)) is not None:
+                metrics[name] = _metric(
+                    (value, number(sd), None, None, None, iterations, None, doubt(name, value))
+                )
     return by_prompt, note
 
 
@@ -88,9 +92,11 @@ def _last_benchmark(stages: tuple[Stage, ...]) -> tuple[Stage | None, bool]:
 
 
 def score_row(stats: Document, labels: Mapping[str, Label], key: str) -> Result | None:
+    if not (names := _score_keys(tuple(stats))):
+        return None
     scores = {
         name: Metric(value, suspect=None if math.isfinite(value) else "not a finite number")
-        for name in _score_keys(tuple(stats))
+        for name in names
         if (value := number(stats[name])) is not None
     }
     if not scores:

@@ -28,8 +28,7 @@ _PYTHON_TAG = re.compile(r"tag:yaml\.org,2002:(python/[^'\s]+)")
 class Shared(dict[Any, Any]):
     """A mapping that many builds have in common. It hashes by identity, so work on it can be cached."""
 
-    def __hash__(self) -> int:  # type: ignore[override]
-        return id(self)
+    __hash__ = object.__hash__  # type: ignore[assignment]
 
 
 def load_mapping(location: Location) -> Document:

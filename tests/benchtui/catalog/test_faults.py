@@ -216,7 +216,7 @@ def test_a_reader_that_raises_costs_its_file_alone(tmp_path, monkeypatch):
 
 async def test_a_read_that_hangs_holds_up_neither_other_roots_nor_quitting(tmp_path, monkeypatch):
     never, load = threading.Event(), cache.load_stats
-    monkeypatch.setattr(live, "_STALLED_SECONDS", 1.0)
+    monkeypatch.setattr(live, "STALLED_SECONDS", 1.0)
     monkeypatch.setattr(
         cache, "load_stats", lambda path: never.wait() and {} if "dead" in path.path else load(path)
     )

@@ -83,7 +83,7 @@ class Watched:
         for path in [*self._tree.folders]:
             self._tree.rescan(path)
         while self._tree.waiting:
-            self._tree.walk_next()
+            self._tree.walk_on()
         return Listing(self._catalog.snapshot())
 
 

@@ -315,3 +315,21 @@ async def test_the_app_shows_a_lost_host_and_asks_before_moving_much(piped, tmp_
         os.kill(int((piped / "pid").read_text()), signal.SIGKILL)
         await user.press("escape")
         await user.sees("lab lost since", "4096")
+
+
+async def test_a_far_log_is_not_read_down_to_a_distant_line_unasked(piped, tmp_path, monkeypatch):
+    monkeypatch.setattr("tui.panes.log.LARGE_TRANSFER_BYTES", 1000)
+    (tmp_path / "run.log").write_text("".join(f"step {number}.\n" for number in range(1, 1001)))
+    root = Root.parse(f"lab:{tmp_path}/run.log")
+    root.system.connect()
+    async with opened(tmp_path / "none") as user:
+        await user.app.screen.mount(LogPane(Log("Log", root.path, 900), Location(root.system, root.path)))
+        await user.sees("Large transfer")
+        await user.press("y")
+        await user.sees("step 900.")
+<<<<
+import Status
+====
+import Log, Status
+from tui.panes.log import LogPane
+>>>>

@@ -10,11 +10,10 @@ from typing import Any
 from benchtui.files import Stamp
 from benchtui.watch.remote.far.frames import BATCHES_IN_FLIGHT, MOST_READ_BYTES
 from benchtui.watch.tree import Folder, Skip, Skips
-from benchtui.watch.watcher import Mode, Watcher, WatchState
+from benchtui.watch.watcher import STALLED_SECONDS, Mode, Watcher, WatchState
 
 _HEAD_BYTES, _SMALL_TEXT_BYTES = 8 * 1024, 64 * 1024
 _MOST_ENTRIES = 2000
-_STALLED_SECONDS = 10.0
 
 
 class Feed(threading.Thread):
@@ -41,7 +40,7 @@ class Feed(threading.Thread):
 
     def is_stalled(self) -> bool:
         active = self._active
-        return active is not None and time.monotonic() - active > _STALLED_SECONDS
+        return active is not None and time.monotonic() - active > STALLED_SECONDS
 
     def run(self) -> None:
         watcher = self._watcher

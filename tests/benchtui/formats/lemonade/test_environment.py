@@ -1,6 +1,6 @@
 import pytest
 
-from benchtui.formats.lemonade.environment import describe_hardware, describe_software, describe_system
+from benchtui.formats.lemonade.environment import describe
 from benchtui.formats.lemonade.scenarios import describe_hardware as bench_hardware
 from benchtui.formats.lemonade.scenarios import describe_machine
 from tests.benchtui.formats.lemonade.test_bench import line
@@ -21,13 +21,13 @@ CPU = "Ryzen 9 w/ Radeon 890M"
     ],
 )
 def test_one_machine_has_one_hardware_text_in_every_layout(facts):
-    assert describe_hardware({"system_info": facts}) == CPU
+    assert describe({"system_info": facts}, {}).hardware == CPU
 
 
 def test_a_graphics_card_is_other_hardware():
     card = {"name": "RX 7900", "available": True}
     assert (
-        describe_hardware({"system_info": {"Processor": CPU, "devices": {"amd_dgpu": [card]}}})
+        describe({"system_info": {"Processor": CPU, "devices": {"amd_dgpu": [card]}}}, {}).hardware
         == f"RX 7900, {CPU}"
     )
     assert bench_hardware({"hardware": {"cpu": CPU, "gpu": [card]}}) == f"RX 7900, {CPU}"
@@ -39,14 +39,14 @@ def test_the_state_of_the_moment_is_no_system():
         "model_storage": {"path": "/m", "free_bytes": 5},
         "gpu": [{"vram_used_gb": 1, "vram_gb": 8}],
     }
-    assert describe_system({"system_info": facts}) == "OS: x; gpu: {'vram_gb': 8}"
+    assert describe({"system_info": facts}, {}).system == "OS: x; gpu: {'vram_gb': 8}"
 
 
 def test_ryzen_ai_is_named_once():
     info = {"version": "1.6.0"}
-    assert describe_software({"ryzen_ai_version_info": info}, {}) == "Ryzen AI: 1.6.0"
+    assert describe({"ryzen_ai_version_info": info}, {}).software == "Ryzen AI: 1.6.0"
     info["npu_artifacts"] = "npu-artifacts_1.6.0.zip"
-    assert describe_software({"ryzen_ai_version_info": info}, {}) == "Ryzen AI: npu-artifacts_1.6.0.zip"
+    assert describe({"ryzen_ai_version_info": info}, {}).software == "Ryzen AI: npu-artifacts_1.6.0.zip"
 
 
 def test_a_version_has_one_spelling():
