@@ -19,12 +19,13 @@ from benchtui.catalog.once import read_once
 from benchtui.errors import UsageError
 from benchtui.files import Location
 from benchtui.logfile import LogFile
-from benchtui.model import Status
+from benchtui.model import Log, Status
 from benchtui.watch.remote import bundle, host, link
 from benchtui.watch.remote.far.frames import FrameReader, FrameWriter
 from benchtui.watch.roots import Root
 from benchtui.watch.watcher import Mode
 from tests.support import CORPUS, needs_corpus, opened, wait_for, watching, write_build, write_junit
+from tui.panes.log import LogPane
 
 
 def stand_in_for_ssh(folder, before=""):
@@ -327,9 +328,3 @@ async def test_a_far_log_is_not_read_down_to_a_distant_line_unasked(piped, tmp_p
         await user.sees("Large transfer")
         await user.press("y")
         await user.sees("step 900.")
-<<<<
-import Status
-====
-import Log, Status
-from tui.panes.log import LogPane
->>>>
