@@ -133,6 +133,10 @@ class Column:
     """A row is a fault if this is a state of trouble, or any other text."""
     right_aligned: bool = False
     """For text that holds figures."""
+    hides_unit: bool = False
+    """On screen, where a title gives the unit, its heading does not."""
+    goes_with: str = ""
+    """It means nothing unless that column is shown too."""
     noiseless: bool = False
     """A metric that does not vary from run to run, so that any change counts."""
     determined_by: str = ""

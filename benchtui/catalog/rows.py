@@ -96,7 +96,7 @@ CHECKS = Table(
         Column("status", "Run status", Role.INFO, importance=0, look=Look.STATE),
         _PATH,
         Column("line", "Line", Role.INFO, Kind.NUMBER, importance=0, exact=True),
-        _HARDWARE,
+        replace(_HARDWARE, importance=55),
     ),
     named_by="check",
 )

@@ -21,6 +21,7 @@ _WIDEST_TITLE, _WIDEST_BASE = 14, 9
 # Importances: two figures and their ratio, then the labels that tell rows apart, then the rest.
 _FIRST_FIGURES, _TELLING, _FURTHER_FIGURES, _FURTHER_RATIOS = 99, 98, 94, 80
 _IMPLIED = 45
+_AGE = Column("age", "Age", Role.INFO, look=Look.TAG, wording=tag({}, Tone.WARN))
 
 
 def pivot_choices(frame: Frame, rows: Indices) -> list[Column]:
@@ -141,10 +142,9 @@ def _figure_columns(metric: Column, titles: Sequence[str]) -> Iterator[Column]:
     base = titles[0] if titles and len(titles[0]) <= _WIDEST_BASE else "first"
     for at, title in enumerate(titles):
         importance = _FIRST_FIGURES if at < 2 else _FURTHER_FIGURES - at
-        yield replace(metric, name=f"value.{at}", title=title, aliases=(f"value{at}",), importance=importance)
-        yield Column(
-            f"age.{at}", "Age", Role.INFO, importance=importance, look=Look.TAG, wording=tag({}, Tone.WARN)
-        )
+        name, aliases = f"value.{at}", (f"value{at}",)
+        yield replace(metric, name=name, title=title, aliases=aliases, importance=importance, hides_unit=True)
+        yield replace(_AGE, name=f"age.{at}", importance=min(importance, _TELLING - 1), goes_with=name)
         if at:
             # A further ratio may be shown without its figure, so it says whose it is.
             title, rank = (f"{title} ÷ {base}", _FURTHER_RATIOS - at) if at > 1 else (f"÷ {base}", importance)

@@ -15,7 +15,7 @@ from benchtui.model import Column, Kind, Look, Role, Status, Tone
 from benchtui.tables import units, wording
 from benchtui.tables.looks import SHORTENERS, abbreviator
 from benchtui.tables.marks import MARKS, SUSPECT, Cell
-from benchtui.tables.shortening import cut_end, pad
+from benchtui.tables.shortening import ELLIPSIS, cut_end, pad, shared_start
 from benchtui.text import printable
 
 _SAMPLE = 200
@@ -62,6 +62,14 @@ class ColumnCells:
         self._printed = printed
         self._scale = units.shown_scale(column)
 
+    @property
+    def heading(self) -> str:
+        return (
+            printable(self.column.title)
+            if self.column.hides_unit and not self._printed
+            else heading(self.column)
+        )
+
     @cached_property
     def is_empty(self) -> bool:
         names = [name for name in (self._name, Aspect.SUSPECT.of(self._name)) if name in self._frame.arrays]
@@ -101,6 +109,11 @@ class ColumnCells:
         # All paths lose the same, so the widest stays the widest.
         measured = codes[[widths.argmax()]] if self.column.look is Look.PATH else np.unique(codes)
         return max(cell_len(self._brief(vocabulary.words[code])) for code in measured)
+
+    @property
+    def brief_width(self) -> int:
+        """Of its values, once they have lost the words that they all begin with."""
+        return self.value_width - max(cell_len(self._shared_start) - 1, 0)
 
     @cached_property
     def deviation_width(self) -> int:
@@ -162,6 +175,9 @@ class ColumnCells:
 
     def fit(self, text: str, width: int) -> str:
         if self.column.kind is Kind.TEXT:
+            if self._shared_start and width < self.value_width and text.startswith(self._shared_start):
+                rest = text.removeprefix(self._shared_start)
+                text = ELLIPSIS + rest if cell_len(rest) < width else rest
             text = SHORTENERS.get(self.column.look, cut_end)(text, width)
         return pad(cut_end(text, width), width, right=self.right_aligned)
 
@@ -202,6 +218,13 @@ class ColumnCells:
         if reason := self._frame.text(Aspect.SUSPECT.of(self._name), row):
             parts.append(f"cannot be right: {printable(reason)}")
         return ", ".join(parts)
+
+    @cached_property
+    def _shared_start(self) -> str:
+        """Not of the name that a row goes by, which must make sense alone."""
+        words = self._frame.vocabulary(self._name).words
+        is_label = self.column.look is Look.NAME and self._name != self._frame.table.named_by
+        return printable(shared_start(words)) if is_label and len(words) <= _SAMPLE else ""
 
     @cached_property
     def _abbreviate(self) -> Callable[[str], str] | None:

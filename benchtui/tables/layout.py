@@ -7,7 +7,7 @@ from functools import partial
 from rich.cells import cell_len
 
 from benchtui.model import HARDWARE, VERSIONS, Kind, Look, Role, Tier
-from benchtui.tables.cells import ColumnCells, heading
+from benchtui.tables.cells import ColumnCells
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.view import View, varies
 from benchtui.tables.wording import BRIEF_MOMENT_WIDTH
@@ -82,7 +82,7 @@ def natural_width(slot: Slot, *, deviations: bool, arrow: bool = False) -> int:
 
 
 def _heading_width(slot: Slot, arrow: bool) -> int:
-    return cell_len(heading(slot.cells.column)) + arrow
+    return cell_len(slot.cells.heading) + arrow
 
 
 def fit_columns(
@@ -124,7 +124,8 @@ def _importance(view: View, slot: Slot, asked_for: Collection[str]) -> float:
     if column.role is Role.VERSION and column.importance > Tier.HIDDEN and not slot.cells.is_constant:
         return max(column.importance, _CHANGING_VERSION)
     # A column that says the same on every row, or little on the first screen, gives way to those that tell more.
-    is_optional = slot.is_key or column.look is Look.PROSE
+    is_news = column.look in (Look.CHANGE, Look.TAG)
+    is_optional = slot.is_key or (column.role in (Role.INFO, Role.PLACE) and not is_news)
     is_idle = slot.cells.is_constant or (
         is_optional and view.frame.filled(slot.name, view.rows[:_FIRST_ROWS]).mean() < 1 / 4
     )
@@ -139,8 +140,10 @@ class _Budget:
         self._view = view
         self._room = room + GAP
         self._sorted_by = sorted_by
+        self._slots: dict[str, Slot] = {}
 
     def spend(self, slots: list[Slot], asked_for: Collection[str]) -> None:
+        self._slots = {slot.name: slot for slot in slots}
         purchases = [
             purchase
             for slot in slots
@@ -170,7 +173,8 @@ class _Budget:
 
     def _open(self, slot: Slot, *, must: bool) -> int:
         width = self._narrowest(slot)
-        if not must and width + GAP > self._room:
+        partner = self._slots.get(slot.cells.column.goes_with)
+        if not must and (width + GAP > self._room or (partner and not partner.width)):
             return 0
         slot.width = width
         return width + GAP
@@ -181,7 +185,8 @@ class _Budget:
             return max(BRIEF_MOMENT_WIDTH, _heading_width(slot, slot.name in self._sorted_by))
         if column.kind is Kind.TEXT:
             usual = _NARROWEST_NAME if column.name == self._view.frame.table.named_by else _NARROWEST_TEXT
-            return min(self._natural(slot), _NARROWEST_BY_LOOK.get(column.look, usual))
+            brief = max(slot.cells.brief_width, _heading_width(slot, slot.name in self._sorted_by))
+            return min(brief, _NARROWEST_BY_LOOK.get(column.look, usual))
         shows_ranges = column.role is Role.METRIC and self._view.merged
         return max(self._natural(slot), _NARROWEST_RANGE if shows_ranges else 0)
 

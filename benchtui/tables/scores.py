@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from benchtui.fields import Field
-from benchtui.model import Column, Role
+from benchtui.model import Column, Look, Role
 from benchtui.tables.cells import ColumnCells, heading
 from benchtui.tables.faults import faults
 from benchtui.tables.remarks import other_metrics
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.view import View
 
-SCORES = Column("run_scores", "Scores", Role.INFO, importance=79, exported=False)
+SCORES = Column("run_scores", "Scores", Role.INFO, importance=79, look=Look.TAG, exported=False)
 _MOST_ROWS = 50_000
 """In a larger view, the work would be felt in every sort."""
 

@@ -53,10 +53,15 @@ def shorten_path(path: str, width: int) -> str:
     return ELLIPSIS + os.sep + name if room > 0 else cut_middle(name, width)
 
 
-def without_shared_start(names: Sequence[str]) -> list[str]:
-    """Several names without the words that all begin with: `llamacpp-rocm` beside `llamacpp-vulkan` is `rocm`."""
+def shared_start(names: Sequence[str]) -> str:
+    """The words that several names all begin with."""
     distinct = {*names} - {""}
-    shared = _LAST_WORD.sub("", os.path.commonprefix([*distinct])) if len(distinct) > 1 else ""  # noqa: RUF071
+    return _LAST_WORD.sub("", os.path.commonprefix([*distinct])) if len(distinct) > 1 else ""  # noqa: RUF071
+
+
+def without_shared_start(names: Sequence[str]) -> list[str]:
+    """`llamacpp-rocm` beside `llamacpp-vulkan` is `rocm`."""
+    shared = shared_start(names)
     return [name.removeprefix(shared) or name for name in names]
 
 

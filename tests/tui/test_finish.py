@@ -4,7 +4,9 @@ import subprocess
 import pytest
 
 from benchtui.tables.ascii import to_ascii
-from tests.support import opened, write_build
+from benchtui.tables.settings import ViewSettings
+from tests.nights import write_night
+from tests.support import opened, write_build, write_junit
 from tui.cli import main
 
 
@@ -24,6 +26,36 @@ async def test_scores_without_room_for_a_column_are_said_under_the_table(tmp_pat
         await user.sees("lab/alpha")
         assert len(user.pane.sheet.view.rows) == 1
         assert "61.5" in user.lines[-2] and "9.25" in user.lines[-2]
+
+
+async def test_a_narrow_column_loses_what_all_its_names_share(tmp_path):
+    for fork in ("llamacpp-rocm-nightly", "llamacpp-rocm-stable"):
+        write_night(tmp_path, 0, {"chat": 100}, fork=fork)
+    async with opened(
+        tmp_path, size=(36, 24), settings=ViewSettings(columns=("model", "fork_id", "tps"))
+    ) as user:
+        await user.sees("…nightly", "…stable")
+
+
+@pytest.mark.parametrize("width", [60, 80, 100, 120])
+async def test_a_pivot_says_its_unit_once_and_no_age_without_its_figure(tmp_path, width):
+    for night in range(6):
+        write_night(tmp_path, 3 * night, {"chat": 100}, fork=f"{night}-of-the-forks")
+    async with opened(tmp_path, size=(width, 24), settings=ViewSettings(pivot="fork_id")) as user:
+        await user.sees("Tokens/s by Fork", "0-of-the-forks")
+        shown = [slot.name for slot in user.app.screen.pane.sheet.slots]
+        assert all(name.replace("age", "value") in shown for name in shown)
+        assert "tokens/s" not in user.lines[2]
+
+
+async def test_a_mixed_cell_of_the_matrix_has_a_green_tick(tmp_path):
+    write_junit(tmp_path / "junit.xml", {"fine": None, "broken": "no"})
+    async with opened(tmp_path) as user:
+        await user.press("3")
+        await user.sees("✗1 ✓1")
+        strip = next(s for s in user.app.screen._compositor.render_strips() if "✗1 ✓1" in s.text)
+        cross, tick = (next(s.style.color.triplet for s in strip if mark in s.text) for mark in "✗✓")
+        assert cross.red > cross.green and tick.green > tick.red
 
 
 async def test_neighbouring_groups_differ_in_their_background(tmp_path):

@@ -10,20 +10,12 @@ from benchtui.tables import wording
 Ticks = tuple[list[float], list[str]]
 
 _HOUR, _DAY = 3600, 86400
+# None is much over twice the one before, or a narrow plot could be left with a single tick.
 _TIME_STEPS = (
-    1,
-    10,
-    60,
-    300,
-    900,
-    _HOUR,
-    3 * _HOUR,
-    6 * _HOUR,
-    12 * _HOUR,
-    _DAY,
-    2 * _DAY,
-    7 * _DAY,
-    14 * _DAY,
+    *(1, 2, 5, 10, 20, 30),
+    *(60 * minutes for minutes in (1, 2, 5, 10, 15, 30)),
+    *(_HOUR * hours for hours in (1, 2, 3, 6, 12)),
+    *(_DAY * days for days in (1, 2, 4, 7, 14)),
 )
 
 

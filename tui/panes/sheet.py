@@ -14,7 +14,6 @@ from benchtui.compare.latest import sparklines
 from benchtui.fields import Field
 from benchtui.model import Look, Role, Status, Tone
 from benchtui.series import Series, look_up
-from benchtui.tables.cells import heading
 from benchtui.tables.faults import faults
 from benchtui.tables.layout import GAP, Slot, fit_columns
 from benchtui.tables.marks import MARKS, SUSPECT, Cell
@@ -171,7 +170,7 @@ class Sheet:
         arrow = ""
         if sort and sort[0].column == slot.name:
             arrow = "▼" if sort[0].descending else "▲"
-        title = cut_end(heading(slot.cells.column), slot.width - len(arrow))
+        title = cut_end(slot.cells.heading, slot.width - len(arrow))
         return pad(title + arrow, slot.width, right=slot.cells.right_aligned)
 
     def _make_block(self, start: int) -> None:

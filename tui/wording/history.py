@@ -14,9 +14,7 @@ def history_extent(history: History, events: int) -> str:
         [np.zeros(0), *(np.diff(table.series.bounds) for table in history.tables.values())]
     )
     long, short = int((sizes >= FEWEST_RUNS).sum()), int((sizes < FEWEST_RUNS).sum())
-    too_short = (
-        short and f"{short:,} {'more ' * bool(long)}with fewer than {FEWEST_RUNS} runs cannot be judged"
-    )
+    too_short = short and f"{short:,} {'more ' * bool(long)}under {FEWEST_RUNS} runs, too few to judge"
     return joined("; ", f"{plural(events, 'event') if events else 'No change'} in {long:,} series", too_short)
 
 

@@ -370,7 +370,7 @@ async def test_a_narrow_pivot_with_many_labels_still_shows_its_figures():
     async with opened(CORPUS / "rpp" / "host_6.3", CORPUS / "rpp" / "synthetic" / "hip_6.3") as user:
         await user.press("v")
         await user.press(*"j" * user.app.screen._keys.index("backend"), "enter")
-        await user.sees("HIP ms", "HOST ms", "÷ HIP")
+        await user.sees("Time ms by Backend", "HIP", "HOST", "÷ HIP")
 
 
 async def test_an_empty_table_is_not_said_to_be_searched_for_regressions(tmp_path):
