@@ -1,7 +1,6 @@
 """Writing a file so that it appears whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -9,7 +8,7 @@ from typing import BinaryIO
 
 @contextmanager
 def creating(path: str) -> Iterator[BinaryIO]:
-    unfinished = os.path.join(os.path.dirname(path), f".benchtui-{secrets.token_hex(4)}.tmp")
+    unfinished = os.path.join(os.path.dirname(path), f".benchtui-{os.urandom(4).hex()}.tmp")
     try:
         with open(unfinished, "xb") as file:
             yield file

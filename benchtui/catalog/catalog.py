@@ -213,10 +213,8 @@ class Catalog:
         return frames
 
     def _set_unit(self, unit: Hashable, given: Sequence[Run | Dump], origin: Origin) -> None:
-        dumps: list[Dump] = []
-        runs: list[Run] = []
-        for item in given:
-            dumps.append(item) if isinstance(item, Dump) else runs.append(item)
+        dumps = [item for item in given if isinstance(item, Dump)]
+        runs = [item for item in given if isinstance(item, Run)]
         if dumps or unit in self._dumps:
             changes = self._dumps.replace(unit, dumps, origin.root.source, is_news=origin.is_news)
             for run_id, run in changes.items():

@@ -191,7 +191,7 @@ class Store:
         return bool(digests != stored)
 
     def _fill_rows(self, start: int, owned: Sequence[list[Row]], shared: Sequence[Row]) -> None:
-        """From `start` on: the rows of each owner, and in each row what its owner's share."""
+        """Stores the rows of each owner from `start` on, with the values that those rows share."""
         owners = np.repeat(np.arange(len(owned)), [*map(len, owned)])
         digests = np.zeros(len(owners), np.int64)
 
@@ -285,10 +285,8 @@ def _transposed(rows: Sequence[Row]) -> Iterator[tuple[Key, Indices, Sequence[An
         shapes[keys].append(position)
     pieces: defaultdict[Key, list[tuple[Indices, tuple[Any, ...]]]] = defaultdict(list)
     for keys, positions in shapes.items():
-        at, columns = (
-            np.array(positions),
-            zip(*map(dict.values, map(rows.__getitem__, positions)), strict=True),
-        )
+        at = np.array(positions)
+        columns = zip(*map(dict.values, map(rows.__getitem__, positions)), strict=True)
         for key, values in zip(keys, columns, strict=True):
             pieces[key].append((at, values))
     for key, found in pieces.items():

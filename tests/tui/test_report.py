@@ -175,7 +175,8 @@ def test_load_gives_dataframes(cache, tmp_path):
     ("words", "unwanted"),
     [
         (["--help"], {"numpy", "pandas", "textual"}),
-        (["report", "."], {"pandas", "textual", "scipy", "google.protobuf"}),
+        (["report", "."], {"pandas", "textual", "scipy", "google.protobuf", "yaml"}),
+        (["report", "."], {f"benchtui.formats.{name}.readers" for name in ("ascend", "msprobe", "rpp")}),
     ],
 )
 def test_commands_import_only_what_they_need(cache, words, unwanted):

@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from benchtui.formats.ascend.folders import (
-    FORMAT_NAME,
-    MAPPING,
-)
+from benchtui.formats.ascend.folders import FORMAT_NAME, MAPPING
 from benchtui.formats.ascend.names import OVERFLOW_PREFIX
 from benchtui.formats.base import File, Format, Part, Reader
 from benchtui.model import Dump

@@ -34,6 +34,7 @@ class Rpp(Format):
     run_labels = ("suite", "backend", "kind")
     matrix = ("augmentation", "layout")
     skipped_folders = (Skip(r"OUTPUT_(?:IMAGES|VOXEL)_(?:HOST|HIP)_\d{4}-.*", "holds RPP's output pictures"),)
+    # Looking ahead for the ending spares every other name the slow search.
     skipped_files = (Skip(f"(?=.*csv$).*{rocprof.NOT_KERNELS_NAME.pattern}", rocprof.NOT_KERNELS),)
 
     def claim(self, file: File) -> Reader | None:
