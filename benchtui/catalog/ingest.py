@@ -31,6 +31,7 @@ _NEVER_ENTERED = Skip(
     r"\.(?:git|hg|svn|venv)|node_modules|site-packages|__pycache__|lost\+found", "holds no results"
 )
 _REWRITE_CHECK_BYTES = 1024 * 1024
+_FILES_PER_REPORT = 500
 
 
 @dataclass(slots=True)
@@ -60,6 +61,8 @@ class Ingest:
         self.holds_results = False
         """A file was claimed by more than a guess, and is no mere tensor."""
         self.on_progress: Callable[[], None] = lambda: None
+        self.files_done = 0, 0
+        """How many of how many, while a large folder is read."""
         self.root = root
         self._rank = Rank(0, position)
         self._catalog = catalog
@@ -101,13 +104,17 @@ class Ingest:
         dependants = self._dependants(folder, names) if folder.path in self._claims else []
         if self._named_file is not None:
             names = [name for name in names if name == self._named_file]
-        for name in names:
+        for done, name in enumerate(names):
+            if done % _FILES_PER_REPORT == _FILES_PER_REPORT - 1 and name in folder.files:
+                self.files_done = done + 1, len(names)
+                self.on_progress()
             # Most files of a build are passed over in silence, and at first there is nothing to forget of them.
             is_silent = name in folder.children or (
                 name in folder.files and self._skipped_files.reason(folder, name) == ""
             )
             if self.is_news or self._named_file or not is_silent:
                 self._look_at(folder, name, changed=True)
+        self.files_done = 0, 0
         for name in dependants:
             self._look_at(folder, name, changed=True, touched=True)
         if self._named_file is None or folder.error:

@@ -55,6 +55,9 @@ class _RootThread(threading.Thread):
             return state
         if time.monotonic() - self._last_sign_of_life > STALLED_SECONDS:
             return WatchState(Mode.STOPPED, "the file system does not answer")
+        done, files = self.ingest.files_done
+        if files and self._state.mode is Mode.SCANNING:
+            return self._state._replace(why=f"{done:,} of {files:,} files")
         return self._state
 
     def stop(self) -> None:

@@ -104,9 +104,16 @@ class MainScreen(LiveScreen):
             if self._paused:
                 self._waiting = status.runs_changed(self._paused.snapshot, state.snapshot)
         self._show_all()
-        if self._may_pick_tab and state.is_settled and any(tab.count(state) for tab in self._tabs):
-            self._may_pick_tab = False
-            self.call_later(self._bring_forward, self._first_with_something())
+        if self._may_pick_tab and any(tab.count(state) for tab in self._tabs):
+            tab = self._first_with_something()
+            # During a long first walk, only a tab that says more than Runs or Files is worth the move.
+            if state.is_settled or (tab is not self.current and not isinstance(tab, RunsTab | FilesTab)):
+                self._may_pick_tab = not state.is_settled
+                self.call_later(self._bring_forward, tab)
+
+    def on_key(self) -> None:
+        """A tab that is in use is not taken away."""
+        self._may_pick_tab &= not self.current.count(self.state)
 
     async def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
         await self.action_go(int(event.key))

@@ -51,7 +51,9 @@ def watch_status(states: Mapping[Root, WatchState], updated: float) -> list[Tone
         return [(printable(f"✗ not updating: {stopped.why}"), "bad")]
     if Mode.SCANNING in modes:
         walked, found = (sum(root.progress[part] for root in roots) for part in (0, 1))
-        return [(f"reading {walked:,} of {plural(found, 'folder')}" if found else "reading", "active")]
+        files = next((root.why for root in roots if root.mode is Mode.SCANNING and root.why), "")
+        folders = found and f"{walked:,} of {plural(found, 'folder')}"
+        return [(joined(" ", "reading", files or folders), "active")]
     missing = modes.count(Mode.MISSING)
     if missing == len(modes):
         return [("waiting for the path", "warn")]

@@ -71,7 +71,8 @@ class TensorsTab(MainTab):
             reader.rest()
             return
         total = len(self._numbered[0])
-        if self._is_stopped:
+        # Reading values would slow the first walk down severalfold.
+        if self._is_stopped or not self.state.is_settled:
             reader.rest()
         elif reader.done < total:
             visible = self._pane.table.visible_rows
@@ -80,7 +81,9 @@ class TensorsTab(MainTab):
         if reader.done != self._drawn_with and time.monotonic() >= self._next_draw:
             self._draw(self._numbered[1])
         doing = "stopped (x resumes)" if self._is_stopped else f"reading {reader.current_share:.0%}"
-        if self._large_transfer and not self._consent.is_given:
+        if not self.state.is_settled:
+            doing = "waiting until all is listed"
+        elif self._large_transfer and not self._consent.is_given:
             doing = f"x reads {wording.size(self._large_transfer)} over ssh"
         waiting = self._drawn_with < total
         self._pane.say(

@@ -8,20 +8,37 @@ import sys
 import threading
 import time
 from collections import Counter
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from watchdog.events import EventsLostEvent
 
 from benchtui.catalog import catalog as catalog_module
 from benchtui.catalog import live
+from benchtui.demo.dumps import write_operator
 from benchtui.fields import Field
 from benchtui.formats import FORMATS
+from benchtui.formats.ascend import readers
 from benchtui.formats.lemonade import cache
 from benchtui.tables.tensor_rows import named
 from benchtui.watch import events
+from benchtui.watch.roots import Root
 from benchtui.watch.watcher import Mode, Watcher
 from tests.samples import write_every_format
-from tests.support import PATIENCE, age, opened, read, results, statuses, wait_for, watching, write_build
+from tests.support import (
+    PATIENCE,
+    Driver,
+    age,
+    opened,
+    read,
+    results,
+    statuses,
+    wait_for,
+    watching,
+    write_build,
+)
+from tui.app import BenchApp
 
 
 @pytest.fixture(scope="module")
@@ -233,6 +250,28 @@ async def test_a_read_that_hangs_holds_up_neither_other_roots_nor_quitting(tmp_p
         assert all(thread.daemon for thread in threading.enumerate() if thread.name.startswith("watch "))
     finally:
         never.set()
+
+
+async def test_a_large_folder_shows_its_progress_and_its_rows_and_is_no_hang(tmp_path, monkeypatch):
+    monkeypatch.setattr("benchtui.catalog.ingest._FILES_PER_REPORT", 2)
+    clock, turns, header = [0.0], threading.Semaphore(3), readers.read_header
+
+    def slowly(*arguments):
+        turns.acquire()
+        clock[0] += live.STALLED_SECONDS / 2.5
+        return header(*arguments)
+
+    monkeypatch.setattr(readers, "read_header", slowly)
+    monkeypatch.setattr(live, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    for number in range(6):
+        age(write_operator(tmp_path, f"op{number}", outputs=[np.zeros(2)], timestamp=17 * 10**14 + number))
+    async with BenchApp(live.LiveCatalog([Root(str(tmp_path))])).run_test() as pilot:
+        user = Driver(pilot)
+        try:
+            await user.sees("reading 4 of 6 files", "output:0", "waiting until all is listed")
+        finally:
+            turns.release(3)
+        await user.sees("live", "Tensors 6")
 
 
 def test_a_home_folder_with_odd_things_in_it(tmp_path, monkeypatch):

@@ -193,11 +193,11 @@ def stepped(root):
 
 
 def test_the_newest_builds_are_read_first(tmp_path, monkeypatch):
-    for number in range(5):
+    for number in range(250):
         os.utime(write_build(tmp_path, f"b{number}").parent, (1e9 + number, 1e9 + number))
     catalog, _, watcher = stepped(tmp_path)
     watcher.walk_all()
-    assert [*statuses(catalog.snapshot())] == ["b4", "b3", "b2", "b1", "b0"]
+    assert [*statuses(catalog.snapshot())] == [f"b{number}" for number in reversed(range(250))]
 
 
 @needs_corpus
