@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -48,11 +49,19 @@ def row_hashes(columns: Iterable[Values], size: int, seed: int = 0) -> NDArray[n
     return hashes.view(np.int64)
 
 
-def cell_hashes(key: Key, bits: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Zero for zero, so that their sum over a row does not depend on the columns that it leaves blank."""
-    hashes = bits.view(np.uint64)
-    hashes = (hashes ^ hashes >> np.uint64(32)) * np.uint64(hash(repr(key)) % 2**64 | 1)
-    return (hashes ^ hashes >> np.uint64(29)).view(np.int64)
+def sparse_row_hashes(columns: Mapping[Key, NDArray[np.int64]]) -> NDArray[np.int64]:
+    """As `row_hashes`, but the order of the columns does not count, and nor does a cell that is zero."""
+    hashes = np.array([*columns.values()]).view(np.uint64)
+    hashes ^= hashes >> np.uint64(32)
+    hashes *= np.array([[_odd_factor(key)] for key in columns]).view(np.uint64)
+    hashes ^= hashes >> np.uint64(29)
+    return np.asarray(hashes.sum(axis=0)).view(np.int64)
+
+
+@lru_cache(maxsize=4096)
+def _odd_factor(key: Key) -> int:
+    # A field's own hash is a small number, which would mix nothing.
+    return hash(repr(key)) | 1
 
 
 def occurrences(keys: NDArray[np.int64]) -> NDArray[np.intp]:

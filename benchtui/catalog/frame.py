@@ -2,6 +2,7 @@
 
 import math
 import re
+from array import array as plain_array
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -36,6 +37,8 @@ class Vocabulary:
         self.column = column
         self.values: list[Any] = [None]
         self.words: list[str] = [""]
+        self.word_hashes = plain_array("q", [0])
+        """By code. Unlike a code, it stays the same when unused words are forgotten."""
         self._wording = column.wording if column else None
         self._codes: dict[object, int] = {None: 0, "": 0}
         self._synonyms = dict(column.synonyms if column else ())
@@ -51,6 +54,7 @@ class Vocabulary:
                 codes[value] = len(self.words)
                 self.values.append(value)
                 self.words.append(self._wording(value).text if self._wording else str(value))
+                self.word_hashes.append(hash(self.words[-1]))
         return [*map(codes.__getitem__, values)]
 
     def phrase(self, code: int) -> Phrase:

@@ -5,13 +5,14 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.blocks import Block, Coded, Values, cell_hashes, row_hashes
+from benchtui.blocks import Block, Coded, Values, row_hashes, sparse_row_hashes
 from benchtui.catalog.frame import Frame, Indices, Vocabulary
 from benchtui.fields import Aspect, Field, Key
 from benchtui.formats.values import number
@@ -26,6 +27,7 @@ _UNIT_LADDERS = {
     "B": (("B", 2.0**13), ("KiB", 2.0**20), ("MiB", 2.0**30), ("GiB", float("inf"))),
 }
 _NO_METRIC = (None,) * len(Metric._fields)
+_BLANK_BITS = np.array(np.nan).view(np.int64)
 _FIELD_TYPES: dict[Key, type] = {Field.RUN: str, Field.HANDLE: object}
 _FIELD_TYPES |= dict.fromkeys((Field.ID, Field.DIGEST, Field.KEY), np.int64)
 _ASPECT_TYPES: dict[Aspect, type] = {Aspect.SUSPECT: str, Aspect.SAMPLES: object}
@@ -65,7 +67,7 @@ class Store:
             for name in self.columns.keys() - {column.name for column in self.table.columns}:
                 if not frame.filled(name, frame.rows).any():
                     del self.columns[name]
-                    for key in (name, *(aspect.of(name) for aspect in Aspect)):
+                    for key in _keys_of_metric(name):
                         self._arrays.pop(key, None)
                         self._vocabularies.pop(key, None)
         return not new or len(self.columns) - len(self.table.columns) + new <= limit
@@ -98,8 +100,8 @@ class Store:
             self._make_room(block.size)
         target = slice(self._size, self._size + block.size)
         for name, value in shared.items():
-            if value is not None:
-                self._fill(name, target, [value])
+            if (stored := self._as_stored(name, [value])) is not None:
+                self._arrays[name][target] = stored
         for name, values in {**block.values, **stamps, Field.ID: ids}.items():
             self._fill_column(name, target, values)
         self._alive[target] = True
@@ -168,8 +170,14 @@ class Store:
             self._make_room(size)
         start, self._size = self._size, self._size + size
         owned, shared, news = zip(*pending.values(), strict=True)
-        self._fill_rows(start, owned, shared)
-        self._alive[start : self._size] = True
+        target = slice(start, self._size)
+        filled = self._fill_rows(target, owned, shared)
+        self._alive[target] = True
+        if self._track_changes:
+            for field in {Field.DIGEST, Field.CHANGED} - self._arrays.keys():
+                self._create(field)
+            bits = {key: self._as_bits(key, target) for key in {*filled} - {Field.HANDLE}}
+            self._arrays[Field.DIGEST][target] = sparse_row_hashes(bits)
         for owner, rows, is_news in zip(pending, owned, news, strict=True):
             stop = start + len(rows)
             is_known = owner in self._spans
@@ -190,58 +198,50 @@ class Store:
         changed[start:stop] = [earlier.get(digest, now) for digest in digests]
         return bool(digests != stored)
 
-    def _fill_rows(self, start: int, owned: Sequence[list[Row]], shared: Sequence[Row]) -> None:
-        """Stores the rows of each owner from `start` on, with the values that those rows share."""
-        owners = np.repeat(np.arange(len(owned)), [*map(len, owned)])
-        digests = np.zeros(len(owners), np.int64)
-
-        def fill(key: Key, at: Indices, values: Sequence[Any], taken: Indices | slice = slice(None)) -> None:
-            if values[0] is not None or values.count(None) < len(values):
-                stored = self._fill(key, start + at, values, taken)
-                if self._track_changes and key is not Field.HANDLE:
-                    digests[at] += cell_hashes(key, self._as_bits(key, stored))[taken]
-
+    def _fill_rows(self, target: slice, owned: Sequence[list[Row]], shared: Sequence[Row]) -> list[Key]:
+        """Stores each owner's rows, and the values that they share. Gives the keys that are not all blank."""
+        filled: list[Key] = []
         for name, at, values in _transposed([*chain.from_iterable(owned)]):
             column = self.columns.get(name) if isinstance(name, str) else None
-            if column is None or column.role is not Role.METRIC:
-                fill(name, at, values)
-                continue
-            metrics = [metric if isinstance(metric, tuple) else _NO_METRIC for metric in values]
-            keys = column.name, *(aspect.of(column.name) for aspect in Aspect)
-            for key, values in zip(keys, zip(*metrics, strict=True), strict=False):
-                fill(key, at, values)
+            parts: Iterable[tuple[Key, Sequence[Any]]] = [(name, values)]
+            if column is not None and column.role is Role.METRIC:
+                metrics = [metric if isinstance(metric, tuple) else _NO_METRIC for metric in values]
+                parts = zip(_keys_of_metric(column.name), zip(*metrics, strict=True), strict=False)
+            for key, values in parts:
+                if (stored := self._as_stored(key, values)) is not None:
+                    self._arrays[key][target][at] = stored
+                    filled.append(key)
+        owners = np.repeat(np.arange(len(owned)), [*map(len, owned)])
         for name, givers, values in _transposed(shared):
-            places = np.full(len(shared), -1)
-            places[givers] = np.arange(len(givers))
-            at = np.flatnonzero(places[owners] >= 0)
-            fill(name, at, values, places[owners[at]])
-        if self._track_changes:
-            for field in {Field.DIGEST, Field.CHANGED} - self._arrays.keys():
-                self._create(field)
-            self._arrays[Field.DIGEST][start : start + len(owners)] = digests
+            if (stored := self._as_stored(name, values)) is not None:
+                if isinstance(givers, slice):
+                    self._arrays[name][target] = stored[owners]
+                else:
+                    places = np.full(len(shared), -1)
+                    places[givers] = np.arange(len(givers))
+                    np.copyto(self._arrays[name][target], stored[places[owners]], where=places[owners] >= 0)
+                filled.append(name)
+        return filled
 
-    def _fill(
-        self, name: Key, target: Indices | slice, values: Sequence[Any], taken: Indices | slice = slice(None)
-    ) -> NDArray[Any]:
-        """Gives the values as they are stored. `taken` says which of them each row of the target gets."""
+    def _as_stored(self, name: Key, values: Sequence[Any]) -> NDArray[Any] | None:
+        """None if all are blank. Else the array for them is there afterwards."""
+        if values[0] is None and values.count(None) == len(values):
+            return None
         if name not in self._arrays:
             self._create(name)
         if name in self._vocabularies:
             values = self._vocabularies[name].encode(values)
-        stored = _to_array(values, self._arrays[name].dtype)
-        self._arrays[name][target] = stored[taken]
-        return stored
+        return _to_array(values, self._arrays[name].dtype)
 
-    def _as_bits(self, name: Key, stored: NDArray[Any]) -> NDArray[np.int64]:
-        """Zero for a blank. Texts are hashed, since their codes change when unused ones are forgotten."""
+    def _as_bits(self, name: Key, target: slice) -> NDArray[np.int64]:
+        """Zero for a blank."""
+        stored: NDArray[Any] = self._arrays[name][target]
         if name in self._vocabularies:
-            return np.fromiter(
-                map(hash, map(self._vocabularies[name].words.__getitem__, stored.tolist())), int
-            )
+            return np.asarray(np.frombuffer(self._vocabularies[name].word_hashes, np.int64)[stored])
         if stored.dtype.kind == "O":
             # Not their own hash, which is the same for -1.0 and -2.0. Version 2 is free of object identity.
             return np.array([0 if value is None else hash(marshal.dumps(value, 2)) for value in stored])
-        return stored.view(np.int64) ^ _blank(stored.dtype, 1).view(np.int64)
+        return stored.view(np.int64) ^ _BLANK_BITS if stored.dtype.kind == "f" else stored
 
     def _create(self, name: Key) -> None:
         column = self.columns.get(name) if isinstance(name, str) else None
@@ -278,20 +278,29 @@ class Store:
             codes[:] = np.array(fresh.encode([old.values[code] for code in used.tolist()]))[positions]
 
 
-def _transposed(rows: Sequence[Row]) -> Iterator[tuple[Key, Indices, Sequence[Any]]]:
+@lru_cache(maxsize=4096)
+def _keys_of_metric(name: str) -> tuple[Key, ...]:
+    return name, *(aspect.of(name) for aspect in Aspect)
+
+
+def _transposed(rows: Sequence[Row]) -> Iterator[tuple[Key, Indices | slice, Sequence[Any]]]:
     """Each key, the positions of the rows that have it, and their values. Rows of one shape are turned at once."""
     shapes: defaultdict[tuple[Key, ...], list[int]] = defaultdict(list)
     for position, keys in enumerate(map(tuple, rows)):
         shapes[keys].append(position)
-    pieces: defaultdict[Key, list[tuple[Indices, tuple[Any, ...]]]] = defaultdict(list)
+    if len(shapes) == 1:
+        yield from zip(rows[0], repeat(slice(None)), zip(*map(dict.values, rows), strict=True), strict=False)
+        return
+    places: defaultdict[Key, list[Indices]] = defaultdict(list)
+    values: defaultdict[Key, list[Any]] = defaultdict(list)
     for keys, positions in shapes.items():
         at = np.array(positions)
         columns = zip(*map(dict.values, map(rows.__getitem__, positions)), strict=True)
-        for key, values in zip(keys, columns, strict=True):
-            pieces[key].append((at, values))
-    for key, found in pieces.items():
-        places, parts = zip(*found, strict=True)
-        yield (key, *found[0]) if len(found) == 1 else (key, np.concatenate(places), [*chain(*parts)])
+        for key, column in zip(keys, columns, strict=True):
+            places[key].append(at)
+            values[key] += column
+    for key, pieces in places.items():
+        yield key, np.concatenate(pieces), values[key]
 
 
 def _statistics(columns: Iterable[Column], arrays: Collection[Key]) -> Iterator[tuple[Column, Key]]:
