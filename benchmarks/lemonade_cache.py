@@ -59,7 +59,7 @@ def measure(cache: str, small: str) -> list[Figure]:
         7, lambda: _first_rows(small), lambda: _first_rows(cache), lambda: harness.run(imports).seconds
     )
     reporting, looping, scanning = harness.medians(
-        3,
+        7,
         lambda: harness.run(report).seconds,
         lambda: harness.run((sys.executable, "-c", _BARE_LOOP, cache)).seconds,
         lambda: _first_scan(cache)[0],
