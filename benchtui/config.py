@@ -2,7 +2,6 @@
 
 import os
 import stat
-import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -25,6 +24,8 @@ def own_config() -> str:
 
 def saved_views(paths: Sequence[str]) -> dict[str, SavedView]:
     """A later file overrides an earlier one. Raises `UsageError` for one that cannot be read."""
+    import tomllib
+
     views: dict[str, SavedView] = {}
     for path in paths:
         try:
@@ -39,6 +40,8 @@ def saved_views(paths: Sequence[str]) -> dict[str, SavedView]:
 
 def save_view(path: str, name: str, flags: Mapping[str, object]) -> None:
     """Keeps all else in the file, comments included. Raises `UsageError` or `OSError`, and then changes nothing."""
+    import tomllib
+
     import tomlkit
 
     path = os.path.realpath(path)  # A link into someone's dotfiles stays a link.

@@ -1,7 +1,6 @@
 """Metrics from what a file says of a measurement."""
 
 import math
-import statistics
 from collections.abc import Mapping, Sequence
 
 from benchtui.formats.values import items, number
@@ -15,13 +14,15 @@ def samples_of(value: object, scale: float = 1.0) -> tuple[float, ...]:
 
 
 def from_samples(samples: Sequence[float]) -> Metric:
+    from statistics import median
+
     mean = sum(samples) / len(samples)
     if not math.isfinite(mean):
         return Metric(mean, n=len(samples), suspect=NOT_FINITE)
     sd = None
     if len(samples) > 1:
         sd = math.sqrt(sum((sample - mean) * (sample - mean) for sample in samples) / (len(samples) - 1))
-    return Metric(mean, sd, statistics.median(samples), min(samples), max(samples), len(samples), (*samples,))
+    return Metric(mean, sd, median(samples), min(samples), max(samples), len(samples), (*samples,))
 
 
 def from_statistics(statistics_by_name: Mapping[str, object]) -> Metric | None:

@@ -1,6 +1,5 @@
 """The whole answer to what changed and when: findings, gathered into events."""
 
-import statistics
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -130,7 +129,9 @@ def _events(name: str, table: TableHistory) -> list[Event]:
 
 
 def _typical(findings: Sequence[Finding]) -> str:
-    return percent(1, statistics.median(finding.ratio for finding in findings))
+    from statistics import median
+
+    return percent(1, median(finding.ratio for finding in findings))
 
 
 def _records(event: Event, name: str) -> list[dict[str, Any]]:

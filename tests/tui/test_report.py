@@ -176,6 +176,7 @@ def test_load_gives_dataframes(cache, tmp_path):
     [
         (["--help"], {"numpy", "pandas", "textual"}),
         (["report", "."], {"pandas", "textual", "scipy", "google.protobuf", "yaml"}),
+        (["report", "."], {"tomllib", "hashlib", "statistics"}),
         (["report", "."], {f"benchtui.formats.{name}.readers" for name in ("ascend", "msprobe", "rpp")}),
     ],
 )
