@@ -16,6 +16,10 @@ _BASH = """_benchtui() {{
 }}
 complete -o default -F _benchtui benchtui
 """
+# zsh runs the script for bash, by way of its own completion system, which a bare .zshrc has not started.
+_ZSH = """(( $+functions[compdef] )) || { autoload -U compinit && compinit; }
+autoload -U +X bashcompinit && bashcompinit
+"""
 
 
 def completion_script(shell: str, parsers: Mapping[str, ArgumentParser]) -> str:
@@ -40,4 +44,4 @@ def completion_script(shell: str, parsers: Mapping[str, ArgumentParser]) -> str:
         cases.append((f"{name or '*'}:*:-*", " ".join(own)))
     cases.append(("*:*benchtui:*", commands))
     script = _BASH.format(cases="\n".join(f"    {pattern}) words='{words}' ;;" for pattern, words in cases))
-    return "autoload -U +X bashcompinit && bashcompinit\n" * (shell == "zsh") + script
+    return _ZSH + script if shell == "zsh" else script

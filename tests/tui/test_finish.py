@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 
@@ -105,3 +106,22 @@ def test_bash_completion(capsys, tmp_path, typed, offered):
         ["bash", "-c", capsys.readouterr().out + trial], capture_output=True, text=True, cwd=tmp_path
     )
     assert (shell.stdout.strip(), shell.stderr) == (offered, "")
+
+
+@pytest.mark.parametrize(
+    ("shell", "trial", "said"),
+    [
+        (["zsh", "-f"], "echo $_comps[benchtui]", "-F _benchtui"),
+        (["fish", "--no-config"], "complete -C 'benchtui report --format j'", "json"),
+    ],
+)
+def test_completion_in_a_shell_with_no_set_up(capsys, tmp_path, shell, trial, said):
+    if not shutil.which(shell[0]):
+        pytest.skip(f"no {shell[0]}")
+    with pytest.raises(SystemExit):
+        main(["--completion", shell[0]])
+    alone = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    ended = subprocess.run(
+        [*shell, "-c", capsys.readouterr().out + trial], capture_output=True, text=True, env=alone
+    )
+    assert (said in ended.stdout, ended.stderr) == (True, "")
