@@ -8,7 +8,7 @@ import numpy as np
 from benchtui.catalog.frame import Frame, Indices
 from benchtui.catalog.store import Row, Store
 from benchtui.fields import Aspect, Field, Key
-from benchtui.model import Column, Kind, Look, Metric, Role, Table, Tone, tag
+from benchtui.model import Column, Kind, Look, Metric, Role, Table, Tier, Tone, tag
 from benchtui.series import NIGHT_SECONDS, Series, differing_places, series_labels, times, usable
 from benchtui.tables import wording
 from benchtui.tables.settings import ViewSettings
@@ -19,7 +19,7 @@ from benchtui.text import unused_names
 MOST_VALUES = 12
 _WIDEST_TITLE, _WIDEST_BASE = 14, 9
 # Importances: two figures and their ratio, then the labels that tell rows apart, then the rest.
-_FIRST_FIGURES, _TELLING, _FURTHER_FIGURES, _FURTHER_RATIOS = 99, 98, 94, 80
+_FIRST_FIGURES, _MOST_TELLING, _TELLING, _AGES, _FURTHER_FIGURES, _FURTHER_RATIOS = 99, 98, 97, 96, 94, 80
 _IMPLIED = 45
 _AGE = Column("age", "Age", Role.INFO, look=Look.TAG, wording=tag({}, Tone.WARN))
 
@@ -65,7 +65,10 @@ def pivot(
     newest = np.argsort(series.ages)
     rows, figures = series.heads[newest], series.values(metric)[newest]
     words = [frame.vocabulary(label).usual(str(value)) for value in frame.values(label, rows)]
-    values = [*dict.fromkeys(words[at] for at in np.argsort(frame.ranks(label, rows), kind="stable"))]
+    in_order = dict.fromkeys(words[at] for at in np.argsort(frame.ranks(label, rows), kind="stable"))
+    # Of too many values, such as a year's versions, those measured last get the columns.
+    recent = [*dict.fromkeys(words)][:MOST_VALUES]
+    values = sorted(in_order, key=lambda value: value not in recent)
     shown = sorted(values, key=lambda value: value != first)[:MOST_VALUES]
     names = _row_labels(frame, rows, label)
     places = [shown.index(word) if word in shown else None for word in words]
@@ -73,7 +76,9 @@ def pivot(
     titles = [
         word if label in frame.vocabularies else f"{frame.columns[label].title}={word}" for word in shown
     ]
-    columns = (*_ranked(frame, rows, names), *_figure_columns(frame.columns[metric], titles))
+    # That an earlier version's figures are old is no news.
+    ages = Tier.HIDDEN if frame.columns[label].role is Role.VERSION else _AGES
+    columns = (*_ranked(frame, rows, names), *_figure_columns(frame.columns[metric], titles, ages))
     merge_keys = tuple(name for name in frame.table.merge_keys if name in names)
     table = Table(f"{frame.table.name}-by-{label}", columns, merge_keys, frame.table.named_by)
     sds = np.where(np.diff(series.starts)[newest] == 1, frame.numbers(Aspect.SD.of(metric), rows), np.nan)
@@ -120,22 +125,27 @@ def _row_labels(frame: Frame, rows: Indices, label: str) -> list[str]:
 
 
 def _ranked(frame: Frame, rows: Indices, names: Sequence[str]) -> list[Column]:
-    """A label matters if it tells apart rows that the more important ones do not."""
-    telling: list[str] = []
-    keys, told = [frame.columns[name] for name in names], 1
-    for column in sorted(keys, key=lambda column: -column.importance):
-        distinct = len(np.unique(key_hashes(frame, rows, [*telling, column.name])))
-        if distinct > told or column.name == frame.table.named_by:
-            telling, told = [*telling, column.name], distinct
-    return [
-        replace(
-            c, importance=max(c.importance, _TELLING) if c.name in telling else min(c.importance, _IMPLIED)
-        )
-        for c in keys
-    ]
+    """The fewest labels that tell the rows apart matter. What they imply, as a fork its backend, does not."""
+
+    def distinct(labels: Sequence[str]) -> int:
+        return len(np.unique(key_hashes(frame, rows, labels)))
+
+    telling, told = sorted(names, key=lambda name: frame.columns[name].importance), distinct(names)
+    for name in [*telling]:
+        others = [other for other in telling if other != name]
+        if name != frame.table.named_by and distinct(others) == told:
+            telling = others
+    foremost = [name for name in telling if name != frame.table.named_by][-1:]
+
+    def importance(column: Column) -> int:
+        if column.name not in telling:
+            return min(column.importance, _IMPLIED)
+        return max(column.importance, _MOST_TELLING if column.name in foremost else _TELLING)
+
+    return [replace(frame.columns[name], importance=importance(frame.columns[name])) for name in names]
 
 
-def _figure_columns(metric: Column, titles: Sequence[str]) -> Iterator[Column]:
+def _figure_columns(metric: Column, titles: Sequence[str], ages: int) -> Iterator[Column]:
     titles = without_shared_start(titles)
     short = [shorten_name(title, _WIDEST_TITLE) for title in titles]
     titles = short if len({*short}) == len(short) else titles
@@ -144,7 +154,7 @@ def _figure_columns(metric: Column, titles: Sequence[str]) -> Iterator[Column]:
         importance = _FIRST_FIGURES if at < 2 else _FURTHER_FIGURES - at
         name, aliases = f"value.{at}", (f"value{at}",)
         yield replace(metric, name=name, title=title, aliases=aliases, importance=importance, hides_unit=True)
-        yield replace(_AGE, name=f"age.{at}", importance=min(importance, _TELLING - 1), goes_with=name)
+        yield replace(_AGE, name=f"age.{at}", importance=min(importance, ages), goes_with=name)
         if at:
             # A further ratio may be shown without its figure, so it says whose it is.
             title, rank = (f"{title} ÷ {base}", _FURTHER_RATIOS - at) if at > 1 else (f"÷ {base}", importance)

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from benchtui.model import HARDWARE, VERSIONS, Kind, Look, Role, Tier
 from benchtui.tables.cells import ColumnCells
 from benchtui.tables.settings import ViewSettings
-from benchtui.tables.view import View, varies
+from benchtui.tables.view import View, key_hashes, varies
 from benchtui.tables.wording import BRIEF_MOMENT_WIDTH
 
 GAP = 2
@@ -25,7 +25,7 @@ _GROWTH = ((24, 57), (36, 43), (64, 25), (10_000, 1))
 _NAME_GROWTH = ((24, 67), (36, 58), (48, 43), (10_000, 25))
 _BARE_NAMES, _WIDEST_BARE_NAME = 85.5, 28
 """Showing a name whole, but for its publisher, comes before the lesser keys."""
-_DEVIATIONS, _CHANGING_VERSION = 64, 61
+_DEVIATIONS, _CHANGING_VERSION, _TELLING_DATE = 64, 61, 91
 _DATE_GROWTH = ((12, 56), (16, 38))
 
 
@@ -123,6 +123,8 @@ def _importance(view: View, slot: Slot, asked_for: Collection[str]) -> float:
         return 0
     if column.role is Role.VERSION and column.importance > Tier.HIDDEN and not slot.cells.is_constant:
         return max(column.importance, _CHANGING_VERSION)
+    if column.kind is Kind.TIME and column.per_run and _repeats_a_series(view, slot.name):
+        return max(column.importance, _TELLING_DATE)
     # A column that says the same on every row, or little on the first screen, gives way to those that tell more.
     is_news = column.look in (Look.CHANGE, Look.TAG)
     is_optional = slot.is_key or (column.role in (Role.INFO, Role.PLACE) and not is_news)
@@ -131,6 +133,13 @@ def _importance(view: View, slot: Slot, asked_for: Collection[str]) -> float:
     )
     telling = column.importance >= Tier.PROTECTED or column.kind is Kind.TIME or not is_idle
     return column.importance if telling else min(column.importance, 40 + column.importance / 10)
+
+
+def _repeats_a_series(view: View, date: str) -> bool:
+    """Whether the first screen has rows that only their date tells apart."""
+    frame, rows = view.frame, view.rows[:_FIRST_ROWS]
+    labels = [name for name, column in frame.columns.items() if column.role in (Role.IDENTITY, Role.PLACE)]
+    return len({*key_hashes(frame, rows, [*labels, date])}) > len({*key_hashes(frame, rows, labels)})
 
 
 class _Budget:

@@ -110,6 +110,15 @@ def test_a_pivot_keeps_places_apart_and_dates_an_old_figure(tmp_path):
     assert sorted(zip(*columns, strict=True)) == [("A", 2, None, None), ("B", 3, None, "3d old")]
 
 
+def test_a_pivot_of_many_versions_shows_those_measured_last(tmp_path):
+    for night in range(20):
+        write_night(tmp_path, night, 100 + night)
+    frame = read(tmp_path).results["lemonade-bench"]
+    table, values = pivot(frame, frame.rows, "fork_version", "tps")
+    assert values == [f"b{night}" for night in (*range(8, 20), *range(8))]
+    assert [table.number(name, 0) for name in ("value.0", "value.11")] == [108, 119]
+
+
 def test_lemonades_skip_list_holds_only_in_its_own_folders(command, tmp_path):
     export = json.dumps({"results": [{"command": "ls", "mean": 1, "stddev": 0.1}]})
     for folder in ("mine/oga_models", "lemonade/oga_models"):

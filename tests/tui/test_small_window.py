@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from benchtui.tables.settings import ViewSettings
 from tests.support import opened, write_build
 
 
@@ -20,6 +21,16 @@ async def test_labels_without_a_column_are_said_under_the_table(tmp_path):
         await user.press("left", "left", "left", "left", "left", "left", "left", "left")
         assert "Out" not in user.lines[3]
         await user.sees("Out 777")
+
+
+async def test_a_label_that_parts_two_groups_is_said_once(tmp_path):
+    for minute, device in enumerate(("cpu", "npu")):
+        write_build(tmp_path, f"b{minute}", minute, device=device)
+    async with opened(
+        tmp_path, size=(120, 24), settings=ViewSettings(merge=True, columns=("model", "tps"))
+    ) as user:
+        await user.sees("device npu")
+        assert user.lines[-2].lower().count("device npu") == 1
 
 
 async def test_a_folded_group_is_described_whole(tmp_path):

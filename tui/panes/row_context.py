@@ -43,9 +43,10 @@ def context_line(sheet: Sheet, table: MergedTable, changes: ChangeColumn | None,
         said.append((printable(frame.text("message", row) or frame.text("note", row)), ""))
     names = (other for other in sheet.slots if other.name == frame.table.named_by and other is not slot)
     said += [(name.cells.whole(row), "dim") for name in names if _is_cut(name, row)]
-    said.append((sheet.difference(sheet.group_at(positions[0])), "dim"))
+    said.append((difference := sheet.difference(sheet.group_at(positions[0])), "dim"))
     for text in _left_out(sheet, positions[0]) if is_one_row else ():
-        if width_of(separated([*said, (text, "")], _SEPARATOR)) <= width:
+        is_said = text.lower() in difference.lower().split(LIST_SEPARATOR)
+        if not is_said and width_of(separated([*said, (text, "")], _SEPARATOR)) <= width:
             said.append((text, "dim"))
     return separated(said, _SEPARATOR)
 

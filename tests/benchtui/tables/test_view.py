@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from rich.cells import cell_len
 
+from benchtui.compare.pivot import pivot
 from benchtui.tables import wording
 from benchtui.tables.layout import GAP, fit_columns
 from benchtui.tables.query import Query, Sort
@@ -11,6 +12,7 @@ from benchtui.tables.remarks import LookAlikes
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import cut_end, cut_middle, pad, shorten_name, shorten_path
 from benchtui.tables.view import build_view
+from tests.nights import write_night
 from tests.support import read, write_build
 
 
@@ -54,6 +56,29 @@ def test_look_alike_groups_say_how_they_differ(tmp_path):
     write_build(tmp_path, "other", 2, checkpoint="other")
     alike = LookAlikes(view_of(tmp_path, group=("model", "system", "software")), ["model"])
     assert [alike.difference(group) for group in range(3)] == ["", "NPU: 2.0", "NPU: 1.0"]
+
+
+def shown_in(frame, room):
+    settings = ViewSettings(merge=True)
+    return {slot.name for slot in fit_columns(settings.view(frame), room, settings)}
+
+
+@pytest.mark.parametrize(("nights", "kept", "dropped"), [(1, "ttft", "started"), (3, "started", "ttft")])
+def test_a_date_that_alone_tells_rows_apart_beats_a_second_figure(tmp_path, nights, kept, dropped):
+    for night in range(nights):
+        write_build(tmp_path, f"b{night}", night * 1440, checkpoint="m")
+    shown = shown_in(read(tmp_path).results["lemonade"], 27)
+    assert {kept, dropped} & shown == {kept}
+
+
+def test_a_narrow_pivot_keeps_the_label_that_tells_most(tmp_path):
+    for night in range(2):
+        for fork in "AB":
+            write_night(tmp_path, night, {"chat": 1, "code": 2}, fork=fork)
+    frame = read(tmp_path).results["lemonade-bench"]
+    table, _ = pivot(frame, frame.rows, "fork_version", "tps")
+    assert shown_in(table, 44) == {"model", "scenario", "value.0", "value.1", "ratio.1"}
+    assert not {"age.0", "age.1"} & shown_in(table, 200)
 
 
 def test_columns_fit_and_the_least_important_go_first(tmp_path):
