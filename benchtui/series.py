@@ -10,7 +10,7 @@ from benchtui.blocks import occurrences
 from benchtui.catalog.frame import Frame, Ids, Indices, Mask, Numbers
 from benchtui.fields import Aspect, Field, Key
 from benchtui.model import Column, Label, Role
-from benchtui.tables.view import key_hashes, newest_first
+from benchtui.tables.view import count_distinct, key_hashes, newest_first
 
 _MIXER = np.int64(1_000_000_007)
 NIGHT_SECONDS = 18 * 3600
@@ -138,9 +138,9 @@ def differing_places(sides: Iterable[tuple[Frame, Indices]], within: Collection[
     names = set()
     for frame, rows in sides:
         rows = rows[~frame.filled(Field.PLACE_UNKNOWN, rows)]
-        parts = _distinct(frame, rows, [*within])
+        parts = count_distinct(frame, rows, [*within])
         places = {*with_role(Role.PLACE, frame)} & {*series_labels(frame)}
-        names |= {name for name in places if _distinct(frame, rows, [*within, name]) > parts}
+        names |= {name for name in places if count_distinct(frame, rows, [*within, name]) > parts}
     return sorted(names)
 
 
@@ -210,8 +210,4 @@ def _moments(frame: Frame, rows: Indices, *others: str) -> Ids:
 def _never_repeats(frame: Frame, column: Column) -> bool:
     """There are several moments, and none of its values is seen at two of them."""
     moments, both = (len(np.unique(_moments(frame, frame.rows, *more))) for more in ((), (column.name,)))
-    return moments > 1 and both == _distinct(frame, frame.rows, (column.name,))
-
-
-def _distinct(frame: Frame, rows: Indices, names: Sequence[str]) -> int:
-    return len(np.unique(key_hashes(frame, rows, names)))
+    return moments > 1 and both == count_distinct(frame, frame.rows, (column.name,))

@@ -13,7 +13,7 @@ from benchtui.series import NIGHT_SECONDS, Series, differing_places, series_labe
 from benchtui.tables import wording
 from benchtui.tables.settings import ViewSettings
 from benchtui.tables.shortening import shorten_name, without_shared_start
-from benchtui.tables.view import View, key_hashes, varies
+from benchtui.tables.view import View, count_distinct, key_hashes, varies
 from benchtui.text import unused_names
 
 MOST_VALUES = 12
@@ -126,14 +126,11 @@ def _row_labels(frame: Frame, rows: Indices, label: str) -> list[str]:
 
 def _ranked(frame: Frame, rows: Indices, names: Sequence[str]) -> list[Column]:
     """The fewest labels that tell the rows apart matter. What they imply, as a fork its backend, does not."""
-
-    def distinct(labels: Sequence[str]) -> int:
-        return len(np.unique(key_hashes(frame, rows, labels)))
-
-    telling, told = sorted(names, key=lambda name: frame.columns[name].importance), distinct(names)
+    told = count_distinct(frame, rows, names)
+    telling = sorted(names, key=lambda name: frame.columns[name].importance)
     for name in [*telling]:
         others = [other for other in telling if other != name]
-        if name != frame.table.named_by and distinct(others) == told:
+        if name != frame.table.named_by and count_distinct(frame, rows, others) == told:
             telling = others
     foremost = [name for name in telling if name != frame.table.named_by][-1:]
 

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from benchtui.model import HARDWARE, VERSIONS, Kind, Look, Role, Tier
 from benchtui.tables.cells import ColumnCells
 from benchtui.tables.settings import ViewSettings
-from benchtui.tables.view import View, key_hashes, varies
+from benchtui.tables.view import View, count_distinct, varies
 from benchtui.tables.wording import BRIEF_MOMENT_WIDTH
 
 GAP = 2
@@ -139,7 +139,7 @@ def _repeats_a_series(view: View, date: str) -> bool:
     """Whether the first screen has rows that only their date tells apart."""
     frame, rows = view.frame, view.rows[:_FIRST_ROWS]
     labels = [name for name, column in frame.columns.items() if column.role in (Role.IDENTITY, Role.PLACE)]
-    return len({*key_hashes(frame, rows, [*labels, date])}) > len({*key_hashes(frame, rows, labels)})
+    return count_distinct(frame, rows, [*labels, date]) > count_distinct(frame, rows, labels)
 
 
 class _Budget:

@@ -145,6 +145,10 @@ def key_hashes(frame: Frame, rows: Indices, names: Sequence[Key]) -> Ids:
     return mixed
 
 
+def count_distinct(frame: Frame, rows: Indices, names: Sequence[Key]) -> int:
+    return len(np.unique(key_hashes(frame, rows, names)))
+
+
 def varies(frame: Frame, rows: Indices, name: str) -> bool:
     hashes = key_hashes(frame, rows, (name,))
     return bool((hashes != hashes[:1]).any())
