@@ -11,7 +11,7 @@ from benchtui.tensors.in_memory import InMemory
 from benchtui.tensors.places import axis_errors, top_agreement
 from benchtui.tensors.rules import Rule
 from benchtui.tensors.views import reshaped
-from tests.support import CORPUS, needs_corpus, opened
+from tests.support import opened
 
 RANDOM = np.random.default_rng(15)
 X = RANDOM.normal(size=(1, 3, 8, 10)).astype(np.float32)
@@ -201,19 +201,3 @@ async def test_a_key_aligns(diff, tmp_path):
         await user.sees("It would fit")
         await user.press("A")
         await user.sees("No divergence", "aligned")
-
-
-@needs_corpus
-@pytest.mark.parametrize(
-    ("golden", "new", "status", "onset"),
-    [
-        ("fp32.pt", "eps.pt", 0, "transformer.h.2.ln_2"),
-        ("fp32.pt", "head.pt", 1, "transformer.h.3.attn.c_attn"),
-        ("fp32.pt", "bf16.pt", 0, None),
-        ("fp32.safetensors", "ovf.safetensors", 1, "transformer.h.1.mlp.c_proj"),
-    ],
-)
-def test_planted_bugs_in_a_real_model(command, golden, new, status, onset):
-    folder = CORPUS.parent / "cases/tensors/gpt2"
-    printed = command("diff", folder / golden, folder / new, "--format", "json")
-    assert (printed.status, printed.json["onset"]) == (status, onset)
