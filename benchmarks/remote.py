@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks import harness, slow_link
+from benchmarks import harness, home_folder, slow_link
 from benchmarks.cost import key_times, new_build_to_screen
 from benchmarks.harness import Figure
 from benchmarks.lab import start_lab
@@ -86,6 +86,25 @@ def _ranges(lab: _Lab) -> Iterator[Figure]:
             yield Figure(what, f"{(lab.moved() - moved) / 1e3:.0f} KB moved", "", "")
 
 
+def _unread_files(lab: _Lab) -> Iterator[Figure]:
+    plain, cluttered = lab.folder / "plain", lab.folder / "cluttered"
+    for folder in (plain, cluttered):
+        write_cache(folder, 200)
+    home_folder.write_clutter(cluttered)
+    far, bare = harness.medians(
+        5, lambda: lab.loading(f"lab1:{cluttered}"), lambda: lab.loading(f"lab1:{plain}")
+    )
+    yield harness.beside(
+        "200 builds beside 200 videos, 200 settings and 150 MB of logs", far, bare, "without them"
+    )
+    moved = []
+    for folder in (cluttered, plain):
+        before = lab.moved()
+        lab.loading(f"lab1:{folder}")
+        moved.append((lab.moved() - before) / 1e3)
+    yield Figure("Moved for that", f"{moved[0]:.0f} KB", f"{moved[1]:.0f} KB without them", "")
+
+
 def _many_hosts(lab: _Lab) -> Figure:
     write_cache(cache := lab.folder / "each", 500)
     times = []
@@ -99,6 +118,7 @@ def _many_hosts(lab: _Lab) -> Figure:
 
 def _figures(lab: _Lab) -> Iterator[Figure]:
     yield from _ranges(lab)
+    yield from _unread_files(lab)
     yield _many_hosts(lab)
     yield from _large_cache(lab)
 

@@ -2,11 +2,14 @@
 
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from benchtui.errors import UsageError
 from benchtui.whole_files import creating
+
+_LOCK_SECONDS = 10
 
 
 class SavedView(NamedTuple):
@@ -40,29 +43,71 @@ def saved_views(paths: Sequence[str]) -> dict[str, SavedView]:
 
 def save_view(path: str, name: str, flags: Mapping[str, object]) -> None:
     """Keeps all else in the file, comments included. Raises `UsageError` or `OSError`, and then changes nothing."""
+    path = os.path.realpath(path)  # A link into someone's dotfiles stays a link.
+    with _locked(path):
+        saved_views([path])
+        try:
+            data = _with_view(_text(path), name, flags).encode()
+        except UnicodeEncodeError:
+            raise UsageError("a path is not UTF-8, which TOML needs; C copies the view instead") from None
+        except ValueError:
+            raise UsageError(f"{path}: its views are laid out in a way that cannot be added to") from None
+        with creating(path) as file:
+            if os.path.exists(path):
+                os.chmod(file.name, stat.S_IMODE(os.stat(path).st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+
+
+@contextmanager
+def _locked(path: str) -> Iterator[None]:
+    """Another benchtui may be between reading the file and replacing it."""
+    import filelock
+
+    # Replacing a file needs no right to write to it, and root has every right.
+    if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
+        raise UsageError(f"{path} is read-only")
+    folder, name = os.path.split(path)
+    os.makedirs(folder, exist_ok=True)
+    try:
+        with filelock.FileLock(os.path.join(folder, f".{name}.lock"), timeout=_LOCK_SECONDS):
+            yield
+    except filelock.Timeout:
+        raise UsageError(f"{path} is locked by another benchtui") from None
+
+
+def _with_view(text: str, name: str, flags: Mapping[str, object]) -> str:
+    """Raises `ValueError` unless the result means just what the text did, but for this view."""
     import tomllib
 
     import tomlkit
 
-    path = os.path.realpath(path)  # A link into someone's dotfiles stays a link.
-    saved_views([path])
-    document = tomlkit.parse(_text(path))
-    views = document.setdefault("view", tomlkit.table(is_super_table=True))
-    if not isinstance(views.get(name), dict):
-        views[name] = {}
-    for key in [key for key in views[name] if key not in flags]:
-        del views[name][key]
-    views[name].update({key: value for key, value in flags.items() if views[name].get(key) != value})
-    text = tomlkit.dumps(document)
-    if tomllib.loads(text)["view"][name] != flags:
-        raise UsageError(f"{path}: its views are laid out in a way that cannot be added to")
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with creating(path) as file:
-        if os.path.exists(path):
-            os.chmod(file.name, stat.S_IMODE(os.stat(path).st_mode))
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
+    wanted = tomllib.loads(text)
+    wanted.setdefault("view", {})[name] = flags
+    newline = "\r\n" if "\r\n" in text else "\n"
+    table = tomlkit.dumps({"view": {name: flags}}).replace("\n", newline)
+    appended = f"{text.rstrip()}{newline}{newline}{table}" if text.strip() else table
+    # tomlkit cannot add to tables that stand apart from each other, so a new view goes to the end if it can.
+    for is_appended in (True, False):
+        with suppress(ValueError, tomlkit.exceptions.TOMLKitError):
+            changed = appended if is_appended else _edited(text, name, flags)
+            if tomllib.loads(changed) == wanted:
+                return changed
+    raise ValueError(name)
+
+
+def _edited(text: str, name: str, flags: Mapping[str, object]) -> str:
+    import tomlkit
+
+    document: Any = tomlkit.parse(text)
+    if not isinstance(document["view"].get(name), Mapping):
+        document["view"][name] = {}
+    view = document["view"][name]
+    for key in [key for key in view if key not in flags]:
+        del view[key]
+    view.update({key: value for key, value in flags.items() if view.get(key) != value})
+    return tomlkit.dumps(document)
 
 
 def _text(path: str) -> str:

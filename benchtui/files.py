@@ -1,7 +1,7 @@
 """The one way to a machine's files. A path on another machine starts with its prefix, as in `lab1:/data`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, Self
 
 
@@ -16,6 +16,22 @@ class Stamp(NamedTuple):
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
         return cls(status.st_mtime, status.st_size, status.st_ino, status.st_ctime)
+
+
+class Digest(NamedTuple):
+    """Of a range of a file."""
+
+    checksum: int
+    lines: int
+
+
+class Searched(Protocol):
+    """A long text, which may lie on another machine."""
+
+    def holds(self, phrase: str, /) -> bool: ...
+
+    def lines_with_pairs(self) -> Sequence[str]:
+        """A sample of its `key=value` lines."""
 
 
 class OpenFile(Protocol):
@@ -44,6 +60,10 @@ class FileSystem(Protocol):
 
     def real_path(self, path: str) -> str: ...
 
+    def search(self, path: str, start: int) -> Searched: ...
+
+    def digest(self, path: str, start: int, count: int) -> Digest: ...
+
     def now(self) -> float:
         """The time by the clock that dates the machine's files."""
 
@@ -69,6 +89,9 @@ class Location(NamedTuple):
             if start:
                 stream.seek(start)
             return stream.read(count)
+
+    def digest(self, start: int, count: int) -> Digest:
+        return self.system.digest(self.path, start, count)
 
     def child(self, *names: str) -> "Location":
         return Location(self.system, os.path.join(self.path, *names))

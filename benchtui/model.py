@@ -8,6 +8,7 @@ from enum import IntEnum, StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from benchtui.fields import Key
+from benchtui.text import printable
 
 if TYPE_CHECKING:
     from benchtui.blocks import Block
@@ -153,6 +154,12 @@ class Column:
     """False keeps it out of JSON, CSV and DataFrames."""
     wording: Callable[[Any], Phrase] | None = None
     """Turns a stored value, which may be a tuple, into its text."""
+
+    def __post_init__(self) -> None:
+        # Files and definitions supply both, and they end up in headings, plots and messages.
+        if not (self.title + self.unit).isprintable():
+            object.__setattr__(self, "title", printable(self.title))
+            object.__setattr__(self, "unit", printable(self.unit))
 
 
 LIST_SEPARATOR = "; "

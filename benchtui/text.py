@@ -58,6 +58,15 @@ def unused_names(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
     return chosen
 
 
+def common_start(texts: Iterable[str]) -> str:
+    ordered = [*texts] or [""]
+    first, last = min(ordered), max(ordered)
+    length = next(
+        (at for at, pair in enumerate(zip(first, last, strict=False)) if pair[0] != pair[1]), len(first)
+    )
+    return first[:length]
+
+
 def short_path(path: str) -> str:
     home = os.path.expanduser("~")
     return "~" + path[len(home) :] if len(home) > 1 and (path + os.sep).startswith(home + os.sep) else path

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import pytest
 
+from benchmarks.lab import CAN_START_SSHD, start_lab
+from benchtui.watch.remote import host
+from tests.support import stand_in_for_ssh
 from tui.cli import main
 
 
@@ -36,6 +39,12 @@ def config(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def with_watchdog(monkeypatch):
+    """The events of macOS and Windows, in place of inotify."""
+    monkeypatch.setattr("benchtui.watch.watcher.USES_INOTIFY", False)
+
+
+@pytest.fixture
 def command(capsys):
     def run(*words):
         status = main([str(word) for word in words])
@@ -45,3 +54,33 @@ def command(capsys):
         return Printed(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def reach(monkeypatch):
+    """Sets the ssh command, and closes the links afterwards."""
+    hosts = []
+
+    class Remembered(host.Host):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            hosts.append(self)
+
+    monkeypatch.setattr(host, "Host", Remembered)
+    yield lambda command: monkeypatch.setenv("BENCHTUI_SSH", command)
+    for each in hosts:
+        each.close()
+
+
+@pytest.fixture
+def lab(tmp_path, reach):
+    if not CAN_START_SSHD:
+        pytest.skip("no sshd that can be started")
+    reach(start_lab(tmp_path / "lab"))
+    return tmp_path / "lab"
+
+
+@pytest.fixture
+def piped(tmp_path, reach):
+    reach(stand_in_for_ssh(tmp_path / "ssh"))
+    return tmp_path / "ssh"

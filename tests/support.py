@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import time
 from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, datetime
@@ -131,6 +132,18 @@ def watching(*paths, poll=None, on_change=lambda catalog: None):
         yield catalog
     finally:
         catalog.stop()
+
+
+def stand_in_for_ssh(folder, before=""):
+    """Runs the far command here, after some lines of shell. While the file `down` exists, it fails."""
+    folder.mkdir(exist_ok=True)
+    python = os.environ.get("BENCHTUI_TEST_FAR_PYTHON") or sys.executable
+    (folder / "python3").symlink_to(python)
+    (folder / "ssh").write_text(
+        f"[ -e {folder}/down ] && exit 255\nfor last; do :; done\necho $$ >{folder}/pid\nPATH={folder}:$PATH\n"
+        f'{before}\neval "exec $last"\n'
+    )
+    return f"sh {folder}/ssh"
 
 
 class Driver:

@@ -4,7 +4,6 @@ import os
 import time
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -112,11 +111,11 @@ class BenchApp(App[Namespace]):
 
         hosts = hosts_of(root for root, how in self.catalog.state.roots.items() if how.waits_for_user)
         try:
-            with self.suspend(), suppress(KeyboardInterrupt):
+            with self.suspend():
                 ask_in_turn(hosts)
         except SuspendNotSupported:
             for host in hosts:
-                host.start(may_ask=False)
+                host.start()
 
     def action_save_view(self) -> None:
         self._views.save(self._settings_on_screen())

@@ -1,15 +1,20 @@
 """Connecting to the hosts of the app's roots, while ssh can still ask on the terminal."""
 
+import os
 import re
+import signal
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 
 from benchtui.watch.remote.host import Host
+from benchtui.watch.remote.ssh import Asking, skipped
 from benchtui.watch.roots import Root
 from tui.output import tell
 
 _START_SECONDS = 2.0
 """How long the app's start waits for hosts that say nothing."""
+_CONTINUE_SECONDS = 0.1
 _CAN_BE_ANSWERED = re.compile(r"password|keyboard-interactive|Host key verification")
 
 
@@ -24,7 +29,7 @@ def connect(roots: Iterable[Root]) -> None:
         ask_in_turn(hosts)
         return
     for host in hosts:
-        host.start(may_ask=False)
+        host.start()
     for host in hosts:
         host.wait(max(deadline - time.monotonic(), 0))
     ask_in_turn(
@@ -33,8 +38,42 @@ def connect(roots: Iterable[Root]) -> None:
 
 
 def ask_in_turn(hosts: Iterable[Host]) -> None:
-    for host in hosts:
-        if not host.is_connected:
-            tell(f"Connecting to {host.name}")
-            host.start(may_ask=True)
-            host.wait()
+    # While the app runs, asyncio has a handler of its own, which would end it.
+    earlier_handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        for host in hosts:
+            if not host.is_connected:
+                _ask(host)
+    finally:
+        signal.signal(signal.SIGINT, earlier_handler)
+
+
+def _ask(host: Host) -> None:
+    tell(f"Connecting to {host.name} (Ctrl+C skips it)")
+    has_job_control = os.name == "posix"
+    host.start(Asking.IN_OWN_JOB if has_job_control else Asking.IN_OUR_JOB)
+    try:
+        if has_job_control and (job := host.ssh_pid()):
+            _wait_with_terminal(host, job)
+        host.wait()
+    except KeyboardInterrupt:
+        host.close(skipped())
+        host.wait()
+    if host.failure:
+        tell(f"\n{host.name}: {host.failure.strerror}")
+
+
+def _wait_with_terminal(host: Host, job: int) -> None:
+    """As a shell does. The hosts that are connected already are in the background, where no Ctrl+C reaches them."""
+    earlier_handler = signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    try:
+        with suppress(OSError):
+            os.tcsetpgrp(0, job)
+        while not host.wait(_CONTINUE_SECONDS):
+            # It stops if it asks before it has the terminal, and on Ctrl+Z, which no shell would notice.
+            with suppress(OSError):
+                os.killpg(job, signal.SIGCONT)
+    finally:
+        with suppress(OSError):
+            os.tcsetpgrp(0, os.getpgrp())
+        signal.signal(signal.SIGTTOU, earlier_handler)

@@ -1,6 +1,5 @@
 """Saving the view on screen, opening a saved one, and putting it into a command line."""
 
-import shlex
 from argparse import Namespace
 from collections.abc import Sequence
 from functools import partial
@@ -14,6 +13,7 @@ from benchtui.tables.settings import ViewSettings
 from benchtui.text import printable, short_path
 from benchtui.watch.roots import Root
 from tui.arguments import config_files, flag_words, with_view
+from tui.shell_words import shell_line, shell_word
 from widgets.background import in_background
 from widgets.dialogs import Confirm, Prompt
 
@@ -40,7 +40,7 @@ class Views:
     def command_line(self, settings: ViewSettings) -> str:
         flags = self._flags(settings)
         # A quoted tilde is expanded by benchtui, and so in the colleague's home.
-        return shlex.join(
+        return shell_line(
             ["benchtui", *flag_words(flags), *(f"--config={path}" for path in self._arguments.config)]
         )
 
@@ -68,7 +68,7 @@ class Views:
 
     def _saved(self, name: str, error: Exception | None) -> None:
         if error is None:
-            self._app.notify(printable(f"Saved. benchtui --view {shlex.quote(name)} opens it."), markup=False)
+            self._app.notify(printable(f"Saved. benchtui --view {shell_word(name)} opens it."), markup=False)
         else:
             self._app.notify(
                 printable(f"Not saved: {getattr(error, 'strerror', None) or error}"),

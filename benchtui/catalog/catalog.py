@@ -12,6 +12,7 @@ from benchtui.catalog import rows
 from benchtui.catalog.dumps import DumpStore
 from benchtui.catalog.frame import Frame
 from benchtui.catalog.liveness import Liveness
+from benchtui.catalog.masking import mask_run
 from benchtui.catalog.store import Row, Store
 from benchtui.catalog.units import Units
 from benchtui.files import Location
@@ -37,6 +38,8 @@ class Snapshot:
     problems: tuple[Problem, ...]
     formats: Mapping[str, Format]
     roots: Sequence[Root]
+    real_paths: Mapping[Root, str]
+    """Of the roots that were found."""
 
     def locate(self, path: str) -> Location:
         """Finds the machine of a path that a run, a check or a file names."""
@@ -71,6 +74,7 @@ class Catalog:
         self, formats: Sequence[Format], roots: Sequence[Root], *, live: bool, grace: float = 0
     ) -> None:
         self.formats, self.roots = formats, roots
+        self.real_paths: dict[Root, str] = {}
         self._formats_by_name = {known.name: known for known in formats}
         self._add_columns = {known.name for known in formats if isinstance(known, AddsColumns)}
         self.live = live
@@ -182,6 +186,7 @@ class Catalog:
                     runs_by_id=runs(),
                     running=self._running(),
                     roots=self.roots,
+                    real_paths=dict(self.real_paths),
                 )
             return last
 
@@ -231,6 +236,7 @@ class Catalog:
         if ids:
             self._run_ids[unit] = ids
         for run in runs:
+            mask_run(run)
             run.source = origin.root.source
             self._unit_of[run.id] = unit
             earlier = self._open.pop(run.id, None)
@@ -275,7 +281,9 @@ class Catalog:
     def _store_block(self, run: Run, block: Block, shared: Row, is_news: bool) -> Table | None:
         """Gives the table that it went to."""
         table, store = rows.with_run_columns(block.table), self._results.get(block.home)
-        if store is None:
+        # What the file held before must not shape the table, as a half-written number that made a column text.
+        is_outdated = store is not None and store.has_only(run.id) and store.table.columns != table.columns
+        if store is None or is_outdated:
             store = self._results[block.home] = Store(table, track_changes=self.live)
         elif block.home is not block.table and (table := rows.widened(store.table, table)) is not store.table:
             if len(table.columns) > 2 * MAX_COLUMNS:

@@ -7,12 +7,14 @@ from typing import NamedTuple
 from benchtui.catalog.catalog import Catalog
 from benchtui.catalog.listing import FileList
 from benchtui.files import FileSystem, Location, Stamp
-from benchtui.formats.base import Format, TakesDefinitions, UnreadableError, read_text
+from benchtui.formats.base import NEVER_OPENED, Format, TakesDefinitions, UnreadableError, read_text
 from benchtui.watch.local import LOCAL
-from benchtui.watch.tree import Folder
+from benchtui.watch.tree import Folder, Skip
+from benchtui.watch.watcher import Scope
 
 FOLDER_FILE = "benchtui.toml"
 _MAX_BYTES = 1024 * 1024
+_NEVER_ENTERED = Skip(r"node_modules|site-packages|__pycache__|lost\+found", "holds no results")
 
 
 class _Source(NamedTuple):
@@ -45,6 +47,20 @@ class RootFormats:
         yield from users.values()
         if guesses and not self._options.seeks_tensors:
             yield self._guessing
+
+    def scope(self, *, is_remote: bool) -> Scope:
+        defined = [known for source in self._sources.values() for known in source.formats]
+        every = [*self._catalog.formats, *defined]
+        # The folder's own phrases are left out, or finding its definitions would have it listed again.
+        searching = [*self._built_in, *(known for path in self._config for known in self._defined_by(path))]
+        if is_remote and self._guessing is not None:
+            searching += self._guessing.bundled()
+        return Scope(
+            [_NEVER_ENTERED, *(rule for known in every for rule in known.skipped_folders)],
+            [*(rule for known in every for rule in known.skipped_files), NEVER_OPENED],
+            [FOLDER_FILE, *(name for known in every for name in known.claimed_names)],
+            [*dict.fromkeys(phrase for known in searching for phrase in known.phrases)] if is_remote else [],
+        )
 
     def is_listed(self, path: str) -> bool:
         return path in self._sources

@@ -3,35 +3,35 @@
 import logging
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import partial
 
+from benchtui.catalog.background import LongReads, Steps, Verifications
 from benchtui.catalog.catalog import Catalog, Origin
 from benchtui.catalog.definitions import FOLDER_FILE, RootFormats
 from benchtui.catalog.listing import FileList
 from benchtui.catalog.ownership import Ownership, Rank
-from benchtui.files import Stamp
+from benchtui.catalog.searched import SearchedSoFar
+from benchtui.files import Location
 from benchtui.formats.base import (
-    NOT_SENT_AHEAD,
     WRITERS_ZONE,
     File,
     Format,
     GivesAdvice,
+    NotResultsError,
     Reader,
     ReadsFolderNames,
     UnreadableError,
     Update,
 )
 from benchtui.watch.roots import Root
-from benchtui.watch.tree import SETTLE_SECONDS, Folder, Skip, Skips
+from benchtui.watch.tree import SETTLE_SECONDS, Folder, Skips
 from benchtui.watch.watcher import Watching
 
 _LOG = logging.getLogger(__name__)
-_NEVER_ENTERED = Skip(
-    r"\.(?:git|hg|svn|venv)|node_modules|site-packages|__pycache__|lost\+found", "holds no results"
-)
-_REWRITE_CHECK_BYTES = 1024 * 1024
 _FILES_PER_REPORT = 500
+_LARGE_BYTES = 512 * 1024
 
 
 @dataclass(slots=True)
@@ -75,7 +75,11 @@ class Ingest:
         self._real_root = ""
         self._named_file: str | None = None
         self._claims: dict[str, dict[str, _Claim]] = {}
-        self._searched: dict[str, Stamp] = {}
+        self._searched = SearchedSoFar()
+        self.long_reads, self._verifications = LongReads(), Verifications()
+        self._changed_meanwhile: dict[str, Callable[[], None]] = {}
+        """The next look at each file that has changed during its long read."""
+        self.scope = self._formats.scope(is_remote=root.is_remote)
         self._second_looks: dict[str, tuple[float, Folder, str]] = {}
         self._folder_formats = [known for known in catalog.formats if isinstance(known, ReadsFolderNames)]
         self._skipped_files = Skips(rule for known in catalog.formats for rule in known.skipped_files)
@@ -86,21 +90,17 @@ class Ingest:
         return [cls(root, position, catalog, ownership) for position, root in enumerate(catalog.roots)]
 
     def watcher(self, poll: float | None = None) -> Watching:
-        rules = (rule for known in self._catalog.formats for rule in known.skipped_folders)
-        unread = Skips(
-            [*(rule for rule in self._skipped_files.rules if not rule.is_consulted), NOT_SENT_AHEAD]
-        )
-        return self.root.system.watch(self.root.path, self, Skips([_NEVER_ENTERED, *rules]), poll, unread)
+        return self.root.system.watch(self.root.path, self, poll)
 
     def root_found(self, real_path: str, *, is_file: bool) -> None:
-        self._real_root = real_path
+        self._real_root = self._catalog.real_paths[self.root] = real_path
         self._named_file = os.path.basename(real_path) if is_file else None
         self._rank = self._rank._replace(shallowness=-len(real_path))
 
     def folder_changed(self, folder: Folder, names: list[str]) -> None:
         top = os.path.dirname(self._real_root) if self._named_file else self._real_root
         if folder.path == top and self._formats.follow_folder(self.root.system, folder, is_news=self.is_news):
-            self._offer_strays()
+            self._follow_definitions()
         dependants = self._dependants(folder, names) if folder.path in self._claims else []
         if self._named_file is not None:
             names = [name for name in names if name == self._named_file]
@@ -130,7 +130,7 @@ class Ingest:
     def follow_config(self) -> None:
         """Reads the user's definitions, if they have changed."""
         if self._formats.follow_config(is_news=self.is_news):
-            self._offer_strays()
+            self._follow_definitions()
 
     def read_strays(self) -> None:
         """A single read guesses only once it knows what else the root holds."""
@@ -139,7 +139,8 @@ class Ingest:
             if name not in self._claims.get(folder.path, {}) and self._named_file is None:
                 self._look_at(folder, name, changed=False)
 
-    def _offer_strays(self) -> None:
+    def _follow_definitions(self) -> None:
+        self.scope = self._formats.scope(is_remote=self.root.is_remote)
         self._searched.clear()
         for folder, name in [*self._strays.values()]:
             self._look_at(folder, name, changed=False)
@@ -159,6 +160,12 @@ class Ingest:
             if at_once or due <= now:
                 del self._second_looks[path]
                 self._look_at(folder, name, changed=False)
+
+    def work_in_background(self) -> None:
+        """Gives one long read its turn, and checks a little of one large log."""
+        if (finished := self.long_reads.take_turn()) and finished in self._changed_meanwhile:
+            self._changed_meanwhile.pop(finished)()
+        self._verifications.take_turn()
 
     def _give_folder(self, folder: Folder) -> None:
         for known in self._folder_formats:
@@ -186,12 +193,19 @@ class Ingest:
     def _look_at(self, folder: Folder, name: str, *, changed: bool, touched: bool = False) -> None:
         path = folder.path_of(name)
         claim = self._claims.get(folder.path, {}).get(name)
+        if name in folder.files and path in self.long_reads:
+            self._changed_meanwhile[path] = partial(
+                self._look_at, folder, name, changed=changed, touched=touched
+            )
+            return
         self._strays.pop(path, None)
         if self._formats.is_listed(path):
             return
         if name not in folder.files:
+            self.long_reads.cancel(path)
+            self._changed_meanwhile.pop(path, None)
             self._release(folder, name, path)
-            self._searched.pop(path, None)
+            self._searched.forget(path)
             self._second_looks.pop(path, None)
             self._files.not_read(path, folder.ignored.get(name), is_news=self.is_news)
             return
@@ -202,30 +216,42 @@ class Ingest:
         if may_skip and name == FOLDER_FILE:
             self._files.not_read(path, self._formats.why_not_obeyed, is_news=self.is_news)
             return
-        searched = self._already_searched(folder, name, path) if self._catalog.live else 0
+        searched = 0
+        if self._catalog.live and (claim is None or claim.format.gives_way):
+            searched = self._searched.advance(Location(self.root.system, path), folder.stamp(name))
         file = File(self.root.system, folder, name, named=self._named_file is not None, searched=searched)
-        self._take_in(file, claim, changed=changed, touched=touched)
+        steps = self._take_in(file, claim, changed=changed, touched=touched, is_news=self.is_news)
+        self.long_reads.start(path, steps, is_large=file.stamp.size > _LARGE_BYTES)
 
-    def _take_in(self, file: File, claim: _Claim | None, *, changed: bool, touched: bool) -> None:
+    def _take_in(
+        self, file: File, claim: _Claim | None, *, changed: bool, touched: bool, is_news: bool
+    ) -> Steps:
         """`touched` says that it was not the file that changed, but one that it depends on."""
         WRITERS_ZONE.set(self.root.system.zone)
         young = abs(self.root.system.now() - file.stamp.mtime) < SETTLE_SECONDS
         # A file that appears with an old date was moved or copied here, and is not being written.
-        seen_writing = changed and (claim is not None or (self.is_news and young)) and (young or not touched)
-        problem = None
+        seen_writing = changed and (claim is not None or (is_news and young)) and (young or not touched)
+        problem = remark = None
         try:
             if claim is None or not claim.reader.still_owns(file):
-                claim = self._claim(file, claim, None)
+                claim = self._claim(file, claim, None, is_young=young)
             elif claim.format.gives_way:
-                claim = self._claim(file, claim, claim.format)
+                claim = self._claim(file, claim, claim.format, is_young=young)
             if claim is None or claim.format.gives_way:
                 self._strays[file.path] = file.folder, file.name
             if claim is None:
-                self._files.unknown(file, is_news=self.is_news)
+                self._files.unknown(file, None, is_news=is_news)
                 return
             self.holds_results |= not (claim.reader.is_unasked or claim.format.holds_tensors)
-            problem = self._read(file, claim, seen_writing)
-            claim.failing_since = None
+            last = yield from self._read(file, claim, Origin(claim.format, self.root, is_news, seen_writing))
+            problem, remark, claim.failing_since = last.problem, last.remark, None
+            if claim.reader.has_unverified_bytes:
+                self._verifications.add(file.path, partial(self._verify_some, file.folder, file.name))
+        except NotResultsError as reason:
+            self._release(file.folder, file.name, file.path)
+            self._strays[file.path] = file.folder, file.name
+            self._files.unknown(file, str(reason), is_news=is_news)
+            return
         except FileNotFoundError:
             return  # The watcher is about to say so.
         except Exception as error:  # One bad file must cost that file alone, whatever a reader does with it.
@@ -234,27 +260,36 @@ class Ingest:
                 claim.failing_since = claim.failing_since or time.monotonic()
                 if young and self._catalog.live and time.monotonic() - claim.failing_since < SETTLE_SECONDS:
                     return
-            if self._catalog.gives_anything(file.path):
+            if claim is not None and claim.reader.is_unasked:
+                # No problem is raised for such a file, so its old rows would pass for current.
+                self._withdraw(file.path, claim)
+            elif self._catalog.gives_anything(file.path):
                 problem += "; its last good content is shown"
         finally:
             failing = claim is not None and claim.failing_since is not None
             if young and (changed or failing):
                 self._second_looks[file.path] = time.monotonic() + SETTLE_SECONDS, file.folder, file.name
         if problem and claim is not None and claim.reader.is_unasked:
-            self._files.unasked(file, claim.format.name, problem, is_news=self.is_news)
+            self._files.unasked(file, claim.format.name, problem, is_news=is_news)
         else:
-            self._files.read(file, claim.format.name if claim else None, problem, is_news=self.is_news)
+            self._files.read(file, claim.format.name if claim else None, problem, remark, is_news=is_news)
 
-    def _already_searched(self, folder: Folder, name: str, path: str) -> int:
-        """A large file of no known format is searched only where it has grown."""
-        stamp, earlier = folder.stamp(name), self._searched.get(path)
-        if stamp.size > _REWRITE_CHECK_BYTES:
-            self._searched[path] = stamp
-        grew = earlier is not None and earlier.inode == stamp.inode and earlier.size < stamp.size
-        claim = self._claims.get(folder.path, {}).get(name)
-        return earlier.size if earlier and grew and (claim is None or claim.format.gives_way) else 0
+    def _verify_some(self, folder: Folder, name: str) -> bool:
+        """True if there is more to check."""
+        claim, path = self._claims.get(folder.path, {}).get(name), folder.path_of(name)
+        if claim is None or path in self.long_reads or not claim.reader.has_unverified_bytes:
+            return False
+        try:
+            if not claim.reader.verify_some(Location(self.root.system, path)):
+                self._searched.forget(path)
+                self._look_at(folder, name, changed=False)
+        except OSError:
+            return False  # The watcher is about to say why.
+        return claim.reader.has_unverified_bytes
 
-    def _claim(self, file: File, current: _Claim | None, holder: Format | None) -> _Claim | None:
+    def _claim(
+        self, file: File, current: _Claim | None, holder: Format | None, *, is_young: bool
+    ) -> _Claim | None:
         """`holder` keeps the file, unless a format before it wants it."""
         offer = None
         for known in self._formats.in_order(guesses=self._guesses or file.named):
@@ -264,7 +299,7 @@ class Ingest:
                 offer = _Claim(known, reader)
                 break
         # A weak claim outlasts only the moment in which its file is empty, to be written anew.
-        is_void = current is not None and current.format.gives_way and file.stamp.size
+        is_void = current is not None and current.format.gives_way and (file.stamp.size or not is_young)
         if current is not None and offer is None and current.reader.keeps_last_good and not is_void:
             return current
         if current is not None and offer is not None and offer.format is current.format:
@@ -278,18 +313,18 @@ class Ingest:
                 self._catalog.add_format(offer.format)
         return offer
 
-    def _read(self, file: File, claim: _Claim, seen_writing: bool) -> str | None:
-        origin = Origin(claim.format, self.root, self.is_news, seen_writing)
-        problem = None
+    def _read(self, file: File, claim: _Claim, origin: Origin) -> Generator[None, None, Update]:
+        """Gives the last update."""
+        update = Update()
         for count, update in enumerate(claim.reader.read(file)):
             if update.pieces or update.whole:
                 update.whole, claim.is_new = update.whole or claim.is_new, False
                 if self._ownership.take(file.path, self._rank):
                     self._catalog.apply(file.path, origin, update)
-            problem = update.problem
             if count:
                 self.on_progress()
-        return problem
+                yield
+        return update
 
     def _release(self, folder: Folder, name: str, path: str) -> None:
         claims = self._claims.get(folder.path, {})
@@ -298,5 +333,8 @@ class Ingest:
             return
         if not claims:
             del self._claims[folder.path]
+        self._withdraw(path, claim)
+
+    def _withdraw(self, path: str, claim: _Claim) -> None:
         if self._ownership.give_up(path, self._rank):
             self._catalog.apply(path, Origin(claim.format, self.root, True, False), Update(whole=True))

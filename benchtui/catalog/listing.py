@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from benchtui.catalog.catalog import Catalog
 from benchtui.catalog.store import Row
+from benchtui.credentials import masked
 from benchtui.fields import Field
 from benchtui.files import Stamp
 from benchtui.formats.base import File
@@ -19,8 +20,12 @@ class FileList:
         self._catalog = catalog
         self._listed: set[str] = set()
 
-    def read(self, file: File, format_name: str | None, problem: str | None, *, is_news: bool) -> None:
-        self._set(file.path, PROBLEM if problem else READ, problem, is_news, format_name, file.stamp)
+    def read(
+        self, file: File, format_name: str | None, problem: str | None, remark: str | None, *, is_news: bool
+    ) -> None:
+        self._set(
+            file.path, PROBLEM if problem else READ, problem or remark, is_news, format_name, file.stamp
+        )
 
     def unasked(self, file: File, format_name: str, fault: str, *, is_news: bool) -> None:
         """A file that only a guess took for results, and that could not be read in full."""
@@ -31,12 +36,11 @@ class FileList:
     def definitions(self, path: str, faults: Sequence[str], *, is_news: bool) -> None:
         self._set(path, PROBLEM if faults else READ, "; ".join(faults) or None, is_news, "definitions")
 
-    def unknown(self, file: File, *, is_news: bool) -> None:
-        reason = _UNKNOWN if file.stamp.size else "empty"
+    def unknown(self, file: File, reason: str | None, *, is_news: bool) -> None:
+        reason = reason or (_UNKNOWN if file.stamp.size else "empty")
         # Whoever names a file expects something from it.
         state = PROBLEM if file.named else PASSED_OVER
-        tailable = bool(file.head) and not file.may_be_settings
-        self._set(file.path, state, reason, is_news, None, file.stamp, tailable=tailable)
+        self._set(file.path, state, reason, is_news, None, file.stamp, tailable=bool(file.head))
 
     def not_read(self, path: str, reason: str | None, *, is_news: bool) -> None:
         """With no reason, the path is not listed."""
@@ -65,6 +69,7 @@ class FileList:
                 catalog.list_files(path, [], is_news=is_news)
             return
         self._listed.add(path)
+        note = note and masked(note)
         row: Row = {Field.ID: hash(path), "path": path, "state": state, "format": format_name, "note": note}
         row[Field.ORDER] = (PROBLEM, READ, PASSED_OVER).index(state)
         row[Field.TAILABLE] = tailable or None

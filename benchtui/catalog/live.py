@@ -10,6 +10,7 @@ from benchtui.catalog.catalog import Catalog, Snapshot
 from benchtui.catalog.ingest import Ingest
 from benchtui.formats import all_formats
 from benchtui.formats.base import Format
+from benchtui.text import plural
 from benchtui.watch.roots import Root
 from benchtui.watch.watcher import DEFAULT_POLL_SECONDS, FIRST_FOLDERS, STALLED_SECONDS, Mode, WatchState
 
@@ -32,6 +33,10 @@ class LiveState(NamedTuple):
         modes = {state.mode for state in self.roots.values()}
         return Mode.SCANNING not in modes and modes != {Mode.CONNECTING}
 
+    def has_healed_since(self, before: "LiveState") -> bool:
+        """A link was made again, so what could not be read may be readable now."""
+        return any(state.links > before.roots.get(root, state).links for root, state in self.roots.items())
+
 
 class _RootThread(threading.Thread):
     """A daemon, since a read on a dead mount may never return."""
@@ -45,7 +50,8 @@ class _RootThread(threading.Thread):
         self._stopping = threading.Event()
         self._state = WatchState(Mode.SCANNING)
         self._last_sign_of_life = time.monotonic()
-        ingest.on_progress = self._report
+        ingest.on_progress, ingest.long_reads.takes_turns = self._report, True
+        self.is_walking = True
 
     @property
     def state(self) -> WatchState:
@@ -80,7 +86,8 @@ class _RootThread(threading.Thread):
             if self._state.mode is not Mode.SCANNING or self._state.progress[0] >= FIRST_FOLDERS:
                 self.has_begun.set()
                 self.may_go_on.wait()
-            watcher.rest(self._stopping)
+            if not self.ingest.long_reads:
+                watcher.rest(self._stopping)
         watcher.close()
 
     def _step(self) -> None:
@@ -88,7 +95,14 @@ class _RootThread(threading.Thread):
         self._watcher.step()
         self.ingest.is_news = self._watcher.first_walk_done
         self.ingest.take_second_looks()
-        self._state = self._watcher.state
+        self.ingest.work_in_background()
+        state = self._watcher.state
+        self.is_walking = state.mode is Mode.SCANNING
+        if self.ingest.long_reads and not self.is_walking and self._state.mode is Mode.SCANNING:
+            # The first walk is not over until what it found has been read.
+            left = plural(len(self.ingest.long_reads), "large file")
+            state = state._replace(mode=Mode.SCANNING, why=left)
+        self._state = state
         self._report()
 
     def _report(self) -> None:
@@ -151,7 +165,8 @@ class LiveCatalog:
         shown, modes = self._snapshot, {state.mode for state in roots.values()}
         is_filled = shown is not None and len(shown.runs) + len(shown.tensors) >= _SCREENFUL
         is_recent = time.monotonic() - self._taken < _HOLD_SECONDS
-        return is_filled and is_recent and modes - {*OFFLINE} == {Mode.SCANNING}
+        is_walking = any(thread.is_walking for thread in self._threads)
+        return is_filled and is_recent and is_walking and modes - {*OFFLINE} == {Mode.SCANNING}
 
     def _publish(self, on_change: Callable[[], object]) -> None:
         checked = time.monotonic()

@@ -59,6 +59,9 @@ class Store:
         for column in columns:
             self.columns.setdefault(column.name, column)
 
+    def has_only(self, owner: Hashable) -> bool:
+        return len(self._spans) + len(self._pending) <= 1 and {*self._spans, *self._pending} <= {owner}
+
     def has_room_for(self, columns: Iterable[Column], limit: int) -> bool:
         """Whether the columns that rows have brought would stay within the limit. Unused ones make way."""
         new = sum(column.name not in self.columns for column in columns)

@@ -78,7 +78,7 @@ class TensorDiff:
     def __init__(
         self, golden: Selection, new: Selection, rule: Rule, earlier: "TensorDiff | None" = None
     ) -> None:
-        """The pairs that `earlier` has judged keep their verdicts."""
+        """The pairs that `earlier` has judged keep their verdicts, unless it could not read them."""
         self.rule = rule
         self._roots = (*golden.snapshot.roots, *new.snapshot.roots)
         self._listing_problems = (*golden.snapshot.problems, *new.snapshot.problems)
@@ -86,7 +86,11 @@ class TensorDiff:
         self.order_is_guessed = tensor_rows.order_is_guessed(frames[1])
         self.sides = [tensor_rows.entries(frame, tensor_rows.in_order(frame)) for frame in frames]
         kept = earlier.pairs if earlier and earlier.rule == rule else ()
-        judged = {(pair.name, pair.golden, pair.candidate): pair for pair in kept if pair.verdict}
+        judged = {
+            (pair.name, pair.golden, pair.candidate): pair
+            for pair in kept
+            if pair.verdict and not pair.unreadable
+        }
         folders = [{os.path.dirname(e.tensor.path) for e in side if e.operator.saved} for side in self.sides]
         tops = [*map(_top_folder, (golden, new), folders)] if max(map(len, folders)) > 1 else [None, None]
         self.pairs: list[Pair] = [
@@ -175,8 +179,8 @@ def _top_folder(side: Selection, folders: set[str]) -> str | None:
     if not folders:
         return None
     shared = os.path.join(os.path.commonpath(folders), "")
-    for root in side.snapshot.roots:
-        top = os.path.join(root.system.real_path(root.path), "")
+    for real_path in side.snapshot.real_paths.values():
+        top = os.path.join(real_path, "")
         under = (
             run for run in side.snapshot.runs_by_id.values() if os.path.join(run.path, "").startswith(top)
         )
@@ -266,6 +270,8 @@ def findings(pairs: Sequence[Pair]) -> list[Cell]:
         has_values = any(pair.verdict is PairVerdict.MATCH and not pair.statistics_only for pair in pairs)
         text = "No divergence" if has_values else "No divergence on statistics only"
         said = [Cell(text + " by the rule" * bool(onset), Tone.PLAIN if onset else Tone.GOOD)]
+        if unread := sum(bool(pair.unreadable) for pair in pairs):
+            said = [Cell(f"Open: {plural(unread, 'pair')} could not be read; the others match", Tone.WARN)]
     else:
         said = [Cell("Nothing could be compared", Tone.WARN)]
     if onset and not (onset.is_first and onset.pair is first):

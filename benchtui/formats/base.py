@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import os
 import re
 from abc import ABC, abstractmethod
@@ -12,37 +13,40 @@ from datetime import tzinfo
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
-from benchtui.files import FileSystem, Location, Stamp
+from benchtui.files import FileSystem, Location, Searched, Stamp
 from benchtui.model import Column, Dump, Label, Run, Table
 from benchtui.text import decode, plural
+from benchtui.watch.content import HEAD_BYTES, SEARCH_BYTES, START_BYTES, TextSearch, is_table, is_text
 from benchtui.watch.tree import Folder, Skip
 
-HEAD_BYTES = 8 * 1024
-SEARCH_BYTES = 16 * 1024 * 1024
-"""How far into a text file a telling line is looked for."""
 _MEBIBYTE = 1024 * 1024
 _NEVER_RESULTS = frozenset(
-    {".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".xlsx", ".zip", ".gz", ".xz", ".zst", ".tar", ".whl"}
-    | {".gguf", ".onnx", ".tflite", ".nii", ".wav", ".so", ".o", ".a", ".dll", ".exe", ".elf", ".pyc"}
-    | {".py", ".c", ".cc", ".cpp", ".h", ".hpp", ".hip", ".rs", ".js", ".ts", ".sh", ".cmake"}
-    | {".md", ".rst", ".html", ".ipynb", ".patch", ".diff", ".swp"}
+    f".{ending}"
+    for endings in (
+        "png jpg jpeg gif svg bmp tif tiff webp heic ico eps nii dcm",
+        "mp4 m4v mkv mov avi webm mpg mpeg wmv flv wav mp3 m4a aac flac ogg opus",
+        "pdf doc docx ppt pptx xls xlsx odt ods odp epub rst tex bib html htm css ipynb ttf otf woff woff2",
+        "zip gz tgz bz2 xz zst 7z rar tar whl jar deb rpm iso img sif",
+        "gguf onnx tflite h5 hdf5 parquet arrow feather tfrecord sqlite db",
+        "so o a dll dylib exe elf pyc class wasm patch diff swp",
+        "py pyi pyx c cc cpp cxx h hh hpp cu cuh hip cl rs go java kt scala swift cs m f90 jl r lua pl rb php",
+        "js mjs jsx ts tsx vue sql proto sh bash zsh fish sbatch slurm bat ps1 cmake mk gradle lock",
+    )
+    for ending in endings.split()
 )
-_SETTINGS = re.compile(
-    r"\..*|id_[a-z\d]+|(?:credentials|secrets?|token)(?:\.\w+)?|(?:config|settings)\.json"
-    r"|.*\.(?:env|ini|cfg|conf|config|toml|ya?ml|properties|pem|key)",
-    re.IGNORECASE,
-)
-NOT_SENT_AHEAD = Skip(
-    rf"(?i:(?!.*\.ya?ml$)(?:{_SETTINGS.pattern})|.*(?:{'|'.join(map(re.escape, sorted(_NEVER_RESULTS)))}))",
-    "",
-)
-"""What another machine sends only if a reader asks. YAML is left out, since lemonade's results are in it."""
+NEVER_OPENED = Skip(rf"(?i:.*\.(?:{'|'.join(sorted(ending[1:] for ending in _NEVER_RESULTS))}))", "")
+"""Code, documents and media. Only a definition that names them has them opened."""
+_LOG_NAME = re.compile(r"[^.]*|.*\.(?:log|out|err|txt|jsonl)(?:\.\d+)?", re.IGNORECASE)
 WRITERS_ZONE: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
 """The time zone of the machine whose file is being read. None is this machine's."""
 
 
 class UnreadableError(Exception):
     """Says why a file cannot be read. What it gave before stays on show."""
+
+
+class NotResultsError(Exception):
+    """Says why the last format, which guesses, passes over a file that it could read."""
 
 
 def not_understood(count: int, noun: str, first_line: int) -> str:
@@ -67,40 +71,64 @@ class File:
     @cached_property
     def head(self) -> str:
         """The start of a text file. Empty for binary files, and for code, documents and media."""
-        is_excluded = not self.named and os.path.splitext(self.name)[1].lower() in _NEVER_RESULTS
-        return "" if is_excluded else self.text_head
+        ending = os.path.splitext(self.name)[1].lower()
+        return "" if not self.named and (ending in _NEVER_RESULTS or ending == ".md") else self.text_head
 
     @cached_property
     def text_head(self) -> str:
         """The start of a text file, whatever its name ends in."""
-        text = decode(self.head_bytes) if self.stamp.size else ""
-        # A serial capture may open with some junk, but not with this much.
-        return "" if text.count("\ufffd") + text.count("\0") > max(len(text) // 4, 256) else text
+        data = self.location.read(self._hole, HEAD_BYTES) if self._hole else self.head_bytes
+        return text if is_text(text := decode(data)) else ""
 
-    @property
-    def may_be_settings(self) -> bool:
-        """Settings may hold keys, so they are neither read nor shown unless the user names them."""
-        return not self.named and bool(_SETTINGS.fullmatch(self.name))
+    @cached_property
+    def head_bytes(self) -> bytes:
+        return self.location.read(0, HEAD_BYTES) if self.stamp.size else b""
 
-    def mentions(self, *phrases: str) -> bool:
-        """Whether a text file holds any of these, in the part that no earlier claim has searched."""
-        return any(phrase in self.unsearched for phrase in phrases)
+    @cached_property
+    def start(self) -> str:
+        """More of a text file than its head."""
+        if self.stamp.size <= HEAD_BYTES or not self.text_head:
+            return self.text_head
+        return decode(self.location.read(self._hole, START_BYTES))
+
+    def mentions(self, *phrases: str, in_tables_too: bool = False) -> bool:
+        """Whether a text file holds any of these, at its start or where no earlier claim has searched."""
+        if not self.head or any(phrase in self.start for phrase in phrases):
+            return bool(self.head)
+        is_searched = self._goes_on and (in_tables_too or not self._is_table)
+        return is_searched and any(map(self._rest.holds, phrases))
+
+    def lines_with_pairs(self) -> Sequence[str]:
+        """A sample of its `key=value` lines."""
+        at_start = TextSearch(self.start).lines_with_pairs()
+        return [*at_start, *self._rest.lines_with_pairs()] if self._goes_on else at_start
 
     def read_text(self, limit: int) -> str:
         return read_text(self.location, limit)
 
-    @cached_property
-    def head_bytes(self) -> bytes:
-        return self.location.read(0, HEAD_BYTES)
+    @property
+    def _goes_on(self) -> bool:
+        return self.stamp.size > START_BYTES and self._searched < SEARCH_BYTES
 
     @cached_property
-    def unsearched(self) -> str:
-        """The head, and the text after it that no earlier claim has searched."""
-        if self.stamp.size <= HEAD_BYTES or not self.head or self._searched >= SEARCH_BYTES:
-            return self.head
-        # Step back over a phrase cut in two, to an even offset in case the head says UTF-16.
-        start = max(self._searched - 1024, HEAD_BYTES) & ~1
-        return decode(self.head_bytes + self.location.read(start, min(self.stamp.size, SEARCH_BYTES) - start))
+    def _is_table(self) -> bool:
+        return is_table(self.name, self.start)
+
+    @cached_property
+    def _rest(self) -> Searched:
+        return self.location.system.search(self.path, self._searched)
+
+    @cached_property
+    def _hole(self) -> int:
+        """How many zero bytes come first. logrotate's `copytruncate` leaves them, if the writer does not append."""
+        if not self.head_bytes.startswith(bytes(2)) or not _LOG_NAME.fullmatch(self.name):
+            return 0
+        starts, read = range(0, self.stamp.size, HEAD_BYTES), self.location.read
+        if not read(self.stamp.size - 1, 1).strip(b"\0") or self.head_bytes.strip(b"\0").count(0):
+            return 0
+        first = bisect.bisect(starts, False, hi=len(starts) - 1, key=lambda at: any(read(at, HEAD_BYTES)))
+        block = read(starts[first], HEAD_BYTES)
+        return starts[first] + len(block) - len(block.lstrip(b"\0"))
 
 
 def read_text(location: Location, limit: int) -> str:
@@ -131,6 +159,8 @@ class Update:
     """The file gives nothing but these: earlier pieces are withdrawn."""
     problem: str | None = None
     """Why the file could be read only in part. It stands until an update without it."""
+    remark: str | None = None
+    """Said of the file in Files. Unlike a problem, it holds up no gate."""
 
 
 class Reader(ABC):
@@ -148,6 +178,15 @@ class Reader(ABC):
     def still_owns(self, file: File) -> bool:
         """False to have the formats asked again, since the content may be something else now."""
         return False
+
+    @property
+    def has_unverified_bytes(self) -> bool:
+        """It has taken on trust that what it read before is unchanged."""
+        return False
+
+    def verify_some(self, location: Location) -> bool:
+        """Checks a little of that. False if it has changed, and the file must be read again."""
+        return True
 
     def depends_on(self, sibling: str) -> bool:
         """Whether a change to this other file, one of its format's `siblings`, calls for another read."""
@@ -197,6 +236,10 @@ class Format(ABC):
     skipped_folders: tuple[Skip, ...] = ()
     skipped_files: tuple[Skip, ...] = ()
     """No format is offered these."""
+    claimed_names: tuple[str, ...] = ()
+    """The hidden entries and settings files that it needs, as shell patterns. No others are opened."""
+    phrases: tuple[str, ...] = ()
+    """What `claim` looks for in any long text. One that is missing here costs a round trip for each far file."""
     siblings: re.Pattern[str] | None = None
     """Matches the names of the other files that its readers may depend on."""
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from benchtui.formats.base import UnreadableError
 from benchtui.model import Better, Column, Kind, Label, Role, Table
+from benchtui.text import printable
 
 MAX_COLUMNS = 200
 
@@ -25,7 +26,7 @@ def free_names(names: Iterable[str], taken: Collection[str] = ()) -> dict[str, s
     for name in dict.fromkeys(names):
         if len(chosen) == MAX_COLUMNS:
             raise UnreadableError(f"more than the limit of {MAX_COLUMNS} columns")
-        free = re.sub(r"[.\s]+", "_", name).lstrip("_") or "unnamed"
+        free = re.sub(r"[.\s]+", "_", printable(name)).lstrip("_") or "unnamed"
         while free in used:
             free += "_"
         used.add(free)

@@ -11,6 +11,7 @@ from itertools import chain, islice
 
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.columns import MAX_COLUMNS
+from benchtui.formats.lines import MAX_LINE_CHARACTERS
 from benchtui.formats.number_marks import MARKED_NUMBER, plain_spellings
 from benchtui.formats.values import number
 from benchtui.text import plural
@@ -23,6 +24,8 @@ _INDEX_HEADING = re.compile(r"|unnamed: ?\d+(\.\d+)?|index|level_0|#", re.IGNORE
 _TOTAL_WORDS = ("total", "totals", "grand total", "sum")
 _ROUNDING = 1e-3
 """A spreadsheet saves a total as it shows it."""
+# By default, one cell of 128 KiB costs the whole file.
+csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_CHARACTERS))
 
 HeaderTest = Callable[[Sequence[str]], bool]
 """Given a line's cells in lower case: whether it is the header."""

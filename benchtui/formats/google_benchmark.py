@@ -64,6 +64,7 @@ class GoogleBenchmark(Format):
     looks_for = "Google Benchmark's JSON or CSV"
     run_labels = ("program",)
     matrix = ("family", "arguments")
+    phrases = ('"context"', '"num_cpus"', '"cpu_time"')
 
     def claim(self, file: File) -> Reader | None:
         if holds_object(file, "context") and file.mentions('"num_cpus"', '"cpu_time"'):

@@ -7,14 +7,19 @@ from typing import Protocol
 
 import webencodings
 
-from benchtui.files import OpenFile, Stamp
+from benchtui.files import Location, OpenFile, Stamp
 from benchtui.formats.base import File, Part, Reader, Update
+from benchtui.formats.long_lines import abridged, both_ends
 from benchtui.model import Run
 
 MAX_LINE_CHARACTERS = 1_000_000
+"""A longer line is abridged."""
+_MOST_HELD_CHARACTERS = 32_000_000
+"""Of each end of a line, until it ends."""
 _CHUNK_BYTES = 512 * 1024
 VERIFIED_BYTES = 1024 * 1024
-"""Up to this size, all that was read is checked again at each change. Past it, only both ends are."""
+"""Up to this size, all that was read is checked again at each change. Past it, both ends are, and the rest later."""
+_BLOCK_BYTES = 2 * 1024 * 1024
 _LANDMARK_BYTES = 1024
 
 
@@ -36,25 +41,61 @@ class LineParser(Protocol):
 
 
 class _Consumed:
-    """What has been read of a file, in enough detail to tell in two reads at most whether it is still there."""
+    """What has been read of a file, in enough detail to tell whether it is still there."""
 
     def __init__(self) -> None:
-        self.size = self._checksum = 0
+        self.size = 0
+        self.blocks_to_verify = 0
+        self._checksums = [0]
+        self._next_block = 0
         self._first = self._last = b""
 
     def add(self, chunk: bytes) -> None:
+        room = len(self._checksums) * _BLOCK_BYTES - self.size
+        self._checksums[-1] = zlib.crc32(chunk[:room], self._checksums[-1])
+        if len(chunk) > room:
+            self._checksums.append(zlib.crc32(chunk[room:]))
         self.size += len(chunk)
-        if self.size <= VERIFIED_BYTES:
-            self._checksum = zlib.crc32(chunk, self._checksum)
         self._first += chunk[: _LANDMARK_BYTES - len(self._first)]
         self._last = (self._last + chunk[-_LANDMARK_BYTES:])[-_LANDMARK_BYTES:]
 
     def starts(self, stream: OpenFile) -> bool:
+        """In two reads at most."""
         if self.size <= VERIFIED_BYTES:
-            return zlib.crc32(stream.read(self.size)) == self._checksum
+            return zlib.crc32(stream.read(self.size)) == self._checksums[0]
+        self.blocks_to_verify = len(self._checksums)
         first = stream.read(_LANDMARK_BYTES)
         stream.seek(self.size - _LANDMARK_BYTES)
         return first == self._first and stream.read(_LANDMARK_BYTES) == self._last
+
+    def verify_next_block(self, location: Location) -> bool:
+        """It goes round, so that a log which never stops growing has every block checked too."""
+        block = self._next_block % len(self._checksums)
+        start = block * _BLOCK_BYTES
+        found = location.digest(start, min(_BLOCK_BYTES, self.size - start))
+        self._next_block, self.blocks_to_verify = block + 1, self.blocks_to_verify - 1
+        return found.checksum == self._checksums[block]
+
+
+class _OpenLine:
+    """A line whose end has not come yet."""
+
+    def __init__(self, text: str = "") -> None:
+        self._pieces, self.length = [text], len(text)
+
+    def add(self, text: str) -> None:
+        self._pieces.append(text)
+        self.length += len(text)
+        if self.length > 3 * _MOST_HELD_CHARACTERS:
+            self._pieces = [self._held()]
+            self.length = len(self._pieces[0])
+
+    @property
+    def text(self) -> str:
+        return abridged(self._held(), MAX_LINE_CHARACTERS)
+
+    def _held(self) -> str:
+        return both_ends("".join(self._pieces), 2 * _MOST_HELD_CHARACTERS)
 
 
 class LineReader(Reader):
@@ -73,9 +114,8 @@ class LineReader(Reader):
         self._verified: Stamp | None = None
         """The state in which `still_owns` has just checked the file, so that `read` need not."""
         self._line_count = 0
-        self._tail = ""
-        self._overlong = False
-        self._first_overlong: int | None = None
+        self._open_line = _OpenLine()
+        self._first_abridged: int | None = None
 
     @abstractmethod
     def new_parser(self, file: File) -> LineParser: ...
@@ -90,6 +130,16 @@ class LineReader(Reader):
             self._verified = now if self._only_grew(stream, now) else None
         return self._verified is not None
 
+    @property
+    def has_unverified_bytes(self) -> bool:
+        return self._consumed.blocks_to_verify > 0
+
+    def verify_some(self, location: Location) -> bool:
+        if not self._consumed.verify_next_block(location):
+            self._parser = None
+            self._restart()
+        return self._parser is not None
+
     def read(self, file: File) -> Iterator[Update]:
         with file.location.open() as stream:
             now, verified, self._verified = stream.stamp(), self._verified, None
@@ -103,13 +153,13 @@ class LineReader(Reader):
                 chunk = stream.read(_CHUNK_BYTES)
                 self._stamp = stream.stamp()
                 self._consume(chunk, parser)
-                at_end = len(chunk) < _CHUNK_BYTES
-                tail = self.prepare(self._tail).rstrip("\r") if at_end and not self._overlong else ""
-                pieces = parser.take_changes(tail, file)
-                yield Update(pieces, whole, self._problem(parser) if at_end else None)
-                if at_end:
-                    return
+                if len(chunk) < _CHUNK_BYTES:
+                    break
+                yield Update(parser.take_changes("", file), whole)
                 whole = False
+        tail = self.prepare(self._open_line.text).rstrip("\r")
+        pieces = parser.take_changes(tail, file)
+        yield Update(pieces, whole, self._problem(parser, tail), self._remark())
 
     def _only_grew(self, stream: OpenFile, now: Stamp) -> bool:
         if self._parser is None or now.inode != self._stamp.inode or now.size < self._consumed.size:
@@ -120,32 +170,29 @@ class LineReader(Reader):
 
     def _consume(self, chunk: bytes, parser: LineParser) -> None:
         self._consumed.add(chunk)
-        text = self._without_overlong_line(self._tail + self._decoder.decode(chunk))
-        ended, newline, self._tail = text.rpartition("\n")
+        # A chunk is shorter than the limit, so only the line that it continues can pass it.
+        rest_of_line, newline, text = self._decoder.decode(chunk).partition("\n")
+        is_first = not self._line_count and not self._open_line.length
+        self._open_line.add(rest_of_line.lstrip("\0") if is_first else rest_of_line)
+        if self._open_line.length > MAX_LINE_CHARACTERS:
+            self._first_abridged = self._first_abridged or self._line_count + 1
         if newline:
+            ended, _, tail = f"{self._open_line.text}\n{text}".rpartition("\n")
+            self._open_line = _OpenLine(tail)
             lines = _split_lines(self.prepare(ended))
             parser.feed(lines, self._line_count + 1)
             self._line_count += len(lines)
 
-    def _without_overlong_line(self, text: str) -> str:
-        # A chunk is shorter than the limit, so only the line that it continues can pass it.
-        first_end = text.find("\n")
-        first_length = len(text) if first_end < 0 else first_end
-        if not self._overlong and first_length <= MAX_LINE_CHARACTERS:
-            return text
-        self._first_overlong = self._first_overlong or self._line_count + 1
-        self._overlong = first_end < 0
-        return text[first_length:]
-
-    def _problem(self, parser: LineParser) -> str | None:
-        if self._first_overlong is not None:
-            return (
-                f"line {self._first_overlong} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
-            )
+    def _problem(self, parser: LineParser, tail: str) -> str | None:
         problem = parser.problem()
-        if problem and not self._line_count and "\r" in self._tail.rstrip("\r"):
+        if (problem or self._first_abridged) and not self._line_count and "\r" in tail:
             return "its lines end in CR alone: convert them to LF or CR LF"
         return problem
+
+    def _remark(self) -> str | None:
+        if self._first_abridged is None:
+            return None
+        return f"line {self._first_abridged} has over {MAX_LINE_CHARACTERS:,} characters, and was abridged"
 
 
 def _split_lines(text: str) -> list[str]:

@@ -35,6 +35,8 @@ class PytestBenchmark(Format):
     tables = (TABLE,)
     looks_for = "pytest-benchmark's JSON, also under .benchmarks"
     run_labels = ("project",)
+    claimed_names = (".benchmarks",)
+    phrases = ('"machine_info"',)
 
     def claim(self, file: File) -> Reader | None:
         if not holds_object(file, "machine_info"):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from benchtui.model import Look
 from benchtui.tables.shortening import cut_middle, shorten_name, shorten_path
+from benchtui.text import common_start
 
 SHORTENERS: dict[Look, Callable[[str, int], str]] = {
     Look.NAME: shorten_name,
@@ -20,7 +21,7 @@ def abbreviator(look: Look, words: Sequence[str]) -> Callable[[str], str]:
     """Takes from one of a column's words what is not needed to tell it from the others."""
     if look is Look.PATH:
         # Unlike commonpath, it is quick on a home folder's files, and takes paths on two drives.
-        shared = os.path.commonprefix([*filter(None, words)]).rstrip(os.sep)  # noqa: RUF071
+        shared = common_start(filter(None, words)).rstrip(os.sep)
         folder = shared[: shared.rfind(os.sep) + 1]
         return lambda path: path.removeprefix(folder)
     firsts = Counter(word.partition(" ")[0] for word in words)

@@ -1,6 +1,5 @@
 """What a table says in words: about a row that has no figures, and about groups that look alike."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -14,7 +13,7 @@ from benchtui.tables import wording
 from benchtui.tables.cells import ColumnCells, with_unit
 from benchtui.tables.marks import MARKS, Cell
 from benchtui.tables.view import View, key_hashes
-from benchtui.text import printable
+from benchtui.text import common_start, printable
 
 
 def row_remark(frame: Frame, row: int) -> Cell:
@@ -82,7 +81,7 @@ class LookAlikes:
             shared = set.intersection(*({*value.split(LIST_SEPARATOR)} for value in values))
             items = [item for item in mine.split(LIST_SEPARATOR) if item and item not in shared]
             if briefly and not column.listing and all(values):
-                start = re.match(r".*[-_/ ]|", os.path.commonprefix([*values]))  # noqa: RUF071 (they are no paths)
+                start = re.match(r".*[-_/ ]|", common_start(values))
                 items = [item.removeprefix(start[0] if start else "") for item in items]
             own += (
                 items

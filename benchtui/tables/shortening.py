@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
+from benchtui.text import common_start
+
 ELLIPSIS = "…"
 _TOO_NARROW_FOR_TWO_ENDS = 8
 # As in org/model-7b, and unlike a benchmark's arguments, as in BM_Copy/4096 or BM_Copy/real_time.
@@ -56,7 +58,7 @@ def shorten_path(path: str, width: int) -> str:
 def shared_start(names: Sequence[str]) -> str:
     """The words that several names all begin with."""
     distinct = {*names} - {""}
-    return _LAST_WORD.sub("", os.path.commonprefix([*distinct])) if len(distinct) > 1 else ""  # noqa: RUF071
+    return _LAST_WORD.sub("", common_start(distinct)) if len(distinct) > 1 else ""
 
 
 def without_shared_start(names: Sequence[str]) -> list[str]:

@@ -47,6 +47,10 @@ class FigureReader:
         self._known = {tensor: known[tensor] for tensor in self._tensors if tensor in known}
         self._queue = [tensor for tensor in reversed(self._tensors) if tensor not in self._known]
 
+    def retry_unreadable(self) -> None:
+        self._known = {tensor: found for tensor, found in [*self._known.items()] if not found.error}
+        self._queue = [tensor for tensor in reversed(self._tensors) if tensor not in self._known]
+
     def want(self, in_view: Sequence[Tensor]) -> None:
         self._urgent = [tensor for tensor in reversed(in_view) if tensor not in self._known]
         self._is_wanted = True

@@ -1,12 +1,12 @@
 """Which golden tensor each candidate is compared with."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from benchtui.errors import UsageError
 from benchtui.tensors.naming import Entry
+from benchtui.text import common_start
 
 _WRAPPERS = re.compile(
     r"(?<![^./])(?:module|_orig_mod|_fsdp_wrapped_module|_checkpoint_wrapped_module|base_model\.model)\."
@@ -63,7 +63,7 @@ def _renamed(name: str, renames: Sequence[tuple[str, str]]) -> str:
 def _without_stem(side: Sequence[Entry]) -> Callable[[str], str]:
     """The arrays of a lone file, or of a lone folder, do without its name."""
     names = [entry.operator.name for entry in side if "/" in entry.operator.name and entry.operator.saved]
-    shared = os.path.commonprefix(names)  # noqa: RUF071 (these are names, not paths)
+    shared = common_start(names)
     stems = {
         entry.operator.saved.stem for entry in side if entry.operator.saved and "/" in entry.operator.name
     }

@@ -1,4 +1,4 @@
-"""Hints from the operating system about what to look at. They are never trusted to be complete."""
+"""Events on macOS and Windows, where one watch covers a whole tree without entering its folders."""
 
 import errno
 import logging
@@ -42,7 +42,7 @@ class _WatchFailures(logging.Handler):
             self._wake.set()
 
 
-class Hints(events.FileSystemEventHandler):
+class Watchdog(events.FileSystemEventHandler):
     def __init__(self, top: str, wake: threading.Event, *, recursive: bool) -> None:
         mounts = [(m.mountpoint, m.fstype, m.opts) for m in psutil.disk_partitions(all=True)]
         if kind := shared_file_system(top, mounts):
@@ -63,6 +63,9 @@ class Hints(events.FileSystemEventHandler):
             limited = failure.errno in (errno.ENOSPC, errno.EMFILE)
             raise NoEventsError(LIMIT_REACHED if limited else f"no events: {failure.strerror}") from failure
 
+    def watch(self, folder: str) -> None:
+        """It is watched already."""
+
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         with self._lock:
             self._lost |= isinstance(event, events.EventsLostEvent)
@@ -73,7 +76,6 @@ class Hints(events.FileSystemEventHandler):
         self._wake.set()
 
     def take(self) -> tuple[dict[str, set[str]], bool]:
-        """The names to look at, by folder, and whether events were lost."""
         if self._failures.seen:
             raise NoEventsError(LIMIT_REACHED)
         if self._top_deleted or not all(t.is_alive() for t in (self._observer, *self._observer.emitters)):

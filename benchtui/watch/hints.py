@@ -1,6 +1,8 @@
-"""What the two sources of events share: watchdog here, and plain inotify on another machine."""
+"""Hints from the operating system about what to look at. They are never trusted to be complete."""
 
 import os
+import threading
+from typing import Protocol
 
 LIMIT_REACHED = "inotify limit reached"
 _SHARED = frozenset(
@@ -15,6 +17,18 @@ class NoEventsError(Exception):
 
 class EventsStoppedError(Exception):
     """The watches are gone, and may be set up again."""
+
+
+class EventSource(Protocol):
+    def __init__(self, top: str, wake: threading.Event, *, recursive: bool) -> None:
+        """Raises `NoEventsError`."""
+
+    def watch(self, folder: str) -> None: ...
+
+    def take(self) -> tuple[dict[str, set[str]], bool]:
+        """The names to look at, by folder, and whether events were lost. It may raise either error."""
+
+    def stop(self) -> None: ...
 
 
 def shared_file_system(path: str, mounts: list[tuple[str, str, str]]) -> str | None:

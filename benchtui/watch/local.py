@@ -6,8 +6,8 @@ import time
 from collections.abc import Mapping
 from datetime import tzinfo
 
-from benchtui.files import OpenFile, Stamp
-from benchtui.watch.tree import Skips
+from benchtui.files import Digest, OpenFile, Stamp
+from benchtui.watch import content
 from benchtui.watch.watcher import RootListener, Watcher
 
 
@@ -21,10 +21,8 @@ class LocalMachine:
     is_connected = True
     zone: tzinfo | None = None
 
-    def watch(
-        self, path: str, listener: RootListener, skips: Skips, poll: float | None, unread: Skips
-    ) -> Watcher:
-        return Watcher(path, listener, skips, poll)
+    def watch(self, path: str, listener: RootListener, poll: float | None) -> Watcher:
+        return Watcher(path, listener, poll)
 
     def open(self, path: str) -> OpenFile:
         return _File(path)  # type: ignore[return-value]
@@ -34,6 +32,14 @@ class LocalMachine:
 
     def real_path(self, path: str) -> str:
         return os.path.realpath(path, strict=True)
+
+    def search(self, path: str, start: int) -> content.TextSearch:
+        with self.open(path) as stream:
+            return content.TextSearch.of_file(stream, start, stream.stamp().size)
+
+    def digest(self, path: str, start: int, count: int) -> Digest:
+        with self.open(path) as stream:
+            return content.digest(stream, start, count)
 
     def now(self) -> float:
         return time.time()

@@ -10,7 +10,6 @@ from benchtui.errors import UsageError
 from benchtui.files import FileSystem
 from benchtui.text import joined, short_path
 from benchtui.watch.local import LOCAL
-from benchtui.watch.tree import Skips
 from benchtui.watch.watcher import RootListener, Watching
 
 _LABELLED = re.compile(r"([^=/\\]+)=(.+)", re.DOTALL)
@@ -30,10 +29,7 @@ class Machine(FileSystem, Protocol):
     @property
     def is_connected(self) -> bool: ...
 
-    def watch(
-        self, path: str, listener: RootListener, skips: Skips, poll: float | None, unread: Skips
-    ) -> Watching:
-        """`skips` are folders not to enter, and `unread` files that are not worth sending ahead."""
+    def watch(self, path: str, listener: RootListener, poll: float | None) -> Watching: ...
 
 
 class Root(NamedTuple):

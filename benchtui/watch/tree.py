@@ -5,11 +5,12 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from benchtui.files import Stamp
+from benchtui.watch.admission import Admission
 
 DENIED = "Permission denied"
 """Of the reasons to ignore an entry, this one may hide results."""
@@ -46,13 +47,17 @@ class Skips:
 
         self.matching = matching
 
-    def reason(self, folder: "Folder", name: str) -> str | None:
-        """Why this entry of the folder is passed over, or None if it is not."""
+    def rule_for(self, folder: "Folder", name: str) -> Skip | None:
+        """The first that passes over this entry of the folder."""
         for rule in self.matching(name):
             is_here = not rule.beside or not folder.files.keys().isdisjoint(rule.beside)
             if is_here or any(n in folder.children for n in rule.beside) or folder.name == rule.inside:
-                return rule.reason
+                return rule
         return None
+
+    def reason(self, folder: "Folder", name: str) -> str | None:
+        rule = self.rule_for(folder, name)
+        return rule.reason if rule else None
 
 
 class Folder:
@@ -104,15 +109,25 @@ class Tree:
     """New folders wait in a queue, newest first, so the caller decides how much to walk at a time."""
 
     def __init__(
-        self, top: str, listener: Listener, skips: Skips, *, recursive: bool = True, once: bool = False
+        self,
+        top: str,
+        listener: Listener,
+        skips: Skips,
+        admission: Admission,
+        *,
+        recursive: bool = True,
+        once: bool = False,
     ) -> None:
+        """What `admission` refuses is never among a folder's files, so nothing that is given them can open it."""
         self.top = top
         self.recursive = recursive
         self.folders: dict[str, Folder] = {top: Folder(top)}
         self.hubs: dict[str, None] = {top: None}
         """The folders in which new folders are likely to appear."""
+        self.before_listing: Callable[[str], object] = lambda path: None
         self._listener = listener
         self._skips = skips
+        self._admission = admission
         self._once = once
         self._queue: list[tuple[float, str]] = [(0.0, top)]
 
@@ -143,6 +158,7 @@ class Tree:
             return None
         error, is_first = None, False
         entries: list[os.DirEntry[str]] = []
+        self.before_listing(path)
         try:
             # By way of the dot, a folder that may be listed but not entered fails here, and not file by file.
             mtime = os.stat(folder.path_of(".")).st_mtime
@@ -187,16 +203,29 @@ class Tree:
             self._listener.folder_changed(folder, changed)
         return bool(changed)
 
+    def change_admission(self, admission: Admission) -> None:
+        self._admission = admission
+        for path, folder in [*self.folders.items()]:
+            refused = [
+                name
+                for name in (*folder.files, *folder.children)
+                if admission.refusal(path, name, is_folder=name in folder.children)
+            ]
+            self.recheck(path, [*folder.ignored, *refused])
+
     def clear(self) -> None:
         self._drop(self.top)
         self._queue.clear()
 
     def _note_first(self, folder: Folder, entries: list["os.DirEntry[str]"]) -> list[str]:
         """Plain files and folders take a short way, as there is nothing to compare them with."""
-        others = []
+        others, refusal = [], self._admission.refusal
         for entry in entries:
             try:
-                if entry.is_file(follow_symlinks=False):
+                is_file = entry.is_file(follow_symlinks=False)
+                if refusal(folder.path, entry.name, is_folder=not is_file):
+                    others.append(entry)
+                elif is_file:
                     folder.files[entry.name] = None if self._once else Stamp.of(os.lstat(entry.path))
                 elif self.recursive and entry.is_dir(follow_symlinks=False) and self._is_plain(entry):
                     self._add(folder, entry.name, entry.path, os.lstat(entry.path).st_mtime)
@@ -233,7 +262,8 @@ class Tree:
         """Records what one entry is now. True if that is news."""
         try:
             status = os.lstat(path)
-            if stat.S_ISLNK(status.st_mode):
+            is_link = stat.S_ISLNK(status.st_mode)
+            if is_link:
                 try:
                     status, path = os.stat(path), os.path.realpath(path)
                 except OSError as failure:
@@ -248,6 +278,12 @@ class Tree:
             return self._ignore(
                 folder, name, DENIED if isinstance(failure, PermissionError) else str(failure.strerror)
             )
+        is_folder = stat.S_ISDIR(status.st_mode)
+        refusal = self._admission.refusal(folder.path, name, is_folder=is_folder)
+        if is_link and not refusal:
+            refusal = self._admission.refusal_of_link(name, path, is_folder=is_folder)
+        if refusal:
+            return self._ignore(folder, name, refusal)
         if stat.S_ISREG(status.st_mode):
             stamp = Stamp.of(status)
             if folder.files.get(name) == stamp:
@@ -256,7 +292,7 @@ class Tree:
                 self._forget(folder, name)
             folder.files[name] = stamp
             return True
-        if not stat.S_ISDIR(status.st_mode):
+        if not is_folder:
             return self._ignore(folder, name, "not a regular file")
         return self.recursive and self._enter(folder, name, path, status.st_mtime)
 

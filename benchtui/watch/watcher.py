@@ -2,18 +2,19 @@
 
 import os
 import stat
+import sys
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from benchtui.watch.hints import EventsStoppedError, NoEventsError
-from benchtui.watch.tree import Listener, Skips, Tree
+from benchtui.watch.admission import Admission
+from benchtui.watch.hints import EventSource, EventsStoppedError, NoEventsError
+from benchtui.watch.tree import Listener, Skip, Skips, Tree
 
-if TYPE_CHECKING:
-    from benchtui.watch.events import Hints
+USES_INOTIFY = sys.platform == "linux"
 
 DEFAULT_POLL_SECONDS = 1.0
 FIRST_FOLDERS = 50
@@ -51,9 +52,26 @@ class WatchState(NamedTuple):
     lost_since: float | None = None
     waits_for_user: bool = False
     """Its host is not tried again unasked."""
+    links: int = 0
+    """How many links its host has had. What could not be read over the last may be readable over the next."""
+
+
+class Scope(NamedTuple):
+    """What the formats want of a root. It crosses a link as JSON."""
+
+    skipped_folders: Sequence[Skip] = ()
+    skipped_files: Sequence[Skip] = ()
+    """They are listed, and another machine sends none of their content ahead."""
+    claimed_names: Sequence[str] = ()
+    """The hidden entries and settings that may be opened, as shell patterns."""
+    phrases: Sequence[str] = ()
+    """Another machine searches each long text for these, and sends the answers with its listing."""
 
 
 class RootListener(Listener, Protocol):
+    scope: Scope
+    """It is replaced when a definition claims other names."""
+
     def root_found(self, real_path: str, /, *, is_file: bool) -> None: ...
 
 
@@ -73,6 +91,16 @@ class Watching(Protocol):
     def rest(self, stopping: threading.Event) -> None: ...
 
     def close(self) -> None: ...
+
+
+def _event_source() -> type[EventSource]:
+    if USES_INOTIFY:
+        from benchtui.watch.inotify import Inotify
+
+        return Inotify
+    from benchtui.watch.events import Watchdog
+
+    return Watchdog
 
 
 class _Sweep:
@@ -95,17 +123,18 @@ class _Sweep:
 class Watcher:
     """Has no thread of its own: its owner calls `step` and `rest` in turn."""
 
-    def __init__(self, path: str, listener: RootListener, skips: Skips, poll: float | None = None) -> None:
+    def __init__(self, path: str, listener: RootListener, poll: float | None = None) -> None:
         self.path = path
         self.wake = threading.Event()
         self.first_walk_done = False
         self._listener = listener
-        self._skips = skips
+        self._scope = listener.scope
+        self._named_file: str | None = None
         self._poll = poll
         self._tree: Tree | None = None
         self._identity: tuple[str, int | None] | None = None
         self._absence = "does not exist yet"
-        self._hints: Hints | None = None
+        self._hints: EventSource | None = None
         self._events_are_due = False
         self._why_polling: str | None = None
         self._walked = False
@@ -149,6 +178,7 @@ class Watcher:
         self._follow_root(once=True)
         while self._tree and self._tree.waiting:
             self._tree.walk_on()
+            self._follow_scope(self._tree)
 
     def step(self) -> None:
         self._follow_root()
@@ -161,6 +191,7 @@ class Watcher:
         self._take_hints(tree)
         self._rescan_if_due()
         self._walk_a_little(tree)
+        self._follow_scope(tree)
         if not self._walked and not tree.waiting:
             self._walked = self.first_walk_done = True
             self._events_are_due = self._poll is None
@@ -204,18 +235,36 @@ class Watcher:
         if identity is not None:
             self._listener.root_found(real, is_file=is_file)
             top = os.path.dirname(real) if is_file else real
-            self._tree = Tree(top, self._listener, self._skips, recursive=not is_file, once=once)
+            self._named_file = os.path.basename(real) if is_file else None
+            skips = Skips(self._scope.skipped_folders)
+            self._tree = Tree(
+                top, self._listener, skips, self._admission(top), recursive=not is_file, once=once
+            )
+            self._tree.before_listing = self._watch
+
+    def _admission(self, top: str) -> Admission:
+        self._scope = self._listener.scope
+        return Admission(top, self._scope.claimed_names, self._named_file)
+
+    def _follow_scope(self, tree: Tree) -> None:
+        if self._scope != self._listener.scope:
+            tree.change_admission(self._admission(tree.top))
+
+    def _watch(self, folder: str) -> None:
+        """A folder is watched before it is listed, so that no entry falls between the two."""
+        if self._hints is not None:
+            self._hints.watch(folder)
 
     def _start_events(self, tree: Tree) -> None:
-        """Setting up watches walks the whole tree, so it waits until the first rows are out."""
+        """Setting a watch on every folder takes time, so it waits until the first rows are out."""
         self._events_are_due = False
-        from benchtui.watch.events import Hints
-
         try:
-            self._hints = Hints(tree.top, self.wake, recursive=tree.recursive)
+            self._hints = _event_source()(tree.top, self.wake, recursive=tree.recursive)
         except NoEventsError as reason:
             self._why_polling = str(reason)
         else:
+            for folder in tree.folders:
+                self._watch(folder)
             self._catch_up = [*tree.folders][::-1]
 
     def _take_hints(self, tree: Tree) -> None:

@@ -206,3 +206,27 @@ def test_it_ends_in_the_middle_of_heavy_drawing_that_nobody_takes(tmp_path, how)
         wait_for(lambda: process.cpu_percent(0.5) < 5)
         os.close(session.descriptor) if how == "hang up" else session.process.terminate()
         assert session.process.wait(PATIENCE) == 0
+
+
+def test_ctrl_c_at_a_prompt_skips_that_host_and_keeps_the_others(lab, tmp_path):
+    """Both hosts ask about their key. The first is answered, and the second skipped twice."""
+    write_build(tmp_path / "runs", "b")
+    asking = f"Host lab*\n UserKnownHostsFile {lab}/new\n StrictHostKeyChecking ask\n HashKnownHosts no\n"
+    (lab / "config").write_text(asking + (lab / "config").read_text())
+    as_a_login = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+    with terminal([sys.executable, "-c", as_a_login, *BENCHTUI, "lab1:~/runs", "lab2:~/runs"]) as session:
+        session.sees(b"Connecting to lab1", b"yes/no")
+        session.type(b"yes\n")
+        session.sees(b"Connecting to lab2", b"yes/no")
+        app = psutil.Process(session.process.pid)
+        (first,) = (child for child in app.children() if "lab1" in child.cmdline())
+        for then in (b"R", b""):
+            session.type(b"\x03")
+            session.sees(b"lab2: skipped", b"alpha", b"1 connected")
+            assert app.children() == [first]
+            if then:
+                session.type(then)
+                session.sees(b"Connecting to lab2", b"yes/no")
+        session.type(b"q")
+        session.sees(LEAVES_THE_SCREEN)
+        assert session.process.wait(PATIENCE) == 0

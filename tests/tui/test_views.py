@@ -90,7 +90,7 @@ def test_saving_keeps_all_else_and_never_spoils_the_file(tmp_path):
     real.write_text("[broken")
     with pytest.raises(UsageError):
         save_view(str(link), "a", {})
-    assert (real.read_text(), link.is_symlink(), len([*tmp_path.iterdir()])) == ("[broken", True, 2)
+    assert (real.read_text(), link.is_symlink(), [*tmp_path.glob("*.tmp")]) == ("[broken", True, [])
 
 
 async def test_a_view_is_saved_copied_and_opened_again(config, nightly):

@@ -23,7 +23,7 @@ class TensorsTab(MainTab):
 
     def prepare(self) -> None:
         self._pane = TablePane(ViewSettings(merge=True), open="inspect", only_faults="only NaN")
-        self._reader = FigureReader()
+        self._reader, self._read_in = FigureReader(), self.state
         self._numbered: tuple[Frame, Frame] | None = None
         self._drawn_with, self._next_draw = -1, 0.0
         self._is_stopped = False
@@ -33,7 +33,11 @@ class TensorsTab(MainTab):
         return len(state.snapshot.tensors)
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
-        self.state, frame = state, state.snapshot.tensors
+        if state.has_healed_since(self._read_in):
+            self._reader.retry_unreadable()
+            self._drawn_with = -1
+        self.state = self._read_in = state
+        frame = state.snapshot.tensors
         if self._numbered is None or self._numbered[0] is not frame:
             self._numbered = frame, tensor_rows.numbered(frame)
             self._reader.follow(frame)

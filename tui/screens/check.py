@@ -51,12 +51,14 @@ class CheckScreen(OverScreen):
 
     def on_mount(self) -> None:
         self.set_focus(self._reading)
-        in_background(self, self._check.detail or tuple, self._arrived)
+        self._read()
 
     def on_resize(self) -> None:
         self._draw()
 
     def state_changed(self, before: LiveState) -> None:
+        if self.state.has_healed_since(before):
+            self._read()
         self._draw()
 
     def action_open_run(self) -> None:
@@ -65,6 +67,9 @@ class CheckScreen(OverScreen):
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(self._drawn.plain)
         self.notify("Copied the failure. Y saves it as a file.")
+
+    def _read(self) -> None:
+        in_background(self, self._check.detail or tuple, self._arrived)
 
     def _arrived(self, sections: Sequence[Section] | Exception) -> None:
         self._sections = (

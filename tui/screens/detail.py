@@ -73,7 +73,7 @@ class DetailScreen(OverScreen):
     def state_changed(self, before: LiveState) -> None:
         if self.run is not None:
             latest = self.state.snapshot.runs_by_id.get(self.run.id)
-            if latest is not self.run:
+            if latest is not self.run or self.state.has_healed_since(before):
                 self._is_gone, self.run = latest is None, latest or self.run
                 self._draw()
                 self._read_sections()

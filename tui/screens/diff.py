@@ -64,7 +64,9 @@ class DiffScreen(OverScreen):
         self._job.cancel()
 
     def state_changed(self, before: LiveState) -> None:
-        if self.state.snapshot.tensors is not before.snapshot.tensors:
+        if self.state.has_healed_since(before):
+            self._pair_up(even_if_unchanged=True)
+        elif self.state.snapshot.tensors is not before.snapshot.tensors:
             self._pair_up()
 
     def on_merged_table_cursor_moved(self) -> None:
@@ -98,7 +100,7 @@ class DiffScreen(OverScreen):
         how = "similarity min-cosine=0.99 max-distance=0.1\nallclose rtol=1e-5 atol=1e-8\npymlbenchmark atol=1.5e-4"
         self.app.push_screen(Prompt("Rule", f"{problem}As in:\n{how}", text or str(self._rule)), typed)
 
-    def _pair_up(self) -> None:
+    def _pair_up(self, *, even_if_unchanged: bool = False) -> None:
         golden, new = (side.select(self.state.snapshot) for side in self._sides)
         try:
             found = TensorDiff(golden, new, self._rule, self.found)
@@ -106,7 +108,8 @@ class DiffScreen(OverScreen):
             self.notify(printable(f"{error}, and is dropped"), severity="error", markup=False)
             self._rule = replace(self._rule, renames=())
             found = TensorDiff(golden, new, self._rule, self.found)
-        if self.found is None or (found.sides, found.rule) != (self.found.sides, self.found.rule):
+        is_changed = self.found is None or (found.sides, found.rule) != (self.found.sides, self.found.rule)
+        if is_changed or even_if_unchanged:
             self.found, self._drawn_with = found, -1
             self._job.cancel()
             if not self._is_asking:

@@ -1,7 +1,6 @@
 """What to say when there is nothing to show."""
 
 import os
-import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -11,6 +10,7 @@ from benchtui.fields import Field
 from benchtui.formats.base import Format
 from benchtui.text import joined, short_path
 from benchtui.watch.roots import Root
+from tui.shell_words import shell_word
 
 _MOST_NAMED = 4
 NO_CHECKS = (
@@ -54,7 +54,7 @@ def unread_files(files: Frame) -> str:
     return (
         f"Seen, but holding nothing that is plainly a result: {names}. Files (5) shows and follows them. "
         "To have one read, name it on the command line, or draft a definition:\n\n"
-        f"    benchtui describe {shlex.quote(paths[0])}"
+        f"    benchtui describe {shell_word(paths[0])}"
     )
 
 

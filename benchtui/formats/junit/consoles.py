@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from benchtui.files import Location
-from benchtui.formats.base import HEAD_BYTES, File, Part, Update, read_text
+from benchtui.formats.base import File, Part, Update, read_text
 from benchtui.formats.junit import ctest_console, joining, names, pytest_lines
 from benchtui.formats.junit.ctest_console import CtestSession
 from benchtui.formats.junit.document import MAX_BYTES, shortened
@@ -16,6 +17,7 @@ from benchtui.formats.logs import LogReader, strip_decoration
 from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.model import Check, Log, Prose, Run, Section, Verdict
 from benchtui.text import plural
+from benchtui.watch.content import HEAD_BYTES
 
 _HINTS = (
     "test session starts",
@@ -27,7 +29,6 @@ _HINTS = (
     " failed",
     " error",
 )
-_DEEP_PHRASES = ("= test session starts =", "= short test summary info =", "Test project /")
 _DOCUMENT = re.compile(r'\s*(?:(?:\[\s*)?\{\s*"|<[?!\w])')
 _RUNNING_NAMED = 3
 
@@ -40,7 +41,7 @@ def is_console(file: File) -> bool:
     if any(_opened_by(line, None) for line in lines):
         return True
     # A job's log may hold much else before its tests.
-    return file.stamp.size > HEAD_BYTES and file.mentions(*_DEEP_PHRASES)
+    return file.stamp.size > HEAD_BYTES and file.mentions(*names.CONSOLE_PHRASES)
 
 
 def _opened_by(line: str, current: Session | None) -> type[Session] | None:
@@ -93,7 +94,8 @@ class ConsoleReader(LogReader):
         """The session still being read is given at the end only, or a long log would give it many times."""
         last, self._searched = Update(), file.stamp.size
         for update in super().read(file):
-            last = Update({**last.pieces, **update.pieces}, last.whole or update.whole, update.problem)
+            last = replace(update, pieces={**last.pieces, **update.pieces}, whole=last.whole or update.whole)
+            yield Update()
         last.pieces = {**last.pieces, **self._sessions.latest(file)}
         yield last
 

@@ -17,6 +17,7 @@ class Junit(Format):
     run_labels = ("tool", "suite")
     matrix = ("suite", "tool")
     siblings = names.GENERIC_REPORT
+    phrases = names.CONSOLE_PHRASES
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)

@@ -10,6 +10,7 @@ from benchtui.formats.base import File
 from benchtui.model import Label
 
 FORMAT_NAME = "junit"
+CONSOLE_PHRASES = ("= test session starts =", "= short test summary info =", "Test project /")
 
 _WORD = r"(?:[jx]unit(?:xml)?|(?:py|c|g|google)?tests?|results?|reports?|detail|out(?:put)?|console|logs?)"
 _WORDS = rf"{_WORD}(?:[-_. ]?{_WORD}){{0,3}}"

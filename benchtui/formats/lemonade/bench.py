@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from benchtui.files import Location
-from benchtui.formats.base import HEAD_BYTES, File, Format, Part, Reader, UnreadableError, Update, read_text
+from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update, read_text
 from benchtui.formats.documents import Record, documents, holds_object, outline
 from benchtui.formats.lemonade import scenarios
 from benchtui.formats.lemonade.columns import SCENARIOS
@@ -16,6 +16,7 @@ from benchtui.formats.runs import UNCLOSED, mark_unclosed
 from benchtui.formats.values import flatten, instant, label, mapping
 from benchtui.model import HARDWARE, Check, Fields, Label, Log, Result, Run, Section, Status, Verdict
 from benchtui.text import plural
+from benchtui.watch.content import HEAD_BYTES
 
 _MAX_BYTES = 64 * 1024 * 1024
 _SIGNS = ("models.config.measurement_runs", "models.results.recipe", "models.comparison")
@@ -38,12 +39,12 @@ class LemonadeBench(Format):
     matrix = ("model", "scenario")
     looks_for = "the JSON and the response log of lemonade bench, under any name"
     made_by = "lemonade bench MODEL --output {stem}.json"
+    phrases = ('"measurement_runs"', '"recipe"', '"run_number"', '"models"', '"results"')
 
     def claim(self, file: File) -> Reader | None:
         if _is_summary(file):
             return _SummaryReader()
-        is_log = holds_object(file, "run_number", "recipe", "scenario") and "recipe" in outline(file)
-        return ResponseLogReader() if is_log else None
+        return ResponseLogReader() if _is_response_log(file) else None
 
     def assemble(self, parts: Sequence[Part]) -> list[Run]:
         summary = next((part.data for part in parts if isinstance(part.data, _Summary)), None)
@@ -89,6 +90,16 @@ def _is_summary(file: File) -> bool:
         and is_longer
         and file.mentions('"measurement_runs"')
         and file.mentions('"models"', '"results"')
+    )
+
+
+def _is_response_log(file: File) -> bool:
+    keys = outline(file) if holds_object(file) else frozenset()
+    # The keys are sorted, so an image in the first line's response hides those that follow it.
+    if {"backend_args", "recipe", "response"} <= keys and "\n" not in file.head:
+        return True
+    return not keys.isdisjoint(("recipe", "backend_args")) and holds_object(
+        file, "run_number", "recipe", "scenario"
     )
 
 

@@ -18,6 +18,7 @@ from benchtui.formats.lemonade.columns import BUILDS, is_score, score_column
 from benchtui.formats.lemonade.yaml_files import Document, load_stats
 from benchtui.formats.values import instant
 from benchtui.model import Column, Run, Status
+from benchtui.watch.admission import SETTINGS
 from benchtui.watch.tree import Folder, Skip
 
 _SETTINGS = tuple(
@@ -32,8 +33,9 @@ _SETTINGS = tuple(
         "jobs",
     )
 )
-_IN_CACHE = (".lemonadecache", ".turnkeycache", *_SETTINGS[:4])
-_IN_BUILD = (*STATS_FILES, ".lemonadebuild", ".turnkeybuild")
+_MARKERS = (".lemonadecache", ".turnkeycache", ".lemonadebuild", ".turnkeybuild")
+_IN_CACHE = (*_MARKERS[:2], *_SETTINGS[:4])
+_IN_BUILD = (*STATS_FILES, *_MARKERS[2:])
 _CACHE_FOLDERS = {
     "oga_models": "converted models",
     "model_builder": "downloads",
@@ -63,6 +65,14 @@ class LemonadeCache(Format):
     repeats_its_checks = False
     matrix = ("model", "tool")
     looks_for = "lemonade builds: folders with lemonade_stats.yaml or turnkey_stats.yaml"
+    claimed_names = (
+        ".cache/lemonade",
+        ".cache/turnkey",
+        *_MARKERS,
+        *STATS_FILES,
+        "state.yaml",
+        "*_state.yaml",
+    )
     siblings = re.compile(f"{_STATE}|{_LOGS}")
     skipped_folders = (
         *(
@@ -74,8 +84,9 @@ class LemonadeCache(Format):
     )
     skipped_files = (
         Skip("|".join(map(re.escape, _SETTINGS)), "settings, which may hold a key", _IN_CACHE, "lemonade"),
-        Skip(r"\.(?:lemonade|turnkey)(?:build|cache)", ""),
+        Skip("|".join(map(re.escape, _MARKERS)), ""),
         Skip(_STATE, "", _IN_BUILD, is_consulted=True),
+        Skip(f"(?i:{_STATE})", SETTINGS),
         Skip(f"{_LOGS}|memory_usage.*", "", _IN_BUILD),
     )
 
@@ -95,7 +106,7 @@ class LemonadeCache(Format):
         return hashlib.sha256(f"{pid}{create_time}".encode()).hexdigest()
 
     def advice(self, folder: Folder) -> str | None:
-        settings = folder.files.keys() & _SETTINGS
+        settings = {*folder.files, *folder.ignored}.intersection(_SETTINGS)
         if len(settings) > 1 or (settings and "bin" in folder.ignored):
             return _NO_RESULTS_YET.format(example=os.path.join(folder.path, "NAME.json"))
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
+from benchtui.credentials import masked_value
 from benchtui.files import Location
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.lemonade import environment
@@ -44,8 +45,12 @@ def saved_rows(
     if perf:
         records.sort(key=lambda record: [str(record[key] or "") for key in _PERF_ORDER])
     header = sorted({key for record in records for key in record})
-    rows = [[record.get(key, _ABSENT) for key in header] for record in records]
+    rows = [[_masked(key, record.get(key, _ABSENT)) for key in header] for record in records]
     return ([[*header], *rows] if rows else []), problems
+
+
+def _masked(key: str, value: object) -> object:
+    return value if (clean := masked_value(key, str(value))) == str(value) else clean
 
 
 def _basic_record(stats: Document, run: Run) -> Document:

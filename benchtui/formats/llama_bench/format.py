@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from benchtui.formats import delimited
-from benchtui.formats.base import SEARCH_BYTES, File, Format, Reader, UnreadableError, Update
+from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
 from benchtui.formats.documents import outline
 from benchtui.formats.llama_bench import markdown, records, results
 from benchtui.text import decode
+from benchtui.watch.content import SEARCH_BYTES
 
 _FIRST_FIELDS = {"build_commit", "build_number", "cpu_info", "gpu_info"}
+_LAST_HEADINGS = ("t/s |", "t/s\xa0", "t/s|")
 
 _Parser = Callable[[str], tuple[list[records.Command], dict[int, str]]]
 
@@ -19,6 +21,7 @@ class LlamaBench(Format):
     tables = (results.TABLE,)
     looks_for = "llama-bench's Markdown, JSON, JSON lines or CSV"
     run_labels = ("model",)
+    phrases = _LAST_HEADINGS
 
     def claim(self, file: File) -> Reader | None:
         head = file.head.lower()
@@ -35,7 +38,7 @@ class LlamaBench(Format):
 def _holds_table(file: File) -> bool:
     if file.head:
         # A build's log may come before the table.
-        return file.mentions("t/s |", "t/s\xa0", "t/s|") and markdown.has_table(
+        return file.mentions(*_LAST_HEADINGS) and markdown.has_table(
             decode(file.location.read(0, min(file.stamp.size, SEARCH_BYTES)))
         )
     # No other format looks into a .md file, since most are documents. Those may quote a table too.

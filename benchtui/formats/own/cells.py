@@ -191,7 +191,7 @@ class _Batch(NamedTuple):
     def of(cls, rows: Sequence[Row]) -> "_Batch":
         records = [row.cells for row in rows]
         headings = dict.fromkeys(chain.from_iterable(records))
-        _check_size(len(rows), len(headings))
+        check_size(len(rows), len(headings))
         cells = {name: Cells([*map(dict.get, records, repeat(name), repeat(""))]) for name in headings}
         return cls(np.array([row.line for row in rows], np.int32), cells)
 
@@ -216,7 +216,7 @@ class Collector:
         while len(self._loose) == _BATCH_ROWS:
             self._batches.append(_Batch.of(self._loose))
             self._headings |= dict.fromkeys(self._batches[-1].cells)
-            _check_size(len(self._batches) * _BATCH_ROWS, len(self._headings))
+            check_size(len(self._batches) * _BATCH_ROWS, len(self._headings))
             self._loose = [*islice(rows, _BATCH_ROWS)]
 
     def strips(self, headings: Iterable[str], last_rows: Sequence[Row], separator: str) -> Strips:
@@ -224,7 +224,7 @@ class Collector:
         batches = [*self._batches, _Batch.of([*self._loose, *last_rows])]
         size = sum(len(batch.lines) for batch in batches)
         names = dict.fromkeys((*headings, *self._headings, *batches[-1].cells))
-        _check_size(size, len(names))
+        check_size(size, len(names))
         if any(cells.has_marks for batch in batches for cells in batch.cells.values()):
             batches = _respelled(batches, separator)
         blanks = {count: Cells([""] * count) for count in {len(batch.lines) for batch in batches}}
@@ -236,10 +236,14 @@ class Collector:
         return Strips(size, strips)
 
 
-def _check_size(rows: int, columns: int) -> None:
+def most_rows(columns: int) -> int:
+    return min(MAX_ROWS, MAX_CELLS // max(columns, 1))
+
+
+def check_size(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise UnreadableError(f"more than the limit of {MAX_COLUMNS} columns")
-    if rows > MAX_ROWS or rows * columns > MAX_CELLS:
+    if rows > most_rows(columns):
         raise UnreadableError(f"more than the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
 
 

@@ -10,42 +10,69 @@ from benchtui.formats.base import UnreadableError
 from benchtui.formats.own import OWN
 from benchtui.formats.own.guess import Rule
 from benchtui.model import Table
+from benchtui.text import printable
 
 LINE_SECONDS = 0.5
 """How long a pattern may take over one line."""
-_CHUNK_SECONDS = 2.0
-"""And over the half megabyte of lines that is read at a time."""
+GRACE_SECONDS = 1.0
+"""How long it may run slower than the two rates below, over all its files."""
+_SECONDS_A_LINE, _SECONDS_A_CHARACTER = 10e-6, 1e-6
+_HURRIED_SECONDS = 0.01
+"""In place of both limits, once it was too slow. Else a thousand logs would each take as long as the first."""
 
 
 class Pattern:
     def __init__(self, compiled: Any, where: str) -> None:
         self._compiled, self._where = compiled, where
         self.groups: list[str] = sorted(compiled.groupindex, key=compiled.groupindex.get)
-        self._is_stopped = False
+        self._was_too_slow = False
+        self._slow_seconds = 0.0
 
     def matches(self, *spellings: Sequence[str]) -> dict[int, dict[str, str]]:
         """The groups, by the position of each line that matches in one of its spellings.
 
-        A group that is repeated gives all that it matched.
+        A group that is repeated gives all that it matched. Raises `UnreadableError` if it is too slow.
         """
-        found = {}
-        search, started, due = self._compiled.search, time.thread_time(), time.monotonic() + _CHUNK_SECONDS
+        found: dict[int, dict[str, str]] = {}
         try:
-            for lines in () if self._is_stopped else spellings:
-                for at, line in enumerate(lines):
-                    if at in found or (lines is not spellings[0] and line == spellings[0][at]):
-                        continue
-                    # Letting other threads run at every line would cost far more than the search.
-                    if match := search(line, timeout=LINE_SECONDS, concurrent=False):
-                        captures = match.capturesdict().items()
-                        found[at] = {name: " ".join(texts).strip() for name, texts in captures if any(texts)}
-                    if time.monotonic() > due and time.thread_time() - started > _CHUNK_SECONDS:
-                        raise TimeoutError
+            for lines in spellings:
+                position = 0
+                while position < len(lines):
+                    started, first = time.thread_time(), position
+                    position = self._search_briefly(lines, position, spellings[0], found)
+                    self._charge(time.thread_time() - started, lines[first:position])
         except TimeoutError:
-            self._is_stopped = True  # For good, or a thousand logs would each take as long.
-        if self._is_stopped:
-            raise UnreadableError(f"{self._where}: stopped, since it is too slow: {self._compiled.pattern}")
+            self._was_too_slow, self._slow_seconds = True, 0.0
+            raise UnreadableError(
+                f"{self._where}: stopped, since it is too slow: {self._compiled.pattern}"
+            ) from None
         return found
+
+    def _search_briefly(
+        self, lines: Sequence[str], first: int, tried: Sequence[str], found: dict[int, dict[str, str]]
+    ) -> int:
+        """Gives the position of the line to go on with."""
+        search, due = self._compiled.search, time.monotonic() + _HURRIED_SECONDS
+        timeout = _HURRIED_SECONDS if self._was_too_slow else LINE_SECONDS
+        for at in range(first, len(lines)):
+            if at in found or (lines is not tried and lines[at] == tried[at]):
+                continue
+            # Letting other threads run at every line would cost far more than the search.
+            if match := search(lines[at], timeout=timeout, concurrent=False):
+                captures = match.capturesdict().items()
+                found[at] = {name: " ".join(texts).strip() for name, texts in captures if any(texts)}
+            if time.monotonic() > due:
+                return at + 1
+        return len(lines)
+
+    def _charge(self, seconds: float, lines: Sequence[str]) -> None:
+        """Time over the allowance counts in full, and time under it makes up for that."""
+        allowed = len(lines) * _SECONDS_A_LINE + sum(map(len, lines)) * _SECONDS_A_CHARACTER
+        self._slow_seconds = max(
+            self._slow_seconds + (seconds if seconds > allowed else seconds - allowed), 0
+        )
+        if self._slow_seconds > (_HURRIED_SECONDS if self._was_too_slow else GRACE_SECONDS):
+            raise TimeoutError
 
 
 class JsonPath:
@@ -78,6 +105,7 @@ class Definition:
     columns: Mapping[str, Rule] = field(default_factory=dict)
 
     def rule(self, heading: str) -> Rule | None:
+        heading = printable(heading)
         if heading in self.columns:
             return self.columns[heading]
         return next((rule for name, rule in self.columns.items() if fnmatchcase(heading, name)), None)

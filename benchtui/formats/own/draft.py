@@ -13,7 +13,7 @@ from benchtui.formats.logs import strip_decoration
 from benchtui.formats.own import headings
 from benchtui.formats.own.guess import Rule, Use
 from benchtui.formats.own.quantities import UNIT, unit_in
-from benchtui.formats.own.recognise import GUESSED, defined_reader, start_of, syntax_of
+from benchtui.formats.own.recognise import GUESSED, defined_reader, syntax_of
 from benchtui.formats.own.toml_keys import definition_of
 
 _FIGURE = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?(?![\d.])")
@@ -34,7 +34,7 @@ def draft(file: File, taken: list[str]) -> str:
     if not file.text_head:
         raise UnreadableError("not a text file" if file.stamp.size else "empty")
     if not file.text_head.lstrip().startswith("{") and syntax_of(file, GUESSED) is None:
-        pattern, units = _commonest_line(start_of(file))
+        pattern, units = _commonest_line(file.start)
         keys["rows"] = [tomlkit.string(pattern, literal="'" not in pattern and pattern.isprintable())]
     reader = defined_reader(file, definition_of(name, keys.unwrap(), file.path))
     for _ in reader.read(file):

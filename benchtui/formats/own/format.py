@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from benchtui.formats.base import File, Format, Options, Reader
 from benchtui.formats.own import OWN
 from benchtui.formats.values import items
+from benchtui.text import printable
+from benchtui.watch.admission import is_explicit
 
 if TYPE_CHECKING:
     from benchtui.formats.own.definition import Definition
 
+_BUNDLED = "bundled.toml"
 _MOST_REMEMBERED = 1000
 # It repeats the names and messages of the files that it reports on.
 _OUR_JSON = re.compile(r'\{\s+"(?:runs|results|totals|findings)": (?:\[|\{"(?:worse|passed)")')
@@ -27,7 +30,9 @@ class Defined(Format):
         self.name, self._keys, self._path = name, keys, path
         # A file of self-contained runs holds whichever the user chose, so none vanishes.
         self.repeats_its_checks = "start" not in keys
-        self.looks_for = ", ".join(items(keys.get("files"))) or name
+        self.looks_for = printable(", ".join(items(keys.get("files")))) or name
+        self.phrases = tuple(items(keys.get("detect")))
+        self.claimed_names = tuple(filter(is_explicit, items(keys.get("files"))))
 
     @cached_property
     def definition(self) -> "Definition":
@@ -39,9 +44,10 @@ class Defined(Format):
         if patterns := items(self._keys.get("files")):
             is_text = any(map(PurePath(file.path).match, patterns)) and file.text_head
         else:
-            is_text = not file.may_be_settings and not _OUR_JSON.match(file.head) and file.head
+            is_text = not _OUR_JSON.match(file.head) and file.head
         phrases = items(self._keys.get("detect"))
-        if not is_text or not all(file.mentions(phrase) or phrase in file.text_head for phrase in phrases):
+        mentions = partial(file.mentions, in_tables_too=self._path != _BUNDLED)
+        if not is_text or not all(mentions(phrase) or phrase in file.text_head for phrase in phrases):
             return None
         from benchtui.formats.own.recognise import defined_reader
 
@@ -59,7 +65,7 @@ class Own(Format):
         self._defined: dict[tuple[str, str, str], Defined] = {}
 
     def claim(self, file: File) -> Reader | None:
-        if file.may_be_settings or not (file.head or (file.name.lower().endswith(".md") and file.text_head)):
+        if not (file.head or (file.name.lower().endswith(".md") and file.text_head)):
             return None
         from benchtui.formats.own.recognise import guessing_reader
 
@@ -73,9 +79,9 @@ class Own(Format):
         import tomllib
         from importlib.resources import files
 
-        text = files(__package__).joinpath("bundled.toml").read_text("utf-8")
+        text = files(__package__).joinpath(_BUNDLED).read_text("utf-8")
         definitions = tomllib.loads(text)["format"].items()
-        return [Defined(self.options, name, keys, "bundled.toml") for name, keys in definitions]
+        return [Defined(self.options, name, keys, _BUNDLED) for name, keys in definitions]
 
     def defined_by(self, text: str, path: str, taken: Collection[str]) -> tuple[list[Format], list[str]]:
         from benchtui.formats.own.toml_keys import DefinitionError, definition_of, formats_in

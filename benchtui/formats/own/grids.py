@@ -22,6 +22,7 @@ _NO_CELLS = ("# ", "sep=", "```")
 _FENCE = re.compile(r"\s*(?:```|~~~)\w*\s*")
 _RULE = re.compile(r"(?=.*\|)[ \t]*\|?(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*")
 _FIGURE = re.compile(r"[-+.\d]")
+_PROGRESS_BAR = re.compile(r"%\||it/s|s/it")
 _BAR = re.compile(r"(?<!\\)\|")
 _EMPHASIS = re.compile(r"(\*{1,3}|__|`)(.+)\1")
 
@@ -79,8 +80,21 @@ class Delimited(_Grid):
 
     def _ended(self, lines: Sequence[str], first_number: int) -> list[str]:
         title = min(max(self._skipped + 1 - first_number, 0), len(lines))
+        lines = [
+            self._last_drawn(line, at) if "\r" in line else line
+            for at, line in enumerate(lines, first_number)
+        ]
         rest = ("\n" if "``" in line and _FENCE.fullmatch(line) else line + "\n" for line in lines[title:])
         return ["\n"] * title + [*rest]
+
+    def _last_drawn(self, line: str, number: int) -> str:
+        """A progress bar may have been on the line before the row."""
+        if '"' in line:
+            return line
+        *earlier, last = line.split("\r")
+        if any(self.separator in text and not _PROGRESS_BAR.search(text) for text in earlier):
+            self.sheet.bad_lines[number] = "a carriage return stands between two rows"
+        return last
 
     def fork(self) -> Self:
         twin = super().fork()

@@ -13,20 +13,20 @@ def _any(words: str) -> str:
     return rf"\b(?:{words.replace(' ', '|').replace('_', ' ')})\b"
 
 
-def _words(words: str) -> re.Pattern[str]:
+def any_word(words: str) -> re.Pattern[str]:
     return re.compile(_any(words))
 
 
-MOMENT = _words("timestamp date datetime")
-PLACE = _words("host hostname machine branch")
-VERSION = _words("commit sha revision version driver os compiler")
-SPREAD = _words("sd std stdev stddev variance stderr")
-SETTING = _words(
+MOMENT = any_word("timestamp date datetime")
+PLACE = any_word("host hostname machine branch")
+VERSION = any_word("commit sha revision version driver os compiler")
+SPREAD = any_word("sd std stdev stddev variance stderr")
+SETTING = any_word(
     "timeout limit learning lr temperature dropout top_p ^threshold$ weight_decay momentum request_rate"
 )
-SIZE = _words("size params parameters scale sparsity interval window budget target length len")
-MEASURED = _words("value result mean avg median min max total")
-OUTCOME = _words(
+SIZE = any_word("size params parameters scale sparsity interval window budget target length len")
+MEASURED = any_word("value result mean avg median min max total")
+OUTCOME = any_word(
     r"total_(?:\w+_)?tokens tokens_generated (?:(?:n|num)_)?(?:completed|failed|succeeded|successful) pid"
 )
 REPEAT = re.compile(
@@ -34,11 +34,11 @@ REPEAT = re.compile(
     + "(?: (?:id|idx|index|no))?"
 )
 WARMUP = re.compile(r"(?:is )?warm ?up")
-PHASE = _words("phase stage mode kind type")
-_WORKLOAD = _words(
+PHASE = any_word("phase stage mode kind type")
+_WORKLOAD = any_word(
     "model backend device gpu dtype precision quant dataset batch bs threads case test benchmark scenario config"
 )
-_REMARK = _words("note notes remarks? comment comments message msg status run id repeat repetition trial")
+_REMARK = any_word("note notes remarks? comment comments message msg status run id repeat repetition trial")
 
 _TIME_UNIT = _any("s secs? seconds? ms msecs? us usecs? ns (?:milli|micro|nano)seconds? minutes? hours?")
 _THINGS = _any(
@@ -60,12 +60,12 @@ _SHORT_HIGHER = _any(
 )
 _SHORT_LOWER = _any("wer cer ppl tpot itl rtf r?mse mae fid runtime walltime energy")
 _DIRECTED = re.compile(f"(?P<higher>{_HIGHER}|{_SHORT_HIGHER}{_AT_END})|{_LOWER}|{_SHORT_LOWER}{_AT_END}")
-_PERCENTILE = _words(r"p_(?:50|75|9\d+)")
-_FAULTS = _words("errors? failures misses faults timeouts cost")
-_GAIN = _words("speedup speed_up improvement gain")
-_HARM = _words("slowdown degradation")
-_LESS = _words("reduction drop decrease saved savings?")
-_VAGUE = _words("errors? s")
+_PERCENTILE = any_word(r"p_(?:50|75|9\d+)")
+_FAULTS = any_word("errors? failures misses faults timeouts cost")
+_GAIN = any_word("speedup speed_up improvement gain")
+_HARM = any_word("slowdown degradation")
+_LESS = any_word("reduction drop decrease saved savings?")
+_VAGUE = any_word("errors? s")
 
 
 @lru_cache(maxsize=4096)

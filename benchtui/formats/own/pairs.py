@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import islice
 
 from benchtui.formats.delimited import Row
 from benchtui.formats.own import headings
@@ -12,7 +11,6 @@ from benchtui.formats.own.guess import Use
 from benchtui.formats.own.quantities import UNIT, rough_quantity
 from benchtui.formats.own.syntax import LEAD, Syntax
 from benchtui.model import Run
-from benchtui.text import strip_escapes
 
 _KEY_START = r"(?<![^\s,;|(\[{:])"
 _KEY = _KEY_START + r"[A-Za-z_][\w./%@-]*+(?:\([\w/%]++\))?"
@@ -21,7 +19,6 @@ _VALUE = (
     r"""|"[^"]*+"|'[^']*+'|\([^()]*+\)|\[[^][]*+\]|[^\s,;|)\]}]*+"""
 )
 _PAIR = re.compile(rf"({_KEY})(?:=| = )({_VALUE})")
-_FIGURE = re.compile(r"= ?[-+.]?\d")
 _TIME = re.compile(r"\[?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)")
 _WARMUP = re.compile(r"(?<![^\s(\[])warm[-_ ]?up(?![^\s:)\]])(?! =)", re.IGNORECASE)
 _LEAD_WORD = re.compile(r"(?<![\w./+-])[^\W\d][\w./+-]*+(?!\[\d+\]|:\d)")
@@ -30,24 +27,8 @@ _LOGGER_WORD = re.compile(
     r"|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun|[AP]M"
 )
 _ENCLOSED = re.compile(r"""= ?["']""")
-_SEARCHED_LINES = 2000
 _REMEMBERED_SHAPES = 10_000
 _TEMPLATES = 16
-
-
-def lines_with_figures(text: str) -> Iterator[str]:
-    """The first lines that may be rows. Most logs have none, and cost one search."""
-
-    def lines() -> Iterator[str]:
-        end = 0
-        while (found := _FIGURE.search(text, end)) and (
-            start := text.rfind("\n", 0, found.start()) + 1
-        ) >= end:
-            end = text.find("\n", found.end()) + 1 or len(text)
-            yield text[start:end].rstrip()
-
-    text = strip_escapes(text)
-    return islice(lines(), _SEARCHED_LINES)
 
 
 def has_pair(text: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from benchtui.formats.columns import free_names
 from benchtui.formats.delimited import Row
 from benchtui.formats.logs import strip_decoration
+from benchtui.formats.long_lines import abridged
 from benchtui.formats.own import headings
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Use
@@ -17,6 +18,8 @@ from benchtui.text import joined
 _VERDICTS = {"failed": Verdict.FAILED, "skipped": Verdict.SKIPPED, "passed": Verdict.PASSED}
 _STOPPED = "it stopped before its end, and the next began"
 _UNMEASURED = "nothing was measured"
+_LONGEST_LINE = 10_000
+"""A harmless pattern can take a time that grows with the square of a line's length."""
 
 Groups = dict[str, str]
 
@@ -37,7 +40,7 @@ class Patterns(Pairs):
 
     def rows(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
         # A progress bar leaves only what it drew last.
-        lines = [line.rpartition("\r")[2] for line in lines]
+        lines = [abridged(line.rpartition("\r")[2], _LONGEST_LINE) for line in lines]
         found = self._matches(lines)
         for at in range(len(lines)) if self._reads_pairs else sorted(found):
             for row in self._take(found.get(at, {}), lines[at], first_number + at):

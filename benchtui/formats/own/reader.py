@@ -4,20 +4,23 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
+from benchtui.files import Location, Stamp
 from benchtui.formats.base import File, Reader, UnreadableError, Update
 from benchtui.formats.documents import MAX_BYTES as MAX_DOCUMENT_BYTES
 from benchtui.formats.lines import LineParser, LineReader
+from benchtui.formats.own import row_limit
 from benchtui.formats.own.cells import Collector
 from benchtui.formats.own.definition import Definition
-from benchtui.formats.own.records import WholeJson
+from benchtui.formats.own.records import JsonArray, WholeJson
 from benchtui.formats.own.syntax import Syntax
 from benchtui.formats.own.table import OwnTable
 from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.model import Log, Run
 from benchtui.text import strip_escapes
+from benchtui.watch.content import START_BYTES
 
 MAX_BYTES = 512 * 1024 * 1024
-SETTLED_BYTES = 64 * 1024
+SETTLED_BYTES = START_BYTES
 """A file's syntax is told from this much. A smaller one is judged anew, and read whole, when it changes."""
 
 _LONE_RETURN = re.compile(r"\r(?!\n|$)")
@@ -105,24 +108,49 @@ class OwnReader(Reader):
         self._new_syntax, self._definition = new_syntax, definition
         self._lines = _Lines(lambda file: Parser(new_syntax(file), definition, file.path))
         self._size = 0
+        self._refusal: tuple[Stamp, UnreadableError] | None = None
         self.parser: Parser
 
     def still_owns(self, file: File) -> bool:
+        if self._refusal is not None:
+            refused = self._refusal[0]
+            return file.stamp.inode == refused.inode and file.stamp.size > refused.size
         return self._size >= SETTLED_BYTES and self._lines.still_owns(file)
+
+    @property
+    def has_unverified_bytes(self) -> bool:
+        return self._lines.has_unverified_bytes
+
+    def verify_some(self, location: Location) -> bool:
+        return self._lines.verify_some(location)
 
     def read(self, file: File) -> Iterator[Update]:
         if file.stamp.size > MAX_BYTES:
             raise UnreadableError(f"larger than the limit of {MAX_BYTES >> 20} MiB for this kind of file")
-        problem = None
+        last = Update()
         if self._size < SETTLED_BYTES and isinstance(syntax := self._new_syntax(file), WholeJson):
+            text = file.read_text(MAX_DOCUMENT_BYTES)
+            if isinstance(syntax, JsonArray):
+                row_limit.check_array(text)
             self.parser = Parser(syntax, self._definition, file.path)
-            self.parser.take_changes(file.read_text(MAX_DOCUMENT_BYTES), file)
+            self.parser.take_changes(text, file)
         else:
+            self._refuse_if_too_long(file)
             self._size = file.stamp.size
-            for progress in self._lines.read(file):
-                problem = progress.problem
+            for last in self._lines.read(file):  # noqa: B007
                 yield Update()
             self.parser = self._lines.parser
         update = self.parser.update(file)
-        update.problem = problem or update.problem
+        update.problem, update.remark = last.problem or update.problem, last.remark
         yield update
+
+    def _refuse_if_too_long(self, file: File) -> None:
+        """A file that only grows is not counted again."""
+        if self._refusal is None and self._size < SETTLED_BYTES:
+            try:
+                row_limit.check_lines(file, self._new_syntax(file))
+            except UnreadableError as error:
+                self._refusal = file.stamp, error
+        if self._refusal is not None:
+            self._refusal = file.stamp, self._refusal[1]
+            raise self._refusal[1].with_traceback(None)

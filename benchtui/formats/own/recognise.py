@@ -1,18 +1,19 @@
 """Telling which files are tables or logs of the user's own, and how they are written."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from benchtui.formats.base import File, UnreadableError
+from benchtui.formats.base import File, NotResultsError, UnreadableError
 from benchtui.formats.delimited import Row
-from benchtui.formats.own import grids, headings, pairs, records
+from benchtui.formats.long_lines import abridged
+from benchtui.formats.own import evidence, grids, pairs, records
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.patterns import Patterns
-from benchtui.formats.own.quantities import rough_quantity
-from benchtui.formats.own.reader import SETTLED_BYTES, OwnReader
+from benchtui.formats.own.reader import OwnReader
 from benchtui.formats.own.syntax import Syntax
 from benchtui.text import decode, strip_escapes
+from benchtui.watch.content import SEARCH_BYTES, START_BYTES, TextSearch
 
 GUESSED = Definition()
 
@@ -21,10 +22,8 @@ _LINES_ENDINGS = (".jsonl", ".ndjson")
 _SAMPLED_ROWS = 50
 _DATED = re.compile(r"\[?\d{4}-\d\d-\d\d")
 _OBJECT_START = re.compile(r'\s*\{\s*"')
-# A project's documents quote figures that are not its results, and its build files are `key=value` too.
-_NOT_UNASKED = re.compile(
-    r"(?:readme|changelog|cmakecache|makefile|dockerfile)\b.*|.*\.(?:xml|lock|mk|bat|ps1)", re.IGNORECASE
-)
+_DATA_SET = "looks like a data set; name it to have it read"
+_NOTE_OR_CODE = "looks like notes or code; name it to have it read"
 # What `report`, `compare`, `qa`, `diff` and `history` print, and what the app and `report -o` save.
 _EXPORT_HEADINGS = (
     {"run", "started", "status", "name"},
@@ -38,10 +37,9 @@ _EXPORT_START = re.compile(r"## (?:Runs|Checks|Results: \S+)\s*\n|### .+ against
 
 
 def guessing_reader(file: File) -> OwnReader | None:
-    if not file.named and _NOT_UNASKED.fullmatch(file.name):
-        return None
+    """Raises `NotResultsError` for a file that has figures, but hardly those of a run."""
     new_syntax = syntax_of(file, GUESSED)
-    if new_syntax is None or not (file.named or _is_plainly_results(file, new_syntax)):
+    if new_syntax is None or not (file.named or _holds_results(file, new_syntax)):
         return None
     return OwnReader(new_syntax, GUESSED, is_unasked=not file.named)
 
@@ -56,8 +54,8 @@ def defined_reader(file: File, definition: Definition) -> OwnReader:
 def syntax_of(file: File, definition: Definition) -> Callable[[File], Syntax] | None:
     name, head = file.name.lower(), strip_escapes(file.text_head)
     if _OBJECT_START.match(head):
-        first_line, has_end, _ = start_of(file).lstrip().partition("\n")
-        if not has_end and file.stamp.size > SETTLED_BYTES:
+        first_line, has_end, _ = file.start.lstrip().partition("\n")
+        if not has_end and file.stamp.size > START_BYTES and not name.endswith(_LINES_ENDINGS):
             return lambda _: records.JsonDocuments(definition)
         if records.record_in(first_line) is not None:
             return lambda _: records.JsonLines()
@@ -75,48 +73,59 @@ def syntax_of(file: File, definition: Definition) -> Callable[[File], Syntax] | 
     if header and not _DATED.match(header[0]) and not pairs.has_pair(" ".join(header)):
         return _delimited
     if name.endswith(".md"):
-        return (lambda _: grids.Markdown()) if grids.has_markdown_table(start_of(file)) else None
-    if any(_pair_rows(file, definition)):
-        return lambda _: pairs.Pairs(definition)
-    return (lambda _: grids.Markdown()) if grids.has_markdown_table(head) else None
-
-
-def start_of(file: File) -> str:
-    if file.stamp.size <= len(file.head_bytes):
-        return file.text_head
-    return decode(file.location.read(0, SETTLED_BYTES))
+        return (lambda _: grids.Markdown()) if grids.has_markdown_table(file.start) else None
+    # The start alone decides where it can, so that a file which grows keeps its syntax.
+    if grids.has_markdown_table(head) and not any(
+        _rows_in(TextSearch(file.start).lines_with_pairs(), definition)
+    ):
+        return lambda _: grids.Markdown()
+    return (lambda _: pairs.Pairs(definition)) if any(_rows_in(file.lines_with_pairs(), definition)) else None
 
 
 def _delimited(file: File) -> Syntax:
-    return grids.delimited_in(strip_escapes(start_of(file)))
+    return grids.delimited_in(strip_escapes(file.start))
 
 
-def _pair_rows(file: File, definition: Definition) -> Iterable[Row]:
+def _rows_in(lines: Iterable[str], definition: Definition) -> Iterator[Row]:
     syntax = pairs.Pairs(definition)
-    return (row for line in pairs.lines_with_figures(file.unsearched) for row in syntax.rows([line], 1))
+    return (row for line in lines for row in syntax.rows([strip_escapes(line)], 1))
 
 
-def _is_plainly_results(file: File, new_syntax: Callable[[File], Syntax]) -> bool:
+def _holds_results(file: File, new_syntax: Callable[[File], Syntax]) -> bool:
     try:
         syntax = new_syntax(file)
-        text = strip_escapes(start_of(file))
-        if isinstance(syntax, pairs.Pairs):
-            rows = _pair_rows(file, GUESSED)
-        elif isinstance(syntax, records.WholeJson):
-            rows = syntax.last_rows(text, 1)
-        else:
-            *lines, tail = re.split(r"\r\n?|\n", text)[: 4 * _SAMPLED_ROWS]
-            rows = [*syntax.rows(lines, 1), *syntax.last_rows(tail, len(lines) + 1)]
-        sample = [row.cells for row in islice(rows, _SAMPLED_ROWS)]
+        is_log = isinstance(syntax, pairs.Pairs)
+        rows = _rows_in(file.lines_with_pairs(), GUESSED) if is_log else _first_rows(file, syntax)
+        sample = [row.cells for row in rows]
     except (UnreadableError, RecursionError):
         return False
     names = {name.lower() for name in syntax.sheet.headings}
     is_trace = any(cells.keys() >= {"ph", "ts"} for cells in sample)  # A profiler's, for Chrome's viewer.
-    if is_trace or any(names >= ours for ours in _EXPORT_HEADINGS) or _EXPORT_START.match(text):
+    if is_trace or any(names >= ours for ours in _EXPORT_HEADINGS) or _EXPORT_START.match(file.start):
         return False
-    return any(
-        headings.is_plainly_metric(name, found.unit or syntax.units.get(name, ""))
-        for cells in sample
-        for name, cell in cells.items()
-        if (found := rough_quantity(cell))
-    )
+    # A log holds much else, so one line of measurements is enough.
+    tables = [[cells] for cells in sample] if is_log else [sample]
+    is_long, has_metrics = not is_log and file.stamp.size >= START_BYTES, False
+    for table in tables:
+        if metrics := evidence.metrics_in(table, syntax.units):
+            if evidence.is_note_or_code(file.name, file.text_head):
+                raise NotResultsError(_NOTE_OR_CODE)
+            if evidence.are_measurements(file.path, table, metrics, is_long=is_long):
+                return True
+            has_metrics = True
+    if has_metrics:
+        raise NotResultsError(_DATA_SET)
+    return False
+
+
+def _first_rows(file: File, syntax: Syntax) -> Iterable[Row]:
+    if isinstance(syntax, records.WholeJson):
+        return islice(syntax.last_rows(file.start, 1), _SAMPLED_ROWS)
+    text, size = file.start, START_BYTES
+    # The first row may hold an image.
+    lines_to_first_row = 1 if isinstance(syntax, records.JsonLines) else 2
+    while size < min(file.stamp.size, SEARCH_BYTES) and text.count("\n") < lines_to_first_row:
+        text = decode(file.location.read(0, size := 4 * size))
+    first_lines = re.split(r"\r\n?|\n", strip_escapes(text), maxsplit=4 * _SAMPLED_ROWS)[: 4 * _SAMPLED_ROWS]
+    *lines, tail = (abridged(line, START_BYTES) for line in first_lines)
+    return [*syntax.rows(lines, 1), *syntax.last_rows(tail, len(lines) + 1)][:_SAMPLED_ROWS]

@@ -12,6 +12,7 @@ from benchtui.formats.own import OWN
 from benchtui.formats.own.definition import Definition, JsonPath, Pattern
 from benchtui.formats.own.guess import Rule, Use
 from benchtui.model import Better, Table
+from benchtui.text import printable
 
 PATTERN_KEYS = ("start", "carry", "gather", "rows", "passed", "failed", "skipped", "end")
 _JSON_KEYS = ("records", "key", "fields", "higher_is_better", "rename")
@@ -23,7 +24,8 @@ _MOST_REPEATS = 1_000_000
 
 
 class DefinitionError(Exception):
-    pass
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
 
 
 def formats_in(text: str) -> tuple[Mapping[str, Any], list[str]]:
@@ -33,7 +35,9 @@ def formats_in(text: str) -> tuple[Mapping[str, Any], list[str]]:
     except (ValueError, RecursionError) as error:
         return {}, [f"not valid TOML: {error}"]
     tables = [key for key, value in document.items() if isinstance(value, dict)]
-    faults = [f"{key}: {fault}" for key in tables if (fault := _not_among(key, ("format", "view")))]
+    faults = [
+        printable(f"{key}: {fault}") for key in tables if (fault := _not_among(key, ("format", "view")))
+    ]
     if not isinstance(formats := document.get("format", {}), dict):
         return {}, [*faults, "format: write each as a table, such as [format.trainer]"]
     return formats, faults
@@ -67,12 +71,20 @@ def definition_of(name: str, value: object, path: str) -> Definition:
         path=_patterns(keys.get("path", []), f"{where}.path", path),
         patterns={key: _patterns(keys[key], f"{where}.{key}", path) for key in for_lines},
         records=json_path("records", keys.get("records", "@")) if for_json else None,
-        key=_text(keys.get("key", ""), f"{where}.key"),
-        fields={column: json_path(f"fields.{column}", text) for column, text in entries("fields").items()},
+        key=printable(_text(keys.get("key", ""), f"{where}.key")),
+        fields={
+            printable(column): json_path(f"fields.{column}", text)
+            for column, text in entries("fields").items()
+        },
         higher_is_better=json_path(key, keys[key]) if (key := "higher_is_better") in keys else None,
-        rename={old: _text(new, f"{where}.rename.{old}") for old, new in entries("rename").items()},
+        rename={
+            old: printable(_text(new, f"{where}.rename.{old}")) for old, new in entries("rename").items()
+        },
         deviation=_text(keys.get("deviation", ""), f"{where}.deviation"),
-        columns={column: _rule(v, f"{where}.columns.{column}") for column, v in entries("columns").items()},
+        columns={
+            printable(column): _rule(v, f"{where}.columns.{column}")
+            for column, v in entries("columns").items()
+        },
     )
     _check_groups(definition, where)
     return definition
@@ -103,7 +115,7 @@ def _rule(value: object, where: str) -> Rule:
             raise DefinitionError(f"{where}: {fault}")
         return Rule(Use(value), is_declared=True, guesses_direction=True)
     keys = _table(value, where, ("unit", "better"))
-    unit, better = (_text(keys.get(key, ""), f"{where}.{key}") for key in ("unit", "better"))
+    unit, better = (printable(_text(keys.get(key, ""), f"{where}.{key}")) for key in ("unit", "better"))
     if "better" in keys and (fault := _not_among(better, _DIRECTIONS)):
         raise DefinitionError(f"{where}.better: {fault}")
     return Rule(

@@ -24,6 +24,7 @@ _DRIVERS = tuple(
     for suite in ("", "image_", "single_image_", "voxel_", "audio_", "misc_")
     for backend in ("host", "hip")
 )
+_LAYOUTS = ("_Tensor_PKD3", "_Tensor_PLN")
 _VERDICT_LINE = re.compile(r"(?<!\w)(\w{1,250}): (?:PASSED|FAILED)\b")
 
 
@@ -33,6 +34,7 @@ class Rpp(Format):
     looks_for = "RPP's QA_results.txt, performance logs and console or ctest logs, and rocprof's statistics"
     run_labels = ("suite", "backend", "kind")
     matrix = ("augmentation", "layout")
+    phrases = (*_TELLING_PHRASES, "Tensor_", *_DRIVERS, *_LAYOUTS)
     skipped_folders = (Skip(r"OUTPUT_(?:IMAGES|VOXEL)_(?:HOST|HIP)_\d{4}-.*", "holds RPP's output pictures"),)
     # Looking ahead for the ending spares every other name the slow search.
     skipped_files = (Skip(f"(?=.*csv$).*{rocprof.NOT_KERNELS_NAME.pattern}", rocprof.NOT_KERNELS),)
@@ -82,4 +84,4 @@ def _is_console(file: File) -> bool:
 
 
 def _lists_image_verdicts(file: File) -> bool:
-    return file.mentions("_Tensor_PKD3", "_Tensor_PLN") and file.mentions(": PASSED", ": FAILED", "PASSED!")
+    return file.mentions(*_LAYOUTS) and file.mentions(": PASSED", ": FAILED", "PASSED!")

@@ -37,6 +37,7 @@ class Tflm(Format):
     retried_by = ("model",)
     repeats_its_checks = False
     matrix = ("model", "target")
+    phrases = (*_TELLING, *(phrase for pair in _TELLING_TOGETHER for phrase in pair))
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)

@@ -4,14 +4,12 @@ import ast
 from functools import cache
 from importlib.resources import files
 
-_FAR = "benchtui.watch.remote.far"
-_MODULES = {
-    **{name: name for name in ("benchtui.files", "benchtui.watch.tree", "benchtui.watch.hints")},
-    "benchtui.watch.watcher": "benchtui.watch.watcher",
-    "benchtui.watch.events": f"{_FAR}.inotify",
-    **{f"{_FAR}.{name}": f"{_FAR}.{name}" for name in ("frames", "processes", "feed", "serve")},
-}
-"""By the name that each has over there, in the order in which they import each other."""
+_MODULES = (
+    "benchtui.files",
+    *(f"benchtui.watch.{name}" for name in ("admission", "content", "tree", "hints", "inotify", "watcher")),
+    *(f"benchtui.watch.remote.far.{name}" for name in ("frames", "processes", "feed", "serve")),
+)
+"""In the order in which they import each other."""
 
 _LOADER = """
 import enum, sys, types, typing
@@ -24,6 +22,9 @@ enum.StrEnum, typing.Protocol, typing.Self = StrEnum, type("Protocol", (), {}), 
 for name, source in sources:
     sys.modules[name] = module = types.ModuleType(name)
     exec(compile(source, name, "exec"), vars(module))
+sys.modules["benchtui.watch.watcher"].USES_INOTIFY = True  # There is no watchdog. Without inotify it polls.
+sys.stderr.buffer.write(marker)
+sys.stderr.buffer.flush()
 sys.stdout.buffer.write(marker)
 module.main()
 """
@@ -50,7 +51,7 @@ class _Lowering(ast.NodeTransformer):
 
 @cache
 def lowered_modules() -> list[tuple[str, str]]:
-    paths = (name.removeprefix("benchtui.").replace(".", "/") + ".py" for name in _MODULES.values())
+    paths = (name.removeprefix("benchtui.").replace(".", "/") + ".py" for name in _MODULES)
     texts = map(files("benchtui").joinpath, paths)
     trees = (_Lowering().visit(ast.parse(text.read_bytes())) for text in texts)
     return [*zip(_MODULES, map(ast.unparse, trees), strict=True)]

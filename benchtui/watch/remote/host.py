@@ -10,11 +10,11 @@ from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from benchtui.files import OpenFile
-from benchtui.watch.remote.link import Link, LinkError
+from benchtui.files import Digest, OpenFile, Searched
+from benchtui.watch.remote.link import Link
 from benchtui.watch.remote.mirror import Mirror
 from benchtui.watch.remote.ranges import FarFiles
-from benchtui.watch.tree import Skips
+from benchtui.watch.remote.ssh import Asking, LinkError
 from benchtui.watch.watcher import RootListener
 
 _RETRY_SECONDS = (0.5, 1, 2, 3, 5)
@@ -38,6 +38,7 @@ class Host:
         self.zone: tzinfo | None = None
         self.link: Link | None = None
         """Only while it works."""
+        self.links = 0
         self.failure: LinkError | None = None
         self.lost_since: float | None = None
         self.mirrors: dict[int, Mirror] = {}
@@ -56,10 +57,8 @@ class Host:
     def is_connected(self) -> bool:
         return self.link is not None
 
-    def watch(
-        self, path: str, listener: RootListener, skips: Skips, poll: float | None, unread: Skips
-    ) -> Mirror:
-        return Mirror(self, path, listener, skips, poll, unread)
+    def watch(self, path: str, listener: RootListener, poll: float | None) -> Mirror:
+        return Mirror(self, path, listener, poll)
 
     def open(self, path: str) -> OpenFile:
         return self.files.open(path.removeprefix(self.prefix))
@@ -70,6 +69,12 @@ class Host:
     def real_path(self, path: str) -> str:
         self.connect()
         return self.prefix + str(self.call("real_path", [(path.removeprefix(self.prefix) or "~",)])[0][0])
+
+    def search(self, path: str, start: int) -> Searched:
+        return self.files.search(path.removeprefix(self.prefix), start)
+
+    def digest(self, path: str, start: int, count: int) -> Digest:
+        return self.files.digest(path.removeprefix(self.prefix), start, count)
 
     def now(self) -> float:
         return time.time() + self._ahead
@@ -106,36 +111,47 @@ class Host:
             with self._changed:
                 self._changed.wait(0.5)
 
-    def start(self, *, may_ask: bool) -> None:
+    def start(self, asking: Asking = Asking.NEVER) -> None:
         """Connects in the background, unless it is connected or trying to."""
         with self._changed:
             if self.link is None and not self._is_trying:
-                self._is_trying, self.failure = True, None
-                threading.Thread(target=self._keep_up, args=(may_ask,), name=self.name, daemon=True).start()
+                self._is_trying, self.failure, self._attempt = True, None, None
+                threading.Thread(target=self._keep_up, args=(asking,), name=self.name, daemon=True).start()
 
-    def wait(self, seconds: float | None = None) -> None:
-        """Until the first attempt has worked or failed."""
+    def wait(self, seconds: float | None = None) -> bool:
+        """Until the first attempt has worked or failed. False if the time was up before."""
         with self._changed:
-            self._changed.wait_for(lambda: self.link or self.failure or not self._is_trying, seconds)
+            return bool(
+                self._changed.wait_for(lambda: self.link or self.failure or not self._is_trying, seconds)
+            )
+
+    def ssh_pid(self) -> int | None:
+        """Of the attempt that `start` began, unless that has failed already."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._attempt or self.failure or not self._is_trying)
+            return None if self._attempt is None or self.failure else self._attempt.pid
 
     def connect(self) -> None:
         """ssh may ask on the terminal. Raises `LinkError`."""
         if self.link is None:
-            self.start(may_ask=True)
+            self.start(Asking.IN_OUR_JOB)
             self.wait()
         if self.link is None:
             raise LinkError((self.failure and self.failure.strerror) or "the connection ended")
 
-    def close(self) -> None:
+    def close(self, why: LinkError | None = None) -> None:
         if self._attempt is not None:
-            self._attempt.close(LinkError("it was closed", is_final=True))
+            self._attempt.close(why or LinkError("it was closed", is_final=True))
 
-    def _keep_up(self, may_ask: bool) -> None:
+    def _keep_up(self, asking: Asking) -> None:
         failures, was_silent = 0, False
         while True:
             try:
-                self._attempt = Link(self._command, self.name, may_ask=may_ask, own_connection=was_silent)
-                failure = self._attempt.serve(self._handler(self._attempt))
+                attempt = Link(self._command, self.name, asking, own_connection=was_silent)
+                with self._changed:
+                    self._attempt = attempt
+                    self._changed.notify_all()
+                failure = attempt.serve(self._handler(attempt))
             except LinkError as error:
                 failure = error
             with self._changed:
@@ -148,7 +164,7 @@ class Host:
                     return
             time.sleep(_RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)])
             # Every other attempt tries the user's shared connection, which may be the only way in.
-            may_ask, failures = False, failures + 1
+            asking, failures = Asking.NEVER, failures + 1
             was_silent = not was_silent and "answer" in str(failure)
 
     def _handler(self, link: Link) -> Callable[[list[Any], bytes], None]:
@@ -160,6 +176,7 @@ class Host:
                 self._ahead, self.zone = _finite(parts[0]) - time.time(), _zone(str(parts[1]), parts[2])
                 with self._changed:
                     self.link, self.failure, self.lost_since, self._followed = link, None, None, set()
+                    self.links += 1
                     self._tell()
             elif kind == "processes" and len(table) < _MOST_PROCESSES:
                 table.update({int(pid): _finite(started) for pid, started in parts[0]})
@@ -169,7 +186,7 @@ class Host:
                 self._processes = dict(table)
             elif kind == "batch":
                 if mirror := self.mirrors.get(parts[0]):
-                    mirror.receive(link, parts[1], parts[2], body)
+                    mirror.receive(link, parts[0], parts[1], parts[2], body)
             elif kind == "beat":
                 for number, mirror in [*self.mirrors.items()]:
                     mirror.beat(is_stalled=number in parts[0])

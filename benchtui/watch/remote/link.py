@@ -4,32 +4,29 @@ import errno
 import io
 import os
 import queue
-import re
 import secrets
 import select
-import shlex
 import subprocess
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 from benchtui.text import printable, strip_escapes
+from benchtui.watch.remote import ssh
 from benchtui.watch.remote.bundle import script
 from benchtui.watch.remote.far.frames import FrameReader, FrameWriter
+from benchtui.watch.remote.ssh import Asking, LinkError
 
 SILENT_SECONDS = 7.0
 """Nearly three heartbeats of the far side."""
 _PING_SECONDS = 8.0
-_UNASKED_START_SECONDS, _ASKING_SECONDS = 25.0, 300.0
+_LOGIN_SECONDS = 25.0
+"""For a login that nobody attends, on top of the `ConnectTimeout` that the user may have set."""
 _MOST_NOISE_BYTES = 1024 * 1024
-_OPTIONS = "-T -a -x -o RemoteCommand=none -o ClearAllForwardings=yes -o ConnectTimeout=10".split()  # noqa: SIM905
-_REFUSED = re.compile(
-    r"Permission denied|Host key verification failed|authentication failures|Authentication failed", re.I
-)
-_NO_PYTHON = 127
 _ERRORS = {
     "FileNotFoundError": errno.ENOENT,
     "NotADirectoryError": errno.ENOTDIR,
@@ -39,41 +36,20 @@ _ERRORS = {
 Answer = queue.SimpleQueue[tuple[Any, bytes] | OSError]
 
 
-class LinkError(ConnectionError):
-    def __init__(self, why: str, *, is_final: bool = False, is_refusal: bool = False) -> None:
-        super().__init__(errno.ENOTCONN, why)
-        self.is_final = is_final or is_refusal
-        """Trying again would not help, or could lock the user out."""
-        self.is_refusal = is_refusal
-
-
 class Link:
-    def __init__(self, command: str, destination: str, *, may_ask: bool, own_connection: bool) -> None:
-        """Unless it `may_ask`, neither ssh nor a jump host's ssh has a terminal to ask on. Raises `LinkError`."""
+    def __init__(self, command: str, destination: str, asking: Asking, *, own_connection: bool) -> None:
+        """Raises `LinkError`."""
         self.failure: LinkError | None = None
         self.heard = time.monotonic()
         self.bytes_moved = 0
-        is_attended = may_ask and (os.isatty(0) or os.isatty(2))
-        self._patience = _ASKING_SECONDS if is_attended else _UNASKED_START_SECONDS
+        self._is_attended = asking is not Asking.NEVER and (os.isatty(0) or os.isatty(2))
+        self._is_connected = False
+        self._allowed_seconds = cache(partial(ssh.allowed_seconds, command, destination))
         self._marker = f"\nbenchtui-{secrets.token_hex(8)}\n".encode()
         code = script(self._marker)
-        options = [*_OPTIONS, *["-o", "BatchMode=yes"] * (not may_ask)]
-        # A shared connection that has died would keep every new ssh waiting.
-        options += ["-o", "ControlPath=none"] * own_connection
         start = f"python3 -I -S -B -c 'import sys;exec(sys.stdin.buffer.read({len(code)}))'"
-        try:
-            self._process = subprocess.Popen(
-                [*shlex.split(command), *options, "--", destination, start],
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=not may_ask,
-                env=None if may_ask else {**os.environ, "SSH_ASKPASS_REQUIRE": "never"},
-            )
-        except (OSError, ValueError) as error:
-            why = getattr(error, "strerror", error)
-            raise LinkError(f"cannot run {command!r}: {why}", is_final=True) from error
+        self._process = ssh.start(command, destination, start, asking, own_connection=own_connection)
+        self.pid = self._process.pid
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._outbox.put(code)
         self._writer = FrameWriter(self._outbox.put)
@@ -141,8 +117,7 @@ class Link:
             if not (more := self._read()):
                 raise EOFError
             noise += more
-        self._complaints.clear()
-        self._patience = SILENT_SECONDS
+        self._is_connected = True
         early = [noise.partition(self._marker)[2]]
         return lambda: (early and early.pop()) or self._read()
 
@@ -168,33 +143,36 @@ class Link:
         assert self._process.stderr is not None
         with io.BufferedReader(self._process.stderr) as stream:  # type: ignore[type-var]
             while line := stream.readline(1000):
-                if text := printable(strip_escapes(line.decode(errors="replace")).strip()):
+                if line.strip() == self._marker.strip():
+                    self._complaints.clear()  # They were a login script's.
+                elif text := printable(strip_escapes(line.decode(errors="replace")).strip()):
                     self._complaints.append(text)
 
     def _watch_for_silence(self) -> None:
         pinged = time.monotonic()
         while self.failure is None:
             time.sleep(0.5)
-            if time.monotonic() - self.heard > self._patience:
+            if self._is_overdue():
                 self.close(LinkError("it does not answer"))
             elif time.monotonic() - pinged > _PING_SECONDS:
                 pinged = time.monotonic()
                 self.send("ping", 0)
 
+    def _is_overdue(self) -> bool:
+        silent = time.monotonic() - self.heard
+        if self._is_connected:
+            return silent > SILENT_SECONDS
+        # Whoever is at the terminal may take their time over a prompt, and has Ctrl+C.
+        if self._is_attended or silent < _LOGIN_SECONDS:
+            return False
+        allowed = _LOGIN_SECONDS + self._allowed_seconds()
+        return time.monotonic() - self.heard > allowed
+
     def _why_it_ended(self) -> LinkError:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(1)
         self._drain.join(0.5)
-        said = [*self._complaints]
-        if refusal := next(filter(_REFUSED.search, reversed(said)), None):
-            return (
-                LinkError(refusal, is_refusal=True) if self._process.returncode == 255 else LinkError(refusal)
-            )
-        if self._process.returncode == _NO_PYTHON:
-            return LinkError("it has no python3; 3.6 or later is needed there", is_final=True)
-        if unknown := next((line for line in said if "resolve hostname" in line), None):
-            return LinkError(f"{unknown.removeprefix('ssh: ')}; a local path can be forced with ./")
-        return LinkError(said[-1].removeprefix("ssh: ") if said else "the connection ended")
+        return ssh.cause(self._process.returncode, [*self._complaints], was_connected=self._is_connected)
 
 
 def nonsense() -> LinkError:

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from benchtui.files import Stamp
 from benchtui.text import printable
 from benchtui.watch.remote.far.frames import BATCHES_IN_FLIGHT
-from benchtui.watch.remote.link import Link, LinkError
-from benchtui.watch.remote.ranges import checked_stamp
-from benchtui.watch.tree import Folder, Skips
+from benchtui.watch.remote.link import Link
+from benchtui.watch.remote.ranges import Findings, Preview, checked_stamp
+from benchtui.watch.remote.ssh import LinkError
+from benchtui.watch.tree import Folder
 from benchtui.watch.watcher import Mode, RootListener, WatchState
 
 if TYPE_CHECKING:
@@ -30,13 +31,15 @@ _Entry = Stamp | tuple[str] | str | None
 class _Change(NamedTuple):
     path: str
     entries: dict[str, _Entry]
-    heads: dict[str, bytes]
+    previews: dict[str, Preview]
     ending: tuple[float | None, str | None] | None
     """When the folder was made and what is wrong with it. None if more of its entries follow."""
 
 
 class _Batch(NamedTuple):
     link: Link
+    number: int
+    """Of the order that it answers."""
     changes: list[_Change | tuple[str, bool]]
     state: WatchState | None
 
@@ -44,14 +47,13 @@ class _Batch(NamedTuple):
 class Mirror:
     """It is used as a `Watcher` is."""
 
-    def __init__(
-        self, host: "Host", path: str, listener: RootListener, skips: Skips, poll: float | None, unread: Skips
-    ) -> None:
+    def __init__(self, host: "Host", path: str, listener: RootListener, poll: float | None) -> None:
         self.wake = threading.Event()
         self.first_walk_done = self.is_live = False
         self._host, self._path, self._listener = host, path, listener
-        far_path = path.removeprefix(host.prefix) or "~"
-        self._order = {"path": far_path, "skips": skips.rules, "unread": unread.rules, "poll": poll}
+        self._far_path, self._poll = path.removeprefix(host.prefix) or "~", poll
+        self._scope = listener.scope
+        self._phrases: frozenset[str] = frozenset()
         self._number = next(_NUMBERS)
         self._link: Link | None = None
         self._batches: deque[_Batch] = deque()
@@ -75,10 +77,11 @@ class Mirror:
             why = (failure.strerror or "") if failure else ""
             mode = Mode.LOST if host.lost_since else Mode.UNREACHABLE if failure else Mode.CONNECTING
             is_final = bool(failure and failure.is_final)
-            return WatchState(mode, why, (0, 0), self._state.real_path, host.lost_since, is_final)
+            return WatchState(mode, why, (0, 0), self._state.real_path, host.lost_since, is_final, host.links)
+        state = self._state._replace(links=host.links)
         if self._is_stalled:
-            return self._state._replace(mode=Mode.STOPPED, why="its file system does not answer")
-        return self._state
+            return state._replace(mode=Mode.STOPPED, why="its file system does not answer")
+        return state
 
     def walk_all(self) -> None:
         try:
@@ -103,7 +106,7 @@ class Mirror:
             self._host.mirrors[self._number] = self
             self._host.patient.add(self._thread)
             if not (self._host.failure and self._host.failure.is_final):
-                self._host.start(may_ask=False)
+                self._host.start()
         self._take_batches()
 
     def rest(self, stopping: threading.Event) -> None:
@@ -123,9 +126,14 @@ class Mirror:
         if self.is_current:
             self._current_until = self._host.now()
 
-    def receive(self, link: Link, events: list[Any], state: list[Any] | None, heads: bytes) -> None:
+    def receive(
+        self, link: Link, number: int, events: list[Any], state: list[Any] | None, heads: bytes
+    ) -> None:
         """On the link's thread. It raises for anything that a far side of ours would not send."""
-        if sum(batch.link is link for batch in [*self._batches]) > BATCHES_IN_FLIGHT:
+        if (
+            sum((batch.link, batch.number) == (link, number) for batch in [*self._batches])
+            > BATCHES_IN_FLIGHT
+        ):
             raise ValueError("too many batches")
         changes: list[_Change | tuple[str, bool]] = []
         start = 0
@@ -134,8 +142,12 @@ class Mirror:
                 changes.append((self._near(path), bool(rest[0])))
                 continue
             own = {}
-            for name, size in rest[1].items():
-                own[name], start = heads[start : start + size], start + size
+            for name, told_of in rest[1].items():
+                size, findings = told_of if type(told_of) is list else (told_of, None)
+                own[name] = Preview(
+                    heads[start : start + size], findings and Findings.of(self._phrases, findings)
+                )
+                start += size
             entries = {name: self._entry(name, value) for name, value in rest[0].items()}
             ending = None if kind == "part" else (rest[2] and float(rest[2]), rest[3] and str(rest[3]))
             changes.append(_Change(self._near(path), entries, own, ending))
@@ -144,7 +156,7 @@ class Mirror:
             mode, why, (walked, found), real_path = state[:4]
             why, real_path = printable(str(why)[:200]), self._host.prefix + real_path
             told = WatchState(Mode(mode), why, (int(walked), int(found)), real_path)
-        self._batches.append(_Batch(link, changes, told))
+        self._batches.append(_Batch(link, number, changes, told))
         self.wake.set()
 
     def _near(self, path: str) -> str:
@@ -160,23 +172,36 @@ class Mirror:
         return (self._near(value["folder"]),) if isinstance(value, dict) else value and str(value)
 
     def _with_hint(self, why: str) -> str:
-        is_ours = str(self._order["path"]).startswith(os.path.join(os.path.expanduser("~"), ""))
+        is_ours = self._far_path.startswith(os.path.join(os.path.expanduser("~"), ""))
         return why + " (if your shell put your home for ~, quote the path)" * is_ours
 
     def _take_batches(self) -> None:
-        link = self._host.link
-        if link is not None and link is not self._link:
-            self._link, self._parts, self._unconfirmed = link, [], {*self._folders}
-            self._state = self._state._replace(mode=Mode.SCANNING, why="")
-            since = self._current_until - _CLOCK_SLACK_SECONDS
-            link.send("watch", self._number, {**self._order, "once": not self.is_live, "since": since})
+        self._order_if_needed()
         deadline = time.monotonic() + _SLICE_SECONDS
         while self._batches and time.monotonic() < deadline:
             batch = self._batches[0]
-            if batch.link is self._link:
+            if (batch.link, batch.number) == (self._link, self._number):
                 self._apply(batch)
             self._batches.popleft()
-            batch.link.send("taken", self._number)
+            batch.link.send("taken", batch.number)
+            self._order_if_needed()
+
+    def _order_if_needed(self) -> None:
+        """A new link or scope has everything listed again. Only what differs from our copy is passed on."""
+        link, mirrors = self._host.link, self._host.mirrors
+        if link is None or (link, self._listener.scope) == (self._link, self._scope):
+            return
+        if link is self._link and self._number in mirrors:
+            del mirrors[self._number]
+            link.send("unwatch", self._number)
+            self._number = next(_NUMBERS)
+            mirrors[self._number] = self
+        self._link, self._scope = link, self._listener.scope
+        self._phrases = self._host.files.usual_phrases = frozenset(self._scope.phrases)
+        self._parts, self._unconfirmed = [], {*self._folders}
+        self._state = self._state._replace(mode=Mode.SCANNING, why="")
+        order = {"path": self._far_path, "scope": self._scope, "poll": self._poll, "once": not self.is_live}
+        link.send("watch", self._number, {**order, "since": self._current_until - _CLOCK_SLACK_SECONDS})
 
     def _apply(self, batch: _Batch) -> None:
         for change in batch.changes:
@@ -187,8 +212,8 @@ class Mirror:
             if change.ending is not None:
                 parts, self._parts = self._parts, []
                 entries = {name: entry for part in parts for name, entry in part.entries.items()}
-                heads = {name: head for part in parts for name, head in part.heads.items()}
-                self._update(change.path, entries, heads, *change.ending)
+                previews = {name: each for part in parts for name, each in part.previews.items()}
+                self._update(change.path, entries, previews, *change.ending)
         if state := batch.state:
             is_missing = state.mode is Mode.MISSING and self.is_live
             self._state = state._replace(why=self._with_hint(state.why)) if is_missing else state
@@ -201,7 +226,7 @@ class Mirror:
         self,
         path: str,
         entries: dict[str, _Entry],
-        heads: dict[str, bytes],
+        previews: dict[str, Preview],
         made: float | None,
         error: str | None,
     ) -> None:
@@ -221,8 +246,8 @@ class Mirror:
                     kind.pop(name, None)
             if isinstance(entry, Stamp):
                 folder.files[name] = entry
-                if name in heads or not entry.size:
-                    sent[far_folder + name] = entry, heads.get(name, b"")
+                if name in previews or not entry.size:
+                    sent[far_folder + name] = entry, previews.get(name) or Preview()
             elif isinstance(entry, tuple):
                 folder.children[name] = entry[0]
             elif entry is not None:
@@ -232,8 +257,8 @@ class Mirror:
         if made is None and error is None and not (folder.files or any(entries.values())):
             del self._folders[path]
             folder = Folder(path)
-        self._host.files.sent.heads = sent
+        self._host.files.sent.previews = sent
         try:
             self._listener.folder_changed(folder, [*entries])
         finally:
-            self._host.files.sent.heads = {}
+            self._host.files.sent.previews = {}

@@ -1,13 +1,14 @@
-"""Far files, read by range through a cache of blocks."""
+"""Far files: read by range through a cache of blocks, or searched over there."""
 
 import errno
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from functools import partial
+from typing import Any, NamedTuple, Self, TypeVar
 
-from benchtui.files import Stamp
+from benchtui.files import Digest, Stamp
 from benchtui.watch.remote.far.frames import MOST_READ_BYTES
 
 _BLOCK = 8 * 1024
@@ -17,7 +18,9 @@ _MOST_AHEAD = 256
 _LONGEST_RUN = 512
 _FRESH_SECONDS = 0.2
 """For this long a file is taken to be as it was last seen, which saves a round trip each time it is opened."""
+_NONSENSE = "the other machine sent nonsense for it"
 
+T = TypeVar("T")
 Call = Callable[[str, Sequence[tuple[object, ...]]], list[tuple[Any, bytes]]]
 
 
@@ -29,10 +32,33 @@ def checked_stamp(fields: Any) -> Stamp:
     return Stamp(mtime, size, inode, ctime)
 
 
+class Findings(NamedTuple):
+    """What the far side found in a long text."""
+
+    asked: frozenset[str]
+    phrases: frozenset[str]
+    lines_with_pairs: list[str]
+
+    @classmethod
+    def of(cls, asked: frozenset[str], answer: Any) -> "Findings":
+        """Raises `ValueError` or `TypeError` for what is no answer."""
+        phrases, lines = answer
+        return cls(asked, frozenset(map(str, phrases)), [*map(str, lines)])
+
+
+class Preview(NamedTuple):
+    """What comes with a file's entry in a listing."""
+
+    head: bytes = b""
+    findings: Findings | None = None
+
+
 class FarFiles:
     def __init__(self, call: Call) -> None:
         self.sent = threading.local()
-        """`heads`: the stamp and first bytes of the files that this thread is being told about, by path."""
+        """`previews`: the stamp and preview of the files that this thread is being told about, by path."""
+        self.usual_phrases: frozenset[str] = frozenset()
+        """Every search asks for these too, since the next format will want them."""
         self._call = call
         self._lock = threading.Lock()
         self._blocks: OrderedDict[tuple[str, Stamp, int], bytes] = OrderedDict()
@@ -40,8 +66,29 @@ class FarFiles:
         """A file's stamp, when that was seen, the blocks last fetched, and how far that read ahead."""
 
     def open(self, path: str) -> "FarFile":
-        stamp, head = getattr(self.sent, "heads", {}).get(path, (None, b""))
-        return FarFile(self, path, stamp or self.stamp(path), head)
+        stamp, preview = self._previewed(path)
+        return FarFile(self, path, stamp or self.stamp(path), preview.head)
+
+    def search(self, path: str, start: int) -> "FarSearch":
+        def ask(phrases: frozenset[str]) -> Findings:
+            asked = self.usual_phrases | phrases
+            return self._answer("search", (path, start, sorted(asked)), partial(Findings.of, asked))
+
+        return FarSearch(self._previewed(path)[1].findings or ask(frozenset()), ask)
+
+    def digest(self, path: str, start: int, count: int) -> Digest:
+        return self._answer("digest", (path, start, count), lambda answer: Digest(*map(int, answer)))
+
+    def _previewed(self, path: str) -> tuple[Stamp | None, Preview]:
+        previews: dict[str, tuple[Stamp | None, Preview]] = getattr(self.sent, "previews", {})
+        return previews.get(path) or (None, Preview())
+
+    def _answer(self, kind: str, request: tuple[object, ...], parse: Callable[[Any], T]) -> T:
+        answer = self._call(kind, [request])[0][0]
+        try:
+            return parse(answer)
+        except (ValueError, TypeError, OverflowError):
+            raise OSError(errno.EIO, _NONSENSE) from None
 
     def forget(self, path: str) -> None:
         with self._lock:
@@ -83,7 +130,7 @@ class FarFiles:
         try:
             stamps = [checked_stamp(stamp) for stamp, _ in answers]
         except (ValueError, TypeError):
-            raise OSError(errno.EIO, "the other machine sent nonsense for it") from None
+            raise OSError(errno.EIO, _NONSENSE) from None
         with self._lock:
             for (_, at, count), stamp, (_, data) in zip(parts, stamps, answers, strict=False):
                 for offset in range(0, min(len(data), count), _BLOCK):
@@ -95,6 +142,19 @@ class FarFiles:
                 while len(cache) > _CACHED_BLOCKS:
                     cache.popitem(last=False)
         return stamps[-1], fetched
+
+
+class FarSearch:
+    def __init__(self, findings: Findings, ask: Callable[[frozenset[str]], Findings]) -> None:
+        self._findings, self._ask = findings, ask
+
+    def holds(self, phrase: str) -> bool:
+        if phrase not in self._findings.asked:
+            self._findings = self._ask(self._findings.asked | {phrase})
+        return phrase in self._findings.phrases
+
+    def lines_with_pairs(self) -> list[str]:
+        return self._findings.lines_with_pairs
 
 
 class FarFile:

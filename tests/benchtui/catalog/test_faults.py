@@ -22,7 +22,7 @@ from benchtui.formats import FORMATS
 from benchtui.formats.ascend import readers
 from benchtui.formats.lemonade import cache
 from benchtui.tables.tensor_rows import named
-from benchtui.watch import events
+from benchtui.watch import events, inotify
 from benchtui.watch.roots import Root
 from benchtui.watch.watcher import Mode, Watcher
 from tests.samples import write_every_format
@@ -188,20 +188,35 @@ def test_every_text_format_reads_the_same_however_it_is_saved(samples, tmp_path,
 
 
 def test_lost_events_lead_to_a_rescan(tmp_path, monkeypatch):
-    handle = events.Hints.on_any_event
+    note = inotify.Inotify._note
     monkeypatch.setattr("benchtui.watch.watcher._SAFETY_NET_SECONDS", 1e9)
-    monkeypatch.setattr(events.Hints, "on_any_event", lambda self, event: handle(self, EventsLostEvent("")))
+    monkeypatch.setattr(inotify.Inotify, "_note", lambda self, *_: note(self, -1, inotify._OVERFLOW, ""))
+    with watching(tmp_path) as catalog:
+        write_build(tmp_path, "a")
+        wait_for(lambda: statuses(catalog.state.snapshot))
+
+
+def test_events_that_watchdog_lost_lead_to_a_rescan(tmp_path, monkeypatch, with_watchdog):
+    handle = events.Watchdog.on_any_event
+    monkeypatch.setattr("benchtui.watch.watcher._SAFETY_NET_SECONDS", 1e9)
+    monkeypatch.setattr(
+        events.Watchdog, "on_any_event", lambda self, event: handle(self, EventsLostEvent(""))
+    )
     with watching(tmp_path) as catalog:
         write_build(tmp_path, "a")
         wait_for(lambda: statuses(catalog.state.snapshot))
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
-def test_an_observer_that_dies_is_started_again(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("source", "method"), [(events.Watchdog, "on_any_event"), (inotify.Inotify, "_note")]
+)
+def test_a_source_of_events_that_dies_is_started_again(tmp_path, monkeypatch, source, method):
+    monkeypatch.setattr("benchtui.watch.watcher.USES_INOTIFY", source is inotify.Inotify)
     monkeypatch.setattr("benchtui.watch.watcher._SAFETY_NET_SECONDS", 1e9)
     with watching(tmp_path) as catalog:
         with monkeypatch.context() as broken:
-            broken.setattr(events.Hints, "on_any_event", lambda self, event: 1 / 0)
+            broken.setattr(source, method, lambda self, *event: 1 / 0)
             write_build(tmp_path, "a")
             wait_for(lambda: statuses(catalog.state.snapshot))
         write_build(tmp_path, "b")
@@ -376,5 +391,9 @@ def test_what_is_past_a_limit_is_refused_under_a_cap(tmp_path):
         [sys.executable, "-c", script, tmp_path], capture_output=True, text=True, env=environment
     )
     refused = {line.split(": ")[1] for line in ended.stderr.splitlines() if line.startswith("benchtui: ")}
-    assert (ended.returncode, refused) == (0, {str(tmp_path / name) for name in HOSTILE})
+    assert (ended.returncode, refused) == (
+        0,
+        {str(tmp_path / name) for name in HOSTILE.keys() - {"endless.log"}},
+    )
+    assert "endless" in ended.stdout
     assert "could not make sense" not in ended.stderr

@@ -1,3 +1,4 @@
+import ctypes
 import errno
 import hashlib
 import json
@@ -16,7 +17,7 @@ from benchtui.catalog import liveness
 from benchtui.catalog.catalog import Catalog
 from benchtui.catalog.ingest import Ingest
 from benchtui.formats import all_formats
-from benchtui.watch import events
+from benchtui.watch import events, inotify
 from benchtui.watch.roots import Root
 from benchtui.watch.watcher import Mode
 from tests.support import (
@@ -56,6 +57,14 @@ def test_builds_come_change_move_and_go(tmp_path, poll):
         shutil.rmtree(tmp_path / "builds")
         shows(catalog, {})
         wait_for(lambda: not len(catalog.state.snapshot.files))
+
+
+def test_watchdog_reports_a_new_build(tmp_path, monkeypatch, with_watchdog):
+    monkeypatch.setattr("benchtui.watch.watcher._SAFETY_NET_SECONDS", 1e9)
+    with watching(tmp_path) as catalog:
+        for name in "ab":
+            write_build(tmp_path, name)
+            wait_for(lambda name=name: name in statuses(catalog.state.snapshot))
 
 
 @either_way
@@ -152,15 +161,31 @@ def refuse_to_start(monkeypatch, root):
     def start(self):
         raise OSError(errno.ENOSPC, "no watches left")
 
+    monkeypatch.setattr("benchtui.watch.watcher.USES_INOTIFY", False)
     monkeypatch.setattr(events.Observer, "start", start)
+
+
+def run_out_of_watches(monkeypatch, root):
+    def add_watch(*arguments):
+        ctypes.set_errno(errno.ENOSPC)
+        return -1
+
+    libc = SimpleNamespace(inotify_init1=ctypes.CDLL(None).inotify_init1, inotify_add_watch=add_watch)
+    monkeypatch.setattr(
+        inotify, "ctypes", SimpleNamespace(CDLL=lambda *_, **__: libc, get_errno=ctypes.get_errno)
+    )
 
 
 def pretend_nfs(monkeypatch, root):
     mount = SimpleNamespace(mountpoint=str(root), fstype="nfs4", opts="rw")
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: [mount])
+    monkeypatch.setattr(inotify, "_mounts", lambda: [(str(root), "nfs4", "rw")])
 
 
-@pytest.mark.parametrize(("arrange", "why"), [(refuse_to_start, "inotify limit"), (pretend_nfs, "nfs4")])
+@pytest.mark.parametrize(
+    ("arrange", "why"),
+    [(refuse_to_start, "inotify limit"), (run_out_of_watches, "inotify limit"), (pretend_nfs, "nfs4")],
+)
 def test_it_polls_where_events_cannot_work(tmp_path, monkeypatch, arrange, why):
     arrange(monkeypatch, tmp_path)
     with watching(tmp_path) as catalog:
@@ -170,7 +195,7 @@ def test_it_polls_where_events_cannot_work(tmp_path, monkeypatch, arrange, why):
         shows(catalog, {"a": "finished"})
 
 
-def test_it_polls_when_watches_run_out_later(tmp_path):
+def test_it_polls_when_watches_run_out_later(tmp_path, with_watchdog):
     with watching(tmp_path) as catalog:
         logging.getLogger("watchdog.observers").warning(
             "Unable to watch %r: %s", bytes(tmp_path / "x"), "limit"
@@ -179,7 +204,7 @@ def test_it_polls_when_watches_run_out_later(tmp_path):
 
 
 def test_a_rescan_finds_what_events_missed(tmp_path, monkeypatch):
-    monkeypatch.setattr(events.Hints, "on_any_event", lambda self, event: None)
+    monkeypatch.setattr(inotify.Inotify, "_note", lambda self, *event: None)
     monkeypatch.setattr("benchtui.watch.watcher._SAFETY_NET_SECONDS", 0.1)
     with watching(tmp_path) as catalog:
         write_build(tmp_path, "a")

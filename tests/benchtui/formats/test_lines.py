@@ -1,5 +1,6 @@
 import os
 import random
+import re
 
 import pytest
 
@@ -98,11 +99,43 @@ def test_bad_bytes_are_replaced(log):
     assert log.seen.lines == ["one", "\ufffd\ufffd", "two"]
 
 
-def test_an_overlong_line_costs_that_line_and_is_named(log):
-    updates = log.write(b"one\n" + b"x" * 2 * MAX_LINE_CHARACTERS)
-    assert log.seen.tail == "" and "line 2 " in updates[-1].problem
-    log.write(b"x\nthree\n")
-    assert log.seen.lines == ["one", "", "three"]
+@pytest.mark.parametrize(
+    ("line", "kept"),
+    [
+        ("a=1 image={} b=2", r"a=1 image=x+… b=2"),
+        ('a,"{} {}",2', r'a,"x+…",2'),
+        ('{{"a": 1, "image": "{}", "b": [2]}}', r'\{"a": 1, "image": "x+…", "b": \[2\]\}'),
+    ],
+)
+def test_an_overlong_line_loses_only_its_long_values(log, line, kept):
+    data = line.format(*["x" * 2 * MAX_LINE_CHARACTERS] * 2).encode()
+    log.write(b"one\n" + data[:-1])
+    last = log.write(data[-1:] + b"\nthree\n")[-1]
+    assert (log.seen.lines[::2], last.problem, "line 2 " in last.remark) == (["one", "three"], None, True)
+    assert re.fullmatch(kept, log.seen.lines[1])
+
+
+def test_an_endless_line_keeps_its_ends(log, monkeypatch):
+    monkeypatch.setattr("benchtui.formats.lines._MOST_HELD_CHARACTERS", MAX_LINE_CHARACTERS)
+    log.write(b"first " + b"1%|\r" * 2 * MAX_LINE_CHARACTERS + b"last\n")
+    (line,) = log.seen.lines
+    assert (line[:6], line[-5:], len(line) <= MAX_LINE_CHARACTERS) == ("first ", "\rlast", True)
+
+
+def test_an_edit_anywhere_in_a_large_log_is_found_by_verifying(log):
+    rng, data = random.Random(0), bytearray(b"some line\n" * 500_000)
+    location = file_at(log.path.touch() or log.path).location
+    log.write(data)
+    for is_edited in (False, True, True, False, True):
+        if is_edited:
+            data[rng.randrange(200, 499_000) * 10] = ord("S")
+        log.write(data := data + b"one more.\n", "r+b")
+        verdicts = []
+        while log.has_unverified_bytes:
+            verdicts.append(log.verify_some(location))
+        assert verdicts and all(verdicts) != is_edited
+        log.write(b"")
+        assert log.seen.lines == data.decode().splitlines()
 
 
 def test_any_mix_of_edits_and_appends_gives_what_a_fresh_read_would(log):

@@ -17,6 +17,7 @@ from benchtui.formats.ascend.format import Ascend
 from benchtui.formats.base import Options
 from benchtui.formats.msprobe.format import Msprobe
 from benchtui.tensors.handles import TensorError
+from benchtui.watch.admission import Admission
 from benchtui.watch.roots import Root
 from benchtui.watch.tree import Skips, Tree
 from tests import support
@@ -77,7 +78,9 @@ class Watched:
     def __init__(self, folder):
         self._catalog = Catalog(formats(), [Root(str(folder))], live=False)
         (ingest,) = Ingest.of_each_root(self._catalog)
-        self._tree = Tree(os.path.realpath(folder), ingest, Skips([]))
+        self._tree = Tree(
+            os.path.realpath(folder), ingest, Skips([]), Admission(os.path.realpath(folder), [])
+        )
 
     def look(self):
         for path in [*self._tree.folders]:

@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import sys
+import threading
 import time
 import zlib
 from contextlib import contextmanager
@@ -14,7 +15,6 @@ import psutil
 import pytest
 
 import benchtui
-from benchmarks.lab import CAN_START_SSHD, start_lab
 from benchtui.catalog.once import read_once
 from benchtui.errors import UsageError
 from benchtui.files import Location
@@ -22,56 +22,22 @@ from benchtui.logfile import LogFile
 from benchtui.model import Log, Status
 from benchtui.watch.remote import bundle, host, link
 from benchtui.watch.remote.far.frames import FrameReader, FrameWriter
+from benchtui.watch.remote.ssh import LinkError
 from benchtui.watch.roots import Root
 from benchtui.watch.watcher import Mode
-from tests.support import CORPUS, needs_corpus, opened, wait_for, watching, write_build, write_junit
+from tests.benchtui.formats.tools.reading import write
+from tests.support import (
+    CORPUS,
+    needs_corpus,
+    opened,
+    stand_in_for_ssh,
+    statuses,
+    wait_for,
+    watching,
+    write_build,
+    write_junit,
+)
 from tui.panes.log import LogPane
-
-
-def stand_in_for_ssh(folder, before=""):
-    """Runs the far command here, after some lines of shell. While the file `down` exists, it fails."""
-    folder.mkdir(exist_ok=True)
-    python = os.environ.get("BENCHTUI_TEST_FAR_PYTHON") or sys.executable
-    (folder / "python3").symlink_to(python)
-    (folder / "ssh").write_text(
-        f"[ -e {folder}/down ] && exit 255\nfor last; do :; done\necho $$ >{folder}/pid\nPATH={folder}:$PATH\n"
-        f'{before}\neval "exec $last"\n'
-    )
-    return f"sh {folder}/ssh"
-
-
-@pytest.fixture
-def reach(monkeypatch):
-    """Sets the ssh command, and closes the links afterwards."""
-    hosts = []
-
-    class Remembered(host.Host):
-        def __init__(self, *arguments):
-            super().__init__(*arguments)
-            hosts.append(self)
-
-    monkeypatch.setattr(host, "Host", Remembered)
-    yield lambda command: monkeypatch.setenv("BENCHTUI_SSH", command)
-    for each in hosts:
-        each.close()
-
-
-@pytest.fixture
-def lab(tmp_path, reach):
-    if not CAN_START_SSHD:
-        pytest.skip("no sshd that can be started")
-    reach(start_lab(tmp_path / "lab"))
-    return tmp_path / "lab"
-
-
-@pytest.fixture
-def piped(tmp_path, reach):
-    reach(stand_in_for_ssh(tmp_path / "ssh"))
-    return tmp_path / "ssh"
-
-
-def statuses(snapshot):
-    return {run.name: run.status for run in snapshot.runs_by_id.values()}
 
 
 def modes(catalog):
@@ -106,7 +72,8 @@ def test_a_host_is_never_an_option():
 
 
 def test_the_far_code_has_only_old_syntax_and_the_standard_library():
-    modules = dict(bundle.lowered_modules())
+    # The loader sees to it that watchdog is never chosen.
+    modules = {**dict(bundle.lowered_modules()), "benchtui.watch.events": ""}
     for source in modules.values():
         for node in ast.walk(ast.parse(source, feature_version=(3, 6))):
             if isinstance(node, ast.Import | ast.ImportFrom):
@@ -328,3 +295,62 @@ async def test_a_far_log_is_not_read_down_to_a_distant_line_unasked(piped, tmp_p
         await user.sees("Large transfer")
         await user.press("y")
         await user.sees("step 900.")
+
+
+def test_what_is_not_read_costs_no_round_trip_and_is_searched_over_there(piped, tmp_path, monkeypatch):
+    dice, home = random.Random(3), tmp_path / "home"
+    chatter = "".join(f"served {dice.randbytes(20).hex()} status=200\n" for _ in range(40_000))
+    files = {
+        **{name: dice.randbytes(300_000) for name in ("a.mp4", "b.unknown", "7", "c.bin")},
+        **dict.fromkeys(("a.cfg", "a.yaml", "a.py", "notes.md"), b"timeout = 5\n"),
+        "server.log": chatter.encode(),
+        "films.csv": b"title,runtime,score\n" + b"A,99,7.5\n" * 100_000,
+        "clips.jsonl": b'{"id": 1, "duration": 2.5}\n' * 100_000,
+        "boxes.json": b'{\n"images": [' + b'{"id": 1},\n' * 100_000,
+    }
+    for name, data in files.items():
+        write(home / name, data)
+    asked, ask = [], link.Link.ask
+    monkeypatch.setattr(link.Link, "ask", lambda self, *request: asked.append(request) or ask(self, *request))
+    with watching(f"lab:{home}") as catalog:
+        assert (len(catalog.state.snapshot.files), asked) == (len(files), [])
+        assert catalog.roots[0].system.link.bytes_moved < 250_000
+    write(home / "late.log", chatter + "model=a latency_ms=1.5\n")
+    write(home / "late.txt", chatter + "=== test session starts ===\n=== 1 passed in 0.01s ===\n")
+    assert statuses(read_once([Root.parse(f"lab:{home}")], as_app=True)[0]).keys() == {"late.log", "late.txt"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "lost", "healed"),
+    [(["enter"], "Cannot read it", "7.5"), (["d"], "1 pair could not be read", "First divergence: b")],
+    ids=["inspector", "diff"],
+)
+async def test_what_a_lost_link_left_unread_is_read_once_it_heals(
+    piped, tmp_path, monkeypatch, keys, lost, healed
+):
+    for side, value in (("golden", 7.5), ("new", -7.5)):
+        (tmp_path / "dumps" / side).mkdir(parents=True)
+        np.save(tmp_path / "dumps" / side / "b.npy", np.full(40_000, value))
+        if keys == ["d"]:
+            np.save(tmp_path / "dumps" / side / "a.npy", np.ones(4))
+    is_down, call = [True], host.Host.call
+
+    def failing(self, kind, requests):
+        if is_down and requests[0][0].endswith("b.npy") and threading.get_ident() not in self.patient:
+            raise LinkError("the link is lost")
+        return call(self, kind, requests)
+
+    monkeypatch.setattr(host.Host, "call", failing)
+    async with opened(f"lab:{tmp_path}/dumps", size=(120, 30)) as user:
+        await user.press("4")
+        await user.sees("unreadable")
+        await user.press(*keys)
+        await user.sees(lost)
+        assert "No divergence" not in user.text
+        is_down.clear()
+        os.kill(int((piped / "pid").read_text()), signal.SIGKILL)
+        await user.loses(lost)
+        await user.sees(healed)
+        await user.press("escape")
+        await user.sees("Tensors", "7.50")
+        await user.loses("unreadable")

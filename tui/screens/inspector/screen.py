@@ -111,6 +111,8 @@ class InspectorScreen(LiveScreen):
         snapshot, subject = self.state.snapshot, self.subject
         if snapshot.tensors is not before.snapshot.tensors:
             self.subject = subject.in_snapshot(snapshot)
+        if self.state.has_healed_since(before):
+            self.subject = self.subject.to_read_again()
         if self.subject is not subject:
             self._is_outdated = False
             self._stamps = self.subject.file_stamps(snapshot)

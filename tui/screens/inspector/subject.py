@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from benchtui.catalog.catalog import Snapshot
+from benchtui.credentials import masked_value
 from benchtui.model import Label
 from benchtui.tables import tensor_rows
 from benchtui.tensors.difference import subtracted
@@ -62,12 +63,20 @@ class Subject:
         }
         if entries == self.entries:
             return self
-        pair = self.pair and Pair(self.name, entries.get("golden"), entries.get("candidate"))
-        return replace(self, entries=entries, pair=pair)
+        return replace(self, entries=entries)._unjudged()
 
     def realigned(self) -> "Subject":
-        pair = Pair(self.name, self.entries.get("golden"), self.entries.get("candidate"))
-        return replace(self, pair=pair, rule=replace(self.rule, align=not self.rule.align))
+        return replace(self, rule=replace(self.rule, align=not self.rule.align))._unjudged()
+
+    def to_read_again(self) -> "Subject":
+        """A verdict that was reached stands."""
+        return self._unjudged() if self.pair and self.pair.unreadable else replace(self)
+
+    def _unjudged(self) -> "Subject":
+        return replace(
+            self,
+            pair=self.pair and Pair(self.name, self.entries.get("golden"), self.entries.get("candidate")),
+        )
 
     def file_stamps(self, snapshot: Snapshot) -> list[Label]:
         rows = snapshot.files.where("path", {entry.tensor.path for entry in self.entries.values()})
@@ -86,7 +95,8 @@ class Subject:
             # Of two shapes that cannot share a cursor, the candidate's is shown.
             is_alike = golden.shape == candidate.shape
             panels = [*panels, Panel("difference", subtracted(golden, candidate))] if is_alike else panels[1:]
-        return Opened(panels, dict(self.entry.operator.facts()))
+        facts = dict(self.entry.operator.facts())
+        return Opened(panels, {name: masked_value(name, text) for name, text in facts.items()})
 
 
 def _place(entry: Entry) -> tuple[str, str, str]:

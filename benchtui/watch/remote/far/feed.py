@@ -2,17 +2,19 @@
 
 import io
 import os
+import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from benchtui.files import Stamp
+from benchtui.watch.content import HEAD_BYTES, START_BYTES, TextSearch, is_table, is_text
 from benchtui.watch.remote.far.frames import BATCHES_IN_FLIGHT, MOST_READ_BYTES
 from benchtui.watch.tree import Folder, Skip, Skips
-from benchtui.watch.watcher import STALLED_SECONDS, Mode, Watcher, WatchState
+from benchtui.watch.watcher import STALLED_SECONDS, Mode, Scope, Watcher, WatchState
 
-_HEAD_BYTES, _SMALL_TEXT_BYTES = 8 * 1024, 64 * 1024
+_PRIVATE_KEY = re.compile(rb"\s*(?:-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File)")
 _MOST_ENTRIES = 2000
 
 
@@ -21,9 +23,12 @@ class Feed(threading.Thread):
         super().__init__(daemon=True)
         self.credit = threading.Semaphore(BATCHES_IN_FLIGHT)
         self._send, self._order = send, order
-        self._unread = Skips(Skip(*rule) for rule in order["unread"])
-        skips = Skips(Skip(*rule) for rule in order["skips"])
-        self._watcher = Watcher(os.path.expanduser(order["path"]), self, skips, order["poll"])
+        folders, files, claimed_names, phrases = order["scope"]
+        self.scope = Scope(
+            [Skip(*rule) for rule in folders], [Skip(*rule) for rule in files], claimed_names, phrases
+        )
+        self._skipped_files = Skips(self.scope.skipped_files)
+        self._watcher = Watcher(os.path.expanduser(order["path"]), self, order["poll"])
         self._stopping = threading.Event()
         self._events: list[Any] = []
         self._heads: list[bytes] = []
@@ -67,12 +72,15 @@ class Feed(threading.Thread):
 
     def folder_changed(self, folder: Folder, names: list[str]) -> None:
         entries: dict[str, Any] = {}
-        heads: dict[str, int] = {}
+        heads: dict[str, Any] = {}
         for name in names:
             if name in folder.files:
-                entries[name], head = self._with_head(folder, name)
-                if head:
-                    heads[name] = len(head)
+                entries[name] = folder.stamp(name)
+                head, findings = self._preview(folder, name)
+                if _PRIVATE_KEY.match(head) and not self._named_file:
+                    entries[name] = "holds a private key"
+                elif head:
+                    heads[name] = [len(head), findings] if findings else len(head)
                     self._heads.append(head)
                     self._bytes += len(head)
             elif name in folder.children:
@@ -91,25 +99,26 @@ class Feed(threading.Thread):
     def _is_full(self) -> bool:
         return self._entries >= _MOST_ENTRIES or self._bytes >= MOST_READ_BYTES
 
-    def _with_head(self, folder: Folder, name: str) -> tuple[Stamp, bytes]:
-        """All of a small text and the start of anything else, which saves a round trip for each file."""
+    def _preview(self, folder: Folder, name: str) -> tuple[bytes, Any]:
+        """All that the formats need to claim a file or pass it over, which saves round trips for each."""
         stamp, path = folder.stamp(name), os.path.join(folder.path, name)
-        is_wanted = (
-            name == self._named_file if self._named_file else self._unread.reason(folder, name) is None
-        )
-        is_large = stamp.size > _SMALL_TEXT_BYTES
+        rule = self._skipped_files.rule_for(folder, name)
+        is_wanted = name == self._named_file if self._named_file else rule is None or rule.is_consulted
+        is_large = stamp.size > START_BYTES
         if not is_wanted or stamp.ctime < self._order["since"] or (is_large and path in self._headed):
-            return stamp, b""
+            return b"", None
         if is_large:
             self._headed.add(path)
         try:
             with open_plain(path) as file:
-                head = file.read(_HEAD_BYTES)
-                if len(head) == _HEAD_BYTES and not is_large and b"\0" not in head:
-                    head += file.read(_SMALL_TEXT_BYTES)
-                return stamp, head if Stamp.of(os.fstat(file.fileno())) == stamp else b""
+                head, findings = file.read(HEAD_BYTES), None
+                if len(head) == HEAD_BYTES and is_text(head.decode(errors="replace")):
+                    head += file.read(START_BYTES - HEAD_BYTES)
+                    if is_large and not is_table(name, head.decode(errors="replace")):
+                        findings = search(file, 0, self.scope.phrases)
+                return (head, findings) if Stamp.of(os.fstat(file.fileno())) == stamp else (b"", None)
         except OSError:
-            return stamp, b""
+            return b"", None
 
     def _flush(self, state: WatchState | None) -> None:
         if not self._events and state == self._said:
@@ -127,3 +136,9 @@ class Feed(threading.Thread):
 def open_plain(path: str) -> io.FileIO:
     """Never waits, as opening a named pipe would."""
     return io.FileIO(path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
+
+
+def search(file: io.FileIO, start: int, phrases: Sequence[str]) -> list[list[str]]:
+    """The phrases that the file holds, and its sample of `key=value` lines."""
+    text = TextSearch.of_file(file, start, os.fstat(file.fileno()).st_size)
+    return [[phrase for phrase in phrases if text.holds(phrase)], text.lines_with_pairs()]

@@ -9,7 +9,8 @@ import time
 from typing import Any
 
 from benchtui.files import Stamp
-from benchtui.watch.remote.far.feed import Feed, open_plain
+from benchtui.watch.content import digest
+from benchtui.watch.remote.far.feed import Feed, open_plain, search
 from benchtui.watch.remote.far.frames import FrameReader, FrameWriter
 from benchtui.watch.remote.far.processes import Processes
 
@@ -94,7 +95,23 @@ def _real_path(path: str) -> tuple[object, bytes]:
     return real, b""
 
 
-_ANSWERS: dict[str, Any] = {"read": _read, "real_path": _real_path, "names": lambda at: (os.listdir(at), b"")}
+def _search(path: str, start: int, phrases: list[str]) -> tuple[object, bytes]:
+    with open_plain(path) as file:
+        return search(file, start, phrases), b""
+
+
+def _digest(path: str, start: int, count: int) -> tuple[object, bytes]:
+    with open_plain(path) as file:
+        return digest(file, start, count), b""
+
+
+_ANSWERS: dict[str, Any] = {
+    "read": _read,
+    "search": _search,
+    "digest": _digest,
+    "real_path": _real_path,
+    "names": lambda folder: (os.listdir(folder), b""),
+}
 
 
 def _write(data: bytes) -> None:

@@ -1,0 +1,78 @@
+"""A root's work that must not hold up its other files: long reads, and the check of large logs."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Generator
+from itertools import islice
+
+Steps = Generator[None, None, None]
+"""A read that can be put aside between two steps."""
+
+_TURN_SECONDS = 0.1
+_MOST_AT_ONCE = 16
+"""Each read under way holds a file open."""
+_VERIFY_SECONDS = 0.45
+"""Between two blocks, which keeps the check to about a thousandth of a core."""
+
+
+class LongReads:
+    """A read that takes more than its turn goes on in later turns."""
+
+    def __init__(self) -> None:
+        self.takes_turns = False
+        self._waiting: OrderedDict[str, Steps] = OrderedDict()
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._waiting
+
+    def start(self, path: str, steps: Steps, *, is_large: bool) -> None:
+        if is_large and len(self._waiting) >= _MOST_AT_ONCE:
+            self._waiting[path] = steps
+            return
+        due = time.monotonic() + _TURN_SECONDS
+        for _ in steps:
+            if self.takes_turns and is_large and time.monotonic() > due:
+                self._waiting[path] = steps
+                return
+
+    def take_turn(self) -> str | None:
+        """Gives the path, if that finished a read."""
+        if not self._waiting:
+            return None
+        path, steps = self._waiting.popitem(last=False)
+        due = time.monotonic() + _TURN_SECONDS
+        for _ in steps:
+            if time.monotonic() > due:
+                # It goes behind the others that are under way, but before those that have yet to start.
+                ahead = [*islice(self._waiting, _MOST_AT_ONCE - 1)]
+                self._waiting[path] = steps
+                for other in reversed([*ahead, path]):
+                    self._waiting.move_to_end(other, last=False)
+                return None
+        return path
+
+    def cancel(self, path: str) -> None:
+        if steps := self._waiting.pop(path, None):
+            steps.close()
+
+
+class Verifications:
+    """Gives each file's check a step in turn, at a slow pace."""
+
+    def __init__(self) -> None:
+        self._checks: OrderedDict[str, Callable[[], bool]] = OrderedDict()
+        self._due = 0.0
+
+    def add(self, path: str, check_some: Callable[[], bool]) -> None:
+        """`check_some` says whether there is more to check."""
+        self._checks[path] = check_some
+
+    def take_turn(self) -> None:
+        if self._checks and time.monotonic() >= self._due:
+            path, check_some = self._checks.popitem(last=False)
+            if check_some():
+                self._checks[path] = check_some
+            self._due = time.monotonic() + _VERIFY_SECONDS

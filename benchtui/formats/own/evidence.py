@@ -1,0 +1,113 @@
+"""Whether a file that nobody named holds the measurements of a run, or is a data set, a note or source code.
+
+Films have a `runtime` and clips a `duration`, so one heading proves little. The signs on each side are weighed.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from benchtui.formats.own import headings
+from benchtui.formats.own.headings import any_word, words_of
+from benchtui.formats.own.quantities import rough_quantity
+
+_NOTES = re.compile(
+    r"(?:readme|changelog|cmakecache|makefile|dockerfile|licen[cs]e|contributing)\b.*|.*\.xml"
+    r"|(?:.*[\W_])?(?:notes?|todo|diary|journal|ideas|meetings?)(?:[\W_].*)?(?<=\.md|txt)|notes?|todo",
+    re.IGNORECASE,
+)
+_OUTPUT_NAME = re.compile(r".*\.(?:log|out|err|txt|md|[ct]sv|jsonl?|ndjson|[oe]?\d+)", re.IGNORECASE)
+_CODE = re.compile(
+    r"\A#!|^(?:import [\w.]+|from [\w.]+ import |def \w+\(|class \w+.*[:{]$|#include ?[<\"]|package [\w.]+;?$"
+    r"|(?:pub )?(?:fn|func|function) \w+\(|(?:let|const|var|export) \w+ ?=)",
+    re.MULTILINE,
+)
+
+_PERFORMANCE = any_word(
+    r"latency latencies throughput ttft tpot itl tps qps rps ips [gtm]?flops bandwidth goodput mfu rtf rss vram "
+    r"speedup p_(?:50|9\d+) "
+    r"(?:t|tok|toks|tokens|it|iters|samples|imgs?|images|reqs?|requests|ops)_(?:per_)?(?:s|sec|second)"
+)
+_QUALITY = any_word(
+    r"loss accuracy acc perplexity ppl top_[15] m_?ap m_?iou m_io_u f_1 bleu rouge auc auroc recall psnr ssim ndcg "
+    r"mrr exact_match pass_(?:at_)?\d+ wer cer r?mse mae fid"
+)
+_EVERYDAY = any_word(
+    "duration runtime length score speed energy errors? minutes? hours? age start end offset"
+)
+_FINE_UNIT = any_word("[mun]s [mun]secs? (?:milli|micro|nano)seconds?")
+_BARE_TIME = any_word("time memory mem fps")
+_SETUP = any_word(
+    r"model backend device gpus? cpus? dtype precision quant quantization batch bs threads? workers? cores? procs "
+    r"ranks? nodes? concurrency case test benchmark bench scenario config variant impl implementation algo "
+    r"algorithm method kernel op operator layer framework engine library compiler commit sha host machine version "
+    r"epochs? steps? iter iters iterations? run rep repeat trial seed warmup lr ^[mnk]$ size dim seq tokens stage phase"
+)
+_NAMED_AS_OUTPUT = any_word(
+    r"bench\w* results? perf\w* timings? times metrics? eval\w* sweeps? runs? logs? out outputs? profil\w+ "
+    r"nightly experiments? measure\w* speed latency scores"
+)
+_CONTENT = any_word(
+    r"title text transcript\w* sentence caption description review lyrics genres? artist album author director "
+    r"cast actors? year release\w* rating votes price budget revenue salary age gender sex country city "
+    r"address email phone lat latitude lon lng longitude speaker utterance audio video clip film movie song track "
+    r"url question answer student player team customer passenger user filepath wav"
+)
+_NAMED_AS_DATA = any_word(r"datasets? corpus corpora manifests? metadata annotations? labels")
+_MEDIA_PATH = re.compile(r"\.(?:wav|flac|mp[34]|ogg|opus|avi|mkv|webm|jpe?g|png|tiff?)$", re.IGNORECASE)
+_MOST_SIGNS = 2
+"""Of one kind, so that a wide table does not win by its width."""
+
+
+def is_note_or_code(name: str, head: str) -> bool:
+    """They quote figures that are not their results, and assign numbers as a log does."""
+    return bool(_NOTES.fullmatch(name) or (not _OUTPUT_NAME.fullmatch(name) and _CODE.search(head)))
+
+
+def metrics_in(rows: Iterable[Mapping[str, str]], units: Mapping[str, str]) -> set[tuple[str, str]]:
+    """The headings that are plainly metrics and have a number under them, each with its unit."""
+    figures = {
+        (name, found.unit or units.get(name, ""))
+        for cells in rows
+        for name, cell in cells.items()
+        if (found := rough_quantity(cell))
+    }
+    return {figure for figure in figures if headings.is_plainly_metric(*figure)}
+
+
+def are_measurements(
+    path: str, rows: Sequence[Mapping[str, str]], metrics: set[tuple[str, str]], *, is_long: bool = False
+) -> bool:
+    """`rows` are a file's first, and `metrics` is what `metrics_in` found in them."""
+    others = {name for cells in rows for name in cells} - {name for name, _ in metrics}
+    labels = [*map(words_of, others)]
+    folder, name = os.path.split(path)
+    names = words_of(os.path.splitext(name)[0]), words_of(os.path.basename(folder))
+    in_favour = (
+        max(_weight(words_of(heading), unit) for heading, unit in metrics)
+        + _signs(_SETUP, labels)
+        + any(map(_NAMED_AS_OUTPUT.search, names))
+    )
+    names_media = any(_MEDIA_PATH.search(cell) for cells in rows for cell in cells.values())
+    against = (
+        min(_signs(_CONTENT, labels) + names_media, _MOST_SIGNS)
+        + any(map(_NAMED_AS_DATA.search, names))
+        + is_long
+    )
+    return in_favour > against
+
+
+def _weight(words: str, unit: str) -> int:
+    """How seldom anything but a benchmark has such a column."""
+    if _PERFORMANCE.search(words) or _PERFORMANCE.search(words_of(unit)):
+        return 4
+    if _QUALITY.search(words):
+        return 3
+    if _EVERYDAY.search(words):
+        # Films and clips are seldom timed in milliseconds.
+        return int(bool(_FINE_UNIT.search(f"{words} {words_of(unit)}")))
+    return 1 if _BARE_TIME.fullmatch(words) and not unit else 2
+
+
+def _signs(kind: re.Pattern[str], labels: Iterable[str]) -> int:
+    return min(sum(bool(kind.search(words)) for words in labels), _MOST_SIGNS)
