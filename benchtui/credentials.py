@@ -64,14 +64,15 @@ _SURELY_SECRET = re.compile(
     rf"|\b(?:{_SERVICE}) ?(?:keys?|key id)|\b(?:{_SERVICE}|bearer|refresh|session|github|gh|gitlab|job|sas) ?token"
     r"|amz signature)$"
 )
-_MAYBE_SECRET = re.compile(r"\b(?:token|auth|sig)$")
+_MAYBE_SECRET = re.compile(r"\b(?:token|auth)$")
 _TOKEN_OF_A_MODEL = re.compile(
     r"\b(?:eos|bos|eot|eod|pad|unk|sep|cls|mask|stop|start|end|first|last|next|per|to|max|min|image|video|audio"
     r"|special|output|input|prompt|new|top|target|predicted|think|add|drop) token$"
 )
+_SECRET_IN_QUERY = ("key", "sig", "signature")
 _NO_VALUE = frozenset({"", "none", "null", "true", "false", "empty", MASK})
 _NUMBER = re.compile(r"[-+]?\d{1,9}(?:\.\d+)?(?:e[-+]?\d+)?(?: ?[a-zµ%/]{1,6})?")
-_PLAIN_WORD = re.compile(r"\W*[^\W\d_]{0,15}\W*")
+_PLAIN_WORD = re.compile(r"\W*[^\W\d_]{0,15}\W*|.{1,6}")
 
 
 @lru_cache(maxsize=4096)
@@ -87,7 +88,9 @@ def is_credential(name: str, value: str) -> bool:
         return False
     if _SURELY_SECRET.search(words := _words(name)):
         return True
-    return not _NUMBER.fullmatch(value) and (words != "token" or not _PLAIN_WORD.fullmatch(value))
+    return not _NUMBER.fullmatch(value) and (
+        words not in ("token", "auth") or not _PLAIN_WORD.fullmatch(value)
+    )
 
 
 def may_hold_credential(text: str) -> bool:
@@ -111,8 +114,8 @@ def _mask_named_values(text: str) -> str:
     pieces, done = [], 0
     for found in _NAME.finditer(text):
         name = found[1] or found[2]
-        # In a URL's query, a bare `key` is an API key.
-        name = "api_key" if name == "key" and text[found.start() - 1 : found.start()] in ("?", "&") else name
+        if name in _SECRET_IN_QUERY and text[found.start() - 1 : found.start()] in ("?", "&"):
+            name = "api_key"
         if found.start() < done or not may_name_credential(name):
             continue
         if value := _VALUE.match(text, found.end()):

@@ -100,7 +100,7 @@ class File:
 
     def lines_with_pairs(self) -> Sequence[str]:
         """A sample of its `key=value` lines."""
-        at_start = TextSearch(self.start).lines_with_pairs()
+        at_start = TextSearch(self.start.encode()).lines_with_pairs()
         return [*at_start, *self._rest.lines_with_pairs()] if self._goes_on else at_start
 
     def read_text(self, limit: int) -> str:

@@ -18,8 +18,8 @@ TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson")
 _BLOCK = 256 * 1024
 _OVERLAP = 1024
 """Of two blocks that are searched, so that no phrase falls between them."""
-_FIGURE = re.compile(r"= ?(?:\x1b\[[\d;]*m)*[-+.]?\d")
-_DIGITS = re.compile(r"\d+")
+_FIGURE = re.compile(rb"= ?(?:\x1b\[[\d;]*m)*[-+.]?\d")
+_DIGITS = re.compile(rb"\d+")
 _SEARCHED_LINES = 2000
 _LONGEST_SAMPLE = 2000
 
@@ -52,54 +52,53 @@ def is_table(name: str, start: str) -> bool:
 
 
 class TextSearch:
-    """A text that is searched for one phrase after another."""
+    """A text in UTF-8 that is searched for one phrase after another."""
 
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._blocks_with: dict[str, set[int]] = {}
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._blocks = range(0, len(data), _BLOCK)
+        self._blocks_with: dict[int, set[int]] = {}
 
     @classmethod
     def of_file(cls, stream: _Stream, start: int, size: int) -> "TextSearch":
         start = max(start - _OVERLAP, 0)  # The last search may have ended in the middle of a phrase.
         stream.seek(start)
-        data = stream.read(max(min(size, SEARCH_BYTES) - start, 0))
         # Without its zero bytes, UTF-16 can be searched too.
-        return cls(data.replace(b"\0", b"").decode(errors="replace"))
+        return cls(stream.read(max(min(size, SEARCH_BYTES) - start, 0)).replace(b"\0", b""))
 
     def holds(self, phrase: str) -> bool:
-        """Looking for one character is many times quicker than for a phrase, and rules out most blocks."""
-        text = self._text
-        if len(text) <= _BLOCK or len(phrase) > _OVERLAP:
-            return phrase in text
-        blocks = set(range(0, len(text), _BLOCK))
-        for character in phrase:
-            if character not in self._blocks_with:
-                every = range(0, len(text), _BLOCK)
-                self._blocks_with[character] = {at for at in every if self._is_in_block(character, at)}
-            blocks &= self._blocks_with[character]
+        """Looking for one byte is many times quicker than for a phrase, and rules out most blocks."""
+        wanted, known = phrase.encode(), self._blocks_with
+        if len(self._blocks) == 1 or len(wanted) > _OVERLAP:
+            return wanted in self._data
+        blocks = set(self._blocks)
+        for byte in sorted(wanted, key=lambda byte: byte not in known):
+            if byte not in known:
+                known[byte] = {start for start in self._blocks if self._is_in_block(bytes([byte]), start)}
+            blocks &= known[byte]
             if not blocks:
                 return False
-        return any(self._is_in_block(phrase, at) for at in sorted(blocks))
+        return any(self._is_in_block(wanted, start) for start in sorted(blocks))
 
-    def _is_in_block(self, wanted: str, start: int) -> bool:
-        return self._text.find(wanted, start, start + _BLOCK + _OVERLAP) >= 0
+    def _is_in_block(self, wanted: bytes, start: int) -> bool:
+        return self._data.find(wanted, start, start + _BLOCK + _OVERLAP) >= 0
 
     def lines_with_pairs(self) -> list[str]:
         """One of each shape, among the first lines that have a number after an equals sign."""
-        shapes: dict[str, str] = {}
+        shapes: dict[bytes, bytes] = {}
         for line in islice(self._lines_with_pairs(), _SEARCHED_LINES):
-            shapes.setdefault(_DIGITS.sub("0", line), line)
-        return [*shapes.values()]
+            shapes.setdefault(_DIGITS.sub(b"0", line), line)
+        return [line.decode(errors="replace") for line in shapes.values()]
 
-    def _lines_with_pairs(self) -> Iterator[str]:
-        text, end = self._text, 0
+    def _lines_with_pairs(self) -> Iterator[bytes]:
+        data, end = self._data, 0
         while True:
-            equals = text.find("=", end)
-            found = _FIGURE.search(text, equals) if equals >= 0 else None
+            equals = data.find(b"=", end)
+            found = _FIGURE.search(data, equals) if equals >= 0 else None
             if not found:
                 return
-            start = text.rfind("\n", 0, found.start()) + 1
-            end = text.find("\n", found.end()) + 1 or len(text)
-            line = text[start:end].rstrip()
+            start = data.rfind(b"\n", 0, found.start()) + 1
+            end = data.find(b"\n", found.end()) + 1 or len(data)
+            line = data[start:end].rstrip()
             is_short = len(line) <= 2 * _LONGEST_SAMPLE
-            yield line if is_short else f"{line[:_LONGEST_SAMPLE]} {line[-_LONGEST_SAMPLE:]}"
+            yield line if is_short else line[:_LONGEST_SAMPLE] + b" " + line[-_LONGEST_SAMPLE:]

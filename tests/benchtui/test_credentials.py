@@ -61,6 +61,8 @@ HARMLESS = [
         "hf_model=bert",
         "--tokens 128",
         "author=me",
+        "auth=basic",
+        "sig=f32_f32",
     ),
     "--token --verbose",
 ]

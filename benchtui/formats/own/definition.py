@@ -14,7 +14,7 @@ from benchtui.text import printable
 
 LINE_SECONDS = 0.5
 """How long a pattern may take over one line."""
-GRACE_SECONDS = 1.0
+GRACE_SECONDS = 0.5
 """How long it may run slower than the two rates below, over all its files."""
 _SECONDS_A_LINE, _SECONDS_A_CHARACTER = 10e-6, 1e-6
 _HURRIED_SECONDS = 0.01

@@ -76,7 +76,7 @@ def syntax_of(file: File, definition: Definition) -> Callable[[File], Syntax] | 
         return (lambda _: grids.Markdown()) if grids.has_markdown_table(file.start) else None
     # The start alone decides where it can, so that a file which grows keeps its syntax.
     if grids.has_markdown_table(head) and not any(
-        _rows_in(TextSearch(file.start).lines_with_pairs(), definition)
+        _rows_in(TextSearch(file.start.encode()).lines_with_pairs(), definition)
     ):
         return lambda _: grids.Markdown()
     return (lambda _: pairs.Pairs(definition)) if any(_rows_in(file.lines_with_pairs(), definition)) else None
