@@ -42,7 +42,9 @@ _ISSUED_TOKEN = re.compile(
 _URL_PASSWORD = re.compile(r"""(://[^\s/:@'"]*+:)[^\s/'"]{1,500}(?=@)""")
 _URL_TOKEN = re.compile(r"(https?://)[^\s/:@]++(?=@)")
 _USER_FLAG = re.compile(r"""((?<!\S)(?:-u|--user)[ =]['"]?[^\s:'"]++:)(?!\d+(?!\S))[^\s'"]++""")
-_BEARER = re.compile(r"""(?i)(\bbearer )(?!tokens?\b)[^\s'",;]{8,}+""")
+_BEARER = re.compile(
+    r"""(?i)(authorization['"]?[:=] ?['"]?|\b(?=bearer (?!tokens?\b)))(?:bearer|basic|token) [^\s'",;]++"""
+)
 # The name, then what divides it from its value: `--name `, `name=`, `name: `, `"name": `.
 _NAME = re.compile(
     r"""(?<![\w.-])(?:(--?[A-Za-z][\w.-]*+)(?:['"]?,? ++)(?![-=])"""
@@ -50,7 +52,7 @@ _NAME = re.compile(
 )
 _VALUE = re.compile(
     r"""\\"(?P<escaped>[^"\\]*+)|"(?P<double>(?:[^"\\]|\\.)*+)|'(?P<single>[^']*+)"""
-    r"""|(?P<bare>(?i:(?:bearer|basic|token) )?[^\s,;&'"]++)"""
+    r"""|(?P<bare>[^\s,;&'"]++)"""
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
