@@ -20,11 +20,11 @@ import numpy as np
 
 from benchmarks import harness
 from benchmarks.harness import Figure
+from benchtui.analysis.history.events import History
 from benchtui.catalog.catalog import Catalog
-from benchtui.catalog.frame import Numbers
 from benchtui.catalog.ingest import Ingest
 from benchtui.formats import all_formats
-from benchtui.history.events import History
+from benchtui.frames.frame import Numbers
 from benchtui.watch.roots import Root
 
 _SERIES, _RUNS = 10_000, 100

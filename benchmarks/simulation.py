@@ -9,15 +9,15 @@ from collections import defaultdict
 
 import numpy as np
 
-from benchtui.catalog.frame import Frame
+from benchtui.analysis.compare.baselines import Baseline
+from benchtui.analysis.compare.changes import ChangeColumn
+from benchtui.analysis.compare.sides import changes_of, pair_frames
+from benchtui.analysis.statistics.verdicts import ChangeVerdict
 from benchtui.catalog.once import read_once
-from benchtui.catalog.store import Row, Store
-from benchtui.compare.baselines import Baseline
-from benchtui.compare.changes import ChangeColumn
-from benchtui.compare.sides import changes_of, pair_frames
-from benchtui.compare.verdicts import ChangeVerdict
 from benchtui.fields import Field
 from benchtui.formats.metrics import from_samples
+from benchtui.frames.frame import Frame
+from benchtui.frames.store import Row, Store
 from benchtui.model import Better, Column, Kind, Metric, Role, Table
 from benchtui.watch.roots import Root
 

@@ -17,9 +17,9 @@ from benchmarks import harness
 from benchmarks.harness import Figure
 from benchtui.catalog.once import read_once
 from benchtui.demo.dumps import Stored, write_operator
-from benchtui.tables import tensor_rows
-from benchtui.tensors.lazy import open_values
-from benchtui.tensors.statistics import measure
+from benchtui.tensors.listing import tensor_rows
+from benchtui.tensors.measure.statistics import measure
+from benchtui.tensors.storage.lazy import open_values
 from benchtui.watch.roots import Root
 
 _MEBIBYTE = 1 << 20

@@ -10,9 +10,9 @@ from pathlib import Path
 from benchmarks import harness
 from benchmarks.harness import Figure
 from benchmarks.lemonade_cache import write_cache
+from benchtui.analysis.compare.baselines import Baseline
+from benchtui.analysis.compare.changes import ChangeColumn
 from benchtui.catalog.once import read_once
-from benchtui.compare.baselines import Baseline
-from benchtui.compare.changes import ChangeColumn
 from benchtui.formats import all_formats
 from benchtui.formats.base import Options
 from benchtui.watch.roots import Root

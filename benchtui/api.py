@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchtui.catalog.frame import Frame, Indices
 from benchtui.catalog.once import read_once
 from benchtui.config import own_config
 from benchtui.fields import Key
 from benchtui.formats import all_formats, default_cache
 from benchtui.formats.base import Options
+from benchtui.frames.frame import Frame, Indices
 from benchtui.model import Kind, Problem
-from benchtui.tables.export import flat_columns, real_rows
-from benchtui.tables.query import Query, oldest_first
-from benchtui.tables.tensor_rows import entries, unique_names
-from benchtui.tables.view import build_view
-from benchtui.tensors.lazy import LazyArray
+from benchtui.query.query import Query, oldest_first
+from benchtui.query.view import build_view
+from benchtui.render.export import flat_columns, real_rows
+from benchtui.tensors.listing.tensor_rows import entries, unique_names
+from benchtui.tensors.storage.lazy import LazyArray
 from benchtui.watch.roots import Root
 
 

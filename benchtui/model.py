@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from benchtui.fields import Key
+from benchtui.tensors.storage.handles import Operator, Tensor
 from benchtui.text import printable
-
-if TYPE_CHECKING:
-    from benchtui.blocks import Block
-    from benchtui.tensors.handles import Operator, Tensor
 
 Label = str | int | float | None
 
@@ -358,3 +358,23 @@ class Dump(NamedTuple):
 
     run: Run
     operators: Sequence[Operator]
+
+
+class Coded(NamedTuple):
+    """A column of text: each row is a position in `words`. A word may be listed twice; an empty one is blank."""
+
+    words: Sequence[str]
+    codes: NDArray[np.int32]
+
+
+ColumnValues = NDArray[np.float64] | Coded
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Block:
+    table: Table
+    size: int
+    values: Mapping[Key, ColumnValues]
+    """By column, aspect or field. NaN is blank."""
+    home: Table
+    """Blocks with the same home are rows of one table, which has the columns of them all."""

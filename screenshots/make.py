@@ -21,7 +21,7 @@ from benchtui.catalog.live import LiveCatalog
 from benchtui.demo import dumps, lemonade, pymlbenchmark, rpp, tflm
 from benchtui.watch.roots import Root
 from tui.app import BenchApp
-from tui.commands.demo import CAPTION
+from tui.cli.commands.demo import CAPTION
 
 _NOW = datetime(2026, 3, 12, 14, 2, 11, tzinfo=ZoneInfo("UTC"))
 _SIZE = 100, 28

@@ -14,7 +14,7 @@ import atheris
 
 with atheris.instrument_imports(include=["benchtui.formats", "benchtui.tensors"]):
     from benchtui.formats.base import UnreadableError
-    from benchtui.tables import tensor_rows
+    from benchtui.tensors.listing import tensor_rows
     from tests.samples import write_every_format
     from tests.support import age, read, results
 

@@ -14,9 +14,9 @@ import yaml
 from benchtui.catalog.live import LiveCatalog
 from benchtui.catalog.once import read_once
 from benchtui.fields import Field
-from benchtui.tables.export import result_records
-from benchtui.tables.query import Query, oldest_first
-from benchtui.tables.view import build_view
+from benchtui.query.query import Query, oldest_first
+from benchtui.query.view import build_view
+from benchtui.render.export import result_records
 from benchtui.watch.roots import Root
 from tui.app import BenchApp
 

@@ -15,15 +15,15 @@ from textual.screen import Screen
 
 from benchtui.catalog.live import LiveCatalog
 from benchtui.errors import UsageError
-from benchtui.tables.ascii import to_ascii
-from benchtui.tables.export import write_whole
-from benchtui.tables.settings import ViewSettings
-from benchtui.tensors.rules import Rule
+from benchtui.query.settings import ViewSettings
+from benchtui.render.ascii import to_ascii
+from benchtui.render.export import write_whole
+from benchtui.tensors.diff.rules import Rule
 from benchtui.text import printable
 from tui.actions import Owner, bindings, working_actions
-from tui.arguments import parse
+from tui.cli.arguments import parse
+from tui.cli.request import roots_from, settings_from
 from tui.main_screen.screen import MainScreen
-from tui.request import roots_from, settings_from
 from tui.screens.base import LiveScreen
 from tui.screens.exporting import SaveAs
 from tui.terminal import Ending

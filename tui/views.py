@@ -9,10 +9,10 @@ from textual.app import App
 
 from benchtui.config import save_view, saved_views
 from benchtui.errors import UsageError
-from benchtui.tables.settings import ViewSettings
+from benchtui.query.settings import ViewSettings
 from benchtui.text import printable, short_path
 from benchtui.watch.roots import Root
-from tui.arguments import config_files, flag_words, with_view
+from tui.cli.arguments import config_files, flag_words, with_view
 from tui.shell_words import shell_line, shell_word
 from widgets.background import in_background
 from widgets.dialogs import Confirm, Prompt

@@ -7,18 +7,17 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, cast
 
-from benchtui.blocks import Block
 from benchtui.catalog import rows
 from benchtui.catalog.dumps import DumpStore
-from benchtui.catalog.frame import Frame
 from benchtui.catalog.liveness import Liveness
 from benchtui.catalog.masking import mask_run
-from benchtui.catalog.store import Row, Store
 from benchtui.catalog.units import Units
 from benchtui.files import Location
 from benchtui.formats.base import AddsColumns, Format, JoinsFiles, Part, Update
 from benchtui.formats.columns import MAX_COLUMNS
-from benchtui.model import Dump, Label, Problem, Result, Run, Status, Table
+from benchtui.frames.frame import Frame
+from benchtui.frames.store import Row, Store
+from benchtui.model import Block, Dump, Label, Problem, Result, Run, Status, Table
 from benchtui.watch.local import LOCAL
 from benchtui.watch.roots import Root
 

@@ -9,8 +9,8 @@ from benchtui.catalog.listing import FileList
 from benchtui.files import FileSystem, Location, Stamp
 from benchtui.formats.base import NEVER_OPENED, Format, TakesDefinitions, UnreadableError, read_text
 from benchtui.watch.local import LOCAL
-from benchtui.watch.tree import Folder, Skip
-from benchtui.watch.watcher import Scope
+from benchtui.watch.portable.tree import Folder, Skip
+from benchtui.watch.portable.watcher import Scope
 
 FOLDER_FILE = "benchtui.toml"
 _MAX_BYTES = 1024 * 1024

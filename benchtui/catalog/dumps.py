@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import lru_cache
 
 from benchtui.catalog.rows import TENSORS
-from benchtui.catalog.store import Row, Store
 from benchtui.fields import Field
+from benchtui.frames.store import Row, Store
 from benchtui.model import Dump, Run
-from benchtui.tensors.handles import shape_text
+from benchtui.tensors.storage.handles import shape_text
 from benchtui.text import joined
 
 _FIELDS = Field.ID, Field.RUN, Field.KEY, Field.ORDER, Field.DIGEST, Field.HANDLE

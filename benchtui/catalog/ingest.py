@@ -25,9 +25,9 @@ from benchtui.formats.base import (
     UnreadableError,
     Update,
 )
+from benchtui.watch.portable.tree import SETTLE_SECONDS, Folder, Skips
+from benchtui.watch.portable.watcher import Watching
 from benchtui.watch.roots import Root
-from benchtui.watch.tree import SETTLE_SECONDS, Folder, Skips
-from benchtui.watch.watcher import Watching
 
 _LOG = logging.getLogger(__name__)
 _FILES_PER_REPORT = 500

@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 
 from benchtui.catalog.catalog import Catalog
-from benchtui.catalog.store import Row
 from benchtui.credentials import masked
 from benchtui.fields import Field
 from benchtui.files import Stamp
 from benchtui.formats.base import File
-from benchtui.watch.tree import DENIED, Folder
+from benchtui.frames.store import Row
+from benchtui.watch.portable.tree import DENIED, Folder
 
 PROBLEM, READ, PASSED_OVER = "problem", "read", "skipped"
 _UNKNOWN = "no known format"

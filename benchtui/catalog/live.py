@@ -11,8 +11,14 @@ from benchtui.catalog.ingest import Ingest
 from benchtui.formats import all_formats
 from benchtui.formats.base import Format
 from benchtui.text import plural
+from benchtui.watch.portable.watcher import (
+    DEFAULT_POLL_SECONDS,
+    FIRST_FOLDERS,
+    STALLED_SECONDS,
+    Mode,
+    WatchState,
+)
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import DEFAULT_POLL_SECONDS, FIRST_FOLDERS, STALLED_SECONDS, Mode, WatchState
 
 _LOG = logging.getLogger(__name__)
 OFFLINE = (Mode.LOST, Mode.UNREACHABLE, Mode.CONNECTING)

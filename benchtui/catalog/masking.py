@@ -8,10 +8,9 @@ from operator import attrgetter
 
 import numpy as np
 
-from benchtui.blocks import Block, Coded, Values
 from benchtui.credentials import is_credential, masked, masked_value, may_hold_credential, may_name_credential
 from benchtui.fields import Key
-from benchtui.model import Check, Fields, Grid, Label, Prose, Result, Run, Section
+from benchtui.model import Block, Check, Coded, ColumnValues, Fields, Grid, Label, Prose, Result, Run, Section
 
 _LABELS, _NOTE, _NAME, _MESSAGE = map(attrgetter, ("labels", "note", "name", "message"))
 _MOST_CACHED = 200
@@ -77,7 +76,7 @@ def _masked_block(block: Block) -> Block:
     return replace(block, values={key: _masked_column(key, values) for key, values in block.values.items()})
 
 
-def _masked_column(key: Key, values: Values) -> Values:
+def _masked_column(key: Key, values: ColumnValues) -> ColumnValues:
     name = key if isinstance(key, str) else ""
     if not isinstance(values, Coded):
         return np.full(len(values), np.nan) if is_credential(name, "1") else values

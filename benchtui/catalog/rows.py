@@ -8,13 +8,15 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.blocks import Block, occurrences, row_hashes
-from benchtui.catalog.store import Row
 from benchtui.fields import Field
+from benchtui.frames.keys import occurrences, row_hashes
+from benchtui.frames.store import Row
+from benchtui.marks import STAGE_MARKS
 from benchtui.model import (
     HARDWARE,
     LIST_SEPARATOR,
     VERSIONS,
+    Block,
     Check,
     Column,
     Kind,
@@ -40,14 +42,6 @@ _NOTE = Column("note", "Note", Role.INFO, look=Look.PROSE)
 _PATH = Column("path", "Path", Role.INFO, importance=0, look=Look.PATH)
 
 _ALERTS = tag({"limit": Tone.WARN, "overflow": Tone.WARN, "waiting": Tone.DIM}, Tone.BAD)
-STAGE_MARKS = {
-    Status.FINISHED: "✓",
-    Status.FAILED: "✗",
-    Status.KILLED: "✗",
-    Status.INCOMPLETE: "?",
-    Status.RUNNING: "▶",
-    None: "·",
-}
 
 
 def _word_stages(stages: tuple[tuple[str, str | None], ...]) -> Phrase:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from benchtui.tensors.handles import Tensor
+from benchtui.tensors.storage.handles import Tensor
 from benchtui.watch.roots import Root
 
 LARGE_TRANSFER_BYTES = 64 * 1024 * 1024

@@ -12,7 +12,7 @@ import numpy as np
 from benchtui.formats.ascend.enums import DATA_TYPES, LAYOUTS
 from benchtui.formats.ascend.names import as_in_file_name
 from benchtui.formats.ascend.schema import message_class
-from benchtui.tensors.number_types import Array
+from benchtui.tensors.storage.number_types import Array
 
 _TYPE_NUMBERS = {name: number for number, name in DATA_TYPES.items()}
 _LAYOUT_NUMBERS = {name: number for number, name in LAYOUTS.items()}

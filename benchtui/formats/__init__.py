@@ -3,7 +3,7 @@
 from benchtui.formats.arrays.format import Arrays
 from benchtui.formats.ascend.format import Ascend
 from benchtui.formats.base import File, Format, Options
-from benchtui.formats.google_benchmark import GoogleBenchmark
+from benchtui.formats.google_benchmark.format import GoogleBenchmark
 from benchtui.formats.hyperfine import Hyperfine
 from benchtui.formats.junit.format import Junit
 from benchtui.formats.lemonade.bench import LemonadeBench

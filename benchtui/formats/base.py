@@ -16,8 +16,15 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 from benchtui.files import FileSystem, Location, Searched, Stamp
 from benchtui.model import Column, Dump, Label, Run, Table
 from benchtui.text import decode, plural
-from benchtui.watch.content import HEAD_BYTES, SEARCH_BYTES, START_BYTES, TextSearch, is_table, is_text
-from benchtui.watch.tree import Folder, Skip
+from benchtui.watch.portable.content import (
+    HEAD_BYTES,
+    SEARCH_BYTES,
+    START_BYTES,
+    TextSearch,
+    is_table,
+    is_text,
+)
+from benchtui.watch.portable.tree import Folder, Skip
 
 _MEBIBYTE = 1024 * 1024
 _NEVER_RESULTS = frozenset(

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from benchtui.formats.values import items, number
+from benchtui.formats.parsing.values import items
 from benchtui.model import Metric
+from benchtui.units import number
 
 NOT_FINITE = "not a finite number"
 

@@ -10,7 +10,7 @@ import psutil
 from watchdog import events
 from watchdog.observers import Observer
 
-from benchtui.watch.hints import LIMIT_REACHED, EventsStoppedError, NoEventsError, shared_file_system
+from benchtui.watch.portable.hints import LIMIT_REACHED, EventsStoppedError, NoEventsError, shared_file_system
 
 # Our own reads cause opened and closed events, so those are left out.
 _WANTED: list[type[events.FileSystemEvent]] = [

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from datetime import tzinfo
 
 from benchtui.files import Digest, OpenFile, Stamp
-from benchtui.watch import content
-from benchtui.watch.watcher import RootListener, Watcher
+from benchtui.watch.portable import content
+from benchtui.watch.portable.watcher import RootListener, Watcher
 
 
 class _File(io.FileIO):

@@ -10,7 +10,7 @@ from benchtui.errors import UsageError
 from benchtui.files import FileSystem
 from benchtui.text import joined, short_path
 from benchtui.watch.local import LOCAL
-from benchtui.watch.watcher import RootListener, Watching
+from benchtui.watch.portable.watcher import RootListener, Watching
 
 _LABELLED = re.compile(r"([^=/\\]+)=(.+)", re.DOTALL)
 _REMOTE = re.compile(

@@ -6,7 +6,7 @@ from pathlib import Path
 import benchtui
 
 LIBRARY = Path(benchtui.__file__).parent
-READERS = ("formats", "tensors", "catalog", "logfile.py")
+READERS = ("formats", "tensors", "catalog", "frames", "logfile.py")
 TOUCH_THE_DISK = {
     "open",
     "Path",

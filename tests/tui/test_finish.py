@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from benchtui.tables.ascii import to_ascii
-from benchtui.tables.settings import ViewSettings
+from benchtui.query.settings import ViewSettings
+from benchtui.render.ascii import to_ascii
 from tests.nights import write_night
 from tests.support import opened, write_build, write_junit
 from tui.cli import main

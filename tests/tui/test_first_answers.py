@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from benchtui.compare import tensor_diff
 from benchtui.demo import tflm
-from benchtui.tensors.judging import judge
-from benchtui.tensors.rules import Rule
+from benchtui.tensors.diff import tensor_diff
+from benchtui.tensors.diff.judging import judge
+from benchtui.tensors.diff.rules import Rule
 from tests.support import PATIENCE, UNFINISHED, opened, write_build
 
 

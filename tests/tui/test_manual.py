@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tui.arguments import parse
-from tui.request import settings_from
+from tui.cli.arguments import parse
+from tui.cli.request import settings_from
 
 PROJECT = Path(__file__).parents[2]
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchtui.watch import tree
+from benchtui.watch.portable import tree
 from tests.support import UNFINISHED, age, write_build, write_junit
 
 BENCHTUI = [sys.executable, "-c", "import sys; from tui.cli import main; sys.exit(main())"]

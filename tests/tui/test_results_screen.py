@@ -5,8 +5,8 @@ import pytest
 from rich.cells import cell_len
 from textual.events import Key
 
-from benchtui.tables.ascii import to_ascii
-from benchtui.tables.settings import ViewSettings
+from benchtui.query.settings import ViewSettings
+from benchtui.render.ascii import to_ascii
 from tests.support import UNFINISHED, opened, write_build
 from tui.panes import sheet
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchtui.tables.settings import ViewSettings
+from benchtui.query.settings import ViewSettings
 from tests.support import opened, write_build
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from benchtui.demo import dumps
 from benchtui.demo.dumps import blocked, write_operator
-from benchtui.tensors import windows
+from benchtui.tensors.storage import windows
 from tests.support import CORPUS, age, needs_corpus, opened
 
 

@@ -7,12 +7,12 @@ import pytest
 
 from benchtui.config import save_view
 from benchtui.errors import UsageError
-from benchtui.tables.completion import complete
+from benchtui.query.completion import complete
 from tests.nights import write_night
 from tests.support import opened, read, write_build
-from tui.arguments import parse
-from tui.commands import report
-from tui.request import settings_from
+from tui.cli.arguments import parse
+from tui.cli.commands import report
+from tui.cli.request import settings_from
 
 # Every key that the first release with views could store. It must open for good.
 STORED = """\

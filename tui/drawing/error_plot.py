@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from benchtui.tensors.pairing import Pair, PairVerdict
+from benchtui.tensors.diff.pairing import Pair, PairVerdict
 from widgets.canvas import columns
 from widgets.tones import Toned
 

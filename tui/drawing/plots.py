@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from rich.cells import cell_len
 from rich.text import Text
 
-from benchtui.catalog.frame import Numbers
-from benchtui.compare.lines import Curve
-from benchtui.compare.verdicts import ChangeVerdict
-from benchtui.history.findings import Finding, FindingKind
+from benchtui import units
+from benchtui.analysis.curves import Curve
+from benchtui.analysis.history.findings import Finding, FindingKind
+from benchtui.analysis.statistics.verdicts import ChangeVerdict
+from benchtui.frames.frame import Numbers
 from benchtui.model import Column, Kind
-from benchtui.tables import units
-from benchtui.tables.cells import value_text
-from benchtui.tables.shortening import pad, shorten_name
+from benchtui.render.cells import value_text
+from benchtui.render.shortening import pad, shorten_name
 from benchtui.text import printable
 from tui.drawing.ticks import number_ticks, time_ticks
 from widgets.tones import Toned

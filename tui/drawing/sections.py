@@ -10,10 +10,10 @@ from rich.cells import cell_len
 from textual.content import Content
 
 from benchtui.catalog.catalog import Snapshot
-from benchtui.catalog.frame import Frame
-from benchtui.catalog.rows import STAGE_MARKS
-from benchtui.catalog.store import Row, Store
 from benchtui.fields import Aspect, Field
+from benchtui.frames.frame import Frame
+from benchtui.frames.store import Row, Store
+from benchtui.marks import MARKS, STAGE_MARKS, Cell
 from benchtui.model import (
     Column,
     Fields,
@@ -30,14 +30,13 @@ from benchtui.model import (
     Tier,
     Tone,
 )
-from benchtui.tables import wording
-from benchtui.tables.cells import heading, value_text
-from benchtui.tables.layout import GAP, Slot, candidates, natural_width
-from benchtui.tables.marks import MARKS, Cell
-from benchtui.tables.query import Query
-from benchtui.tables.remarks import row_remark
-from benchtui.tables.shortening import pad, shorten_name
-from benchtui.tables.view import View, build_view
+from benchtui.query.query import Query
+from benchtui.query.view import View, build_view
+from benchtui.render import wording
+from benchtui.render.cells import heading, value_text
+from benchtui.render.layout import GAP, Slot, candidates, natural_width
+from benchtui.render.remarks import row_remark
+from benchtui.render.shortening import pad, shorten_name
 from benchtui.text import printable, printable_lines, short_path
 from widgets.tones import Toned, content, separated
 

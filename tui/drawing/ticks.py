@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from benchtui.tables import wording
+from benchtui.render import wording
 
 Ticks = tuple[list[float], list[str]]
 

@@ -9,9 +9,9 @@ from textual.app import App
 from benchtui.catalog.live import LiveState
 from benchtui.fields import Field
 from benchtui.model import Run
-from benchtui.tables import tensor_rows
-from benchtui.tensors.pairing import Pair
-from benchtui.tensors.rules import Rule
+from benchtui.tensors.diff.pairing import Pair
+from benchtui.tensors.diff.rules import Rule
+from benchtui.tensors.listing import tensor_rows
 from benchtui.text import short_path
 from tui.main_screen.run_picker import pick_run
 from tui.panes.table import TablePane

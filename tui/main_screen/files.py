@@ -3,9 +3,9 @@
 from textual.app import ComposeResult
 
 from benchtui.catalog.live import OFFLINE, LiveState
-from benchtui.tables.settings import ViewSettings
+from benchtui.query.settings import ViewSettings
 from benchtui.text import joined, plural, printable, short_path
-from benchtui.watch.watcher import Mode
+from benchtui.watch.portable.watcher import Mode
 from tui.main_screen.status import link_state
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 
-from benchtui.catalog.frame import Frame
+from benchtui.analysis.history.events import History
+from benchtui.analysis.statistics.verdicts import ChangeVerdict
 from benchtui.catalog.live import LiveState
-from benchtui.compare.verdicts import ChangeVerdict
-from benchtui.history.events import History
-from benchtui.history.tables import events_frame
-from benchtui.tables.settings import ViewSettings
+from benchtui.frames.frame import Frame
+from benchtui.query.settings import ViewSettings
+from benchtui.render.history import events_frame
+from benchtui.render.history_words import event_line, history_extent
 from benchtui.text import printable
 from tui.main_screen.notices import Announcement
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
-from tui.wording.history import event_line, history_extent
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.tones import Toned
 

@@ -10,7 +10,7 @@ from textual.message import Message
 from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import Field
 from benchtui.model import Run, Status
-from benchtui.tables.shortening import cut_end, shorten_name
+from benchtui.render.shortening import cut_end, shorten_name
 from benchtui.text import plural, printable
 
 _MOST_NOTICES = 3

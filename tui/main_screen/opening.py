@@ -3,16 +3,16 @@
 import os
 from dataclasses import replace
 
-from benchtui.catalog.frame import Frame
 from benchtui.catalog.listing import PASSED_OVER
 from benchtui.catalog.live import LiveState
 from benchtui.catalog.rows import CHECKS
 from benchtui.fields import Field
+from benchtui.frames.frame import Frame
 from benchtui.model import Log
-from benchtui.tensors.handles import Operator
-from benchtui.tensors.naming import Entry
-from benchtui.tensors.pairing import Pair
-from benchtui.tensors.rules import Rule
+from benchtui.tensors.diff.pairing import Pair
+from benchtui.tensors.diff.rules import Rule
+from benchtui.tensors.listing.naming import Entry
+from benchtui.tensors.storage.handles import Operator
 from benchtui.text import short_path
 from tui.screens.base import LiveScreen
 from tui.screens.check import CheckScreen

@@ -5,26 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 from textual.app import ComposeResult
 
+from benchtui.analysis.checks import matrix as matrices
+from benchtui.analysis.checks.past import BAD
+from benchtui.analysis.checks.present import FAILURES_FIRST, Present, change_counts, present_state, totals
+from benchtui.analysis.compare.sides import Selection
 from benchtui.catalog.live import LiveState
-from benchtui.checks import matrix as matrices
-from benchtui.checks.past import BAD
-from benchtui.checks.present import FAILURES_FIRST, Present, change_counts, present_state, totals
-from benchtui.compare.sides import Selection
 from benchtui.model import Label, Run, Status
-from benchtui.tables.filter_syntax import parse_filter
-from benchtui.tables.matching import matching_rows
-from benchtui.tables.query import Query
-from benchtui.tables.settings import ViewSettings
-from benchtui.tables.shortening import shorten_name
-from benchtui.tables.view import build_view
+from benchtui.query.filter_syntax import parse_filter
+from benchtui.query.matching import matching_rows
+from benchtui.query.query import Query
+from benchtui.query.settings import ViewSettings
+from benchtui.query.view import build_view
+from benchtui.render import check_words as qa_wording
+from benchtui.render.shortening import shorten_name
 from benchtui.text import printable
 from tui.actions import Owner, bindings
+from tui.guidance import NO_CHECKS
 from tui.main_screen.notices import Announcement
 from tui.main_screen.tab import MainTab
 from tui.panes.matrix_sheet import MatrixSheet
 from tui.panes.table import Rows, TablePane
-from tui.wording import qa as qa_wording
-from tui.wording.guidance import NO_CHECKS
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Bar
 from widgets.dialogs import Picker

@@ -6,22 +6,22 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.message import Message
 
-from benchtui.catalog.frame import Frame
+from benchtui.analysis.compare.baselines import Baseline
+from benchtui.analysis.compare.changes import CHANGE, ChangeColumn, without_changes
+from benchtui.analysis.latest import latest_only, with_pooled_repeats
 from benchtui.catalog.live import LiveState
-from benchtui.compare.baselines import Baseline
-from benchtui.compare.changes import CHANGE, ChangeColumn, without_changes
-from benchtui.compare.latest import latest_only, with_pooled_repeats
 from benchtui.fields import Field
+from benchtui.frames.frame import Frame
 from benchtui.model import Column
-from benchtui.tables.query import QueryError, find_column
-from benchtui.tables.settings import ViewSettings
-from benchtui.tables.shortening import cut_middle
-from benchtui.tables.view import View
+from benchtui.query.query import QueryError, find_column
+from benchtui.query.settings import ViewSettings
+from benchtui.query.view import View
+from benchtui.render.shortening import cut_middle
 from benchtui.text import plural, printable
 from tui.actions import Owner, bindings
+from tui.guidance import NOTHING_MEASURED
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
-from tui.wording.guidance import NOTHING_MEASURED
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Tab, TabBar
 from widgets.dialogs import TEXT_WIDTH, Menu
@@ -65,7 +65,7 @@ class ResultsTab(MainTab):
         return sum(map(len, state.snapshot.results.values()))
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
-        from benchtui.compare.pivot import pivot_metric
+        from benchtui.analysis.pivot import pivot_metric
 
         self.state, frames = state, state.snapshot.results
         self._follow_request(state)
@@ -135,7 +135,7 @@ class ResultsTab(MainTab):
         self._choose(names[(names.index(self._current) + step) % len(names)])
 
     def action_choose_baseline(self) -> None:
-        from benchtui.compare.pivot import pivot_choices
+        from benchtui.analysis.pivot import pivot_choices
 
         if (row := self.pane.cursor_row) is None:
             return
@@ -173,7 +173,7 @@ class ResultsTab(MainTab):
         self.show(self.state)
 
     def action_pivot(self) -> None:
-        from benchtui.compare.pivot import pivot_choices, rows_with_a_ratio
+        from benchtui.analysis.pivot import pivot_choices, rows_with_a_ratio
 
         if (metric := self._cursor_metric()) is None:
             return

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from benchtui.model import Run
-from benchtui.tables import wording
-from benchtui.tables.shortening import shorten_name
+from benchtui.render import wording
+from benchtui.render.shortening import shorten_name
 from benchtui.text import printable
 from widgets.dialogs import Menu
 

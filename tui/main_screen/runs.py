@@ -1,9 +1,9 @@
 """The Runs tab: every run of every format."""
 
 from benchtui.catalog.live import LiveState
-from benchtui.tables.filter_syntax import parse_filter
-from benchtui.tables.matching import applies_to
-from benchtui.tables.settings import ViewSettings
+from benchtui.query.filter_syntax import parse_filter
+from benchtui.query.matching import applies_to
+from benchtui.query.settings import ViewSettings
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
 

@@ -8,8 +8,8 @@ from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
 from benchtui.model import Run
-from benchtui.tables.settings import ViewSettings
-from benchtui.tensors.rules import Rule
+from benchtui.query.settings import ViewSettings
+from benchtui.tensors.diff.rules import Rule
 from benchtui.text import plural
 from tui.actions import Owner, bindings
 from tui.main_screen import status

@@ -7,14 +7,14 @@ import numpy as np
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.catalog.live import OFFLINE
-from benchtui.catalog.rows import STAGE_MARKS
 from benchtui.fields import Field
+from benchtui.marks import STAGE_MARKS
 from benchtui.model import Run, Status
-from benchtui.tables import wording
-from benchtui.tables.shortening import shorten_name, shorten_path
+from benchtui.render import wording
+from benchtui.render.shortening import shorten_name, shorten_path
 from benchtui.text import joined, plural, printable, short_path
+from benchtui.watch.portable.watcher import Mode, WatchState
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import Mode, WatchState
 from widgets.tones import Toned, width_of
 
 _NARROWEST_PATH = 14

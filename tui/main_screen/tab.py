@@ -9,11 +9,11 @@ from textual.message import Message
 from textual.message_pump import MessagePump
 
 from benchtui.catalog.live import OFFLINE, LiveState
-from benchtui.tables.settings import ViewSettings
+from benchtui.query.settings import ViewSettings
 from benchtui.text import plural
-from benchtui.watch.watcher import Mode
+from benchtui.watch.portable.watcher import Mode
+from tui.guidance import nothing_found, unread_files
 from tui.panes.table import TablePane
-from tui.wording.guidance import nothing_found, unread_files
 from widgets.tones import Toned
 
 

@@ -2,17 +2,18 @@
 
 import time
 
-from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
 from benchtui.catalog.transfers import large_transfer
-from benchtui.tables import tensor_rows, wording
-from benchtui.tables.settings import ViewSettings
-from benchtui.tables.tensor_figures import FigureReader
+from benchtui.frames.frame import Frame
+from benchtui.query.settings import ViewSettings
+from benchtui.render import wording
+from benchtui.tensors.listing import tensor_rows
+from benchtui.tensors.listing.tensor_figures import FigureReader
 from tui.actions import Owner, bindings
+from tui.guidance import no_tensors
 from tui.main_screen.tab import MainTab
 from tui.panes.consent import Consent
 from tui.panes.table import TablePane
-from tui.wording.guidance import no_tensors
 
 _TICK_SECONDS = 0.15
 

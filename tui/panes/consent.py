@@ -5,7 +5,7 @@ from typing import Any
 
 from textual.app import App
 
-from benchtui.tables import wording
+from benchtui.render import wording
 from widgets.dialogs import Confirm
 
 

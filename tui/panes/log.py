@@ -9,7 +9,7 @@ from benchtui.catalog.transfers import LARGE_TRANSFER_BYTES
 from benchtui.files import Location
 from benchtui.logfile import LogFile
 from benchtui.model import Log
-from benchtui.tables.shortening import shorten_path
+from benchtui.render.shortening import shorten_path
 from benchtui.text import plural, printable, short_path
 from benchtui.watch.local import LocalMachine
 from tui.actions import Owner, bindings

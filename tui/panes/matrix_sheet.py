@@ -3,10 +3,10 @@
 import numpy as np
 from rich.cells import cell_len
 
-from benchtui.checks.matrix import Matrix, label_text
+from benchtui.analysis.checks.matrix import Matrix, label_text
+from benchtui.marks import MARKS, Cell
 from benchtui.model import Label, Tone
-from benchtui.tables.marks import MARKS, Cell
-from benchtui.tables.shortening import pad, shorten_name
+from benchtui.render.shortening import pad, shorten_name
 from widgets.row_source import Heading, RowText
 
 _WIDEST_LABEL = 28

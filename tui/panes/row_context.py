@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from textual.content import Content
 
-from benchtui.catalog.frame import Frame, Indices
-from benchtui.compare.changes import CHANGE, ChangeColumn
+from benchtui.analysis.compare.changes import CHANGE, ChangeColumn
+from benchtui.frames.frame import Frame, Indices
+from benchtui.frames.keys import varies
 from benchtui.model import LIST_SEPARATOR, Column, Kind, Look, Role, Tier
-from benchtui.tables.cells import ColumnCells, with_unit
-from benchtui.tables.layout import Slot
-from benchtui.tables.remarks import row_remark
-from benchtui.tables.shortening import shorten_path
-from benchtui.tables.view import varies
+from benchtui.render.cells import ColumnCells, with_unit
+from benchtui.render.layout import Slot
+from benchtui.render.remarks import row_remark
+from benchtui.render.shortening import shorten_path
 from benchtui.text import joined, printable, short_path
 from tui.drawing.sections import fields
 from tui.panes.sheet import Sheet

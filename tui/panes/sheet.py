@@ -8,22 +8,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.catalog.frame import Ids, Indices, Mask
-from benchtui.compare.changes import ChangeColumn
-from benchtui.compare.latest import sparklines
+from benchtui.analysis.compare.changes import ChangeColumn
+from benchtui.analysis.latest import sparklines
 from benchtui.fields import Field
+from benchtui.frames.frame import Ids, Indices, Mask
+from benchtui.frames.keys import look_up
+from benchtui.frames.series import Series
+from benchtui.marks import MARKS, SUSPECT, Cell
 from benchtui.model import Look, Role, Status, Tone
-from benchtui.series import Series, look_up
-from benchtui.tables.faults import faults
-from benchtui.tables.layout import GAP, Slot, fit_columns
-from benchtui.tables.marks import MARKS, SUSPECT, Cell
-from benchtui.tables.remarks import LookAlikes, other_metrics, row_remark
-from benchtui.tables.scores import scores_beside_timings
-from benchtui.tables.settings import ViewSettings
-from benchtui.tables.shortening import cut_end, pad
-from benchtui.tables.view import View
+from benchtui.query.faults import faults
+from benchtui.query.settings import ViewSettings
+from benchtui.query.view import View
+from benchtui.render.layout import GAP, Slot, fit_columns
+from benchtui.render.remarks import LookAlikes, other_metrics, row_remark
+from benchtui.render.results import results_markdown
+from benchtui.render.scores import scores_beside_timings
+from benchtui.render.shortening import cut_end, pad
 from benchtui.text import plural, printable
-from tui.wording.results import results_markdown
 from widgets.row_source import Heading, RowText
 
 FRESH_SECONDS = 3.0

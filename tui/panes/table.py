@@ -11,15 +11,15 @@ from textual.message import Message
 from textual.timer import Timer
 from textual.widgets import Input, Static
 
-from benchtui.catalog.frame import Frame
-from benchtui.compare.changes import ChangeColumn
-from benchtui.tables.cells import heading
-from benchtui.tables.completion import complete
-from benchtui.tables.faults import can_have_faults
-from benchtui.tables.layout import Slot, candidates
-from benchtui.tables.query import Sort, can_group_by
-from benchtui.tables.settings import ViewSettings
-from benchtui.tables.view import View
+from benchtui.analysis.compare.changes import ChangeColumn
+from benchtui.frames.frame import Frame
+from benchtui.query.completion import complete
+from benchtui.query.faults import can_have_faults
+from benchtui.query.query import Sort, can_group_by
+from benchtui.query.settings import ViewSettings
+from benchtui.query.view import View
+from benchtui.render.cells import heading
+from benchtui.render.layout import Slot, candidates
 from benchtui.text import plural, printable, printable_lines
 from tui.actions import Owner, bindings
 from tui.panes.row_context import context_line, whole_row

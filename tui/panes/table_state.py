@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from benchtui.catalog.frame import Frame, Indices
-from benchtui.tables.filter_syntax import parse_filter
-from benchtui.tables.matching import check_fields
-from benchtui.tables.query import QueryError, Sort, best_first
-from benchtui.tables.settings import ViewSettings
-from benchtui.tables.view import View
+from benchtui.frames.frame import Frame, Indices
+from benchtui.query.filter_syntax import parse_filter
+from benchtui.query.matching import check_fields
+from benchtui.query.query import QueryError, Sort, best_first
+from benchtui.query.settings import ViewSettings
+from benchtui.query.view import View
 from benchtui.text import joined, plural, printable
 from widgets.tones import Toned
 

@@ -8,7 +8,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
-from benchtui.tables.settings import ViewSettings
+from benchtui.query.settings import ViewSettings
 from benchtui.watch.roots import Root
 from tui.actions import Owner, bindings, working_actions
 from tui.panes.table import TablePane

@@ -7,15 +7,15 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from benchtui.catalog.frame import Frame
+from benchtui.analysis.checks.past import STRIP
+from benchtui.analysis.checks.present import FLAKY, SINCE
 from benchtui.catalog.ingest import describe_failure
 from benchtui.catalog.live import LiveState
-from benchtui.checks.past import STRIP
-from benchtui.checks.present import FLAKY, SINCE
 from benchtui.fields import Field
+from benchtui.frames.frame import Frame
+from benchtui.marks import MARKS
 from benchtui.model import Check, Fields, Prose, Section, Tone
-from benchtui.tables.cells import ColumnCells
-from benchtui.tables.marks import MARKS
+from benchtui.render.cells import ColumnCells
 from benchtui.text import printable
 from tui.actions import Owner, bindings
 from tui.drawing.sections import sections_content

@@ -7,21 +7,16 @@ from typing import NamedTuple
 from textual.content import Content
 from textual.widget import Widget
 
+from benchtui.analysis.compare.comparison import Comparison, compare
+from benchtui.analysis.compare.one_folder import at_moment
+from benchtui.analysis.compare.sides import Selection
 from benchtui.catalog.catalog import Snapshot
-from benchtui.catalog.frame import Frame
 from benchtui.catalog.live import LiveState
-from benchtui.compare.comparison import Comparison, compare
-from benchtui.compare.comparison_table import comparison_frame
-from benchtui.compare.one_folder import at_moment
-from benchtui.compare.sides import Selection
+from benchtui.frames.frame import Frame
 from benchtui.model import Run
-from benchtui.tables.settings import ViewSettings
-from benchtui.tables.shortening import shorten_name
-from benchtui.text import joined, printable
-from tui.actions import Owner, bindings
-from tui.panes.table import TablePane
-from tui.screens.base import OverScreen
-from tui.wording.comparison import (
+from benchtui.query.settings import ViewSettings
+from benchtui.render.comparison import comparison_frame
+from benchtui.render.comparison_words import (
     as_pull_request,
     environment_lines,
     extent,
@@ -29,6 +24,11 @@ from tui.wording.comparison import (
     summary_lines,
     totals_line,
 )
+from benchtui.render.shortening import shorten_name
+from benchtui.text import joined, printable
+from tui.actions import Owner, bindings
+from tui.panes.table import TablePane
+from tui.screens.base import OverScreen
 from widgets.background import Latest
 from widgets.bar import Bar
 from widgets.dialogs import Notice, Prompt

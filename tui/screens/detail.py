@@ -8,10 +8,10 @@ from textual.widgets import Static
 
 from benchtui.catalog.ingest import describe_failure
 from benchtui.catalog.live import LiveState
+from benchtui.marks import MARKS
 from benchtui.model import Grid, Log, Prose, Run, Section
-from benchtui.tables.marks import MARKS
-from benchtui.tables.settings import ViewSettings
-from benchtui.tables.shortening import shorten_name, shorten_path
+from benchtui.query.settings import ViewSettings
+from benchtui.render.shortening import shorten_name, shorten_path
 from benchtui.text import printable
 from tui.actions import Owner, bindings
 from tui.drawing.sections import grid_frame, run_summary

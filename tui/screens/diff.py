@@ -8,15 +8,15 @@ import numpy as np
 from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
-from benchtui.compare.tensor_diff import TensorDiff, findings, pairs_frame
 from benchtui.errors import UsageError
+from benchtui.marks import Cell
 from benchtui.model import Look, Tone
-from benchtui.tables.looks import abbreviator
-from benchtui.tables.marks import Cell
-from benchtui.tables.settings import ViewSettings
-from benchtui.tables.shortening import cut_middle
-from benchtui.tensors.pairing import Pair, trace_origins
-from benchtui.tensors.rules import Rule
+from benchtui.query.settings import ViewSettings
+from benchtui.render.looks import abbreviator
+from benchtui.render.shortening import cut_middle
+from benchtui.tensors.diff.pairing import Pair, trace_origins
+from benchtui.tensors.diff.rules import Rule
+from benchtui.tensors.diff.tensor_diff import TensorDiff, findings, pairs_frame
 from benchtui.text import printable
 from tui.actions import Owner, bindings
 from tui.drawing.error_plot import error_plot

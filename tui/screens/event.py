@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 
 from textual.widget import Widget
 
+from benchtui.analysis.compare.environment import word_versions
+from benchtui.analysis.history.events import Event, History
 from benchtui.catalog.live import LiveState
-from benchtui.compare.environment import word_versions
-from benchtui.history.events import Event, History
-from benchtui.history.tables import findings_frame
-from benchtui.tables import wording
-from benchtui.tables.settings import ViewSettings
+from benchtui.query.settings import ViewSettings
+from benchtui.render import wording
+from benchtui.render.history import findings_frame
 from benchtui.text import joined, printable
 from tui.panes.table import TablePane
 from tui.screens.base import OverScreen

@@ -9,13 +9,13 @@ from typing import Any
 
 from textual.app import App
 
+from benchtui.analysis.compare.changes import ChangeColumn
 from benchtui.catalog.catalog import Snapshot
-from benchtui.compare.changes import ChangeColumn
-from benchtui.tables import export
-from benchtui.tables.view import View
+from benchtui.query.view import View
+from benchtui.render import export
+from benchtui.render.results import results_markdown
 from benchtui.text import plural, printable, short_path
 from benchtui.watch.roots import Root
-from tui.wording.results import results_markdown
 from widgets.background import in_background
 from widgets.dialogs import Confirm, Prompt
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from textual.widget import Widget
 
+from benchtui.analysis.pivot import MOST_VALUES, pivot, pivot_metric
 from benchtui.catalog.live import LiveState
-from benchtui.compare.pivot import MOST_VALUES, pivot, pivot_metric
 from benchtui.model import Column, Role
-from benchtui.tables.cells import heading
-from benchtui.tables.query import best_first
-from benchtui.tables.settings import ViewSettings
-from benchtui.tables.view import View
+from benchtui.query.query import best_first
+from benchtui.query.settings import ViewSettings
+from benchtui.query.view import View
+from benchtui.render.cells import heading
 from benchtui.text import joined, printable
 from tui.actions import Owner, bindings
 from tui.panes.table import TablePane

@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from textual.widget import Widget
 
-from benchtui.catalog.frame import Indices
+from benchtui.analysis.compare.environment import changed_versions, word_versions
+from benchtui.analysis.curves import TIME, Curve, find_curves, x_choices
+from benchtui.analysis.history.events import History
+from benchtui.analysis.history.findings import Finding
 from benchtui.catalog.live import LiveState
-from benchtui.compare.environment import changed_versions, word_versions
-from benchtui.compare.lines import TIME, Curve, find_curves, x_choices
-from benchtui.compare.reasons import percent
-from benchtui.history.events import History
-from benchtui.history.findings import Finding
+from benchtui.frames.frame import Indices
+from benchtui.marks import MARKS
 from benchtui.model import Column
-from benchtui.tables import wording
-from benchtui.tables.cells import heading, value_text, with_unit
-from benchtui.tables.filter_syntax import parse_filter
-from benchtui.tables.marks import MARKS
-from benchtui.tables.matching import applies_to
-from benchtui.tables.query import Query
-from benchtui.tables.settings import ViewSettings
-from benchtui.tables.view import build_view
+from benchtui.query.filter_syntax import parse_filter
+from benchtui.query.matching import applies_to
+from benchtui.query.query import Query
+from benchtui.query.settings import ViewSettings
+from benchtui.query.view import build_view
+from benchtui.render import wording
+from benchtui.render.cells import heading, value_text, with_unit
+from benchtui.render.reasons import percent
 from benchtui.text import joined, printable
 from tui.actions import Owner, bindings
 from tui.screens.base import OverScreen

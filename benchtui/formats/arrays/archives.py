@@ -5,9 +5,9 @@ import struct
 import zipfile
 
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors.sources import ListedFile
-from benchtui.tensors.streams import SourceStream
-from benchtui.tensors.zip_members import ZipMember
+from benchtui.tensors.storage.sources import ListedFile
+from benchtui.tensors.storage.streams import SourceStream
+from benchtui.tensors.storage.zip_members import ZipMember
 
 MAGIC = b"PK"
 

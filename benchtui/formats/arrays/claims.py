@@ -5,7 +5,7 @@ import re
 from benchtui.formats.arrays import archives, npy, number_lists, onnx, torch
 from benchtui.formats.arrays.files import RAW, ending_of
 from benchtui.formats.base import File, Options
-from benchtui.watch.tree import Folder
+from benchtui.watch.portable.tree import Folder
 
 RAW_ENDINGS = (".bin", RAW)
 

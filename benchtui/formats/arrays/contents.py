@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors.handles import Tensor
+from benchtui.tensors.storage.handles import Tensor
 
 MAX_ARRAYS = 50_000
 

@@ -8,10 +8,10 @@ from benchtui.formats.arrays.onnx import list_pb
 from benchtui.formats.arrays.safetensors import list_safetensors
 from benchtui.formats.arrays.torch import list_pt
 from benchtui.formats.base import File, UnreadableError
-from benchtui.tensors.handles import TensorError
-from benchtui.tensors.raw import typed_tensor, untyped_tensor
-from benchtui.tensors.sources import ListedFile
-from benchtui.tensors.strided import Shape
+from benchtui.tensors.storage.handles import TensorError
+from benchtui.tensors.storage.raw import typed_tensor, untyped_tensor
+from benchtui.tensors.storage.sources import ListedFile
+from benchtui.tensors.storage.strided import Shape
 
 RAW = ".raw"
 

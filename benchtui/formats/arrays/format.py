@@ -18,8 +18,8 @@ from benchtui.formats.ascend.names import (
 )
 from benchtui.formats.base import File, Format, Options, Part, Reader, Update
 from benchtui.model import Dump, Run, Status
-from benchtui.tensors.handles import Operator, Saved, Tensor
-from benchtui.watch.tree import Folder
+from benchtui.tensors.storage.handles import Operator, Saved, Tensor
+from benchtui.watch.portable.tree import Folder
 
 if TYPE_CHECKING:
     from benchtui.formats.arrays.claims import Claims

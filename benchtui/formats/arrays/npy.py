@@ -11,12 +11,12 @@ import numpy as np
 from benchtui.formats.arrays.archives import list_members
 from benchtui.formats.arrays.contents import Contents, check_array_count, first_problem, unreadable_array
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors.handles import Tensor, TensorError
-from benchtui.tensors.number_types import NUMBER_TYPES, big_endian
-from benchtui.tensors.payloads import Form, checked_form, make_tensor, shape_fault, shortfall
-from benchtui.tensors.sources import ListedFile, Source, read_bytes
-from benchtui.tensors.strided import Shape, row_major_strides
-from benchtui.tensors.zip_members import ZipMember
+from benchtui.tensors.storage.handles import Tensor, TensorError
+from benchtui.tensors.storage.number_types import NUMBER_TYPES, big_endian
+from benchtui.tensors.storage.payloads import Form, checked_form, make_tensor, shape_fault, shortfall
+from benchtui.tensors.storage.sources import ListedFile, Source, read_bytes
+from benchtui.tensors.storage.strided import Shape, row_major_strides
+from benchtui.tensors.storage.zip_members import ZipMember
 
 MAGIC = b"\x93NUMPY"
 

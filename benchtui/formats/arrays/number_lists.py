@@ -10,12 +10,12 @@ import numpy as np
 
 from benchtui.formats.arrays.contents import Contents, lone_array
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors.number_types import NUMBER_TYPES, Array, NumberType
-from benchtui.tensors.payloads import checked_form, make_tensor
-from benchtui.tensors.sources import ListedFile, read_bytes
-from benchtui.tensors.streams import streamed
-from benchtui.tensors.strided import Shape
-from benchtui.tensors.transcoded import PIECE_BYTES, Transcoded
+from benchtui.tensors.storage.number_types import NUMBER_TYPES, Array, NumberType
+from benchtui.tensors.storage.payloads import checked_form, make_tensor
+from benchtui.tensors.storage.sources import ListedFile, read_bytes
+from benchtui.tensors.storage.streams import streamed
+from benchtui.tensors.storage.strided import Shape
+from benchtui.tensors.storage.transcoded import PIECE_BYTES, Transcoded
 
 _MAX_BYTES = 1024 * 1024 * 1024
 _NUMBER = r"[-+]?(?:(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?|nan|inf)"

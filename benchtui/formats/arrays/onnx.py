@@ -6,14 +6,14 @@ from functools import partial
 
 from benchtui.formats.arrays.contents import Contents, lone_array
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors.handles import Tensor
-from benchtui.tensors.number_types import NUMBER_TYPES
-from benchtui.tensors.payloads import MAX_AXES, checked_form, make_tensor, shortfall
-from benchtui.tensors.protobuf_fields import Field, MalformedError, Walker, varints
-from benchtui.tensors.sources import ListedFile
-from benchtui.tensors.streams import streamed
-from benchtui.tensors.strided import Shape
-from benchtui.tensors.transcoded import Transcoded
+from benchtui.tensors.storage.handles import Tensor
+from benchtui.tensors.storage.number_types import NUMBER_TYPES
+from benchtui.tensors.storage.payloads import MAX_AXES, checked_form, make_tensor, shortfall
+from benchtui.tensors.storage.protobuf_fields import Field, MalformedError, Walker, varints
+from benchtui.tensors.storage.sources import ListedFile
+from benchtui.tensors.storage.streams import streamed
+from benchtui.tensors.storage.strided import Shape
+from benchtui.tensors.storage.transcoded import Transcoded
 
 # The numbers of its fields.
 _DIMS, _TYPE, _STRINGS, _NAME, _RAW, _DOC, _EXTERNAL, _LOCATION, _METADATA = 1, 2, 6, 8, 9, 12, 13, 14, 16

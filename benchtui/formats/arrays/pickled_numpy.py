@@ -9,12 +9,12 @@ import numpy as np
 from benchtui.formats.arrays.npy import array_form
 from benchtui.formats.arrays.pickles import Call, Global, Span, TextSpan
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors.handles import Tensor
-from benchtui.tensors.number_types import NUMBER_TYPES
-from benchtui.tensors.payloads import MAX_AXES, Form, as_shape, checked_form, make_tensor, shape_fault
-from benchtui.tensors.sources import Source
-from benchtui.tensors.strided import Shape, row_major_strides
-from benchtui.tensors.transcoded import Transcoded
+from benchtui.tensors.storage.handles import Tensor
+from benchtui.tensors.storage.number_types import NUMBER_TYPES
+from benchtui.tensors.storage.payloads import MAX_AXES, Form, as_shape, checked_form, make_tensor, shape_fault
+from benchtui.tensors.storage.sources import Source
+from benchtui.tensors.storage.strided import Shape, row_major_strides
+from benchtui.tensors.storage.transcoded import Transcoded
 
 _MAKERS = re.compile(r"numpy\._?core\.(?:multiarray\.(?:_reconstruct|scalar)|numeric\._frombuffer)")
 _NUMERIC = re.compile(r"b1|[iu][1248]|f[248]|c8|c16")

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from benchtui.formats.arrays.contents import Contents, check_array_count, first_problem
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.values import mapping
-from benchtui.tensors.number_types import NUMBER_TYPES
-from benchtui.tensors.payloads import Form, as_shape, checked_form, make_tensor, shortfall
-from benchtui.tensors.sources import ListedFile, read_bytes
+from benchtui.formats.parsing.values import mapping
+from benchtui.tensors.storage.number_types import NUMBER_TYPES
+from benchtui.tensors.storage.payloads import Form, as_shape, checked_form, make_tensor, shortfall
+from benchtui.tensors.storage.sources import ListedFile, read_bytes
 
 _MAX_HEADER_BYTES = 16 * 1024 * 1024
 _LENGTH_BYTES = 8

@@ -17,10 +17,10 @@ from benchtui.formats.arrays.pickles import Call, Global, Pickle, read_pickle
 from benchtui.formats.arrays.torch_search import Found, find_tensors
 from benchtui.formats.arrays.torch_tensors import Storage, storage_bytes, torch_tensor
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors.handles import Tensor
-from benchtui.tensors.payloads import shortfall
-from benchtui.tensors.sources import ListedFile, read_bytes
-from benchtui.tensors.streams import streamed
+from benchtui.tensors.storage.handles import Tensor
+from benchtui.tensors.storage.payloads import shortfall
+from benchtui.tensors.storage.sources import ListedFile, read_bytes
+from benchtui.tensors.storage.streams import streamed
 
 BARE_PICKLE = b"\x80"
 NO_TENSOR = "it holds no tensor"

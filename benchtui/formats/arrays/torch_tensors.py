@@ -10,10 +10,10 @@ import numpy as np
 from benchtui.formats.arrays.pickles import Call, Global, Persistent, is_plain
 from benchtui.formats.arrays.torch_search import REBUILD
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors import adjusted
-from benchtui.tensors.handles import Tensor
-from benchtui.tensors.number_types import NUMBER_TYPES, NumberType, big_endian
-from benchtui.tensors.payloads import (
+from benchtui.tensors.storage import adjusted
+from benchtui.tensors.storage.handles import Tensor
+from benchtui.tensors.storage.number_types import NUMBER_TYPES, NumberType, big_endian
+from benchtui.tensors.storage.payloads import (
     MAX_AXES,
     MAX_BYTES,
     MAX_ELEMENTS,
@@ -23,8 +23,8 @@ from benchtui.tensors.payloads import (
     make_tensor,
     shape_fault,
 )
-from benchtui.tensors.sources import Source
-from benchtui.tensors.strided import Shape, row_major_strides
+from benchtui.tensors.storage.sources import Source
+from benchtui.tensors.storage.strided import Shape, row_major_strides
 
 _MOST_ARGUMENTS = 8
 _MAX_EXPANDED_ELEMENTS = 2**28

@@ -8,7 +8,7 @@ from benchtui.files import Location
 from benchtui.formats.ascend import legacy, nano, schema
 from benchtui.formats.ascend.header import MAX_HEADER_BYTES, Entry, Header, end_to_end, entries_of
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors.protobuf_fields import MalformedError
+from benchtui.tensors.storage.protobuf_fields import MalformedError
 
 _FIRST_READ = 4096
 _LENGTH_BYTES = 8

@@ -9,8 +9,8 @@ from benchtui.formats.ascend.folders import Place
 from benchtui.formats.ascend.header import Header, text
 from benchtui.formats.ascend.names import DumpName, is_known_id, pairing_name
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors.handles import TensorError
-from benchtui.tensors.sources import ListedFile, read_bytes
+from benchtui.tensors.storage.handles import TensorError
+from benchtui.tensors.storage.sources import ListedFile, read_bytes
 
 _LOG_WORKSPACE = 0
 _LOG_BYTES = 64 * 1024

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from benchtui.formats.ascend import schema
 from benchtui.formats.ascend.enums import UNBLOCKED_LAYOUTS, data_type_name, layout_name
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors.layouts import RESTORABLE, find_blocking
-from benchtui.tensors.number_types import NUMBER_TYPES
-from benchtui.tensors.payloads import Form, checked_form, shape_fault
-from benchtui.tensors.strided import Shape
+from benchtui.tensors.storage.layouts import RESTORABLE, find_blocking
+from benchtui.tensors.storage.number_types import NUMBER_TYPES
+from benchtui.tensors.storage.payloads import Form, checked_form, shape_fault
+from benchtui.tensors.storage.strided import Shape
 
 MAX_HEADER_BYTES = 16 * 1024 * 1024
 MAX_TENSORS = 16_384

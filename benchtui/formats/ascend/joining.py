@@ -10,7 +10,7 @@ from benchtui.formats.ascend.names import DumpName, is_known_id
 from benchtui.formats.ascend.overflow import Overflow
 from benchtui.formats.base import Part
 from benchtui.model import Dump, Run
-from benchtui.tensors.handles import Operator
+from benchtui.tensors.storage.handles import Operator
 
 
 class _Share(NamedTuple):

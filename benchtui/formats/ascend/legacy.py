@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from benchtui.files import Location
 from benchtui.formats.ascend import schema
 from benchtui.formats.ascend.header import Header, entries_of
-from benchtui.tensors.protobuf_fields import Field, MalformedError, Walker
+from benchtui.tensors.storage.protobuf_fields import Field, MalformedError, Walker
 
 
 class _Section(NamedTuple):

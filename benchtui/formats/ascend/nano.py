@@ -14,7 +14,7 @@ from benchtui.formats.ascend.header import (
     text,
 )
 from benchtui.formats.base import UnreadableError
-from benchtui.tensors.strided import Shape
+from benchtui.tensors.storage.strided import Shape
 
 MAGIC = b"\x5a" * 4
 PREAMBLE_BYTES = 8

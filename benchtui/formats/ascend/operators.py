@@ -5,9 +5,9 @@ from benchtui.formats.ascend.folders import Place
 from benchtui.formats.ascend.header import Header, text
 from benchtui.formats.ascend.names import DumpName, as_in_file_name, pairing_name, slot_of
 from benchtui.formats.base import File
-from benchtui.tensors.handles import Operator, Tensor
-from benchtui.tensors.payloads import make_tensor, shortfall
-from benchtui.tensors.sources import ListedFile
+from benchtui.tensors.storage.handles import Operator, Tensor
+from benchtui.tensors.storage.payloads import make_tensor, shortfall
+from benchtui.tensors.storage.sources import ListedFile
 
 _LEFT_OUT = "the writer left out its bytes, as it does for a null address"
 

@@ -3,9 +3,9 @@
 import struct
 from typing import NamedTuple
 
-from benchtui.tensors.handles import Operator
-from benchtui.tensors.payloads import Payload
-from benchtui.tensors.sources import read_bytes
+from benchtui.tensors.storage.handles import Operator
+from benchtui.tensors.storage.payloads import Payload
+from benchtui.tensors.storage.sources import read_bytes
 
 _RECORD_BYTES = 2048
 _NEW_MAGIC = b"\x5a" * 4

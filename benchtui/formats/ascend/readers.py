@@ -18,7 +18,7 @@ from benchtui.formats.ascend.overflow import overflow_in
 from benchtui.formats.ascend.statistics import has_statistics, read_statistics
 from benchtui.formats.base import File, Part, Reader, Update
 from benchtui.model import Dump, Run
-from benchtui.tensors.handles import Operator
+from benchtui.tensors.storage.handles import Operator
 
 _PLAUSIBLE_MICROSECONDS = range(10**15, 10**16)
 _UNNAMED = DumpName()

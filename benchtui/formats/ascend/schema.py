@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from benchtui.tensors.protobuf_fields import MalformedError
+from benchtui.tensors.storage.protobuf_fields import MalformedError
 
 # Name, number and type; `*` marks a repeated field. Text is declared as bytes, so that bad UTF-8 costs one
 # name and not the file. Shapes are too: few differ, and as bytes they are keys to a cache.

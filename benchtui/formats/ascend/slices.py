@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from benchtui.formats.ascend.header import Claim, Entry, Header, text
 from benchtui.formats.ascend.names import DumpName, slot_of
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.values import count, items, mapping
-from benchtui.tensors.strided import Shape
+from benchtui.formats.parsing.values import count, items, mapping
+from benchtui.tensors.storage.strided import Shape
 
 MAX_SLICES = 4096
 

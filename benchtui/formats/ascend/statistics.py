@@ -10,9 +10,10 @@ from typing import NamedTuple
 from benchtui.formats.ascend.folders import Place
 from benchtui.formats.ascend.names import DumpName, pairing_name, slot_of
 from benchtui.formats.base import File, UnreadableError, not_understood
-from benchtui.formats.values import count, number
-from benchtui.tensors.handles import Operator, Recorded, Tensor
-from benchtui.tensors.payloads import shape_fault
+from benchtui.formats.parsing.values import count
+from benchtui.tensors.storage.handles import Operator, Recorded, Tensor
+from benchtui.tensors.storage.payloads import shape_fault
+from benchtui.units import number
 
 _MAX_BYTES = 256 * 1024 * 1024
 _HEADER_LINE = re.compile(r"^.*max[ _]?value.*$", re.IGNORECASE | re.MULTILINE)

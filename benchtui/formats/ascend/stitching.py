@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from benchtui.formats.ascend.header import form_of
 from benchtui.formats.ascend.slices import Cut, Slice
-from benchtui.tensors.handles import Operator, Tensor
-from benchtui.tensors.layouts import Blocked, Blocking
-from benchtui.tensors.payloads import MAX_BYTES, Payload
-from benchtui.tensors.stitching import Stitched, stitched_shape
-from benchtui.tensors.strided import CodedValues, Shape
+from benchtui.tensors.storage.handles import Operator, Tensor
+from benchtui.tensors.storage.layouts import Blocked, Blocking
+from benchtui.tensors.storage.payloads import MAX_BYTES, Payload
+from benchtui.tensors.storage.stitching import Stitched, stitched_shape
+from benchtui.tensors.storage.strided import CodedValues, Shape
 
 _MISSING_NAMED = 8
 

@@ -13,11 +13,11 @@ from benchtui.formats.junit.document import MAX_BYTES, shortened
 from benchtui.formats.junit.pytest_console import PytestSession
 from benchtui.formats.junit.sessions import Session, Test
 from benchtui.formats.junit.statuses import mark_stopped, sum_up
-from benchtui.formats.logs import LogReader, strip_decoration
+from benchtui.formats.parsing.logs import LogReader, strip_decoration
 from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.model import Check, Log, Prose, Run, Section, Verdict
 from benchtui.text import plural
-from benchtui.watch.content import HEAD_BYTES
+from benchtui.watch.portable.content import HEAD_BYTES
 
 _HINTS = (
     "test session starts",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchtui.formats.junit import causes
 from benchtui.formats.junit.causes import NO_REASON, one_line
 from benchtui.formats.junit.document import Document, Element
-from benchtui.formats.values import count
+from benchtui.formats.parsing.values import count
 from benchtui.model import Verdict
 
 FAILURES = ("failure", "error")

@@ -14,8 +14,8 @@ from benchtui.formats.junit.document import MAX_BYTES, Document, Element
 from benchtui.formats.junit.joining import report_part
 from benchtui.formats.junit.outcomes import FAILED_ATTEMPTS, FAILURES, Outcome, is_interruption, outcomes
 from benchtui.formats.junit.statuses import mark_stopped, sum_up
+from benchtui.formats.parsing.values import label
 from benchtui.formats.runs import UNCLOSED, mark_unclosed, new_run
-from benchtui.formats.values import label, number
 from benchtui.model import (
     Check,
     Column,
@@ -31,6 +31,7 @@ from benchtui.model import (
     Verdict,
 )
 from benchtui.text import joined
+from benchtui.units import number
 
 _ROOT = re.compile(
     r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^[>]*(?:\[.*?\])?\s*>)\s*)*+<([\w:.-]+)[\s>/]", re.S

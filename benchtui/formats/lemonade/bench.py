@@ -7,16 +7,16 @@ from functools import partial
 
 from benchtui.files import Location
 from benchtui.formats.base import File, Format, Part, Reader, UnreadableError, Update, read_text
-from benchtui.formats.documents import Record, documents, holds_object, outline
 from benchtui.formats.lemonade import scenarios
 from benchtui.formats.lemonade.columns import SCENARIOS
 from benchtui.formats.lemonade.response_log import ResponseLogReader, Responses, link_key
 from benchtui.formats.lemonade.scenarios import Workload
+from benchtui.formats.parsing.documents import Record, documents, holds_object, outline
+from benchtui.formats.parsing.values import flatten, instant, label, mapping
 from benchtui.formats.runs import UNCLOSED, mark_unclosed
-from benchtui.formats.values import flatten, instant, label, mapping
 from benchtui.model import HARDWARE, Check, Fields, Label, Log, Result, Run, Section, Status, Verdict
 from benchtui.text import plural
-from benchtui.watch.content import HEAD_BYTES
+from benchtui.watch.portable.content import HEAD_BYTES
 
 _MAX_BYTES = 64 * 1024 * 1024
 _SIGNS = ("models.config.measurement_runs", "models.results.recipe", "models.comparison")

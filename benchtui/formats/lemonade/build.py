@@ -12,9 +12,10 @@ from benchtui.formats.lemonade.columns import BUILDS
 from benchtui.formats.lemonade.detail import build_detail
 from benchtui.formats.lemonade.measurements import gives_scores, is_benchmark, score_row, timing_rows
 from benchtui.formats.lemonade.yaml_files import Document
-from benchtui.formats.values import label, number
+from benchtui.formats.parsing.values import label
 from benchtui.model import HARDWARE, Check, Label, Result, Run, Stage, Status, Verdict
 from benchtui.text import decode, strip_escapes
+from benchtui.units import number
 
 FORMAT_NAME = "lemonade"
 

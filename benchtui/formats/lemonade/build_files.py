@@ -3,7 +3,7 @@
 from benchtui.files import Location
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.lemonade.yaml_files import Document, load_mapping
-from benchtui.formats.values import items
+from benchtui.formats.parsing.values import items
 
 LEMONADE_STATS, TURNKEY_STATS = STATS_FILES = ("lemonade_stats.yaml", "turnkey_stats.yaml")
 

@@ -16,10 +16,10 @@ from benchtui.formats.lemonade.build_files import (
 )
 from benchtui.formats.lemonade.columns import BUILDS, is_score, score_column
 from benchtui.formats.lemonade.yaml_files import Document, load_stats
-from benchtui.formats.values import instant
+from benchtui.formats.parsing.values import instant
 from benchtui.model import Column, Run, Status
-from benchtui.watch.admission import SETTINGS
-from benchtui.watch.tree import Folder, Skip
+from benchtui.watch.portable.admission import SETTINGS
+from benchtui.watch.portable.tree import Folder, Skip
 
 _SETTINGS = tuple(
     f"{name}.json"

@@ -11,9 +11,10 @@ from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build_files import load_state, log_name, selected_tools
 from benchtui.formats.lemonade.columns import is_score
 from benchtui.formats.lemonade.yaml_files import MAX_BYTES, Document, load_mapping
-from benchtui.formats.values import count, flatten, items, label, mapping, number
+from benchtui.formats.parsing.values import count, flatten, items, label, mapping
 from benchtui.model import Column, Fields, Grid, Kind, Label, Log, Prose, Role, Section
 from benchtui.text import strip_escapes
+from benchtui.units import number
 
 # Shown in other sections, or in the rows.
 _NOT_SETTINGS = frozenset(

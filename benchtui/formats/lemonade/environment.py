@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from benchtui.formats.lemonade.yaml_files import Document, Shared
-from benchtui.formats.values import flatten, items, label, mapping
+from benchtui.formats.parsing.values import flatten, items, label, mapping
 from benchtui.model import LIST_SEPARATOR
 from benchtui.text import joined
 

@@ -7,8 +7,9 @@ from itertools import zip_longest
 
 from benchtui.formats.lemonade.columns import BUILDS, GIBIBYTE, STANDARD_ERROR, doubt, is_score, score_column
 from benchtui.formats.lemonade.yaml_files import Document
-from benchtui.formats.values import count, items, label, number, numbers
+from benchtui.formats.parsing.values import count, items, label, numbers
 from benchtui.model import Label, Metric, Result, Stage, Status
+from benchtui.units import number
 
 # The keys of each metric's values and of their deviations.
 _TIMINGS = {

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from benchtui.formats.base import File, Part, not_understood
-from benchtui.formats.documents import Record
 from benchtui.formats.lemonade.scenarios import Samples, Workload
-from benchtui.formats.lines import LineParser, LineReader
-from benchtui.formats.values import label, mapping
+from benchtui.formats.parsing.documents import Record
+from benchtui.formats.parsing.lines import LineParser, LineReader
+from benchtui.formats.parsing.values import label, mapping
 
 _LINE_KEYS = ("model", "scenario", "run_number")
 

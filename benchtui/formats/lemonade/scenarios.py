@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from benchtui.formats.documents import Record
 from benchtui.formats.lemonade.columns import GIBIBYTE, SCENARIOS, doubt
 from benchtui.formats.lemonade.environment import hardware_text
 from benchtui.formats.metrics import from_samples
-from benchtui.formats.values import count, flatten, items, label, mapping, number
+from benchtui.formats.parsing.documents import Record
+from benchtui.formats.parsing.values import count, flatten, items, label, mapping
 from benchtui.model import LIST_SEPARATOR, Label, Metric, Result
+from benchtui.units import number
 
 # Our name, lemonade's name, and how many of its units make one of ours.
 _SAMPLED = (("ttft", "ttft_ms", 1000), ("tps", "tps", 1))

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from benchtui.formats import delimited
 from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
-from benchtui.formats.documents import outline
 from benchtui.formats.llama_bench import markdown, records, results
+from benchtui.formats.parsing import delimited
+from benchtui.formats.parsing.documents import outline
 from benchtui.text import decode
-from benchtui.watch.content import SEARCH_BYTES
+from benchtui.watch.portable.content import SEARCH_BYTES
 
 _FIRST_FIELDS = {"build_commit", "build_number", "cpu_info", "gpu_info"}
 _LAST_HEADINGS = ("t/s |", "t/s\xa0", "t/s|")

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from benchtui.formats.llama_bench.records import Command
-from benchtui.formats.logs import strip_decoration
+from benchtui.formats.parsing.logs import strip_decoration
 
 _FIELDS = {
     "model": "model_type",

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from benchtui.formats import delimited
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.documents import Record
-from benchtui.formats.values import number
+from benchtui.formats.parsing import delimited
+from benchtui.formats.parsing.documents import Record
+from benchtui.units import number
 
 _SIGNS = ("avg_ts", "n_prompt", "n_gen")
 _RECORD_START = re.compile(r'\{\s*(?:"|\Z)')

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from benchtui.formats.base import File
 from benchtui.formats.columns import count_column, free_names, metric_column, plain, time_column
-from benchtui.formats.documents import Record
 from benchtui.formats.llama_bench.records import Command
 from benchtui.formats.metrics import doubted, from_samples, samples_of
+from benchtui.formats.parsing.documents import Record
+from benchtui.formats.parsing.values import count, flatten, instant, label
 from benchtui.formats.runs import mark_unclosed, new_run
-from benchtui.formats.values import count, flatten, instant, label, number
 from benchtui.model import (
     HARDWARE,
     Better,
@@ -27,6 +27,7 @@ from benchtui.model import (
     Tier,
 )
 from benchtui.text import joined
+from benchtui.units import number
 
 TABLE = Table(
     "llama-bench",

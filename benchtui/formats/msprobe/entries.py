@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from benchtui.formats.arrays.torch_tensors import dtype_name
-from benchtui.formats.values import number
-from benchtui.tensors.handles import Recorded, Tensor
-from benchtui.tensors.payloads import as_shape, shape_fault
+from benchtui.tensors.storage.handles import Recorded, Tensor
+from benchtui.tensors.storage.payloads import as_shape, shape_fault
+from benchtui.units import number
 
 Item = Mapping[str, Any]
 

@@ -8,8 +8,8 @@ from benchtui.formats.arrays.files import listed_now
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.msprobe.entries import Item, checksum_of, is_tensor
 from benchtui.formats.msprobe.json_files import CONSTRUCT, STACK, load_json
-from benchtui.formats.values import items
-from benchtui.tensors.sources import ListedFile
+from benchtui.formats.parsing.values import items
+from benchtui.tensors.storage.sources import ListedFile
 
 _VALUE_CHARACTERS = 200
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from benchtui.files import Location
 from benchtui.formats.base import UnreadableError, read_text
-from benchtui.formats.values import mapping
+from benchtui.formats.parsing.values import mapping
 
 DUMP, CONSTRUCT, STACK = "dump.json", "construct.json", "stack.json"
 

@@ -13,9 +13,9 @@ from benchtui.formats.msprobe.facts import detail_of, entry_facts
 from benchtui.formats.msprobe.folders import DATA_FOLDER, ENDINGS, FORMAT_NAME, locate
 from benchtui.formats.msprobe.json_files import load_json
 from benchtui.formats.msprobe.tensor_files import Entry, TensorFile
-from benchtui.formats.values import label, mapping
+from benchtui.formats.parsing.values import label, mapping
 from benchtui.model import Dump, Run, Status
-from benchtui.tensors.handles import Operator, Tensor
+from benchtui.tensors.storage.handles import Operator, Tensor
 
 
 def _run(path: str, name: str, started: float) -> Run:

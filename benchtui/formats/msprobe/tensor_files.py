@@ -10,8 +10,8 @@ from benchtui.formats.arrays.contents import Contents, unreadable_array
 from benchtui.formats.arrays.files import ending_of, list_arrays, listed_now
 from benchtui.formats.base import Part, UnreadableError
 from benchtui.model import Dump, Run
-from benchtui.tensors.handles import Operator, Tensor, TensorError, Values
-from benchtui.tensors.sources import ListedFile
+from benchtui.tensors.storage.handles import Operator, Tensor, TensorError, Values
+from benchtui.tensors.storage.sources import ListedFile
 
 
 class Entry(NamedTuple):

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.blocks import Coded
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.columns import MAX_COLUMNS, plain
-from benchtui.formats.delimited import Row
-from benchtui.formats.number_marks import MARKED_NUMBER, plain_spellings
 from benchtui.formats.own.quantities import ISO_TIME, conversion, quantity
-from benchtui.formats.values import instant, number
+from benchtui.formats.parsing.delimited import Row
+from benchtui.formats.parsing.number_marks import MARKED_NUMBER, plain_spellings
+from benchtui.formats.parsing.values import instant
+from benchtui.model import Coded
+from benchtui.units import number
 
 MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000

@@ -9,12 +9,12 @@ import tomlkit
 from tomlkit.items import Table
 
 from benchtui.formats.base import File, UnreadableError
-from benchtui.formats.logs import strip_decoration
 from benchtui.formats.own import headings
 from benchtui.formats.own.guess import Rule, Use
 from benchtui.formats.own.quantities import UNIT, unit_in
 from benchtui.formats.own.recognise import GUESSED, defined_reader, syntax_of
 from benchtui.formats.own.toml_keys import definition_of
+from benchtui.formats.parsing.logs import strip_decoration
 
 _FIGURE = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?(?![\d.])")
 _UNIT = re.compile(rf"\s*({UNIT})")

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from benchtui.formats.base import File, Format, Options, Reader
 from benchtui.formats.own import OWN
-from benchtui.formats.values import items
+from benchtui.formats.parsing.values import items
 from benchtui.text import printable
-from benchtui.watch.admission import is_explicit
+from benchtui.watch.portable.admission import is_explicit
 
 if TYPE_CHECKING:
     from benchtui.formats.own.definition import Definition

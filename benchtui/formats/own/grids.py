@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Self
 
-from benchtui.formats import delimited
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.delimited import Row
 from benchtui.formats.own.cells import BLANKS
 from benchtui.formats.own.quantities import lone_unit, quantity
 from benchtui.formats.own.syntax import Syntax
-from benchtui.formats.values import number
+from benchtui.formats.parsing import delimited
+from benchtui.formats.parsing.delimited import Row
+from benchtui.units import number
 
 _SAMPLED_LINES = 50
 _NO_CELLS = ("# ", "sep=", "```")

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from benchtui.formats.delimited import Row
 from benchtui.formats.own import headings
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Use
 from benchtui.formats.own.quantities import UNIT, rough_quantity
 from benchtui.formats.own.syntax import LEAD, Syntax
+from benchtui.formats.parsing.delimited import Row
 from benchtui.model import Run
 
 _KEY_START = r"(?<![^\s,;|(\[{:])"

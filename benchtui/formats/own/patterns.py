@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from benchtui.formats.columns import free_names
-from benchtui.formats.delimited import Row
-from benchtui.formats.logs import strip_decoration
-from benchtui.formats.long_lines import abridged
 from benchtui.formats.own import headings
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Use
 from benchtui.formats.own.pairs import Pairs
+from benchtui.formats.parsing.delimited import Row
+from benchtui.formats.parsing.logs import strip_decoration
+from benchtui.formats.parsing.long_lines import abridged
 from benchtui.formats.runs import UNCLOSED, note_failures
 from benchtui.model import Check, Label, Run, Status, Verdict
 from benchtui.text import joined

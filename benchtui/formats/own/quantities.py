@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from benchtui.formats.values import instant
+from benchtui.formats.parsing.values import instant
 
 _SECONDS = {
     **dict.fromkeys(("ns", "nsec", "nanoseconds"), 1e-9),

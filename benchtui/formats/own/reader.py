@@ -6,18 +6,18 @@ from functools import partial
 
 from benchtui.files import Location, Stamp
 from benchtui.formats.base import File, Reader, UnreadableError, Update
-from benchtui.formats.documents import MAX_BYTES as MAX_DOCUMENT_BYTES
-from benchtui.formats.lines import LineParser, LineReader
 from benchtui.formats.own import row_limit
 from benchtui.formats.own.cells import Collector
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.records import JsonArray, WholeJson
 from benchtui.formats.own.syntax import Syntax
 from benchtui.formats.own.table import OwnTable
+from benchtui.formats.parsing.documents import MAX_BYTES as MAX_DOCUMENT_BYTES
+from benchtui.formats.parsing.lines import LineParser, LineReader
 from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.model import Log, Run
 from benchtui.text import strip_escapes
-from benchtui.watch.content import START_BYTES
+from benchtui.watch.portable.content import START_BYTES
 
 MAX_BYTES = 512 * 1024 * 1024
 SETTLED_BYTES = START_BYTES

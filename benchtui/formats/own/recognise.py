@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from benchtui.formats.base import File, NotResultsError, UnreadableError
-from benchtui.formats.delimited import Row
-from benchtui.formats.long_lines import abridged
 from benchtui.formats.own import evidence, grids, pairs, records
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.patterns import Patterns
 from benchtui.formats.own.reader import OwnReader
 from benchtui.formats.own.syntax import Syntax
+from benchtui.formats.parsing.delimited import Row
+from benchtui.formats.parsing.long_lines import abridged
 from benchtui.text import decode, strip_escapes
-from benchtui.watch.content import SEARCH_BYTES, START_BYTES, TextSearch
+from benchtui.watch.portable.content import SEARCH_BYTES, START_BYTES, TextSearch
 
 GUESSED = Definition()
 

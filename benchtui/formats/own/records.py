@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.delimited import Row
-from benchtui.formats.documents import Record, documents
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.syntax import Syntax
-from benchtui.formats.values import flatten, items, mapping
+from benchtui.formats.parsing.delimited import Row
+from benchtui.formats.parsing.documents import Record, documents
+from benchtui.formats.parsing.values import flatten, items, mapping
 from benchtui.model import Better
 
 ARRAY_START = re.compile(r'\s*+(?:(?:```|//|#).*+\s++)*+\[\s*+(?=\{\s*")')

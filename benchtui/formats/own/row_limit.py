@@ -7,7 +7,7 @@ from benchtui.formats.own import cells
 from benchtui.formats.own.records import JsonArray
 from benchtui.formats.own.syntax import Syntax
 from benchtui.text import decode, strip_escapes
-from benchtui.watch.content import START_BYTES
+from benchtui.watch.portable.content import START_BYTES
 
 _QUICK_BYTES = 2 * 1024 * 1024
 """A smaller file reaches the limit soon enough by being read."""

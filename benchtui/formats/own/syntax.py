@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from benchtui.formats.delimited import Row, Sheet
+from benchtui.formats.parsing.delimited import Row, Sheet
 from benchtui.model import Better, Run
 
 LEAD = "label "

@@ -6,9 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchtui.blocks import Block, Coded, Values, row_hashes
 from benchtui.fields import Aspect, Field, Key
-from benchtui.formats import delimited
 from benchtui.formats.columns import free_names, table_of
 from benchtui.formats.metrics import NOT_FINITE
 from benchtui.formats.own import OWN, points
@@ -17,7 +15,9 @@ from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Rule, Use, column_of, completed, guess
 from benchtui.formats.own.quantities import stored_as
 from benchtui.formats.own.syntax import LEAD, Syntax
-from benchtui.model import Column, Kind, Role, Run, Table, Tier
+from benchtui.formats.parsing import delimited
+from benchtui.frames.keys import row_hashes
+from benchtui.model import Block, Coded, Column, ColumnValues, Kind, Role, Run, Table, Tier
 
 
 class OwnTable:
@@ -54,7 +54,7 @@ class OwnTable:
     def fill(self, run: Run) -> None:
         if not self.size:
             return
-        values: dict[Key, Values] = {}
+        values: dict[Key, ColumnValues] = {}
         notes: defaultdict[int, list[str]] = defaultdict(list)
         if self._ends_in_totals():
             # It stays, since the user may have measured it: that of a program's stages, say.
@@ -91,10 +91,10 @@ class OwnTable:
             self._definition.table, ranked, (key.name,) if key else (), key.name if key else "", True
         )
 
-    def _metric(self, heading: str, name: str) -> dict[Key, Values]:
+    def _metric(self, heading: str, name: str) -> dict[Key, ColumnValues]:
         strip, rule = self._strips[heading], self.rules[heading]
         numbers = _stored(strip.numbers(rule.unit), rule)
-        values: dict[Key, Values] = {name: numbers}
+        values: dict[Key, ColumnValues] = {name: numbers}
         if heading in self._deviations:
             values[Aspect.SD.of(name)] = _stored(self._strips[self._deviations[heading]].numbers(), rule)
         elif strip.has_deviations:
@@ -108,7 +108,7 @@ class OwnTable:
         headings = (heading for heading, rule in self.rules.items() if rule.use is use)
         return [self._strips[name] for name in sorted(headings, key=lambda h: not self.rules[h].is_declared)]
 
-    def _date_rows(self, values: dict[Key, Values], run: Run) -> None:
+    def _date_rows(self, values: dict[Key, ColumnValues], run: Run) -> None:
         fault = ""
         for times in map(points.row_times, self._used_as(Use.TIME)):
             if isinstance(times, str):

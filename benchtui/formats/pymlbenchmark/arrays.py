@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from benchtui.formats.arrays.npy import array_form
 from benchtui.formats.arrays.pickles import Call, Span
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.values import mapping
-from benchtui.tensors.handles import Tensor
-from benchtui.tensors.in_memory import InMemory
-from benchtui.tensors.payloads import MAX_AXES, Form, as_shape, make_tensor, shape_fault
-from benchtui.tensors.sources import ListedFile
+from benchtui.formats.parsing.values import mapping
+from benchtui.tensors.storage.handles import Tensor
+from benchtui.tensors.storage.in_memory import InMemory
+from benchtui.tensors.storage.payloads import MAX_AXES, Form, as_shape, make_tensor, shape_fault
+from benchtui.tensors.storage.sources import ListedFile
 
 _NUMERIC = re.compile(r"b1|[iu][1248]|f[248]")
 _MOST_LISTED_VALUES = 2_000_000

@@ -8,11 +8,12 @@ from benchtui.formats.arrays import pickles
 from benchtui.formats.arrays.files import listed_file
 from benchtui.formats.base import File, UnreadableError
 from benchtui.formats.columns import plain
+from benchtui.formats.parsing.values import items, mapping
 from benchtui.formats.pymlbenchmark import columns, messages
 from benchtui.formats.pymlbenchmark.arrays import PickledArrays
-from benchtui.formats.values import items, mapping, number
 from benchtui.model import Label
-from benchtui.tensors.handles import Operator, Tensor
+from benchtui.tensors.storage.handles import Operator, Tensor
+from benchtui.units import number
 
 MAX_BYTES = 256 * 1024 * 1024
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from benchtui.formats import delimited
 from benchtui.formats.base import File, Format, Part, Reader
+from benchtui.formats.parsing import delimited
 from benchtui.formats.pymlbenchmark import columns, machine
 from benchtui.model import Dump, Run
 

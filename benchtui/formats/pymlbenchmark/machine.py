@@ -4,9 +4,9 @@ from datetime import date
 from typing import NamedTuple
 
 from benchtui.files import Location
-from benchtui.formats import delimited
 from benchtui.formats.base import read_text
-from benchtui.formats.values import instant
+from benchtui.formats.parsing import delimited
+from benchtui.formats.parsing.values import instant
 from benchtui.model import Label
 
 ENDING = ".time.csv"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from benchtui.formats import delimited
 from benchtui.formats.base import File, Reader, UnreadableError, Update
+from benchtui.formats.parsing import delimited
 from benchtui.formats.pymlbenchmark import columns, dumps, machine, results, runs
 from benchtui.formats.runs import new_run
 from benchtui.model import HARDWARE, Fields

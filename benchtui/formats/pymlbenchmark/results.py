@@ -6,15 +6,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from benchtui.formats import delimited
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.columns import free_names, label_columns, plain
 from benchtui.formats.metrics import doubted, from_samples
+from benchtui.formats.parsing import delimited
+from benchtui.formats.parsing.values import count, label
 from benchtui.formats.pymlbenchmark import columns
 from benchtui.formats.pymlbenchmark.columns import Cells
 from benchtui.formats.pymlbenchmark.validations import Row, Validation, row_note, validations_of
-from benchtui.formats.values import count, label, number
 from benchtui.model import Label, Metric, Result, Role
+from benchtui.units import number
 
 IS_HEADER = delimited.has_all(*columns.STATISTICS)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from benchtui.formats.pymlbenchmark import messages
 from benchtui.formats.pymlbenchmark.columns import Cells
 from benchtui.formats.pymlbenchmark.dumps import timing_mark
-from benchtui.formats.values import number
 from benchtui.model import Label, Verdict
+from benchtui.units import number
 
 _MOST_ROWS_COMPARED = 10_000
 

@@ -7,7 +7,7 @@ from benchtui.formats.base import File, Format, Part, Reader
 from benchtui.formats.rpp import rocprof
 from benchtui.formats.rpp.columns import KERNELS, TIMINGS
 from benchtui.model import Run
-from benchtui.watch.tree import Folder, Skip
+from benchtui.watch.portable.tree import Folder, Skip
 
 _TELLING_PHRASES = (
     " times (each time with a batch size of ",

@@ -4,8 +4,8 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
+from benchtui.formats.parsing.values import instant
 from benchtui.formats.rpp.cases import IMAGE, Generation
-from benchtui.formats.values import instant
 
 
 class Purpose(StrEnum):

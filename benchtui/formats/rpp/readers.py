@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator, Mapping
 
 from benchtui.formats.base import File, Part, Reader, UnreadableError, Update, not_understood
-from benchtui.formats.logs import LogReader
+from benchtui.formats.parsing.logs import LogReader
 from benchtui.formats.rpp import joining, patterns, places, rocprof
 from benchtui.formats.rpp.parser import Parser
 from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.statistics import locate
 from benchtui.formats.rpp.transcript import Medium, Transcript
-from benchtui.watch.tree import Folder
+from benchtui.watch.portable.tree import Folder
 
 MAX_CSV_BYTES = 64 * 1024 * 1024
 QA_FILE = "QA_results.txt"

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from benchtui.formats import delimited
 from benchtui.formats.base import UnreadableError, not_understood
+from benchtui.formats.parsing import delimited
 
 NOT_KERNELS = "rocprof statistics of API calls, copies or domains, not of kernels"
 NOT_KERNELS_NAME = re.compile(

@@ -1,8 +1,8 @@
 """Reads a capture, and reports the runs that each append changes."""
 
 from benchtui.formats.base import File, Options
-from benchtui.formats.lines import LineParser
-from benchtui.formats.logs import LogReader
+from benchtui.formats.parsing.lines import LineParser
+from benchtui.formats.parsing.logs import LogReader
 from benchtui.formats.tflm.boot import Boot
 from benchtui.formats.tflm.printouts import is_whole
 from benchtui.formats.tflm.runs import RunMaker

@@ -6,7 +6,10 @@ from importlib.resources import files
 
 _MODULES = (
     "benchtui.files",
-    *(f"benchtui.watch.{name}" for name in ("admission", "content", "tree", "hints", "inotify", "watcher")),
+    *(
+        f"benchtui.watch.portable.{name}"
+        for name in ("admission", "content", "tree", "hints", "inotify", "watcher")
+    ),
     *(f"benchtui.watch.remote.far.{name}" for name in ("frames", "processes", "feed", "serve")),
 )
 """In the order in which they import each other."""
@@ -22,7 +25,7 @@ enum.StrEnum, typing.Protocol, typing.Self = StrEnum, type("Protocol", (), {}), 
 for name, source in sources:
     sys.modules[name] = module = types.ModuleType(name)
     exec(compile(source, name, "exec"), vars(module))
-sys.modules["benchtui.watch.watcher"].USES_INOTIFY = True  # There is no watchdog. Without inotify it polls.
+sys.modules["benchtui.watch.portable.watcher"].USES_INOTIFY = True  # There is no watchdog. Without inotify it polls.
 sys.stderr.buffer.write(marker)
 sys.stderr.buffer.flush()
 sys.stdout.buffer.write(marker)

@@ -11,11 +11,11 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from benchtui.files import Digest, OpenFile, Searched
+from benchtui.watch.portable.watcher import RootListener
 from benchtui.watch.remote.link import Link
 from benchtui.watch.remote.mirror import Mirror
 from benchtui.watch.remote.ranges import FarFiles
 from benchtui.watch.remote.ssh import Asking, LinkError
-from benchtui.watch.watcher import RootListener
 
 _RETRY_SECONDS = (0.5, 1, 2, 3, 5)
 _MOST_PROCESSES = 1_000_000
@@ -43,7 +43,7 @@ class Host:
         self.lost_since: float | None = None
         self.mirrors: dict[int, Mirror] = {}
         self.files = FarFiles(self.call)
-        self.patient: set[int] = set()
+        self.waiting_threads: set[int] = set()
         """The threads that wait for a lost link to heal, so that a reader never sees half a file."""
         self._command = command
         self._changed = threading.Condition()
@@ -106,7 +106,7 @@ class Host:
                 return answers  # type: ignore[return-value]
             if not isinstance(failure, LinkError):
                 raise failure
-            if threading.get_ident() not in self.patient:
+            if threading.get_ident() not in self.waiting_threads:
                 raise LinkError(f"the link to {self.name} is lost: {failure.strerror}")
             with self._changed:
                 self._changed.wait(0.5)

@@ -6,19 +6,16 @@ import os
 import threading
 import time
 from collections import deque
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from benchtui.files import Stamp
 from benchtui.text import printable
+from benchtui.watch.portable.tree import Folder
+from benchtui.watch.portable.watcher import Mode, RootListener, WatchState
 from benchtui.watch.remote.far.frames import BATCHES_IN_FLIGHT
 from benchtui.watch.remote.link import Link
-from benchtui.watch.remote.ranges import Findings, Preview, checked_stamp
+from benchtui.watch.remote.ranges import FarFiles, Findings, Preview, checked_stamp
 from benchtui.watch.remote.ssh import LinkError
-from benchtui.watch.tree import Folder
-from benchtui.watch.watcher import Mode, RootListener, WatchState
-
-if TYPE_CHECKING:
-    from benchtui.watch.remote.host import Host
 
 _NUMBERS = itertools.count()
 _SLICE_SECONDS = 0.05
@@ -44,10 +41,29 @@ class _Batch(NamedTuple):
     state: WatchState | None
 
 
+class _Host(Protocol):
+    """What a mirror needs of its machine."""
+
+    prefix: str
+    link: Link | None
+    links: int
+    failure: LinkError | None
+    lost_since: float | None
+    mirrors: "dict[int, Mirror]"
+    waiting_threads: set[int]
+    files: FarFiles
+
+    def start(self) -> None: ...
+
+    def connect(self) -> None: ...
+
+    def now(self) -> float: ...
+
+
 class Mirror:
     """It is used as a `Watcher` is."""
 
-    def __init__(self, host: "Host", path: str, listener: RootListener, poll: float | None) -> None:
+    def __init__(self, host: _Host, path: str, listener: RootListener, poll: float | None) -> None:
         self.wake = threading.Event()
         self.first_walk_done = self.is_live = False
         self._host, self._path, self._listener = host, path, listener
@@ -104,7 +120,7 @@ class Mirror:
         if not self.is_live:
             self.is_live, self._thread = True, threading.get_ident()
             self._host.mirrors[self._number] = self
-            self._host.patient.add(self._thread)
+            self._host.waiting_threads.add(self._thread)
             if not (self._host.failure and self._host.failure.is_final):
                 self._host.start()
         self._take_batches()
@@ -117,7 +133,7 @@ class Mirror:
     def close(self) -> None:
         """Any thread may call it, and it frees one that waits for the link."""
         self._host.mirrors.pop(self._number, None)
-        self._host.patient.discard(self._thread or 0)
+        self._host.waiting_threads.discard(self._thread or 0)
         if self._link is not None:
             self._link.send("unwatch", self._number)
 

@@ -21,10 +21,11 @@ from benchtui.fields import Field
 from benchtui.formats import FORMATS
 from benchtui.formats.ascend import readers
 from benchtui.formats.lemonade import cache
-from benchtui.tables.tensor_rows import named
-from benchtui.watch import events, inotify
+from benchtui.tensors.listing.tensor_rows import named
+from benchtui.watch import events
+from benchtui.watch.portable import inotify
+from benchtui.watch.portable.watcher import Mode, Watcher
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import Mode, Watcher
 from tests.samples import write_every_format
 from tests.support import (
     PATIENCE,
@@ -189,7 +190,7 @@ def test_every_text_format_reads_the_same_however_it_is_saved(samples, tmp_path,
 
 def test_lost_events_lead_to_a_rescan(tmp_path, monkeypatch):
     note = inotify.Inotify._note
-    monkeypatch.setattr("benchtui.watch.watcher._SAFETY_NET_SECONDS", 1e9)
+    monkeypatch.setattr("benchtui.watch.portable.watcher._SAFETY_NET_SECONDS", 1e9)
     monkeypatch.setattr(inotify.Inotify, "_note", lambda self, *_: note(self, -1, inotify._OVERFLOW, ""))
     with watching(tmp_path) as catalog:
         write_build(tmp_path, "a")
@@ -198,7 +199,7 @@ def test_lost_events_lead_to_a_rescan(tmp_path, monkeypatch):
 
 def test_events_that_watchdog_lost_lead_to_a_rescan(tmp_path, monkeypatch, with_watchdog):
     handle = events.Watchdog.on_any_event
-    monkeypatch.setattr("benchtui.watch.watcher._SAFETY_NET_SECONDS", 1e9)
+    monkeypatch.setattr("benchtui.watch.portable.watcher._SAFETY_NET_SECONDS", 1e9)
     monkeypatch.setattr(
         events.Watchdog, "on_any_event", lambda self, event: handle(self, EventsLostEvent(""))
     )
@@ -212,8 +213,8 @@ def test_events_that_watchdog_lost_lead_to_a_rescan(tmp_path, monkeypatch, with_
     ("source", "method"), [(events.Watchdog, "on_any_event"), (inotify.Inotify, "_note")]
 )
 def test_a_source_of_events_that_dies_is_started_again(tmp_path, monkeypatch, source, method):
-    monkeypatch.setattr("benchtui.watch.watcher.USES_INOTIFY", source is inotify.Inotify)
-    monkeypatch.setattr("benchtui.watch.watcher._SAFETY_NET_SECONDS", 1e9)
+    monkeypatch.setattr("benchtui.watch.portable.watcher.USES_INOTIFY", source is inotify.Inotify)
+    monkeypatch.setattr("benchtui.watch.portable.watcher._SAFETY_NET_SECONDS", 1e9)
     with watching(tmp_path) as catalog:
         with monkeypatch.context() as broken:
             broken.setattr(source, method, lambda self, *event: 1 / 0)

@@ -17,9 +17,10 @@ from benchtui.catalog import liveness
 from benchtui.catalog.catalog import Catalog
 from benchtui.catalog.ingest import Ingest
 from benchtui.formats import all_formats
-from benchtui.watch import events, inotify
+from benchtui.watch import events
+from benchtui.watch.portable import inotify
+from benchtui.watch.portable.watcher import Mode
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import Mode
 from tests.support import (
     CORPUS,
     UNFINISHED,
@@ -60,7 +61,7 @@ def test_builds_come_change_move_and_go(tmp_path, poll):
 
 
 def test_watchdog_reports_a_new_build(tmp_path, monkeypatch, with_watchdog):
-    monkeypatch.setattr("benchtui.watch.watcher._SAFETY_NET_SECONDS", 1e9)
+    monkeypatch.setattr("benchtui.watch.portable.watcher._SAFETY_NET_SECONDS", 1e9)
     with watching(tmp_path) as catalog:
         for name in "ab":
             write_build(tmp_path, name)
@@ -161,7 +162,7 @@ def refuse_to_start(monkeypatch, root):
     def start(self):
         raise OSError(errno.ENOSPC, "no watches left")
 
-    monkeypatch.setattr("benchtui.watch.watcher.USES_INOTIFY", False)
+    monkeypatch.setattr("benchtui.watch.portable.watcher.USES_INOTIFY", False)
     monkeypatch.setattr(events.Observer, "start", start)
 
 
@@ -205,7 +206,7 @@ def test_it_polls_when_watches_run_out_later(tmp_path, with_watchdog):
 
 def test_a_rescan_finds_what_events_missed(tmp_path, monkeypatch):
     monkeypatch.setattr(inotify.Inotify, "_note", lambda self, *event: None)
-    monkeypatch.setattr("benchtui.watch.watcher._SAFETY_NET_SECONDS", 0.1)
+    monkeypatch.setattr("benchtui.watch.portable.watcher._SAFETY_NET_SECONDS", 0.1)
     with watching(tmp_path) as catalog:
         write_build(tmp_path, "a")
         shows(catalog, {"a": "finished"})

@@ -24,7 +24,7 @@ def test_other_files_are_read_while_a_long_read_goes_on(tmp_path, monkeypatch):
     write(tmp_path / "benchtui.toml", "[format.f]\nfiles = '*.out'\nrows = '^(?P<ms>\\d+)'\n")
     with watching(tmp_path) as catalog:
         monkeypatch.setattr(Patterns, "rows", slowly)
-        monkeypatch.setattr("benchtui.formats.lines._CHUNK_BYTES", 1024)
+        monkeypatch.setattr("benchtui.formats.parsing.lines._CHUNK_BYTES", 1024)
         slow = write(tmp_path / "slow.tmp", "7\n" + ("x" * 99 + "\n") * 10_000).rename(tmp_path / "slow.out")
         wait_for(lambda: catalog._threads[0].ingest.long_reads)
         write(tmp_path / "quick.csv", "model,latency_ms\na,1.5\n")

@@ -16,10 +16,10 @@ from benchtui.formats.arrays.format import Arrays
 from benchtui.formats.ascend.format import Ascend
 from benchtui.formats.base import Options
 from benchtui.formats.msprobe.format import Msprobe
-from benchtui.tensors.handles import TensorError
-from benchtui.watch.admission import Admission
+from benchtui.tensors.storage.handles import TensorError
+from benchtui.watch.portable.admission import Admission
+from benchtui.watch.portable.tree import Skips, Tree
 from benchtui.watch.roots import Root
-from benchtui.watch.tree import Skips, Tree
 from tests import support
 
 CORPUS = support.CORPUS / "ascend"

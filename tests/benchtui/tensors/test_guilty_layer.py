@@ -5,12 +5,12 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from benchtui.tensors import windows
-from benchtui.tensors.difference import compare_values, subtracted
-from benchtui.tensors.in_memory import InMemory
-from benchtui.tensors.places import axis_errors, top_agreement
-from benchtui.tensors.rules import Rule
-from benchtui.tensors.views import reshaped
+from benchtui.tensors.diff.difference import compare_values, subtracted
+from benchtui.tensors.diff.places import axis_errors, top_agreement
+from benchtui.tensors.diff.rules import Rule
+from benchtui.tensors.storage import windows
+from benchtui.tensors.storage.in_memory import InMemory
+from benchtui.tensors.storage.views import reshaped
 from tests.support import opened
 
 RANDOM = np.random.default_rng(15)
@@ -150,8 +150,8 @@ def test_raw_bytes_are_typed_by_the_other_side_or_by_the_flag(command, tmp_path)
 @pytest.mark.parametrize("seed", range(20))
 def test_places_and_views_agree_with_numpy_across_windows(monkeypatch, seed):
     monkeypatch.setattr(windows, "CHUNK_ELEMENTS", 16)
-    monkeypatch.setattr("benchtui.tensors.places.CHUNK_ELEMENTS", 16)
-    monkeypatch.setattr("benchtui.tensors.views._LONGEST_SPAN", 8)
+    monkeypatch.setattr("benchtui.tensors.diff.places.CHUNK_ELEMENTS", 16)
+    monkeypatch.setattr("benchtui.tensors.storage.views._LONGEST_SPAN", 8)
     random = np.random.default_rng(seed)
     golden = random.integers(0, 9, (*random.integers(1, 6, 2), random.integers(6, 30))).astype(float)
     new = golden + (random.random(golden.shape) < 0.05) * 9

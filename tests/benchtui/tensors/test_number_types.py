@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from benchtui.tensors.number_types import NUMBER_TYPES
+from benchtui.tensors.storage.number_types import NUMBER_TYPES
 from tests.benchtui.tensors.listing import CORPUS, assert_same, needs_corpus
 
 ORACLES = {

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from benchtui.catalog.once import read_once
-from benchtui.tables import tensor_rows
-from benchtui.tensors.name_order import guess_order
+from benchtui.tensors.listing import tensor_rows
+from benchtui.tensors.listing.name_order import guess_order
 from benchtui.watch.roots import Root
 from tests.benchtui.formats.arrays.writers import safetensors
 from tests.benchtui.tensors.listing import formats

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from benchtui.tensors.handles import Recorded
-from benchtui.tensors.judging import judge
-from benchtui.tensors.naming import Entry
-from benchtui.tensors.pairing import PairVerdict, pair_up
-from benchtui.tensors.recorded import widest_gap
-from benchtui.tensors.rules import Rule
+from benchtui.tensors.diff.judging import judge
+from benchtui.tensors.diff.pairing import PairVerdict, pair_up
+from benchtui.tensors.diff.recorded import widest_gap
+from benchtui.tensors.diff.rules import Rule
+from benchtui.tensors.listing.naming import Entry
+from benchtui.tensors.storage.handles import Recorded
 from tests.benchtui.tensors.listing import listed
 
 

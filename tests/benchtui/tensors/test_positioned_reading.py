@@ -10,13 +10,13 @@ from benchtui.demo.dumps import blocked
 from benchtui.files import Location
 from benchtui.formats.arrays.archives import list_members
 from benchtui.formats.arrays.files import listed_now
-from benchtui.tensors import strided, zip_members
-from benchtui.tensors.handles import TensorError
-from benchtui.tensors.layouts import Blocked, find_blocking
-from benchtui.tensors.number_types import NUMBER_TYPES
-from benchtui.tensors.sources import read_bytes
-from benchtui.tensors.stitching import Stitched
-from benchtui.tensors.strided import Strided
+from benchtui.tensors.storage import strided, zip_members
+from benchtui.tensors.storage.handles import TensorError
+from benchtui.tensors.storage.layouts import Blocked, find_blocking
+from benchtui.tensors.storage.number_types import NUMBER_TYPES
+from benchtui.tensors.storage.sources import read_bytes
+from benchtui.tensors.storage.stitching import Stitched
+from benchtui.tensors.storage.strided import Strided
 from benchtui.watch.local import LOCAL
 from tests.benchtui.tensors.listing import assert_windows, whole
 

@@ -4,12 +4,12 @@ import pytest
 
 import benchtui
 from benchtui.demo.dumps import Stored, write_operator
-from benchtui.tables import tensor_rows
-from benchtui.tensors import windows
-from benchtui.tensors.pictures import scale_down
-from benchtui.tensors.planes import Plane
-from benchtui.tensors.statistics import HISTOGRAM_BINS, find_first, measure
-from benchtui.tensors.strided import Strided
+from benchtui.tensors.listing import tensor_rows
+from benchtui.tensors.measure.pictures import scale_down
+from benchtui.tensors.measure.planes import Plane
+from benchtui.tensors.measure.statistics import HISTOGRAM_BINS, find_first, measure
+from benchtui.tensors.storage import windows
+from benchtui.tensors.storage.strided import Strided
 from tests.support import read
 
 

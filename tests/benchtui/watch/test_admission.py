@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from benchtui.watch.admission import Admission
+from benchtui.watch.portable.admission import Admission
 from benchtui.watch.remote import bundle
 from tests.benchtui.formats.tools.reading import rows_of, write
 from tests.support import read, stand_in_for_ssh, statuses, wait_for, watching, write_build

@@ -20,11 +20,11 @@ from benchtui.errors import UsageError
 from benchtui.files import Location
 from benchtui.logfile import LogFile
 from benchtui.model import Log, Status
+from benchtui.watch.portable.watcher import Mode
 from benchtui.watch.remote import bundle, host, link
 from benchtui.watch.remote.far.frames import FrameReader, FrameWriter
 from benchtui.watch.remote.ssh import LinkError
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import Mode
 from tests.benchtui.formats.tools.reading import write
 from tests.support import (
     CORPUS,
@@ -336,7 +336,7 @@ async def test_what_a_lost_link_left_unread_is_read_once_it_heals(
     is_down, call = [True], host.Host.call
 
     def failing(self, kind, requests):
-        if is_down and requests[0][0].endswith("b.npy") and threading.get_ident() not in self.patient:
+        if is_down and requests[0][0].endswith("b.npy") and threading.get_ident() not in self.waiting_threads:
             raise LinkError("the link is lost")
         return call(self, kind, requests)
 

@@ -9,9 +9,9 @@ import tempfile
 import pytest
 
 import benchtui
+from benchtui.watch.portable.watcher import Mode
 from benchtui.watch.remote import link
 from benchtui.watch.roots import Root
-from benchtui.watch.watcher import Mode
 from tests.support import wait_for, watching, write_build
 
 

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping
 
-from benchtui.compare.tensor_diff import METRIC_TITLES
+from benchtui.marks import MARKS
 from benchtui.model import Fields
-from benchtui.tables.marks import MARKS
-from benchtui.tensors.handles import Recorded, Tensor, shape_text
-from benchtui.tensors.naming import Entry
-from benchtui.tensors.pairing import Pair
-from benchtui.tensors.statistics import Statistics
+from benchtui.tensors.diff.pairing import Pair
+from benchtui.tensors.diff.tensor_diff import METRIC_TITLES
+from benchtui.tensors.listing.naming import Entry
+from benchtui.tensors.measure.statistics import Statistics
+from benchtui.tensors.storage.handles import Recorded, Tensor, shape_text
 from benchtui.text import joined, printable, short_path
 from tui.screens.inspector.drawing import element_text
 from tui.screens.inspector.subject import Subject

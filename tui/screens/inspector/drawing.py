@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.tensors.pictures import cell_of
-from benchtui.tensors.places import AxisError, narrowest
-from benchtui.tensors.planes import Plane
-from benchtui.tensors.statistics import Statistics
+from benchtui.tensors.diff.places import AxisError, narrowest
+from benchtui.tensors.measure.pictures import cell_of
+from benchtui.tensors.measure.planes import Plane
+from benchtui.tensors.measure.statistics import Statistics
 from widgets.canvas import columns
 from widgets.tones import Toned, width_of
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from textual.message_pump import MessagePump
 
-from benchtui.tensors.handles import Values
-from benchtui.tensors.pictures import read_patch, scale_down
-from benchtui.tensors.places import axis_errors
-from benchtui.tensors.planes import Plane
-from benchtui.tensors.windows import Progress, part_of
+from benchtui.tensors.diff.places import axis_errors
+from benchtui.tensors.measure.pictures import read_patch, scale_down
+from benchtui.tensors.measure.planes import Plane
+from benchtui.tensors.storage.handles import Values
+from benchtui.tensors.storage.windows import Progress, part_of
 from benchtui.text import printable
 from tui.screens.inspector import drawing
 from tui.screens.inspector.drawing import Line, element_text

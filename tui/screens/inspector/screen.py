@@ -15,13 +15,13 @@ from textual.widgets import Static
 
 from benchtui.catalog.live import LiveState
 from benchtui.catalog.transfers import large_transfer
-from benchtui.tables import wording
-from benchtui.tables.shortening import cut_middle
-from benchtui.tensors.difference import Difference, first_differing, first_too_far
-from benchtui.tensors.lazy import save_npy
-from benchtui.tensors.planes import Plane
-from benchtui.tensors.statistics import Statistics, find_first, measure
-from benchtui.tensors.windows import Index, Progress, whole
+from benchtui.render import wording
+from benchtui.render.shortening import cut_middle
+from benchtui.tensors.diff.difference import Difference, first_differing, first_too_far
+from benchtui.tensors.measure.planes import Plane
+from benchtui.tensors.measure.statistics import Statistics, find_first, measure
+from benchtui.tensors.storage.lazy import save_npy
+from benchtui.tensors.storage.windows import Index, Progress, whole
 from benchtui.text import printable
 from tui.actions import Owner, bindings
 from tui.drawing.sections import sections_content

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from benchtui.catalog.catalog import Snapshot
 from benchtui.credentials import masked_value
 from benchtui.model import Label
-from benchtui.tables import tensor_rows
-from benchtui.tensors.difference import subtracted
-from benchtui.tensors.handles import Values
-from benchtui.tensors.judging import judge, sides_of
-from benchtui.tensors.naming import Entry
-from benchtui.tensors.pairing import Pair
-from benchtui.tensors.rules import Rule
-from benchtui.tensors.windows import Progress
+from benchtui.tensors.diff.difference import subtracted
+from benchtui.tensors.diff.judging import judge, sides_of
+from benchtui.tensors.diff.pairing import Pair
+from benchtui.tensors.diff.rules import Rule
+from benchtui.tensors.listing import tensor_rows
+from benchtui.tensors.listing.naming import Entry
+from benchtui.tensors.storage.handles import Values
+from benchtui.tensors.storage.windows import Progress
 
 
 class Panel(NamedTuple):

@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from benchtui.files import Stamp
-from benchtui.watch.content import HEAD_BYTES, START_BYTES, TextSearch, is_table, is_text
+from benchtui.watch.portable.content import HEAD_BYTES, START_BYTES, TextSearch, is_table, is_text
+from benchtui.watch.portable.tree import Folder, Skip, Skips
+from benchtui.watch.portable.watcher import STALLED_SECONDS, Mode, Scope, Watcher, WatchState
 from benchtui.watch.remote.far.frames import BATCHES_IN_FLIGHT, MOST_READ_BYTES
-from benchtui.watch.tree import Folder, Skip, Skips
-from benchtui.watch.watcher import STALLED_SECONDS, Mode, Scope, Watcher, WatchState
 
 _PRIVATE_KEY = re.compile(rb"\s*(?:-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File)")
 _MOST_ENTRIES = 2000

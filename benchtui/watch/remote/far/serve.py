@@ -9,7 +9,7 @@ import time
 from typing import Any
 
 from benchtui.files import Stamp
-from benchtui.watch.content import digest
+from benchtui.watch.portable.content import digest
 from benchtui.watch.remote.far.feed import Feed, open_plain, search
 from benchtui.watch.remote.far.frames import FrameReader, FrameWriter
 from benchtui.watch.remote.far.processes import Processes

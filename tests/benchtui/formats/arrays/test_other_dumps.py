@@ -4,9 +4,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from benchtui.tensors import transcoded
-from benchtui.tensors.handles import TensorError
-from benchtui.tensors.raw import parse_raw
+from benchtui.tensors.storage import transcoded
+from benchtui.tensors.storage.handles import TensorError
+from benchtui.tensors.storage.raw import parse_raw
 from tests.benchtui.tensors.listing import assert_same, assert_windows, damaged, listed, whole
 
 ARRAY = np.arange(-30, 30, dtype=np.float32).reshape(3, 4, 5) * 100

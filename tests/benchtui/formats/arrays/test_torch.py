@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from benchtui.formats.arrays import pickles
-from benchtui.tensors import transcoded
+from benchtui.tensors.storage import transcoded
 from tests.benchtui.formats.arrays.writers import (
     literal,
     pickled_call,

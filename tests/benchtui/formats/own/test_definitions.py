@@ -14,7 +14,7 @@ from tests import support
 from tests.benchtui.formats.own.watched import Watched, facts
 from tests.benchtui.formats.tools.reading import Reading, read, rows_of, write
 from tui.cli import main
-from tui.commands import describe
+from tui.cli.commands import describe
 
 TRAINER = r"""
 [view.mine]

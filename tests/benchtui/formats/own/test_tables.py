@@ -3,7 +3,7 @@ import random
 import pytest
 
 from benchtui.formats.own import cells, pairs
-from benchtui.series import Series
+from benchtui.frames.series import Series
 from tests.benchtui.formats.tools.reading import Reading, read, write
 
 TABLE = "name,batch,host,date,latency_ms,tokens/s,ratio\na,1,x,2026-01-02,12,5.5,0.5\nb,2,x,2026-01-03,14,N/A,1.5\n"

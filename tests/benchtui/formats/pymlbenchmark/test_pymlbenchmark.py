@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from benchtui.demo.pymlbenchmark import play
-from benchtui.tensors.handles import TensorError
+from benchtui.tensors.storage.handles import TensorError
 from tests.benchtui.formats.tools.reading import Reading, read, write
 
 MESSAGE = "ERROR: Dim (2, 2)-(2, 2) - discrepencies between 'skl' and 'ort' for '(0, 'predict')'."

@@ -12,7 +12,7 @@ from benchtui.formats.rpp.format import Rpp
 from benchtui.formats.rpp.readers import TextReader
 from benchtui.formats.rpp.transcript import Medium
 from benchtui.watch.local import LOCAL
-from benchtui.watch.tree import Folder
+from benchtui.watch.portable.tree import Folder
 from tests.benchtui.formats.rpp import samples
 
 AUDIO = samples.audio_console(to_decibels="PASSED", resample="FAILED")

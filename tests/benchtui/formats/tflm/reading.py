@@ -6,7 +6,7 @@ from benchtui.files import Stamp
 from benchtui.formats.base import File, Options
 from benchtui.formats.tflm.format import Tflm
 from benchtui.watch.local import LOCAL
-from benchtui.watch.tree import Folder
+from benchtui.watch.portable.tree import Folder
 
 
 def file_at(path):

@@ -7,7 +7,7 @@ import pytest
 from benchtui.catalog.once import read_once
 from benchtui.fields import Field
 from benchtui.formats.base import Options
-from benchtui.formats.google_benchmark import GoogleBenchmark
+from benchtui.formats.google_benchmark.format import GoogleBenchmark
 from benchtui.formats.hyperfine import Hyperfine
 from benchtui.formats.junit.format import Junit
 from benchtui.formats.llama_bench.format import LlamaBench

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from benchtui.checks.present import present_state
+from benchtui.analysis.checks.present import present_state
 from benchtui.fields import Field
 from tests import support
 from tests.benchtui.formats.tools.reading import CORPUS, Reading, needs_corpus, read, write

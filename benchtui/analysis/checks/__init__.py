@@ -1,0 +1,1 @@
+"""The present state of the checks, and how it came to be."""

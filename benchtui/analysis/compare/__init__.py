@@ -1,0 +1,1 @@
+"""Pairing rows with their baselines, and the answer of `compare`."""

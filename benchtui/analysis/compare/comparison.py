@@ -1,0 +1,175 @@
+"""The whole answer to what changed between two sides."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from benchtui.analysis.checks.past import DECIDED
+from benchtui.analysis.checks.present import Present, present_state
+from benchtui.analysis.compare.environment import changed_outputs, environment_differences
+from benchtui.analysis.compare.leftovers import what_keeps_apart
+from benchtui.analysis.compare.parts import breakdown_changes
+from benchtui.analysis.compare.sides import MetricChange, PairedTable, Selection, changes_of, pair_tables
+from benchtui.analysis.statistics.verdicts import ChangeVerdict
+from benchtui.exit_status import ExitStatus
+from benchtui.frames.frame import Frame
+from benchtui.model import Column, Label, Problem, Role, Run, Status
+from benchtui.text import joined, printable
+
+_JUDGED = (
+    ChangeVerdict.WORSE,
+    ChangeVerdict.UNSURE,
+    ChangeVerdict.BETTER,
+    ChangeVerdict.NOISE,
+    ChangeVerdict.SAME,
+)
+_UNFINISHED = (Status.RUNNING, Status.INCOMPLETE, Status.KILLED)
+
+
+class GeometricMean(NamedTuple):
+    table: str
+    column: Column
+    ratio: float
+    """Of new over base."""
+    rows: int
+
+
+class Stale(NamedTuple):
+    table: str
+    labels: Mapping[str, Label]
+    started: float
+    title: str
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    changes: Sequence[MetricChange]
+    """Worst first, and the parts of a run after the wholes."""
+    environment: Mapping[str, tuple[str, str]]
+    newly_failing: Sequence[str]
+    warnings: Sequence[str]
+    label_columns: Mapping[str, Column]
+    named_by: Collection[str]
+    vanished: Sequence[str]
+    """The checks that only the base has."""
+    left_over: Sequence[str]
+    """What keeps the rows that have no partner apart."""
+    unfinished: Sequence[Run]
+    """On the new side."""
+    results_compared: tuple[int, int]
+    """How many are on both sides, and how many on either."""
+    checks_in_common: int
+    problems: Sequence[Problem]
+    """What could not be looked at."""
+    stale: Sequence[Stale] = ()
+    """Against a history: the series that have not run lately, and are not judged."""
+
+    @property
+    def totals(self) -> dict[str, int]:
+        counts = Counter(change.judgement.verdict for change in self.changes if not change.is_part)
+        return {
+            str(verdict): counts[verdict] for verdict in ChangeVerdict if verdict is not ChangeVerdict.ABSENT
+        }
+
+    @property
+    def gaps(self) -> list[str]:
+        return [f"{run.name} is {run.status}, so the new side is not whole" for run in self.unfinished]
+
+    def status(self, *, partial: bool = False) -> ExitStatus:
+        is_bad = bool(self.newly_failing) or any(
+            c.judgement.verdict is ChangeVerdict.WORSE for c in self.changes
+        )
+        gaps = (*self.problems, *self.unfinished)
+        return ExitStatus.of(is_bad=is_bad, has_judged=self.has_judged, gaps=gaps, partial=partial)
+
+    @property
+    def has_judged(self) -> bool:
+        judged = (change.column.better and change.judgement.verdict in _JUDGED for change in self.changes)
+        return bool(self.checks_in_common or self.newly_failing) or any(judged)
+
+    def geometric_means(self) -> list[GeometricMean]:
+        """For each table and metric, the most important first."""
+        ratios = defaultdict(list)
+        for change in self.changes:
+            if not change.is_part and change.column.better and 0 < change.judgement.ratio < math.inf:
+                ratios[change.table, change.column].append(change.judgement.ratio)
+        means = [GeometricMean(*key, geometric_mean(found), len(found)) for key, found in ratios.items()]
+        return sorted(means, key=lambda mean: -mean.column.importance)
+
+
+def compare(
+    base: Selection, new: Selection, threshold: float | None = None, *, against_history: bool = False
+) -> Comparison:
+    tables = pair_tables(base, new, against_history=against_history)
+    changes = changes_of(tables, threshold)
+    if len(base.runs) == len(new.runs) == 1 and any(c.judgement.verdict in _JUDGED for c in changes):
+        changes += breakdown_changes(
+            base.runs[0], new.runs[0], threshold, {c.judgement.verdict for c in changes}
+        )
+    columns = (
+        column for table in tables for frame in (table.base, table.new) for column in frame.columns.values()
+    )
+    warnings = [*dict.fromkeys(text for table in tables for text in changed_outputs(table))]
+    warnings += [f"{run.name} is {run.status}." for run in new.runs if run.status in _UNFINISHED]
+    present = present_state(new.narrowed(), base.narrowed())
+    checks = present.checks
+    return Comparison(
+        changes=sorted(changes, key=_worst_first),
+        environment=environment_differences(base, new, tables),
+        newly_failing=[_failure_text(checks, row) for row in present.new_failures(checks.rows)],
+        vanished=[_check_text(present.gone, row) for row in present.gone.rows] if present.gone else [],
+        left_over=[*map(printable, what_keeps_apart(base, new, tables))],
+        unfinished=_unfinished(base, new, tables, present),
+        results_compared=(
+            sum(int(t.on_both_sides.sum()) for t in tables),
+            sum(len(t.labels) for t in tables),
+        ),
+        warnings=[*map(printable, warnings)],
+        label_columns={
+            column.name: column for column in columns if column.role in (Role.IDENTITY, Role.PLACE)
+        },
+        problems=present.problems,
+        named_by={table.new.table.named_by for table in tables},
+        checks_in_common=int(checks.filled("previous", checks.where("verdict", DECIDED)).sum()),
+    )
+
+
+def _worst_first(change: MetricChange) -> tuple[bool, str, int, float]:
+    """What is proven comes before what is not, and within a verdict the largest change."""
+    found = change.judgement
+    if change.is_part:
+        # Operators before layers, each by how much of the whole it moved.
+        moved = abs(found.new - found.base)
+        kind = "" if len(change.labels) == 1 else change.table
+        return True, kind, 0, 0 if math.isnan(moved) else -moved
+    gain = 0 if math.isnan(change.gain) else change.gain
+    proven = (ChangeVerdict.WORSE, ChangeVerdict.BETTER)
+    rank = proven.index(found.verdict) if found.verdict in proven else len(proven) + found.verdict
+    return False, "", rank, -abs(gain)
+
+
+def _unfinished(
+    base: Selection, new: Selection, tables: Sequence[PairedTable], present: Present
+) -> list[Run]:
+    """Those that give a compared row, or that no later run has replaced, unless the base holds them too."""
+    compared = (run for table in tables for run in table.new.runs_of(table.new_heads[table.on_both_sides]))
+    own, old = (
+        {run.id for run in new.runs},
+        {(run.name, run.started, run.status) for run in base.runs if run.started},
+    )
+    left = (
+        run for run in present.unfinished if run.id in own and (run.name, run.started, run.status) not in old
+    )
+    return [*{run.id: run for run in (*compared, *left) if run.status in _UNFINISHED}.values()]
+
+
+def _check_text(checks: Frame, row: int) -> str:
+    return printable(f"{checks.text('what', row)}: {checks.text('check', row)}")
+
+
+def _failure_text(checks: Frame, row: int) -> str:
+    message = printable(checks.text("message", row))
+    return joined(" ", _check_text(checks, row), message and f"({message})")

@@ -1,0 +1,97 @@
+"""What else differs between two sides, which may explain a change."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from benchtui.analysis.compare.sides import PairedTable, Selection
+from benchtui.frames.frame import Frame, Indices
+from benchtui.model import LIST_SEPARATOR, Label, Role
+from benchtui.text import printable
+
+_LONG_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{24,}\b")
+
+
+def environment_differences(
+    base: Selection, new: Selection, tables: Sequence[PairedTable]
+) -> dict[str, tuple[str, str]]:
+    """By name: what the base had, and what the new side has."""
+    before = _facts(base, [(table.base, table.base_heads[table.on_both_sides]) for table in tables])
+    after = _facts(new, [(table.new, table.new_heads[table.on_both_sides]) for table in tables])
+    pairs = {name: (before.get(name, ""), after.get(name, "")) for name in before | after}
+    return {name: (old, now) for name, (old, now) in pairs.items() if old != now}
+
+
+def changed_versions(frame: Frame, old: int, new: int) -> dict[str, tuple[Label, Label]]:
+    """By name, the versions that differ between two rows. They are candidates for a change's cause, no more."""
+    before, after = _versions(frame, old), _versions(frame, new)
+    return {
+        name: (before.get(name), after.get(name))
+        for name in before | after
+        if before.get(name) != after.get(name)
+    }
+
+
+def word_versions(changed: Mapping[str, tuple[Label, Label]]) -> str:
+    """What only one side records comes last."""
+    pairs = sorted(changed.items(), key=lambda pair: None in pair[1])
+    return printable(
+        _LONG_HASH.sub(
+            r"\1", ", ".join(f"{name} {old or 'none'} → {new or 'none'}" for name, (old, new) in pairs)
+        )
+    )
+
+
+def _versions(frame: Frame, row: int) -> dict[str, Label]:
+    found: dict[str, Label] = {}
+    for column in sorted(frame.columns.values(), key=lambda column: column.listing):
+        if column.role is Role.VERSION and (value := frame.value(column.name, row)) is not None:
+            items = _items(str(value)) if column.listing else None
+            found |= dict(items) if items else {column.name: value}
+    return found
+
+
+def changed_outputs(table: PairedTable) -> Iterator[str]:
+    """Where equal inputs must give equal outputs, and did not."""
+    base, new = table.base, table.new
+    both = table.on_both_sides
+    for column in (column for column in new.columns.values() if column.determined_by):
+        for old, row in zip(table.base_heads[both], table.new_heads[both], strict=True):
+            given = new.text(column.determined_by, row)
+            before, after = base.text(column.name, old), new.text(column.name, row)
+            if (
+                given
+                and given == base.text(column.determined_by, old)
+                and before
+                and after
+                and before != after
+            ):
+                yield f"The same input ({given}) gives another {column.title}: {before}, and now {after}."
+
+
+def _facts(side: Selection, compared: Iterable[tuple[Frame, Indices]]) -> dict[str, str]:
+    """The environment of the compared rows, and the context of the latest run."""
+    known: list[tuple[str, Label]] = [
+        (name, value)
+        for frame, rows in compared
+        for name, column in sorted(frame.columns.items())
+        if column.role in (Role.PLACE, Role.VERSION) and column.exported and name != "source"
+        for value in dict.fromkeys(frame.values(name, rows))
+    ]
+    known += side.latest.context.items() if side.latest else ()
+    listings = {
+        c.name for frame in side.snapshot.results.values() for c in frame.columns.values() if c.listing
+    }
+    facts = defaultdict(set)
+    for name, value in known:
+        if value is not None:
+            items = _items(str(value)) if name in listings else None
+            for item_name, item in items or [(name.lower().replace("_", " "), str(value))]:
+                facts[item_name].add(item)
+    return {name: ", ".join(sorted(items)) for name, items in facts.items()}
+
+
+def _items(listing: str) -> list[tuple[str, str]] | None:
+    """A listing such as `Processor: X; numpy==2.0` is compared item by item."""
+    items = [item.replace("==", ": ", 1).partition(": ") for item in listing.split(LIST_SEPARATOR)]
+    return [(name, value) for name, _, value in items] if all(colon for _, colon, _ in items) else None

@@ -1,0 +1,251 @@
+"""Two runs, folders or machines, paired on identity."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from benchtui import units
+from benchtui.analysis.statistics.evidence import Side
+from benchtui.analysis.statistics.verdicts import ChangeVerdict, Judgement, Pairs, Why, judge
+from benchtui.catalog.catalog import Snapshot
+from benchtui.fields import Aspect, Field, Key
+from benchtui.frames.frame import Frame, Ids, Indices, Mask
+from benchtui.frames.keys import key_hashes, look_up, newest_first, varies
+from benchtui.frames.series import (
+    Series,
+    differing_places,
+    has_figures,
+    labels_of,
+    latest_first,
+    series_keys,
+    with_role,
+)
+from benchtui.model import Column, Kind, Label, Role, Run, Status
+
+
+class Selection(NamedTuple):
+    """One side: some runs of a snapshot, or some of their results."""
+
+    snapshot: Snapshot
+    runs: Sequence[Run]
+    rows: Mapping[str, Indices] | None = None
+    """By table, if not all the results of those runs count."""
+
+    @classmethod
+    def whole(cls, snapshot: Snapshot) -> "Selection":
+        return cls(snapshot, [*snapshot.runs_by_id.values()])
+
+    def narrowed(self) -> Snapshot:
+        """The snapshot with only these runs' checks."""
+        return replace(self.snapshot, checks=self.of(self.snapshot.checks))
+
+    def of(self, frame: Frame) -> Frame:
+        return frame.only(frame.where(Field.RUN, {run.id for run in self.runs}))
+
+    def result_frames(self) -> list[Frame]:
+        results, rows = self.snapshot.results, self.rows
+        frames = (
+            map(self.of, results.values())
+            if rows is None
+            else (results[name].only(rows[name]) for name in rows)
+        )
+        return [frame for frame in frames if len(frame)]
+
+    @property
+    def latest(self) -> Run | None:
+        return max(self.runs, key=lambda run: run.recency, default=None)
+
+
+class MetricChange(NamedTuple):
+    table: str
+    labels: Mapping[str, Label]
+    column: Column
+    judgement: Judgement
+    gain: float
+    is_part: bool = False
+    """A share of another change, such as one layer's, which the totals leave out."""
+
+
+@dataclass(frozen=True, eq=False)
+class PairedTable:
+    """One table's pairs, with the labels that say what each is."""
+
+    name: str
+    pairs: Pairs
+    base_heads: Indices
+    new_heads: Indices
+    """Each comparison's latest row on a side, or -1 where the side has none."""
+    labels: list[dict[str, Label]]
+    paired_on: Sequence[str]
+
+    @property
+    def on_both_sides(self) -> Mask:
+        return (self.base_heads >= 0) & (self.new_heads >= 0)
+
+    @property
+    def base(self) -> Frame:
+        return self.pairs.base.frame
+
+    @property
+    def new(self) -> Frame:
+        return self.pairs.new.frame
+
+
+class _Keyed(NamedTuple):
+    """One side's rows, newest first, and what each is paired on."""
+
+    frame: Frame
+    rows: Indices
+    keys: Ids
+
+
+def pair_tables(base: Selection, new: Selection, *, against_history: bool = False) -> list[PairedTable]:
+    """Tables of different formats never pair. One that a side lacks is all added or all removed."""
+    unpaired = base.result_frames()
+    single_runs = len(base.runs) == len(new.runs) == 1
+    paired = []
+    for frame in new.result_frames():
+        partner = _partner(frame, unpaired)
+        unpaired = [other for other in unpaired if other is not partner]
+        paired.append(pair_frames(partner, frame, single_runs=single_runs, against_history=against_history))
+    return [*paired, *(pair_frames(frame, _emptied(frame)) for frame in unpaired)]
+
+
+def pair_frames(
+    base: Frame, new: Frame, *, single_runs: bool = False, against_history: bool = False
+) -> PairedTable:
+    """With `against_history`, the base is what came before, and only its latest point stands on the base side."""
+    base = _in_units_of(new, base)
+    identities = with_role(Role.IDENTITY, base, new) + differing_places([(base, base.rows), (new, new.rows)])
+    loose = _named_after_files(base, new) if single_runs else set()
+    names = [name for name in identities if name not in loose]
+    before = _keyed(base, names)
+    after = _without_old_rows(_keyed(new, names), before)
+    # In the order of the new side, then of what only the base has.
+    listed = (
+        side.keys[look_up(newest_first(side.frame, np.sort(side.rows)), side.rows)]
+        for side in (after, before)
+    )
+    distinct, first = np.unique(np.concatenate([*listed]), return_index=True)
+    distinct = distinct[np.argsort(first)]
+    (base_side, base_heads), (new_side, new_heads) = (
+        _pooled(side, distinct, against_history) for side in (before, after)
+    )
+    series = Series(base, labels=names)
+    pairs = Pairs(
+        base_side,
+        new_side,
+        series,
+        look_up(distinct, series.keys),
+        np.zeros(len(distinct), np.intp),
+        not against_history,
+        against_history,
+    )
+    shown = [name for name in {**new.columns, **base.columns} if name in identities]
+    labels = _labels(base, base_heads, shown) | _labels(new, new_heads, shown)
+    return PairedTable(
+        new.table.name, pairs, base_heads, new_heads, [labels[at] for at in range(len(distinct))], names
+    )
+
+
+def changes_of(tables: Sequence[PairedTable], threshold: float | None) -> list[MetricChange]:
+    changes = []
+    for table, judged in zip(tables, judge([table.pairs for table in tables], threshold), strict=True):
+        now_fails = _has_failed(table.new, table.new_heads) & ~_has_failed(table.base, table.base_heads)
+        for found in judged:
+            gains = found.gain
+            for at in np.flatnonzero(found.verdict != ChangeVerdict.ABSENT).tolist():
+                judgement, gain = found.at(at), float(gains[at])
+                if now_fails[at] and math.isfinite(judgement.base):
+                    judgement = judgement._replace(
+                        verdict=ChangeVerdict.WORSE, new=math.nan, p=math.nan, why=Why.FAILS
+                    )
+                    gain = -math.inf
+                changes.append(MetricChange(table.name, table.labels[at], found.column, judgement, gain))
+    return changes
+
+
+def _in_units_of(new: Frame, base: Frame) -> Frame:
+    """A table of one's own keeps its values as written, so one file may say `900 ms` and the next `1.2 s`."""
+    arrays = dict(base.arrays)
+    for column in (column for column in base.metrics if column.name in new.columns):
+        for stored in ("s", "B"):
+            old, now = (units.scale(stored, frame.columns[column.name].unit) for frame in (base, new))
+            for key in (column.name, Aspect.SD.of(column.name)) if old and now and old != now else ():
+                arrays[key] = base.numbers(key, np.arange(len(base.ids))) * (old or 1) / (now or 1)
+    return replace(base, arrays=arrays)
+
+
+def _emptied(frame: Frame) -> Frame:
+    return frame.only(frame.rows[:0])
+
+
+def _partner(frame: Frame, others: Sequence[Frame]) -> Frame:
+    """The table of the same name and labels, or else the only one of that name."""
+    namesakes = [other for other in others if other.table.name == frame.table.name]
+    for other in namesakes:
+        if with_role(Role.IDENTITY, other) == with_role(Role.IDENTITY, frame):
+            return other
+    return namesakes[0] if len(namesakes) == 1 else _emptied(frame)
+
+
+def _keyed(frame: Frame, names: Sequence[str]) -> _Keyed:
+    rows = frame.rows[~frame.filled(Field.WARMUP, frame.rows)]
+    ordered = latest_first(frame, rows)
+    return _Keyed(frame, ordered, series_keys(frame, rows, names)[rows.searchsorted(ordered)])
+
+
+def _without_old_rows(new: _Keyed, base: _Keyed) -> _Keyed:
+    """Today's copy of a cache holds yesterday's runs too, and those are no evidence of what is new."""
+    measured: list[Key] = ["name", "started", Field.WHEN, *with_role(Role.METRIC, base.frame, new.frame)]
+    is_old = np.isin(
+        key_hashes(new.frame, new.rows, measured) + new.keys,
+        key_hashes(base.frame, base.rows, measured) + base.keys,
+    )
+    keep = ~is_old | ~np.isin(new.keys, new.keys[~is_old])
+    return _Keyed(new.frame, new.rows[keep], new.keys[keep])
+
+
+def _pooled(side: _Keyed, distinct: Ids, latest_point_only: bool) -> tuple[Side, Indices]:
+    """Each key's repeats, and its latest row. Repeats pool only where they have the latest one's versions."""
+    frame, rows, keys = side
+    owners, heads = look_up(keys, distinct), np.append(rows, -1)[look_up(distinct, keys)]
+    versions = [*with_role(Role.VERSION, frame), *((Field.RUN, Field.WHEN) if latest_point_only else ())]
+    alike = key_hashes(frame, rows, versions) == key_hashes(frame, heads[owners], versions)
+    pooled = np.flatnonzero(alike)[np.argsort(owners[alike], kind="stable")]
+    return Side(frame, rows[pooled], owners[pooled], len(distinct)), heads
+
+
+def _labels(frame: Frame, heads: Indices, names: Sequence[str]) -> dict[int, dict[str, Label]]:
+    """By comparison, for those that this side has."""
+    present = np.flatnonzero(heads >= 0)
+    return dict(zip(present.tolist(), labels_of(frame, heads[present], names), strict=True))
+
+
+def _has_failed(frame: Frame, heads: Indices) -> Mask:
+    """Which should have measured something, and did not."""
+    broke = frame.has_word("status", frame.rows, (Status.FAILED, Status.KILLED))
+    tried = frame.filled("note", frame.rows) & ~frame.filled(Field.PLACEHOLDER, frame.rows)
+    return np.isin(heads, frame.rows[~has_figures(frame, frame.rows) & (broke | tried)])
+
+
+def _named_after_files(*frames: Frame) -> set[str]:
+    names = set()
+    for frame in frames:
+        for column in frame.columns.values():
+            if column.stands_in_for is not None and frame.filled(column.name, frame.rows).any():
+                names |= {column.name, *column.stands_in_for}
+    # With several values on a side, as in a sweep, a label tells rows apart after all.
+    return {
+        name
+        for name in names
+        if not any(
+            frame.columns.get(name)
+            and frame.columns[name].kind is Kind.NUMBER
+            and varies(frame, frame.rows, name)
+            for frame in frames
+        )
+    }

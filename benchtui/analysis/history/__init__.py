@@ -1,0 +1,1 @@
+"""Steps, drifts and unusual runs in each series."""

@@ -1,0 +1,220 @@
+"""The steps, drifts and unusual latest runs of a table's series. Only the series that changed are worked out again."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from benchtui.analysis.history.steps import FEWEST_RUNS, SMALLEST_STEP, Shape, find_shapes
+from benchtui.analysis.statistics.evidence import Side
+from benchtui.analysis.statistics.significance import SHORTEST_HISTORY
+from benchtui.analysis.statistics.verdicts import ChangeVerdict, Pairs, judge, judged_metrics
+from benchtui.fields import Aspect, Field
+from benchtui.frames.frame import Frame, Ids, Indices, Numbers
+from benchtui.frames.keys import key_hashes, look_up
+from benchtui.frames.series import NIGHT_SECONDS, Series, times
+from benchtui.model import Better, Column, Role
+
+MOST_RUNS = 1000
+_SMALLEST_DRIFT = 0.05
+_MIXER = np.int64(1_000_000_007)
+_FEWEST_SURE, _FEWEST_HINTS = 2, 3
+
+
+class FindingKind(StrEnum):
+    STEP = "step"  # a new level, held for two runs or more
+    DRIFT = "drift"
+    UNUSUAL = "unusual"  # the latest run alone
+
+
+class Finding(NamedTuple):
+    kind: FindingKind
+    metric: Column
+    point: int
+    """The first at the new level. The one before it in time is `point + 1`."""
+    before: float
+    after: float
+    first: int
+    last: int
+    """The oldest point of the old level, and the newest of the new one."""
+    is_tentative: bool = False
+    """It counts only if siblings step at the same moment."""
+    of_best: bool = False
+    """The figures are those of the best samples, since the means are too noisy to show it."""
+
+    @property
+    def ratio(self) -> float:
+        return self.after / self.before if self.before else math.nan
+
+    @property
+    def verdict(self) -> ChangeVerdict:
+        if self.metric.better is None:
+            return ChangeVerdict.NOT_JUDGED
+        is_better = (self.after > self.before) == (self.metric.better is Better.HIGHER)
+        return ChangeVerdict.BETTER if is_better else ChangeVerdict.WORSE
+
+    def moved(self, by: int) -> "Finding":
+        return self._replace(point=self.point + by, first=self.first + by, last=self.last + by)
+
+
+class TableHistory:
+    def __init__(self, frame: Frame, earlier: "TableHistory | None" = None) -> None:
+        self.frame = frame
+        series = self.series = Series.of(frame)
+        starts, sizes = series.bounds[:-1], np.diff(series.bounds)
+        digests = series.digests()
+        places = np.arange(len(series)) - np.repeat(starts, sizes)
+        signatures = np.add.reduceat(np.append(digests[:-1] * (places * _MIXER + 1), 0), series.bounds)[:-1]
+        long = np.flatnonzero(sizes >= FEWEST_RUNS)
+        own = dict(zip(signatures[long].tolist(), long.tolist(), strict=True))
+        known = earlier._by_signature if earlier and Field.DIGEST in frame.arrays else {}
+        self._by_signature: dict[int, list[Finding]] = {sign: known.get(sign, []) for sign in own}
+        """Each series' findings, with their points counted from its latest."""
+        self.worked_out = [at for sign, at in own.items() if sign not in known]
+        for metric in judged_metrics(frame):
+            for at, finding in _changes_of_level(series, metric, self.worked_out):
+                self._by_signature[int(signatures[at])].append(finding.moved(-int(starts[at])))
+        found = [f.moved(int(starts[at])) for sign, at in own.items() for f in self._by_signature[sign]]
+        self.findings = [*self._confirmed(found), *_unusual(series, starts[sizes > SHORTEST_HISTORY])]
+
+    def findings_along(self, row_ids: Ids, metric: str) -> list[tuple[int, int, int, Finding]]:
+        """For a series' points by their rows' ids: its findings, and where among them each begins, lies and ends."""
+        own = [finding for finding in self.findings if finding.metric.name == metric]
+        points = np.array([(finding.first, finding.point, finding.last) for finding in own], np.intp).reshape(
+            -1
+        )
+        places = look_up(self.frame.ids[self.series.heads[points]], row_ids).reshape(-1, 3).tolist()
+        spans = zip(places, own, strict=True)
+        return [
+            (max(start, 0), at, stop % len(row_ids), finding)
+            for (start, at, stop), finding in spans
+            if at >= 0
+        ]
+
+    def places(self, points: Indices) -> Ids:
+        places = [name for name in self.series.labels if self.frame.columns[name].role is Role.PLACE]
+        return key_hashes(self.frame, self.series.heads[points], places)
+
+    def moments(self, findings: list[Finding]) -> list[int]:
+        """A number for each finding, equal for those in one place that may have come at the same moment."""
+        points = np.array([finding.point for finding in findings], np.intp)
+        places = self.places(points).tolist()
+        since, until = (times(self.frame, self.series.heads[at]).tolist() for at in (points + 1, points))
+        numbers, first = [0] * len(findings), -1
+        for at in np.lexsort((until, places)).tolist():
+            is_later = first < 0 or places[at] != places[first] or until[at] - until[first] > NIGHT_SECONDS
+            first = at if is_later or since[at] >= until[first] != until[at] else first
+            numbers[at] = first
+        return numbers
+
+    def _confirmed(self, findings: list[Finding]) -> Iterator[Finding]:
+        """Siblings move together, so they are no independent votes: they only lower the bar for each other."""
+        keys = [
+            (moment, f.metric.name, f.after > f.before)
+            for moment, f in zip(self.moments(findings), findings, strict=True)
+        ]
+        steps = [(key, f) for key, f in zip(keys, findings, strict=True) if f.kind is FindingKind.STEP]
+        hints, sure = Counter(key for key, _ in steps), Counter(key for key, f in steps if not f.is_tentative)
+        places, counts = np.unique(self.places(self.series.bounds[:-1]), return_counts=True)
+        siblings = counts[look_up(self.places(np.array([f.point for f in findings], np.intp)), places)]
+        for key, finding, among in zip(keys, findings, siblings.tolist(), strict=True):
+            # Among hundreds of series, a few step on any night by chance.
+            is_backed = sure[key] >= max(_FEWEST_SURE, among / 10) or hints[key] >= max(
+                _FEWEST_HINTS, among / 4
+            )
+            if is_backed or not finding.is_tentative:
+                yield finding
+
+
+def _changes_of_level(series: Series, metric: Column, chosen: list[int]) -> Iterator[tuple[int, Finding]]:
+    means = series.values(metric.name)
+    # One slow iteration moves a mean from night to night, and leaves the best sample alone.
+    best = series.values(metric.name, Aspect.MAX if metric.better is Better.HIGHER else Aspect.MIN)
+    lines: list[tuple[int, Indices, Numbers]] = []
+    for at in chosen:
+        start, stop = series.bounds[at : at + 2]
+        points = np.arange(min(stop, start + MOST_RUNS) - 1, start - 1, -1)
+        points = points[np.isfinite(means[points])]
+        if len(points) >= FEWEST_RUNS:
+            has_best = (
+                metric.better and np.isfinite(best[points]).all() and (best[points] != means[points]).any()
+            )
+            lines += [(at, points, values[points]) for values in ((best, means) if has_best else (means,))]
+    lines = [line for line in lines if line[2].min() < line[2].max()]
+    scaled = [np.log(values) if values.min() > 0 else values / np.abs(values).max() for _, _, values in lines]
+    taken: dict[int, list[Finding]] = defaultdict(list)
+    for (at, points, values), shape in zip(lines, find_shapes(scaled), strict=True):
+        others = taken[at]
+        for finding in [*_read_shape(shape, metric, points, values, means[points])]:
+            alike = [
+                other
+                for other in others
+                if other.kind is finding.kind
+                and (other.kind is FindingKind.DRIFT or abs(other.point - finding.point) <= 1)
+            ]
+            if all(other.is_tentative and not finding.is_tentative for other in alike):
+                others[:] = [*(other for other in others if other not in alike), finding]
+    return ((at, finding) for at, own in taken.items() for finding in own)
+
+
+def _read_shape(
+    shape: Shape, metric: Column, points: Indices, values: Numbers, means: Numbers
+) -> Iterator[Finding]:
+    """A step is found on `values`, and told in `means`, which a table shows, unless their noise hides it."""
+    edges = [0, *shape.steps, len(points)]
+    spans = [(*span, False) for span in zip(edges, edges[1:], edges[2:], strict=False)]
+    spans += [
+        (start, at, stop, True)
+        for at in shape.near_misses
+        for start, stop in pairwise(edges)
+        if start < at < stop
+    ]
+    for start, at, stop, is_tentative in spans:
+        old, new = (
+            np.flatnonzero(~shape.is_off[a:b] | is_tentative) + a for a, b in ((start, at), (at, stop))
+        )
+        found, told = ((float(line[old].mean()), float(line[new].mean())) for line in (values, means))
+        move, told_move = (
+            (after - before) / (min(abs(before), abs(after)) or 1) for before, after in (found, told)
+        )
+        if metric.noiseless or abs(move) >= SMALLEST_STEP:
+            of_best = not (0.5 <= told_move / (move or 1) <= 2 or found == told)
+            span = int(points[start]), int(points[stop - 1])
+            yield Finding(
+                FindingKind.STEP,
+                metric,
+                int(points[at]),
+                *(found if of_best else told),
+                *span,
+                is_tentative,
+                of_best,
+            )
+    if shape.drift and abs(shape.drift[2]) >= _SMALLEST_DRIFT:
+        start, stop, change = shape.drift
+        level = float(np.median(means[start : stop + 1]))
+        before, after = (level * math.exp(side * change / 2) for side in (-1, 1))
+        yield Finding(
+            FindingKind.DRIFT,
+            metric,
+            int(points[start + 1]),
+            before,
+            after,
+            int(points[start]),
+            int(points[stop]),
+        )
+
+
+def _unusual(series: Series, latest: Indices) -> Iterator[Finding]:
+    """What `compare PATH` would call better or worse."""
+    base, new = (Side(series.frame, *series.members(points), len(latest)) for points in (latest + 1, latest))
+    pairs = Pairs(base, new, series, latest + 1, np.zeros(len(latest), np.intp), against_level=True)
+    for judged in judge([pairs])[0] if len(latest) else ():
+        for at in np.flatnonzero(
+            np.isin(judged.verdict, (ChangeVerdict.BETTER, ChangeVerdict.WORSE))
+        ).tolist():
+            point, figures = int(latest[at]), (float(judged.base[at]), float(judged.new[at]))
+            yield Finding(FindingKind.UNUSUAL, judged.column, point, *figures, point + 1, point)

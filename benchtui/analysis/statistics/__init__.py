@@ -1,0 +1,1 @@
+"""Whether a difference between two sets of measurements is real."""

@@ -1,0 +1,77 @@
+"""What is known of one metric on one side of many comparisons, pooled over each one's repeats."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchtui.fields import Aspect
+from benchtui.frames.frame import Frame, Indices, Numbers
+from benchtui.frames.series import usable
+
+ASSUMED_COUNT = 3
+"""Where a file gives a deviation or a range, but not how many measurements are behind it."""
+HISTORY_RUNS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """The rows on one side of each comparison: `rows[i]` belongs to comparison `owners[i]`, which ascend."""
+
+    frame: Frame
+    rows: Indices
+    owners: Indices
+    size: int
+
+
+class Evidence:
+    """Arrays by comparison, NaN where unknown."""
+
+    def __init__(self, side: Side, metric: str) -> None:
+        keep = usable(side.frame, metric, side.rows)
+        self._frame, self._metric = side.frame, metric
+        self._rows, self._owners = side.rows[keep], side.owners[keep]
+        self.repeats = np.bincount(self._owners, minlength=side.size)
+        self.is_suspect = (
+            np.bincount(side.owners, side.frame.filled(Aspect.SUSPECT.of(metric), side.rows), side.size) > 0
+        )
+        self._starts = np.concatenate(([0], np.cumsum(self.repeats)))
+        keys = metric, *(aspect.of(metric) for aspect in (Aspect.SD, Aspect.N, Aspect.MIN, Aspect.MAX))
+        values, sds, counts, lows, highs = (side.frame.numbers(key, self._rows) for key in keys)
+        self.mean = self._sum(values) / self.repeats
+        offsets = (values - self.mean[self._owners]) ** 2
+        self.sd_of_repeats = np.sqrt(self._sum(offsets) / (self.repeats - 1))
+        counts = np.where(
+            np.isnan(counts), np.where(np.isnan(sds) & np.isnan(lows), 1, ASSUMED_COUNT), counts
+        )
+        self.count = self._sum(counts)
+        self.sd = np.sqrt(self._sum((counts - 1) * sds**2 + counts * offsets) / (self.count - 1))
+        self.low, self.high = np.full(side.size, np.inf), np.full(side.size, -np.inf)
+        np.minimum.at(self.low, self._owners, lows)
+        np.maximum.at(self.high, self._owners, highs)
+        reach = np.full(side.size, np.inf), np.full(side.size, -np.inf)
+        np.minimum.at(reach[0], self._owners, np.where(np.isnan(lows), values - 2 * np.nan_to_num(sds), lows))
+        np.maximum.at(
+            reach[1], self._owners, np.where(np.isnan(highs), values + 2 * np.nan_to_num(sds), highs)
+        )
+        self.reach = reach
+        """From the lowest measurement to the highest, or two deviations each way where those are not given."""
+        self.sample_count = np.zeros(side.size)
+        if Aspect.SAMPLES.of(metric) in side.frame.arrays:
+            lengths = [
+                len(found) if found else np.nan
+                for found in side.frame.arrays[Aspect.SAMPLES.of(metric)][self._rows]
+            ]
+            self.sample_count = np.nan_to_num(self._sum(np.array(lengths, np.float64)))
+
+    def repeat_values(self, comparison: int) -> Numbers:
+        return self._frame.numbers(self._metric, self._own_rows(comparison))
+
+    def samples(self, comparison: int) -> Numbers:
+        found = self._frame.arrays[Aspect.SAMPLES.of(self._metric)][self._own_rows(comparison)]
+        return np.concatenate([*found], dtype=np.float64)
+
+    def _own_rows(self, comparison: int) -> Indices:
+        return self._rows[self._starts[comparison] : self._starts[comparison + 1]]
+
+    def _sum(self, values: Numbers) -> Numbers:
+        return np.bincount(self._owners, values, len(self.repeats)).astype(np.float64)

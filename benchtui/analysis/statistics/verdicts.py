@@ -1,0 +1,264 @@
+"""Better, worse or noise: the verdict on each metric of many pairs."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from benchtui.analysis.statistics.evidence import HISTORY_RUNS, Evidence, Side
+from benchtui.analysis.statistics.significance import Method, Tests, can_be_tested, holm, run_tests
+from benchtui.analysis.statistics.usual import usual_step
+from benchtui.frames.frame import Frame, Indices, Mask, Numbers
+from benchtui.frames.series import Series
+from benchtui.model import Better, Column
+
+ALPHA = 0.02
+"""The chance of any false alarm within one pair of runs, before the minimum effect lowers it further."""
+MINIMUM_EFFECT = 0.05
+_SUGGESTIVE = 0.05
+_USUAL_STEPS = 3
+LARGE_FACTOR, TINY_CHANGE = 2.0, 0.01
+"""Where no test can settle a change, one of this factor counts, and one under this share does not."""
+_TIMER_STEPS = {"ticks": 1.0, "s": 0.001}
+_FEWEST_TIMER_STEPS = 20
+
+
+class ChangeVerdict(IntEnum):
+    """Worst first."""
+
+    WORSE = 0
+    UNSURE = 1
+    REMOVED = 2
+    BETTER = 3
+    ADDED = 4
+    NOT_JUDGED = 5
+    NOISE = 6
+    SAME = 7
+    ABSENT = 8
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+class Why(IntEnum):
+    """What had the last word."""
+
+    TEST = 0
+    SMALL = 1  # under the minimum effect
+    BACK = 2  # the base was an odd run, and this one is at the usual level
+    THRESHOLD = 3
+    SUSPECT = 4  # a figure that cannot be right
+    FAILS = 5  # measured before, and fails now
+    MINOR = 6  # a part that hardly moves the whole
+    SIZE = 7  # no test can settle it, and it is very large or very small
+    COARSE = 8  # large, but too near the timer's resolution
+    COVERED = 9  # large, but within a range or the history
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """The comparisons of one table: what stands on each side of each, and what came before."""
+
+    base: Side
+    new: Side
+    series: Series
+    base_points: Indices
+    """The point of `series` at which each one's history ends, or -1."""
+    families: Indices
+    """Which pair of runs each belongs to. Tests are corrected within a family."""
+    repeats_are_runs: bool = False
+    """A side's rows may come from several runs, and not just from one point."""
+    against_level: bool = False
+    """The base's figure is the level of its history, where it has one."""
+
+
+class Judgement(NamedTuple):
+    """One metric of one comparison."""
+
+    verdict: ChangeVerdict
+    base: float
+    new: float
+    p: float
+    method: Method
+    sizes: tuple[int, int]
+    why: Why
+    effect: float
+    doubted: bool
+
+    @property
+    def ratio(self) -> float:
+        return self.new / self.base if self.base else math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Judgements:
+    """One metric's arrays, by comparison."""
+
+    column: Column
+    base: Numbers
+    new: Numbers
+    tests: Tests
+    verdict: Indices
+    why: Indices
+    effect: float
+
+    @property
+    def gain(self) -> Numbers:
+        """The relative change, signed so that better is positive."""
+        with np.errstate(all="ignore"):
+            change = np.where(self.new == self.base, 0, (self.new - self.base) / np.abs(self.base))
+        return change if self.column.better is Better.HIGHER else -change
+
+    def at(self, comparison: int) -> Judgement:
+        tests, at = self.tests, comparison
+        sizes = int(tests.sizes[at, 0]), int(tests.sizes[at, 1])
+        figures = float(self.base[at]), float(self.new[at]), float(tests.p[at])
+        return Judgement(
+            ChangeVerdict(self.verdict[at]),
+            *figures,
+            Method(tests.method[at]),
+            sizes,
+            Why(self.why[at]),
+            self.effect,
+            bool(tests.doubted[at]),
+        )
+
+
+def judged_metrics(*frames: Frame) -> list[Column]:
+    """The main metric first, then the others by importance."""
+    columns = {column.name: column for frame in frames for column in frame.metrics}.values()
+    judged = [
+        c
+        for c in columns
+        if (c.better or frames[-1].table.is_guessed) and any(c.name in f.arrays for f in frames)
+    ]
+    return sorted(judged, key=lambda c: (c.name != frames[-1].main_metric, not c.better, -c.importance))
+
+
+class _Case(NamedTuple):
+    """All that is known of one metric of one table."""
+
+    table: int
+    column: Column
+    base: Evidence
+    new: Evidence
+    history: Numbers
+
+    @property
+    def testable(self) -> Mask:
+        return can_be_tested(self.base, self.new, self.history) & (
+            bool(self.column.better) and not self.column.noiseless
+        )
+
+
+def judge(tables: Sequence[Pairs], threshold: float | None = None) -> list[list[Judgements]]:
+    """Each table's verdicts, by metric. `threshold` is a share: the minimum effect, which also decides the unsure."""
+    verdicts: list[list[Judgements]] = [[] for _ in tables]
+    with np.errstate(all="ignore"):
+        cases = [case for at, table in enumerate(tables) for case in _cases(at, table)]
+        if not cases:
+            return verdicts
+        # The correction runs over all tables and metrics at once.
+        families = np.concatenate([tables[case.table].families for case in cases])
+        testable = np.concatenate([case.testable for case in cases])
+        cuts = np.cumsum([len(case.base.mean) for case in cases])[:-1]
+        levels = np.split(ALPHA / np.maximum(np.bincount(families, testable), 1)[families], cuts)
+        tests = [
+            run_tests(c.base, c.new, c.history, level, repeats_are_runs=tables[c.table].repeats_are_runs)
+            for c, level in zip(cases, levels, strict=True)
+        ]
+        p = np.where(testable, np.concatenate([found.p for found in tests]), np.nan)
+        standing = np.split(holm(p, families, ALPHA), cuts)
+        for case, found, stands in zip(cases, tests, standing, strict=True):
+            if tables[case.table].against_level:
+                case.base.mean = np.where(np.isnan(found.level), case.base.mean, found.level)
+                found.doubted[found.method == Method.HISTORY] = False
+            verdicts[case.table].append(_decide(case, found, stands, threshold))
+    return verdicts
+
+
+def _cases(position: int, table: Pairs) -> Iterator[_Case]:
+    history = table.series.earlier(table.base_points, HISTORY_RUNS)
+    for column in judged_metrics(table.base.frame, table.new.frame):
+        base, new = Evidence(table.base, column.name), Evidence(table.new, column.name)
+        yield _Case(position, column, base, new, table.series.values(column.name)[history])
+
+
+def _decide(case: _Case, tests: Tests, stands: Mask, threshold: float | None) -> Judgements:
+    """All start as noise, and each step overrules those before it."""
+    effect = MINIMUM_EFFECT if threshold is None else threshold
+    size = len(case.base.mean)
+    verdict, why = np.full(size, ChangeVerdict.NOISE, np.intp), np.full(size, Why.TEST, np.intp)
+    found = Judgements(case.column, case.base.mean, case.new.mean, tests, verdict, why, effect)
+    gain = found.gain
+    direction = np.where(gain > 0, ChangeVerdict.BETTER, ChangeVerdict.WORSE)
+    is_large = np.abs(gain) > effect if threshold is not None else np.abs(gain) >= effect
+    if case.column.noiseless:
+        tests.method[:], tests.p[:] = Method.EXACT, np.nan
+        verdict[:] = direction
+    else:
+        _weigh_tests(case, found, stands, is_large, direction)
+    if threshold is not None:
+        unsure = verdict == ChangeVerdict.UNSURE
+        verdict[unsure], why[unsure] = (
+            np.where(is_large, direction, ChangeVerdict.NOISE)[unsure],
+            Why.THRESHOLD,
+        )
+    elif not case.column.noiseless:
+        _weigh_size(case, found, direction)
+    if case.column.better is None:
+        verdict[:] = ChangeVerdict.NOT_JUDGED
+    verdict[found.base == found.new] = ChangeVerdict.SAME
+    _mark_one_sided(case, found)
+    return found
+
+
+def _weigh_tests(case: _Case, found: Judgements, stands: Mask, is_large: Mask, direction: Indices) -> None:
+    tests, verdict, why = found.tests, found.verdict, found.why
+    verdict[(tests.method == Method.NONE) | (is_large & (tests.p < _SUGGESTIVE))] = ChangeVerdict.UNSURE
+    # An earlier real change widens the spread of a history, and must not pass the next one off as noise.
+    masked = np.flatnonzero((tests.method == Method.HISTORY) & is_large)
+    if len(masked):
+        is_far = np.abs(found.new - tests.level)[masked] > np.maximum(
+            _USUAL_STEPS * usual_step(case.history[masked]), found.effect * np.abs(tests.level[masked])
+        )
+        verdict[masked[is_far]] = ChangeVerdict.UNSURE
+    why[stands & ~is_large] = Why.SMALL
+    alarms = stands & is_large & ~tests.doubted
+    verdict[alarms] = direction[alarms]
+    is_back = is_large & (np.abs(found.new - tests.level) < found.effect / 2 * np.abs(tests.level))
+    verdict[is_back], why[is_back] = ChangeVerdict.NOISE, Why.BACK
+
+
+def _weigh_size(case: _Case, found: Judgements, direction: Indices) -> None:
+    """Decides by size alone what the tests could not."""
+    verdict, why = found.verdict, found.why
+    tiny = (verdict == ChangeVerdict.UNSURE) & (np.abs(found.gain) < TINY_CHANGE)
+    verdict[tiny], why[tiny] = ChangeVerdict.NOISE, Why.SIZE
+    low, high = np.minimum(found.base, found.new), np.maximum(found.base, found.new)
+    is_open = (verdict == ChangeVerdict.UNSURE) | ((verdict == ChangeVerdict.NOISE) & (why == Why.TEST))
+    large = is_open & (low >= 0) & (high >= LARGE_FACTOR * low)
+    (base_low, base_high), (new_low, new_high) = case.base.reach, case.new.reach
+    # The history starts with the base itself.
+    base_low, base_high = (
+        np.fmin(base_low, np.fmin.reduce(case.history, 1)),
+        np.fmax(base_high, np.fmax.reduce(case.history, 1)),
+    )
+    covered = (base_low <= new_high) & (new_low <= base_high)
+    steps = np.array([low, high]) / _TIMER_STEPS.get(case.column.unit, np.nan)
+    coarse = (steps[0] < _FEWEST_TIMER_STEPS) & np.isclose(steps, steps.round()).all(axis=0)
+    unsure = large & (verdict == ChangeVerdict.UNSURE)
+    why[unsure & covered], why[unsure & coarse] = Why.COVERED, Why.COARSE
+    counts = large & ~covered & ~coarse
+    verdict[counts], why[counts] = direction[counts], Why.SIZE
+
+
+def _mark_one_sided(case: _Case, found: Judgements) -> None:
+    has_base, has_new = case.base.repeats > 0, case.new.repeats > 0
+    found.verdict[~has_base] = np.where(has_new, ChangeVerdict.ADDED, ChangeVerdict.ABSENT)[~has_base]
+    found.verdict[has_base & ~has_new] = ChangeVerdict.REMOVED
+    spoiled = (~has_base & case.base.is_suspect & has_new) | (~has_new & case.new.is_suspect & has_base)
+    found.verdict[spoiled], found.why[spoiled] = ChangeVerdict.UNSURE, Why.SUSPECT

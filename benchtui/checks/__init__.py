@@ -1,1 +1,0 @@
-"""The present state of the checks, as a list, a matrix or JUnit XML."""

@@ -1,1 +1,0 @@
-"""Baselines and verdicts: what changed between runs."""

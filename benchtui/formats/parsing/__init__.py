@@ -1,0 +1,1 @@
+"""One parser for each syntax, which all formats share."""

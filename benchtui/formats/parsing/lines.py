@@ -1,0 +1,203 @@
+"""Reading a file that grows, from where the last read stopped."""
+
+import zlib
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Protocol
+
+import webencodings
+
+from benchtui.files import Location, OpenFile, Stamp
+from benchtui.formats.base import File, Part, Reader, Update
+from benchtui.formats.parsing.long_lines import abridged, both_ends
+from benchtui.model import Run
+
+MAX_LINE_CHARACTERS = 1_000_000
+"""A longer line is abridged."""
+_MOST_HELD_CHARACTERS = 32_000_000
+"""Of each end of a line, until it ends."""
+_CHUNK_BYTES = 512 * 1024
+VERIFIED_BYTES = 1024 * 1024
+"""Up to this size, all that was read is checked again at each change. Past it, both ends are, and the rest later."""
+_BLOCK_BYTES = 2 * 1024 * 1024
+_LANDMARK_BYTES = 1024
+
+
+class LineParser(Protocol):
+    """However a file is cut into calls of `feed`, the pieces must come out the same."""
+
+    def feed(self, lines: list[str], first_number: int) -> None:
+        """Takes whole lines, without their ends. Lines are numbered from 1."""
+
+    def take_changes(self, tail: str, file: File) -> Mapping[str, Run | Part | None]:
+        """The pieces that changed since the last call.
+
+        `tail` is the last line, if it has no end yet. It will be fed once it has one, so it may count
+        for now only where it is plainly whole, and must leave no trace in the parser.
+        """
+
+    def problem(self) -> str | None:
+        """What could not be read so far, or why there is nothing to show."""
+
+
+class _Consumed:
+    """What has been read of a file, in enough detail to tell whether it is still there."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.blocks_to_verify = 0
+        self._checksums = [0]
+        self._next_block = 0
+        self._first = self._last = b""
+
+    def add(self, chunk: bytes) -> None:
+        room = len(self._checksums) * _BLOCK_BYTES - self.size
+        self._checksums[-1] = zlib.crc32(chunk[:room], self._checksums[-1])
+        if len(chunk) > room:
+            self._checksums.append(zlib.crc32(chunk[room:]))
+        self.size += len(chunk)
+        self._first += chunk[: _LANDMARK_BYTES - len(self._first)]
+        self._last = (self._last + chunk[-_LANDMARK_BYTES:])[-_LANDMARK_BYTES:]
+
+    def starts(self, stream: OpenFile) -> bool:
+        """In two reads at most."""
+        if self.size <= VERIFIED_BYTES:
+            return zlib.crc32(stream.read(self.size)) == self._checksums[0]
+        self.blocks_to_verify = len(self._checksums)
+        first = stream.read(_LANDMARK_BYTES)
+        stream.seek(self.size - _LANDMARK_BYTES)
+        return first == self._first and stream.read(_LANDMARK_BYTES) == self._last
+
+    def verify_next_block(self, location: Location) -> bool:
+        """It goes round, so that a log which never stops growing has every block checked too."""
+        block = self._next_block % len(self._checksums)
+        start = block * _BLOCK_BYTES
+        found = location.digest(start, min(_BLOCK_BYTES, self.size - start))
+        self._next_block, self.blocks_to_verify = block + 1, self.blocks_to_verify - 1
+        return found.checksum == self._checksums[block]
+
+
+class _OpenLine:
+    """A line whose end has not come yet."""
+
+    def __init__(self, text: str = "") -> None:
+        self._pieces, self.length = [text], len(text)
+
+    def add(self, text: str) -> None:
+        self._pieces.append(text)
+        self.length += len(text)
+        if self.length > 3 * _MOST_HELD_CHARACTERS:
+            self._pieces = [self._held()]
+            self.length = len(self._pieces[0])
+
+    @property
+    def text(self) -> str:
+        return abridged(self._held(), MAX_LINE_CHARACTERS)
+
+    def _held(self) -> str:
+        return both_ends("".join(self._pieces), 2 * _MOST_HELD_CHARACTERS)
+
+
+class LineReader(Reader):
+    """Starts again, with a new parser, when the file is truncated, rewritten or replaced."""
+
+    keeps_last_good = False
+
+    def __init__(self) -> None:
+        self._parser: LineParser | None = None
+        self._restart()
+
+    def _restart(self) -> None:
+        self._decoder = webencodings.IncrementalDecoder(webencodings.UTF8)
+        self._stamp = Stamp(0, 0, 0, 0)
+        self._consumed = _Consumed()
+        self._verified: Stamp | None = None
+        """The state in which `still_owns` has just checked the file, so that `read` need not."""
+        self._line_count = 0
+        self._open_line = _OpenLine()
+        self._first_abridged: int | None = None
+
+    @abstractmethod
+    def new_parser(self, file: File) -> LineParser: ...
+
+    def prepare(self, text: str) -> str:
+        """Cleans a run of whole lines, or a tail, and keeps their number."""
+        return text
+
+    def still_owns(self, file: File) -> bool:
+        with file.location.open() as stream:
+            now = stream.stamp()
+            self._verified = now if self._only_grew(stream, now) else None
+        return self._verified is not None
+
+    @property
+    def has_unverified_bytes(self) -> bool:
+        return self._consumed.blocks_to_verify > 0
+
+    def verify_some(self, location: Location) -> bool:
+        if not self._consumed.verify_next_block(location):
+            self._parser = None
+            self._restart()
+        return self._parser is not None
+
+    def read(self, file: File) -> Iterator[Update]:
+        with file.location.open() as stream:
+            now, verified, self._verified = stream.stamp(), self._verified, None
+            parser = self._parser if now == verified or self._only_grew(stream, now) else None
+            whole = parser is None
+            if parser is None:
+                self._restart()
+                parser = self._parser = self.new_parser(file)
+            stream.seek(self._consumed.size)
+            while True:
+                chunk = stream.read(_CHUNK_BYTES)
+                self._stamp = stream.stamp()
+                self._consume(chunk, parser)
+                if len(chunk) < _CHUNK_BYTES:
+                    break
+                yield Update(parser.take_changes("", file), whole)
+                whole = False
+        tail = self.prepare(self._open_line.text).rstrip("\r")
+        pieces = parser.take_changes(tail, file)
+        yield Update(pieces, whole, self._problem(parser, tail), self._remark())
+
+    def _only_grew(self, stream: OpenFile, now: Stamp) -> bool:
+        if self._parser is None or now.inode != self._stamp.inode or now.size < self._consumed.size:
+            return False
+        if now.size == self._consumed.size and now.mtime != self._stamp.mtime:
+            return False  # Written to, yet no longer: rewritten in place.
+        return self._consumed.starts(stream)
+
+    def _consume(self, chunk: bytes, parser: LineParser) -> None:
+        self._consumed.add(chunk)
+        # A chunk is shorter than the limit, so only the line that it continues can pass it.
+        rest_of_line, newline, text = self._decoder.decode(chunk).partition("\n")
+        is_first = not self._line_count and not self._open_line.length
+        self._open_line.add(rest_of_line.lstrip("\0") if is_first else rest_of_line)
+        if self._open_line.length > MAX_LINE_CHARACTERS:
+            self._first_abridged = self._first_abridged or self._line_count + 1
+        if newline:
+            ended, _, tail = f"{self._open_line.text}\n{text}".rpartition("\n")
+            self._open_line = _OpenLine(tail)
+            lines = _split_lines(self.prepare(ended))
+            parser.feed(lines, self._line_count + 1)
+            self._line_count += len(lines)
+
+    def _problem(self, parser: LineParser, tail: str) -> str | None:
+        problem = parser.problem()
+        if (problem or self._first_abridged) and not self._line_count and "\r" in tail:
+            return "its lines end in CR alone: convert them to LF or CR LF"
+        return problem
+
+    def _remark(self) -> str | None:
+        if self._first_abridged is None:
+            return None
+        return f"line {self._first_abridged} has over {MAX_LINE_CHARACTERS:,} characters, and was abridged"
+
+
+def _split_lines(text: str) -> list[str]:
+    """Not `splitlines`, since only a line feed ends a line. Carriage returns before it go too."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").rstrip("\r")
+    lines = text.split("\n")
+    return [line.rstrip("\r") for line in lines] if "\r" in text else lines

@@ -1,1 +1,0 @@
-"""What changed along each series, since when, and with which version."""

@@ -1,0 +1,36 @@
+"""What the words for states and verdicts mean: each has a mark and a tone, so colour never speaks alone."""
+
+from typing import NamedTuple
+
+from benchtui.model import Status, Tone
+
+
+class Cell(NamedTuple):
+    text: str
+    tone: Tone = Tone.PLAIN
+
+
+SUSPECT = Cell("!", Tone.WARN)
+MARKS = {
+    **dict.fromkeys(("finished", "passed", "read", "match", "better"), Cell("✓", Tone.GOOD)),
+    **dict.fromkeys(("failed", "killed", "problem", "diverged", "worse"), Cell("✗", Tone.BAD)),
+    **dict.fromkeys(("incomplete", "unchecked", "unsure", "not judged"), Cell("?", Tone.WARN)),
+    "crashed": Cell("‼", Tone.BAD),
+    "running": Cell("▶", Tone.ACTIVE),
+    "skipped": Cell("·", Tone.DIM),
+    "pending": Cell("…", Tone.DIM),
+    "noise": Cell("~", Tone.DIM),
+    "same": Cell("=", Tone.DIM),
+    "added": Cell("+"),
+    "removed": Cell("-"),
+}
+TROUBLE = frozenset({"incomplete", *(word for word, mark in MARKS.items() if mark.tone == Tone.BAD)})
+
+STAGE_MARKS = {
+    Status.FINISHED: "✓",
+    Status.FAILED: "✗",
+    Status.KILLED: "✗",
+    Status.INCOMPLETE: "?",
+    Status.RUNNING: "▶",
+    None: "·",
+}

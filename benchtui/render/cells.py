@@ -1,0 +1,284 @@
+"""The text of one column's cells. Screens and printed tables both get it here."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from rich.cells import cell_len
+
+from benchtui import units
+from benchtui.fields import Aspect, Field, Key
+from benchtui.frames.frame import Frame, Indices, Numbers
+from benchtui.marks import MARKS, SUSPECT, Cell
+from benchtui.model import Column, Kind, Look, Role, Status, Tone
+from benchtui.render import wording
+from benchtui.render.looks import SHORTENERS, abbreviator
+from benchtui.render.shortening import ELLIPSIS, cut_end, pad, shared_start
+from benchtui.text import printable
+
+_SAMPLE = 200
+_MANY = 5000
+"""A view of more rows takes the widths of its numbers from the whole table, which are worked out once."""
+_COLOURED = (Look.TAG, Look.CHANGE)
+_ABBREVIATED = (Look.PATH, Look.RUN_NAME)
+
+
+def heading(column: Column) -> str:
+    return printable(f"{column.title} {units.shown_unit(column)}".rstrip())
+
+
+def value_text(column: Column, value: float) -> str:
+    if column.kind is Kind.TIME:
+        return wording.full_moment(value)
+    if column.shown_in == "clock":
+        return wording.clock(value)
+    return wording.number(value / units.shown_scale(column), exact=column.exact)
+
+
+def with_unit(column: Column, text: str) -> str:
+    return f"{text} {units.shown_unit(column)}".rstrip()
+
+
+def _each_once(values: NDArray[Any], word: Callable[[Any], str]) -> list[str]:
+    distinct, positions = np.unique(values, return_inverse=True)
+    return [*map([*map(word, distinct.tolist())].__getitem__, positions.tolist())]
+
+
+def _kinds(count: int, width: int) -> str:
+    return text if len(text := f"{count} kinds") <= width else f"({count})"
+
+
+class ColumnCells:
+    """Widths are measured on the given rows. Printed cells keep full dates and paths, and have no marks."""
+
+    def __init__(self, frame: Frame, column: Column, rows: Indices, *, printed: bool = False) -> None:
+        self.column = column
+        self.right_aligned = column.kind is Kind.NUMBER or column.right_aligned
+        self._frame = frame
+        self._name = column.name
+        self._rows = rows
+        self._printed = printed
+        self._scale = units.shown_scale(column)
+
+    @property
+    def heading(self) -> str:
+        return (
+            printable(self.column.title)
+            if self.column.hides_unit and not self._printed
+            else heading(self.column)
+        )
+
+    @cached_property
+    def is_empty(self) -> bool:
+        names = [name for name in (self._name, Aspect.SUSPECT.of(self._name)) if name in self._frame.arrays]
+        # A few rows settle it for most columns.
+        stretches = self._rows[:_SAMPLE], self._rows
+        return not any(self._frame.filled(name, rows).any() for rows in stretches for name in names)
+
+    @cached_property
+    def is_constant(self) -> bool:
+        if self.column.role is Role.METRIC or self.column.look in _COLOURED or len(self._rows) < 2:
+            return False
+        array = self._frame.arrays[self._name]
+        first = array[self._rows[0]]
+        return all(
+            (array[rows] == first).all()
+            for rows in (self._rows[:: len(self._rows) // _SAMPLE + 1], self._rows)
+        )
+
+    @cached_property
+    def value_width(self) -> int:
+        if self.column.look is Look.SIZE:
+            return len("1023 KiB")
+        if self.column.kind is not Kind.TEXT:
+            return max(map(len, self.texts(self._extremes(self._name))), default=0)
+        codes = self._frame.codes(self._name, self._rows)
+        if self.column.look is Look.STATE:
+            one_of_each = [(codes == code).argmax() for code in np.flatnonzero(np.bincount(codes))]
+            texts = self.texts(self._rows[one_of_each])
+            # Leave room for the age of an incomplete run to grow.
+            return max(
+                (cell_len(text) + (2 if Status.INCOMPLETE in text else 0) for text in texts), default=0
+            )
+        vocabulary = self._frame.vocabulary(self._name)
+        widths = vocabulary.widths()[codes]
+        if self._abbreviate is None or not len(codes):
+            return int(widths.max(initial=0))
+        # All paths lose the same, so the widest stays the widest.
+        measured = codes[[widths.argmax()]] if self.column.look is Look.PATH else np.unique(codes)
+        return max(cell_len(self._brief(vocabulary.words[code])) for code in measured)
+
+    @property
+    def brief_width(self) -> int:
+        """Of its values, once they have lost the words that they all begin with."""
+        return self.value_width - max(cell_len(self._shared_start) - 1, 0)
+
+    @cached_property
+    def deviation_width(self) -> int:
+        if Aspect.SD.of(self._name) not in self._frame.arrays:
+            return 0
+        rows = np.concatenate((self._extremes(Aspect.SD.of(self._name)), self._extremes(self._name)))
+        return max(map(len, self.deviations(rows)), default=0)
+
+    def texts(self, rows: Indices, width: int = 16) -> list[str]:
+        frame, name, column = self._frame, self._name, self.column
+        if column.look is Look.STATE:
+            since = frame.numbers(Field.QUIET_SINCE, rows).tolist()
+            return [*map(self._state, map(str, frame.values(name, rows)), since)]
+        if column.kind is Kind.TEXT:
+            words = frame.vocabulary(name).words
+            return _each_once(frame.codes(name, rows), lambda code: self._brief(words[code]))
+        if column.kind is Kind.TIME or column.shown_in == "clock":
+            on_screen = column.kind is Kind.TIME and not self._printed
+            word = partial(wording.moment, width=width) if on_screen else partial(value_text, column)
+            return _each_once(
+                frame.numbers(name, rows), lambda value: "" if math.isnan(value) else word(value)
+            )
+        if column.look is Look.SIZE:
+            return _each_once(frame.numbers(name, rows), lambda size: wording.size(size) if size >= 0 else "")
+        texts = wording.numbers(
+            self._shown(name, rows), exact=column.exact or column.shown_in == "B", decimals=column.decimals
+        )
+        for at in self._suspects(rows):
+            texts[at] = SUSPECT.text + (texts[at] or "nan")
+        return texts
+
+    def deviations(self, rows: Indices) -> list[str]:
+        if Aspect.SD.of(self._name) not in self._frame.arrays:
+            return [""] * len(rows)
+        return wording.deviations(self._shown(Aspect.SD.of(self._name), rows), self._shown(self._name, rows))
+
+    def fitted_texts(self, rows: Indices, width: int, deviation_width: int = 0) -> list[str]:
+        """Of exactly this width, with deviations lined up after their values."""
+        texts = self.texts(rows, width)
+        if self.column.wording and width < self.value_width:
+            # In every row alike, even where the whole would fit.
+            phrases = map(
+                self._frame.vocabulary(self._name).phrase, self._frame.codes(self._name, rows).tolist()
+            )
+            forms = ([printable(form) for form in phrase.briefer or (phrase.text,)] for phrase in phrases)
+            texts = [next((form for form in own if cell_len(form) <= width), own[-1]) for own in forms]
+        room = width - deviation_width - 1 if deviation_width else width
+        fits = {text: self.fit(text, room) for text in set(texts)}
+        if not deviation_width:
+            return [*map(fits.__getitem__, texts)]
+        pairs = zip(texts, self.deviations(rows), strict=True)
+        return [f"{fits[text]} {sd[:deviation_width].ljust(deviation_width)}" for text, sd in pairs]
+
+    def fitted(self, rows: Indices, width: int, deviation_width: int = 0) -> list[Cell]:
+        tones = self._tones(rows)
+        for at in self._suspects(rows):
+            tones[at] = SUSPECT.tone
+        return [*map(Cell, self.fitted_texts(rows, width, deviation_width), tones)]
+
+    def fit(self, text: str, width: int) -> str:
+        if self.column.kind is Kind.TEXT:
+            if self._shared_start and width < self.value_width and text.startswith(self._shared_start):
+                rest = text.removeprefix(self._shared_start)
+                text = ELLIPSIS + rest if cell_len(rest) < width else rest
+            text = SHORTENERS.get(self.column.look, cut_end)(text, width)
+        return pad(cut_end(text, width), width, right=self.right_aligned)
+
+    def summary(self, rows: Indices, width: int) -> Cell:
+        """What several rows hold: their range, or the one text that they share."""
+        frame, name = self._frame, self._name
+        rows = rows[frame.filled(name, rows) & ~frame.filled(Aspect.SUSPECT.of(name), rows)]
+        if not len(rows):
+            return Cell(" " * width)
+        if self.column.look is Look.SIZE:
+            return Cell(self.fit(wording.size(float(frame.numbers(name, rows).sum())), width))
+        if self.column.kind is Kind.NUMBER and self.column.shown_in != "clock":
+            values = self._shown(name, rows)
+            text = wording.span(float(values.min()), float(values.max()), width, exact=self.column.exact)
+            return Cell(self.fit(text, width))
+        distinct = len(np.unique(frame.arrays[name][rows]))
+        return (
+            self.fitted(rows[:1], width)[0]
+            if distinct == 1
+            else Cell(self.fit(_kinds(distinct, width), width), Tone.DIM)
+        )
+
+    def whole(self, row: int) -> str:
+        """All that is known about one cell, uncut."""
+        if self.column.look in _ABBREVIATED:
+            return printable(self._frame.text(self._name, row))
+        rows = np.array([row])
+        text = f"{self.texts(rows)[0]} {self.deviations(rows)[0]}".rstrip()
+        if self.column.kind is not Kind.NUMBER:
+            instant = self._frame.number(self._name, row) if self.column.kind is Kind.TIME else None
+            return value_text(self.column, instant) if instant else text
+        parts = [with_unit(self.column, text)] if text else []
+        for aspect in (Aspect.MEDIAN, Aspect.MIN, Aspect.MAX):
+            if (value := self._frame.number(aspect.of(self._name), row)) is not None:
+                parts.append(f"{aspect.name.lower()} {value_text(self.column, value)}")
+        if measured := self._frame.number(Aspect.N.of(self._name), row):
+            parts.append(f"n={measured:.0f}")
+        if reason := self._frame.text(Aspect.SUSPECT.of(self._name), row):
+            parts.append(f"cannot be right: {printable(reason)}")
+        return ", ".join(parts)
+
+    @cached_property
+    def _shared_start(self) -> str:
+        """Not of the name that a row goes by, which must make sense alone."""
+        words = self._frame.vocabulary(self._name).words
+        is_label = self.column.look is Look.NAME and self._name != self._frame.table.named_by
+        return printable(shared_start(words)) if is_label and len(words) <= _SAMPLE else ""
+
+    @cached_property
+    def _abbreviate(self) -> Callable[[str], str] | None:
+        if self._printed or self.column.look not in _ABBREVIATED:
+            return None
+        words = self._frame.vocabulary(self._name).words
+        return self._frame.remembered(
+            ("abbreviator", self._name), partial(abbreviator, self.column.look, words)
+        )
+
+    def _brief(self, word: str) -> str:
+        return printable(self._abbreviate(word) if self._abbreviate else word)
+
+    def _tones(self, rows: Indices) -> list[Tone]:
+        if self.column.look is Look.STATE:
+            return [MARKS.get(str(word), Cell("")).tone for word in self._frame.values(self._name, rows)]
+        if self.column.wording:
+            phrase = self._frame.vocabulary(self._name).phrase
+            return [phrase(code).tone for code in self._frame.codes(self._name, rows).tolist()]
+        return [Tone.PLAIN] * len(rows)
+
+    def _shown(self, name: Key, rows: Indices) -> Numbers:
+        return self._frame.numbers(name, rows) / self._scale
+
+    def _state(self, word: str, silent_since: float) -> str:
+        mark = MARKS.get(word, Cell(" ")).text
+        if word == Status.INCOMPLETE and not math.isnan(silent_since):
+            word += f" {wording.age(silent_since)}"
+        return word if self._printed else f"{mark} {word}"
+
+    def _suspects(self, rows: Indices) -> list[int]:
+        name = Aspect.SUSPECT.of(self._name)
+        return np.flatnonzero(self._frame.filled(name, rows)).tolist() if name in self._frame.arrays else []
+
+    def _extremes(self, name: Key) -> Indices:
+        """The rows whose numbers take the most room, and a spread of others."""
+        if len(self._rows) <= _MANY:
+            return self._find_extremes(name, self._rows)
+        return self._frame.remembered(("extremes", name), lambda: self._find_extremes(name, self._frame.rows))
+
+    def _find_extremes(self, name: Key, among: Indices) -> Indices:
+        rows = among[self._frame.filled(name, among)]
+        suspects = among[self._frame.filled(Aspect.SUSPECT.of(self._name), among)][:_SAMPLE]
+        if len(rows) <= _SAMPLE:
+            return np.concatenate((rows, suspects))
+        values = self._frame.numbers(name, rows)
+        sizes = np.abs(values)
+        picks = [values.argmin(), values.argmax(), np.where(sizes > 0, sizes, np.inf).argmin()]
+        # Beyond this range numbers take an exponent, and are shorter than those just inside it.
+        low, high = 1e-4 * self._scale, 1e9 * self._scale
+        if sizes[picks[2]] < low or sizes.max() >= high:
+            picks += [
+                np.where(sizes >= low, sizes, np.inf).argmin(),
+                np.where(sizes < high, sizes, 0).argmax(),
+            ]
+        return np.concatenate((rows[picks], rows[:: len(rows) // 20], suspects))

@@ -1,0 +1,131 @@
+"""The changes of a comparison as a table."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from benchtui import units
+from benchtui.analysis.compare.changes import rank_of
+from benchtui.analysis.compare.comparison import Comparison
+from benchtui.analysis.compare.sides import MetricChange
+from benchtui.analysis.statistics.verdicts import Why
+from benchtui.fields import Aspect, Field
+from benchtui.frames.frame import Frame, Indices
+from benchtui.frames.store import Row, Store
+from benchtui.model import Column, Kind, Look, Role, Table, Tier, Tone, tag
+from benchtui.render import export
+from benchtui.render.cells import value_text
+from benchtui.render.reasons import percent, reason
+from benchtui.text import unused_names
+
+PART_MARK = "·"
+_COLUMNS = (
+    Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
+    Column("what", "What", Role.IDENTITY, importance=Tier.ALWAYS),
+    Column("metric", "Metric", Role.IDENTITY, importance=96),
+    Column("base", "Base", Role.INFO, importance=70, right_aligned=True),
+    Column("new", "New", Role.INFO, importance=72, right_aligned=True),
+    Column(
+        "change",
+        "Change",
+        Role.INFO,
+        importance=95,
+        look=Look.TAG,
+        right_aligned=True,
+        wording=tag({"now fails": Tone.BAD}, Tone.PLAIN),
+    ),
+    Column("p", "p", Role.INFO, Kind.NUMBER, importance=40),
+    Column("ratio", "Ratio", Role.INFO, Kind.NUMBER, importance=0),
+    Column("table", "Table", Role.INFO, importance=0),
+    Column("note", "Why", Role.INFO, importance=0, look=Look.PROSE),
+    Column("order", "#", Role.INFO, Kind.NUMBER, importance=0, exact=True),
+)
+
+
+def comparison_frame(found: Comparison) -> Frame:
+    """A change's row is its place in the list. Labels that all rows share are left out of `what`."""
+    free = unused_names(found.label_columns, [column.name for column in _COLUMNS])
+    labels = {
+        name: replace(column, name=free[name], importance=0) for name, column in found.label_columns.items()
+    }
+    wholes = [change.labels for change in found.changes if not change.is_part]
+    telling = {name for name in labels if len({own.get(name) for own in wholes}) > 1} | {*found.named_by}
+    rows = [_row(change, labels, telling) | {"order": order} for order, change in enumerate(found.changes, 1)]
+    return Store.frame_of(Table("changes", (*_COLUMNS, *labels.values()), named_by="what"), rows)
+
+
+def _row(change: MetricChange, labels: Mapping[str, Column], telling: Collection[str]) -> Row:
+    found, column = change.judgement, change.column
+    return {
+        **{labels[name].name: value for name, value in change.labels.items() if name in labels},
+        Field.ID: hash((change.table, column.name, *change.labels.items())),
+        "verdict": str(found.verdict),
+        "what": _what(change, labels, telling),
+        "metric": f"{column.title} {units.shown_unit(column)}".rstrip(),
+        "base": None if math.isnan(found.base) else value_text(column, found.base),
+        "new": None if math.isnan(found.new) else value_text(column, found.new),
+        "change": "now fails" if found.why is Why.FAILS else percent(found.base, found.new),
+        Aspect.RANK.of("change"): None if math.isnan(change.gain) else float(rank_of(change.gain)),
+        "p": found.p,
+        "ratio": found.ratio,
+        "table": change.table,
+        "note": reason(found),
+    }
+
+
+def _what(change: MetricChange, labels: Mapping[str, Column], telling: Collection[str]) -> str:
+    words = []
+    for name, value in change.labels.items():
+        if change.is_part or name in telling:
+            title = labels[name].title.lower() if name in labels else name
+            words.append(value if isinstance(value, str) else f"{title} {value:g}")
+    what = " ".join(words) or change.table
+    return f"{PART_MARK} {what}" if change.is_part else what
+
+
+def comparison_document(found: Comparison, rows: Indices) -> dict[str, object]:
+    return {
+        "totals": found.totals,
+        "geometric_means": [
+            {"table": table, "metric": column.name, "ratio": mean, "rows": count}
+            for table, column, mean, count in found.geometric_means()
+        ],
+        "environment": [
+            {"name": n, "base": old or None, "new": new or None}
+            for n, (old, new) in found.environment.items()
+        ],
+        "newly_failing": [*found.newly_failing],
+        "warnings": [*found.warnings],
+        "vanished": [*found.vanished],
+        "left_over": [*found.left_over],
+        "stale": [
+            {"table": table, "labels": export.label_record(labels), "started": export.iso(when)}
+            for table, labels, when, _ in found.stale
+        ],
+        "unfinished": [*map(export.run_record, found.unfinished)],
+        "changes": [_record(found.changes[row]) for row in rows.tolist()],
+    }
+
+
+def comparison_csv(found: Comparison, rows: Indices) -> str:
+    records = [_record(found.changes[row]) for row in rows.tolist()]
+    fields = ("metric", "unit", "base", "new", "ratio", "p", "verdict", "reason")
+    labels = unused_names((name for record in records for name in record["labels"]), ("table", *fields))
+    lines = ([r["table"], *map(r["labels"].get, labels), *map(r.get, fields)] for r in records)
+    return export.csv_text([["table", *labels.values(), *fields], *lines], line_end="\n")
+
+
+def _record(change: MetricChange) -> dict[str, Any]:
+    found = change.judgement
+    return {
+        "table": change.table,
+        "labels": export.label_record(change.labels),
+        "metric": change.column.name,
+        **{name: export.finite(getattr(found, name)) for name in ("base", "new", "ratio", "p")},
+        "verdict": str(found.verdict),
+        "unit": change.column.unit or None,
+        "now_fails": found.why is Why.FAILS,
+        "part": change.is_part,
+        "reason": reason(found),
+    }

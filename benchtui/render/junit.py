@@ -1,0 +1,58 @@
+"""Checks as JUnit XML, for CI systems."""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from benchtui.frames.frame import Frame, Indices
+from benchtui.model import Problem, Run, Verdict
+from benchtui.text import printable
+
+_TAGS = {
+    Verdict.FAILED: "failure",
+    Verdict.CRASHED: "error",
+    Verdict.SKIPPED: "skipped",
+    Verdict.UNCHECKED: "skipped",
+}
+_COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def as_junit(frame: Frame, rows: Indices, unfinished: Sequence[Run], problems: Sequence[Problem]) -> str:
+    """Unfinished runs and unreadable files are errors too, so that no CI page looks green over them."""
+    root = Element("testsuites", name="benchtui")
+    suites: dict[str, Element] = {}
+
+    def add(suite: str, name: str, tag: str | None, message: str, **where: str) -> None:
+        suite = _clean(suite)
+        if suite not in suites:
+            suites[suite] = SubElement(root, "testsuite", name=suite)
+        case = SubElement(suites[suite], "testcase", {"classname": suite, "name": _clean(name), **where})
+        if tag is not None:
+            SubElement(case, tag, message=_clean(message))
+
+    for row in rows.tolist():
+        verdict = Verdict(frame.text("verdict", row))
+        suite = " ".join(filter(None, (frame.text(name, row) for name in ("source", "format", "what"))))
+        where = {"file": _clean(frame.text("path", row)), "line": f"{frame.number('line', row) or 0:.0f}"}
+        message = ": ".join(filter(None, (verdict, frame.text("message", row))))
+        add(
+            suite,
+            frame.text("check", row),
+            _TAGS.get(verdict),
+            message,
+            **{k: v for k, v in where.items() if v not in ("", "0")},
+        )
+    for run in unfinished:
+        add("unfinished runs", run.name, "error", ": ".join(filter(None, (run.status, run.note))))
+    for problem in problems:
+        add("unreadable files", problem.path, "error", problem.reason)
+    for element in (root, *suites.values()):
+        element.set("tests", str(len([*element.iter("testcase")])))
+        for attribute, tag in _COUNTED.items():
+            element.set(attribute, str(len([*element.iter(tag)])))
+    indent(root)
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + str(tostring(root, "us-ascii"), "ascii") + "\n"
+
+
+def _clean(text: str) -> str:
+    # XML 1.0 cannot hold control characters or these two, even escaped.
+    return printable(text).replace("\ufffe", "?").replace("\uffff", "?")

@@ -1,0 +1,73 @@
+"""A change, and the reason for its verdict, in words."""
+
+import math
+
+from benchtui.analysis.statistics.significance import Method
+from benchtui.analysis.statistics.verdicts import LARGE_FACTOR, TINY_CHANGE, ChangeVerdict, Judgement, Why
+
+_TESTS = {
+    Method.RANKS: "Mann-Whitney on {base} and {new} values gives",
+    Method.WELCH: "Welch's test on {base} and {new} measurements gives",
+    Method.HISTORY: "The spread of the last {base} runs gives",
+    Method.RANGES: "The ranges of {base} and {new} measurements give",
+}
+
+
+def percent(base: float, new: float) -> str:
+    """Or a factor, where a percentage would be long."""
+    if not base or not math.isfinite(new - base):
+        return ""
+    if new == base:
+        return "0%"
+    change = (new - base) / abs(base) * 100
+    if change >= 999.5:
+        return f"×{new / base:.3g}"
+    return f"{change:+.{0 if abs(change) >= 9.95 else 1}f}%"
+
+
+def reason(found: Judgement) -> str:
+    """One sentence on why the verdict is what it is."""
+    verdict, (base_size, new_size) = found.verdict, found.sizes
+    if found.why is Why.FAILS:
+        return "It was measured before, and now fails."
+    if found.why is Why.MINOR:
+        return "It moves the whole run by too little to count."
+    if found.why is Why.SUSPECT:
+        return "One side's figure cannot be right, so nothing is judged."
+    if verdict in (ChangeVerdict.ADDED, ChangeVerdict.REMOVED):
+        return f"Only the {'new' if verdict is ChangeVerdict.ADDED else 'base'} side has it."
+    if verdict is ChangeVerdict.SAME:
+        return "The two values are equal."
+    if verdict is ChangeVerdict.NOT_JUDGED:
+        return "Whether higher or lower is better is unknown, so it is not judged; a definition can say."
+    if found.why is Why.SIZE:
+        size = (
+            f"under {TINY_CHANGE:.0%}"
+            if verdict is ChangeVerdict.NOISE
+            else f"a factor of {LARGE_FACTOR:g} or more"
+        )
+        return f"No test can settle it, so it is judged by size alone: {size}."
+    if found.why is Why.COARSE:
+        return "No test can settle it, and the values are near the timer's resolution."
+    if found.why is Why.COVERED:
+        return "No test can settle it, and the range of its measurements or of its history covers the change."
+    if found.method is Method.EXACT:
+        return "This metric does not vary from run to run, so any change counts."
+    if found.why is Why.THRESHOLD:
+        side = "within" if verdict is ChangeVerdict.NOISE else "beyond"
+        return f"No test can decide it, and the change is {side} the threshold of {found.effect * 100:g}%."
+    if found.method is Method.NONE:
+        return "A side has one measurement and no deviation, range or history; a threshold would decide it."
+    test = f"{_TESTS[found.method].format(base=base_size, new=new_size)} p = {found.p:.2g}"
+    if found.why is Why.SMALL:
+        return f"{test}, but the change is under the minimum effect of {found.effect * 100:g}%."
+    if found.why is Why.BACK:
+        return f"It is at the usual level of the last {base_size} runs, from which the base had strayed."
+    if verdict is ChangeVerdict.UNSURE:
+        if found.doubted:
+            return f"{test}, but the measurements overlap too much to trust that."
+        return f"{test}, which is too weak to stand after correction."
+    if verdict is ChangeVerdict.NOISE:
+        what = "runs" if found.method is Method.HISTORY else "measurements"
+        return f"{test}; the change is within what the {what} vary."
+    return f"{test}, which stands after correction for the other tests of these two runs."

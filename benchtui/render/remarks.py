@@ -1,0 +1,98 @@
+"""What a table says in words: about a row that has no figures, and about groups that look alike."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from benchtui.fields import Field
+from benchtui.frames.frame import Frame, Indices, Mask
+from benchtui.frames.keys import key_hashes
+from benchtui.marks import MARKS, Cell
+from benchtui.model import LIST_SEPARATOR, Kind, Role, Status, Tone
+from benchtui.query.view import View
+from benchtui.render import wording
+from benchtui.render.cells import ColumnCells, with_unit
+from benchtui.text import common_start, printable
+
+
+def row_remark(frame: Frame, row: int) -> Cell:
+    """How the row's run ended, unless well, and the row's own note."""
+    status, note = frame.text("status", row), printable(frame.text("note", row))
+    if status == Status.FINISHED:
+        return Cell(note, Tone.WARN)
+    if status == Status.RUNNING:
+        return Cell(status, MARKS[status].tone)
+    said = status
+    if since := frame.number(Field.QUIET_SINCE, row):
+        said += f", last write {wording.age(since)} ago"
+    if not frame.number(Field.PLACEHOLDER, row):
+        return Cell(f"{note} (run {said})" if note else f"run {said}", MARKS[status].tone)
+    return Cell(f"{said}: {note}" if note else said, MARKS[status].tone)
+
+
+def other_metrics(frame: Frame, rows: Indices, shown: Collection[str], *, lean: bool) -> list[str]:
+    """Each row's figures that have no column on show, such as accuracy scores among timings."""
+    figures: defaultdict[int, list[str]] = defaultdict(list)
+    for name, column in frame.columns.items():
+        if column.role is Role.METRIC and name not in shown and (column.importance or not lean):
+            own = np.flatnonzero(frame.filled(name, rows))
+            for at, text in zip(own.tolist(), ColumnCells(frame, column, rows).texts(rows[own]), strict=True):
+                figures[at].append(printable(f"{column.title} {with_unit(column, text)}"))
+    return [", ".join(figures.get(at, ())) for at in range(len(rows))]
+
+
+class LookAlikes:
+    """Groups whose keys on show are equal, so that they differ only in keys that are not shown."""
+
+    def __init__(self, view: View, shown: Sequence[str]) -> None:
+        self._view = view
+        self._unseen = [
+            name
+            for name in view.query.group
+            if isinstance(name, str) and name not in shown and name in view.frame.columns
+        ]
+        self._heads = view.rows[view.starts[:-1]]
+        self.groups: Mask = np.zeros(len(self._heads), np.bool_)
+        if self._unseen:
+            looks = key_hashes(view.frame, self._heads, shown)
+            self._family = np.unique(looks, return_inverse=True)[1]
+            # Groups can also be kept apart by bookkeeping, of which there is nothing to say.
+            kinds = np.unique(
+                key_hashes(view.frame, self._heads, [*shown, *self._unseen]), return_index=True
+            )[1]
+            self.groups = np.bincount(self._family[kinds])[self._family] > 1
+
+    def difference(self, group: int, *, briefly: bool = False) -> str:
+        """What this group has that not all of its look-alikes have."""
+        if not self.groups[group]:
+            return ""
+        frame = self._view.frame
+        family = self._heads[self._family == self._family[group]]
+        own, lacking = [], []
+        for name in sorted(
+            self._unseen, key=lambda name: briefly and frame.columns[name].role is not Role.PLACE
+        ):
+            column = frame.columns[name]
+            values = {str(value or "") for value in frame.values(name, family)}
+            mine = str(frame.value(name, self._heads[group]) or "")
+            if len(values) == 1:
+                continue
+            shared = set.intersection(*({*value.split(LIST_SEPARATOR)} for value in values))
+            items = [item for item in mine.split(LIST_SEPARATOR) if item and item not in shared]
+            if briefly and not column.listing and all(values):
+                start = re.match(r".*[-_/ ]|", common_start(values))
+                items = [item.removeprefix(start[0] if start else "") for item in items]
+            own += (
+                items
+                if column.listing or (briefly and column.kind is Kind.TEXT)
+                else [f"{column.title.lower()} {item}" for item in items]
+            )
+            if not items:
+                lacking.append(
+                    f"without the others' extra {column.title.lower()}"
+                    if mine
+                    else f"no {column.title.lower()} recorded"
+                )
+        return printable(LIST_SEPARATOR.join(own or lacking))

@@ -1,0 +1,66 @@
+"""The tensor at which the error first jumps far above all before it, whatever the rule makes of it."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from benchtui.tensors.diff.pairing import Pair
+from benchtui.tensors.storage.handles import Values
+from benchtui.tensors.storage.windows import chunks, whole
+
+JUMP = 20
+"""Planted bugs jumped by over 100 times, and rounding by under 5."""
+# The relative error that a type brings by itself. That of the wide floats allows for another order of summation.
+_ROUNDINGS = {"float64": 2.0**-50, "float32": 2.0**-23, "float16": 2.0**-11, "bfloat16": 2.0**-8}
+_ROUNDINGS |= {"complex128": 2.0**-50, "complex64": 2.0**-23, "int64": 2.0**-64, "bool": 2.0**-64}
+_FEWEST_VALUES = 16
+
+
+class Onset(NamedTuple):
+    pair: Pair
+    factor: float | None
+    """Against the largest error before it. None if all were identical."""
+    is_first: bool
+
+    def __str__(self) -> str:
+        if self.is_first:
+            return f"from the first tensor, {self.pair.name}"
+        if self.factor is None:
+            return f"identical until {self.pair.name}"
+        jump = f"×{float(f'{self.factor:.2g}'):,.10g}" if math.isfinite(self.factor) else "not finite"
+        return f"{jump} at {self.pair.name}"
+
+
+def find_onset(pairs: Sequence[Pair]) -> Onset | None:
+    largest = passed_on = 0.0
+    measured = [pair for pair in pairs if pair.error is not None and not pair.statistics_only]
+    for pair in measured:
+        assert pair.error is not None
+        types = [entry.tensor.dtype for entry in (pair.golden, pair.candidate) if entry]
+        floats = [rounding_of(dtype) for dtype in types if "float" in dtype]
+        # A coarse type's rounding is passed on to the finer floats after it.
+        passed_on = max([passed_on, *floats])
+        if not pair.error <= JUMP * max(largest, pair.rounding, passed_on if floats else 0):
+            return Onset(pair, pair.error / largest if largest else None, pair is measured[0])
+        largest = max(largest, pair.error)
+    return None
+
+
+def rounding_of(dtype: str) -> float:
+    other = 2.0**-4 if "float" in dtype else 2.0**-8 if dtype.endswith(("8", "4")) else 2.0**-16
+    return _ROUNDINGS.get(dtype, other)
+
+
+def rounding_in(values: Values, dtype: str) -> float:
+    """A half-precision run is often saved as float32, and then only its values show what it was."""
+    if dtype in ("float32", "float64") and 0 not in values.shape:
+        sample = values.read(next(chunks(whole(values.shape)))).reshape(-1)[:4096]
+        with np.errstate(all="ignore"):
+            single = sample.astype(np.float32)
+            if len(np.unique(sample[sample % 1 != 0])) >= _FEWEST_VALUES and (single == sample).all():
+                is_half = (single.astype(np.float16) == single).all()
+                is_brain = not (single.view(np.uint32) & 0xFFFF).any()
+                dtype = "bfloat16" if is_brain else "float16" if is_half else "float32"
+    return rounding_of(dtype)

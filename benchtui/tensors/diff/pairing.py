@@ -1,0 +1,122 @@
+"""The pairs of a diff, and which of them is the first to go wrong."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from benchtui.tensors.diff.alignment import Alignment
+from benchtui.tensors.diff.difference import Difference
+from benchtui.tensors.diff.matching import partners
+from benchtui.tensors.listing.naming import Entry, Scope, full_names
+
+SCRATCH = ("buffer", "workspace")
+
+
+class PairVerdict(StrEnum):
+    MATCH = "match"
+    DIVERGED = "diverged"
+    ADDED = "added"
+    REMOVED = "removed"
+    UNCHECKED = "unchecked"
+
+
+@dataclass(slots=True, eq=False)
+class Pair:
+    name: str
+    golden: Entry | None
+    candidate: Entry | None
+    verdict: PairVerdict | None = None
+    """None until it is judged."""
+    difference: Difference = field(default_factory=Difference)
+    note: str = ""
+    error: float | None = None
+    """For plotting: the relative distance, or the widest gap between statistics."""
+    statistics_only: bool = False
+    nonfinite: str = ""
+    """`NaN` or `Inf`, if the candidate holds one."""
+    nonfinite_is_new: bool = False
+    origin: str = ""
+    """For a divergence: `introduced` by its operator, `inherited` from an input, or `untraced`: from no dumped one."""
+    unreadable: str | None = None
+    """The path of a file that kept it from being judged."""
+    alignment: Alignment | None = None
+    """What was applied, or would make it fit."""
+    is_aligned: bool = False
+    rounding: float = 0.0
+    """The relative error that the coarser side's type brings by itself."""
+    place: str = ""
+    """Where in the tensor the error lies, if that stands out."""
+    checksums_differ: bool = False
+
+    @property
+    def is_undecoded(self) -> bool:
+        """It holds bytes that could not be turned into values."""
+        tensors = [entry.tensor for entry in (self.golden, self.candidate) if entry]
+        is_left = (
+            self.verdict is PairVerdict.UNCHECKED and not self.unreadable and tensors[-1].role not in SCRATCH
+        )
+        return is_left and any(tensor.values is None and (tensor.stored or tensor.size) for tensor in tensors)
+
+    @property
+    def entry(self) -> Entry:
+        entry = self.candidate or self.golden
+        assert entry is not None
+        return entry
+
+
+def pair_up(
+    golden: Sequence[Entry],
+    candidate: Sequence[Entry],
+    renames: Sequence[tuple[str, str]] = (),
+    tops: Sequence[str | None] = (None, None),
+) -> list[Pair]:
+    """Both sides are in execution order, and so are the pairs. `tops` are the folders that the names start from."""
+    scope = Scope.of(golden, candidate)
+    golden_names, names = full_names(golden, scope, tops[0]), full_names(candidate, scope, tops[1])
+    goldens = partners(golden, golden_names, candidate, names, renames)
+    candidates = {theirs: ours for ours, theirs in goldens.items()}
+    # What only the golden run has stays after the tensor that it followed there.
+    followers: defaultdict[int | None, list[Pair]] = defaultdict(list)
+    leader = None
+    for at, (name, entry) in enumerate(zip(golden_names, golden, strict=True)):
+        if at in candidates:
+            leader = candidates[at]
+        else:
+            followers[leader].append(Pair(name, entry, None))
+    pairs = [*followers[None]]
+    for at, (name, entry) in enumerate(zip(names, candidate, strict=True)):
+        pairs += [Pair(name, golden[goldens[at]] if at in goldens else None, entry), *followers.get(at, ())]
+    return pairs
+
+
+def trace_origins(pairs: Sequence[Pair]) -> None:
+    """An operator introduced an error if what it was given still matched."""
+    by_operator = defaultdict(list)
+    for pair in pairs:
+        by_operator[pair.entry.operator].append(pair)
+    first = first_divergence(pairs)
+    for own in by_operator.values():
+        given = {pair.verdict for pair in own if pair.entry.tensor.role == "input"}
+        for pair in own:
+            if pair.verdict is PairVerdict.DIVERGED:
+                pair.origin = _origin(pair.entry.tensor.role, given, is_first=pair is first)
+
+
+def first_divergence(pairs: Sequence[Pair]) -> Pair | None:
+    return next((pair for pair in pairs if pair.verdict is PairVerdict.DIVERGED), None)
+
+
+def first_nonfinite(pairs: Sequence[Pair], kind: str = "") -> Pair | None:
+    """Values that the golden run has too, as in a mask, count only if there are no others."""
+    found = [pair for pair in pairs if pair.nonfinite and kind in ("", pair.nonfinite)]
+    new = [pair for pair in found if pair.nonfinite_is_new or pair.golden is None]
+    return next(iter(new or found), None)
+
+
+def _origin(role: str, inputs: set[PairVerdict | None], *, is_first: bool) -> str:
+    if role == "input":
+        return "untraced" if is_first else "inherited"
+    if PairVerdict.DIVERGED in inputs and role != "parameter":
+        return "inherited"
+    return "introduced" if inputs == {PairVerdict.MATCH} or (is_first and role) else ""

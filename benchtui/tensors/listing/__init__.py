@@ -1,0 +1,1 @@
+"""The tensors of a snapshot as rows: their names, their order and their statistics."""

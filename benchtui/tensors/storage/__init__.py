@@ -1,0 +1,1 @@
+"""Tensors as files store them: number types, layouts, and reads by window."""

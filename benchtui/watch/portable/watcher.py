@@ -1,0 +1,334 @@
+"""Keeps one root's tree current: by events where they work, and by rescans in any case."""
+
+import os
+import stat
+import sys
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+from benchtui.watch.portable.admission import Admission
+from benchtui.watch.portable.hints import EventSource, EventsStoppedError, NoEventsError
+from benchtui.watch.portable.tree import Listener, Skip, Skips, Tree
+
+USES_INOTIFY = sys.platform == "linux"
+
+DEFAULT_POLL_SECONDS = 1.0
+FIRST_FOLDERS = 50
+STALLED_SECONDS = 10.0
+"""A step that shows no progress for this long is taken to hang on its file system."""
+_SAFETY_NET_SECONDS = 4.0
+_ROOT_CHECK_SECONDS = 0.5
+# Lets a burst of writes end, so that it is read once.
+_GATHER_SECONDS = 0.02
+_LONGEST_GATHER_SECONDS = 0.5
+_SLICE_SECONDS = 0.05
+_RECENT_FOLDERS = 50
+# The share of a core that each of the two sweeps may use.
+_POLLING_SHARE = 0.008
+_SAFETY_NET_SHARE = 0.002
+
+
+class Mode(StrEnum):
+    SCANNING = "scanning"
+    EVENTS = "events"
+    POLLING = "polling"
+    MISSING = "missing"
+    STOPPED = "stopped"
+    CONNECTING = "connecting"
+    UNREACHABLE = "unreachable"
+    LOST = "lost"
+
+
+class WatchState(NamedTuple):
+    mode: Mode
+    why: str = ""
+    progress: tuple[int, int] = (0, 0)
+    """Folders walked and folders found, while scanning."""
+    real_path: str = ""
+    lost_since: float | None = None
+    waits_for_user: bool = False
+    """Its host is not tried again unasked."""
+    links: int = 0
+    """How many links its host has had. What could not be read over the last may be readable over the next."""
+
+
+class Scope(NamedTuple):
+    """What the formats want of a root. It crosses a link as JSON."""
+
+    skipped_folders: Sequence[Skip] = ()
+    skipped_files: Sequence[Skip] = ()
+    """They are listed, and another machine sends none of their content ahead."""
+    claimed_names: Sequence[str] = ()
+    """The hidden entries and settings that may be opened, as shell patterns."""
+    phrases: Sequence[str] = ()
+    """Another machine searches each long text for these, and sends the answers with its listing."""
+
+
+class RootListener(Listener, Protocol):
+    scope: Scope
+    """It is replaced when a definition claims other names."""
+
+    def root_found(self, real_path: str, /, *, is_file: bool) -> None: ...
+
+
+class Watching(Protocol):
+    """A `Watcher`, or this end of one that runs on another machine."""
+
+    wake: threading.Event
+    first_walk_done: bool
+
+    @property
+    def state(self) -> WatchState: ...
+
+    def walk_all(self) -> None: ...
+
+    def step(self) -> None: ...
+
+    def rest(self, stopping: threading.Event) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def _event_source() -> type[EventSource]:
+    if USES_INOTIFY:
+        from benchtui.watch.portable.inotify import Inotify
+
+        return Inotify
+    from benchtui.watch.events import Watchdog
+
+    return Watchdog
+
+
+class _Sweep:
+    """Visits paths in turn, a few at a time."""
+
+    def __init__(self, paths: Callable[[], Iterable[str]], visit: Callable[[str], object]) -> None:
+        self._paths = paths
+        self._visit = visit
+        self._left: list[str] = []
+
+    def run(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        self._left = self._left or [*self._paths()][::-1]
+        while self._left:
+            self._visit(self._left.pop())
+            if time.monotonic() > deadline:
+                return
+
+
+class Watcher:
+    """Has no thread of its own: its owner calls `step` and `rest` in turn."""
+
+    def __init__(self, path: str, listener: RootListener, poll: float | None = None) -> None:
+        self.path = path
+        self.wake = threading.Event()
+        self.first_walk_done = False
+        self._listener = listener
+        self._scope = listener.scope
+        self._named_file: str | None = None
+        self._poll = poll
+        self._tree: Tree | None = None
+        self._identity: tuple[str, int | None] | None = None
+        self._absence = "does not exist yet"
+        self._hints: EventSource | None = None
+        self._events_are_due = False
+        self._why_polling: str | None = None
+        self._walked = False
+        self._gather = _GATHER_SECONDS
+        self._recent: OrderedDict[str, None] = OrderedDict()
+        self._catch_up: list[str] = []
+        self._last_rescan = time.monotonic()
+        self._hub_sweep = _Sweep(lambda: self._tree.hubs if self._tree else (), self._visit_hub)
+        self._full_sweep = _Sweep(lambda: self._tree.folders if self._tree else (), self._visit)
+
+    @property
+    def busy(self) -> bool:
+        tree = self._tree
+        return tree is not None and bool(
+            tree.waiting or self._catch_up or self._events_are_due or not self._walked
+        )
+
+    @property
+    def interval(self) -> float:
+        return self._poll or DEFAULT_POLL_SECONDS
+
+    @property
+    def state(self) -> WatchState:
+        return self._how_watched()._replace(real_path=self._identity[0] if self._identity else self.path)
+
+    def _how_watched(self) -> WatchState:
+        if self._tree is None:
+            return WatchState(Mode.MISSING, self._absence)
+        if not self._walked:
+            found = len(self._tree.folders)
+            return WatchState(Mode.SCANNING, progress=(max(found - self._tree.waiting, 0), found))
+        # Once the watches are set, a rescan catches up with what happened meanwhile.
+        if self._hints is not None or self._events_are_due:
+            return WatchState(Mode.EVENTS)
+        why = f"every {self.interval:g} s"
+        return WatchState(Mode.POLLING, f"{why}: {self._why_polling}" if self._why_polling else why)
+
+    def walk_all(self) -> None:
+        """Reads everything once, with no watching. Raises `OSError` if the root is missing."""
+        os.stat(self.path)
+        self._follow_root(once=True)
+        while self._tree and self._tree.waiting:
+            self._tree.walk_on()
+            self._follow_scope(self._tree)
+
+    def step(self) -> None:
+        self._follow_root()
+        tree = self._tree
+        if tree is None:
+            self.first_walk_done = True
+            return
+        if self._events_are_due:
+            self._start_events(tree)
+        self._take_hints(tree)
+        self._rescan_if_due()
+        self._walk_a_little(tree)
+        self._follow_scope(tree)
+        if not self._walked and not tree.waiting:
+            self._walked = self.first_walk_done = True
+            self._events_are_due = self._poll is None
+
+    def rest(self, stopping: threading.Event) -> None:
+        """Until there may be something to do."""
+        stepped = time.monotonic()
+        if self.busy or not self.wake.wait(min(self.interval, _ROOT_CHECK_SECONDS)):
+            self._gather = _GATHER_SECONDS
+            return
+        # While files change without pause, most of the time is left to the machine's own work.
+        is_streak = time.monotonic() - stepped < 3 * _GATHER_SECONDS
+        self._gather = min(self._gather * 1.5, _LONGEST_GATHER_SECONDS) if is_streak else _GATHER_SECONDS
+        stopping.wait(self._gather)
+        self.wake.clear()
+
+    def close(self) -> None:
+        if self._hints is not None:
+            self._hints.stop()
+            self._hints = None
+
+    def _follow_root(self, *, once: bool = False) -> None:
+        """A root may appear, vanish, be made again, or be a link that now points elsewhere."""
+        real = os.path.realpath(self.path)
+        identity: tuple[str, int | None] | None = None
+        is_file = False
+        try:
+            status = os.stat(real)
+            is_file = not stat.S_ISDIR(status.st_mode)
+            identity = real, None if is_file else status.st_ino
+        except FileNotFoundError:
+            self._absence = "does not exist yet"
+        except OSError as failure:
+            self._absence = failure.strerror or str(failure)
+        if identity == self._identity:
+            return
+        self.close()
+        if self._tree is not None:
+            self._tree.clear()
+        self._identity, self._tree, self._walked, self._events_are_due = identity, None, False, False
+        if identity is not None:
+            self._listener.root_found(real, is_file=is_file)
+            top = os.path.dirname(real) if is_file else real
+            self._named_file = os.path.basename(real) if is_file else None
+            skips = Skips(self._scope.skipped_folders)
+            self._tree = Tree(
+                top, self._listener, skips, self._admission(top), recursive=not is_file, once=once
+            )
+            self._tree.before_listing = self._watch
+
+    def _admission(self, top: str) -> Admission:
+        self._scope = self._listener.scope
+        return Admission(top, self._scope.claimed_names, self._named_file)
+
+    def _follow_scope(self, tree: Tree) -> None:
+        if self._scope != self._listener.scope:
+            tree.change_admission(self._admission(tree.top))
+
+    def _watch(self, folder: str) -> None:
+        """A folder is watched before it is listed, so that no entry falls between the two."""
+        if self._hints is not None:
+            self._hints.watch(folder)
+
+    def _start_events(self, tree: Tree) -> None:
+        """Setting a watch on every folder takes time, so it waits until the first rows are out."""
+        self._events_are_due = False
+        try:
+            self._hints = _event_source()(tree.top, self.wake, recursive=tree.recursive)
+        except NoEventsError as reason:
+            self._why_polling = str(reason)
+        else:
+            for folder in tree.folders:
+                self._watch(folder)
+            self._catch_up = [*tree.folders][::-1]
+
+    def _take_hints(self, tree: Tree) -> None:
+        if self._hints is None:
+            return
+        try:
+            names, lost = self._hints.take()
+        except EventsStoppedError:
+            # A root that was made again can have its old inode, but has lost its watches.
+            self.close()
+            self._start_events(tree)
+            return
+        except NoEventsError as reason:
+            self.close()
+            self._why_polling = str(reason)
+            names, lost = {}, True
+        if lost:
+            self._catch_up = [*tree.folders][::-1]
+        for folder, entries in names.items():
+            if tree.recheck(folder, entries):
+                self._remember(folder)
+
+    def _rescan_if_due(self) -> None:
+        elapsed = time.monotonic() - self._last_rescan
+        interval = _SAFETY_NET_SECONDS if self._hints else self.interval
+        if elapsed < interval:
+            return
+        for path in [*self._recent]:
+            self._visit(path)
+        budget = max(interval, DEFAULT_POLL_SECONDS) * (_SAFETY_NET_SHARE if self._hints else _POLLING_SHARE)
+        self._hub_sweep.run(budget)
+        if self._walked:
+            self._full_sweep.run(budget)
+        self._last_rescan = time.monotonic()
+
+    def _walk_a_little(self, tree: Tree) -> None:
+        deadline = time.monotonic() + _SLICE_SECONDS
+        while (tree.waiting or self._catch_up) and time.monotonic() < deadline:
+            if not tree.waiting:
+                self._visit(self._catch_up.pop())
+                continue
+            is_first_screen = not self._walked and len(tree.folders) - tree.waiting < FIRST_FOLDERS
+            for path in tree.walk_on():
+                if self._walked or len(self._recent) < _RECENT_FOLDERS:
+                    self._remember(path)
+            if is_first_screen and len(tree.folders) - tree.waiting >= FIRST_FOLDERS:
+                return
+
+    def _visit(self, path: str) -> None:
+        if self._tree is None:
+            return
+        folder = self._tree.folders.get(path)
+        if folder is not None and len(folder.children) > _RECENT_FOLDERS and not folder.files:
+            self._visit_hub(path)
+        elif self._tree.rescan(path):
+            self._remember(path)
+
+    def _visit_hub(self, path: str) -> None:
+        if self._tree is not None and self._tree.rescan_if_entries_changed(path):
+            self._remember(path)
+
+    def _remember(self, path: str) -> None:
+        """The folders that changed last are rescanned on every round."""
+        self._recent[path] = None
+        self._recent.move_to_end(path)
+        if len(self._recent) > _RECENT_FOLDERS:
+            self._recent.popitem(last=False)

@@ -1,0 +1,82 @@
+"""What to say when there is nothing to show."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from benchtui.fields import Field
+from benchtui.formats.base import Format
+from benchtui.frames.frame import Frame
+from benchtui.text import joined, short_path
+from benchtui.watch.roots import Root
+from tui.shell_words import shell_word
+
+_MOST_NAMED = 4
+NO_CHECKS = (
+    "No checks yet. They come from anything that passes or fails: the log or report of a test suite, "
+    "the tools of a build, a benchmark that checks its outputs."
+)
+NOTHING_MEASURED = "No run has measured anything yet. Timings and scores will appear here; 2 lists the runs."
+
+
+def nothing_found(
+    roots: Sequence[Root],
+    formats: Collection[Format],
+    advice: Sequence[str],
+    absent: Mapping[Root, str] | None = None,
+) -> str:
+    """`absent` says why a root cannot be looked into."""
+    absent = absent or {}
+    places = [
+        f"{short_path(root.path)}: {absent[root]}."
+        if root in absent
+        else f"No results in {short_path(root.path)}."
+        for root in roots
+    ]
+    return "\n\n".join(["\n".join(places), *(advice or _first_result(roots, formats)), _looked_for(formats)])
+
+
+def unread_files(files: Frame) -> str:
+    """The text files that gave nothing, and how to have them read."""
+    rows = files.rows[files.filled(Field.TAILABLE, files.rows)]
+    if not len(rows):
+        return ""
+    paths = [
+        str(path)
+        for path in files.values("path", rows[np.argsort(-files.numbers("modified", rows))[:_MOST_NAMED]])
+    ]
+    names = joined(
+        ", ",
+        *map(os.path.basename, paths),
+        len(rows) > _MOST_NAMED and f"and {len(rows) - _MOST_NAMED:,} more",
+    )
+    return (
+        f"Seen, but holding nothing that is plainly a result: {names}. Files (5) shows and follows them. "
+        "To have one read, name it on the command line, or draft a definition:\n\n"
+        f"    benchtui describe {shell_word(paths[0])}"
+    )
+
+
+def no_tensors(formats: Collection[Format]) -> str:
+    return "\n\n".join(
+        [
+            "No tensors yet. To find where two runs part, name both folders and press d:",
+            "    benchtui GOLDEN CANDIDATE",
+            _looked_for(known for known in formats if known.holds_tensors),
+        ]
+    )
+
+
+def _first_result(roots: Sequence[Root], formats: Collection[Format]) -> list[str]:
+    folder = next((root.path for root in roots if not os.path.splitext(root.path)[1][1:].isalpha()), ".")
+    stem = os.path.join(short_path(folder), "NAME")
+    return [
+        "To get a first result:",
+        *(f"    {known.made_by.format(stem=stem)}" for known in formats if known.made_by),
+        "Or name the folder that your benchmarks write to, or try `benchtui demo`.",
+    ]
+
+
+def _looked_for(formats: Iterable[Format]) -> str:
+    return "\n".join(["Looked for:", *(f"  - {known.looks_for}" for known in formats)])

@@ -1,1 +1,0 @@
-"""What a screen and a command both say."""
