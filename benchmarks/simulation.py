@@ -10,7 +10,7 @@ from collections import defaultdict
 import numpy as np
 
 from benchtui.analysis.compare.baselines import Baseline
-from benchtui.analysis.compare.changes import ChangeColumn
+from benchtui.analysis.compare.changes import Changes
 from benchtui.analysis.compare.sides import changes_of, pair_frames
 from benchtui.analysis.statistics.verdicts import ChangeVerdict
 from benchtui.catalog.once import read_once
@@ -95,8 +95,8 @@ def count_real_alarms(folder: str) -> None:
     """Each row against the run before it, as the Change column pairs them."""
     frame = read_once([Root(folder)])[0].results["lemonade-bench"]
     counts: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(3, np.intp))
-    changes = ChangeColumn(frame, Baseline())
-    lineage = changes.lineage
+    changes = Changes(frame, Baseline())
+    lineage = changes.pairs
     for batch, judged in changes.judgements(np.arange(len(lineage.points))):
         new, base = (lineage.series.heads[points[batch]] for points in (lineage.points, lineage.bases))
         same_build = frame.codes("fork_version", new) == frame.codes("fork_version", base)

@@ -11,10 +11,10 @@ from benchmarks import harness
 from benchmarks.harness import Figure
 from benchmarks.lemonade_cache import write_cache
 from benchtui.analysis.compare.baselines import Baseline
-from benchtui.analysis.compare.changes import ChangeColumn
 from benchtui.catalog.once import read_once
 from benchtui.formats import all_formats
 from benchtui.formats.base import Options
+from benchtui.render.change_column import ChangeColumn
 from benchtui.watch.roots import Root
 
 

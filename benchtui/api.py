@@ -17,7 +17,7 @@ from benchtui.frames.frame import Frame, Indices
 from benchtui.model import Kind, Problem
 from benchtui.query.query import Query, oldest_first
 from benchtui.query.view import build_view
-from benchtui.render.export import flat_columns, real_rows
+from benchtui.render.records import flat_columns, real_rows
 from benchtui.tensors.listing.tensor_rows import entries, unique_names
 from benchtui.tensors.storage.lazy import LazyArray
 from benchtui.watch.roots import Root

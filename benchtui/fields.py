@@ -2,6 +2,9 @@
 
 from enum import IntEnum, auto
 
+STARTED, STATUS = "started", "status"
+"""The columns that say of each row when its run began, and how it ended."""
+
 
 class Field(IntEnum):
     """What benchtui itself records about a row."""

@@ -167,6 +167,15 @@ LIST_SEPARATOR = "; "
 HARDWARE, VERSIONS = "run.hardware", "run.versions"
 
 
+class TableKind(StrEnum):
+    RESULTS = "results"
+    RUNS = "runs"
+    CHECKS = "checks"
+    TENSORS = "tensors"
+    FILES = "files"
+    OTHER = "other"
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Table:
     """The catalog adds the run's own columns (`started`, `status`, `name`, `source`) and `note`."""
@@ -186,6 +195,8 @@ class Table:
     """Its columns' roles were guessed, so a metric with no direction may still matter, and its change is shown."""
     order: tuple[Key, ...] = ()
     """What its rows are listed by, where that is not the newest run first."""
+    kind: TableKind = TableKind.OTHER
+    """The catalog sets it."""
 
 
 class Metric(NamedTuple):

@@ -16,3 +16,8 @@ def creating(path: str) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             os.remove(unfinished)
+
+
+def write_whole(path: str, text: str) -> None:
+    with creating(path) as file:
+        file.write(text.encode("utf-8", "backslashreplace"))

@@ -41,7 +41,7 @@ def config(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def with_watchdog(monkeypatch):
     """The events of macOS and Windows, in place of inotify."""
-    monkeypatch.setattr("benchtui.watch.portable.watcher.USES_INOTIFY", False)
+    monkeypatch.setattr("benchtui.watch.local.USES_INOTIFY", False)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from benchtui.catalog.once import read_once
 from benchtui.fields import Field
 from benchtui.query.query import Query, oldest_first
 from benchtui.query.view import build_view
-from benchtui.render.export import result_records
+from benchtui.render.records import result_records
 from benchtui.watch.roots import Root
 from tui.app import BenchApp
 

@@ -17,9 +17,9 @@ from benchtui.catalog.live import LiveCatalog
 from benchtui.errors import UsageError
 from benchtui.query.settings import ViewSettings
 from benchtui.render.ascii import to_ascii
-from benchtui.render.export import write_whole
 from benchtui.tensors.diff.rules import Rule
 from benchtui.text import printable
+from benchtui.whole_files import write_whole
 from tui.actions import Owner, bindings, working_actions
 from tui.cli.arguments import parse
 from tui.cli.request import roots_from, settings_from

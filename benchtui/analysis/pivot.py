@@ -1,28 +1,19 @@
 """A label's values side by side, with their ratios."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from benchtui.fields import Aspect, Field, Key
+from benchtui.fields import Aspect
 from benchtui.frames.frame import Frame, Indices
 from benchtui.frames.keys import count_distinct, key_hashes, varies
 from benchtui.frames.series import NIGHT_SECONDS, Series, differing_places, series_labels, times, usable
-from benchtui.frames.store import Row, Store
-from benchtui.model import Column, Kind, Look, Metric, Role, Table, Tier, Tone, tag
+from benchtui.model import Column, Label, Metric, Role
 from benchtui.query.settings import ViewSettings
 from benchtui.query.view import View
-from benchtui.render import wording
-from benchtui.render.shortening import shorten_name, without_shared_start
-from benchtui.text import unused_names
 
 MOST_VALUES = 12
-_WIDEST_TITLE, _WIDEST_BASE = 14, 9
-# Importances: two figures and their ratio, then the labels that tell rows apart, then the rest.
-_FIRST_FIGURES, _MOST_TELLING, _TELLING, _AGES, _FURTHER_FIGURES, _FURTHER_RATIOS = 99, 98, 97, 96, 94, 80
-_IMPLIED = 45
-_AGE = Column("age", "Age", Role.INFO, look=Look.TAG, wording=tag({}, Tone.WARN))
 
 
 def pivot_choices(frame: Frame, rows: Indices) -> list[Column]:
@@ -57,65 +48,6 @@ def rows_with_a_ratio(frame: Frame, rows: Indices, label: str) -> int:
     return int((np.unique(key_hashes(frame, rows[cells], names), return_counts=True)[1] > 1).sum())
 
 
-def pivot(
-    frame: Frame, rows: Indices, label: str, metric: str, first: str | None = None
-) -> tuple[Frame, list[str]]:
-    """The latest figures with their ratios to the value `first`, or else to the first in order; and all values."""
-    rows = rows[usable(frame, metric, rows) & frame.filled(label, rows)]
-    series = Series(frame, rows)
-    newest = np.argsort(series.ages)
-    rows, figures = series.heads[newest], series.values(metric)[newest]
-    words = [frame.vocabulary(label).usual(str(value)) for value in frame.values(label, rows)]
-    in_order = dict.fromkeys(words[at] for at in np.argsort(frame.ranks(label, rows), kind="stable"))
-    # Of too many values, such as a year's versions, those measured last get the columns.
-    recent = [*dict.fromkeys(words)][:MOST_VALUES]
-    values = sorted(in_order, key=lambda value: value not in recent)
-    shown = sorted(values, key=lambda value: value != first)[:MOST_VALUES]
-    names = _row_labels(frame, rows, label)
-    places = [shown.index(word) if word in shown else None for word in words]
-    # A bare number would read as a quantity of the metric's unit.
-    titles = [
-        word if label in frame.vocabularies else f"{frame.columns[label].title}={word}" for word in shown
-    ]
-    # That an earlier version's figures are old is no news.
-    ages = Tier.HIDDEN if frame.columns[label].role is Role.VERSION else _AGES
-    columns = (*_ranked(frame, rows, names), *_figure_columns(frame.columns[metric], titles, ages))
-    merge_keys = tuple(name for name in frame.table.merge_keys if name in names)
-    table = Table(f"{frame.table.name}-by-{label}", columns, merge_keys, frame.table.named_by)
-    sds = np.where(np.diff(series.starts)[newest] == 1, frame.numbers(Aspect.SD.of(metric), rows), np.nan)
-    return Store.frame_of(table, _rows(frame, rows, places, names, [*map(Metric, figures, sds)])), values
-
-
-def with_plain_names(frame: Frame, values: Sequence[str], first: str | None) -> Frame:
-    """A pivot for export: its figures are named by their values, as in `int4` and `int4_ratio`."""
-    shown = sorted(values, key=lambda value: value != first)[:MOST_VALUES]
-    endings = {"value": "", "ratio": "_ratio", "age": "_age"}
-    wanted = {
-        f"{part}.{at}": value + ending for at, value in enumerate(shown) for part, ending in endings.items()
-    }
-    free = unused_names(wanted.values(), frame.columns)
-    names = {old: free[new] for old, new in wanted.items()}
-
-    def renamed(key: Key) -> Key:
-        return (
-            (names.get(key[0], key[0]), key[1])
-            if isinstance(key, tuple)
-            else names.get(key, key)
-            if isinstance(key, str)
-            else key
-        )
-
-    return replace(
-        frame,
-        columns={
-            names.get(name, name): replace(column, name=names.get(name, name))
-            for name, column in frame.columns.items()
-        },
-        arrays={renamed(key): array for key, array in frame.arrays.items()},
-        vocabularies={renamed(key): words for key, words in frame.vocabularies.items()},
-    )
-
-
 def _row_labels(frame: Frame, rows: Indices, label: str) -> list[str]:
     """What tells a pivot's rows apart. Places set side by side may differ in other ways, as machines in their GPU."""
     labels = [name for name in series_labels(frame) if name != label]
@@ -125,59 +57,67 @@ def _row_labels(frame: Frame, rows: Indices, label: str) -> list[str]:
     return [name for name in labels if name in places or frame.columns[name].role is Role.IDENTITY]
 
 
-def _ranked(frame: Frame, rows: Indices, names: Sequence[str]) -> list[Column]:
-    """The fewest labels that tell the rows apart matter. What they imply, as a fork its backend, does not."""
-    told = count_distinct(frame, rows, names)
-    telling = sorted(names, key=lambda name: frame.columns[name].importance)
-    for name in [*telling]:
-        others = [other for other in telling if other != name]
-        if name != frame.table.named_by and count_distinct(frame, rows, others) == told:
-            telling = others
-    foremost = [name for name in telling if name != frame.table.named_by][-1:]
+class PivotRow(NamedTuple):
+    key: int
+    labels: dict[str, Label]
+    figures: dict[int, Metric]
+    """By position in `Pivot.shown`, as are the ages."""
+    ages: dict[int, float]
+    """How much older than the newest a figure is, if it is from an earlier night."""
 
-    def importance(column: Column) -> int:
-        if column.name not in telling:
-            return min(column.importance, _IMPLIED)
-        return max(column.importance, _MOST_TELLING if column.name in foremost else _TELLING)
-
-    return [replace(frame.columns[name], importance=importance(frame.columns[name])) for name in names]
+    @property
+    def ratios(self) -> dict[int, float]:
+        base = self.figures[0].value if 0 in self.figures else 0
+        return {at: figure.value / base for at, figure in self.figures.items() if at} if base else {}
 
 
-def _figure_columns(metric: Column, titles: Sequence[str], ages: int) -> Iterator[Column]:
-    titles = without_shared_start(titles)
-    short = [shorten_name(title, _WIDEST_TITLE) for title in titles]
-    titles = short if len({*short}) == len(short) else titles
-    base = titles[0] if titles and len(titles[0]) <= _WIDEST_BASE else "first"
-    for at, title in enumerate(titles):
-        importance = _FIRST_FIGURES if at < 2 else _FURTHER_FIGURES - at
-        name, aliases = f"value.{at}", (f"value{at}",)
-        yield replace(metric, name=name, title=title, aliases=aliases, importance=importance, hides_unit=True)
-        yield replace(_AGE, name=f"age.{at}", importance=min(importance, ages), goes_with=name)
-        if at:
-            # A further ratio may be shown without its figure, so it says whose it is.
-            title, rank = (f"{title} ÷ {base}", _FURTHER_RATIOS - at) if at > 1 else (f"÷ {base}", importance)
-            yield Column(
-                f"ratio.{at}", title, Role.INFO, Kind.NUMBER, importance=rank, aliases=(f"ratio{at}",)
-            )
+class Pivot:
+    """The latest figure of a metric for each value of a label. The value `first` is the base of the ratios."""
 
+    def __init__(self, view: View, label: Column, metric: Column, first: str | None = None) -> None:
+        frame, self.label, self.metric = view.frame, label, metric
+        series = Series(
+            frame, view.rows[usable(frame, metric.name, view.rows) & frame.filled(label.name, view.rows)]
+        )
+        newest = np.argsort(series.ages)
+        self.frame, self._heads = frame, series.heads[newest]
+        words = [
+            frame.vocabulary(label.name).usual(str(value)) for value in frame.values(label.name, self._heads)
+        ]
+        in_order = dict.fromkeys(
+            words[at] for at in np.argsort(frame.ranks(label.name, self._heads), kind="stable")
+        )
+        # Of too many values, such as a year's versions, those measured last get the columns.
+        recent = [*dict.fromkeys(words)][:MOST_VALUES]
+        self.values = sorted(in_order, key=lambda value: value not in recent)
+        self.shown = sorted(self.values, key=lambda value: value != first)[:MOST_VALUES]
+        self.row_labels = _row_labels(frame, self._heads, label.name)
+        is_single = np.diff(series.starts)[newest] == 1
+        sds = np.where(is_single, frame.numbers(Aspect.SD.of(metric.name), self._heads), np.nan)
+        self.rows = self._rows(words, [*map(Metric, series.values(metric.name)[newest], sds)])
+        """Those with a ratio come first."""
 
-def _rows(
-    frame: Frame, rows: Indices, places: Sequence[int | None], names: Sequence[str], figures: Sequence[Metric]
-) -> list[Row]:
-    """`places` says which of the figure columns each row goes in. The first row for a cell has it."""
-    table: dict[int, Row] = {}
-    labels, when = {name: frame.values(name, rows) for name in names}, times(frame, rows)
-    last_night = when.max(initial=0) - NIGHT_SECONDS
-    for at, (key, place) in enumerate(zip(key_hashes(frame, rows, names).tolist(), places, strict=True)):
-        if place is not None and f"value.{place}" not in table.get(key, ()):
-            row = table.setdefault(key, {Field.ID: key, **{name: labels[name][at] for name in names}})
-            row[f"value.{place}"] = figures[at]
-            row[f"age.{place}"] = wording.nights(when[0] - when[at]) if when[at] < last_night else None
-    for row in table.values():
-        if base := row.get("value.0", (0,))[0]:
-            row |= {
-                f"ratio.{at}": row[f"value.{at}"][0] / base
-                for at in range(1, MOST_VALUES)
-                if f"value.{at}" in row
-            }
-    return sorted(table.values(), key=lambda row: not any(f"ratio.{at}" in row for at in range(MOST_VALUES)))
+    def telling_labels(self) -> list[str]:
+        """The fewest labels that tell the rows apart, least important first. A fork may imply its backend."""
+        frame = self.frame
+        distinct = count_distinct(frame, self._heads, self.row_labels)
+        telling = sorted(self.row_labels, key=lambda name: frame.columns[name].importance)
+        for name in [*telling]:
+            others = [other for other in telling if other != name]
+            if name != frame.table.named_by and count_distinct(frame, self._heads, others) == distinct:
+                telling = others
+        return telling
+
+    def _rows(self, words: Sequence[str], figures: Sequence[Metric]) -> list[PivotRow]:
+        """The heads come newest first, and the first for a cell has it."""
+        frame, heads, names = self.frame, self._heads, self.row_labels
+        labels, when = {name: frame.values(name, heads) for name in names}, times(frame, heads)
+        last_night = when.max(initial=0) - NIGHT_SECONDS
+        rows: dict[int, PivotRow] = {}
+        for at, (key, word) in enumerate(zip(key_hashes(frame, heads, names).tolist(), words, strict=True)):
+            if word in self.shown:
+                row = rows.setdefault(key, PivotRow(key, {name: labels[name][at] for name in names}, {}, {}))
+                if (position := self.shown.index(word)) not in row.figures:
+                    row.figures[position] = figures[at]
+                    row.ages.update({position: when[0] - when[at]} if when[at] < last_night else {})
+        return sorted(rows.values(), key=lambda row: not row.ratios)

@@ -27,6 +27,7 @@ from benchtui.model import (
     Run,
     Status,
     Table,
+    TableKind,
     Tier,
     Tone,
     tag,
@@ -74,6 +75,7 @@ RUNS = Table(
         _HARDWARE,
     ),
     named_by="what",
+    kind=TableKind.RUNS,
 )
 
 CHECKS = Table(
@@ -93,6 +95,7 @@ CHECKS = Table(
         replace(_HARDWARE, importance=55),
     ),
     named_by="check",
+    kind=TableKind.CHECKS,
 )
 
 TENSORS = Table(
@@ -122,6 +125,7 @@ TENSORS = Table(
     ),
     merge_keys=("name", "step", "rank", "operator", Field.KEY),
     named_by="operator",
+    kind=TableKind.TENSORS,
 )
 
 FILES = Table(
@@ -135,6 +139,7 @@ FILES = Table(
         Column("modified", "Modified", Role.INFO, Kind.TIME, importance=32),
     ),
     named_by="path",
+    kind=TableKind.FILES,
     order=(Field.ORDER, "path"),
 )
 
@@ -146,7 +151,7 @@ def with_run_columns(table: Table) -> Table:
     status = replace(_STATUS, importance=0, per_run=True)
     note = replace(_NOTE, importance=0)
     columns = (_SOURCE, *keys, _STARTED, *others, _HARDWARE, _VERSIONS, status, _RUN_NAME, note)
-    return replace(table, columns=columns, merge_keys=("source", *table.merge_keys))
+    return replace(table, columns=columns, merge_keys=("source", *table.merge_keys), kind=TableKind.RESULTS)
 
 
 def label_column(name: str, like: Column | None) -> Column:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rich.cells import cell_len
 
 from benchtui.fields import Aspect, Field, Key
-from benchtui.model import Column, Kind, Label, Phrase, Role, Run, Table
+from benchtui.model import Column, Kind, Label, Phrase, Role, Run, Table, TableKind
 from benchtui.text import printable
 
 Indices = NDArray[np.intp]
@@ -126,7 +126,7 @@ class Frame:
     @property
     def holds_results(self) -> bool:
         """Its rows are what runs measured."""
-        return "status" in self.columns and bool(self.metrics)
+        return self.table.kind is TableKind.RESULTS and bool(self.metrics)
 
     @property
     def main_metric(self) -> str:

@@ -1,6 +1,6 @@
 """Which columns a table shows, and how wide, in the room that it has."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -217,3 +217,19 @@ class _Budget:
 
     def _natural(self, slot: Slot) -> int:
         return natural_width(slot, deviations=False, arrow=slot.name in self._sorted_by)
+
+
+def printed_slots(view: View, names: Sequence[str] = (), *, lean: bool) -> list[Slot]:
+    """The named columns in that order, or else all that matter."""
+    slots = candidates(view, printed=True, among=names or None)
+    if names:
+        return sorted(slots, key=lambda slot: names.index(slot.name))
+    sorted_by = {sort.column for sort in view.query.sort[:1]}
+    slots = [
+        s
+        for s in slots
+        if s.cells.column.importance > Tier.HIDDEN
+        or s.is_key
+        or (s.name in sorted_by and s.cells.column.better)
+    ]
+    return [slot for slot in slots if not (lean and slot.cells.column.listing)]

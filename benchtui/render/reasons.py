@@ -1,9 +1,13 @@
 """A change, and the reason for its verdict, in words."""
 
 import math
+import re
+from collections.abc import Mapping
 
 from benchtui.analysis.statistics.significance import Method
 from benchtui.analysis.statistics.verdicts import LARGE_FACTOR, TINY_CHANGE, ChangeVerdict, Judgement, Why
+from benchtui.model import Label
+from benchtui.text import printable
 
 _TESTS = {
     Method.RANKS: "Mann-Whitney on {base} and {new} values gives",
@@ -71,3 +75,19 @@ def reason(found: Judgement) -> str:
         what = "runs" if found.method is Method.HISTORY else "measurements"
         return f"{test}; the change is within what the {what} vary."
     return f"{test}, which stands after correction for the other tests of these two runs."
+
+
+_LONG_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{24,}\b")
+
+
+def word_versions(changed: Mapping[str, tuple[Label, Label]]) -> str:
+    """What only one side records comes last."""
+    pairs = sorted(changed.items(), key=lambda pair: None in pair[1])
+    return printable(
+        _LONG_HASH.sub(
+            r"\1", ", ".join(f"{name} {old or 'none'} → {new or 'none'}" for name, (old, new) in pairs)
+        )
+    )
+
+
+PART_MARK = "·"

@@ -6,14 +6,16 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from benchtui.fields import Field
+from benchtui.fields import Aspect, Field
 from benchtui.frames.frame import Frame, Indices, Mask
 from benchtui.frames.keys import key_hashes
 from benchtui.marks import MARKS, Cell
 from benchtui.model import LIST_SEPARATOR, Kind, Role, Status, Tone
+from benchtui.query.faults import faults
 from benchtui.query.view import View
 from benchtui.render import wording
 from benchtui.render.cells import ColumnCells, with_unit
+from benchtui.render.layout import Slot
 from benchtui.text import common_start, printable
 
 
@@ -96,3 +98,26 @@ class LookAlikes:
                     else f"no {column.title.lower()} recorded"
                 )
         return printable(LIST_SEPARATOR.join(own or lacking))
+
+
+def printed_remarks(view: View, slots: list[Slot], *, lean: bool, said: Collection[str] = ()) -> list[str]:
+    """For tables of results: what the columns leave unsaid about each row."""
+    frame, rows = view.frame, view.rows
+    remarks: list[list[str]] = [[] for _ in rows]
+    shown = [*said, *(slot.name for slot in slots)]
+    if not frame.holds_results:
+        return [""] * len(rows)
+    for column in frame.metrics:
+        suspect = Aspect.SUSPECT.of(column.name)
+        for at in np.flatnonzero(frame.filled(suspect, rows)).tolist():
+            if (why := frame.text(suspect, rows[at])) != frame.text("note", rows[at]):
+                remarks[at].append(printable(f"{column.title}: {why}"))
+    for at, text in enumerate(other_metrics(frame, rows, shown, lean=lean)):
+        if text:
+            remarks[at].append(text)
+    for at in np.flatnonzero(faults(frame, rows) | frame.has_word("status", rows, ("running",))).tolist():
+        remarks[at].append(row_remark(frame, rows[at]).text)
+    alike = LookAlikes(view, [slot.name for slot in slots if slot.is_key])
+    for group in np.flatnonzero(alike.groups).tolist():
+        remarks[view.starts[group]].append(alike.difference(group))
+    return ["; ".join(filter(None, said)) if said else "" for said in remarks]

@@ -43,7 +43,7 @@ class _WatchFailures(logging.Handler):
 
 
 class Watchdog(events.FileSystemEventHandler):
-    def __init__(self, top: str, wake: threading.Event, *, recursive: bool) -> None:
+    def __init__(self, top: str, wake: threading.Event, recursive: bool) -> None:
         mounts = [(m.mountpoint, m.fstype, m.opts) for m in psutil.disk_partitions(all=True)]
         if kind := shared_file_system(top, mounts):
             raise NoEventsError(f"{kind} mount")

@@ -2,13 +2,28 @@
 
 import io
 import os
+import sys
+import threading
 import time
 from collections.abc import Mapping
 from datetime import tzinfo
 
 from benchtui.files import Digest, OpenFile, Stamp
 from benchtui.watch.portable import content
+from benchtui.watch.portable.hints import EventSource
 from benchtui.watch.portable.watcher import RootListener, Watcher
+
+USES_INOTIFY = sys.platform == "linux"
+
+
+def _start_events(top: str, wake: threading.Event, recursive: bool) -> EventSource:
+    if USES_INOTIFY:
+        from benchtui.watch.portable.inotify import Inotify
+
+        return Inotify(top, wake, recursive)
+    from benchtui.watch.events import Watchdog
+
+    return Watchdog(top, wake, recursive)
 
 
 class _File(io.FileIO):
@@ -22,7 +37,7 @@ class LocalMachine:
     zone: tzinfo | None = None
 
     def watch(self, path: str, listener: RootListener, poll: float | None) -> Watcher:
-        return Watcher(path, listener, poll)
+        return Watcher(path, listener, poll, _start_events)
 
     def open(self, path: str) -> OpenFile:
         return _File(path)  # type: ignore[return-value]

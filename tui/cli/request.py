@@ -5,15 +5,13 @@ import os
 from argparse import Namespace
 from dataclasses import replace
 
-from benchtui.analysis.compare.changes import CHANGE
-from benchtui.catalog.catalog import Snapshot
 from benchtui.errors import UsageError
 from benchtui.formats import all_formats, default_cache
-from benchtui.formats.base import AddsColumns, Format, Options
-from benchtui.frames.frame import Frame
+from benchtui.formats.base import Format, Options
 from benchtui.query.filter_syntax import parse_filter, quote
 from benchtui.query.query import QueryError, parse_sort
 from benchtui.query.settings import ViewSettings
+from benchtui.render.renderers import RENDERERS
 from benchtui.tensors.diff.rules import LIMITS, Rule
 from benchtui.watch.roots import Root
 from tui.cli.arguments import config_files
@@ -24,7 +22,7 @@ def roots_from(arguments: Namespace) -> list[Root]:
     for root in map(Root.parse, (*arguments.paths, *arguments.input_caches)):
         matches = [] if root.is_remote or os.path.lexists(root.path) else sorted(glob.glob(root.path))
         roots += [root._replace(path=path) for path in matches or [root.path]]
-    if any(root.is_remote for root in roots) and arguments.format in ("table", "markdown"):
+    if any(root.is_remote for root in roots) and RENDERERS[arguments.format].is_for_people:
         # Beside the hosts' names, a blank would say nothing, and could not head a pivot's column.
         roots = [root._replace(source=root.source or "local") for root in roots]
     return [*dict.fromkeys(roots)] or [Root(default_cache())]
@@ -93,26 +91,3 @@ def settings_from(arguments: Namespace) -> ViewSettings:
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, text.split(","))))
-
-
-def chosen_tables(settings: ViewSettings, snapshot: Snapshot) -> list[Frame]:
-    return [
-        frame for name, frame in snapshot.results.items() if settings.table in (None, name, frame.table.name)
-    ]
-
-
-def check_settings(settings: ViewSettings, snapshot: Snapshot, *others: Frame) -> None:
-    """Raises for a table or column that nothing has, and that no file could bring."""
-    known = dict.fromkeys(
-        (*snapshot.results, *(name for name, f in snapshot.formats.items() if f.brings_tables))
-    )
-    if settings.table is not None and settings.table not in known:
-        raise UsageError(f"no table {settings.table!r}; there are {', '.join(known)}")
-    frames = []
-    for frame in chosen_tables(settings, snapshot):
-        owner = snapshot.formats.get(frame.table.name)
-        added = map(owner.added_column, settings.named_columns) if isinstance(owner, AddsColumns) else ()
-        frames.append(
-            replace(frame, columns={c.name: c for c in (CHANGE, *added) if c} | dict(frame.columns))
-        )
-    settings.check([*frames, *others])

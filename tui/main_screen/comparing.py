@@ -8,7 +8,7 @@ from textual.app import App
 
 from benchtui.catalog.live import LiveState
 from benchtui.fields import Field
-from benchtui.model import Run
+from benchtui.model import Run, TableKind
 from benchtui.tensors.diff.pairing import Pair
 from benchtui.tensors.diff.rules import Rule
 from benchtui.tensors.listing import tensor_rows
@@ -41,7 +41,7 @@ def open_comparison(
 
     frame, chosen = sheet.view.frame, sheet.view.rows[pane.table.chosen_rows]
     marked, listed = frame.runs_of(chosen), frame.runs_of(sheet.view.rows)
-    if Field.HANDLE in frame.arrays and pane.table.marks and len(chosen) == 2:
+    if frame.table.kind is TableKind.TENSORS and pane.table.marks and len(chosen) == 2:
         golden, candidate = tensor_rows.entries(frame, chosen)
         pair = Pair(candidate.operator.name + candidate.tensor.slot, golden, candidate)
         app.push_screen(InspectorScreen(state, Subject.of_pair(pair, rule)))

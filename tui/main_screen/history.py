@@ -7,8 +7,7 @@ from benchtui.analysis.statistics.verdicts import ChangeVerdict
 from benchtui.catalog.live import LiveState
 from benchtui.frames.frame import Frame
 from benchtui.query.settings import ViewSettings
-from benchtui.render.history import events_frame
-from benchtui.render.history_words import event_line, history_extent
+from benchtui.render.reports.history import event_line, events_frame, history_extent
 from benchtui.text import printable
 from tui.main_screen.notices import Announcement
 from tui.main_screen.tab import MainTab

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from benchtui.catalog.listing import PASSED_OVER
 from benchtui.catalog.live import LiveState
-from benchtui.catalog.rows import CHECKS
 from benchtui.fields import Field
 from benchtui.frames.frame import Frame
-from benchtui.model import Log
+from benchtui.model import Log, TableKind
 from benchtui.tensors.diff.pairing import Pair
 from benchtui.tensors.diff.rules import Rule
 from benchtui.tensors.listing.naming import Entry
@@ -22,7 +21,7 @@ from tui.screens.inspector.subject import Subject
 
 
 def open_row(state: LiveState, frame: Frame, row: int, rule: Rule, change: str) -> LiveScreen | None:
-    if Field.HANDLE in frame.arrays:
+    if frame.table.kind is TableKind.TENSORS:
         return InspectorScreen(state, Subject.of(Entry(*frame.arrays[Field.HANDLE][row])))
     run, path = frame.run_of(row), frame.text("path", row)
     if run is None:
@@ -42,7 +41,7 @@ def open_row(state: LiveState, frame: Frame, row: int, rule: Rule, change: str) 
         golden, candidate = (Entry(operator, tensor) for tensor in check.tensors)
         pair = Pair(check.name, golden, candidate)
         return InspectorScreen(state, Subject.of_pair(pair, replace(rule, name=check.rule)))
-    if frame.table.name == CHECKS.name and frame.table.named_by == CHECKS.named_by and path:
+    if frame.table.kind is TableKind.CHECKS and path:
         line = frame.number("line", row)
         log = Log(os.path.basename(path), path, int(line) if line else None)
         return (

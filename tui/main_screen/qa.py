@@ -16,7 +16,7 @@ from benchtui.query.matching import matching_rows
 from benchtui.query.query import Query
 from benchtui.query.settings import ViewSettings
 from benchtui.query.view import build_view
-from benchtui.render import check_words as qa_wording
+from benchtui.render.reports import check_summary
 from benchtui.render.shortening import shorten_name
 from benchtui.text import printable
 from tui.actions import Owner, bindings
@@ -167,7 +167,7 @@ class QaTab(MainTab):
         def work() -> tuple[Present, Toned]:
             run = snapshot.runs_by_id.get(pinned or "")
             present = present_state(snapshot, Selection(snapshot, [run]).narrowed() if run else None)
-            return present, qa_wording.badge(present)
+            return present, check_summary.badge(present)
 
         def arrived(outcome: tuple[Present, Toned] | Exception) -> None:
             if not isinstance(outcome, Exception) and state.is_settled:
@@ -241,8 +241,8 @@ class QaTab(MainTab):
         checks = present.checks
         self._totals.display = bool(len(checks))
         rows = matching_rows(checks, parse_filter(self._pane.state.settings.filter))
-        self._totals.show(separated(qa_wording.totals_line(totals(checks, rows))))
-        changes = separated(qa_wording.changes_line(change_counts(present, rows)), ", ")
+        self._totals.show(separated(check_summary.totals_line(totals(checks, rows))))
+        changes = separated(check_summary.changes_line(change_counts(present, rows)), ", ")
         if baseline := self.state.snapshot.runs_by_id.get(self._baseline or ""):
             changes = [*(changes or [("no change", "dim")]), (f" since {printable(baseline.name)}", "dim")]
         remark = self._about_cell() or _about_unfinished(present.unfinished) or self._about_run()
@@ -259,7 +259,7 @@ class QaTab(MainTab):
         """What the run of the check under the cursor leaves unknown."""
         sheet, row = self._pane.sheet, self._pane.cursor_row
         run = None if sheet is None or row is None else sheet.view.frame.run_of(row)
-        if run is None or not (remarks := qa_wording.run_remarks(run)):
+        if run is None or not (remarks := check_summary.run_remarks(run)):
             return []
         return [(f"{printable(run.title)}: ", ""), (" · ".join(remarks), "dim")]
 
@@ -270,7 +270,7 @@ def _about_unfinished(runs: Sequence[Run]) -> list[Toned]:
     count = f"{len(runs):,} runs unfinished; " if len(runs) > 1 else ""
     return [
         (
-            count + qa_wording.unfinished_line(runs[0]),
+            count + check_summary.unfinished_line(runs[0]),
             "active" if runs[0].status is Status.RUNNING else "warn",
         )
     ]

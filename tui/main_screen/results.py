@@ -1,21 +1,23 @@
 """The Results tab: a pane for each table, so that each keeps its own filter, sort and cursor."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 from textual.app import ComposeResult
 from textual.message import Message
 
 from benchtui.analysis.compare.baselines import Baseline
-from benchtui.analysis.compare.changes import CHANGE, ChangeColumn, without_changes
-from benchtui.analysis.latest import latest_only, with_pooled_repeats
+from benchtui.analysis.pivot import pivot_choices, rows_with_a_ratio
 from benchtui.catalog.live import LiveState
+from benchtui.errors import UsageError
 from benchtui.fields import Field
 from benchtui.frames.frame import Frame
 from benchtui.model import Column
-from benchtui.query.query import QueryError, find_column
+from benchtui.query.query import QueryError
 from benchtui.query.settings import ViewSettings
 from benchtui.query.view import View
+from benchtui.render.change_column import CHANGE, ChangeColumn, without_changes
+from benchtui.render.reports.results import as_shown, asked_pivot
 from benchtui.render.shortening import cut_middle
 from benchtui.text import plural, printable
 from tui.actions import Owner, bindings
@@ -65,8 +67,6 @@ class ResultsTab(MainTab):
         return sum(map(len, state.snapshot.results.values()))
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
-        from benchtui.analysis.pivot import pivot_metric
-
         self.state, frames = state, state.snapshot.results
         self._follow_request(state)
         # Which table is read first is chance, so until the walk ends it is the first in the list that is shown.
@@ -81,10 +81,8 @@ class ResultsTab(MainTab):
             known = self._changes.get(self._current)
             self._shown = frame, known.carried_to(frame) if known else without_changes(frame)
         shown = self._shown[1]
-        if self.pane.state.settings.latest:
-            shown = shown.remembered("latest", partial(latest_only, shown))
-        elif shown.table.is_guessed and len(shown) <= _MOST_POOLED_ON_SCREEN:
-            shown = shown.remembered("pooled", partial(with_pooled_repeats, replace(shown)))
+        if self.pane.state.settings.latest or len(shown) <= _MOST_POOLED_ON_SCREEN:
+            shown = as_shown(shown, self.pane.state.settings)
         when_empty = NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
         self.pane.show(
             shown,
@@ -96,12 +94,10 @@ class ResultsTab(MainTab):
         self._show_tabs()
         self._say_baseline()
         if self.settings.pivot and state.is_settled and self.pane.sheet and len(frame):
-            label, self.settings = (
-                find_column(frame.columns, self.settings.pivot),
-                replace(self.settings, pivot=None),
-            )
-            if label and (metric := pivot_metric(self._view(), self.settings)):
-                self._open_pivot(label, metric)
+            settings, self.settings = self.settings, replace(self.settings, pivot=None)
+            with suppress(UsageError):
+                if pivot := asked_pivot(self._view(), settings, self._baseline):
+                    self._open_pivot(pivot.label, pivot.metric)
         # Verdicts wait for the first walk, since a row's predecessor is read after it.
         if state.is_settled and len(frame) and self._judged != (frame, self._baseline):
             self._judge(frame)
@@ -135,8 +131,6 @@ class ResultsTab(MainTab):
         self._choose(names[(names.index(self._current) + step) % len(names)])
 
     def action_choose_baseline(self) -> None:
-        from benchtui.analysis.pivot import pivot_choices
-
         if (row := self.pane.cursor_row) is None:
             return
         frame = self._view().frame
@@ -173,8 +167,6 @@ class ResultsTab(MainTab):
         self.show(self.state)
 
     def action_pivot(self) -> None:
-        from benchtui.analysis.pivot import pivot_choices, rows_with_a_ratio
-
         if (metric := self._cursor_metric()) is None:
             return
         view = self._view()

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from textual.content import Content
 
-from benchtui.analysis.compare.changes import CHANGE, ChangeColumn
 from benchtui.frames.frame import Frame, Indices
 from benchtui.frames.keys import varies
 from benchtui.model import LIST_SEPARATOR, Column, Kind, Look, Role, Tier
 from benchtui.render.cells import ColumnCells, with_unit
+from benchtui.render.change_column import CHANGE, ChangeColumn
 from benchtui.render.layout import Slot
 from benchtui.render.remarks import row_remark
 from benchtui.render.shortening import shorten_path

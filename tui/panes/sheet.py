@@ -8,20 +8,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.analysis.compare.changes import ChangeColumn
-from benchtui.analysis.latest import sparklines
 from benchtui.fields import Field
 from benchtui.frames.frame import Ids, Indices, Mask
 from benchtui.frames.keys import look_up
 from benchtui.frames.series import Series
 from benchtui.marks import MARKS, SUSPECT, Cell
-from benchtui.model import Look, Role, Status, Tone
+from benchtui.model import Look, Role, Status, TableKind, Tone
 from benchtui.query.faults import faults
 from benchtui.query.settings import ViewSettings
 from benchtui.query.view import View
+from benchtui.render.change_column import ChangeColumn
+from benchtui.render.latest import sparklines
 from benchtui.render.layout import GAP, Slot, fit_columns
 from benchtui.render.remarks import LookAlikes, other_metrics, row_remark
-from benchtui.render.results import results_markdown
+from benchtui.render.renderers import markdown
+from benchtui.render.reports.results import view_report
 from benchtui.render.scores import scores_beside_timings
 from benchtui.render.shortening import cut_end, pad
 from benchtui.text import plural, printable
@@ -113,11 +114,11 @@ class Sheet:
     def as_markdown(self, positions: Indices, changes: ChangeColumn | None) -> str:
         """These rows with the columns on show, uncut."""
         view = self.view.only(np.isin(np.arange(len(self.row_ids)), positions))
-        return results_markdown(view, changes, [slot.name for slot in self.slots])
+        return markdown.render(view_report(view, changes, columns=[slot.name for slot in self.slots]))
 
     def keys_said_above(self, group: int) -> int:
         """A dump's run, step and rank are said where they change, and not on each operator."""
-        if not group or Field.HANDLE not in self._frame.arrays:
+        if not group or self._frame.table.kind is not TableKind.TENSORS:
             return 0
         heads = self.view.rows[self.starts[group - 1 : group + 1]]
         outer = takewhile(lambda slot: slot.is_key and slot.name in ("name", "step", "rank"), self.slots)

@@ -11,7 +11,6 @@ from textual.message import Message
 from textual.timer import Timer
 from textual.widgets import Input, Static
 
-from benchtui.analysis.compare.changes import ChangeColumn
 from benchtui.frames.frame import Frame
 from benchtui.query.completion import complete
 from benchtui.query.faults import can_have_faults
@@ -19,6 +18,7 @@ from benchtui.query.query import Sort, can_group_by
 from benchtui.query.settings import ViewSettings
 from benchtui.query.view import View
 from benchtui.render.cells import heading
+from benchtui.render.change_column import ChangeColumn
 from benchtui.render.layout import Slot, candidates
 from benchtui.text import plural, printable, printable_lines
 from tui.actions import Owner, bindings

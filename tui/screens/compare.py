@@ -1,6 +1,7 @@
 """Two runs, or the runs of two roots, worst first."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,9 +16,9 @@ from benchtui.catalog.live import LiveState
 from benchtui.frames.frame import Frame
 from benchtui.model import Run
 from benchtui.query.settings import ViewSettings
-from benchtui.render.comparison import comparison_frame
-from benchtui.render.comparison_words import (
-    as_pull_request,
+from benchtui.render.renderers import markdown
+from benchtui.render.reports.comparison import comparison_frame, comparison_report
+from benchtui.render.reports.comparison_summary import (
     environment_lines,
     extent,
     means_line,
@@ -117,9 +118,8 @@ class CompareScreen(OverScreen):
         if self.pane.table.marks:
             self.pane.action_copy()
         elif self.found is not None and self.pane.sheet is not None:
-            self.app.copy_to_clipboard(
-                as_pull_request(self.found, self.pane.sheet.view, *(s.name for s in self._sides))
-            )
+            report = comparison_report(self.found, self.pane.sheet.view, *(side.name for side in self._sides))
+            self.app.copy_to_clipboard(markdown.render(replace(report, is_blank=False)))
             self.notify("Copied the comparison as Markdown. Y saves it as a file.")
 
     def _compare(self) -> None:

@@ -13,10 +13,11 @@ from benchtui.marks import Cell
 from benchtui.model import Look, Tone
 from benchtui.query.settings import ViewSettings
 from benchtui.render.looks import abbreviator
+from benchtui.render.reports.diff import findings, pairs_frame
 from benchtui.render.shortening import cut_middle
 from benchtui.tensors.diff.pairing import Pair, trace_origins
 from benchtui.tensors.diff.rules import Rule
-from benchtui.tensors.diff.tensor_diff import TensorDiff, findings, pairs_frame
+from benchtui.tensors.diff.tensor_diff import TensorDiff
 from benchtui.text import printable
 from tui.actions import Owner, bindings
 from tui.drawing.error_plot import error_plot

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 
 from textual.widget import Widget
 
-from benchtui.analysis.compare.environment import word_versions
 from benchtui.analysis.history.events import Event, History
 from benchtui.catalog.live import LiveState
 from benchtui.query.settings import ViewSettings
 from benchtui.render import wording
-from benchtui.render.history import findings_frame
+from benchtui.render.reasons import word_versions
+from benchtui.render.reports.history import event_summary, findings_frame
 from benchtui.text import joined, printable
 from tui.panes.table import TablePane
 from tui.screens.base import OverScreen
@@ -52,7 +52,8 @@ class EventScreen(OverScreen):
         if event is not None:
             title = joined(", ", wording.moment(event.started), printable(event.place))
             self.top.show(
-                [(f"{title}: ", "strong"), (printable(event.summary), "")], [(event.findings[0].kind, "dim")]
+                [(f"{title}: ", "strong"), (printable(event_summary(event)), "")],
+                [(event.findings[0].kind, "dim")],
             )
         versions = word_versions(event.versions) if event else ""
         self._versions.show(

@@ -9,31 +9,18 @@ from typing import Any
 
 from textual.app import App
 
-from benchtui.analysis.compare.changes import ChangeColumn
 from benchtui.catalog.catalog import Snapshot
 from benchtui.query.view import View
-from benchtui.render import export
-from benchtui.render.results import results_markdown
+from benchtui.render.change_column import ChangeColumn
+from benchtui.render.renderers import RENDERERS
+from benchtui.render.reports.results import view_report
 from benchtui.text import plural, printable, short_path
 from benchtui.watch.roots import Root
+from benchtui.whole_files import write_whole
 from widgets.background import in_background
 from widgets.dialogs import Confirm, Prompt
 
-_KINDS = (".csv", ".md", ".json")
-
-
-def render(view: View, changes: ChangeColumn | None, snapshot: Snapshot, kind: str) -> str:
-    frame = view.frame
-    is_results = any(frame.table is results.table for results in snapshot.results.values())
-    if kind == ".md":
-        return results_markdown(view, changes)
-    if kind == ".csv":
-        return export.as_csv([view], name_tables=is_results)
-    if not is_results and frame.table is not snapshot.runs.table:
-        return export.as_json({frame.table.name: export.plain_records(view)}, snapshot.problems)
-    runs = frame.runs_of(view.rows)
-    results = export.result_records([view] if is_results else [])
-    return export.as_json({"runs": [*map(export.run_record, runs)], "results": results}, snapshot.problems)
+_EXPORTS = {RENDERERS[name].ending: RENDERERS[name] for name in ("csv", "markdown", "json")}
 
 
 class SaveAs:
@@ -101,8 +88,9 @@ def export_view(
     app: App[Any], view: View, changes: ChangeColumn | None, snapshot: Snapshot, roots: Sequence[Root]
 ) -> None:
     def write(path: str) -> None:
-        export.write_whole(path, render(view, changes, snapshot, os.path.splitext(path)[1].lower()))
+        renderer = _EXPORTS[os.path.splitext(path)[1].lower()]
+        write_whole(path, renderer.render(view_report(view, changes, snapshot.problems), None))
 
-    SaveAs(app, roots, f"Export {plural(len(view.rows), 'row')}", _KINDS, write).start(
+    SaveAs(app, roots, f"Export {plural(len(view.rows), 'row')}", [*_EXPORTS], write).start(
         f"benchtui-{view.frame.table.name}"
     )

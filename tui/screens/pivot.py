@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from textual.widget import Widget
 
-from benchtui.analysis.pivot import MOST_VALUES, pivot, pivot_metric
+from benchtui.analysis.pivot import MOST_VALUES, Pivot, pivot_metric
 from benchtui.catalog.live import LiveState
 from benchtui.model import Column, Role
 from benchtui.query.query import best_first
 from benchtui.query.settings import ViewSettings
 from benchtui.query.view import View
 from benchtui.render.cells import heading
+from benchtui.render.pivot import pivot_frame
 from benchtui.text import joined, printable
 from tui.actions import Owner, bindings
 from tui.panes.table import TablePane
@@ -67,9 +68,9 @@ class PivotScreen(OverScreen):
             self._draw()
 
     def _draw(self) -> None:
-        view = self._view()
-        frame, self._values = pivot(view.frame, view.rows, self._label.name, self._metric.name, self._first)
-        self.pane.show(frame, when_empty="No row has both this label and this figure.")
+        pivot = Pivot(self._view(), self._label, self._metric, self._first)
+        self._values = pivot.values
+        self.pane.show(pivot_frame(pivot), when_empty="No row has both this label and this figure.")
         self._draw_title()
 
     def _draw_title(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from textual.widget import Widget
 
-from benchtui.analysis.compare.environment import changed_versions, word_versions
+from benchtui.analysis.compare.environment import changed_versions
 from benchtui.analysis.curves import TIME, Curve, find_curves, x_choices
 from benchtui.analysis.history.events import History
 from benchtui.analysis.history.findings import Finding
@@ -20,7 +20,7 @@ from benchtui.query.settings import ViewSettings
 from benchtui.query.view import build_view
 from benchtui.render import wording
 from benchtui.render.cells import heading, value_text, with_unit
-from benchtui.render.reasons import percent
+from benchtui.render.reasons import percent, word_versions
 from benchtui.text import joined, printable
 from tui.actions import Owner, bindings
 from tui.screens.base import OverScreen

@@ -66,7 +66,7 @@ class Baseline:
         return matching_rows(frame, [Term((self.label[0],), "=", (Value(self.label[1]),))])
 
 
-class Lineage:
+class BaselinePairs:
     """The points that have a base, each with its base and its family: the two moments that they are from."""
 
     def __init__(self, frame: Frame, baseline: Baseline) -> None:
@@ -79,7 +79,7 @@ class Lineage:
         moments = series.moments[self.points] * _MIXER + series.moments[self.bases]
         self.families: Indices = np.unique(moments, return_inverse=True)[1]
 
-    def pairs(self, chosen: Indices) -> Pairs:
+    def sides(self, chosen: Indices) -> Pairs:
         series = self.series
         base, new = (
             Side(series.frame, *series.members(points[chosen]), len(chosen))
@@ -89,8 +89,8 @@ class Lineage:
             base, new, series, self.bases[chosen], np.unique(self.families[chosen], return_inverse=True)[1]
         )
 
-    def signatures(self) -> Ids:
-        """Each changes with anything that its verdict rests on: the point, its history, and its family's."""
+    def cache_keys(self) -> Ids:
+        """Cache key of each pair's verdict: a hash of its point, its history, and those of its whole family."""
         series, digests = self.series, self.series.digests()
         own = digests[self.points]
         for earlier in series.earlier(self.bases, HISTORY_RUNS).T:

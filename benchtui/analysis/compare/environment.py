@@ -1,15 +1,11 @@
 """What else differs between two sides, which may explain a change."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from benchtui.analysis.compare.sides import PairedTable, Selection
 from benchtui.frames.frame import Frame, Indices
 from benchtui.model import LIST_SEPARATOR, Label, Role
-from benchtui.text import printable
-
-_LONG_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{24,}\b")
 
 
 def environment_differences(
@@ -30,16 +26,6 @@ def changed_versions(frame: Frame, old: int, new: int) -> dict[str, tuple[Label,
         for name in before | after
         if before.get(name) != after.get(name)
     }
-
-
-def word_versions(changed: Mapping[str, tuple[Label, Label]]) -> str:
-    """What only one side records comes last."""
-    pairs = sorted(changed.items(), key=lambda pair: None in pair[1])
-    return printable(
-        _LONG_HASH.sub(
-            r"\1", ", ".join(f"{name} {old or 'none'} → {new or 'none'}" for name, (old, new) in pairs)
-        )
-    )
 
 
 def _versions(frame: Frame, row: int) -> dict[str, Label]:

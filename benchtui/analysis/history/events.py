@@ -1,24 +1,19 @@
 """The whole answer to what changed and when: findings, gathered into events."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from benchtui.analysis.compare.environment import changed_versions
-from benchtui.analysis.curves import series_title
 from benchtui.analysis.history.findings import Finding, FindingKind, TableHistory
 from benchtui.analysis.statistics.verdicts import judged_metrics
-from benchtui.fields import Field
 from benchtui.frames.frame import Frame, Indices
 from benchtui.frames.keys import varies
-from benchtui.frames.series import Series, differing_places, labels_of, times
+from benchtui.frames.series import Series, differing_places, times
 from benchtui.model import Label, Role
-from benchtui.render import export
-from benchtui.render.reasons import percent
 from benchtui.text import joined
 
 
@@ -53,23 +48,6 @@ class Event:
         names = frame.remembered("places", lambda: differing_places([(frame, frame.rows)]))
         return joined(" ", *(frame.value(name, self.rows[0]) for name in names))
 
-    @property
-    def summary(self) -> str:
-        """As in `Tokens/s -5.2% in 10 series`."""
-        by_metric = defaultdict(list)
-        for finding in self.findings:
-            by_metric[finding.metric.title].append(finding)
-        (title, main), *others = by_metric.items()
-        series = self.history.series
-        which = (
-            f"{len(main):,} series"
-            if len(main) > 1
-            else series_title(series.frame, self.rows[0], telling_labels(series))
-        )
-        return joined(
-            ", ", f"{title} {_typical(main)} in {which}", *(f"{name} {_typical(own)}" for name, own in others)
-        )
-
     def changed(self, finding: Finding) -> dict[str, tuple[Label, Label]]:
         series = self.history.series
         points = (
@@ -103,10 +81,6 @@ class History:
         self.events = sorted(events, key=lambda event: (-event.started, event.findings[0].verdict))
 
 
-def finding_records(events: Sequence[Event]) -> list[dict[str, Any]]:
-    return [record for number, event in enumerate(events, 1) for record in _records(event, f"e{number}")]
-
-
 def telling_labels(series: Series) -> list[str]:
     """The identity labels that tell a table's series apart."""
     frame = series.frame
@@ -125,36 +99,4 @@ def _events(name: str, table: TableHistory) -> list[Event]:
     return [
         Event(name, table, sorted(own, key=lambda f: (order[f.metric.name], -abs(f.ratio - 1))))
         for own in groups.values()
-    ]
-
-
-def _typical(findings: Sequence[Finding]) -> str:
-    from statistics import median
-
-    return percent(1, median(finding.ratio for finding in findings))
-
-
-def _records(event: Event, name: str) -> list[dict[str, Any]]:
-    frame, rows = event.history.frame, event.rows
-    columns = (
-        event.findings,
-        labels_of(frame, rows, event.history.series.labels),
-        frame.values(Field.RUN, rows),
-        times(frame, rows).tolist(),
-    )
-    return [
-        {
-            "kind": finding.kind,
-            "event": name,
-            "table": frame.table.name,
-            "labels": export.label_record(labels),
-            "metric": finding.metric.name,
-            "run": run,
-            "started": export.iso(started),
-            **{figure: export.finite(getattr(finding, figure)) for figure in ("before", "after", "ratio")},
-            "verdict": str(finding.verdict),
-            "of_best_samples": finding.of_best,
-            "changed": event.changed(finding),
-        }
-        for finding, labels, run, started in zip(*columns, strict=True)
     ]

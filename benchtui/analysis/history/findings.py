@@ -68,17 +68,19 @@ class TableHistory:
         starts, sizes = series.bounds[:-1], np.diff(series.bounds)
         digests = series.digests()
         places = np.arange(len(series)) - np.repeat(starts, sizes)
-        signatures = np.add.reduceat(np.append(digests[:-1] * (places * _MIXER + 1), 0), series.bounds)[:-1]
+        cache_keys = np.add.reduceat(np.append(digests[:-1] * (places * _MIXER + 1), 0), series.bounds)[:-1]
         long = np.flatnonzero(sizes >= FEWEST_RUNS)
-        own = dict(zip(signatures[long].tolist(), long.tolist(), strict=True))
-        known = earlier._by_signature if earlier and Field.DIGEST in frame.arrays else {}
-        self._by_signature: dict[int, list[Finding]] = {sign: known.get(sign, []) for sign in own}
+        own = dict(zip(cache_keys[long].tolist(), long.tolist(), strict=True))
+        self._metrics: list[Column] = judged_metrics(frame)
+        is_reusable = earlier and earlier._metrics == self._metrics and Field.DIGEST in frame.arrays
+        known = earlier._by_cache_key if earlier and is_reusable else {}
+        self._by_cache_key: dict[int, list[Finding]] = {key: known.get(key, []) for key in own}
         """Each series' findings, with their points counted from its latest."""
-        self.worked_out = [at for sign, at in own.items() if sign not in known]
-        for metric in judged_metrics(frame):
+        self.worked_out = [at for key, at in own.items() if key not in known]
+        for metric in self._metrics:
             for at, finding in _changes_of_level(series, metric, self.worked_out):
-                self._by_signature[int(signatures[at])].append(finding.moved(-int(starts[at])))
-        found = [f.moved(int(starts[at])) for sign, at in own.items() for f in self._by_signature[sign]]
+                self._by_cache_key[int(cache_keys[at])].append(finding.moved(-int(starts[at])))
+        found = [f.moved(int(starts[at])) for key, at in own.items() for f in self._by_cache_key[key]]
         self.findings = [*self._confirmed(found), *_unusual(series, starts[sizes > SHORTEST_HISTORY])]
 
     def findings_along(self, row_ids: Ids, metric: str) -> list[tuple[int, int, int, Finding]]:

@@ -20,15 +20,17 @@ class EventsStoppedError(Exception):
 
 
 class EventSource(Protocol):
-    def __init__(self, top: str, wake: threading.Event, *, recursive: bool) -> None:
-        """Raises `NoEventsError`."""
-
     def watch(self, folder: str) -> None: ...
 
     def take(self) -> tuple[dict[str, set[str]], bool]:
         """The names to look at, by folder, and whether events were lost. It may raise either error."""
 
     def stop(self) -> None: ...
+
+
+class StartEvents(Protocol):
+    def __call__(self, top: str, wake: threading.Event, recursive: bool, /) -> EventSource:
+        """Raises `NoEventsError`."""
 
 
 def shared_file_system(path: str, mounts: list[tuple[str, str, str]]) -> str | None:

@@ -21,7 +21,7 @@ def _mounts() -> list[tuple[str, str, str]]:
 
 
 class Inotify:
-    def __init__(self, top: str, wake: threading.Event, *, recursive: bool) -> None:
+    def __init__(self, top: str, wake: threading.Event, recursive: bool) -> None:
         try:
             kind = shared_file_system(top, _mounts())
             self._libc = ctypes.CDLL(None, use_errno=True)

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import sys
 import threading
 import time
 from collections import OrderedDict
@@ -11,10 +10,8 @@ from enum import StrEnum
 from typing import NamedTuple, Protocol
 
 from benchtui.watch.portable.admission import Admission
-from benchtui.watch.portable.hints import EventSource, EventsStoppedError, NoEventsError
+from benchtui.watch.portable.hints import EventSource, EventsStoppedError, NoEventsError, StartEvents
 from benchtui.watch.portable.tree import Listener, Skip, Skips, Tree
-
-USES_INOTIFY = sys.platform == "linux"
 
 DEFAULT_POLL_SECONDS = 1.0
 FIRST_FOLDERS = 50
@@ -93,16 +90,6 @@ class Watching(Protocol):
     def close(self) -> None: ...
 
 
-def _event_source() -> type[EventSource]:
-    if USES_INOTIFY:
-        from benchtui.watch.portable.inotify import Inotify
-
-        return Inotify
-    from benchtui.watch.events import Watchdog
-
-    return Watchdog
-
-
 class _Sweep:
     """Visits paths in turn, a few at a time."""
 
@@ -123,14 +110,16 @@ class _Sweep:
 class Watcher:
     """Has no thread of its own: its owner calls `step` and `rest` in turn."""
 
-    def __init__(self, path: str, listener: RootListener, poll: float | None = None) -> None:
+    def __init__(
+        self, path: str, listener: RootListener, poll: float | None, start_events: StartEvents
+    ) -> None:
         self.path = path
         self.wake = threading.Event()
         self.first_walk_done = False
         self._listener = listener
         self._scope = listener.scope
         self._named_file: str | None = None
-        self._poll = poll
+        self._poll, self._new_event_source = poll, start_events
         self._tree: Tree | None = None
         self._identity: tuple[str, int | None] | None = None
         self._absence = "does not exist yet"
@@ -259,7 +248,7 @@ class Watcher:
         """Setting a watch on every folder takes time, so it waits until the first rows are out."""
         self._events_are_due = False
         try:
-            self._hints = _event_source()(tree.top, self.wake, recursive=tree.recursive)
+            self._hints = self._new_event_source(tree.top, self.wake, tree.recursive)
         except NoEventsError as reason:
             self._why_polling = str(reason)
         else:

@@ -25,7 +25,6 @@ enum.StrEnum, typing.Protocol, typing.Self = StrEnum, type("Protocol", (), {}), 
 for name, source in sources:
     sys.modules[name] = module = types.ModuleType(name)
     exec(compile(source, name, "exec"), vars(module))
-sys.modules["benchtui.watch.portable.watcher"].USES_INOTIFY = True  # There is no watchdog. Without inotify it polls.
 sys.stderr.buffer.write(marker)
 sys.stderr.buffer.flush()
 sys.stdout.buffer.write(marker)

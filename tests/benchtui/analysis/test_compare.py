@@ -7,9 +7,9 @@ from scipy import stats
 
 from benchmarks import simulation
 from benchtui.analysis.compare.baselines import Baseline
-from benchtui.analysis.compare.changes import ChangeColumn
 from benchtui.analysis.statistics.significance import holm
 from benchtui.demo import lemonade, pymlbenchmark
+from benchtui.render.change_column import ChangeColumn
 from tests.support import (
     CORPUS,
     LONG_AGO,

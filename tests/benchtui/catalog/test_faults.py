@@ -213,7 +213,7 @@ def test_events_that_watchdog_lost_lead_to_a_rescan(tmp_path, monkeypatch, with_
     ("source", "method"), [(events.Watchdog, "on_any_event"), (inotify.Inotify, "_note")]
 )
 def test_a_source_of_events_that_dies_is_started_again(tmp_path, monkeypatch, source, method):
-    monkeypatch.setattr("benchtui.watch.portable.watcher.USES_INOTIFY", source is inotify.Inotify)
+    monkeypatch.setattr("benchtui.watch.local.USES_INOTIFY", source is inotify.Inotify)
     monkeypatch.setattr("benchtui.watch.portable.watcher._SAFETY_NET_SECONDS", 1e9)
     with watching(tmp_path) as catalog:
         with monkeypatch.context() as broken:

@@ -162,7 +162,7 @@ def refuse_to_start(monkeypatch, root):
     def start(self):
         raise OSError(errno.ENOSPC, "no watches left")
 
-    monkeypatch.setattr("benchtui.watch.portable.watcher.USES_INOTIFY", False)
+    monkeypatch.setattr("benchtui.watch.local.USES_INOTIFY", False)
     monkeypatch.setattr(events.Observer, "start", start)
 
 

@@ -1,12 +1,12 @@
 import pytest
 
-from benchtui.analysis.compare.changes import CHANGE
 from benchtui.analysis.statistics.verdicts import ChangeVerdict
 from benchtui.catalog.rows import RUNS
 from benchtui.fields import Field
 from benchtui.frames.store import Store
 from benchtui.model import Look, Table
 from benchtui.render.cells import ColumnCells
+from benchtui.render.change_column import CHANGE
 from benchtui.render.looks import abbreviator
 from benchtui.render.shortening import shorten_name, shorten_path
 

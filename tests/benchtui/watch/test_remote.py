@@ -72,8 +72,7 @@ def test_a_host_is_never_an_option():
 
 
 def test_the_far_code_has_only_old_syntax_and_the_standard_library():
-    # The loader sees to it that watchdog is never chosen.
-    modules = {**dict(bundle.lowered_modules()), "benchtui.watch.events": ""}
+    modules = dict(bundle.lowered_modules())
     for source in modules.values():
         for node in ast.walk(ast.parse(source, feature_version=(3, 6))):
             if isinstance(node, ast.Import | ast.ImportFrom):

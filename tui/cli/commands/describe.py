@@ -27,4 +27,4 @@ def run(arguments: Namespace) -> ExitStatus:
         text = draft_definition(File(root.system, Folder(folder, {name: stamp}), name, named=True))
     except (OSError, UnreadableError, RecursionError) as error:
         raise UsageError(f"cannot describe {arguments.path}: {describe_failure(error)}") from error
-    return show(_ADVICE + printable_lines(text), "toml")
+    return show(_ADVICE + printable_lines(text))

@@ -13,10 +13,10 @@ from benchtui.errors import UsageError
 from benchtui.exit_status import ExitStatus
 from benchtui.formats.base import Format
 from benchtui.model import Problem
-from benchtui.query.view import View
 from benchtui.render import wording
 from benchtui.render.ascii import to_ascii
-from benchtui.render.printing import as_markdown, as_text, escape_markdown
+from benchtui.render.renderers import RENDERERS
+from benchtui.render.report import Report
 from benchtui.tensors.storage.windows import Progress
 from benchtui.text import printable
 from benchtui.watch.roots import Root
@@ -31,21 +31,6 @@ def read(roots: Sequence[Root], formats: Sequence[Format]) -> tuple[Snapshot, li
         raise UsageError(f"cannot read {error.filename}: {error.strerror}") from error
     gc.freeze()  # Python collects once more as it exits, even so.
     return found
-
-
-def show(text: str, kind: str, status: ExitStatus = ExitStatus.FINE) -> ExitStatus:
-    """Gives the status to end with. A reader that has had enough changes none; a full disk spoils only a 0."""
-    # Only a table is for the eye alone, so only a table may lose characters.
-    failure = write(sys.stdout, to_ascii(text) if kind == "table" and has_only_ascii() else text)
-    if failure is None or isinstance(failure, BrokenPipeError):
-        return status
-    tell(f"benchtui: cannot write the output: {failure.strerror}")
-    return status or ExitStatus.NO_ANSWER
-
-
-def tell_gaps(gaps: Iterable[str], *, partial: bool) -> None:
-    for gap in gaps:
-        tell(printable(f"benchtui: {gap}{'' if partial else '; --partial judges what there is'}"))
 
 
 def tell_transfer(count: int) -> None:
@@ -75,19 +60,22 @@ def progress_line(verb: str) -> Iterator[Progress]:
         tell(" " * (len(verb) + 5), end="\r")
 
 
-def terminal_width() -> int | None:
-    """None unless the output goes to a terminal, since a file or a pipe has room for all."""
-    return max(shutil.get_terminal_size().columns, 20) if sys.stdout and sys.stdout.isatty() else None
+def print_report(report: Report, format_name: str) -> ExitStatus:
+    renderer = RENDERERS[format_name]
+    tell_problems(report.problems)
+    # A file or a pipe has room for all.
+    room = max(shutil.get_terminal_size().columns, 20) if sys.stdout and sys.stdout.isatty() else None
+    text = renderer.render(report, room)
+    status = show(to_ascii(text) if renderer.may_be_ascii and has_only_ascii() else text, report.status)
+    for note in renderer.notes_on(report):
+        tell(printable(note))
+    return status
 
 
-def summed_up(lines: Sequence[str], tables: Sequence[tuple[str, View]], kind: str) -> str:
-    """Some lines, then the tables that have rows, as text or as Markdown. A table may have no title."""
-    is_markdown = kind == "markdown"
-    blocks = ["".join(f"- {escape_markdown(line)}\n" if is_markdown else f"{line}\n" for line in lines)]
-    for title, view in tables:
-        if len(view.rows):
-            blocks += [
-                f"{'## ' * is_markdown}{title}\n" if title else "",
-                as_markdown(view) if is_markdown else as_text(view, room=terminal_width()),
-            ]
-    return "\n".join(filter(None, blocks))
+def show(text: str, status: ExitStatus = ExitStatus.FINE) -> ExitStatus:
+    """Gives the status to end with. A closed pipe changes none; a full disk turns only a 0 into 2."""
+    failure = write(sys.stdout, text)
+    if failure is None or isinstance(failure, BrokenPipeError):
+        return status
+    tell(f"benchtui: cannot write the output: {failure.strerror}")
+    return status or ExitStatus.NO_ANSWER

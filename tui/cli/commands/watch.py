@@ -11,7 +11,8 @@ from benchtui.catalog.live import LiveCatalog
 from benchtui.catalog.once import read_once
 from benchtui.errors import UsageError
 from benchtui.query.settings import ViewSettings
-from tui.cli.request import check_settings, formats_from, roots_from, rule_from, settings_from
+from benchtui.render.reports.results import check_settings
+from tui.cli.request import formats_from, roots_from, rule_from, settings_from
 from tui.terminal import Ending, forgive_bad_input, has_only_ascii
 
 _UNCOLLECTED_SECONDS = 10

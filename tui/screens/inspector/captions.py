@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from benchtui.marks import MARKS
 from benchtui.model import Fields
+from benchtui.render.reports.diff import METRIC_TITLES
 from benchtui.tensors.diff.pairing import Pair
-from benchtui.tensors.diff.tensor_diff import METRIC_TITLES
 from benchtui.tensors.listing.naming import Entry
 from benchtui.tensors.measure.statistics import Statistics
 from benchtui.tensors.storage.handles import Recorded, Tensor, shape_text

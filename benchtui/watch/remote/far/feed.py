@@ -10,6 +10,7 @@ from typing import Any
 
 from benchtui.files import Stamp
 from benchtui.watch.portable.content import HEAD_BYTES, START_BYTES, TextSearch, is_table, is_text
+from benchtui.watch.portable.inotify import Inotify
 from benchtui.watch.portable.tree import Folder, Skip, Skips
 from benchtui.watch.portable.watcher import STALLED_SECONDS, Mode, Scope, Watcher, WatchState
 from benchtui.watch.remote.far.frames import BATCHES_IN_FLIGHT, MOST_READ_BYTES
@@ -28,7 +29,7 @@ class Feed(threading.Thread):
             [Skip(*rule) for rule in folders], [Skip(*rule) for rule in files], claimed_names, phrases
         )
         self._skipped_files = Skips(self.scope.skipped_files)
-        self._watcher = Watcher(os.path.expanduser(order["path"]), self, order["poll"])
+        self._watcher = Watcher(os.path.expanduser(order["path"]), self, order["poll"], Inotify)
         self._stopping = threading.Event()
         self._events: list[Any] = []
         self._heads: list[bytes] = []

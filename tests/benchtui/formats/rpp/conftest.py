@@ -7,7 +7,7 @@ from benchtui.catalog.once import read_once
 from benchtui.fields import Field
 from benchtui.formats.base import Options
 from benchtui.formats.rpp.format import Rpp
-from benchtui.render.export import real_rows
+from benchtui.render.records import real_rows
 from benchtui.watch.roots import Root
 from tests import support
 

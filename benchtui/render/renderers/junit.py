@@ -1,10 +1,7 @@
 """Checks as JUnit XML, for CI systems."""
 
-from collections.abc import Sequence
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
-
-from benchtui.frames.frame import Frame, Indices
-from benchtui.model import Problem, Run, Verdict
+from benchtui.model import Verdict
+from benchtui.render.report import Report
 from benchtui.text import printable
 
 _TAGS = {
@@ -16,8 +13,13 @@ _TAGS = {
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def as_junit(frame: Frame, rows: Indices, unfinished: Sequence[Run], problems: Sequence[Problem]) -> str:
+def render(report: Report, room: int | None = None) -> str:
     """Unfinished runs and unreadable files are errors too, so that no CI page looks green over them."""
+    from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+    assert report.checks is not None
+    view, unfinished = report.checks
+    frame = view.frame
     root = Element("testsuites", name="benchtui")
     suites: dict[str, Element] = {}
 
@@ -29,7 +31,7 @@ def as_junit(frame: Frame, rows: Indices, unfinished: Sequence[Run], problems: S
         if tag is not None:
             SubElement(case, tag, message=_clean(message))
 
-    for row in rows.tolist():
+    for row in view.rows.tolist():
         verdict = Verdict(frame.text("verdict", row))
         suite = " ".join(filter(None, (frame.text(name, row) for name in ("source", "format", "what"))))
         where = {"file": _clean(frame.text("path", row)), "line": f"{frame.number('line', row) or 0:.0f}"}
@@ -43,7 +45,7 @@ def as_junit(frame: Frame, rows: Indices, unfinished: Sequence[Run], problems: S
         )
     for run in unfinished:
         add("unfinished runs", run.name, "error", ": ".join(filter(None, (run.status, run.note))))
-    for problem in problems:
+    for problem in report.problems:
         add("unreadable files", problem.path, "error", problem.reason)
     for element in (root, *suites.values()):
         element.set("tests", str(len([*element.iter("testcase")])))

@@ -1,25 +1,28 @@
-"""The changes of a comparison as a table."""
+"""The changes of a comparison as a table and as a report."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from benchtui import units
-from benchtui.analysis.compare.changes import rank_of
 from benchtui.analysis.compare.comparison import Comparison
 from benchtui.analysis.compare.sides import MetricChange
 from benchtui.analysis.statistics.verdicts import Why
+from benchtui.exit_status import ExitStatus
 from benchtui.fields import Aspect, Field
 from benchtui.frames.frame import Frame, Indices
 from benchtui.frames.store import Row, Store
 from benchtui.model import Column, Kind, Look, Role, Table, Tier, Tone, tag
-from benchtui.render import export
+from benchtui.query.view import View
+from benchtui.render import records
 from benchtui.render.cells import value_text
-from benchtui.render.reasons import percent, reason
-from benchtui.text import unused_names
+from benchtui.render.change_column import rank_of
+from benchtui.render.reasons import PART_MARK, percent, reason
+from benchtui.render.report import Listing, Report, gap_notes
+from benchtui.render.reports.comparison_summary import summary_lines
+from benchtui.text import joined, plural, unused_names
 
-PART_MARK = "·"
 _COLUMNS = (
     Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
     Column("what", "What", Role.IDENTITY, importance=Tier.ALWAYS),
@@ -84,7 +87,51 @@ def _what(change: MetricChange, labels: Mapping[str, Column], telling: Collectio
     return f"{PART_MARK} {what}" if change.is_part else what
 
 
-def comparison_document(found: Comparison, rows: Indices) -> dict[str, object]:
+def comparison_report(found: Comparison, view: View, base: str, new: str, *, partial: bool = False) -> Report:
+    """`base` and `new` are what to call the sides."""
+    is_quiet = ~view.frame.has_word("verdict", view.rows, _TELLING)
+    folded = is_quiet, f"{plural(int(is_quiet.sum()), 'row')} unchanged or within noise"
+    listing = Listing(
+        "", view, caption=_shared_labels(found), folded=folded if is_quiet.sum() >= _FOLD_FROM else None
+    )
+    figures = ("metric", "unit", "base", "new", "ratio", "p", "verdict", "reason")
+    unlisted = (*(f"now fails: {check}" for check in found.newly_failing), *found.warnings, *found.left_over)
+    status = found.status(partial=partial)
+    has_answer = found.has_judged or status is ExitStatus.BAD
+    return Report(
+        lambda: [listing],
+        lambda: _document(found, view.rows),
+        lambda: records.with_labels_spread(
+            [_record(found.changes[row]) for row in view.rows], ["table"], figures
+        ),
+        found.problems,
+        title=f"{new} against {base}",
+        headline=summary_lines(found),
+        status=status,
+        notes=[*gap_notes(found.gaps, partial=partial), *(_about_unsure(found) if has_answer else ())],
+        notes_beside_csv=[f"benchtui: {text}" for text in unlisted if has_answer],
+        is_blank=not (found.has_judged or found.results_compared[0]),
+    )
+
+
+def _shared_labels(found: Comparison) -> str:
+    wholes = [change.labels for change in found.changes if not change.is_part]
+    return " · ".join(
+        f"{found.label_columns[name].title}: {value}"
+        for name, value in (wholes[0] if wholes else {}).items()
+        if name not in found.named_by and all(own.get(name) == value for own in wholes)
+    )
+
+
+def _about_unsure(found: Comparison) -> Iterator[str]:
+    if unsure := found.totals["unsure"]:
+        impossible = sum(change.judgement.why is Why.SUSPECT for change in found.changes)
+        why = f"{impossible:,} with a figure that cannot be right" if impossible else ""
+        remedy = f"--threshold PERCENT decides {'the others' if impossible else 'them'}"
+        yield joined("; ", f"benchtui: {unsure:,} unsure", why, remedy if impossible < unsure else "")
+
+
+def _document(found: Comparison, rows: Indices) -> dict[str, object]:
     return {
         "totals": found.totals,
         "geometric_means": [
@@ -100,32 +147,28 @@ def comparison_document(found: Comparison, rows: Indices) -> dict[str, object]:
         "vanished": [*found.vanished],
         "left_over": [*found.left_over],
         "stale": [
-            {"table": table, "labels": export.label_record(labels), "started": export.iso(when)}
+            {"table": table, "labels": records.label_record(labels), "started": records.iso(when)}
             for table, labels, when, _ in found.stale
         ],
-        "unfinished": [*map(export.run_record, found.unfinished)],
+        "unfinished": [*map(records.run_record, found.unfinished)],
         "changes": [_record(found.changes[row]) for row in rows.tolist()],
     }
-
-
-def comparison_csv(found: Comparison, rows: Indices) -> str:
-    records = [_record(found.changes[row]) for row in rows.tolist()]
-    fields = ("metric", "unit", "base", "new", "ratio", "p", "verdict", "reason")
-    labels = unused_names((name for record in records for name in record["labels"]), ("table", *fields))
-    lines = ([r["table"], *map(r["labels"].get, labels), *map(r.get, fields)] for r in records)
-    return export.csv_text([["table", *labels.values(), *fields], *lines], line_end="\n")
 
 
 def _record(change: MetricChange) -> dict[str, Any]:
     found = change.judgement
     return {
         "table": change.table,
-        "labels": export.label_record(change.labels),
+        "labels": records.label_record(change.labels),
         "metric": change.column.name,
-        **{name: export.finite(getattr(found, name)) for name in ("base", "new", "ratio", "p")},
+        **{name: records.finite(getattr(found, name)) for name in ("base", "new", "ratio", "p")},
         "verdict": str(found.verdict),
         "unit": change.column.unit or None,
         "now_fails": found.why is Why.FAILS,
         "part": change.is_part,
         "reason": reason(found),
     }
+
+
+_TELLING = ("worse", "better", "unsure", "added", "removed", "not judged")
+_FOLD_FROM = 8

@@ -1,10 +1,6 @@
-"""Views as data: JSON and CSV, unrounded and in stored units."""
+"""Views as the records of JSON and the rows of CSV: unrounded, and in stored units."""
 
-import csv
-import io
-import json
 import math
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
@@ -13,16 +9,13 @@ import numpy as np
 
 from benchtui.fields import Aspect, Field, Key
 from benchtui.frames.frame import Frame, Indices
-from benchtui.model import HARDWARE, Kind, Label, Problem, Role, Run
+from benchtui.model import HARDWARE, Kind, Label, Role, Run
 from benchtui.query.view import View
 from benchtui.render import wording
-from benchtui.text import printable_lines, unused_names
-from benchtui.whole_files import creating
+from benchtui.text import unused_names
 
 _EXPORTED = (Aspect.SD, Aspect.MEDIAN, Aspect.MIN, Aspect.MAX, Aspect.N, Aspect.SUSPECT)
 _RUN_COLUMNS = ("started", "status", "name", "note", "change")
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_PLAIN_NUMBER = re.compile(r"-|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 
 def real_rows(frame: Frame, rows: Indices) -> Indices:
@@ -103,17 +96,6 @@ def plain_records(view: View) -> list[dict[str, Label]]:
     return [dict(zip(columns, row, strict=True)) for row in values]
 
 
-def as_json(document: Mapping[str, Any], problems: Iterable[Problem]) -> str:
-    """Each record is on a line of its own, for grep and diff."""
-    encode = json.JSONEncoder(allow_nan=False).encode
-    members = []
-    for key, value in {**document, "problems": [problem._asdict() for problem in problems]}.items():
-        listed = isinstance(value, list) and value
-        text = "[\n  " + ",\n  ".join(map(encode, value)) + "\n ]" if listed else encode(value)
-        members.append(f" {encode(key)}: {text}")
-    return "{\n" + ",\n".join(members) + "\n}\n"
-
-
 def flat_columns(views: Sequence[View], *, keep_empty: bool = False) -> list[dict[str, Key]]:
     """Each view's headings and their arrays, with a metric's aspects beside it: `tps`, `tps_sd`.
 
@@ -141,7 +123,7 @@ def _flat_keys(frame: Frame, rows: Indices, keep_empty: bool) -> Iterator[tuple[
                 yield f"{name}_{aspect.name.lower()}", aspect.of(name)
 
 
-def as_csv(views: Sequence[View], *, name_tables: bool) -> str:
+def flat_rows(views: Sequence[View], *, name_tables: bool = False) -> list[Sequence[object]]:
     """One table, with the columns of all the views."""
     tables, views = [], [*map(without_placeholders, views)]
     for view, columns in zip(views, flat_columns(views), strict=True):
@@ -154,26 +136,16 @@ def as_csv(views: Sequence[View], *, name_tables: bool) -> str:
     rows: list[Sequence[object]] = [header]
     for table, size in tables:
         rows += zip(*(table.get(heading, [None] * size) for heading in header), strict=True)
-    return csv_text(rows, line_end="\n")
+    return rows
 
 
-def csv_text(rows: Iterable[Sequence[object]], *, line_end: str) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator=line_end).writerows(map(_inert, row) for row in rows)
-    return text.getvalue()
-
-
-def write_whole(path: str, text: str) -> None:
-    with creating(path) as file:
-        file.write(text.encode("utf-8", "backslashreplace"))
-
-
-def _inert(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula, and a terminal would obey escapes."""
-    if not isinstance(value, str):
-        return value
-    text = printable_lines(value)
-    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+def with_labels_spread(
+    records: Sequence[Mapping[str, Any]], before: Sequence[str], after: Sequence[str]
+) -> list[Sequence[object]]:
+    """A header and a row for each record, with a column for each of its `labels` between its other keys."""
+    labels = unused_names((name for record in records for name in record["labels"]), (*before, *after))
+    rows = ([*map(r.get, before), *map(r["labels"].get, labels), *map(r.get, after)] for r in records)
+    return [[*before, *labels.values(), *after], *rows]
 
 
 def _add_metric(records: list[dict[str, Any]], frame: Frame, rows: Indices, name: str, unit: str) -> None:

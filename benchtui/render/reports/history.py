@@ -1,27 +1,33 @@
-"""Events and their findings as tables."""
+"""What changed and when: events and their findings as tables, in words and as a report."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from benchtui.analysis.compare.environment import word_versions
 from benchtui.analysis.curves import series_title
-from benchtui.analysis.history.events import Event, telling_labels
+from benchtui.analysis.history.events import Event, History, telling_labels
 from benchtui.analysis.history.findings import Finding
+from benchtui.analysis.history.steps import FEWEST_RUNS
+from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import Aspect, Field
 from benchtui.frames.frame import Frame
-from benchtui.frames.series import labels_of
+from benchtui.frames.series import labels_of, times
 from benchtui.frames.store import Row, Store
 from benchtui.marks import MARKS
 from benchtui.model import Column, Kind, Label, Look, Phrase, Role, Table, Tier
 from benchtui.query.filter_syntax import parse_filter
 from benchtui.query.matching import matching_rows
 from benchtui.query.settings import ViewSettings
+from benchtui.render import records, wording
 from benchtui.render.cells import heading, value_text
-from benchtui.render.reasons import percent
+from benchtui.render.reasons import percent, word_versions
+from benchtui.render.report import Listing, Report
+from benchtui.render.reports.results import chosen_tables
 from benchtui.render.shortening import without_shared_start
-from benchtui.text import unused_names
+from benchtui.text import joined, plural, printable, unused_names
 
 _SINCE = Column("started", "Since", Role.INFO, Kind.TIME, importance=Tier.ALWAYS)
 _VERDICT = Column("verdict", "Verdict", Role.INFO, importance=30, look=Look.STATE, flags_faults=True)
@@ -75,7 +81,7 @@ def events_frame(events: Sequence[Event]) -> Frame:
             Field.ID: event.id,
             Field.ORDER: order,
             "place": place,
-            "what": event.summary,
+            "what": event_summary(event),
         }
         for order, (event, place) in enumerate(zip(events, places, strict=True))
     ]
@@ -136,3 +142,89 @@ def _shared(event: Event, finding: Finding, versions: Mapping[str, tuple[Label, 
         "message": word_versions(versions),
         "table": event.table,
     }
+
+
+def finding_records(events: Sequence[Event]) -> list[dict[str, Any]]:
+    return [record for number, event in enumerate(events, 1) for record in _records(event, f"e{number}")]
+
+
+def _typical(findings: Sequence[Finding]) -> str:
+    return percent(1, float(np.median([finding.ratio for finding in findings])))
+
+
+def _records(event: Event, name: str) -> list[dict[str, Any]]:
+    frame, rows = event.history.frame, event.rows
+    columns = (
+        event.findings,
+        labels_of(frame, rows, event.history.series.labels),
+        frame.values(Field.RUN, rows),
+        times(frame, rows).tolist(),
+    )
+    return [
+        {
+            "kind": finding.kind,
+            "event": name,
+            "table": frame.table.name,
+            "labels": records.label_record(labels),
+            "metric": finding.metric.name,
+            "run": run,
+            "started": records.iso(started),
+            **{figure: records.finite(getattr(finding, figure)) for figure in ("before", "after", "ratio")},
+            "verdict": str(finding.verdict),
+            "of_best_samples": finding.of_best,
+            "changed": event.changed(finding),
+        }
+        for finding, labels, run, started in zip(*columns, strict=True)
+    ]
+
+
+def event_summary(event: Event) -> str:
+    """As in `Tokens/s -5.2% in 10 series`."""
+    by_metric = defaultdict(list)
+    for finding in event.findings:
+        by_metric[finding.metric.title].append(finding)
+    (title, main), *others = by_metric.items()
+    series = event.history.series
+    which = (
+        f"{len(main):,} series"
+        if len(main) > 1
+        else series_title(series.frame, event.rows[0], telling_labels(series))
+    )
+    return joined(
+        ", ", f"{title} {_typical(main)} in {which}", *(f"{name} {_typical(own)}" for name, own in others)
+    )
+
+
+def history_extent(history: History, events: int) -> str:
+    sizes = np.concatenate(
+        [np.zeros(0), *(np.diff(table.series.bounds) for table in history.tables.values())]
+    )
+    long, short = int((sizes >= FEWEST_RUNS).sum()), int((sizes < FEWEST_RUNS).sum())
+    too_short = short and f"{short:,} {'more ' * bool(long)}under {FEWEST_RUNS} runs, too few to judge"
+    return joined("; ", f"{plural(events, 'event') if events else 'No change'} in {long:,} series", too_short)
+
+
+def event_line(event: Event) -> str:
+    """As in `Aug 14, vulkan: Tokens/s -5% in 10 series; build b10405 → b10434`."""
+    head = joined(", ", wording.moment(event.started, 10), event.place)
+    return printable(joined("; ", f"{head}: {event_summary(event)}", word_versions(event.versions)))
+
+
+def history_report(snapshot: Snapshot, settings: ViewSettings) -> Report:
+    frames = chosen_tables(settings, snapshot)
+    settings.check([findings_frame([]), events_frame([]), *frames.values()])
+    history = History(frames)
+    events = narrowed(history.events, settings)
+    return Report(
+        lambda: [Listing("", replace(settings, filter="").view(events_frame(events)))],
+        lambda: {"findings": finding_records(events)},
+        lambda: _flat_findings(events),
+        snapshot.problems,
+        headline=[history_extent(history, len(events))],
+    )
+
+
+def _flat_findings(events: Sequence[Event]) -> list[Sequence[object]]:
+    found = [record | {"changed": word_versions(record["changed"])} for record in finding_records(events)]
+    figures = ("metric", "run", "started", "before", "after", "ratio", "verdict", "changed")
+    return records.with_labels_spread(found, ("kind", "event", "table"), figures)

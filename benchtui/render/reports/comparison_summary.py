@@ -5,11 +5,8 @@ import math
 from benchtui.analysis.compare.comparison import Comparison
 from benchtui.marks import Cell
 from benchtui.model import Tone
-from benchtui.query.view import View
 from benchtui.render import wording
-from benchtui.render.comparison import PART_MARK
-from benchtui.render.printing import as_markdown, escape_markdown
-from benchtui.render.reasons import percent
+from benchtui.render.reasons import PART_MARK, percent
 from benchtui.render.shortening import cut_end
 from benchtui.text import joined, plural, printable
 
@@ -17,8 +14,6 @@ _TONES = {"worse": Tone.BAD, "better": Tone.GOOD, "unsure": Tone.WARN}
 _MOST_MEANS = 4
 _MOST_LINES = 20
 _LONGEST_LINE = 240
-_TELLING = ("worse", "better", "unsure", "added", "removed", "not judged")
-_FOLD_FROM = 8
 
 
 def totals_line(found: Comparison) -> list[Cell]:
@@ -79,28 +74,3 @@ def summary_lines(found: Comparison) -> list[str]:
         if len(entries) > _MOST_LINES:
             lines.append(f"{title}: and {len(entries) - _MOST_LINES:,} more")
     return [line for line in lines if line]
-
-
-def as_pull_request(found: Comparison, view: View, base: str, new: str) -> str:
-    """Markdown, with many unchanged rows folded away."""
-    title = f"### {escape_markdown(printable(new))} against {escape_markdown(printable(base))}\n"
-    blocks = [title, "".join(f"- {escape_markdown(line)}\n" for line in summary_lines(found))]
-    wholes = [change.labels for change in found.changes if not change.is_part]
-    shared = {
-        name: value
-        for name, value in (wholes[0] if wholes else {}).items()
-        if name not in found.named_by and all(own.get(name) == value for own in wholes)
-    }
-    if said := " · ".join(f"{found.label_columns[name].title}: {value}" for name, value in shared.items()):
-        blocks.append(f"All rows: {escape_markdown(printable(said))}\n")
-    telling = view.frame.has_word("verdict", view.rows, _TELLING)
-    if (~telling).sum() < _FOLD_FROM:
-        telling[:] = True
-    shown, rest = view.only(telling), view.only(~telling)
-    if len(shown.rows):
-        blocks.append(as_markdown(shown))
-    if len(rest.rows):
-        summary = f"{plural(len(rest.rows), 'row')} unchanged or within noise"
-        table = as_markdown(rest)
-        blocks.append(f"<details><summary>{summary}</summary>\n\n{table}\n</details>\n")
-    return "\n".join(blocks)

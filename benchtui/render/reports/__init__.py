@@ -1,0 +1,1 @@
+"""A module for each answer, which makes its table and its `Report`."""

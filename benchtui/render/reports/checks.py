@@ -1,0 +1,178 @@
+"""The present state of the checks as a report."""
+
+from collections.abc import Iterable
+from itertools import starmap
+
+import numpy as np
+
+from benchtui.analysis.checks import matrix as matrices
+from benchtui.analysis.checks.past import BAD, DECIDED
+from benchtui.analysis.checks.present import (
+    FAILURES_FIRST,
+    FLAKY,
+    Present,
+    Transition,
+    change_counts,
+    histories,
+    totals,
+)
+from benchtui.catalog.catalog import Snapshot
+from benchtui.catalog.rows import CHECKS
+from benchtui.errors import UsageError
+from benchtui.exit_status import ExitStatus
+from benchtui.fields import Field, Key
+from benchtui.formats.base import Format
+from benchtui.model import Verdict
+from benchtui.query.query import find_column
+from benchtui.query.settings import ViewSettings
+from benchtui.query.view import View, build_view
+from benchtui.render import records
+from benchtui.render.report import Listing, Report
+from benchtui.render.reports import check_summary
+from benchtui.text import joined, plural, printable
+
+_FIELDS = ("verdict", "message", "path", "line", "change", "previous")
+
+
+def vanished(present: Present, view: View) -> View:
+    if present.gone is not None:
+        return build_view(present.gone, view.query)
+    return view.with_word("change", Transition.VANISHED)
+
+
+def checks_report(
+    snapshot: Snapshot,
+    present: Present,
+    settings: ViewSettings,
+    axes: str | None,
+    *,
+    partial: bool,
+    only_new: bool,
+) -> Report:
+    """`axes` names the two labels of the matrix, with a comma between."""
+    settings.check([present.checks])
+    view = settings.view(present.checks, FAILURES_FIRST)
+    grids = [*map(_grid, _matrices(view, snapshot.formats.values(), axes))]
+    status = present.status(view.rows, partial=partial, only_new=only_new)
+    extent = (check_summary.extent(present, view.rows), check_summary.withdrawn_line(present, view.rows))
+    is_unjudged = status is ExitStatus.NO_ANSWER and not len(view.with_word("verdict", *DECIDED).rows)
+    return Report(
+        lambda: [*grids, *starmap(Listing, _lists(present, view))],
+        lambda: _document(snapshot, present, view),
+        lambda: records.flat_rows([view]),
+        present.problems,
+        headline=_summary(present, view),
+        status=status,
+        checks=(view, present.unfinished),
+        notes=[f"benchtui: nothing was judged in {plural(len(snapshot.runs), 'run')}"] if is_unjudged else [],
+        notes_beside_data=[f"benchtui: {line}" for line in extent if line],
+        notes_beside_csv=[
+            f"benchtui: unfinished, {check_summary.unfinished_line(run)}" for run in present.unfinished
+        ],
+    )
+
+
+def _document(snapshot: Snapshot, present: Present, view: View) -> dict[str, object]:
+    rows = view.rows
+    pasts = zip(
+        histories(snapshot.checks, rows),
+        view.frame.filled(FLAKY.name, rows).tolist(),
+        rows.tolist(),
+        strict=True,
+    )
+    earlier = [
+        {"history": own, "flaky": flaky, "failing_since": present.failing_since.get(row)}
+        for own, flaky, row in pasts
+    ]
+    return {
+        "totals": totals(view.frame, view.rows),
+        "changes": {name.replace(" ", "_"): n for name, n in change_counts(present, view.rows).items()},
+        "unfinished": [*map(records.run_record, present.unfinished)],
+        "runs": [*map(records.run_record, present.latest)],
+        "withdrawn": int(np.isin(present.withdrawn, rows).sum()),
+        "checks": [record | own for record, own in zip(_records(view), earlier, strict=True)],
+        "vanished": _records(vanished(present, view)),
+    }
+
+
+def _records(view: View) -> list[dict[str, object]]:
+    frame, rows = view.frame, view.rows
+    taken = {*_FIELDS, *(column.name for column in CHECKS.columns)} - {"source"}
+    labels = {
+        name: frame.values(name, rows)
+        for name, c in frame.columns.items()
+        if name not in taken and c.exported
+    }
+    fields: dict[str, Key] = {"run": Field.RUN, "name": "check", **{name: name for name in _FIELDS}}
+    columns = {key: frame.values(name, rows) for key, name in fields.items()}
+    return [
+        {key: values[at] for key, values in columns.items()}
+        | {"labels": {name: values[at] for name, values in labels.items() if values[at] is not None}}
+        for at in range(len(rows))
+    ]
+
+
+_MOST_VANISHED = 20
+_MOST_REMARKS = 12
+
+
+def _matrices(view: View, formats: Iterable[Format], axes: str | None) -> list[matrices.Matrix]:
+    frame, rows = view.frame, view.rows
+    if axes is not None:
+        columns = [column.name for name in axes.split(",") if (column := find_column(frame.columns, name))]
+        if len(columns) != 2 or axes.count(",") != 1:
+            known = ", ".join(column.name for column in matrices.axis_choices(frame, rows))
+            raise UsageError(f"--matrix takes two of these, with a comma between: {known}")
+        return [matrices.build_matrix(frame, rows, *columns)]
+    shares = [(f, rows[frame.has_word("format", rows, (f.name,))]) for f in formats]
+    return [
+        matrices.build_matrix(frame, own, *matrices.usual_axes(frame, own, f))
+        for f, own in shares
+        if len(own)
+    ]
+
+
+def _summary(present: Present, view: View) -> list[str]:
+    counts = (cell.text for cell in check_summary.totals_line(totals(view.frame, view.rows)))
+    lines = [joined("   ", *counts, f"({check_summary.extent(present, view.rows)})")]
+    changes = change_counts(present, view.rows) | {
+        "flaky": int(view.frame.filled(FLAKY.name, view.rows).sum())
+    }
+    lines += filter(
+        None,
+        [
+            ", ".join(cell.text for cell in check_summary.changes_line(changes)),
+            check_summary.withdrawn_line(present, view.rows),
+        ],
+    )
+    lines += [f"Unfinished, {check_summary.unfinished_line(run)}" for run in present.unfinished]
+    remarks = [
+        f"{printable(run.name)}: {text}" for run in present.latest for text in check_summary.run_remarks(run)
+    ]
+    more = (
+        [f"and {len(remarks) - _MOST_REMARKS:,} more notes on runs"] if len(remarks) > _MOST_REMARKS else []
+    )
+    return [*lines, *remarks[:_MOST_REMARKS], *more]
+
+
+def _grid(matrix: matrices.Matrix) -> list[list[str]]:
+    header = [f"{matrix.down.title} × {matrix.across.title}", *map(matrices.label_text, matrix.acrosses)]
+    body = [
+        [matrices.label_text(d), *(matrix.cell(d, a).text for a in matrix.acrosses)] for d in matrix.downs
+    ]
+    return [header, *body]
+
+
+def _lists(present: Present, view: View) -> list[tuple[str, View]]:
+    gone = vanished(present, view)
+    cut = f": {_MOST_VANISHED} of {len(gone.rows):,}" if len(gone.rows) > _MOST_VANISHED else ""
+    return [
+        ("Failures", view.with_word("verdict", *BAD)),
+        (
+            "Flaky, and passing now",
+            view.only(view.frame.filled(FLAKY.name, view.rows)).with_word("verdict", Verdict.PASSED),
+        ),
+        ("Now skipped", view.with_word("change", Transition.NOW_SKIPPED)),
+        ("Fixed", view.with_word("change", Transition.FIXED)),
+        (f"Vanished{cut}", gone.first(_MOST_VANISHED)),
+    ]

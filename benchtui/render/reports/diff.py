@@ -1,0 +1,169 @@
+"""A tensor diff as a table, in words and as a report."""
+
+from collections.abc import Sequence
+
+from benchtui.fields import Field
+from benchtui.frames.frame import Frame, Indices
+from benchtui.frames.store import Store
+from benchtui.marks import Cell
+from benchtui.model import Column, Kind, Look, Role, Table, Tier, Tone, tag
+from benchtui.query.settings import ViewSettings
+from benchtui.render import records
+from benchtui.render.report import Listing, Report, gap_notes
+from benchtui.tensors.diff.onset import find_onset
+from benchtui.tensors.diff.pairing import Pair, PairVerdict, first_divergence, first_nonfinite
+from benchtui.tensors.diff.tensor_diff import TensorDiff
+from benchtui.text import plural, printable
+
+METRIC_TITLES = {
+    "cosine": "Cosine",
+    "relative_distance": "Distance",
+    "max_abs_error": "Max error",
+    "rmse": "RMSE",
+    "mean_abs_error": "Mean error",
+    "max_relative_error": "Max relative",
+    "mean_relative_error": "Mean relative",
+    "accumulated_relative_error": "Summed relative",
+    "kl_divergence": "KL",
+}
+_IMPORTANCES = {"cosine": 80, "relative_distance": 82, "max_abs_error": 50, "rmse": 40}
+PAIRS = Table(
+    "pairs",
+    (
+        Column("tensor", "Tensor", Role.IDENTITY, importance=Tier.ALWAYS, look=Look.WHOLE_NAME),
+        Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
+        Column(
+            "origin", "Error", Role.INFO, importance=85, look=Look.TAG, wording=tag({"introduced": Tone.BAD})
+        ),
+        *(
+            Column(
+                name,
+                title,
+                Role.INFO,
+                Kind.NUMBER,
+                importance=_IMPORTANCES.get(name, 0),
+                decimals=5 if name == "cosine" else 0,
+            )
+            for name, title in METRIC_TITLES.items()
+        ),
+        Column("nonfinite", "NaN/Inf", Role.INFO, importance=52, look=Look.TAG, wording=tag({}, Tone.BAD)),
+        Column("top1", "Top-1", Role.INFO, Kind.NUMBER, importance=0, exported=False),
+        Column("note", "Note", Role.INFO, importance=81, look=Look.PROSE),
+        Column("order", "#", Role.INFO, Kind.NUMBER, importance=20, exact=True),
+        Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=0, exact=True),
+        Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=0, exact=True),
+    ),
+    named_by="tensor",
+)
+
+
+def _record(pair: Pair) -> dict[str, object]:
+    found = pair.difference
+    sides = {"golden": found.golden, "new": found.candidate}
+    return {
+        "name": pair.name,
+        "step": pair.entry.operator.step,
+        "rank": pair.entry.operator.rank,
+        "verdict": pair.verdict,
+        **{name: records.finite(found.metrics.get(name)) for name in METRIC_TITLES},
+        **{
+            f"{side}_{name}": records.finite(getattr(sides[side], name))
+            for side in sides
+            for name in ("mean", "std")
+        },
+        "origin": pair.origin or None,
+        "nonfinite": pair.nonfinite or None,
+        "worst": found.worst,
+        "statistics_only": pair.statistics_only,
+        "note": pair.note or None,
+        "alignment": pair.alignment.words if pair.alignment else None,
+        "top1": found.top[0] if found.top else None,
+        "top5": found.top[1] if found.top else None,
+        "differing": found.differing if found.metrics else None,
+        "masked": found.masked,
+    }
+
+
+def pairs_frame(pairs: Sequence[Pair]) -> Frame:
+    """A pair's row is its place in the list."""
+    rows = [
+        {
+            **pair.difference.metrics,
+            Field.ID: hash(pair.name),
+            "order": order,
+            "tensor": pair.name,
+            "verdict": str(pair.verdict or "pending"),
+            "origin": pair.origin,
+            "nonfinite": pair.nonfinite,
+            "note": pair.note,
+            "top1": pair.difference.top and pair.difference.top[0],
+            "step": pair.entry.operator.step,
+            "rank": pair.entry.operator.rank,
+        }
+        for order, pair in enumerate(pairs, 1)
+    ]
+    return Store.frame_of(PAIRS, rows)
+
+
+def findings(pairs: Sequence[Pair]) -> list[Cell]:
+    """The first divergence, the onset, and the first values that are not finite."""
+    first, nonfinite, nan = first_divergence(pairs), first_nonfinite(pairs), first_nonfinite(pairs, "NaN")
+    onset = find_onset(pairs)
+    if first is not None:
+        said = [Cell(f"First divergence: {first.name} ({first.difference.reason or first.note})", Tone.BAD)]
+        if first.alignment and not first.is_aligned:
+            said.append(Cell(f"It would fit with --align: {first.alignment.words}", Tone.WARN))
+    elif any(pair.verdict is PairVerdict.MATCH for pair in pairs):
+        has_values = any(pair.verdict is PairVerdict.MATCH and not pair.statistics_only for pair in pairs)
+        text = "No divergence" if has_values else "No divergence on statistics only"
+        said = [Cell(text + " by the rule" * bool(onset), Tone.PLAIN if onset else Tone.GOOD)]
+        if unread := sum(bool(pair.unreadable) for pair in pairs):
+            said = [Cell(f"Open: {plural(unread, 'pair')} could not be read; the others match", Tone.WARN)]
+    else:
+        said = [Cell("Nothing could be compared", Tone.WARN)]
+    if onset and not (onset.is_first and onset.pair is first):
+        said.append(Cell(f"Onset: {onset}, relative error {onset.pair.error:.2g}", Tone.WARN))
+    if (
+        (placed := onset.pair if onset else first)
+        and placed.place
+        and (placed.is_aligned or not placed.alignment)
+    ):
+        said.append(Cell(f"There, {placed.place}", Tone.WARN))
+    changed = next((pair for pair in pairs if pair.checksums_differ), None)
+    if changed and changed is not first:
+        said.append(Cell(f"The checksums differ, first at {changed.name}", Tone.WARN))
+    if firsts := [f"{pair.nonfinite}: {pair.name}" for pair in dict.fromkeys((nonfinite, nan)) if pair]:
+        said.append(Cell("First " + ", first ".join(firsts), Tone.WARN))
+    return [Cell(printable(text), tone) for text, tone in said]
+
+
+def diff_report(found: TensorDiff, settings: ViewSettings, *, partial: bool) -> Report:
+    view = settings.view(pairs_frame(found.pairs))
+    unchecked = found.totals[PairVerdict.UNCHECKED] if found.compared else 0
+    unchecked_note = [f"benchtui: {unchecked:,} of the pairs could not be compared"] if unchecked else []
+    return Report(
+        lambda: [Listing("", view)],
+        lambda: _document(found, view.rows),
+        lambda: records.flat_rows([view]),
+        found.problems,
+        headline=[*(cell.text for cell in findings(found.pairs)), found.tally],
+        status=found.status(partial=partial),
+        notes=[*gap_notes(found.gaps, partial=partial), *unchecked_note],
+    )
+
+
+def _document(found: TensorDiff, rows: Indices) -> dict[str, object]:
+    first, nonfinite, onset = (
+        first_divergence(found.pairs),
+        first_nonfinite(found.pairs),
+        find_onset(found.pairs),
+    )
+    return {
+        "first_divergence": first.name if first else None,
+        "first_nonfinite": nonfinite.name if nonfinite else None,
+        "onset": onset.pair.name if onset else None,
+        "order": "guessed" if found.order_is_guessed else "recorded",
+        "totals": found.totals,
+        "warnings": found.gaps,
+        "pairs": [_record(found.pairs[row]) for row in rows.tolist()],
+    }
