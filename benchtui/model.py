@@ -154,6 +154,8 @@ class Column:
     """False keeps it out of JSON, CSV and DataFrames."""
     wording: Callable[[Any], Phrase] | None = None
     """Turns a stored value, which may be a tuple, into its text."""
+    unit_in_title: str = ""
+    """Where `unit` is empty because only the heading names one, as `latency_ms` does."""
 
     def __post_init__(self) -> None:
         # Files and definitions supply both, and they end up in headings, plots and messages.

@@ -67,6 +67,11 @@ def common_start(texts: Iterable[str]) -> str:
     return first[:length]
 
 
+def label_text(label: object) -> str:
+    """A number with all its digits."""
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+
+
 def short_path(path: str) -> str:
     home = os.path.expanduser("~")
     return "~" + path[len(home) :] if len(home) > 1 and (path + os.sep).startswith(home + os.sep) else path

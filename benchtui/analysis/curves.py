@@ -9,6 +9,7 @@ from benchtui.frames.frame import Frame, Indices, Numbers
 from benchtui.frames.keys import key_hashes, look_up, varies
 from benchtui.frames.series import Series, times, usable
 from benchtui.model import Column, Kind, Role
+from benchtui.text import label_text
 
 TIME = "started"
 
@@ -67,7 +68,7 @@ def series_title(frame: Frame, row: int, names: Sequence[str]) -> str:
         for name in names or filter(None, [frame.table.named_by])
     ]
     words = (
-        v.rpartition("/")[2] if isinstance(v, str) else f"{c.title.lower()} {v:g}"
+        v.rpartition("/")[2] if isinstance(v, str) else f"{c.title.lower()} {label_text(v)}"
         for c, v in labels
         if v is not None
     )

@@ -98,7 +98,7 @@ class Catalog:
         self._runs_since_copy: dict[str, Run] = {}
         self._open: dict[str, _Open] = {}
         self._problems: dict[str, str] = {}
-        self._overflowed: dict[str, Problem] = {}
+        self._left_out: dict[str, Problem] = {}
         self._snapshot: Snapshot | None = None
 
     def apply(self, path: str, origin: Origin, update: Update) -> None:
@@ -175,7 +175,7 @@ class Catalog:
                 "tensors": self._dumps.store.frame(runs),
                 "formats": self._formats_by_name,
                 "problems": tuple(
-                    Problem(*entry) for entry in sorted({*self._problems.items(), *self._overflowed.values()})
+                    Problem(*entry) for entry in sorted({*self._problems.items(), *self._left_out.values()})
                 ),
             }
             last = self._snapshot
@@ -250,7 +250,7 @@ class Catalog:
 
     def _store(self, run: Run, *, is_news: bool) -> None:
         by_table: defaultdict[Table, list[Result]] = defaultdict(list)
-        self._overflowed.pop(run.id, None)
+        self._left_out.pop(run.id, None)
         for result in run.results:
             if result.table not in self._results:
                 self._results[result.table] = Store(
@@ -284,14 +284,17 @@ class Catalog:
         is_outdated = store is not None and store.has_only(run.id) and store.table.columns != table.columns
         if store is None or is_outdated:
             store = self._results[block.home] = Store(table, track_changes=self.live)
-        elif block.home is not block.table and (table := rows.widened(store.table, table)) is not store.table:
+        elif (table := rows.widened(store.table, table)) is not store.table:
             if len(table.columns) > 2 * MAX_COLUMNS:
                 reason = (
                     f"left out: the table {table.name} has reached the limit of {2 * MAX_COLUMNS} columns"
                 )
-                self._overflowed[run.id] = Problem(run.path, reason)
+                self._left_out[run.id] = Problem(run.path, reason)
                 return None
             store.set_table(table)
+        block, fault = rows.in_units_of(store.table, block)
+        if fault:
+            self._left_out[run.id] = Problem(run.path, fault)
         store.replace_by_block(run.id, block, rows.block_ids(run, block), shared, is_news=is_news)
         return block.home
 
@@ -306,7 +309,7 @@ class Catalog:
         reason = (
             f"its own columns are left out: the table {result.table.name} has reached the limit of {limit}"
         )
-        self._overflowed[run.id] = Problem(run.path, reason)
+        self._left_out[run.id] = Problem(run.path, reason)
         labels = {name: label for name, label in result.labels.items() if name in store.columns}
         return replace(
             result, labels=labels, metrics={n: m for n, m in result.metrics.items() if n in store.columns}
@@ -323,5 +326,5 @@ class Catalog:
             store.replace(run_id, [], is_news=True)
         del self._runs_by_id[run_id], self._unit_of[run_id]
         self._open.pop(run_id, None)
-        self._overflowed.pop(run_id, None)
+        self._left_out.pop(run_id, None)
         self._copied_runs = None

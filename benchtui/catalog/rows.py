@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.fields import Field
+from benchtui.fields import Aspect, Field
 from benchtui.frames.keys import occurrences, row_hashes
 from benchtui.frames.store import Row
 from benchtui.marks import STAGE_MARKS
@@ -32,6 +32,7 @@ from benchtui.model import (
     Tone,
     tag,
 )
+from benchtui.units import conversion, scaled, unit_of
 
 _SOURCE = Column("source", "Source", Role.PLACE, importance=96)
 _HARDWARE = Column(HARDWARE, "Hardware", Role.PLACE, importance=78, exported=False)
@@ -220,7 +221,9 @@ def shared_fields(run: Run) -> tuple[Row, Row]:
 
 
 def widened(table: Table, other: Table) -> Table:
-    """A table with the columns of both. Where they differ, a metric stays one, and text wins over numbers."""
+    """A table with the columns of both. Where they differ, a metric stays one, text wins over numbers,
+    and a finer unit over a coarser.
+    """
 
     def breadth(column: Column) -> tuple[int, bool]:
         return (Kind.NUMBER, Kind.TIME, Kind.TEXT).index(column.kind), column.role is Role.METRIC
@@ -232,10 +235,27 @@ def widened(table: Table, other: Table) -> Table:
             columns.insert(at := position, column)
         elif columns[at].role is not Role.METRIC and breadth(column) > breadth(columns[at]):
             columns[at] = column
+        elif column.role is Role.METRIC and (conversion(unit_of(column), unit_of(columns[at])) or 1) < 1:
+            columns[at] = replace(columns[at], unit=column.unit, unit_in_title=column.unit_in_title)
         position = at + 1
     named = table if table.named_by else other
     is_same = tuple(columns) == table.columns and named.named_by == table.named_by
     return table if is_same else replace(named, columns=tuple(columns))
+
+
+def in_units_of(table: Table, block: Block) -> tuple[Block, str | None]:
+    """Also what is wrong, if a metric does not convert. That metric is left out."""
+    values, fault = dict(block.values), None
+    known = {column.name: unit_of(column) for column in table.columns}
+    for column in block.table.columns:
+        own, wanted = unit_of(column), known[column.name]
+        if column.role is Role.METRIC and own != wanted:
+            factor = conversion(own, wanted)
+            if factor is None:
+                fault = f"{column.title} is left out: its unit is {own or 'none'}, and the table's {wanted or 'none'}"
+            for key in values.keys() & {column.name, Aspect.SD.of(column.name)}:
+                values[key] = scaled(np.asarray(values[key]), factor or np.nan)
+    return replace(block, values=values), fault
 
 
 def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from benchtui.formats.base import UnreadableError
 from benchtui.model import Better, Column, Kind, Label, Role, Table
 from benchtui.text import printable
+from benchtui.units import PLAIN_NUMBER
 
 MAX_COLUMNS = 200
 
@@ -14,8 +15,6 @@ _CATALOG_NAMES = frozenset(
     {"source", "started", "status", "name", "note", "run", "format", "path", "line"}
     | {"check", "verdict", "message", "change", "table"}
 )
-# Not float(): it also takes `1_000`, `nan` and `infinity`, which as labels are words.
-_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
 _TRUTHS = {"true": "True", "false": "False"}
 
 
@@ -39,7 +38,7 @@ def plain(value: object) -> Label:
     if value is None or value == "":
         return None
     text = str(value)
-    if not _NUMBER.fullmatch(text):
+    if not PLAIN_NUMBER.fullmatch(text):
         return _TRUTHS.get(text.lower(), text)
     found = float(text)
     return int(found) if found.is_integer() and abs(found) < 2**53 else found

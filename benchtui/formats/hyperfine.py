@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from benchtui.formats.base import File, Format, Reader
 from benchtui.formats.columns import count_column, metric_column, own_labels, table_of, time_column
 from benchtui.formats.metrics import doubted, from_samples, from_statistics, samples_of
+from benchtui.formats.parsing.dates import instant
 from benchtui.formats.parsing.documents import DocumentReader, Record, holds_object, outline
-from benchtui.formats.parsing.values import count, flatten, instant, items, label, mapping
+from benchtui.formats.parsing.values import count, flatten, items, label, mapping
 from benchtui.formats.runs import note_failures
 from benchtui.model import Better, Check, Column, Kind, Label, Metric, Result, Role, Run, Table, Tier, Verdict
 from benchtui.units import number

@@ -5,8 +5,9 @@ import re
 from benchtui.formats.base import File, Format, Reader
 from benchtui.formats.columns import count_column, metric_column, own_labels, time_column
 from benchtui.formats.metrics import doubted, from_statistics, samples_of
+from benchtui.formats.parsing.dates import instant
 from benchtui.formats.parsing.documents import DocumentReader, Record, holds_object, outline
-from benchtui.formats.parsing.values import count, flatten, instant, items, label, mapping
+from benchtui.formats.parsing.values import count, flatten, items, label, mapping
 from benchtui.model import HARDWARE, Better, Column, Fields, Label, Metric, Result, Role, Run, Table, Tier
 from benchtui.units import number
 

@@ -9,11 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from rich.cells import cell_len
 
 from benchtui.fields import Aspect, Field, Key
 from benchtui.model import Column, Kind, Label, Phrase, Role, Run, Table, TableKind
-from benchtui.text import printable
+from benchtui.units import PLAIN_NUMBER
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -22,12 +21,18 @@ Ids = NDArray[np.int64]
 
 T = TypeVar("T")
 
+MIXER = np.int64(0x2545F4914F6CDD1D)
 _DIGITS = re.compile(r"\d+")
 
 
 def _natural(word: str) -> tuple[str, str]:
     """Sorts `p32` before `p128`, and ignores case."""
     return _DIGITS.sub(lambda digits: digits[0].zfill(20), word.casefold()), word
+
+
+def number_hashes(numbers: Numbers) -> Ids:
+    """A blank is 0, as it is for text, so a column's first value leaves the other groups as they were."""
+    return np.where(np.isnan(numbers), 0, numbers.view(np.int64) ^ MIXER)
 
 
 class Vocabulary:
@@ -42,10 +47,11 @@ class Vocabulary:
         self._wording = column.wording if column else None
         self._codes: dict[object, int] = {None: 0, "": 0}
         self._synonyms = dict(column.synonyms if column else ())
-        self._hashes = np.zeros(0, np.int64)
-        self._widths = np.zeros(0, np.int64)
-        self._sort_keys: list[tuple[str, str]] = []
-        self._ranks = self._plain_ranks = np.zeros(0, np.intp)
+        self._is_identity = column is not None and column.role is Role.IDENTITY
+        # Readers on several threads fill these while the catalog adds words. Each is replaced in one step.
+        self._by_code: dict[str, Ids] = {}
+        self._sorted: tuple[list[tuple[str, str]], Indices] = [], np.zeros(0, np.intp)
+        self._plain_ranks = np.zeros(0, np.intp)
 
     def encode(self, values: Sequence[Any]) -> list[int]:
         codes = self._codes
@@ -63,32 +69,38 @@ class Vocabulary:
     def usual(self, word: str) -> str:
         return self._synonyms.get(word.lower(), word.lower()) if self._synonyms else word
 
-    def hashes(self) -> Ids:
-        """By code. Synonyms hash alike."""
-        if new := self.words[len(self._hashes) :]:
-            self._hashes = np.append(self._hashes, [hash(self.usual(word)) for word in new])
-        return self._hashes
+    def by_code(self, name: str, of_word: Callable[[str], int]) -> Ids:
+        """A number for each word, cached under this name."""
+        known = self._by_code.get(name, np.zeros(0, np.int64))
+        if new := self.words[len(known) :]:
+            known = self._by_code[name] = np.append(known, [*map(of_word, new)])
+        return known
 
-    def widths(self) -> Ids:
-        """By code, in terminal cells."""
-        if new := self.words[len(self._widths) :]:
-            self._widths = np.append(self._widths, [cell_len(printable(word[:1000])) for word in new])
-        return self._widths
+    def hashes(self) -> Ids:
+        """By code. Synonyms hash alike, and an identity's `1` as it does in a column of numbers."""
+        return self.by_code("hashes", self._hash)
+
+    def _hash(self, word: str) -> int:
+        if self._is_identity and PLAIN_NUMBER.fullmatch(word):
+            return int(number_hashes(np.array([float(word)]))[0])
+        return hash(self.usual(word))
 
     def plain_ranks(self) -> Indices:
         """By code, in the order of code points, which is much quicker to find than `ranks`."""
-        size = len(self.words)
-        if len(self._plain_ranks) < size:
-            self._plain_ranks = np.argsort(sorted(range(size), key=self.words.__getitem__))
-        return self._plain_ranks
+        size, ranks = len(self.words), self._plain_ranks
+        if len(ranks) < size:
+            ranks = self._plain_ranks = np.argsort(sorted(range(size), key=self.words.__getitem__))
+        return ranks
 
     def ranks(self) -> Indices:
         """By code, in natural order. Synonyms rank alike."""
-        if new := self.words[len(self._sort_keys) :]:
-            self._sort_keys += [_natural(self.usual(word)) for word in new]
-            rank_of = {key: rank for rank, key in enumerate(sorted(self._sort_keys))}
-            self._ranks = np.array([rank_of[key] for key in self._sort_keys], np.intp)
-        return self._ranks
+        keys, ranks = self._sorted
+        if new := self.words[len(keys) :]:
+            keys = [*keys, *(_natural(self.usual(word)) for word in new)]
+            rank_of = {key: rank for rank, key in enumerate(sorted(keys))}
+            ranks = np.array([rank_of[key] for key in keys], np.intp)
+            self._sorted = keys, ranks
+        return ranks
 
 
 @dataclass(frozen=True, slots=True, eq=False)

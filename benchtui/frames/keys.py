@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.fields import Field, Key
-from benchtui.frames.frame import Frame, Ids, Indices
+from benchtui.frames.frame import MIXER, Frame, Ids, Indices, number_hashes
 from benchtui.model import Coded, ColumnValues
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_KEY_MIXER = np.int64(0x2545F4914F6CDD1D)
 
 
 def row_hashes(columns: Iterable[ColumnValues], size: int, seed: int = 0) -> NDArray[np.int64]:
@@ -63,10 +62,8 @@ def key_hashes(frame: Frame, rows: Indices, names: Sequence[Key]) -> Ids:
         elif frame.arrays[name].dtype == np.int64:
             values = frame.arrays[name][rows]
         else:
-            numbers = frame.numbers(name, rows)
-            # A blank is 0, as it is for text, so a column's first value leaves the other groups as they were.
-            values = np.where(np.isnan(numbers), 0, numbers.view(np.int64) ^ _KEY_MIXER)
-        mixed = (mixed ^ values) * _KEY_MIXER
+            values = number_hashes(frame.numbers(name, rows))
+        mixed = (mixed ^ values) * MIXER
         mixed ^= mixed >> 29
     return mixed
 

@@ -16,16 +16,13 @@ from benchtui.fields import Aspect, Field, Key
 from benchtui.frames.frame import Frame, Indices, Vocabulary
 from benchtui.frames.keys import row_hashes, sparse_row_hashes
 from benchtui.model import Block, Coded, Column, ColumnValues, Kind, Metric, Role, Run, Table, Tier
-from benchtui.units import number
+from benchtui.text import label_text
+from benchtui.units import conversion, fitting_unit, number, scaled, unit_of
 
 Row = dict[Any, Any]
 """Plain values and metrics by `Key`, and a unique `Field.ID`. Absent and None are both blank."""
 
 _BATCH_ROWS = 1024  # Few enough to be in the processor's cache still when they are turned into columns.
-_UNIT_LADDERS = {
-    "s": (("ns", 1e-6), ("µs", 1e-3), ("ms", 1.0)),
-    "B": (("B", 2.0**13), ("KiB", 2.0**20), ("MiB", 2.0**30), ("GiB", float("inf"))),
-}
 _NO_METRIC = (None,) * len(Metric._fields)
 _BLANK_BITS = np.array(np.nan).view(np.int64)
 _FIELD_TYPES: dict[Key, type] = {Field.RUN: str, Field.HANDLE: object}
@@ -111,8 +108,12 @@ class Store:
         self._spans[owner], self._size = (target.start, target.stop), target.stop
 
     def set_table(self, table: Table) -> None:
-        """For a table that has gained columns, or whose column of numbers has become one of text."""
+        """For a table that has gained columns, or whose column has become text or taken another unit."""
         self._flush()
+        for column in (column for column in table.columns if column.name in self.columns):
+            factor = conversion(unit_of(self.columns[column.name]), unit_of(column)) or 1
+            for key in self._arrays.keys() & {column.name, Aspect.SD.of(column.name)}:
+                self._arrays[key] = scaled(self._arrays[key], factor)
         self.table, self.columns = table, {column.name: column for column in table.columns}
         self._frame = None
         for name, column in self.columns.items():
@@ -134,7 +135,7 @@ class Store:
         vocabulary = self._vocabularies.get(name)
         if vocabulary is not None and not isinstance(values, Coded):
             distinct, codes = np.unique(values, return_inverse=True)
-            words = ["" if np.isnan(value) else str(value).removesuffix(".0") for value in distinct.tolist()]
+            words = ["" if np.isnan(value) else label_text(value) for value in distinct.tolist()]
             values = Coded(words, codes.astype(np.int32))
         if isinstance(values, Coded):
             by_word = [*map(number, values.words)] if vocabulary is None else vocabulary.encode(values.words)
@@ -323,8 +324,7 @@ def _statistics(columns: Iterable[Column], arrays: Collection[Key]) -> Iterator[
 def _with_fitting_unit(column: Column, array: NDArray[Any] | None, rows: NDArray[np.intp]) -> Column:
     values = np.zeros(0) if array is None else np.abs(array[rows])
     usual = float(np.median(values[values > 0])) if (values > 0).any() else 1.0
-    ladder = _UNIT_LADDERS.get(column.unit, ())
-    return replace(column, shown_in=next((unit for unit, below in ladder if usual < below), ""))
+    return replace(column, shown_in=fitting_unit(column.unit, usual))
 
 
 def _to_array(values: Sequence[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -150,7 +150,7 @@ def _quantity(column: Column, value: Value) -> tuple[float, float]:
         raise QueryError(f"{column.name} holds numbers, and {value.text!r} is not one")
     if column is AGE and not found[4]:
         raise QueryError(f"age needs a unit, as in {found[1]}d or {found[1]}h")
-    scale = units.scale(column.unit, found[4]) if found[4] else units.shown_scale(column)
+    scale = units.typed_scale(column, found[4]) if found[4] else units.shown_scale(column)
     if scale is None:
         raise QueryError(f"{found[4]!r} is not a unit of {column.name}")
     decimals = len(found[2] or found[3] or "")

@@ -104,7 +104,7 @@ class ColumnCells:
                 (cell_len(text) + (2 if Status.INCOMPLETE in text else 0) for text in texts), default=0
             )
         vocabulary = self._frame.vocabulary(self._name)
-        widths = vocabulary.widths()[codes]
+        widths = vocabulary.by_code("widths", lambda word: cell_len(printable(word[:1000])))[codes]
         if self._abbreviate is None or not len(codes):
             return int(widths.max(initial=0))
         # All paths lose the same, so the widest stays the widest.

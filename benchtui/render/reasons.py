@@ -40,6 +40,8 @@ def reason(found: Judgement) -> str:
         return "One side's figure cannot be right, so nothing is judged."
     if verdict in (ChangeVerdict.ADDED, ChangeVerdict.REMOVED):
         return f"Only the {'new' if verdict is ChangeVerdict.ADDED else 'base'} side has it."
+    if found.why is Why.UNITS:
+        return "The two sides' units do not convert, so it is not judged."
     if verdict is ChangeVerdict.SAME:
         return "The two values are equal."
     if verdict is ChangeVerdict.NOT_JUDGED:

@@ -223,7 +223,7 @@ class QaTab(MainTab):
             within = [row for cell in self._cells for row in matrix.rows.get(cell, ())]
             self._pane.state.within = np.array(within, np.intp)
             labels = self._cells[0] if len(self._cells) == 1 else self._cells[0][:1]
-            self._pane.say([(f"only {' × '.join(map(matrices.label_text, labels))} (esc for all)", "active")])
+            self._pane.say([(f"only {' × '.join(map(matrices.axis_text, labels))} (esc for all)", "active")])
         else:
             self._pane.say(
                 [(f"{self._format} matrix above; [ ] for others", "dim")] if len(formats) > 1 else []

@@ -3,7 +3,7 @@
 import numpy as np
 from rich.cells import cell_len
 
-from benchtui.analysis.checks.matrix import Matrix, label_text
+from benchtui.analysis.checks.matrix import Matrix, axis_text
 from benchtui.marks import MARKS, Cell
 from benchtui.model import Label, Tone
 from benchtui.render.shortening import pad, shorten_name
@@ -20,12 +20,12 @@ class MatrixSheet:
         self.row_ids = self.group_ids = np.array([hash(label) for label in matrix.downs], np.int64)
         self.starts = np.arange(len(matrix.downs) + 1)
         self.noted = np.zeros(len(matrix.downs), np.bool_)
-        titles = [matrix.down.title, *map(label_text, matrix.acrosses)]
-        needs = {across: cell_len(label_text(across)) for across in matrix.acrosses}
+        titles = [matrix.down.title, *map(axis_text, matrix.acrosses)]
+        needs = {across: cell_len(axis_text(across)) for across in matrix.acrosses}
         for down, across in matrix.counts:
             if across in needs:
                 needs[across] = max(needs[across], len(matrix.cell(down, across).text))
-        first = max(map(cell_len, (titles[0], *map(label_text, matrix.downs))))
+        first = max(map(cell_len, (titles[0], *map(axis_text, matrix.downs))))
         self._widths = [min(width, _WIDEST_LABEL) for width in (first, *needs.values())]
         self._across_by_key = {f"={across!r}": across for across in matrix.acrosses}
         keys = ["", *self._across_by_key]
@@ -47,7 +47,7 @@ class MatrixSheet:
 
     def row(self, index: int, *, repeats: bool) -> RowText:
         down = self.matrix.downs[index]
-        cells = [Cell(label_text(down)), *(self.matrix.cell(down, across) for across in self.matrix.acrosses)]
+        cells = [Cell(axis_text(down)), *(self.matrix.cell(down, across) for across in self.matrix.acrosses)]
         fitted = [
             (self._fit(text, width), tone) for (text, tone), width in zip(cells, self._widths, strict=True)
         ]

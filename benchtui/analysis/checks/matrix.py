@@ -45,10 +45,10 @@ class Matrix:
     def describe(self, down: Label, across: Label) -> str:
         counts = self.counts.get((down, across), Counter())
         said = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _WORST_FIRST if counts[verdict])
-        return f"{label_text(down)} × {label_text(across)}: {said or 'no checks'}"
+        return f"{axis_text(down)} × {axis_text(across)}: {said or 'no checks'}"
 
 
-def label_text(label: Label) -> str:
+def axis_text(label: Label) -> str:
     return "(none)" if label is None else printable(str(label))
 
 

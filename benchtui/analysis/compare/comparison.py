@@ -18,6 +18,7 @@ from benchtui.exit_status import ExitStatus
 from benchtui.frames.frame import Frame
 from benchtui.model import Column, Label, Problem, Role, Run, Status
 from benchtui.text import joined, printable
+from benchtui.units import unit_of
 
 _JUDGED = (
     ChangeVerdict.WORSE,
@@ -113,6 +114,12 @@ def compare(
         column for table in tables for frame in (table.base, table.new) for column in frame.columns.values()
     )
     warnings = [*dict.fromkeys(text for table in tables for text in changed_outputs(table))]
+    warnings += [
+        f"{name} is not judged: its unit is {unit or 'none'} in the base, "
+        f"and {unit_of(table.new.columns[name]) or 'none'} now."
+        for table in tables
+        for name, unit in table.pairs.unconverted.items()
+    ]
     warnings += [f"{run.name} is {run.status}." for run in new.runs if run.status in _UNFINISHED]
     present = present_state(new.narrowed(), base.narrowed())
     checks = present.checks

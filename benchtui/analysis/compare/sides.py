@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchtui import units
+from benchtui.analysis.compare.common_units import base_in_new_units
 from benchtui.analysis.statistics.evidence import Side
 from benchtui.analysis.statistics.verdicts import ChangeVerdict, Judgement, Pairs, Why, judge
 from benchtui.catalog.catalog import Snapshot
-from benchtui.fields import Aspect, Field, Key
+from benchtui.fields import Field, Key
 from benchtui.frames.frame import Frame, Ids, Indices, Mask
 from benchtui.frames.keys import key_hashes, look_up, newest_first, varies
 from benchtui.frames.series import (
@@ -118,7 +118,7 @@ def pair_frames(
     base: Frame, new: Frame, *, single_runs: bool = False, against_history: bool = False
 ) -> PairedTable:
     """With `against_history`, the base is what came before, and only its latest point stands on the base side."""
-    base = _in_units_of(new, base)
+    base, unconverted = base_in_new_units(new, base)
     identities = with_role(Role.IDENTITY, base, new) + differing_places([(base, base.rows), (new, new.rows)])
     loose = _named_after_files(base, new) if single_runs else set()
     names = [name for name in identities if name not in loose]
@@ -143,6 +143,7 @@ def pair_frames(
         np.zeros(len(distinct), np.intp),
         not against_history,
         against_history,
+        unconverted,
     )
     shown = [name for name in {**new.columns, **base.columns} if name in identities]
     labels = _labels(base, base_heads, shown) | _labels(new, new_heads, shown)
@@ -166,17 +167,6 @@ def changes_of(tables: Sequence[PairedTable], threshold: float | None) -> list[M
                     gain = -math.inf
                 changes.append(MetricChange(table.name, table.labels[at], found.column, judgement, gain))
     return changes
-
-
-def _in_units_of(new: Frame, base: Frame) -> Frame:
-    """A table of one's own keeps its values as written, so one file may say `900 ms` and the next `1.2 s`."""
-    arrays = dict(base.arrays)
-    for column in (column for column in base.metrics if column.name in new.columns):
-        for stored in ("s", "B"):
-            old, now = (units.scale(stored, frame.columns[column.name].unit) for frame in (base, new))
-            for key in (column.name, Aspect.SD.of(column.name)) if old and now and old != now else ():
-                arrays[key] = base.numbers(key, np.arange(len(base.ids))) * (old or 1) / (now or 1)
-    return replace(base, arrays=arrays)
 
 
 def _emptied(frame: Frame) -> Frame:

@@ -1,8 +1,8 @@
 """Better, worse or noise: the verdict on each metric of many pairs."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ LARGE_FACTOR, TINY_CHANGE = 2.0, 0.01
 """Where no test can settle a change, one of this factor counts, and one under this share does not."""
 _TIMER_STEPS = {"ticks": 1.0, "s": 0.001}
 _FEWEST_TIMER_STEPS = 20
+_DECIMALS = 12
+"""Of a relative change. Without rounding, 2 to 2.1 and 2000 to 2100 fall on either side of 5%."""
 
 
 class ChangeVerdict(IntEnum):
@@ -56,6 +58,7 @@ class Why(IntEnum):
     SIZE = 7  # no test can settle it, and it is very large or very small
     COARSE = 8  # large, but too near the timer's resolution
     COVERED = 9  # large, but within a range or the history
+    UNITS = 10  # the two sides' units do not convert
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +76,8 @@ class Pairs:
     """A side's rows may come from several runs, and not just from one point."""
     against_level: bool = False
     """The base's figure is the level of its history, where it has one."""
+    unconverted: Mapping[str, str] = field(default_factory=dict)
+    """By metric, the base's unit where it does not convert to that of the new side."""
 
 
 class Judgement(NamedTuple):
@@ -110,6 +115,7 @@ class Judgements:
         """The relative change, signed so that better is positive."""
         with np.errstate(all="ignore"):
             change = np.where(self.new == self.base, 0, (self.new - self.base) / np.abs(self.base))
+            change = np.where(np.abs(change) < 1e3, change.round(_DECIMALS), change)
         return change if self.column.better is Better.HIGHER else -change
 
     def at(self, comparison: int) -> Judgement:
@@ -146,11 +152,13 @@ class _Case(NamedTuple):
     base: Evidence
     new: Evidence
     history: Numbers
+    converts: bool
+    timer_step: float
 
     @property
     def testable(self) -> Mask:
         return can_be_tested(self.base, self.new, self.history) & (
-            bool(self.column.better) and not self.column.noiseless
+            bool(self.column.better) and not self.column.noiseless and self.converts
         )
 
 
@@ -184,7 +192,10 @@ def _cases(position: int, table: Pairs) -> Iterator[_Case]:
     history = table.series.earlier(table.base_points, HISTORY_RUNS)
     for column in judged_metrics(table.base.frame, table.new.frame):
         base, new = Evidence(table.base, column.name), Evidence(table.new, column.name)
-        yield _Case(position, column, base, new, table.series.values(column.name)[history])
+        # Nothing is known of the timer behind a user's own table, whichever unit it is written in.
+        timer_step = math.nan if table.new.frame.table.is_guessed else _TIMER_STEPS.get(column.unit, math.nan)
+        earlier, converts = table.series.values(column.name)[history], column.name not in table.unconverted
+        yield _Case(position, column, base, new, earlier, converts, timer_step)
 
 
 def _decide(case: _Case, tests: Tests, stands: Mask, threshold: float | None) -> Judgements:
@@ -211,7 +222,10 @@ def _decide(case: _Case, tests: Tests, stands: Mask, threshold: float | None) ->
         _weigh_size(case, found, direction)
     if case.column.better is None:
         verdict[:] = ChangeVerdict.NOT_JUDGED
-    verdict[found.base == found.new] = ChangeVerdict.SAME
+    verdict[gain == 0] = ChangeVerdict.SAME
+    if not case.converts:
+        verdict[:], why[:], tests.p[:] = ChangeVerdict.NOT_JUDGED, Why.UNITS, np.nan
+        found.base[:] = np.nan  # It would be shown in the new side's unit.
     _mark_one_sided(case, found)
     return found
 
@@ -240,7 +254,7 @@ def _weigh_size(case: _Case, found: Judgements, direction: Indices) -> None:
     verdict[tiny], why[tiny] = ChangeVerdict.NOISE, Why.SIZE
     low, high = np.minimum(found.base, found.new), np.maximum(found.base, found.new)
     is_open = (verdict == ChangeVerdict.UNSURE) | ((verdict == ChangeVerdict.NOISE) & (why == Why.TEST))
-    large = is_open & (low >= 0) & (high >= LARGE_FACTOR * low)
+    large = is_open & (low >= 0) & ((high / low).round(_DECIMALS) >= LARGE_FACTOR)
     (base_low, base_high), (new_low, new_high) = case.base.reach, case.new.reach
     # The history starts with the base itself.
     base_low, base_high = (
@@ -248,7 +262,7 @@ def _weigh_size(case: _Case, found: Judgements, direction: Indices) -> None:
         np.fmax(base_high, np.fmax.reduce(case.history, 1)),
     )
     covered = (base_low <= new_high) & (new_low <= base_high)
-    steps = np.array([low, high]) / _TIMER_STEPS.get(case.column.unit, np.nan)
+    steps = np.array([low, high]) / case.timer_step
     coarse = (steps[0] < _FEWEST_TIMER_STEPS) & np.isclose(steps, steps.round()).all(axis=0)
     unsure = large & (verdict == ChangeVerdict.UNSURE)
     why[unsure & covered], why[unsure & coarse] = Why.COVERED, Why.COARSE

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from benchtui.formats.parsing import delimited
+from benchtui.formats.parsing.dates import instant
 from benchtui.formats.parsing.documents import Document, Record
-from benchtui.formats.parsing.values import instant
 from benchtui.units import number
 
 _TEXTS = ("name", "time_unit", "label", "error_occurred", "error_message")

@@ -9,8 +9,9 @@ from benchtui.formats.columns import count_column, free_names, metric_column, ow
 from benchtui.formats.google_benchmark import csv_reports
 from benchtui.formats.metrics import doubted, from_samples, from_statistics
 from benchtui.formats.parsing import delimited
+from benchtui.formats.parsing.dates import instant
 from benchtui.formats.parsing.documents import Document, DocumentReader, Record, holds_object, outline
-from benchtui.formats.parsing.values import count, flatten, instant, items, label, mapping
+from benchtui.formats.parsing.values import count, flatten, items, label, mapping
 from benchtui.formats.runs import note_failures
 from benchtui.model import (
     HARDWARE,
@@ -27,7 +28,7 @@ from benchtui.model import (
     Tier,
     Verdict,
 )
-from benchtui.units import number
+from benchtui.units import SECONDS, conversion, number
 
 TABLE = Table(
     "google-benchmark",
@@ -46,7 +47,6 @@ TABLE = Table(
     named_by="benchmark",
 )
 
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 _TIMES = ("real_time", "cpu_time")
 _MEASURED = (*_TIMES, "bytes_per_second", "items_per_second")
 _BOOKKEEPING = frozenset(
@@ -97,7 +97,7 @@ class _Benchmark:
             return Verdict.FAILED, label(failed[0].get("error_message")) or "an error occurred"
         if skipped := [entry for entry in self.entries if entry.get("skipped") is True]:
             return Verdict.SKIPPED, label(skipped[0].get("skip_message")) or "no reason given"
-        if odd := [entry for entry in self.entries if str(entry.get("time_unit", "ns")) not in _SECONDS]:
+        if odd := [entry for entry in self.entries if _seconds_in(entry) is None]:
             return Verdict.UNCHECKED, f"unknown time unit {odd[0]['time_unit']!r}"
         return Verdict.PASSED, ""
 
@@ -202,7 +202,7 @@ def _arguments(name: str) -> dict[str, str]:
 
 def _value(entry: Record, key: str) -> float | None:
     value = number(entry.get(key))
-    return value * _SECONDS[entry.get("time_unit", "ns")] if value and key in _TIMES else value
+    return value * (_seconds_in(entry) or 1) if value and key in _TIMES else value
 
 
 def _result(
@@ -216,3 +216,7 @@ def _result(
     iterations = count(first.get("iterations")) if benchmark.repetitions else None
     labels |= {"repetitions": benchmark.count, "iterations": iterations, "label": label(first.get("label"))}
     return Result(TABLE, labels, metrics, "" if metrics else "no mean", columns)
+
+
+def _seconds_in(entry: Record) -> float | None:
+    return conversion(str(entry.get("time_unit", "ns")), SECONDS)

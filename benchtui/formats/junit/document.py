@@ -10,7 +10,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.parsing.values import instant
+from benchtui.formats.parsing.dates import instant
 from benchtui.units import number
 
 MAX_BYTES = 128 * 1024 * 1024

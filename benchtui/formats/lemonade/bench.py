@@ -11,8 +11,9 @@ from benchtui.formats.lemonade import scenarios
 from benchtui.formats.lemonade.columns import SCENARIOS
 from benchtui.formats.lemonade.response_log import ResponseLogReader, Responses, link_key
 from benchtui.formats.lemonade.scenarios import Workload
+from benchtui.formats.parsing.dates import instant
 from benchtui.formats.parsing.documents import Record, documents, holds_object, outline
-from benchtui.formats.parsing.values import flatten, instant, label, mapping
+from benchtui.formats.parsing.values import flatten, label, mapping
 from benchtui.formats.runs import UNCLOSED, mark_unclosed
 from benchtui.model import HARDWARE, Check, Fields, Label, Log, Result, Run, Section, Status, Verdict
 from benchtui.text import plural

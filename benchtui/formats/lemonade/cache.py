@@ -16,7 +16,7 @@ from benchtui.formats.lemonade.build_files import (
 )
 from benchtui.formats.lemonade.columns import BUILDS, is_score, score_column
 from benchtui.formats.lemonade.yaml_files import Document, load_stats
-from benchtui.formats.parsing.values import instant
+from benchtui.formats.parsing.dates import instant
 from benchtui.model import Column, Run, Status
 from benchtui.watch.portable.admission import SETTINGS
 from benchtui.watch.portable.tree import Folder, Skip

@@ -7,8 +7,9 @@ from functools import lru_cache
 
 from benchtui.formats.columns import count_column
 from benchtui.model import Better, Column, Kind, Role, Table, Tier
+from benchtui.units import parse_unit
 
-GIBIBYTE = 1024**3
+GIBIBYTE = parse_unit("GiB").size
 STANDARD_ERROR = "_stderr"
 """In the name of an lm-eval figure that is the deviation of the score named without it."""
 

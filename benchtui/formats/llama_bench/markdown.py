@@ -6,6 +6,7 @@ from typing import Any
 
 from benchtui.formats.llama_bench.records import Command
 from benchtui.formats.parsing.logs import strip_decoration
+from benchtui.units import parse_unit
 
 _FIELDS = {
     "model": "model_type",
@@ -29,10 +30,10 @@ _FIELDS = {
     "fitt": "fit_target",
     "fitc": "fit_min_ctx",
 }
-_SCALES = {"MiB": 2**20, "GiB": 2**30, "M": 10**6, "B": 10**9}
+_MILLION_AND_BILLION = {"M": 1e6, "B": 1e9}
 # It prints two decimals, and some builds take the decimal mark from the locale.
 _NUMBER = r"(\d{1,15}(?:\.\d+|,\d\d)?|-?nan|inf)"
-_QUANTITY = re.compile(rf"{_NUMBER} *({'|'.join(_SCALES)})")
+_QUANTITY = re.compile(rf"{_NUMBER} *([MG]iB|M|B)")
 # The ± comes out as other signs where a console has changed its encoding.
 _RATE = re.compile(rf"{_NUMBER}(?: *[^\d\s.,]{{1,4}} *{_NUMBER})?")
 _TEST = re.compile(r"(?:pp ?(\d{1,9}))?\+?(?:tg ?(\d{1,9}))?(?: @ d(\d{1,9}))?")
@@ -117,7 +118,8 @@ def _record(line: str, headings: list[str]) -> _Fields:
     record["model"] = record["model_type"], record.get("model_size")
     for name in ("model_size", "model_n_params"):
         quantity = _QUANTITY.fullmatch(record.get(name, ""))
-        record[name] = quantity and round(_number(quantity[1]) * _SCALES[quantity[2]], 0)
+        scale = quantity and (_MILLION_AND_BILLION.get(quantity[2]) or parse_unit(quantity[2]).size)
+        record[name] = round(_number(quantity[1]) * scale, 0) if quantity and scale else None
     return record
 
 

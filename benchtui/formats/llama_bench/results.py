@@ -9,8 +9,9 @@ from benchtui.formats.base import File
 from benchtui.formats.columns import count_column, free_names, metric_column, plain, time_column
 from benchtui.formats.llama_bench.records import Command
 from benchtui.formats.metrics import doubted, from_samples, samples_of
+from benchtui.formats.parsing.dates import instant
 from benchtui.formats.parsing.documents import Record
-from benchtui.formats.parsing.values import count, flatten, instant, label
+from benchtui.formats.parsing.values import count, flatten, label
 from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.model import (
     HARDWARE,

@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.columns import MAX_COLUMNS, plain
-from benchtui.formats.own.quantities import ISO_TIME, conversion, quantity
+from benchtui.formats.parsing.dates import ISO_TIME, instant
 from benchtui.formats.parsing.delimited import Row
 from benchtui.formats.parsing.number_marks import MARKED_NUMBER, plain_spellings
-from benchtui.formats.parsing.values import instant
 from benchtui.model import Coded
-from benchtui.units import number
+from benchtui.units import conversion, number, quantity, scaled
 
 MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000
@@ -101,7 +100,7 @@ class Cells:
         """What brings each number to this unit. NaN for one that measures something else."""
         factors = np.ones(len(self.numbers))
         for own, codes in self.units.items():
-            factors[codes] = conversion(own, unit) or math.nan
+            factors[codes] = (conversion(own, unit) or math.nan) if own and unit else 1
         return factors
 
 
@@ -162,10 +161,10 @@ class Strip:
         )
 
     def numbers(self, unit: str = "") -> Numbers:
-        return self.by_row(lambda part: part.numbers * part.factors(unit))
+        return self.by_row(lambda part: scaled(part.numbers, part.factors(unit)))
 
     def deviations(self, unit: str) -> Numbers:
-        return self.by_row(lambda p: None if p.deviations is None else p.deviations * p.factors(unit))
+        return self.by_row(lambda p: None if p.deviations is None else scaled(p.deviations, p.factors(unit)))
 
     def texts(self) -> Coded:
         words: list[str] = []

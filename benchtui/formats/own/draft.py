@@ -11,10 +11,10 @@ from tomlkit.items import Table
 from benchtui.formats.base import File, UnreadableError
 from benchtui.formats.own import headings
 from benchtui.formats.own.guess import Rule, Use
-from benchtui.formats.own.quantities import UNIT, unit_in
 from benchtui.formats.own.recognise import GUESSED, defined_reader, syntax_of
 from benchtui.formats.own.toml_keys import definition_of
 from benchtui.formats.parsing.logs import strip_decoration
+from benchtui.units import UNIT
 
 _FIGURE = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?(?![\d.])")
 _UNIT = re.compile(rf"\s*({UNIT})")
@@ -29,7 +29,7 @@ def draft(file: File, taken: list[str]) -> str:
     name = re.sub(r"\W+", "-", stem).strip("-") or "mine"
     name = f"my-{name}" if name in taken else name
     keys = tomlkit.table()
-    keys["files"] = [re.sub(r"[*?[]", "?", f"*{ending}" if ending else file.name)]
+    keys["files"] = [("*" if ending else "") + re.sub(r"[*?[]", "?", ending or file.name)]
     units: dict[str, str] = {}
     if not file.text_head:
         raise UnreadableError("not a text file" if file.stamp.size else "empty")
@@ -52,11 +52,9 @@ def _columns(rules: dict[str, Rule], units: dict[str, str]) -> Table:
         if rule.use is not Use.METRIC and not (unit and better):
             columns[heading] = rule.use.value
             continue
-        unit = unit or unit_in(heading)
-        # In `tok_s`, the s is no unit of time.
-        is_rate = not rule.unit and headings.is_rate(heading)
+        unit = unit or headings.unit_in(heading)
         entry = tomlkit.inline_table()
-        entry.update({"unit": unit} if unit and not is_rate else {})
+        entry.update({"unit": unit} if unit else {})
         entry["better"] = str(better or "none")
         columns[heading] = entry
     return columns

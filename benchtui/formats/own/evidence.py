@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from benchtui.formats.own import headings
 from benchtui.formats.own.headings import any_word, words_of
-from benchtui.formats.own.quantities import rough_quantity
+from benchtui.units import lone_unit, rough_quantity
 
 _NOTES = re.compile(
     r"(?:readme|changelog|cmakecache|makefile|dockerfile|licen[cs]e|contributing)\b.*|.*\.xml"
@@ -67,7 +67,7 @@ def is_note_or_code(name: str, head: str) -> bool:
 def metrics_in(rows: Iterable[Mapping[str, str]], units: Mapping[str, str]) -> set[tuple[str, str]]:
     """The headings that are plainly metrics and have a number under them, each with its unit."""
     figures = {
-        (name, found.unit or units.get(name, ""))
+        (name, found.unit or units.get(name) or lone_unit(cells.get("unit", "")) or "")
         for cells in rows
         for name, cell in cells.items()
         if (found := rough_quantity(cell))

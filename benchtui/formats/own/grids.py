@@ -11,11 +11,10 @@ from typing import Self
 
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.own.cells import BLANKS
-from benchtui.formats.own.quantities import lone_unit, quantity
 from benchtui.formats.own.syntax import Syntax
 from benchtui.formats.parsing import delimited
 from benchtui.formats.parsing.delimited import Row
-from benchtui.units import number
+from benchtui.units import lone_unit, number, quantity
 
 _SAMPLED_LINES = 50
 _NO_CELLS = ("# ", "sep=", "```")

@@ -1,5 +1,6 @@
 """What each column is: as a definition says, or else as its heading and its values suggest."""
 
+from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -8,8 +9,8 @@ import numpy as np
 from benchtui.formats.columns import count_column
 from benchtui.formats.own import headings
 from benchtui.formats.own.cells import BLANKS, Strip
-from benchtui.formats.own.quantities import stored_as, unit_in
 from benchtui.model import Better, Column, Kind, Role
+from benchtui.units import BYTES, SECONDS, split_heading, stored_as
 
 YES = frozenset({"true", "yes", "y", "1", "1.0", "warmup"})
 _YES_OR_NO = YES | BLANKS | {"false", "no", "n", "0", "0.0"}
@@ -58,7 +59,7 @@ def guess(heading: str, strip: Strip, unit: str = "") -> Rule:
         return Rule(Use.INFO, is_text=True)
     if headings.WARMUP.fullmatch(words) and {word.lower() for word in strip.texts().words} <= _YES_OR_NO:
         return Rule(Use.WARMUP)
-    unit = unit or (strip.unit and (unit_in(heading) or strip.unit))
+    unit = unit or (strip.unit and (headings.unit_in(heading) or strip.unit))
     better = None if headings.SPREAD.search(words) else headings.direction(words, unit)
     if headings.VERSION.search(words) and not better:
         return Rule(Use.VERSION, is_text=True)
@@ -81,16 +82,12 @@ def completed(rule: Rule, heading: str, strip: Strip, unit: str = "") -> Rule:
 
 def column_of(name: str, heading: str, rule: Rule, strip: Strip) -> Column:
     if rule.use is Use.METRIC:
-        unit = stored_as(rule.unit)[0] if rule.converts else rule.unit
-        shown_in = "auto" if rule.converts and unit in ("s", "B") else ""
+        unit = stored_as(rule.unit).base if rule.converts else rule.unit
+        shown_in = "auto" if rule.converts and unit in (SECONDS, BYTES) else ""
         # The screen adds the unit, and may choose another.
-        title = (
-            heading[: heading.rindex(own)].rstrip("_ .([") if shown_in and (own := unit_in(heading)) else ""
-        )
-        importance = 90 if rule.better else 70
-        return Column(
-            name, title or heading, Role.METRIC, Kind.NUMBER, unit, shown_in, rule.better, importance
-        )
+        title, importance = split_heading(heading)[0] if shown_in else heading, 90 if rule.better else 70
+        column = Column(name, title, Role.METRIC, Kind.NUMBER, unit, shown_in, rule.better, importance)
+        return column if unit else replace(column, unit_in_title=headings.unit_in(heading))
     role, importance = _LABELS.get(rule.use, (Role.INFO, 45))
     if (strip.is_times or rule.converts) and role is Role.INFO:
         return Column(name, heading, role, Kind.TIME, importance=importance)

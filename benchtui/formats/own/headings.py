@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from benchtui.model import Better
+from benchtui.units import SECONDS, parse_unit, split_heading
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
@@ -61,6 +62,7 @@ _SHORT_HIGHER = _any(
 _SHORT_LOWER = _any("wer cer ppl tpot itl rtf r?mse mae fid runtime walltime energy")
 _DIRECTED = re.compile(f"(?P<higher>{_HIGHER}|{_SHORT_HIGHER}{_AT_END})|{_LOWER}|{_SHORT_LOWER}{_AT_END}")
 _PERCENTILE = any_word(r"p_(?:50|75|9\d+)")
+_TIME = any_word("time latency duration elapsed ttft tpot itl runtime walltime")
 _FAULTS = any_word("errors? failures misses faults timeouts cost")
 _GAIN = any_word("speedup speed_up improvement gain")
 _HARM = any_word("slowdown degradation")
@@ -127,5 +129,15 @@ def names_workload(heading: str) -> bool:
     return may_be_metric(heading) and not direction(words_of(heading))
 
 
-def is_rate(heading: str) -> bool:
-    return bool(_RATE.search(words_of(heading)))
+def unit_in(heading: str) -> str:
+    """The unit that it ends in. In `tok_s` and `tokens_per_ms`, the time is only the end of a rate."""
+    unit = split_heading(heading)[1]
+    return "" if parse_unit(unit).base == SECONDS and _RATE.search(words_of(heading)) else unit
+
+
+def is_statistic(words: str) -> bool:
+    return any(kind.fullmatch(words) for kind in (MEASURED, SPREAD, _PERCENTILE))
+
+
+def is_time(words: str) -> bool:
+    return bool(_TIME.search(words))

@@ -7,10 +7,10 @@ from functools import lru_cache
 from benchtui.formats.own import headings
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Use
-from benchtui.formats.own.quantities import UNIT, rough_quantity
 from benchtui.formats.own.syntax import LEAD, Syntax
 from benchtui.formats.parsing.delimited import Row
 from benchtui.model import Run
+from benchtui.units import UNIT, rough_quantity
 
 _KEY_START = r"(?<![^\s,;|(\[{:])"
 _KEY = _KEY_START + r"[A-Za-z_][\w./%@-]*+(?:\([\w/%]++\))?"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from benchtui.formats.own import headings
 from benchtui.formats.own.cells import Cells, Numbers, Strip
 from benchtui.formats.own.guess import YES, Rule, Use
-from benchtui.formats.own.quantities import moment
+from benchtui.formats.parsing.dates import moment
 
 _SAME_BATCH_SECONDS = 60
 _SAME_COUNTED_BATCH_SECONDS = 6 * 3600

@@ -13,11 +13,12 @@ from benchtui.formats.own import OWN, points
 from benchtui.formats.own.cells import Numbers, Strip, Strips
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Rule, Use, column_of, completed, guess
-from benchtui.formats.own.quantities import stored_as
 from benchtui.formats.own.syntax import LEAD, Syntax
+from benchtui.formats.own.unit_columns import unit_columns
 from benchtui.formats.parsing import delimited
 from benchtui.frames.keys import row_hashes
 from benchtui.model import Block, Coded, Column, ColumnValues, Kind, Role, Run, Table, Tier
+from benchtui.units import conversion, parse_unit, scaled, stored_as, unit_of
 
 
 class OwnTable:
@@ -30,6 +31,8 @@ class OwnTable:
             lead = self._strips.pop(LEAD)
             self._strips = self._strips if lead.is_constant else {name: lead, **self._strips}
         self._deviations = definition.deviations(self._strips)
+        self._unit_columns = unit_columns(self._strips)
+        self._units_given = {column.heading: column.unit for column in self._unit_columns.values()}
         self.rules = {
             heading: rule
             for heading, strip in self._strips.items()
@@ -45,6 +48,9 @@ class OwnTable:
 
     def _rule(self, heading: str, strip: Strip) -> Rule:
         unit, declared = self._syntax.units.get(heading, ""), self._definition.rule(heading)
+        if heading in self._units_given and not (declared and declared.use is Use.IGNORE):
+            return Rule(Use.INFO, is_text=True)
+        unit = self._unit_columns[heading].unit if heading in self._unit_columns else unit
         rule = completed(declared, heading, strip, unit) if declared else guess(heading, strip, unit)
         if rule.use is Use.TIME and declared:
             return rule._replace(converts=self._definition.table != OWN)
@@ -65,6 +71,8 @@ class OwnTable:
                 values |= self._metric(heading, column.name)
                 for row, text in strip.strays(self.rules[heading].unit):
                     notes[row].append(f"{heading} is {text!r}")
+            elif heading in self._units_given:
+                values[column.name] = Coded([self._units_given[heading]], np.zeros(self.size, np.int32))
             elif column.kind is Kind.TEXT:
                 values[column.name] = strip.texts()
             elif column.kind is Kind.NUMBER:
@@ -80,7 +88,7 @@ class OwnTable:
             values[Field.WARMUP] = np.where(warm, 1.0, np.nan)
         self._date_rows(values, run)
         table = self._table()
-        run.block = Block(table, self.size, values, self._definition.home or table)
+        run.block = Block(table, self.size, values, self._definition.home or _home(table))
 
     def _table(self) -> Table:
         """The first column of text names the rows, and merges them."""
@@ -93,12 +101,15 @@ class OwnTable:
 
     def _metric(self, heading: str, name: str) -> dict[Key, ColumnValues]:
         strip, rule = self._strips[heading], self.rules[heading]
-        numbers = _stored(strip.numbers(rule.unit), rule)
+        factor: float | Numbers = stored_as(rule.unit).size if rule.converts else 1
+        if given := self._unit_columns.get(heading):
+            factor *= given.factors * (conversion(given.unit, rule.unit) or np.nan)
+        numbers = scaled(strip.numbers(rule.unit), factor)
         values: dict[Key, ColumnValues] = {name: numbers}
         if heading in self._deviations:
-            values[Aspect.SD.of(name)] = _stored(self._strips[self._deviations[heading]].numbers(), rule)
+            values[Aspect.SD.of(name)] = scaled(self._strips[self._deviations[heading]].numbers(), factor)
         elif strip.has_deviations:
-            values[Aspect.SD.of(name)] = _stored(strip.deviations(rule.unit), rule)
+            values[Aspect.SD.of(name)] = scaled(strip.deviations(rule.unit), factor)
         if (infinite := np.isinf(numbers)).any():
             values[Aspect.SUSPECT.of(name)] = Coded(("", NOT_FINITE), infinite.astype(np.int32))
         return values
@@ -129,10 +140,13 @@ class OwnTable:
         return delimited.ends_in_totals([above, last])
 
 
-def _stored(numbers: Numbers, rule: Rule) -> Numbers:
-    size = stored_as(rule.unit)[1] if rule.converts else 1
-    # 4.25 / 1000 is 0.00425, which 4.25 * 0.001 is not.
-    return numbers / round(1 / size) if size < 1 else numbers * size
+def _home(table: Table) -> Table:
+    """Files share a table if they differ only in the scale of a unit, or in words among a label's numbers."""
+    shape = (
+        Column(c.name, c.title, c.role, unit=parse_unit(unit_of(c)).base, better=c.better)
+        for c in table.columns
+    )
+    return table_of(table.name, tuple(shape), (), "")
 
 
 def _tells_points_apart(column: Column) -> bool:

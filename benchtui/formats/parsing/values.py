@@ -1,10 +1,8 @@
 """Picking values out of documents in which any key may be absent or of the wrong type."""
 
 from collections.abc import Mapping
-from datetime import datetime
 from typing import Any
 
-from benchtui.formats.base import WRITERS_ZONE
 from benchtui.units import number
 
 
@@ -41,13 +39,3 @@ def flatten(value: object, prefix: str = "") -> list[tuple[str, str]]:
         return [pair for key, inner in value.items() for pair in flatten(inner, names[key])]
     text = ", ".join(map(str, value)) if isinstance(value, list) else label(value)
     return [(prefix, text)] if text else []
-
-
-def instant(value: object) -> float | None:
-    """Epoch seconds of a time, or of its ISO text. One with no offset is in the zone of the machine that wrote it."""
-    try:
-        moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
-        moment = moment if moment.tzinfo else moment.replace(tzinfo=WRITERS_ZONE.get())
-        return moment.timestamp() if 1970 < moment.year < 3000 else None
-    except ValueError:
-        return None

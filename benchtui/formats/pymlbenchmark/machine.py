@@ -6,7 +6,7 @@ from typing import NamedTuple
 from benchtui.files import Location
 from benchtui.formats.base import read_text
 from benchtui.formats.parsing import delimited
-from benchtui.formats.parsing.values import instant
+from benchtui.formats.parsing.dates import instant
 from benchtui.model import Label
 
 ENDING = ".time.csv"

@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
-from benchtui.formats.parsing.values import instant
+from benchtui.formats.parsing.dates import instant
 from benchtui.formats.rpp.cases import IMAGE, Generation
 
 

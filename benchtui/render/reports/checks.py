@@ -156,10 +156,8 @@ def _summary(present: Present, view: View) -> list[str]:
 
 
 def _grid(matrix: matrices.Matrix) -> list[list[str]]:
-    header = [f"{matrix.down.title} × {matrix.across.title}", *map(matrices.label_text, matrix.acrosses)]
-    body = [
-        [matrices.label_text(d), *(matrix.cell(d, a).text for a in matrix.acrosses)] for d in matrix.downs
-    ]
+    header = [f"{matrix.down.title} × {matrix.across.title}", *map(matrices.axis_text, matrix.acrosses)]
+    body = [[matrices.axis_text(d), *(matrix.cell(d, a).text for a in matrix.acrosses)] for d in matrix.downs]
     return [header, *body]
 
 

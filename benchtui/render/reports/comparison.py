@@ -21,7 +21,7 @@ from benchtui.render.change_column import rank_of
 from benchtui.render.reasons import PART_MARK, percent, reason
 from benchtui.render.report import Listing, Report, gap_notes
 from benchtui.render.reports.comparison_summary import summary_lines
-from benchtui.text import joined, plural, unused_names
+from benchtui.text import joined, label_text, plural, unused_names
 
 _COLUMNS = (
     Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
@@ -82,7 +82,7 @@ def _what(change: MetricChange, labels: Mapping[str, Column], telling: Collectio
     for name, value in change.labels.items():
         if change.is_part or name in telling:
             title = labels[name].title.lower() if name in labels else name
-            words.append(value if isinstance(value, str) else f"{title} {value:g}")
+            words.append(value if isinstance(value, str) else f"{title} {label_text(value)}")
     what = " ".join(words) or change.table
     return f"{PART_MARK} {what}" if change.is_part else what
 

@@ -1,0 +1,47 @@
+"""Bringing the base side of a comparison to the units of the new side."""
+
+from dataclasses import replace
+
+from benchtui.fields import Aspect
+from benchtui.frames.frame import Frame
+from benchtui.model import Column, Role
+from benchtui.units import conversion, scaled, split_heading, unit_of
+
+_SCALED_ASPECTS = (Aspect.SD, Aspect.MEDIAN, Aspect.MIN, Aspect.MAX)
+
+
+def base_in_new_units(new: Frame, base: Frame) -> tuple[Frame, dict[str, str]]:
+    """The base, and by name the base's unit of each metric that does not convert.
+
+    One's own table keeps its values as written, so one file may say `900 ms` and the next `1.2 s`, or
+    `latency_ms` and then `latency_s`.
+    """
+    columns, arrays, unconverted = dict(base.columns), dict(base.arrays), {}
+    for column in base.metrics:
+        partner = _partner(column, base, new)
+        if partner is None or (partner.name, unit_of(partner)) == (column.name, unit_of(column)):
+            continue
+        if (factor := conversion(unit_of(column), unit_of(partner))) is None:
+            unconverted[column.name] = unit_of(column)
+            continue
+        del columns[column.name]
+        columns[partner.name] = partner
+        if column.name in arrays:
+            arrays[partner.name] = scaled(arrays.pop(column.name), factor)
+        for aspect in (aspect for aspect in _SCALED_ASPECTS if aspect.of(column.name) in arrays):
+            arrays[aspect.of(partner.name)] = scaled(arrays.pop(aspect.of(column.name)), factor)
+    return replace(base, columns=columns, arrays=arrays), unconverted
+
+
+def _partner(column: Column, base: Frame, new: Frame) -> Column | None:
+    """The metric of that name, or else one whose heading differs only in a unit that converts."""
+    if column.name in new.columns:
+        return new.columns[column.name] if new.columns[column.name].role is Role.METRIC else None
+    stem = split_heading(column.title)[0]
+    unpaired = (other for other in new.metrics if other.name not in base.columns and unit_of(other))
+    alike = (other for other in unpaired if split_heading(other.title)[0] == stem)
+    return (
+        next((other for other in alike if conversion(unit_of(column), unit_of(other))), None)
+        if new.table.is_guessed
+        else None
+    )

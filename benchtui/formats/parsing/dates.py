@@ -1,0 +1,34 @@
+"""Dates and times, as programs and people write them."""
+
+import re
+from datetime import datetime
+
+from benchtui.formats.base import WRITERS_ZONE
+
+ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
+_OTHER_DATE = re.compile(r"(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})(?:[ T_](\d\d?)[-:](\d\d)(?:[-:](\d\d))?)?")
+_EPOCH = re.compile(r"(1\d{9})(?:\.?(\d+))?")
+
+
+def moment(text: str, *, day_first: bool) -> float | None:
+    """Epoch seconds of an ISO time, of a count since 1970, or of a date such as `31/01/2026 12:00`."""
+    if found := _EPOCH.fullmatch(text):
+        return float(f"{found[1]}.{found[2] or 0}")
+    if not (found := _OTHER_DATE.fullmatch(text)):
+        return instant(text)
+    first, mark, second, third, *clock = found.groups("0")
+    if len(first) == 4:
+        date = first, second, third
+    else:
+        date = (third, second, first) if day_first or mark == "." else (third, first, second)
+    return instant("{}-{:0>2}-{:0>2}T{:0>2}:{:0>2}:{:0>2}".format(*date, *clock))
+
+
+def instant(value: object) -> float | None:
+    """Epoch seconds of a time, or of its ISO text. One with no offset is in the zone of the machine that wrote it."""
+    try:
+        moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=WRITERS_ZONE.get())
+        return moment.timestamp() if 1970 < moment.year < 3000 else None
+    except ValueError:
+        return None
