@@ -64,6 +64,9 @@ class FileSystem(Protocol):
 
     def digest(self, path: str, start: int, count: int) -> Digest: ...
 
+    def keep_preview(self, path: str) -> None:
+        """The file that is being listed will be read later, so what came with its listing is kept."""
+
     def now(self) -> float:
         """The time by the clock that dates the machine's files."""
 

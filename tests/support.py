@@ -11,11 +11,13 @@ from pathlib import Path
 import pytest
 import yaml
 
+from benchtui.analysis.pivot import Pivot
 from benchtui.catalog.live import LiveCatalog
 from benchtui.catalog.once import read_once
 from benchtui.fields import Field
 from benchtui.query.query import Query, oldest_first
 from benchtui.query.view import build_view
+from benchtui.render.pivot import pivot_frame
 from benchtui.render.records import result_records
 from benchtui.watch.roots import Root
 from tui.app import BenchApp
@@ -205,3 +207,9 @@ async def opened(*paths, size=(80, 24), poll=None, settings=None, **options):
         await driver.until(lambda: settled(catalog) and app.main.state is catalog.state)
         await pilot.pause()
         yield driver
+
+
+def pivot(frame, label, metric):
+    """The table as it is shown, and the label's values in order."""
+    laid_out = Pivot(build_view(frame, Query()), frame.columns[label], frame.columns[metric])
+    return pivot_frame(laid_out), laid_out.values

@@ -4,7 +4,10 @@ import logging
 import os
 import time
 from collections.abc import Callable, Generator
+from contextlib import closing
+from contextvars import copy_context
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import partial
 
 from benchtui.catalog.background import LongReads, Steps, Verifications
@@ -13,6 +16,7 @@ from benchtui.catalog.definitions import FOLDER_FILE, RootFormats
 from benchtui.catalog.listing import FileList
 from benchtui.catalog.ownership import Ownership, Rank
 from benchtui.catalog.searched import SearchedSoFar
+from benchtui.credentials import masked
 from benchtui.files import Location
 from benchtui.formats.base import (
     WRITERS_ZONE,
@@ -25,6 +29,7 @@ from benchtui.formats.base import (
     UnreadableError,
     Update,
 )
+from benchtui.text import printable
 from benchtui.watch.portable.tree import SETTLE_SECONDS, Folder, Skips
 from benchtui.watch.portable.watcher import Watching
 from benchtui.watch.roots import Root
@@ -53,12 +58,29 @@ def describe_failure(error: Exception) -> str:
     return f"benchtui could not make sense of it ({type(error).__name__}: {error})"
 
 
+def in_zone(zone: tzinfo | None, steps: Steps) -> Steps:
+    """Runs the steps in a context of their own, so that the writer's time zone reaches nothing else."""
+    context = copy_context()
+    context.run(WRITERS_ZONE.set, zone)
+    with closing(steps):
+        while context.run(next, steps, StopIteration) is not StopIteration:
+            yield
+
+
 class Ingest:
-    def __init__(self, root: Root, position: int, catalog: Catalog, ownership: Ownership) -> None:
+    def __init__(
+        self,
+        root: Root,
+        position: int,
+        catalog: Catalog,
+        ownership: Ownership,
+        *,
+        postpones_guesses: bool = False,
+    ) -> None:
         self.is_news = False
         """Set once the first walk is over: changes from then on happened while we watched."""
         self.advice: str | None = None
-        self.holds_results = False
+        self._holds_results = False
         """A file was claimed by more than a guess, and is no mere tensor."""
         self.on_progress: Callable[[], None] = lambda: None
         self.files_done = 0, 0
@@ -69,7 +91,8 @@ class Ingest:
         self._ownership = ownership
         self._files = FileList(catalog)
         self._formats = RootFormats(catalog, self._files)
-        self._guesses = catalog.live
+        self._postponed: list[tuple[Folder, str, _Claim]] | None = [] if postpones_guesses else None
+        """The files that only a guess took for results, while it is unknown what else the root holds."""
         self._strays: dict[str, tuple[Folder, str]] = {}
         """The files that no built-in reader has, which a guess or a new definition may take."""
         self._real_root = ""
@@ -85,9 +108,12 @@ class Ingest:
         self._skipped_files = Skips(rule for known in catalog.formats for rule in known.skipped_files)
 
     @classmethod
-    def of_each_root(cls, catalog: Catalog) -> list["Ingest"]:
+    def of_each_root(cls, catalog: Catalog, *, postpones_guesses: bool = False) -> list["Ingest"]:
         ownership = Ownership(len(catalog.roots))
-        return [cls(root, position, catalog, ownership) for position, root in enumerate(catalog.roots)]
+        return [
+            cls(root, position, catalog, ownership, postpones_guesses=postpones_guesses)
+            for position, root in enumerate(catalog.roots)
+        ]
 
     def watcher(self, poll: float | None = None) -> Watching:
         return self.root.system.watch(self.root.path, self, poll)
@@ -132,12 +158,15 @@ class Ingest:
         if self._formats.follow_config(is_news=self.is_news):
             self._follow_definitions()
 
-    def read_strays(self) -> None:
-        """A single read guesses only once it knows what else the root holds."""
-        self._guesses = True
-        for folder, name in [*self._strays.values()]:
-            if name not in self._claims.get(folder.path, {}) and self._named_file is None:
-                self._look_at(folder, name, changed=False)
+    def read_postponed(self) -> None:
+        """Reads the guessed files, unless the root turned out to hold a tool's results."""
+        if self._holds_results or self._postponed is None:
+            return
+        postponed, self._postponed = self._postponed, None
+        for folder, name, claim in postponed:
+            file = File(self.root.system, folder, name)
+            steps = self._take_in(file, claim, changed=False, touched=False, is_news=False, is_claimed=True)
+            self.long_reads.start(file.path, in_zone(self.root.system.zone, steps), is_large=False)
 
     def _follow_definitions(self) -> None:
         self.scope = self._formats.scope(is_remote=self.root.is_remote)
@@ -172,7 +201,7 @@ class Ingest:
             key = f"{folder.path}{os.sep}#{known.name}"
             part = known.folder_part(folder) if folder.made is not None else None
             if part is not None or self._catalog.gives_anything(key):
-                self.holds_results = True
+                self._holds_results = True
                 is_new = self.is_news and abs(self.root.system.now() - (folder.made or 0)) < SETTLE_SECONDS
                 origin = Origin(known, self.root, self.is_news, is_new)
                 self._catalog.apply(key, origin, Update({"": part}))
@@ -221,28 +250,40 @@ class Ingest:
             searched = self._searched.advance(Location(self.root.system, path), folder.stamp(name))
         file = File(self.root.system, folder, name, named=self._named_file is not None, searched=searched)
         steps = self._take_in(file, claim, changed=changed, touched=touched, is_news=self.is_news)
-        self.long_reads.start(path, steps, is_large=file.stamp.size > _LARGE_BYTES)
+        self.long_reads.start(
+            path, in_zone(self.root.system.zone, steps), is_large=file.stamp.size > _LARGE_BYTES
+        )
 
     def _take_in(
-        self, file: File, claim: _Claim | None, *, changed: bool, touched: bool, is_news: bool
+        self,
+        file: File,
+        claim: _Claim | None,
+        *,
+        changed: bool,
+        touched: bool,
+        is_news: bool,
+        is_claimed: bool = False,
     ) -> Steps:
         """`touched` says that it was not the file that changed, but one that it depends on."""
-        WRITERS_ZONE.set(self.root.system.zone)
         young = abs(self.root.system.now() - file.stamp.mtime) < SETTLE_SECONDS
         # A file that appears with an old date was moved or copied here, and is not being written.
         seen_writing = changed and (claim is not None or (is_news and young)) and (young or not touched)
         problem = remark = None
         try:
-            if claim is None or not claim.reader.still_owns(file):
+            if claim is None or not (is_claimed or claim.reader.still_owns(file)):
                 claim = self._claim(file, claim, None, is_young=young)
-            elif claim.format.gives_way:
+            elif claim.format.gives_way and not is_claimed:
                 claim = self._claim(file, claim, claim.format, is_young=young)
             if claim is None or claim.format.gives_way:
                 self._strays[file.path] = file.folder, file.name
             if claim is None:
                 self._files.unknown(file, None, is_news=is_news)
                 return
-            self.holds_results |= not (claim.reader.is_unasked or claim.format.holds_tensors)
+            if claim.reader.is_unasked and self._postponed is not None:
+                self._postponed.append((file.folder, file.name, claim))
+                self.root.system.keep_preview(file.path)
+                return
+            self._holds_results |= not (claim.reader.is_unasked or claim.format.holds_tensors)
             last = yield from self._read(file, claim, Origin(claim.format, self.root, is_news, seen_writing))
             problem, remark, claim.failing_since = last.problem, last.remark, None
             if claim.reader.has_unverified_bytes:
@@ -271,6 +312,9 @@ class Ingest:
                 self._second_looks[file.path] = time.monotonic() + SETTLE_SECONDS, file.folder, file.name
         if problem and claim is not None and claim.reader.is_unasked:
             self._files.unasked(file, claim.format.name, problem, is_news=is_news)
+            self.advice = self.advice or (
+                None if self._catalog.live else printable(masked(f"{file.path}: {problem}"))
+            )
         else:
             self._files.read(file, claim.format.name if claim else None, problem, remark, is_news=is_news)
 
@@ -291,13 +335,23 @@ class Ingest:
         self, file: File, current: _Claim | None, holder: Format | None, *, is_young: bool
     ) -> _Claim | None:
         """`holder` keeps the file, unless a format before it wants it."""
-        offer = None
-        for known in self._formats.in_order(guesses=self._guesses or file.named):
+        offer, failure = None, None
+        guesses = self._postponed is None or not self._holds_results
+        for known in self._formats.in_order(guesses=guesses):
             if known is holder:
                 return current
-            if (reader := known.claim(file)) is not None:
+            try:
+                reader = known.claim(file)
+            except (NotResultsError, OSError):
+                raise
+            except Exception as error:  # It must not hide the file from the formats after it.
+                failure = failure or error
+                continue
+            if reader is not None:
                 offer = _Claim(known, reader)
                 break
+        if failure is not None and (offer is None or offer.reader.is_unasked):
+            raise failure
         # A weak claim outlasts only the moment in which its file is empty, to be written anew.
         is_void = current is not None and current.format.gives_way and (file.stamp.size or not is_young)
         if current is not None and offer is None and current.reader.keeps_last_good and not is_void:

@@ -23,12 +23,11 @@ def read_once(
     `as_app` reads a user's own tables beside a tool's results too. A gate must not, or a stray log could move it.
     """
     catalog = Catalog(formats or all_formats(), roots, live=False)
-    ingests = Ingest.of_each_root(catalog)
+    ingests = Ingest.of_each_root(catalog, postpones_guesses=not as_app)
     for ingest in ingests:
         ingest.follow_config()
         ingest.watcher().walk_all()
-        if as_app or not ingest.holds_results:
-            ingest.read_strays()
+        ingest.read_postponed()
     for ingest in ingests:
         for _ in range(_RETRIES):
             if ingest.unsettled:

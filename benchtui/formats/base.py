@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -20,6 +19,7 @@ from benchtui.watch.portable.content import (
     HEAD_BYTES,
     SEARCH_BYTES,
     START_BYTES,
+    TABLE_ENDINGS,
     TextSearch,
     is_table,
     is_text,
@@ -38,11 +38,14 @@ _NEVER_RESULTS = frozenset(
         "so o a dll dylib exe elf pyc class wasm patch diff swp",
         "py pyi pyx c cc cpp cxx h hh hpp cu cuh hip cl rs go java kt scala swift cs m f90 jl r lua pl rb php",
         "js mjs jsx ts tsx vue sql proto sh bash zsh fish sbatch slurm bat ps1 cmake mk gradle lock",
+        "tcl sv vhd vhdl mojo zig nim hs ml ex erl dart asm j2 jinja gin bzl nix tf",
     )
     for ending in endings.split()
 )
-NEVER_OPENED = Skip(rf"(?i:.*\.(?:{'|'.join(sorted(ending[1:] for ending in _NEVER_RESULTS))}))", "")
+_BACKUP = r"(?:\.bak|\.orig|~)?"
+NEVER_OPENED = Skip(rf"(?i:.*\.(?:{'|'.join(sorted(ending[1:] for ending in _NEVER_RESULTS))}){_BACKUP})", "")
 """Code, documents and media. Only a definition that names them has them opened."""
+_NEVER_OPENED_NAME = re.compile(NEVER_OPENED[0])
 _LOG_NAME = re.compile(r"[^.]*|.*\.(?:log|out|err|txt|jsonl)(?:\.\d+)?", re.IGNORECASE)
 WRITERS_ZONE: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
 """The time zone of the machine whose file is being read. None is this machine's."""
@@ -78,8 +81,8 @@ class File:
     @cached_property
     def head(self) -> str:
         """The start of a text file. Empty for binary files, and for code, documents and media."""
-        ending = os.path.splitext(self.name)[1].lower()
-        return "" if not self.named and (ending in _NEVER_RESULTS or ending == ".md") else self.text_head
+        is_left_alone = self.name.lower().endswith(".md") or _NEVER_OPENED_NAME.fullmatch(self.name)
+        return "" if is_left_alone and not self.named else self.text_head
 
     @cached_property
     def text_head(self) -> str:
@@ -100,13 +103,17 @@ class File:
 
     def mentions(self, *phrases: str, in_tables_too: bool = False) -> bool:
         """Whether a text file holds any of these, at its start or where no earlier claim has searched."""
-        if not self.head or any(phrase in self.start for phrase in phrases):
+        if not self.head or any(phrase in self.head for phrase in phrases):
             return bool(self.head)
         is_searched = self._goes_on and (in_tables_too or not self._is_table)
+        if (self._searched or not is_searched) and any(phrase in self.start for phrase in phrases):
+            return True
         return is_searched and any(map(self._rest.holds, phrases))
 
     def lines_with_pairs(self) -> Sequence[str]:
         """A sample of its `key=value` lines."""
+        if self._goes_on and not self._searched:
+            return self._rest.lines_with_pairs()
         at_start = TextSearch(self.start.encode()).lines_with_pairs()
         return [*at_start, *self._rest.lines_with_pairs()] if self._goes_on else at_start
 
@@ -119,7 +126,7 @@ class File:
 
     @cached_property
     def _is_table(self) -> bool:
-        return is_table(self.name, self.start)
+        return self.name.lower().endswith(TABLE_ENDINGS) and is_table(self.name, self.start)
 
     @cached_property
     def _rest(self) -> Searched:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from benchtui.credentials import MASK, is_credential
 from benchtui.formats.base import File, Format, Reader
 from benchtui.formats.columns import count_column, metric_column, own_labels, table_of, time_column
 from benchtui.formats.metrics import doubted, from_samples, from_statistics, samples_of
@@ -77,7 +78,12 @@ class _ExportReader(DocumentReader):
 
 def _name(entry: Record) -> str:
     """Version 1 writes a name in place of the command, and version 2 beside it."""
-    return str(entry.get("name") or entry["command"])
+    name = str(entry.get("name") or entry["command"])
+    # hyperfine puts each parameter's value into the command, where nothing says what it is.
+    for parameter, value in _parameters(entry).items():
+        if is_credential(parameter, str(value)):
+            name = name.replace(str(value), MASK)
+    return name
 
 
 def _parameters(entry: Record) -> dict[str, object]:

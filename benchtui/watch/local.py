@@ -56,6 +56,9 @@ class LocalMachine:
         with self.open(path) as stream:
             return content.digest(stream, start, count)
 
+    def keep_preview(self, path: str) -> None:
+        pass
+
     def now(self) -> float:
         return time.time()
 

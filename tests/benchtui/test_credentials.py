@@ -10,7 +10,7 @@ from benchtui.credentials import MASK, masked
 from tests.benchtui.formats.tools.reading import write
 from tests.support import opened, write_build, write_junit
 
-SECRET = "MADEUP0000x"
+SECRET = "MADEUP00000x"
 SPELLINGS = [
     *("pretrained=m,api_key={},max_tokens=256", "{{'api_key': '{}', 'n': 1}}", '{{"apiKey":"{}","n":1}}'),
     *('{{\\"api_key\\": \\"{}\\"}}', "--api-key {} --n 1", "--hf-token={} x", "['--token', '{}', '--n']"),
@@ -35,6 +35,27 @@ SPELLINGS = [
         "a.client_secret = {}",
     ),
     "extra=api_key={}",
+    *(
+        "HF_TOKEN_READ={} x",
+        "GH_PAT={} x",
+        "Uid=me;Pwd={};",
+        "java -Dapi.key={}",
+        "x --pass {}",
+        "x --api_key\t{}",
+    ),
+    *(
+        "aws configure set aws_secret_access_key {}",
+        "http_proxy=me:{}@proxy x",
+        "https://me:p/{}@h",
+        "curl -ume:{} h",
+    ),
+    *(
+        "--password=ab&{}",
+        "mysql -uroot -p{} db",
+        "sshpass -p {} ssh h",
+        "redis-benchmark -a {}",
+        '[["Authorization","{}"]]',
+    ),
 ]
 HARMLESS = [
     *(
@@ -64,6 +85,13 @@ HARMLESS = [
         "auth=basic",
         "sig=f32_f32",
     ),
+    *(
+        "python -u a.py:small",
+        "--no-token small",
+        "hf_MobileBertForQuestionAnsweringLarge",
+        "opt --pass licm",
+    ),
+    *("cache_key=0a1b2c3d4e5f6a7b", "http://host:8000/a@b", "tokenizer=Qwen2TokenizerFast"),
     "--token --verbose",
 ]
 
@@ -92,7 +120,7 @@ def leaky(tmp_path):
         )
 
     command = {
-        "command": f"curl -u me:{SECRET} x",
+        "command": f"curl -u me:{SECRET} x {SECRET}",
         "mean": 1,
         "stddev": 0.1,
         "parameters": {"api_key": SECRET},
@@ -105,7 +133,8 @@ def leaky(tmp_path):
         "hyperfine.json": json.dumps({"results": [command]}),
         "google.json": json.dumps({"context": context, "benchmarks": [benchmark]}),
         "mine.csv": f"model,api_key,url,password,latency_ms\nm,{SECRET},https://me:{SECRET}@h,987654321,1.5\n",
-        "mine.log": f"model=m hf_token={SECRET} latency_ms=1.5\n",
+        "mine.log": f"model=m hf_token={SECRET} latency_ms=1.5\nran x --token {SECRET} latency_ms=2\n",
+        "vllm.csv": f"command,latency_ms\nvllm serve --api-key first {SECRET},1.5\n",
     }
     for name, text in files.items():
         write(tmp_path / "runs" / name, text)
@@ -135,7 +164,7 @@ def test_no_command_prints_one(leaky, command, kind):
 
 def test_nor_does_load_or_the_csv_that_report_saves(leaky, command, tmp_path):
     found = benchtui.load(*leaky.iterdir())
-    assert len(found.runs) == 8
+    assert len(found.runs) == 9
     assert all(
         is_clean(frame.to_csv()) for frame in (found.runs, found.results, found.checks, found.problems)
     )

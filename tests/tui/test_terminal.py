@@ -221,6 +221,8 @@ def test_ctrl_c_at_a_prompt_skips_that_host_and_keeps_the_others(lab, tmp_path):
         app = psutil.Process(session.process.pid)
         (first,) = (child for child in app.children() if "lab1" in child.cmdline())
         for then in (b"R", b""):
+            # ssh misses a signal that comes between its prompt and its read.
+            wait_for(lambda: all(child.status() == psutil.STATUS_SLEEPING for child in app.children()))
             session.type(b"\x03")
             session.sees(b"lab2: skipped", b"alpha", b"1 connected")
             assert app.children() == [first]

@@ -1,6 +1,7 @@
 """Views that last, and tables for a terminal or a pull request."""
 
 import shlex
+import sys
 import tomllib
 
 import pytest
@@ -11,7 +12,6 @@ from benchtui.query.completion import complete
 from tests.nights import write_night
 from tests.support import opened, read, write_build
 from tui.cli.arguments import parse
-from tui.cli.commands import report
 from tui.cli.request import settings_from
 
 # Every key that the first release with views could store. It must open for good.
@@ -150,7 +150,8 @@ def test_a_printed_table_fits_the_terminal(command, tmp_path, monkeypatch, width
         tps=...,
         seconds_to_first_token=...,
     )
-    monkeypatch.setattr(report, "terminal_width", lambda: width)
+    monkeypatch.setenv("COLUMNS", str(width))
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     printed = command("report", tmp_path).out
     assert max(map(len, printed.splitlines())) <= width
     assert all(text in printed for text in ("20.0", "RuntimeError", "No room for"))

@@ -45,6 +45,7 @@ class Pattern:
             self._was_too_slow, self._slow_seconds = True, 0.0
             raise UnreadableError(
                 f"{self._where}: stopped, since it is too slow: {self._compiled.pattern}"
+                "; anchor it, and nest no repeats"
             ) from None
         return found
 

@@ -6,6 +6,7 @@ Films have a `runtime` and clips a `duration`, so one heading proves little. The
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 
 from benchtui.formats.own import headings
 from benchtui.formats.own.headings import any_word, words_of
@@ -25,7 +26,7 @@ _CODE = re.compile(
 
 _PERFORMANCE = any_word(
     r"latency latencies throughput ttft tpot itl tps qps rps ips [gtm]?flops bandwidth goodput mfu rtf rss vram "
-    r"speedup p_(?:50|9\d+) "
+    r"speedup p_(?:50|9\d+) inference prefill ^elapsed$ "
     r"(?:t|tok|toks|tokens|it|iters|samples|imgs?|images|reqs?|requests|ops)_(?:per_)?(?:s|sec|second)"
 )
 _QUALITY = any_word(
@@ -33,15 +34,17 @@ _QUALITY = any_word(
     r"mrr exact_match pass_(?:at_)?\d+ wer cer r?mse mae fid"
 )
 _EVERYDAY = any_word(
-    "duration runtime length score speed energy errors? minutes? hours? age start end offset"
+    "duration runtime length score speed energy errors? minutes? hours? age start end offset m_per_s"
 )
 _FINE_UNIT = any_word("[mun]s [mun]secs? (?:milli|micro|nano)seconds?")
-_BARE_TIME = any_word("time memory mem fps")
+_AMBIGUOUS = any_word("time memory mem fps loss map")
+"""With no unit and no other word, these are as common in data sets."""
 _SETUP = any_word(
     r"model backend device gpus? cpus? dtype precision quant quantization batch bs threads? workers? cores? procs "
     r"ranks? nodes? concurrency case test benchmark bench scenario config variant impl implementation algo "
     r"algorithm method kernel op operator layer framework engine library compiler commit sha host machine version "
-    r"epochs? steps? iter iters iterations? run rep repeat trial seed warmup lr ^[mnk]$ size dim seq tokens stage phase"
+    r"epochs? steps? iter iters iterations? run rep repeat trial seed warmup lr ^[mnk]$ size dim seq "
+    r"tokens stage phase query function"
 )
 _NAMED_AS_OUTPUT = any_word(
     r"bench\w* results? perf\w* timings? times metrics? eval\w* sweeps? runs? logs? out outputs? profil\w+ "
@@ -51,10 +54,13 @@ _CONTENT = any_word(
     r"title text transcript\w* sentence caption description review lyrics genres? artist album author director "
     r"cast actors? year release\w* rating votes price budget revenue salary age gender sex country city "
     r"address email phone lat latitude lon lng longitude speaker utterance audio video clip film movie song track "
-    r"url question answer student player team customer passenger user filepath wav"
+    r"url question answer student player team customer passenger user filepath wav patient caller ticker profit "
+    r"fare distance origin dest destination carrier brand servings humidity elevation activity ^label$"
 )
 _NAMED_AS_DATA = any_word(r"datasets? corpus corpora manifests? metadata annotations? labels")
 _MEDIA_PATH = re.compile(r"\.(?:wav|flac|mp[34]|ogg|opus|avi|mkv|webm|jpe?g|png|tiff?)$", re.IGNORECASE)
+_TIME_AXIS = re.compile(r"time(?: \w+)?")
+_LEAST_READINGS = 30
 _MOST_SIGNS = 2
 """Of one kind, so that a wide table does not win by its width."""
 
@@ -72,7 +78,9 @@ def metrics_in(rows: Iterable[Mapping[str, str]], units: Mapping[str, str]) -> s
         for name, cell in cells.items()
         if (found := rough_quantity(cell))
     }
-    return {figure for figure in figures if headings.is_plainly_metric(*figure)}
+    # Beside `f0` and `f2`, `f1` is a feature and no score.
+    features = {"f1"} if ("f0", "") in figures else set()
+    return {figure for figure in figures if headings.is_plainly_metric(*figure) and figure[0] not in features}
 
 
 def are_measurements(
@@ -83,8 +91,10 @@ def are_measurements(
     labels = [*map(words_of, others)]
     folder, name = os.path.split(path)
     names = words_of(os.path.splitext(name)[0]), words_of(os.path.basename(folder))
+    # A sensor's readings run along a time axis, which is their first column.
+    figures = {metric for metric in metrics if not _is_time_axis(metric[0], rows)}
     in_favour = (
-        max(_weight(words_of(heading), unit) for heading, unit in metrics)
+        max((_weight(words_of(heading), unit) for heading, unit in figures), default=0)
         + _signs(_SETUP, labels)
         + any(map(_NAMED_AS_OUTPUT.search, names))
     )
@@ -101,12 +111,25 @@ def _weight(words: str, unit: str) -> int:
     """How seldom anything but a benchmark has such a column."""
     if _PERFORMANCE.search(words) or _PERFORMANCE.search(words_of(unit)):
         return 4
+    if _AMBIGUOUS.fullmatch(words) and not unit:
+        return 1
     if _QUALITY.search(words):
         return 3
     if _EVERYDAY.search(words):
         # Films and clips are seldom timed in milliseconds.
         return int(bool(_FINE_UNIT.search(f"{words} {words_of(unit)}")))
-    return 1 if _BARE_TIME.fullmatch(words) and not unit else 2
+    return 2
+
+
+def _is_time_axis(heading: str, rows: Sequence[Mapping[str, str]]) -> bool:
+    if (
+        len(rows) < _LEAST_READINGS
+        or heading != next(iter(rows[0]))
+        or not _TIME_AXIS.fullmatch(words_of(heading))
+    ):
+        return False
+    times = [found.value for cells in rows if (found := rough_quantity(cells.get(heading, "")))]
+    return all(earlier < later for earlier, later in pairwise(times))
 
 
 def _signs(kind: re.Pattern[str], labels: Iterable[str]) -> int:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
+from benchtui.credentials import masked
 from benchtui.formats.own import headings
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Use
@@ -110,7 +111,7 @@ class Pairs(Syntax):
 @lru_cache(maxsize=1024)
 def _lead(before_equals: str, first_key: str) -> str:
     """What names the row in `resnet50: latency=4.2`, without levels, counters and process ids."""
-    words = _LEAD_WORD.findall(before_equals.rstrip().removesuffix(first_key)[-200:])
+    words = _LEAD_WORD.findall(masked(before_equals.rstrip().removesuffix(first_key)[-500:])[-200:])
     return " ".join(word for word in words if not _LOGGER_WORD.fullmatch(word))
 
 

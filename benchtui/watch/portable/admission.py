@@ -17,26 +17,37 @@ CREDENTIAL = "named like a key or credential; name it to have it read"
 
 _BACKUP_ENDING = re.compile(r"(?:\.(?:bak|backup|old|orig|save|tmp|txt|\d\d?)|~)$")
 _SETTINGS_FILE = re.compile(
-    r".*\.(?:ya?ml|toml|ini|cfg|cnf|conf|config|properties|plist)|config|(?:config|settings)\.(?:json|xml)"
+    r".*\.(?:ya?ml|toml|ini|cfg|cnf|conf|config|properties|plist)|config|gitconfig"
+    r"|(?:.*\.)?(?:config|(?:app)?settings)(?:\.\w+)?\.(?:json|xml)"
 )
 _KEY_FILE = re.compile(
     r"id_[a-z\d]+|(?:.*[-_.])?(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|id_(?:rsa|dsa|ecdsa|ed25519).*"
     r"|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|gpg|pgp|asc|ovpn|env|tfstate|tfvars)"
     r"|_?netrc|pgpass|htpasswd|g?shadow|cookies|(?:.*\.)?kubeconfig|(?:auth|kaggle|cookies)\.json"
-    r"|(?:token|keys?)(?:\.\w+)?|tokens(?:\.json)?"
+    r"|(?:token|keys?|logins|wallet)(?:\.\w+)?|tokens(?:\.json)?|pass|pwd?|jwt|bearer|(?:my|deploy|sa)key"
+    r"|env(?:\.(?:local|prod|production|dev|development|staging|test))+"
+    # Copies of dotfiles.
+    r"|(?:bash|zsh|npm|pypi|yarn|conda|curl|wget|env|open)rc|(?:bash|zsh|fish|python|mysql|psql)_history"
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET = (
-    r"secrets?|credentials?|creds|passwords?|passwd|passphrases?|service ?account|(?:recovery|backup) codes"
+    r"secrets?|\w*credentials?|creds|passwords?|passwd|passphrases?|service ?account|(?:recovery|backup) codes"
+    r"|(?:vault|db|admin|root|smtp|ftp) pass|(?:github|gitlab|gh) pat|seed phrase|mnemonic|adminsdk"
+    r"|lastpass|bitwarden|keepass"
     r"|(?:api|access|auth|bearer|refresh|priv|private|root|ssh|deploy|hf) ?(?:keys?|tokens?)"
 )
 _SECRET_ANYWHERE = re.compile(rf"\b(?:{_SECRET})\b")
 _SECRET_FOLDER = re.compile(rf"\b(?:{_SECRET})$|^(?:keys|keyrings?|keychains)$")
-_ENDS_IN_KEY = re.compile(r"\b(?:keys?|token)(?: (?:old|new|prod|dev|backup|copy))?(?: txt| json)?$")
+_ENDS_IN_KEY = re.compile(r"\b(?:keys?|token)(?: (?:old|new|prod|dev|backup|copy))?(?: txt| json| md)?$")
 _TOKEN_OF_A_MODEL = re.compile(r"\b(?:per|by|first|next|last|single|one|cls|eos) (?:key|token)\b")
-_ABOUT_RESULTS = re.compile(r"\b(?:bench|benchmarks?|perf|latency|throughput|timings?|results?)\b")
+# The last noun says what a file holds: `password_hash_bench` is a result, and `bench_password` is not.
+_ABOUT_RESULTS = re.compile(
+    r".*\b(?:bench|benchmarks?|perf|latency|throughput|timings?|results?|hashing|sharing)\b"
+)
 # An attention layer has a `key` and a test suite a `PasswordTest`. Operator dumps end in a timestamp.
-_TENSOR_OR_REPORT = re.compile(r".*\.(?:np[yz]|pth?|pb|raw|safetensors|\d{10,}(?:\.csv)?)|.*test.*\.xml")
+_TENSOR_OR_REPORT = re.compile(
+    r".*\.(?:np[yz]|pth?|pb|raw|safetensors|\d{10,}(?:\.csv)?)|test-.*\.xml|.*tests?\.xml"
+)
 
 
 @lru_cache(maxsize=1024)
@@ -55,11 +66,10 @@ def _objection(name: str, is_folder: bool) -> str | None:
 
 def _has_secret_words(name: str, is_folder: bool) -> bool:
     words = " ".join(_WORD.findall(name)).lower()
+    words = _ABOUT_RESULTS.sub("", _TOKEN_OF_A_MODEL.sub("x", words))
     if is_folder:
-        found = _SECRET_FOLDER.search(words)
-    else:
-        found = _SECRET_ANYWHERE.search(words) or _ENDS_IN_KEY.search(_TOKEN_OF_A_MODEL.sub("x", words))
-    return bool(found) and not _ABOUT_RESULTS.search(words)
+        return bool(_SECRET_FOLDER.search(words))
+    return bool(_SECRET_ANYWHERE.search(words) or _ENDS_IN_KEY.search(words))
 
 
 def is_explicit(pattern: str) -> bool:

@@ -19,7 +19,7 @@ _BLOCK = 256 * 1024
 _OVERLAP = 1024
 """Of two blocks that are searched, so that no phrase falls between them."""
 _FIGURE = re.compile(rb"= ?(?:\x1b\[[\d;]*m)*[-+.]?\d")
-_DIGITS = re.compile(rb"\d+")
+_NUMBER_OR_ID = re.compile(rb"[\da-f-]{8,}|\d+")
 _SEARCHED_LINES = 2000
 _LONGEST_SAMPLE = 2000
 
@@ -87,7 +87,8 @@ class TextSearch:
         """One of each shape, among the first lines that have a number after an equals sign."""
         shapes: dict[bytes, bytes] = {}
         for line in islice(self._lines_with_pairs(), _SEARCHED_LINES):
-            shapes.setdefault(_DIGITS.sub(b"0", line), line)
+            first_key = line.rfind(b" ", 0, max(line.find(b"=") - 1, 0)) + 1
+            shapes.setdefault(_NUMBER_OR_ID.sub(b"0", line[first_key:]), line)
         return [line.decode(errors="replace") for line in shapes.values()]
 
     def _lines_with_pairs(self) -> Iterator[bytes]:

@@ -61,6 +61,7 @@ class FarFiles:
         """Every search asks for these too, since the next format will want them."""
         self._call = call
         self._lock = threading.Lock()
+        self._kept_previews: dict[str, tuple[Stamp | None, Preview]] = {}
         self._blocks: OrderedDict[tuple[str, Stamp, int], bytes] = OrderedDict()
         self._seen: OrderedDict[str, tuple[Stamp, float, range, int]] = OrderedDict()
         """A file's stamp, when that was seen, the blocks last fetched, and how far that read ahead."""
@@ -79,9 +80,12 @@ class FarFiles:
     def digest(self, path: str, start: int, count: int) -> Digest:
         return self._answer("digest", (path, start, count), lambda answer: Digest(*map(int, answer)))
 
+    def keep_preview(self, path: str) -> None:
+        self._kept_previews[path] = self._previewed(path)
+
     def _previewed(self, path: str) -> tuple[Stamp | None, Preview]:
         previews: dict[str, tuple[Stamp | None, Preview]] = getattr(self.sent, "previews", {})
-        return previews.get(path) or (None, Preview())
+        return previews.get(path) or self._kept_previews.get(path) or (None, Preview())
 
     def _answer(self, kind: str, request: tuple[object, ...], parse: Callable[[Any], T]) -> T:
         answer = self._call(kind, [request])[0][0]

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from benchtui.analysis.curves import TIME, find_curves
-from benchtui.analysis.pivot import pivot
 from tests.nights import write_llama_bench, write_night
-from tests.support import CORPUS, UNFINISHED, age, needs_corpus, opened, read, write_build
+from tests.support import CORPUS, UNFINISHED, age, needs_corpus, opened, pivot, read, write_build
 
 
 def changes(command, *words):
@@ -105,7 +104,7 @@ def test_a_pivot_keeps_places_apart_and_dates_an_old_figure(tmp_path):
     ):
         write_night(tmp_path, night, figures, fork=fork)
     frame = read(tmp_path).results["lemonade-bench"]
-    table, _ = pivot(frame, frame.rows, "scenario", "tps")
+    table, _ = pivot(frame, "scenario", "tps")
     columns = (table.values(name, table.rows) for name in ("fork_id", "ratio.1", "age.0", "age.1"))
     assert sorted(zip(*columns, strict=True)) == [("A", 2, None, None), ("B", 3, None, "3d old")]
 
@@ -114,7 +113,7 @@ def test_a_pivot_of_many_versions_shows_those_measured_last(tmp_path):
     for night in range(20):
         write_night(tmp_path, night, 100 + night)
     frame = read(tmp_path).results["lemonade-bench"]
-    table, values = pivot(frame, frame.rows, "fork_version", "tps")
+    table, values = pivot(frame, "fork_version", "tps")
     assert values == [f"b{night}" for night in (*range(8, 20), *range(8))]
     assert [table.number(name, 0) for name in ("value.0", "value.11")] == [108, 119]
 

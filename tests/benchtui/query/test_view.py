@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from rich.cells import cell_len
 
-from benchtui.analysis.pivot import pivot
 from benchtui.query.query import Query, Sort
 from benchtui.query.settings import ViewSettings
 from benchtui.query.view import build_view
@@ -13,7 +12,7 @@ from benchtui.render.layout import GAP, fit_columns
 from benchtui.render.remarks import LookAlikes
 from benchtui.render.shortening import cut_end, cut_middle, pad, shorten_name, shorten_path
 from tests.nights import write_night
-from tests.support import read, write_build
+from tests.support import pivot, read, write_build
 
 
 def view_of(cache, *sort, group=()):
@@ -76,7 +75,7 @@ def test_a_narrow_pivot_keeps_the_label_that_tells_most(tmp_path):
         for fork in "AB":
             write_night(tmp_path, night, {"chat": 1, "code": 2}, fork=fork)
     frame = read(tmp_path).results["lemonade-bench"]
-    table, _ = pivot(frame, frame.rows, "fork_version", "tps")
+    table, _ = pivot(frame, "fork_version", "tps")
     assert shown_in(table, 44) == {"model", "scenario", "value.0", "value.1", "ratio.1"}
     assert not {"age.0", "age.1"} & shown_in(table, 200)
 

@@ -35,6 +35,16 @@ SECRETS = [
     *("hf_token.txt", "openai-key.txt", "rootkey.csv", "me_accessKeys.csv", "client_secret_12.apps.json"),
     *("Passwords 2026.csv", "credentials/prod.log", "lab_rsa", "server.key", "kaggle.json", "wandb_api_key"),
     ".cache/lemonade/.env",
+    *("bench_api_key.txt", "results_db_password.txt", "perf_token.txt", "test_secrets.xml", "gh-token.md"),
+    *(
+        "github_pat.txt",
+        "smbcredentials",
+        "pw.txt",
+        "logins.csv",
+        "env.production",
+        "config.prod.json",
+        "zshrc",
+    ),
 ]
 RESULTS = [
     *("max_tokens_256.csv", "keyword_benchmark.log", "time_per_token.txt", "first_token.json", "tokens.csv"),
@@ -46,6 +56,7 @@ RESULTS = [
         "rsa_sign.log",
         "id_map.csv",
     ),
+    *("forward_pass.csv", "password_hashing.csv", "bench_per_token.txt", "env_a.csv"),
     "MatMul.self_key.3.4.1700000000000000",
 ]
 # Prints every path that the process opens or lists, after a line of its own.

@@ -82,9 +82,13 @@ def test_what_suits_a_login_does_not_break_the_link(configure, lines):
     assert len(benchtui.load("lab1:~/runs").runs) == 1
 
 
-@pytest.mark.parametrize("host", ["locked", "behind"])
-def test_a_quiet_refusal_is_not_tried_again(configure, lab, host):
-    configure("LogLevel QUIET", "Host behind", f"ProxyCommand {os.environ['BENCHTUI_SSH']} -W %h:%p locked")
+@pytest.mark.parametrize(
+    ("host", "flags"), [("locked", "-W"), *(("behind", each) for each in ("-W", "-q -W", "-qW"))]
+)
+def test_a_quiet_refusal_is_not_tried_again(configure, lab, host, flags):
+    configure(
+        "LogLevel QUIET", "Host behind", f"ProxyCommand {os.environ['BENCHTUI_SSH']} {flags} %h:%p locked"
+    )
     with watching(f"{host}:x") as catalog:
         (state,) = wait_for(lambda: [s for s in catalog.state.roots.values() if s.mode is Mode.UNREACHABLE])
     assert (state.waits_for_user, "Permission denied" in state.why) == (True, True)

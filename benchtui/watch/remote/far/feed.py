@@ -16,6 +16,8 @@ from benchtui.watch.portable.watcher import STALLED_SECONDS, Mode, Scope, Watche
 from benchtui.watch.remote.far.frames import BATCHES_IN_FLIGHT, MOST_READ_BYTES
 
 _PRIVATE_KEY = re.compile(rb"\s*(?:-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File)")
+_MAY_BE_STRUCTURED = re.compile(rb"\W*{|[^|]*\|[ :]*-")
+"""JSON, or a Markdown table. Any other long text is told from its head and from what a search finds."""
 _MOST_ENTRIES = 2000
 
 
@@ -117,6 +119,12 @@ class Feed(threading.Thread):
                     head += file.read(START_BYTES - HEAD_BYTES)
                     if is_large and not is_table(name, head.decode(errors="replace")):
                         findings = search(file, 0, self.scope.phrases)
+                        if (
+                            not findings[0]
+                            and not _MAY_BE_STRUCTURED.match(head[:HEAD_BYTES])
+                            and name[-3:] != ".md"
+                        ):
+                            head = head[:HEAD_BYTES]
                 return (head, findings) if Stamp.of(os.fstat(file.fileno())) == stamp else (b"", None)
         except OSError:
             return b"", None

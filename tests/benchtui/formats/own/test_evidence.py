@@ -18,6 +18,11 @@ NOT_RESULTS = {
     "class.csv": ("name,score\n", "A,71.5\n"),
     "walks.csv": ("date,distance,duration,speed\n", "2026-01-01,4.5,52.5,5.1\n"),
     "reviews.csv": ("Id,Score,Time,Summary,Text\n", "1,5,1303862400,Good,Very good\n"),
+    "features.csv": ("id,f0,f1,f2,label\n", "1,0.5,0.25,0.75,1\n"),
+    "weather.csv": ("date,temp,wind (m/s)\n", "2026-01-01,4.5,2.5\n"),
+    "taxi.csv": ("trip_time_s,fare,distance\n", "400,12.5,2.5\n"),
+    "trades.csv": ("ticker,profit,loss\n", "A,4.5,2.5\n"),
+    "model.py~": ("", "best_loss = 1.5\n"),
     "notes.md": ("| model | latency_ms |\n|---|---|\n", "| theirs | 4.5 |\n"),
     "reading.md": ("| title | author | score |\n|---|---|---|\n", "| T | A | 4.5 |\n"),
     "meeting-notes.txt": ("", "aim for latency=5 ms by March\n"),
@@ -37,6 +42,9 @@ RESULTS = {
     "g.jsonl": ("", '{"audio": "a.wav", "text": "hi", "model": "m", "wer": 0.1}\n'),
     "h.log": ("import torch\n", "step=1 loss=0.5\n"),
     "i.resnet50": ("", "resnet50: elapsed=0.5\n"),
+    "k.csv": ("image,inference_ms\n", "a.jpg,4.5\n"),
+    "l.jsonl": ("", '{"question": "Why?", "answer": "So.", "elapsed": 0.5}\n'),
+    "m.csv": ("query,duration\n", "q1,4.5\n"),
     "j.md": ("| kernel | ms |\n|---|---|\n", "| add | 4.5 |\n"),
 }
 
@@ -83,3 +91,18 @@ def test_only_the_start_of_a_data_set_is_looked_at(tmp_path, monkeypatch, name):
         monkeypatch.delattr(LocalMachine, method)
     (row,) = rows_of(Watched(path.parent).look().files)
     assert "data set" in row["note"]
+
+
+def test_a_sensors_time_axis_is_no_metric(tmp_path):
+    path = write(
+        tmp_path / "home" / "imu.csv", "time_s,ax\n" + "".join(f"{at / 100},0.5\n" for at in range(100))
+    )
+    assert not support.read(path.parent).runs_by_id
+
+
+def test_a_command_that_finds_nothing_names_the_guessed_file_that_it_could_not_read(
+    tmp_path, command, monkeypatch
+):
+    monkeypatch.setattr("benchtui.formats.own.reader.MAX_BYTES", 10)
+    path = written(tmp_path, "bench.log", ("", "latency=1.5\n"), 3)
+    assert "bench.log: larger than the limit" in command("report", path.parent).err
