@@ -1,15 +1,14 @@
 """The CSV files that a dump of statistics writes in place of tensors."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from benchtui.formats.ascend.folders import Place
 from benchtui.formats.ascend.names import DumpName, pairing_name, slot_of
 from benchtui.formats.base import File, UnreadableError, not_understood
+from benchtui.formats.parsing import delimited
 from benchtui.formats.parsing.values import count
 from benchtui.tensors.storage.handles import Operator, Recorded, Tensor
 from benchtui.tensors.storage.payloads import shape_fault
@@ -64,25 +63,17 @@ def read_statistics(file: File, name: DumpName, place: Place) -> tuple[list[Oper
     return operators, problem
 
 
-def _rows(text: str) -> Iterator[tuple[int, Row]]:
-    """A row with too few or too many cells is given as an empty one."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    header = _HEADER_LINE.search(text)
-    if header is None:
+def _rows(text: str) -> list[tuple[int, Row]]:
+    """By line. A row with too few or too many cells is given as an empty one."""
+    if not has_statistics(text):
         raise UnreadableError("has no column Max Value" if text.strip() else "waiting for its first line")
-    lines_before = text.count("\n", 0, header.start())
-    delimiter = max(",;\t", key=header[0].count)
-    reader = csv.reader(io.StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=True)
-    try:
-        titles = [re.sub(r"[^a-z0-9]", "", title.lower()) for title in next(reader)]
-        titles = [_COLUMN_SYNONYMS.get(title, title) for title in titles]
-        width = max(place for place, title in enumerate(titles, 1) if title)
-        for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
-                fits = len(cells) >= width and not any(cells[len(titles) :])
-                yield lines_before + reader.line_num, dict(zip(titles, cells, strict=False)) if fits else {}
-    except csv.Error as error:
-        raise UnreadableError(f"not valid CSV at line {lines_before + reader.line_num}: {error}") from error
+    sheet = delimited.read_sheet(text, lambda cells: has_statistics(" ".join(cells)), ("index",))
+    plain = {heading: re.sub(r"[^a-z0-9]", "", heading.lower()) for heading in sheet.headings}
+    titles = {heading: _COLUMN_SYNONYMS.get(title, title) for heading, title in plain.items()}
+    rows = {row.line: {titles[heading]: cell for heading, cell in row.cells.items()} for row in sheet.rows}
+    cut_lines = [text.count("\n") + 1] if sheet.is_cut else []
+    rows |= {line: {} for line in (*sheet.bad_lines, *sheet.short_lines, *cut_lines)}
+    return sorted(rows.items())
 
 
 def _tensor(row: Row, path: str) -> Tensor | None:

@@ -1,9 +1,10 @@
 """A console log as runs, one for each time that pytest or ctest was started."""
 
+import copy
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
+from typing import Self
 
 from benchtui.files import Location
 from benchtui.formats.base import File, Part, Update, read_text
@@ -13,6 +14,7 @@ from benchtui.formats.junit.document import MAX_BYTES, shortened
 from benchtui.formats.junit.pytest_console import PytestSession
 from benchtui.formats.junit.sessions import Session, Test
 from benchtui.formats.junit.statuses import mark_stopped, sum_up
+from benchtui.formats.parsing.lines import LineParser, Tail
 from benchtui.formats.parsing.logs import LogReader, strip_decoration
 from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.model import Check, Log, Prose, Run, Section, Verdict
@@ -77,9 +79,8 @@ class ConsoleReader(LogReader):
         self._is_left_to_others = is_left_to_others
         self._searched = 0
 
-    def new_parser(self, file: File) -> "_Sessions":
-        self._sessions = _Sessions()
-        return self._sessions
+    def new_parser(self, file: File) -> LineParser:
+        return _Sessions()
 
     def prepare(self, text: str) -> str:
         """A log that was copied from a web page has spaces that do not break."""
@@ -91,13 +92,8 @@ class ConsoleReader(LogReader):
         return super().still_owns(file) and not self._is_left_to_others(news)
 
     def read(self, file: File) -> Iterator[Update]:
-        """The session still being read is given at the end only, or a long log would give it many times."""
-        last, self._searched = Update(), file.stamp.size
-        for update in super().read(file):
-            last = replace(update, pieces={**last.pieces, **update.pieces}, whole=last.whole or update.whole)
-            yield Update()
-        last.pieces = {**last.pieces, **self._sessions.latest(file)}
-        yield last
+        self._searched = file.stamp.size
+        return super().read(file)
 
 
 class _Sessions:
@@ -105,8 +101,6 @@ class _Sessions:
         self._current: Session | None = None
         self._closed: list[Session] = []
         self._sequence = 0
-        self._next_line = 1
-        self._tail = ""
 
     def feed(self, lines: list[str], first_number: int) -> None:
         current = self._current
@@ -116,25 +110,33 @@ class _Sessions:
                 current = self._current = kind()
             if current:
                 current.feed(line, number)
-        self._next_line = first_number + len(lines)
 
-    def take_changes(self, tail: str, file: File) -> dict[str, Part]:
-        closed, self._closed, self._tail = self._closed, [], tail
+    def take_settled(self, file: File) -> dict[str, Part]:
+        closed, self._closed = self._closed, []
         first, self._sequence = self._sequence, self._sequence + len(closed)
         return {str(at): _part(each, file, at, is_last=False) for at, each in enumerate(closed, first)}
 
-    def latest(self, file: File) -> dict[str, Part | None]:
-        session, tail = self._current, self._tail
-        if session is None and not self.problem() and (kind := _opened_by(tail, None)):
-            session = kind()
-        if session and tail and session.is_whole(tail):
-            session = session.fork()
-            session.feed(tail, self._next_line)
-        return {str(self._sequence): _part(session, file, self._sequence, is_last=True) if session else None}
+    def is_whole(self, tail: str) -> bool:
+        session = self._current or _first_session(tail)
+        return session is not None and session.is_whole(tail)
 
-    def problem(self) -> str | None:
-        """`LineReader` names the cause of this one."""
-        return "holds no whole line" if self._next_line == 1 and "\r" in self._tail else None
+    def fork(self) -> Self:
+        twin = copy.copy(self)
+        twin._current, twin._closed = self._current and self._current.fork(), []
+        return twin
+
+    def finish(self, tail: Tail, file: File) -> Update:
+        if tail.is_whole_file:
+            return Update(problem="holds no whole line")
+        parts = self.take_settled(file)
+        if session := self._current or _first_session(tail.text):
+            parts[str(self._sequence)] = _part(session, file, self._sequence, is_last=True)
+        return Update(parts)
+
+
+def _first_session(line: str) -> Session | None:
+    kind = _opened_by(line, None)
+    return kind() if kind else None
 
 
 def _part(session: Session, file: File, sequence: int, *, is_last: bool) -> Part:

@@ -1,7 +1,5 @@
 """What a build shows when it is opened."""
 
-import csv
-import io
 import os
 from contextlib import suppress
 
@@ -11,6 +9,7 @@ from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build_files import load_state, log_name, selected_tools
 from benchtui.formats.lemonade.columns import is_score
 from benchtui.formats.lemonade.yaml_files import MAX_BYTES, Document, load_mapping
+from benchtui.formats.parsing.delimited import has_all, read_sheet
 from benchtui.formats.parsing.values import count, flatten, items, label, mapping
 from benchtui.model import Column, Fields, Grid, Kind, Label, Log, Prose, Role, Section
 from benchtui.text import strip_escapes
@@ -83,9 +82,11 @@ def _logs(folder: str, names: list[str], tools: list[str]) -> list[Log]:
 
 def _mmlu_subjects(folder: Location, stats: Document) -> list[list[Label]]:
     questions: dict[str, dict[str, str]] = {}
-    with suppress(OSError, UnreadableError, csv.Error):
+    with suppress(OSError, UnreadableError):
         summary = read_text(folder.child("mmlu", "summary_results.csv"), MAX_BYTES)
-        questions = {row.get("Subject", ""): row for row in csv.DictReader(io.StringIO(summary))}
+        questions = {
+            row.cells.get("Subject", ""): row.cells for row in read_sheet(summary, has_all("subject")).rows
+        }
     rows: list[list[Label]] = []
     for key, accuracy in stats.items():
         if key.startswith("mmlu_") and is_score(key):

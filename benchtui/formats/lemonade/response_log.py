@@ -1,13 +1,15 @@
 """The response log of `lemonade bench`: a JSON line for each measured run."""
 
+import copy
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
-from benchtui.formats.base import File, Part, not_understood
+from benchtui.formats.base import File, Part, Update, not_understood
 from benchtui.formats.lemonade.scenarios import Samples, Workload
 from benchtui.formats.parsing.documents import Record
-from benchtui.formats.parsing.lines import LineParser, LineReader
+from benchtui.formats.parsing.lines import LineParser, LineReader, Tail
 from benchtui.formats.parsing.values import label, mapping
 
 _LINE_KEYS = ("model", "scenario", "run_number")
@@ -39,7 +41,6 @@ class _ResponseParser:
         self._changed: set[str] = set()
         self._latest = ""
         self._bad_lines: list[int] = []
-        self._is_only_cut = False
 
     def feed(self, lines: list[str], first_number: int) -> None:
         for line_number, text in enumerate(lines, first_number):
@@ -50,31 +51,36 @@ class _ResponseParser:
             elif text.strip():
                 self._bad_lines.append(line_number)
 
-    def take_changes(self, tail: str, file: File) -> dict[str, Part | None]:
+    def take_settled(self, file: File) -> dict[str, Part]:
         changed, self._changed = self._changed, set()
-        commands, latest = self._commands, self._latest
-        if line := _response(tail):
-            # The tail counts in a copy, and its commands are given again next time, with or without it.
-            commands = {timestamp: dict(samples) for timestamp, samples in commands.items()}
-            latest = _add(commands, line)
-            self._changed = {latest, self._latest}
-        elif tail.strip():
-            self._changed = {latest}
-        self._is_only_cut = not commands and bool(tail.strip())
-        parts: dict[str, Part | None] = {}
-        for timestamp in changed | self._changed:
-            parts[timestamp] = None
-            if samples := commands.get(timestamp):
-                data = Responses(file.path, timestamp, file.stamp.mtime, dict(samples), timestamp == latest)
-                data.is_cut = data.is_latest and line is None and bool(tail.strip())
+        return self._parts(changed - {self._latest}, file, is_cut=False)
+
+    def is_whole(self, tail: str) -> bool:
+        return _response(tail) is not None
+
+    def fork(self) -> Self:
+        twin = copy.copy(self)
+        twin._commands = {timestamp: dict(samples) for timestamp, samples in self._commands.items()}
+        twin._changed = set()
+        return twin
+
+    def finish(self, tail: Tail, file: File) -> Update:
+        problem = "ends in the middle of its first line" if tail.is_cut and not self._commands else None
+        if self._bad_lines:
+            problem = not_understood(len(self._bad_lines), "line", self._bad_lines[0])
+        return Update(self._parts({*self._changed, self._latest}, file, is_cut=tail.is_cut), problem=problem)
+
+    def _parts(self, timestamps: set[str], file: File, *, is_cut: bool) -> dict[str, Part]:
+        parts = {}
+        for timestamp in timestamps:
+            if samples := self._commands.get(timestamp):
+                is_latest = timestamp == self._latest
+                data = Responses(
+                    file.path, timestamp, file.stamp.mtime, dict(samples), is_latest, is_latest and is_cut
+                )
                 seeks = (link_key(timestamp, next(iter(samples))),)
                 parts[timestamp] = Part(f"{file.path}#{timestamp}", data, seeks=seeks)
         return parts
-
-    def problem(self) -> str | None:
-        if not self._bad_lines:
-            return "ends in the middle of its first line" if self._is_only_cut else None
-        return not_understood(len(self._bad_lines), "line", self._bad_lines[0])
 
 
 def _response(text: str) -> Record | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from benchtui.formats.llama_bench.records import Command
 from benchtui.formats.parsing.logs import strip_decoration
+from benchtui.formats.parsing.markdown import cells_of, is_cut, is_rule
 from benchtui.units import parse_unit
 
 _FIELDS = {
@@ -37,7 +38,6 @@ _QUANTITY = re.compile(rf"{_NUMBER} *([MG]iB|M|B)")
 # The ± comes out as other signs where a console has changed its encoding.
 _RATE = re.compile(rf"{_NUMBER}(?: *[^\d\s.,]{{1,4}} *{_NUMBER})?")
 _TEST = re.compile(r"(?:pp ?(\d{1,9}))?\+?(?:tg ?(\d{1,9}))?(?: @ d(\d{1,9}))?")
-_RULE = re.compile(r"[-:| ]+")
 _BUILD = re.compile(r"build: (\S+) \((\d+)\)")
 _DEVICE = re.compile(r"Device \d+: ([^,]+),|ggml_vulkan: \d+ = (.+?)(?: \([^()]*\))? \| ")
 _HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
@@ -71,9 +71,9 @@ def from_markdown(text: str) -> tuple[list[Command], dict[int, str]]:
             gpus.append(device[1] or device[2])
         elif headings and (build := _BUILD.fullmatch(line)):
             builds[len(tables) - 1], headings = {"build_commit": build[1], "build_number": build[2]}, []
-        elif headings and line.startswith("|") and not _RULE.fullmatch(line):
-            if number == len(lines) and not (line.endswith("|") and line.count("|") > len(headings)):
-                break  # It is still being written.
+        elif headings and line.startswith("|") and not is_rule(line):
+            if number == len(lines) and is_cut(line, len(headings)):
+                break
             try:
                 tables[-1].append({**_record(line, headings), "gpu_info": gpu_info})
             except ValueError as fault:
@@ -91,17 +91,13 @@ def _headings(line: str) -> list[str]:
     """Empty unless it is llama-bench's header. Which settings it has depends on the command."""
     if not line.startswith("|") or "t/s" not in line:
         return []
-    cells = [cell.lower() for cell in _cells(line, "|")]
+    cells = [cell.lower() for cell in cells_of(line)]
     return cells if cells[0] == "model" and "backend" in cells and cells[-2:] == ["test", "t/s"] else []
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return [cell.strip().strip("*") for cell in line.strip("|").split(separator)]
 
 
 def _record(line: str, headings: list[str]) -> _Fields:
     # A pattern under `ot` may hold bars, but has no spaces around them.
-    cells = _cells(line, "|" if line.strip("|").count("|") < len(headings) else " | ")
+    cells = cells_of(line, bars_have_spaces=line.strip("|").count("|") >= len(headings))
     if len(cells) != len(headings):
         raise ValueError(f"it has {len(cells)} cells under {len(headings)} headings")
     record: _Fields = {_FIELDS.get(name, name): cell for name, cell in zip(headings, cells, strict=True)}

@@ -1,13 +1,12 @@
 """The records in llama-bench's JSON, JSON lines and CSV."""
 
-import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.parsing import delimited
-from benchtui.formats.parsing.documents import Record
+from benchtui.formats.parsing.documents import CutShortError, Record, value_at
 from benchtui.units import number
 
 _SIGNS = ("avg_ts", "n_prompt", "n_gen")
@@ -60,12 +59,12 @@ def from_json(text: str) -> tuple[list[Command], dict[int, str]]:
         if found is None:
             return commands, bad_lines
         try:
-            record, position = json.JSONDecoder().raw_decode(text, found.start())
+            record, position = value_at(text, found.start())
             fault = _fault(record)
+        except CutShortError:
+            commands[-1].is_closed = False
+            return commands, bad_lines
         except ValueError:
-            if text.find("}", found.start()) < 0:
-                commands[-1].is_closed = False
-                return commands, bad_lines
             position, fault = found.end(), "not valid JSON"
         if not fault:
             commands[-1].records.append(record)

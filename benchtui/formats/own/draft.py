@@ -39,8 +39,7 @@ def draft(file: File, taken: list[str]) -> str:
     reader = defined_reader(file, definition_of(name, keys.unwrap(), file.path))
     for _ in reader.read(file):
         pass
-    table, _ = reader.parser.table()
-    keys["columns"] = _columns(table.rules, units)
+    keys["columns"] = _columns(reader.rules, units)
     return tomlkit.dumps({"format": {name: keys}})
 
 

@@ -12,18 +12,15 @@ from typing import Self
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.own.cells import BLANKS
 from benchtui.formats.own.syntax import Syntax
-from benchtui.formats.parsing import delimited
+from benchtui.formats.parsing import delimited, markdown
 from benchtui.formats.parsing.delimited import Row
 from benchtui.units import lone_unit, number, quantity
 
 _SAMPLED_LINES = 50
 _NO_CELLS = ("# ", "sep=", "```")
 _FENCE = re.compile(r"\s*(?:```|~~~)\w*\s*")
-_RULE = re.compile(r"(?=.*\|)[ \t]*\|?(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*")
 _FIGURE = re.compile(r"[-+.\d]")
 _PROGRESS_BAR = re.compile(r"%\||it/s|s/it")
-_BAR = re.compile(r"(?<!\\)\|")
-_EMPHASIS = re.compile(r"(\*{1,3}|__|`)(.+)\1")
 
 
 class _Grid(Syntax):
@@ -116,8 +113,7 @@ class Markdown(_Grid):
         return self._without_units(self._split(lines, first_number))
 
     def _end(self, tail: str, number: int) -> Iterable[Row]:
-        lacks_last_bar = tail.lstrip().startswith("|") and not tail.rstrip().endswith("|")
-        if self._headings and "|" in tail and (lacks_last_bar or len(_cells(tail)) < len(self._headings)):
+        if self._headings and markdown.is_cut(tail, len(self._headings)):
             self.sheet.is_cut, tail = True, ""
         return self._split([tail, "the end"], number)
 
@@ -126,8 +122,8 @@ class Markdown(_Grid):
         for at, line in enumerate(lines, first_number):
             if not line.strip():
                 continue
-            if _RULE.fullmatch(line):
-                self._headings = delimited.headings_of(_cells(self._held), (), self._held_at)
+            if markdown.is_rule(line):
+                self._headings = delimited.headings_of(markdown.cells_of(self._held), (), self._held_at)
                 self.sheet.add_headings(self._headings)
                 self._held = ""
                 continue
@@ -137,23 +133,13 @@ class Markdown(_Grid):
             self._headings = self._headings if self._held else []
 
     def _held_row(self) -> Iterator[Row]:
-        cells = _cells(self._held)
+        cells = markdown.cells_of(self._held)
         if any(cells[len(self._headings) :]):
             self.sheet.bad_lines[self._held_at] = "more cells than headings"
         elif named := {
             name: cell for name, cell in zip(self._headings, cells, strict=False) if name and cell
         }:
             yield Row(self._held_at, named, 0)
-
-
-def _cells(line: str) -> list[str]:
-    cells = (cell.strip().replace("\\|", "|") for cell in _BAR.split(line.strip().removeprefix("|")))
-    plain = [found[2] if (found := _EMPHASIS.fullmatch(cell)) else cell for cell in cells]
-    return plain[:-1] if line.rstrip().endswith("|") else plain
-
-
-def has_markdown_table(text: str) -> bool:
-    return any(_RULE.fullmatch(line) for line in text.splitlines() if "-" in line)
 
 
 def delimited_in(text: str) -> Delimited:

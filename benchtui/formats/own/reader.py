@@ -1,21 +1,24 @@
 """Reading a file of the user's own, from where the last read stopped."""
 
+import copy
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Self
 
 from benchtui.files import Location, Stamp
 from benchtui.formats.base import File, Reader, UnreadableError, Update
 from benchtui.formats.own import row_limit
 from benchtui.formats.own.cells import Collector
 from benchtui.formats.own.definition import Definition
+from benchtui.formats.own.guess import Rule
 from benchtui.formats.own.records import JsonArray, WholeJson
 from benchtui.formats.own.syntax import Syntax
 from benchtui.formats.own.table import OwnTable
 from benchtui.formats.parsing.documents import MAX_BYTES as MAX_DOCUMENT_BYTES
-from benchtui.formats.parsing.lines import LineParser, LineReader
+from benchtui.formats.parsing.lines import LineParser, LineReader, Pieces, Tail
 from benchtui.formats.runs import mark_unclosed, new_run
-from benchtui.model import Log, Run
+from benchtui.model import Log
 from benchtui.text import strip_escapes
 from benchtui.watch.portable.content import START_BYTES
 
@@ -27,11 +30,11 @@ _LONE_RETURN = re.compile(r"\r(?!\n|$)")
 
 
 class Parser:
-    def __init__(self, syntax: Syntax, definition: Definition, path: str) -> None:
-        self._syntax, self._definition = syntax, definition
+    """Its table is made once for each read, when all that there is has been fed."""
+
+    def __init__(self, syntax: Syntax, definition: Definition, path: str, rules: dict[str, Rule]) -> None:
+        self._syntax, self._definition, self._rules = syntax, definition, rules
         self._collector = Collector(definition.values_in(path))
-        self._next_line = 1
-        self._tail = ""
         self._failure: UnreadableError | None = None
 
     def feed(self, lines: list[str], first_number: int) -> None:
@@ -42,36 +45,34 @@ class Parser:
             self._failure = error  # These lines do not come again, so no later read may pass for whole.
         if self._failure is not None:
             raise self._failure.with_traceback(None)
-        self._next_line = first_number + len(lines)
 
-    def take_changes(self, tail: str, file: File) -> Mapping[str, Run]:
-        """Nothing: the table is made once, when all that there is has been read."""
-        self._tail = tail
+    def take_settled(self, file: File) -> Pieces:
         return {}
 
-    def problem(self) -> str | None:
-        return None
+    def is_whole(self, tail: str) -> bool:
+        """Forks share the collector, so the last row is added beside it, in `finish`."""
+        return False
 
-    def table(self) -> tuple[OwnTable, Syntax]:
-        """As it is if the file ends here."""
+    def fork(self) -> Self:
+        twin = copy.copy(self)
+        twin._syntax = self._syntax.fork()
+        return twin
+
+    def finish(self, tail: Tail, file: File) -> Update:
         if self._failure is not None:
             raise self._failure.with_traceback(None)
-        syntax, collector = self._syntax, self._collector
+        syntax, last_rows = self._syntax, []
         if isinstance(syntax, WholeJson):
-            collector.add(syntax.last_rows(self._tail, 1))
-            last_rows = []
+            self._collector.add(syntax.last_rows(*tail))
         else:
-            syntax = syntax.fork()
-            # Some spreadsheets end their lines in CR alone, so that the whole file is one tail.
-            *lines, tail = _LONE_RETURN.split(self._tail) if self._next_line == 1 else [self._tail]
-            last_rows = [*syntax.rows(lines, 1), *syntax.last_rows(tail, self._next_line + len(lines))]
-        strips = collector.strips(syntax.sheet.headings, last_rows, syntax.separator)
-        return OwnTable(strips, syntax, self._definition), syntax
-
-    def update(self, file: File) -> Update:
-        table, syntax = self.table()
+            *lines, text = _LONE_RETURN.split(tail.text) if tail.is_whole_file else [tail.text]
+            last_rows = [*syntax.rows(lines, 1), *syntax.last_rows(text, tail.number + len(lines))]
+        strips = self._collector.strips(syntax.sheet.headings, last_rows, syntax.separator)
+        table = OwnTable(strips, syntax, self._definition)
         if syntax.sheet.problem and not table.size:
             raise UnreadableError(syntax.sheet.problem)
+        self._rules.clear()
+        self._rules.update(table.rules)
         run = new_run(self._definition.table, file)
         run.detail = partial(_sections, file.path)
         table.fill(run)
@@ -90,11 +91,9 @@ class _Lines(LineReader):
     def __init__(self, new_parser: Callable[[File], Parser]) -> None:
         super().__init__()
         self._new_parser = new_parser
-        self.parser: Parser
 
     def new_parser(self, file: File) -> LineParser:
-        self.parser = self._new_parser(file)
-        return self.parser
+        return self._new_parser(file)
 
     def prepare(self, text: str) -> str:
         return strip_escapes(text)
@@ -106,10 +105,11 @@ class OwnReader(Reader):
     ) -> None:
         self.is_unasked = is_unasked
         self._new_syntax, self._definition = new_syntax, definition
-        self._lines = _Lines(lambda file: Parser(new_syntax(file), definition, file.path))
+        self.rules: dict[str, Rule] = {}
+        """What the last read took each column for."""
+        self._lines = _Lines(lambda file: Parser(new_syntax(file), definition, file.path, self.rules))
         self._size = 0
         self._refusal: tuple[Stamp, UnreadableError] | None = None
-        self.parser: Parser
 
     def still_owns(self, file: File) -> bool:
         if self._refusal is not None:
@@ -127,22 +127,17 @@ class OwnReader(Reader):
     def read(self, file: File) -> Iterator[Update]:
         if file.stamp.size > MAX_BYTES:
             raise UnreadableError(f"larger than the limit of {MAX_BYTES >> 20} MiB for this kind of file")
-        last = Update()
         if self._size < SETTLED_BYTES and isinstance(syntax := self._new_syntax(file), WholeJson):
             text = file.read_text(MAX_DOCUMENT_BYTES)
             if isinstance(syntax, JsonArray):
                 row_limit.check_array(text)
-            self.parser = Parser(syntax, self._definition, file.path)
-            self.parser.take_changes(text, file)
-        else:
-            self._refuse_if_too_long(file)
-            self._size = file.stamp.size
-            for last in self._lines.read(file):  # noqa: B007
-                yield Update()
-            self.parser = self._lines.parser
-        update = self.parser.update(file)
-        update.problem, update.remark = last.problem or update.problem, last.remark
-        yield update
+            yield Parser(syntax, self._definition, file.path, self.rules).finish(Tail(text, 1), file)
+            return
+        self._refuse_if_too_long(file)
+        self._size = file.stamp.size
+        for update in self._lines.read(file):
+            # The old rows stay on show until the new table is ready.
+            yield update if update.pieces else Update()
 
     def _refuse_if_too_long(self, file: File) -> None:
         """A file that only grows is not counted again."""

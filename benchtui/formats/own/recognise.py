@@ -10,6 +10,7 @@ from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.patterns import Patterns
 from benchtui.formats.own.reader import OwnReader
 from benchtui.formats.own.syntax import Syntax
+from benchtui.formats.parsing import markdown
 from benchtui.formats.parsing.delimited import Row
 from benchtui.formats.parsing.long_lines import abridged
 from benchtui.text import decode, strip_escapes
@@ -73,9 +74,9 @@ def syntax_of(file: File, definition: Definition) -> Callable[[File], Syntax] | 
     if header and not _DATED.match(header[0]) and not pairs.has_pair(" ".join(header)):
         return _delimited
     if name.endswith(".md"):
-        return (lambda _: grids.Markdown()) if grids.has_markdown_table(file.start) else None
+        return (lambda _: grids.Markdown()) if markdown.has_table(file.start) else None
     # The start alone decides where it can, so that a file which grows keeps its syntax.
-    if grids.has_markdown_table(head) and not any(
+    if markdown.has_table(head) and not any(
         _rows_in(TextSearch(file.start.encode()).lines_with_pairs(), definition)
     ):
         return lambda _: grids.Markdown()

@@ -9,7 +9,7 @@ from benchtui.formats.base import UnreadableError
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.syntax import Syntax
 from benchtui.formats.parsing.delimited import Row
-from benchtui.formats.parsing.documents import Record, documents
+from benchtui.formats.parsing.documents import CutShortError, Record, documents, value_at
 from benchtui.formats.parsing.values import flatten, items, mapping
 from benchtui.model import Better
 
@@ -49,15 +49,15 @@ class WholeJson(Syntax):
 class JsonArray(WholeJson):
     def last_rows(self, tail: str, number: int) -> Iterator[Row]:
         start = ARRAY_START.match(tail)
-        position, counted, decode = start.end() if start else 0, 0, json.JSONDecoder().raw_decode
+        position, counted = start.end() if start else 0, 0
         while not tail.startswith("]", position):
             number, counted = number + tail.count("\n", counted, position), position
             try:
-                item, position = decode(tail, position)
+                item, position = value_at(tail, position)
+            except CutShortError:
+                self.sheet.is_cut = True
+                return
             except ValueError as error:
-                if not re.search(r"\}\s*\][\s`]*$", tail[-4096:]):
-                    self.sheet.is_cut = True
-                    return
                 raise UnreadableError(f"not valid JSON: {error}") from error
             if isinstance(item, dict):
                 yield Row(number, dict(flatten(item)), 0)

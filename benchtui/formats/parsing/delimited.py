@@ -46,6 +46,8 @@ class Sheet:
     rows: list[Row] = field(default_factory=list)
     bad_lines: dict[int, str] = field(default_factory=dict)
     """Why each row that is left out could not be read."""
+    short_lines: list[int] = field(default_factory=list)
+    """The rows with fewer cells than headings. They are kept, since spreadsheets drop blanks at the end."""
     is_cut: bool = False
     """The text ends in the middle of a row."""
 
@@ -185,6 +187,8 @@ class Splitter:
             elif named := {
                 name: cell for name, cell in zip(self._headings, cells, strict=False) if name and cell
             }:
+                if self._is_header and any(self._headings[len(cells) :]):
+                    self.sheet.short_lines.append(line)
                 yield Row(line, named, self._section)
 
 
@@ -203,7 +207,7 @@ def headings_of(cells: list[str], spellings: Sequence[str], line: int) -> list[s
     """An index column gets an empty heading."""
     usual = {name.lower(): name for name in spellings}
     headings = [
-        "" if _INDEX_HEADING.fullmatch(cell) else usual.get(cell.lower().replace(" ", "_"), cell)
+        usual.get(cell.lower().replace(" ", "_"), "" if _INDEX_HEADING.fullmatch(cell) else cell)
         for cell in cells
     ]
     counts = Counter(filter(None, headings))

@@ -19,6 +19,7 @@ _DOCUMENT_START = re.compile(r'^[ \t]*(\{)\s*"', re.MULTILINE)
 _FIRST_OBJECT = re.compile(r'(?:^|\r)[ \t\[]*\{(?=\s*")', re.MULTILINE)
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]')
 _KEY_OR_BRACKET = re.compile(r'"((?:[^"\\]++|\\.)*+)"?(\s*:)?|[][{}]')
+_DECODER = json.JSONDecoder()
 _CLOSERS = {"{": "}", "[": "]"}
 # A record is an item of a list in the outermost object.
 _RECORD_DEPTH = 2
@@ -62,12 +63,26 @@ def _outline(head: str) -> frozenset[str]:
     return frozenset(paths)
 
 
+class CutShortError(ValueError):
+    """The text ends in the middle of a JSON value."""
+
+
+def value_at(text: str, start: int) -> tuple[Any, int]:
+    """A JSON value and where it ends. Raises `CutShortError`, or `ValueError` for one that is damaged."""
+    try:
+        return _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        if error.msg.startswith("Unterminated string") or text.find("}", error.pos) < 0:
+            raise CutShortError(error) from None
+        raise
+
+
 def documents(text: str) -> Iterator[Document]:
     """The objects that start a line. One that is cut short keeps its whole records."""
     position = 0
     while found := _DOCUMENT_START.search(text, position):
         try:
-            content, position = json.JSONDecoder().raw_decode(text, found.start(1))
+            content, position = value_at(text, found.start(1))
         except ValueError as error:
             try:
                 yield Document(json.loads(_closed(text, found.start(1))), False)

@@ -3,7 +3,7 @@
 import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self
 
 import webencodings
 
@@ -23,21 +23,42 @@ _BLOCK_BYTES = 2 * 1024 * 1024
 _LANDMARK_BYTES = 1024
 
 
+Pieces = Mapping[str, Run | Part | None]
+
+
+class Tail(NamedTuple):
+    """A last line that has no newline yet. Its text is empty if there is none, or if it was fed."""
+
+    text: str
+    number: int
+
+    @property
+    def is_cut(self) -> bool:
+        return bool(self.text.strip())
+
+    @property
+    def is_whole_file(self) -> bool:
+        """As when lines end in CR alone."""
+        return self.number == 1 and "\r" in self.text
+
+
 class LineParser(Protocol):
     """However a file is cut into calls of `feed`, the pieces must come out the same."""
 
     def feed(self, lines: list[str], first_number: int) -> None:
         """Takes whole lines, without their ends. Lines are numbered from 1."""
 
-    def take_changes(self, tail: str, file: File) -> Mapping[str, Run | Part | None]:
-        """The pieces that changed since the last call.
+    def take_settled(self, file: File) -> Pieces:
+        """The pieces that the file has moved on from since the last call."""
 
-        `tail` is the last line, if it has no end yet. It will be fed once it has one, so it may count
-        for now only where it is plainly whole, and must leave no trace in the parser.
-        """
+    def is_whole(self, tail: str) -> bool:
+        """Whether a line that has no newline yet already says all that it will."""
 
-    def problem(self) -> str | None:
-        """What could not be read so far, or why there is nothing to show."""
+    def fork(self) -> Self:
+        """A copy that can be fed and finished, and leaves this parser as it is."""
+
+    def finish(self, tail: Tail, file: File) -> Update:
+        """Called on a fork: the remaining pieces, and the file's problem, if the file ends here."""
 
 
 class _Consumed:
@@ -99,7 +120,10 @@ class _OpenLine:
 
 
 class LineReader(Reader):
-    """Starts again, with a new parser, when the file is truncated, rewritten or replaced."""
+    """Starts again, with a new parser, when the file is truncated, rewritten or replaced.
+
+    Only a fork of the parser sees the unfinished last line. What the fork gave is withdrawn at the next read.
+    """
 
     keeps_last_good = False
 
@@ -116,6 +140,7 @@ class LineReader(Reader):
         self._line_count = 0
         self._open_line = _OpenLine()
         self._first_abridged: int | None = None
+        self._provisional_keys: list[str] = []
 
     @abstractmethod
     def new_parser(self, file: File) -> LineParser: ...
@@ -155,11 +180,28 @@ class LineReader(Reader):
                 self._consume(chunk, parser)
                 if len(chunk) < _CHUNK_BYTES:
                     break
-                yield Update(parser.take_changes("", file), whole)
+                yield Update(self._take_settled(parser, file), whole)
                 whole = False
-        tail = self.prepare(self._open_line.text).rstrip("\r")
-        pieces = parser.take_changes(tail, file)
-        yield Update(pieces, whole, self._problem(parser, tail), self._remark())
+        settled = self._take_settled(parser, file)
+        last = self._finish(parser.fork(), file)
+        pieces = {**dict.fromkeys(self._provisional_keys), **settled, **last.pieces}
+        self._provisional_keys = [*last.pieces]
+        yield Update(pieces, whole or last.whole, last.problem, self._remark())
+
+    def _take_settled(self, parser: LineParser, file: File) -> Pieces:
+        settled = parser.take_settled(file)
+        self._provisional_keys = [key for key in self._provisional_keys if key not in settled]
+        return settled
+
+    def _finish(self, fork: LineParser, file: File) -> Update:
+        tail = Tail(self.prepare(self._open_line.text).rstrip("\r"), self._line_count + 1)
+        if tail.is_cut and not tail.is_whole_file and fork.is_whole(tail.text):
+            fork.feed([tail.text], tail.number)
+            tail = Tail("", tail.number + 1)
+        last = fork.finish(tail, file)
+        if tail.is_whole_file and (self._first_abridged or (last.problem and not last.whole)):
+            last.problem = "its lines end in CR alone: convert them to LF or CR LF"
+        return last
 
     def _only_grew(self, stream: OpenFile, now: Stamp) -> bool:
         if self._parser is None or now.inode != self._stamp.inode or now.size < self._consumed.size:
@@ -182,12 +224,6 @@ class LineReader(Reader):
             lines = _split_lines(self.prepare(ended))
             parser.feed(lines, self._line_count + 1)
             self._line_count += len(lines)
-
-    def _problem(self, parser: LineParser, tail: str) -> str | None:
-        problem = parser.problem()
-        if (problem or self._first_abridged) and not self._line_count and "\r" in tail:
-            return "its lines end in CR alone: convert them to LF or CR LF"
-        return problem
 
     def _remark(self) -> str | None:
         if self._first_abridged is None:

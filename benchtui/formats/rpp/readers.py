@@ -1,9 +1,12 @@
 """Reads each file into parts: one for each run that it tells of."""
 
+import copy
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from typing import Self
 
 from benchtui.formats.base import File, Part, Reader, UnreadableError, Update, not_understood
+from benchtui.formats.parsing.lines import LineParser, Tail
 from benchtui.formats.parsing.logs import LogReader
 from benchtui.formats.rpp import joining, patterns, places, rocprof
 from benchtui.formats.rpp.parser import Parser
@@ -34,19 +37,8 @@ class TextReader(LogReader):
         super().__init__()
         self._medium = medium
 
-    def new_parser(self, file: File) -> "_Parts":
-        self._parts = _Parts(_blank_transcript(file, self._medium))
-        return self._parts
-
-    def read(self, file: File) -> Iterator[Update]:
-        """The run still being read is given at the end only, or a long log would assemble it twice."""
-        updates = super().read(file)
-        last = next(updates)
-        for update in updates:
-            yield last
-            last = update
-        last.pieces = {**last.pieces, **self._parts.latest(file)}
-        yield last
+    def new_parser(self, file: File) -> LineParser:
+        return _Parts(_blank_transcript(file, self._medium))
 
 
 def waiting_folder(folder: Folder) -> Part | None:
@@ -80,51 +72,45 @@ def _blank_transcript(file: File, medium: Medium) -> Transcript:
 
 
 class _Parts:
-    """A last line without its newline is fed to a fork of the parser, so that it leaves no trace."""
-
     def __init__(self, first: Transcript) -> None:
-        self._parser = self._with_tail = Parser(first)
-        self._next_line = 1
+        self._parser = Parser(first)
         self._sought: set[str] = set()
-        self._shown: set[str] = set()
-        """The pieces that `latest` last gave, which it withdraws if they are gone."""
         self._said_anything = False
         self._first_run: Transcript | None = None
 
     def feed(self, lines: list[str], first_number: int) -> None:
         self._parser.feed(lines, first_number)
-        self._next_line = first_number + len(lines)
 
-    def take_changes(self, tail: str, file: File) -> Mapping[str, Part]:
-        """The runs that the file has moved on from."""
-        parser = self._with_tail = self._parser
+    def take_settled(self, file: File) -> dict[str, Part]:
         parts = {}
-        for transcript in parser.complete:
+        for transcript in self._parser.complete:
             part = parts[str(transcript.sequence)] = self._part(transcript, file)
             self._sought.update(part.seeks)
             self._said_anything |= transcript.says_anything
             self._first_run = self._first_run or transcript
-        parser.complete.clear()
-        self._shown -= parts.keys()
-        is_whole = patterns.PLAINLY_WHOLE.search(tail.rstrip()[-_ENDING_CHARACTERS:])
-        parser.current.is_cut = bool(tail.strip()) and not is_whole
-        if is_whole:
-            self._with_tail = parser.fork()
-            self._with_tail.feed([tail], self._next_line)
+        self._parser.complete.clear()
         return parts
 
-    def latest(self, file: File) -> dict[str, Part | None]:
-        """The run that the file ends in. Its last line, if that has no newline, may begin another."""
+    def is_whole(self, tail: str) -> bool:
+        return bool(patterns.PLAINLY_WHOLE.search(tail.rstrip()[-_ENDING_CHARACTERS:]))
+
+    def fork(self) -> Self:
+        twin = copy.copy(self)
+        twin._parser = self._parser.fork()
+        return twin
+
+    def finish(self, tail: Tail, file: File) -> Update:
+        self._parser.current.is_cut = tail.is_cut
+        problem = self._problem()
         parts = {
-            str(transcript.sequence): self._part(transcript.copy(), file)
-            for transcript in (*self._with_tail.complete, self._with_tail.current)
+            str(transcript.sequence): self._part(transcript, file)
+            for transcript in (*self._parser.complete, self._parser.current)
             if transcript.first_line or transcript.medium is Medium.QA_FILE
         }
-        shown, self._shown = self._shown, set(parts)
-        return {**dict.fromkeys(shown), **parts}
+        return Update(parts, problem=problem)
 
-    def problem(self) -> str | None:
-        parser = self._with_tail
+    def _problem(self) -> str | None:
+        parser = self._parser
         run, verdicts = parser.current, len(parser.current.listed)
         requested, is_qa_file = run.footer.requested, run.medium is Medium.QA_FILE
         if parser.damaged_count and not (is_qa_file and requested == verdicts):

@@ -1,7 +1,10 @@
 """Reads a capture, and reports the runs that each append changes."""
 
-from benchtui.formats.base import File, Options
-from benchtui.formats.parsing.lines import LineParser
+import copy
+from typing import Self
+
+from benchtui.formats.base import File, Options, Update
+from benchtui.formats.parsing.lines import LineParser, Tail
 from benchtui.formats.parsing.logs import LogReader
 from benchtui.formats.tflm.boot import Boot
 from benchtui.formats.tflm.printouts import is_whole
@@ -23,41 +26,47 @@ class CaptureParser:
     def __init__(self, maker: RunMaker) -> None:
         self._maker = maker
         self._splitter = Splitter()
-        self._next_number = 1
-        self._provisional: dict[int, tuple[int, float]] = {}
-        """For each boot last reported before it closed: its last line, and the time of that write."""
-        self._problem: str | None = None
+        self._open_boots: dict[int, tuple[int, float]] = {}
+        """For each boot last reported before it closed: its last line, and the time of that write. Forks share it."""
 
     def feed(self, lines: list[str], first_number: int) -> None:
         self._splitter.feed(lines, first_number)
-        self._next_number = first_number + len(lines)
 
-    def take_changes(self, tail: str, file: File) -> dict[str, Run | None]:
+    def take_settled(self, file: File) -> dict[str, Run]:
         closed, self._splitter.closed = self._splitter.closed, []
-        # What holds for now is worked out on a fork, since further lines may change it.
-        now = self._splitter.fork()
-        if is_whole(tail[-LINE_END_CHARACTERS:]):
-            now.feed([tail], self._next_number)
-        now.finish()
-        provisional = [*now.closed, now.boot] if now.boot else []
+        return {
+            str(boot.line): self._maker.make(boot, self._written(boot, file), is_last=False)
+            for boot in closed
+        }
 
-        pieces: dict[str, Run | None] = dict.fromkeys(map(str, self._provisional))
-        written = {boot.line: self._written(boot, file) for boot in (*closed, *provisional)}
-        for boot in (*closed, *provisional):
-            pieces[str(boot.line)] = self._maker.make(boot, written[boot.line], is_last=boot is now.boot)
-        self._provisional = {boot.line: (boot.last_line, written[boot.line]) for boot in provisional}
-        self._problem = now.unread or (None if now.boot else _why_empty(tail))
-        return pieces
+    def is_whole(self, tail: str) -> bool:
+        return is_whole(tail[-LINE_END_CHARACTERS:])
 
-    def problem(self) -> str | None:
-        return self._problem
+    def fork(self) -> Self:
+        twin = copy.copy(self)
+        twin._splitter = self._splitter.fork()
+        return twin
+
+    def finish(self, tail: Tail, file: File) -> Update:
+        splitter = self._splitter
+        splitter.finish()
+        if splitter.boot is None:
+            return Update(problem=splitter.unread or _why_empty(tail))
+        boots = [(boot, self._written(boot, file)) for boot in (*splitter.closed, splitter.boot)]
+        self._open_boots.clear()
+        self._open_boots |= {boot.line: (boot.last_line, written) for boot, written in boots}
+        runs = {
+            str(boot.line): self._maker.make(boot, written, is_last=boot is splitter.boot)
+            for boot, written in boots
+        }
+        return Update(runs, problem=splitter.unread)
 
     def _written(self, boot: Boot, file: File) -> float:
         """A run that is over keeps its time while others are written after it."""
-        last_line, written = self._provisional.get(boot.line, (0, 0))
+        last_line, written = self._open_boots.get(boot.line, (0, 0))
         return written if last_line == boot.last_line and boot.is_over else file.stamp.mtime
 
 
-def _why_empty(tail: str) -> str:
+def _why_empty(tail: Tail) -> str:
     reason = "looks like TFLite Micro output, but holds no whole event, summary, memory figure or error"
-    return f"{reason}; its last line has no end yet" if tail.strip() else reason
+    return f"{reason}; its last line has no end yet" if tail.is_cut else reason

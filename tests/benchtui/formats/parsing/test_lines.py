@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from benchtui.formats.base import Update
 from benchtui.formats.parsing.lines import MAX_LINE_CHARACTERS, VERIFIED_BYTES, LineReader
 from benchtui.watch.local import LOCAL
 from tests.benchtui.formats.tflm.reading import file_at
@@ -18,12 +19,18 @@ class Recorder:
         assert first_number == len(self.lines) + 1
         self.lines += lines
 
-    def take_changes(self, tail, file):
-        self.tail = tail
+    def take_settled(self, file):
         return {}
 
-    def problem(self):
-        return None
+    def is_whole(self, tail):
+        return False
+
+    def fork(self):
+        return self
+
+    def finish(self, tail, file):
+        self.tail = tail.text
+        return Update()
 
 
 class Log(LineReader):
