@@ -2,19 +2,21 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from benchtui.catalog.once import read_once
+from benchtui.catalog.parts import part_frames, read_parts
 from benchtui.config import own_config
 from benchtui.fields import Key
 from benchtui.formats import all_formats, default_cache
 from benchtui.formats.base import Options
 from benchtui.frames.frame import Frame, Indices
-from benchtui.model import Kind, Problem
+from benchtui.model import Kind, Problem, Run
 from benchtui.query.query import Query, oldest_first
 from benchtui.query.view import build_view
 from benchtui.render.records import flat_columns, real_rows
@@ -33,6 +35,12 @@ class Loaded:
     problems: pd.DataFrame
     tensors: Mapping[str, LazyArray]
     """By name, in order of execution. With several runs, a name starts with its run's."""
+    _runs: Sequence[Run] = field(repr=False)
+
+    @cached_property
+    def parts(self) -> pd.DataFrame:
+        """The operators and layers of each run. They are read on first use."""
+        return _stacked(part_frames((run, read_parts(run)) for run in self._runs))
 
 
 def load_frames(paths: Sequence[str | os.PathLike[str]]) -> Loaded:
@@ -40,21 +48,27 @@ def load_frames(paths: Sequence[str | os.PathLike[str]]) -> Loaded:
         [Root.parse(os.fspath(path)) for path in paths or [default_cache()]],
         all_formats(Options(config_files=(own_config(),))),
     )
-    tables = _to_pandas(*snapshot.results.values())
-    for name, table in zip(snapshot.results, tables, strict=True):
-        table.insert(0, "table", [name] * len(table))
-    filled = [table for table in tables if len(table)]
     rows, names = unique_names(snapshot.tensors)
     return Loaded(
         runs=_to_pandas(snapshot.runs)[0].rename(columns={"run": "id"}),
-        results=pd.concat(filled, ignore_index=True) if filled else tables[0],
+        results=_stacked(snapshot.results),
         checks=_to_pandas(snapshot.checks)[0].rename(columns={"check": "name", "name": "run_name"}),
         problems=pd.DataFrame(list(snapshot.problems), columns=list(Problem._fields)),
         tensors={
             name: LazyArray(entry.tensor)
             for name, entry in zip(names, entries(snapshot.tensors, rows), strict=True)
         },
+        _runs=[*snapshot.runs_by_id.values()],
     )
+
+
+def _stacked(frames: Mapping[str, Frame]) -> pd.DataFrame:
+    """One table of them all, whose first column says which each row is from."""
+    tables = _to_pandas(*frames.values()) or [pd.DataFrame({"table": [], "run": []})]
+    for name, table in zip(frames, tables, strict=False):
+        table.insert(0, "table", [name] * len(table))
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled, ignore_index=True) if filled else tables[0]
 
 
 def _to_pandas(*frames: Frame) -> list[pd.DataFrame]:

@@ -232,6 +232,16 @@ class Result:
     """A warm-up is shown, and never judged."""
 
 
+class PartTable(NamedTuple):
+    """A child table of a run, which breaks a result down: by operator, say, or by layer."""
+
+    title: str
+    table: Table
+    """Its identity columns are the keys of a part."""
+    rows: Sequence[Result]
+    parent: Result | None = None
+
+
 @dataclass(slots=True)
 class Check:
     name: str
@@ -273,21 +283,12 @@ class Fields(NamedTuple):
     pairs: Sequence[tuple[str, str]]
 
 
-class Breakdown(NamedTuple):
-    """How to pair the rows of two runs' grids, to see where a change lies."""
-
-    part: str
-    keys: tuple[str, ...]
-    metric: str
-
-
 class Grid(NamedTuple):
     title: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Label]]
     bar: str | None = None
     """The name of a column of percentages to draw as bars."""
-    breakdown: Breakdown | None = None
 
 
 class Prose(NamedTuple):
@@ -332,6 +333,8 @@ class Run:
     """Names the process that runs it, as `FindsProcesses.process_token` does."""
     detail: Callable[[], Sequence[Section]] = tuple
     """Reads what is too bulky to keep. Called when the run is opened, off the UI thread."""
+    parts: Callable[[], Sequence[PartTable]] = tuple
+    """Read only when asked for. Of several with one table, the first is the most typical, and is compared."""
     sequence: int = 0
     """Its place among the runs of one file, which orders runs that have the same time."""
     coverage: str = ""

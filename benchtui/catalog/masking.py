@@ -5,14 +5,29 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from benchtui.credentials import is_credential, masked, masked_value, may_hold_credential, may_name_credential
 from benchtui.fields import Key
-from benchtui.model import Block, Check, Coded, ColumnValues, Fields, Grid, Label, Prose, Result, Run, Section
+from benchtui.model import (
+    Block,
+    Check,
+    Coded,
+    ColumnValues,
+    Fields,
+    Grid,
+    Label,
+    PartTable,
+    Prose,
+    Result,
+    Run,
+    Section,
+)
 
 _LABELS, _NOTE, _NAME, _MESSAGE = map(attrgetter, ("labels", "note", "name", "message"))
+T = TypeVar("T")
 _MOST_CACHED = 200
 """More texts than this of one run are searched together."""
 
@@ -29,10 +44,10 @@ def mask_run(run: Run) -> None:
         run.results, run.checks = [*map(_masked_result, results)], [*map(_masked_check, checks)]
     if run.block is not None:
         run.block = _masked_block(run.block)
-    run.detail = _masked_detail(run.detail)
+    run.detail, run.parts = _masking(run.detail, _masked_section), _masking(run.parts, _masked_parts)
     for check in run.checks:
         if check.detail:
-            check.detail = _masked_detail(check.detail)
+            check.detail = _masking(check.detail, _masked_section)
 
 
 def masked_labels(labels: Mapping[str, Label]) -> dict[str, Label]:
@@ -87,16 +102,22 @@ def _masked_column(key: Key, values: ColumnValues) -> ColumnValues:
 
 
 @dataclass(slots=True)
-class _MaskedDetail:
-    read: Callable[[], Sequence[Section]]
+class _MaskedRead(Generic[T]):
+    read: Callable[[], Sequence[T]]
+    mask: Callable[[T], T]
 
-    def __call__(self) -> list[Section]:
-        return [*map(_masked_section, self.read())]
+    def __call__(self) -> list[T]:
+        return [*map(self.mask, self.read())]
 
 
-def _masked_detail(read: Callable[[], Sequence[Section]]) -> _MaskedDetail:
+def _masking(read: Callable[[], Sequence[T]], mask: Callable[[T], T]) -> Callable[[], Sequence[T]]:
     """A reader may give the same check again and again."""
-    return read if isinstance(read, _MaskedDetail) else _MaskedDetail(read)
+    return read if read is tuple or isinstance(read, _MaskedRead) else _MaskedRead(read, mask)
+
+
+def _masked_parts(parts: PartTable) -> PartTable:
+    parent = parts.parent and _masked_result(parts.parent)
+    return parts._replace(rows=[*map(_masked_result, parts.rows)], parent=parent)
 
 
 def _masked_section(section: Section) -> Section:

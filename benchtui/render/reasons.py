@@ -15,6 +15,12 @@ _TESTS = {
     Method.HISTORY: "The spread of the last {base} runs gives",
     Method.RANGES: "The ranges of {base} and {new} measurements give",
 }
+_OVERRULING = {
+    Why.FAILS: "It was measured before, and now fails.",
+    Why.MINOR: "It moves the whole run by too little to count.",
+    Why.PART_ALONE: "The run as a whole is not shown to have changed this way.",
+    Why.SUSPECT: "One side's figure cannot be right, so nothing is judged.",
+}
 
 
 def percent(base: float, new: float) -> str:
@@ -32,12 +38,8 @@ def percent(base: float, new: float) -> str:
 def reason(found: Judgement) -> str:
     """One sentence on why the verdict is what it is."""
     verdict, (base_size, new_size) = found.verdict, found.sizes
-    if found.why is Why.FAILS:
-        return "It was measured before, and now fails."
-    if found.why is Why.MINOR:
-        return "It moves the whole run by too little to count."
-    if found.why is Why.SUSPECT:
-        return "One side's figure cannot be right, so nothing is judged."
+    if found.why in _OVERRULING:
+        return _OVERRULING[found.why]
     if verdict in (ChangeVerdict.ADDED, ChangeVerdict.REMOVED):
         return f"Only the {'new' if verdict is ChangeVerdict.ADDED else 'base'} side has it."
     if found.why is Why.UNITS:

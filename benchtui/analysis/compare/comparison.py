@@ -11,7 +11,7 @@ from benchtui.analysis.checks.past import DECIDED
 from benchtui.analysis.checks.present import Present, present_state
 from benchtui.analysis.compare.environment import changed_outputs, environment_differences
 from benchtui.analysis.compare.leftovers import what_keeps_apart
-from benchtui.analysis.compare.parts import breakdown_changes
+from benchtui.analysis.compare.parts import part_changes
 from benchtui.analysis.compare.sides import MetricChange, PairedTable, Selection, changes_of, pair_tables
 from benchtui.analysis.statistics.verdicts import ChangeVerdict
 from benchtui.exit_status import ExitStatus
@@ -107,9 +107,7 @@ def compare(
     tables = pair_tables(base, new, against_history=against_history)
     changes = changes_of(tables, threshold)
     if len(base.runs) == len(new.runs) == 1 and any(c.judgement.verdict in _JUDGED for c in changes):
-        changes += breakdown_changes(
-            base.runs[0], new.runs[0], threshold, {c.judgement.verdict for c in changes}
-        )
+        changes += part_changes(base.runs[0], new.runs[0], threshold, {c.judgement.verdict for c in changes})
     columns = (
         column for table in tables for frame in (table.base, table.new) for column in frame.columns.values()
     )

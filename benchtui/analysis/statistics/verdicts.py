@@ -59,6 +59,7 @@ class Why(IntEnum):
     COARSE = 8  # large, but too near the timer's resolution
     COVERED = 9  # large, but within a range or the history
     UNITS = 10  # the two sides' units do not convert
+    PART_ALONE = 11  # a part's change, which the whole does not confirm
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,10 @@ from benchtui.formats.tflm.columns import FORMAT_NAME, IN_TICKS, WITH_TIME
 from benchtui.formats.tflm.detail import describe
 from benchtui.formats.tflm.ending import ending_of
 from benchtui.formats.tflm.inferences import Inference, crc_text, ticks_by_tag
+from benchtui.formats.tflm.parts import part_tables
 from benchtui.formats.tflm.printouts import unsigned
 from benchtui.formats.tflm.timing import Timing, timings, warnings_of
-from benchtui.model import Check, Label, Metric, Result, Run, Status, Verdict
+from benchtui.model import Check, Label, Metric, PartTable, Result, Run, Status, Verdict
 from benchtui.text import joined
 
 CHECK_NAME = "runs through"
@@ -49,6 +50,7 @@ class RunMaker:
         run.may_continue = is_last and not boot.is_over
         run.last_write, run.sequence = written, boot.sequence
         run.detail = partial(describe, boot, self._path, self._tick_rate, ending.trouble)
+        run.parts = partial(self._parts, boot)
         run.results = [*self._results(boot, measured, ending.trouble)]
         # A board reboots by itself, and that proves nothing against the crash before it.
         if not boot.continued and not (boot.follows_crash and ending.verdict is Verdict.UNCHECKED):
@@ -56,6 +58,9 @@ class RunMaker:
                 Check(CHECK_NAME, ending.verdict, identity, ending.message, self._path, ending.line)
             ]
         return run
+
+    def _parts(self, boot: Boot) -> list[PartTable]:
+        return [*part_tables(boot, self._tick_rate, [*self._results(boot, timings(boot), None)])]
 
     def _name(self, boot: Boot) -> str:
         if boot.continued or boot.earlier_inferences:
