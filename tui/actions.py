@@ -8,6 +8,8 @@ from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.screen import Screen
 
+from benchtui.tabs import TabName
+
 
 class Owner(Enum):
     """The widget that has the action. `OVER` is any screen that opens over the main one."""
@@ -103,8 +105,8 @@ ACTIONS = (
     Action(Owner.MAIN, "P", "pause", "pause", "Pause or resume updates", ACT),
     Action(Owner.TABLE, "escape", "clear", "", "Clear the marks, or the filter"),
     *(
-        Action(Owner.MAIN, str(at + 1), f"go({at})", "", f"Go to {tab}", urgent=True)
-        for at, tab in enumerate(("Results", "Runs", "QA", "Tensors", "Files", "History"))
+        Action(Owner.MAIN, str(at + 1), f"go({at})", "", f"Go to {tab.heading}", urgent=True)
+        for at, tab in enumerate(TabName)
     ),
     Action(Owner.MAIN, "tab shift+tab", "pass"),  # Focus is never anywhere but on a table.
     Action(Owner.CHECK, "enter", "open_run", "run", "Open the run"),

@@ -26,12 +26,13 @@ from tui.cli.request import roots_from, settings_from
 from tui.main_screen.screen import MainScreen
 from tui.screens.base import LiveScreen
 from tui.screens.exporting import SaveAs
+from tui.screens.help import help_page
 from tui.terminal import Ending
+from tui.textual_patches import patch_textual
 from tui.theme import THEME
 from tui.views import Views
 from widgets.dialogs import Finder
 from widgets.text_filter import TextFilter
-from widgets.timers import fire_overdue_timers
 
 _MIN_PAUSE_SECONDS = 0.05
 # Updates may take a fifth of the UI thread, so keys are answered however fast files change.
@@ -69,7 +70,7 @@ class BenchApp(App[Namespace]):
     ) -> None:
         """`caption` takes the place of the watched paths on the top line."""
         self._extra_filters = [TextFilter(to_ascii)] if ascii_only else []
-        fire_overdue_timers()
+        patch_textual()
         super().__init__()
         self.register_theme(THEME)
         if "TEXTUAL_THEME" not in os.environ:
@@ -205,8 +206,6 @@ class BenchApp(App[Namespace]):
         )
 
     def action_help(self) -> None:
-        from tui.screens.help import help_page
-
         self.push_screen(help_page(self.screen))
 
     def _rest(self, seconds: float) -> None:

@@ -1,6 +1,5 @@
 """What the user's terminal can do."""
 
-import codecs
 import os
 import signal
 import sys
@@ -8,7 +7,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 if sys.platform != "win32":
     import termios
@@ -23,17 +21,6 @@ def has_only_ascii() -> bool:
     names = ("LC_ALL", "LANG") if sys.flags.utf8_mode else ("LC_ALL", "LC_CTYPE", "LANG")
     locale = next(filter(None, map(os.environ.get, names)), "UTF-8")
     return "utf8" not in locale.lower().replace("-", "")
-
-
-def forgive_bad_input() -> None:
-    """Textual ends the app on a byte that is not UTF-8, as from a Latin-1 keyboard, and has no setting for it."""
-    if sys.platform != "win32":
-        from textual.drivers import linux_driver
-
-        def lenient(encoding: str) -> object:
-            return partial(codecs.getincrementaldecoder(encoding), errors="replace")
-
-        vars(linux_driver)["getincrementaldecoder"] = lenient
 
 
 class Ending:

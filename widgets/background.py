@@ -71,15 +71,24 @@ class Job:
 
 
 class Latest:
-    """Work that cannot be cancelled, one piece at a time. Of what is asked meanwhile, only the last is done."""
+    """Work that cannot be cancelled, one piece at a time. Of the requests meanwhile, only the last is run."""
 
     def __init__(self, owner: MessagePump, delay: float = 0) -> None:
         self._owner = owner
         self._delay = delay
         self._next: Callable[[], None] | None = None
         self._is_busy = False
+        self._question: object = None
 
-    def ask(self, work: Callable[[], T], done: Callable[[T | Exception], object]) -> None:
+    def forget(self) -> None:
+        self._question = None
+
+    def ask(self, question: object, work: Callable[[], T], done: Callable[[T | Exception], object]) -> None:
+        """`question` holds all that the answer depends on. If it equals the last one, nothing is done."""
+        if question == self._question:
+            return
+        self._question = question
+
         def start() -> None:
             started = time.monotonic()
 

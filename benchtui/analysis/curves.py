@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchtui.fields import STARTED
 from benchtui.frames.frame import Frame, Indices, Numbers
 from benchtui.frames.keys import key_hashes, look_up, varies
 from benchtui.frames.series import Series, times, usable
 from benchtui.model import Column, Kind, Role
 from benchtui.text import label_text
-
-TIME = "started"
 
 
 class Curve(NamedTuple):
@@ -28,7 +27,7 @@ def x_choices(frame: Frame, rows: Indices, metric: str) -> list[Column]:
     labels = [c for c in frame.columns.values() if c.role is Role.IDENTITY and c.kind is Kind.NUMBER]
     choices = [c for c in labels if varies(frame, rows[frame.filled(c.name, rows)], c.name)]
     series = Series(frame, rows)
-    return [frame.columns[TIME], *choices] if len(series.bounds) <= len(series) else choices
+    return [frame.columns[STARTED], *choices] if len(series.bounds) <= len(series) else choices
 
 
 def find_curves(
@@ -41,16 +40,16 @@ def find_curves(
     rows = rows[usable(frame, metric, rows) & (frame.filled(x, rows) if x else True)]
     series = Series(frame, rows)
     names = [name for name in series.labels if name != x]
-    points = np.arange(len(series))[::-1] if x == TIME else series.bounds[:-1]
+    points = np.arange(len(series))[::-1] if x == STARTED else series.bounds[:-1]
     heads, values = series.heads[points], series.values(metric)[points]
-    keys = key_hashes(frame, heads, names) if x and x != TIME else series.keys[points]
+    keys = key_hashes(frame, heads, names) if x and x != STARTED else series.keys[points]
     point = series.starts.searchsorted(np.flatnonzero(series.rows == first), "right") - 1
     places = look_up(heads, rows)
     chosen = [*dict.fromkeys(keys[np.argsort(places)].tolist())]
     own_key = keys[np.isin(series.keys[points], series.keys[point])][:1].tolist()
     start = (skip + (chosen.index(own_key[0]) if own_key else 0)) % (len(chosen) or 1)
     chosen = chosen[start:] + chosen[:start]
-    xs = times(frame, heads) if x == TIME else frame.numbers(x or metric, heads)
+    xs = times(frame, heads) if x == STARTED else frame.numbers(x or metric, heads)
     telling = [name for name in names if varies(frame, frame.rows, name)]
     found = []
     for key in chosen[:most]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, cast
@@ -79,6 +79,8 @@ class Catalog:
         self.live = live
         self._keeps_checks = any(known.options.checks for known in formats)
         self._lock = threading.Lock()
+        self._applying = threading.Lock()
+        """Orders the updates. Snapshots do not take it, so they never wait for a format's `assemble`."""
         self._liveness = cache(partial(Liveness, grace=grace))
         tables = [table for known in formats for table in known.tables]
         self._results = {table: Store(rows.with_run_columns(table), track_changes=live) for table in tables}
@@ -102,33 +104,41 @@ class Catalog:
         self._snapshot: Snapshot | None = None
 
     def apply(self, path: str, origin: Origin, update: Update) -> None:
-        with self._lock:
-            known = self._pieces.setdefault(path, set())
-            pieces = {**dict.fromkeys(known), **update.pieces} if update.whole and known else update.pieces
-            scope = origin.format.name, origin.root.source
-            units = self._units[scope]
-            touched: set[str] = set()
-            written = set()
-            for key, piece in pieces.items():
-                piece_id = path, key
-                if isinstance(piece, Part) or units.home(piece_id):
-                    touched |= units.put(piece_id, piece if isinstance(piece, Part) else None)
-                    written.add(units.home(piece_id))
-                if piece is not None and not isinstance(piece, Part):
-                    self._set_unit(piece_id, [piece], origin)
-                elif piece_id in self._run_ids or piece_id in self._dumps:
-                    self._set_unit(piece_id, [], origin)
-                if piece is None:
-                    known.discard(key)
-                else:
-                    known.add(key)
-            if not known:
-                del self._pieces[path]
-            for unit in touched:
-                parts = units.parts(unit)
-                unit_origin = replace(origin, seen_writing=origin.seen_writing and unit in written)
-                joined = cast(JoinsFiles, origin.format).assemble(parts) if parts else []
-                self._set_unit((scope, unit), joined, unit_origin)
+        with self._applying:
+            changed = [*self._changed_units(path, origin, update)]
+            with self._lock:
+                for unit, given, unit_origin in changed:
+                    self._set_unit(unit, given, unit_origin)
+
+    def _changed_units(
+        self, path: str, origin: Origin, update: Update
+    ) -> Iterator[tuple[Hashable, Sequence[Run | Dump], Origin]]:
+        """Files the update's pieces, and gives the runs of each unit that they touch."""
+        known = self._pieces.setdefault(path, set())
+        pieces = {**dict.fromkeys(known), **update.pieces} if update.whole and known else update.pieces
+        scope = origin.format.name, origin.root.source
+        units = self._units[scope]
+        touched: set[str] = set()
+        written = set()
+        for key, piece in pieces.items():
+            piece_id = path, key
+            if isinstance(piece, Part) or units.home(piece_id):
+                touched |= units.put(piece_id, piece if isinstance(piece, Part) else None)
+                written.add(units.home(piece_id))
+            if piece is not None and not isinstance(piece, Part):
+                yield piece_id, [piece], origin
+            elif piece_id in self._run_ids or piece_id in self._dumps:
+                yield piece_id, [], origin
+            if piece is None:
+                known.discard(key)
+            else:
+                known.add(key)
+        if not known:
+            del self._pieces[path]
+        for unit in sorted(touched):
+            parts = units.parts(unit)
+            joined = cast(JoinsFiles, origin.format).assemble(parts) if parts else []
+            yield (scope, unit), joined, replace(origin, seen_writing=origin.seen_writing and unit in written)
 
     def add_format(self, known: Format) -> None:
         """For one that a definition brings. It stays listed when the definition goes, as its runs may."""

@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.fields import Aspect, Field
+from benchtui.fields import STARTED, STATUS, Aspect, Field
 from benchtui.frames.keys import occurrences, row_hashes
 from benchtui.frames.store import Row
 from benchtui.marks import STAGE_MARKS
@@ -37,9 +37,9 @@ from benchtui.units import conversion, scaled, unit_of
 _SOURCE = Column("source", "Source", Role.PLACE, importance=96)
 _HARDWARE = Column(HARDWARE, "Hardware", Role.PLACE, importance=78, exported=False)
 _VERSIONS = Column(VERSIONS, "Versions", Role.VERSION, importance=0, exported=False, listing=True)
-_STARTED = Column("started", "Started", Role.INFO, Kind.TIME, importance=85, per_run=True)
+_STARTED_COLUMN = Column(STARTED, "Started", Role.INFO, Kind.TIME, importance=85, per_run=True)
 _RUN_NAME = Column("name", "Run", Role.INFO, importance=0, per_run=True)
-_STATUS = Column("status", "Status", Role.INFO, importance=95, look=Look.STATE, flags_faults=True)
+_STATUS_COLUMN = Column(STATUS, "Status", Role.INFO, importance=95, look=Look.STATE, flags_faults=True)
 _NOTE = Column("note", "Note", Role.INFO, look=Look.PROSE)
 _PATH = Column("path", "Path", Role.INFO, importance=0, look=Look.PATH)
 
@@ -64,8 +64,8 @@ RUNS = Table(
     (
         _SOURCE,
         Column("what", "What", Role.IDENTITY, importance=Tier.ALWAYS),
-        Column("started", "Started", Role.INFO, Kind.TIME, importance=90),
-        _STATUS,
+        Column(STARTED, "Started", Role.INFO, Kind.TIME, importance=90),
+        _STATUS_COLUMN,
         Column("duration", "Took", Role.INFO, Kind.NUMBER, "s", "clock", importance=60),
         Column("format", "Format", Role.INFO, importance=40),
         Column("stages", "Stages", Role.INFO, importance=70, look=Look.STAGES, wording=_word_stages),
@@ -87,10 +87,10 @@ CHECKS = Table(
         Column("check", "Check", Role.IDENTITY, importance=Tier.ALWAYS, look=Look.WHOLE_NAME),
         Column("what", "In", Role.INFO, importance=54),
         Column("message", "Message", Role.INFO, importance=66, look=Look.PROSE),
-        Column("started", "Started", Role.INFO, Kind.TIME, importance=38),
+        Column(STARTED, "Started", Role.INFO, Kind.TIME, importance=38),
         Column("format", "Format", Role.INFO, importance=0),
         Column("name", "Run", Role.INFO, importance=0),
-        Column("status", "Run status", Role.INFO, importance=0, look=Look.STATE),
+        Column(STATUS, "Run status", Role.INFO, importance=0, look=Look.STATE),
         _PATH,
         Column("line", "Line", Role.INFO, Kind.NUMBER, importance=0, exact=True),
         replace(_HARDWARE, importance=55),
@@ -149,9 +149,9 @@ def with_run_columns(table: Table) -> Table:
     """A format's table, and the columns that say which run each row is from."""
     keys = [column for column in table.columns if column.name in table.merge_keys]
     others = [column for column in table.columns if column not in keys]
-    status = replace(_STATUS, importance=0, per_run=True)
+    status = replace(_STATUS_COLUMN, importance=0, per_run=True)
     note = replace(_NOTE, importance=0)
-    columns = (_SOURCE, *keys, _STARTED, *others, _HARDWARE, _VERSIONS, status, _RUN_NAME, note)
+    columns = (_SOURCE, *keys, _STARTED_COLUMN, *others, _HARDWARE, _VERSIONS, status, _RUN_NAME, note)
     return replace(table, columns=columns, merge_keys=("source", *table.merge_keys), kind=TableKind.RESULTS)
 
 
@@ -207,9 +207,9 @@ def shared_fields(run: Run) -> tuple[Row, Row]:
         Field.RUN: run.id,
         "name": run.name,
         "source": run.source,
-        "started": run.when,
+        STARTED: run.when,
         Field.SEQUENCE: run.sequence or None,
-        "status": run.status,
+        STATUS: run.status,
         Field.QUIET_SINCE: run.last_write if run.status is Status.INCOMPLETE else None,
     }
     of_others = {**of_results, "format": run.format, "what": run.title}

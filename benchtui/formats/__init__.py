@@ -1,8 +1,10 @@
 """A module or package for each producer, and the one list of them."""
 
+from typing import cast
+
 from benchtui.formats.arrays.format import Arrays
 from benchtui.formats.ascend.format import Ascend
-from benchtui.formats.base import File, Format, Options
+from benchtui.formats.base import File, Format, Options, UnreadableError
 from benchtui.formats.google_benchmark.format import GoogleBenchmark
 from benchtui.formats.hyperfine import Hyperfine
 from benchtui.formats.junit.format import Junit
@@ -49,4 +51,10 @@ def draft_definition(file: File) -> str:
     """What is guessed of a file, as TOML. Raises `UnreadableError` or `OSError`."""
     from benchtui.formats.own.draft import draft
 
+    *built_in, own = all_formats()
+    for known in (*built_in, *cast(Own, own).bundled()):
+        if known.claim(file) is not None:
+            raise UnreadableError(
+                f"the format {known.name} reads it already, and comes before any definition"
+            )
     return draft(file, [known.name for known in FORMATS])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
+from benchtui.fields import STARTED, STATUS
 from benchtui.formats.base import UnreadableError
 from benchtui.model import Better, Column, Kind, Label, Role, Table
 from benchtui.text import printable
@@ -12,7 +13,7 @@ from benchtui.units import PLAIN_NUMBER
 MAX_COLUMNS = 200
 
 _CATALOG_NAMES = frozenset(
-    {"source", "started", "status", "name", "note", "run", "format", "path", "line"}
+    {"source", STARTED, STATUS, "name", "note", "run", "format", "path", "line"}
     | {"check", "verdict", "message", "change", "table"}
 )
 _TRUTHS = {"true": "True", "false": "False"}

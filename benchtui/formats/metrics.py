@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from statistics import median
 
 from benchtui.formats.parsing.values import items
 from benchtui.model import Metric
@@ -15,8 +16,6 @@ def samples_of(value: object, scale: float = 1.0) -> tuple[float, ...]:
 
 
 def from_samples(samples: Sequence[float]) -> Metric:
-    from statistics import median
-
     mean = sum(samples) / len(samples)
     if not math.isfinite(mean):
         return Metric(mean, n=len(samples), suspect=NOT_FINITE)

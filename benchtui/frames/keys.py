@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.fields import Field, Key
+from benchtui.fields import STARTED, Field, Key
 from benchtui.frames.frame import MIXER, Frame, Ids, Indices, number_hashes
 from benchtui.model import Coded, ColumnValues
 
@@ -83,7 +83,7 @@ def newest_first(frame: Frame, rows: Indices) -> Indices:
     runs = frame.codes(Field.RUN, rows)
     starts = np.flatnonzero(np.diff(runs, prepend=-1))
     started, sequence = (
-        -np.nan_to_num(frame.numbers(name, rows[starts])) for name in ("started", Field.SEQUENCE)
+        -np.nan_to_num(frame.numbers(name, rows[starts])) for name in (STARTED, Field.SEQUENCE)
     )
     order = np.lexsort((sequence, started))
     if ((np.diff(started[order]) == 0) & (np.diff(sequence[order]) == 0)).any():

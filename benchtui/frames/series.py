@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from benchtui.fields import Aspect, Field, Key
+from benchtui.fields import STARTED, Aspect, Field, Key
 from benchtui.frames.frame import Frame, Ids, Indices, Mask, Numbers
 from benchtui.frames.keys import count_distinct, key_hashes, look_up, newest_first, occurrences
 from benchtui.model import Column, Label, Role
@@ -179,7 +179,7 @@ def latest_first(frame: Frame, rows: Indices) -> Indices:
 def times(frame: Frame, rows: Indices) -> Numbers:
     """Each row's own time, or else its run's."""
     own = frame.numbers(Field.WHEN, rows)
-    return np.nan_to_num(np.where(np.isnan(own), frame.numbers("started", rows), own))
+    return np.nan_to_num(np.where(np.isnan(own), frame.numbers(STARTED, rows), own))
 
 
 def usable(frame: Frame, metric: str, rows: Indices) -> Mask:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchtui.fields import Aspect, Field
+from benchtui.fields import STATUS, Aspect, Field
 from benchtui.frames.frame import Frame, Indices, Mask
 from benchtui.marks import TROUBLE
 from benchtui.model import Look, Status
@@ -20,7 +20,7 @@ def faults(frame: Frame, rows: Indices) -> Mask:
     if column.look is not Look.STATE:
         return frame.filled(column.name, rows)
     in_trouble = frame.has_word(column.name, rows, TROUBLE)
-    if column.name != "status":
+    if column.name != STATUS:
         return in_trouble
     return (in_trouble & ~_excused(frame, rows)) | _in_doubt(frame, rows)
 
@@ -29,11 +29,11 @@ def _excused(frame: Frame, rows: Indices) -> Mask:
     """Results that stand by themselves, though something else in their run failed."""
     if frame.table.shares_fate or not frame.holds_results:
         return np.zeros(len(rows), np.bool_)
-    return frame.has_word("status", rows, (Status.FAILED,)) & ~frame.filled(Field.PLACEHOLDER, rows)
+    return frame.has_word(STATUS, rows, (Status.FAILED,)) & ~frame.filled(Field.PLACEHOLDER, rows)
 
 
 def _in_doubt(frame: Frame, rows: Indices) -> Mask:
-    found = frame.filled("note", rows) & ~frame.has_word("status", rows, (Status.RUNNING,))
+    found = frame.filled("note", rows) & ~frame.has_word(STATUS, rows, (Status.RUNNING,))
     for name in frame.arrays:
         if name is Field.WORSE or (isinstance(name, tuple) and name[1] is Aspect.SUSPECT):
             found |= frame.filled(name, rows)

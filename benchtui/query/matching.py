@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from benchtui import units
+from benchtui.fields import STARTED
 from benchtui.frames.frame import Frame, Indices, Mask, Numbers
 from benchtui.model import HARDWARE, VERSIONS, Column, Kind, Look, Role
 from benchtui.query.query import QueryError, Term, UnknownColumnError, Value, find_column
@@ -61,7 +62,7 @@ def matching_rows(frame: Frame, terms: Sequence[Term]) -> Indices:
 
 
 def _column(frame: Frame, name: str) -> Column | None:
-    has_age = name.lower() == AGE.name and "started" in frame.columns
+    has_age = name.lower() == AGE.name and STARTED in frame.columns
     return find_column(frame.columns, name) or (AGE if has_age else None)
 
 
@@ -128,7 +129,7 @@ def _match_text(
 
 def _match_number(frame: Frame, column: Column, rows: Indices, comparison: str, value: Value) -> Mask:
     numbers = (
-        time.time() - frame.numbers("started", rows) if column is AGE else frame.numbers(column.name, rows)
+        time.time() - frame.numbers(STARTED, rows) if column is AGE else frame.numbers(column.name, rows)
     )
     if not value.text:
         return np.isnan(numbers)

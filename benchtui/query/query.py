@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from benchtui.errors import UsageError
-from benchtui.fields import Field, Key
+from benchtui.fields import STARTED, Field, Key
 from benchtui.model import Better, Column, Kind, Role, Table, Tier
 
 
@@ -74,7 +74,7 @@ def best_first(column: Column) -> Sort:
 
 def oldest_first(table: Table) -> tuple[Sort, ...]:
     """The order of printed reports: by what was run, then in the order it happened."""
-    return (*map(Sort, table.merge_keys), Sort("started"), Sort(Field.SEQUENCE))
+    return (*map(Sort, table.merge_keys), Sort(STARTED), Sort(Field.SEQUENCE))
 
 
 def can_group_by(column: Column) -> bool:

@@ -8,11 +8,12 @@ from benchtui.query.filter_syntax import parse_filter
 from benchtui.query.matching import check_fields, matching_rows
 from benchtui.query.query import Query, QueryError, Sort, UnknownColumnError, find_column
 from benchtui.query.view import View, build_view
+from benchtui.tabs import TabName
 
 
 @dataclass(frozen=True)
 class ViewSettings:
-    tab: str = "results"
+    tab: str = TabName.RESULTS.value
     """The tab of the app that it is a view of."""
     table: str | None = None
     filter: str = ""
@@ -70,7 +71,7 @@ class ViewSettings:
             "columns": ",".join(self.columns),
             "threshold": threshold,
         }
-        flags["tab"] = self.tab != "results" and self.tab
+        flags["tab"] = self.tab != TabName.RESULTS and self.tab
         return {
             name.replace("_", "-"): value for name, value in flags.items() if value or type(value) is float
         }

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchtui.analysis.latest import failure_streaks, with_heads_pooled
+from benchtui.fields import STARTED
 from benchtui.frames.frame import Frame, Indices, Numbers
 from benchtui.frames.series import NIGHT_SECONDS, Series, present_points, times
 from benchtui.model import Column, Look, Phrase, Role, Tone, tag
@@ -36,10 +37,10 @@ def latest_only(frame: Frame) -> Frame:
     )
     frame = _with_failures_counted(with_heads_pooled(series, points), series, points)
     frame = frame.with_texts(
-        _AGE, heads, [wording.nights(age) if age > NIGHT_SECONDS else None for age in behind], after="started"
+        _AGE, heads, [wording.nights(age) if age > NIGHT_SECONDS else None for age in behind], after=STARTED
     )
     # The stale ones say how old they are, so the date may give way.
-    columns = {**frame.columns, "started": replace(frame.columns["started"], importance=50)}
+    columns = {**frame.columns, STARTED: replace(frame.columns[STARTED], importance=50)}
     frame = replace(frame, columns=columns).only(heads)
     return (
         frame.with_texts(

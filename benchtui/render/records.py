@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchtui.fields import Aspect, Field, Key
+from benchtui.fields import STARTED, STATUS, Aspect, Field, Key
 from benchtui.frames.frame import Frame, Indices
 from benchtui.model import HARDWARE, Kind, Label, Role, Run
 from benchtui.query.view import View
@@ -15,7 +15,7 @@ from benchtui.render import wording
 from benchtui.text import unused_names
 
 _EXPORTED = (Aspect.SD, Aspect.MEDIAN, Aspect.MIN, Aspect.MAX, Aspect.N, Aspect.SUSPECT)
-_RUN_COLUMNS = ("started", "status", "name", "note", "change")
+_RUN_COLUMNS = (STARTED, STATUS, "name", "note", "change")
 
 
 def real_rows(frame: Frame, rows: Indices) -> Indices:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from benchtui.fields import Aspect, Field
+from benchtui.fields import STATUS, Aspect, Field
 from benchtui.frames.frame import Frame, Indices, Mask
 from benchtui.frames.keys import key_hashes
 from benchtui.marks import MARKS, Cell
@@ -21,7 +21,7 @@ from benchtui.text import common_start, printable
 
 def row_remark(frame: Frame, row: int) -> Cell:
     """How the row's run ended, unless well, and the row's own note."""
-    status, note = frame.text("status", row), printable(frame.text("note", row))
+    status, note = frame.text(STATUS, row), printable(frame.text("note", row))
     if status == Status.FINISHED:
         return Cell(note, Tone.WARN)
     if status == Status.RUNNING:
@@ -115,7 +115,7 @@ def printed_remarks(view: View, slots: list[Slot], *, lean: bool, said: Collecti
     for at, text in enumerate(other_metrics(frame, rows, shown, lean=lean)):
         if text:
             remarks[at].append(text)
-    for at in np.flatnonzero(faults(frame, rows) | frame.has_word("status", rows, ("running",))).tolist():
+    for at in np.flatnonzero(faults(frame, rows) | frame.has_word(STATUS, rows, (Status.RUNNING,))).tolist():
         remarks[at].append(row_remark(frame, rows[at]).text)
     alike = LookAlikes(view, [slot.name for slot in slots if slot.is_key])
     for group in np.flatnonzero(alike.groups).tolist():

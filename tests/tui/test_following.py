@@ -109,3 +109,19 @@ async def test_random_keys_while_files_change(tmp_path, monkeypatch, config, see
             await asyncio.sleep(0)
         await user.press("escape")
         assert user.app.return_code in (None, 0)
+
+
+async def test_a_definition_edited_from_lower_to_higher_turns_the_verdicts_round(tmp_path):
+    def define(better):
+        columns = f'name = "identity"\nday = "time"\nlevel = {{ better = "{better}" }}'
+        (tmp_path / "benchtui.toml").write_text(f"[format.t]\nfiles = '*.csv'\n[format.t.columns]\n{columns}")
+
+    levels = [100 + day % 3 for day in range(8)] + [150 + day % 3 for day in range(8)]
+    rows = [f"step,2025-03-{day + 1:02},{level}" for day, level in enumerate(levels)]
+    (tmp_path / "a.csv").write_text("\n".join(["name,day,level", *rows, ""]))
+    define("lower")
+    async with opened(tmp_path, size=(120, 30)) as user:
+        await user.sees("+47% worse", "History 1 worse")
+        define("higher")
+        await user.sees("+47% better")
+        await user.loses("History 1 worse")

@@ -1,8 +1,10 @@
+import json
 import random
 import xml.etree.ElementTree as ElementTree
 
 from benchtui.demo import rpp
-from tests.support import CORPUS, UNFINISHED, age, needs_corpus, opened, write_build
+from tests.support import CORPUS, UNFINISHED, age, needs_corpus, opened, write_build, write_junit
+from tui.cli import main
 
 FOOTER = "\n\nFinal Results of Tests:\n    - Total test cases including all subvariants REQUESTED = {}\n"
 FOOTER += "    - Total test cases including all subvariants PASSED = {}\n"
@@ -191,3 +193,11 @@ async def test_the_matrix_is_that_of_the_first_failure_in_the_list(tmp_path):
         await user.press("3")
         await user.sees("junit matrix above")
         assert user.under_cursor("check") == "newer"
+
+
+def test_vanished_checks_are_listed_in_the_order_of_their_report(tmp_path, capsys):
+    names = [f"test_{letter}" for letter in "qwertyuiop"]
+    write_junit(tmp_path / "base" / "report.xml", dict.fromkeys(["kept", *names]))
+    write_junit(tmp_path / "new" / "report.xml", {"kept": None}, start=60)
+    main(["compare", str(tmp_path / "base"), str(tmp_path / "new"), "--format", "json"])
+    assert [text.split()[-1] for text in json.loads(capsys.readouterr().out)["vanished"]] == names

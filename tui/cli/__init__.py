@@ -5,7 +5,6 @@ import importlib
 import logging
 import sys
 from collections.abc import Sequence
-from types import ModuleType
 
 from benchtui.errors import UsageError
 from benchtui.text import printable
@@ -19,24 +18,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         _log_to(arguments.debug)
-        status: int = _command(arguments.command).run(arguments)
+        status: int = importlib.import_module(f"tui.cli.commands.{arguments.command}").run(arguments)
     except UsageError as error:
         tell(f"benchtui: {printable(str(error))}")
         return 2
     except KeyboardInterrupt:
         return 130
     return int(status)
-
-
-def _command(name: str) -> ModuleType:
-    """Where PyYAML is installed, ryaml would import all of it, only to derive its errors from PyYAML's."""
-    modules: dict[str, ModuleType | None] = vars(sys)["modules"]
-    is_hidden = modules.setdefault("yaml", None) is None
-    try:
-        return importlib.import_module(f"tui.cli.commands.{name}")
-    finally:
-        if is_hidden:
-            del modules["yaml"]
 
 
 def _log_to(path: str | None) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
 from benchtui.errors import UsageError
+from benchtui.tabs import TabName
 from tui.cli.completion import SHELLS, completion_script
 
-TABS = ("results", "runs", "qa", "tensors", "files", "history")
 _FORMATS = ("table", "json", "csv", "markdown")
 
 
@@ -294,7 +294,8 @@ def _add_view_flags(parser: _Parser) -> None:
     view.add_argument("--columns", metavar="A,B", help="just these columns, in this order")
     view.add_argument("--wide", action="store_true", help="all columns, whatever the width of the terminal")
     view.add_argument("--pivot", metavar="LABEL", help="set this label's values side by side")
-    view.add_argument("--tab", choices=TABS, default=TABS[0], help="the tab of the app that the view is of")
+    tabs = [tab.value for tab in TabName]
+    view.add_argument("--tab", choices=tabs, default=tabs[0], help="the tab of the app that the view is of")
     view.add_argument("--lean", action="store_true", help="leave out system, versions and per-subject scores")
     view.add_argument("--model", metavar="TEXT", help="only models or builds with this in their name")
     view.add_argument("--device", metavar="TEXT", help="only this device")

@@ -13,6 +13,7 @@ from benchtui.query.query import QueryError, parse_sort
 from benchtui.query.settings import ViewSettings
 from benchtui.render.renderers import RENDERERS
 from benchtui.tensors.diff.rules import LIMITS, Rule
+from benchtui.tensors.storage.raw import parse_raw
 from benchtui.watch.roots import Root
 from tui.cli.arguments import config_files
 
@@ -37,8 +38,6 @@ def formats_from(arguments: Namespace, *, checks: bool = True) -> list[Format]:
 
 
 def _raw(text: str) -> tuple[str, tuple[int, ...]]:
-    from benchtui.tensors.storage.raw import parse_raw
-
     try:
         return parse_raw(text)
     except ValueError as error:

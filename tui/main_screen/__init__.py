@@ -1,1 +1,1 @@
-"""The screen that the app opens on, and its five tabs."""
+"""The screen that the app opens on, and its tabs."""

@@ -4,6 +4,7 @@ from textual.app import ComposeResult
 
 from benchtui.catalog.live import OFFLINE, LiveState
 from benchtui.query.settings import ViewSettings
+from benchtui.tabs import TabName
 from benchtui.text import joined, plural, printable, short_path
 from benchtui.watch.portable.watcher import Mode
 from tui.main_screen.status import link_state
@@ -14,7 +15,7 @@ from widgets.tones import Toned
 
 
 class FilesTab(MainTab):
-    TITLE = "Files"
+    NAME = TabName.FILES
     _MOST_ROOTS = 5
 
     def prepare(self) -> None:

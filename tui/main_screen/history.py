@@ -1,13 +1,12 @@
 """The History tab: what changed, newest first. It is worked out even when not in front, to announce what got worse."""
 
-from collections.abc import Mapping
-
 from benchtui.analysis.history.events import History
 from benchtui.analysis.statistics.verdicts import ChangeVerdict
 from benchtui.catalog.live import LiveState
 from benchtui.frames.frame import Frame
 from benchtui.query.settings import ViewSettings
 from benchtui.render.reports.history import event_line, events_frame, history_extent
+from benchtui.tabs import TabName
 from benchtui.text import printable
 from tui.main_screen.notices import Announcement
 from tui.main_screen.tab import MainTab
@@ -21,13 +20,12 @@ _WHAT_APPEARS = "Steps, slow drifts and unusual latest runs will appear here, wi
 
 
 class HistoryTab(MainTab):
-    TITLE = "History"
+    NAME = TabName.HISTORY
 
     def prepare(self) -> None:
         self._pane = TablePane(ViewSettings(), only_faults="worse")
         self.history: History | None = None
         self._events = events_frame([])
-        self._asked: Mapping[str, Frame] | None = None
         self._failure = ""
         self._announced: set[int] = set()
         self._work = Latest(self.host, delay=2 * AFTER_THE_FRAME)
@@ -59,15 +57,13 @@ class HistoryTab(MainTab):
 
     def _ask(self, state: LiveState) -> None:
         frames = state.snapshot.results
-        if not state.is_settled or frames == self._asked:
-            return
-        self._asked = frames
 
         def work() -> tuple[History, Frame]:
             history = History(frames, self.history)
             return history, events_frame(history.events)
 
-        self._work.ask(work, self._arrived)
+        if state.is_settled:
+            self._work.ask(frames, work, self._arrived)
 
     def _arrived(self, outcome: tuple[History, Frame] | Exception) -> None:
         if isinstance(outcome, Exception):

@@ -8,7 +8,7 @@ from textual.app import App
 from textual.message import Message
 
 from benchtui.catalog.catalog import Snapshot
-from benchtui.fields import Field
+from benchtui.fields import STATUS, Field
 from benchtui.model import Run, Status
 from benchtui.render.shortening import cut_end, shorten_name
 from benchtui.text import plural, printable
@@ -29,7 +29,7 @@ def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Announcement]:
     ended = [run for run in stopped if run is not None and run.status is not Status.RUNNING]
     if after.runs is not before.runs:
         runs = after.runs
-        broken = runs.values(Field.RUN, runs.where("status", _BROKEN))
+        broken = runs.values(Field.RUN, runs.where(STATUS, _BROKEN))
         ended += [after.runs_by_id[str(run_id)] for run_id in broken if run_id not in before.runs_by_id]
     yield from map(_notice, ended[:_MOST_NOTICES])
     if len(ended) > _MOST_NOTICES:

@@ -24,16 +24,13 @@ def open_row(state: LiveState, frame: Frame, row: int, rule: Rule, change: str) 
     if frame.table.kind is TableKind.TENSORS:
         return InspectorScreen(state, Subject.of(Entry(*frame.arrays[Field.HANDLE][row])))
     run, path = frame.run_of(row), frame.text("path", row)
+    if frame.table.kind is TableKind.FILES:
+        if frame.number(Field.TAILABLE, row):
+            return DetailScreen(state, None, Log(short_path(path), path))
+        was_read = frame.text("state", row) != PASSED_OVER and frame.number("size", row) is not None
+        return DetailScreen(state, None, Log(short_path(path), path, 1)) if was_read else None
     if run is None:
-        is_tailed = bool(frame.number(Field.TAILABLE, row))
-        readable = is_tailed or (
-            frame.text("state", row) != PASSED_OVER and frame.number("size", row) is not None
-        )
-        return (
-            DetailScreen(state, None, Log(short_path(path), path, None if is_tailed else 1))
-            if readable
-            else None
-        )
+        return None
     evidence = frame.number(Field.EVIDENCE, row)
     check = None if evidence is None else run.checks[int(evidence)]
     if check is not None and check.tensors:

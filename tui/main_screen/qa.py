@@ -18,10 +18,12 @@ from benchtui.query.settings import ViewSettings
 from benchtui.query.view import build_view
 from benchtui.render.reports import check_summary
 from benchtui.render.shortening import shorten_name
+from benchtui.tabs import TabName
 from benchtui.text import printable
 from tui.actions import Owner, bindings
 from tui.guidance import NO_CHECKS
 from tui.main_screen.notices import Announcement
+from tui.main_screen.run_picker import pick_run
 from tui.main_screen.tab import MainTab
 from tui.panes.matrix_sheet import MatrixSheet
 from tui.panes.table import Rows, TablePane
@@ -32,7 +34,7 @@ from widgets.tones import Toned, separated
 
 
 class QaTab(MainTab):
-    TITLE = "QA"
+    NAME = TabName.QA
     DEFAULT_CSS = "QaTab > MergedTable { height: auto; }"
     BINDINGS = bindings(Owner.QA)
 
@@ -43,7 +45,6 @@ class QaTab(MainTab):
         self._work = Latest(self.host, delay=AFTER_THE_FRAME)
         self._totals, self._remark = Bar(), Bar()
         self._sheet: MatrixSheet | None = None
-        self._asked: object = None
         self._failing: set[int] | None = None
         self._present: Present | None = None
         self._drawn: Present | None = None
@@ -144,8 +145,6 @@ class QaTab(MainTab):
         self.app.push_screen(Picker(title, options, [matrix.down.name, matrix.across.name]), chosen)
 
     def action_choose_baseline(self) -> None:
-        from tui.main_screen.run_picker import pick_run
-
         snapshot = self.state.snapshot
 
         def chosen(run_id: str | None) -> None:
@@ -160,9 +159,6 @@ class QaTab(MainTab):
 
     def _assess(self, state: LiveState) -> None:
         snapshot, pinned = state.snapshot, self._baseline
-        if self._asked == (asked := (snapshot.checks, snapshot.runs, pinned, state.is_settled)):
-            return
-        self._asked = asked
 
         def work() -> tuple[Present, Toned]:
             run = snapshot.runs_by_id.get(pinned or "")
@@ -177,7 +173,7 @@ class QaTab(MainTab):
             )
             self.host.post_message(self.Changed())
 
-        self._work.ask(work, arrived)
+        self._work.ask((snapshot.checks, snapshot.runs, pinned, state.is_settled), work, arrived)
 
     def _announce_failures(self, present: Present) -> None:
         checks = present.checks

@@ -19,11 +19,13 @@ from benchtui.query.view import View
 from benchtui.render.change_column import CHANGE, ChangeColumn, without_changes
 from benchtui.render.reports.results import as_shown, asked_pivot
 from benchtui.render.shortening import cut_middle
+from benchtui.tabs import TabName
 from benchtui.text import plural, printable
 from tui.actions import Owner, bindings
 from tui.guidance import NOTHING_MEASURED
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
+from tui.screens.pivot import PivotScreen
 from widgets.background import AFTER_THE_FRAME, Latest
 from widgets.bar import Tab, TabBar
 from widgets.dialogs import TEXT_WIDTH, Menu
@@ -33,7 +35,7 @@ _MOST_POOLED_ON_SCREEN = 100_000
 
 
 class ResultsTab(MainTab):
-    TITLE = "Results"
+    NAME = TabName.RESULTS
     BINDINGS = bindings(Owner.RESULTS)
 
     @dataclass
@@ -52,7 +54,6 @@ class ResultsTab(MainTab):
         self._baseline = Baseline()
         self._changes: dict[str, ChangeColumn] = {}
         self._answered: set[str] = set()  # The tables whose judging has ended, with verdicts or without.
-        self._judged: tuple[Frame, Baseline] | None = None
         self._shown: tuple[Frame, Frame] | None = None
         self._work = Latest(self, delay=AFTER_THE_FRAME)
 
@@ -99,12 +100,13 @@ class ResultsTab(MainTab):
                 if pivot := asked_pivot(self._view(), settings, self._baseline):
                     self._open_pivot(pivot.label, pivot.metric)
         # Verdicts wait for the first walk, since a row's predecessor is read after it.
-        if state.is_settled and len(frame) and self._judged != (frame, self._baseline):
+        if state.is_settled and len(frame):
             self._judge(frame)
 
     def adopt(self, settings: ViewSettings) -> None:
         self.settings, self._wanted_table, self._wanted_baseline = settings, settings.table, settings.baseline
-        self._baseline, self._judged = Baseline(), None
+        self._baseline = Baseline()
+        self._work.forget()
         self._changes.clear()
         for pane in self._panes.values():
             pane.adopt(replace(settings, merge=True))
@@ -192,8 +194,6 @@ class ResultsTab(MainTab):
         self.app.push_screen(Menu(f"Set {printable(metric.title)} side by side for each", options), chosen)
 
     def _open_pivot(self, label: Column, metric: Column) -> None:
-        from tui.screens.pivot import PivotScreen
-
         first = self._baseline.value_of(self._view().frame, label)
         self.app.push_screen(PivotScreen(self.state, self._view, label, metric, first))
 
@@ -238,7 +238,6 @@ class ResultsTab(MainTab):
 
     def _judge(self, frame: Frame) -> None:
         name, baseline = self._current, self._baseline
-        self._judged = frame, baseline
 
         def arrived(changes: ChangeColumn | Exception) -> None:
             self._answered.add(name)
@@ -252,9 +251,10 @@ class ResultsTab(MainTab):
                 self._shown = (frame, changes.frame) if is_current else None
                 self.show(self.state)
 
-        self._work.ask(
-            lambda: ChangeColumn(frame, baseline, self.settings.threshold, self._changes.get(name)), arrived
-        )
+        def work() -> ChangeColumn:
+            return ChangeColumn(frame, baseline, self.settings.threshold, self._changes.get(name))
+
+        self._work.ask((frame, baseline), work, arrived)
 
     def _show_tabs(self) -> None:
         """With little room, the counts give way, and then the other tables' names."""

@@ -4,17 +4,18 @@ from benchtui.catalog.live import LiveState
 from benchtui.query.filter_syntax import parse_filter
 from benchtui.query.matching import applies_to
 from benchtui.query.settings import ViewSettings
+from benchtui.tabs import TabName
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
 
 
 class RunsTab(MainTab):
-    TITLE = "Runs"
+    NAME = TabName.RUNS
 
     def prepare(self) -> None:
         fits = all(applies_to(term, self.state.snapshot.runs) for term in parse_filter(self.settings.filter))
         self._pane = TablePane(
-            ViewSettings(filter=self.settings.filter if fits and self.settings.tab == "results" else "")
+            ViewSettings(filter=self.settings.filter if fits and self.settings.tab == TabName.RESULTS else "")
         )
 
     def count(self, state: LiveState) -> int:

@@ -9,6 +9,7 @@ from textual.widget import Widget
 from benchtui.catalog.live import LiveState
 from benchtui.model import Run
 from benchtui.query.settings import ViewSettings
+from benchtui.tabs import TabName
 from benchtui.tensors.diff.rules import Rule
 from benchtui.text import plural
 from tui.actions import Owner, bindings
@@ -18,6 +19,7 @@ from tui.main_screen.history import HistoryTab
 from tui.main_screen.notices import Announcement, Announcer, ended_runs
 from tui.main_screen.qa import QaTab
 from tui.main_screen.results import ResultsTab
+from tui.main_screen.run_picker import pick_run
 from tui.main_screen.runs import RunsTab
 from tui.main_screen.tab import MainTab
 from tui.main_screen.tensors import TensorsTab
@@ -26,7 +28,7 @@ from tui.screens.base import LiveScreen
 from widgets.bar import Bar, Tab, TabBar
 from widgets.tones import width_of
 
-_TABS = (ResultsTab, RunsTab, QaTab, TensorsTab, FilesTab, HistoryTab)
+_TAB_TYPES = {tab.NAME: tab for tab in (ResultsTab, RunsTab, QaTab, TensorsTab, FilesTab, HistoryTab)}
 _MOST_RUNNING = 3
 
 
@@ -44,7 +46,7 @@ class MainScreen(LiveScreen):
         self._caption = caption
         self._settings, self._rule = settings, rule
         self._rings = bell
-        self._tabs: list[MainTab] = [tab(self, settings, state) for tab in _TABS]
+        self._tabs: list[MainTab] = [_TAB_TYPES[name](self, settings, state) for name in TabName]
         self.current = next(tab for tab in self._tabs if tab.id == settings.tab)
         self._may_pick_tab = self.current is self._tabs[0]
         self._paused: LiveState | None = None
@@ -144,8 +146,6 @@ class MainScreen(LiveScreen):
         open_comparison(self.app, self.shown, self.current.pane, self._rule, self._settings.threshold)
 
     def action_running_log(self) -> None:
-        from tui.main_screen.run_picker import pick_run
-
         running = self.shown.snapshot.running
         if len(running) > 1:
             runs = self.shown.snapshot.runs_by_id
@@ -207,7 +207,7 @@ class MainScreen(LiveScreen):
             for position, (tab, (badge, tone)) in enumerate(zip(self._tabs, badges, strict=True)):
                 # Where there is too little room, a badge keeps only its number.
                 badge = badge.partition(" ")[0] if briefer else badge
-                label = [(f"{position + 1} ", "key"), (tab.TITLE, ""), (f" {badge}".rstrip(), tone)]
+                label = [(f"{position + 1} ", "key"), (tab.NAME.heading, ""), (f" {badge}".rstrip(), tone)]
                 tabs.append(Tab(str(position), label))
             if sum(width_of(tab.label) + 3 for tab in tabs) - 1 <= self.size.width:
                 break

@@ -10,6 +10,7 @@ from textual.message_pump import MessagePump
 
 from benchtui.catalog.live import OFFLINE, LiveState
 from benchtui.query.settings import ViewSettings
+from benchtui.tabs import TabName
 from benchtui.text import plural
 from benchtui.watch.portable.watcher import Mode
 from tui.guidance import nothing_found, unread_files
@@ -18,7 +19,7 @@ from widgets.tones import Toned
 
 
 class MainTab(Vertical):
-    TITLE: ClassVar[str]
+    NAME: ClassVar[TabName]
     _pane: TablePane
 
     class Changed(Message):
@@ -26,7 +27,7 @@ class MainTab(Vertical):
 
     def __init__(self, host: MessagePump, settings: ViewSettings, state: LiveState) -> None:
         """Messages go straight to `host`, since a tab is mounted only when it is first shown."""
-        super().__init__(id=self.TITLE.lower())
+        super().__init__(id=self.NAME.value)
         self.host, self.settings, self.state = host, settings, state
         self.prepare()
         if settings.tab == self.id:

@@ -7,6 +7,7 @@ from benchtui.catalog.transfers import large_transfer
 from benchtui.frames.frame import Frame
 from benchtui.query.settings import ViewSettings
 from benchtui.render import wording
+from benchtui.tabs import TabName
 from benchtui.tensors.listing import tensor_rows
 from benchtui.tensors.listing.tensor_figures import FigureReader
 from tui.actions import Owner, bindings
@@ -19,7 +20,7 @@ _TICK_SECONDS = 0.15
 
 
 class TensorsTab(MainTab):
-    TITLE = "Tensors"
+    NAME = TabName.TENSORS
     BINDINGS = bindings(Owner.TENSORS)
 
     def prepare(self) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtui.fields import Field
+from benchtui.fields import STATUS, Field
 from benchtui.frames.frame import Ids, Indices, Mask
 from benchtui.frames.keys import look_up
 from benchtui.frames.series import Series
@@ -195,7 +195,7 @@ class Sheet:
 
     def _result(self, row: int, cells: list[Cell], is_fault: bool) -> RowText:
         frame = self._frame
-        status = frame.text("status", row)
+        status = frame.text(STATUS, row)
         is_sound = status == Status.FINISHED or (status == Status.FAILED and not is_fault)
         flag = _NO_FLAG if is_sound else MARKS[status]
         if flag is _NO_FLAG and is_fault:

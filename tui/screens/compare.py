@@ -141,7 +141,7 @@ class CompareScreen(OverScreen):
             )
             return found, comparison_frame(found)
 
-        self._work.ask(work, self._arrived)
+        self._work.ask((state.snapshot, sides, threshold), work, self._arrived)
 
     def _arrived(self, outcome: tuple[Comparison, Frame] | Exception) -> None:
         if isinstance(outcome, Exception):

@@ -18,7 +18,7 @@ from tui.drawing.sections import grid_frame, run_summary
 from tui.panes.log import LogPane
 from tui.panes.table import TablePane
 from tui.screens.base import OverScreen
-from widgets.background import in_background
+from widgets.background import Latest
 from widgets.bar import Tab, TabBar
 from widgets.dialogs import Reading
 
@@ -46,7 +46,8 @@ class DetailScreen(OverScreen):
         self.run = run
         self._change = change
         self._follows_stages = at_last_log
-        self._is_gone = self._is_reading = False
+        self._is_gone = False
+        self._work = Latest(self)
         self._sections: Sequence[Section] | None = None
         self._logs = {log.path: log} if log else {}
         self._grids: dict[str, Grid] = {}
@@ -123,11 +124,10 @@ class DetailScreen(OverScreen):
 
     def _read_sections(self) -> None:
         run = self.run
-        if run is None or self._is_reading or self._is_gone:
+        if run is None or self._is_gone:
             return
 
         def arrived(sections: Sequence[Section] | Exception) -> None:
-            self._is_reading = False
             if not isinstance(sections, Exception):
                 self._sections = sections
                 grids = (section for section in sections if isinstance(section, Grid))
@@ -136,11 +136,9 @@ class DetailScreen(OverScreen):
             elif self._sections is None:  # A file caught in a rewrite leaves what was read before.
                 self._sections = [Prose("Could not read the rest", describe_failure(sections), alarming=True)]
             self._draw()
-            if self.run is not run:
-                self._read_sections()
 
-        self._is_reading = True
-        in_background(self, run.detail, arrived)
+        self._work.forget()  # The same run is read again once its link has healed.
+        self._work.ask(run.id, run.detail, arrived)
 
     def _add_logs(self, logs: Sequence[Log]) -> None:
         """A log that it was opened on takes its place among the run's own, and keeps its line."""

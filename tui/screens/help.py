@@ -6,6 +6,7 @@ from typing import Any
 from textual.content import Content
 from textual.screen import Screen
 
+from benchtui.tabs import TabName
 from tui.actions import ACTIONS, MOVE, TOPICS, Owner, working_actions
 from widgets.dialogs import Notice
 from widgets.tones import Toned, content
@@ -13,7 +14,7 @@ from widgets.tones import Toned, content
 _MOVEMENT = (
     ("arrows hjkl", "row, column"),
     ("PgUp g G", "page, top, end"),
-    ("1-6", "tabs"),
+    (f"1-{len(TabName)}", "tabs"),
     ("ctrl+p", "all commands"),
 )
 _WIDTHS = ((13, 16), (4, 15), (7, 13))

@@ -6,10 +6,11 @@ import numpy as np
 from textual.widget import Widget
 
 from benchtui.analysis.compare.environment import changed_versions
-from benchtui.analysis.curves import TIME, Curve, find_curves, x_choices
+from benchtui.analysis.curves import Curve, find_curves, x_choices
 from benchtui.analysis.history.events import History
 from benchtui.analysis.history.findings import Finding
 from benchtui.catalog.live import LiveState
+from benchtui.fields import STARTED
 from benchtui.frames.frame import Indices
 from benchtui.marks import MARKS
 from benchtui.model import Column
@@ -55,7 +56,7 @@ class PlotScreen(OverScreen):
         self._logarithmic = [False, False]
         self._curve: Curve | None = None
         self._cursor = self._skip = 0
-        self._shows_all = self._x is not None and self._x.name != TIME
+        self._shows_all = self._x is not None and self._x.name != STARTED
         self._levels: list[tuple[int, int, int, Finding]] = []
         self._canvas, self._about = Canvas(self._draw, can_focus=True), (Bar(), Bar())
 
@@ -75,7 +76,7 @@ class PlotScreen(OverScreen):
             self._canvas.redraw()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        is_over_time = self._curve is not None and self._x is not None and self._x.name == TIME
+        is_over_time = self._curve is not None and self._x is not None and self._x.name == STARTED
         able = {
             **dict.fromkeys(_NEED_A_CURSOR, self._curve is not None),
             "compare": is_over_time,
@@ -127,7 +128,7 @@ class PlotScreen(OverScreen):
     def action_next_x(self) -> None:
         axes = self._axes()
         self._x = axes[(axes.index(self._x) + 1) % len(axes)] if self._x in axes else axes[0]
-        self._shows_all = self._x is not None and self._x.name != TIME
+        self._shows_all = self._x is not None and self._x.name != STARTED
         self._canvas.redraw()
 
     def action_next_metric(self) -> None:
@@ -169,9 +170,9 @@ class PlotScreen(OverScreen):
             self._skip,
         )
         self._follow(curves[0] if curves and x else None)
-        log_x, log_y = self._logarithmic[0] and x is not None and x.name != TIME, self._logarithmic[1]
+        log_x, log_y = self._logarithmic[0] and x is not None and x.name != STARTED, self._logarithmic[1]
         against = (
-            "latest figures" if x is None else "over time" if x.name == TIME else f"against {heading(x)}"
+            "latest figures" if x is None else "over time" if x.name == STARTED else f"against {heading(x)}"
         )
         title = joined(" ", heading(y), log_y and "(log)", against, log_x and "(log)")
         filtered = self._settings.filter and f"/ {printable(self._settings.filter)}"
@@ -198,7 +199,7 @@ class PlotScreen(OverScreen):
             ids = self._frame.ids[curve.rows]
             self._cursor = int(np.append(np.flatnonzero(ids == self._row_id), len(ids) - 1)[0])
             self._row_id = int(ids[self._cursor])
-            if self._drawn_with and self._x.name == TIME and self._table in self._drawn_with.tables:
+            if self._drawn_with and self._x.name == STARTED and self._table in self._drawn_with.tables:
                 self._levels = self._drawn_with.tables[self._table].findings_along(ids, self._metric.name)
             lines = [(printable(curve.name), "strong")], self._about_cursor(curve, self._x)
         for bar, line in zip(self._about, lines, strict=True):
@@ -209,7 +210,7 @@ class PlotScreen(OverScreen):
         at, y = self._cursor, self._metric
         place = (
             wording.moment(curve.x[at])
-            if x.name == TIME
+            if x.name == STARTED
             else f"{printable(x.title)} {value_text(x, curve.x[at])}"
         )
         said: list[Toned] = [(f"● {place}", ""), (with_unit(y, value_text(y, curve.y[at])), "strong")]
@@ -221,7 +222,7 @@ class PlotScreen(OverScreen):
                     MARKS[str(finding.verdict)].tone,
                 )
             )
-        if at and x.name == TIME:
+        if at and x.name == STARTED:
             said.append(
                 (word_versions(changed_versions(self._frame, curve.rows[at - 1], curve.rows[at])), "dim")
             )

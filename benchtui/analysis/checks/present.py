@@ -13,7 +13,7 @@ import numpy as np
 from benchtui.analysis.checks.past import BAD, DECIDED, STRIP, Past, same_cause
 from benchtui.catalog.catalog import Snapshot
 from benchtui.exit_status import ExitStatus
-from benchtui.fields import Field
+from benchtui.fields import STARTED, Field
 from benchtui.formats.base import RepeatsRuns
 from benchtui.frames.frame import Frame, Ids, Indices
 from benchtui.frames.keys import key_hashes, look_up, newest_first
@@ -136,7 +136,7 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
         .with_texts(_CHANGE, rows, [change and change.value for change in changes], after="check")
         .with_texts(_PREVIOUS, rows, previous)
         .with_column(
-            SINCE, failing[failing != began], frame.numbers("started", began[failing != began]), after="past"
+            SINCE, failing[failing != began], frame.numbers(STARTED, began[failing != began]), after="past"
         )
         .with_numbers(Field.ORDER, rows, np.array([*map(_urgency, verdicts, changes)]))
     )
@@ -248,7 +248,7 @@ def _against(frame: Frame, ordered: Indices, rows: Indices, baseline: Frame) -> 
     before = np.append(decided, -1)[look_up(keys[look_up(rows, ordered)], past.keys)]
     if baseline.arrays is frame.arrays and np.isin(baseline.rows, frame.rows).any():
         return before, None
-    missing = past.latest[~np.isin(past.keys, keys)]
+    missing = newest[np.isin(newest, past.latest[~np.isin(past.keys, keys)])]
     return before, baseline.only(
         missing[baseline.has_word("verdict", missing, DECIDED) & ~baseline.filled(Field.SILENT, missing)]
     )

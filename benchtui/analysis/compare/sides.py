@@ -11,7 +11,7 @@ from benchtui.analysis.compare.common_units import base_in_new_units
 from benchtui.analysis.statistics.evidence import Side
 from benchtui.analysis.statistics.verdicts import ChangeVerdict, Judgement, Pairs, Why, judge
 from benchtui.catalog.catalog import Snapshot
-from benchtui.fields import Field, Key
+from benchtui.fields import STARTED, STATUS, Field, Key
 from benchtui.frames.frame import Frame, Ids, Indices, Mask
 from benchtui.frames.keys import key_hashes, look_up, newest_first, varies
 from benchtui.frames.series import (
@@ -190,7 +190,7 @@ def _keyed(frame: Frame, names: Sequence[str]) -> _Keyed:
 
 def _without_old_rows(new: _Keyed, base: _Keyed) -> _Keyed:
     """Today's copy of a cache holds yesterday's runs too, and those are no evidence of what is new."""
-    measured: list[Key] = ["name", "started", Field.WHEN, *with_role(Role.METRIC, base.frame, new.frame)]
+    measured: list[Key] = ["name", STARTED, Field.WHEN, *with_role(Role.METRIC, base.frame, new.frame)]
     is_old = np.isin(
         key_hashes(new.frame, new.rows, measured) + new.keys,
         key_hashes(base.frame, base.rows, measured) + base.keys,
@@ -217,7 +217,7 @@ def _labels(frame: Frame, heads: Indices, names: Sequence[str]) -> dict[int, dic
 
 def _has_failed(frame: Frame, heads: Indices) -> Mask:
     """Which should have measured something, and did not."""
-    broke = frame.has_word("status", frame.rows, (Status.FAILED, Status.KILLED))
+    broke = frame.has_word(STATUS, frame.rows, (Status.FAILED, Status.KILLED))
     tried = frame.filled("note", frame.rows) & ~frame.filled(Field.PLACEHOLDER, frame.rows)
     return np.isin(heads, frame.rows[~has_figures(frame, frame.rows) & (broke | tried)])
 

@@ -1,5 +1,6 @@
 """A lemonade or turnkeyml cache: one folder for each build, with a stats file that is rewritten in place."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -101,8 +102,6 @@ class LemonadeCache(Format):
         return score_column(key, "%") if is_score(key) else None
 
     def process_token(self, pid: int, create_time: float) -> str:
-        import hashlib
-
         return hashlib.sha256(f"{pid}{create_time}".encode()).hexdigest()
 
     def advice(self, folder: Folder) -> str | None:

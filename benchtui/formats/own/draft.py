@@ -33,14 +33,24 @@ def draft(file: File, taken: list[str]) -> str:
     units: dict[str, str] = {}
     if not file.text_head:
         raise UnreadableError("not a text file" if file.stamp.size else "empty")
-    if not file.text_head.lstrip().startswith("{") and syntax_of(file, GUESSED) is None:
+    has_syntax = file.text_head.lstrip().startswith("{") or syntax_of(file, GUESSED) is not None
+    rules = _rules(file, name, keys) if has_syntax else {}
+    if not rules:
         pattern, units = _commonest_line(file.start)
         keys["rows"] = [tomlkit.string(pattern, literal="'" not in pattern and pattern.isprintable())]
+        rules = _rules(file, name, keys)
+    if not rules:
+        raise UnreadableError("no table, and no line that a pattern can be made of")
+    keys["columns"] = _columns(rules, units)
+    return tomlkit.dumps({"format": {name: keys}})
+
+
+def _rules(file: File, name: str, keys: Table) -> dict[str, Rule]:
+    """Reads the file with the draft so far. Gives no rules if that finds no row."""
     reader = defined_reader(file, definition_of(name, keys.unwrap(), file.path))
     for _ in reader.read(file):
         pass
-    keys["columns"] = _columns(reader.rules, units)
-    return tomlkit.dumps({"format": {name: keys}})
+    return reader.rules
 
 
 def _columns(rules: dict[str, Rule], units: dict[str, str]) -> Table:
@@ -61,7 +71,9 @@ def _columns(rules: dict[str, Rule], units: dict[str, str]) -> Table:
 
 def _commonest_line(text: str) -> tuple[str, dict[str, str]]:
     """A pattern for the commonest sort of line that holds figures, and the units that follow them."""
-    lines = (line.strip()[:_LONGEST_LINE] for line in strip_decoration(text).splitlines())
+    # Of a progress bar's redraws, a reader sees only the last.
+    shown = (line.rstrip().rpartition("\r")[2] for line in strip_decoration(text).split("\n"))
+    lines = (line.strip()[:_LONGEST_LINE] for line in shown)
     shapes = Counter(tuple(_FIGURE.split(line)) for line in lines if _FIGURE.search(line))
     if not shapes:
         raise UnreadableError("no table, and no line with a figure in it")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
+from benchtui.fields import STARTED, STATUS
 from benchtui.formats.base import File, NotResultsError, UnreadableError
 from benchtui.formats.own import evidence, grids, pairs, records
 from benchtui.formats.own.definition import Definition
@@ -27,7 +28,7 @@ _DATA_SET = "looks like a data set; name it to have it read"
 _NOTE_OR_CODE = "looks like notes or code; name it to have it read"
 # What `report`, `compare`, `qa`, `diff` and `history` print, and what the app and `report -o` save.
 _EXPORT_HEADINGS = (
-    {"run", "started", "status", "name"},
+    {"run", STARTED, STATUS, "name"},
     {"metric", "base", "new", "verdict"},
     {"metric", "before", "after", "verdict"},
     {"tensor", "verdict"},

@@ -12,7 +12,7 @@ from benchtui.analysis.history.events import Event, History, telling_labels
 from benchtui.analysis.history.findings import Finding
 from benchtui.analysis.history.steps import FEWEST_RUNS
 from benchtui.catalog.catalog import Snapshot
-from benchtui.fields import Aspect, Field
+from benchtui.fields import STARTED, Aspect, Field
 from benchtui.frames.frame import Frame
 from benchtui.frames.series import labels_of, times
 from benchtui.frames.store import Row, Store
@@ -29,7 +29,7 @@ from benchtui.render.reports.results import chosen_tables
 from benchtui.render.shortening import without_shared_start
 from benchtui.text import joined, plural, printable, unused_names
 
-_SINCE = Column("started", "Since", Role.INFO, Kind.TIME, importance=Tier.ALWAYS)
+_SINCE = Column(STARTED, "Since", Role.INFO, Kind.TIME, importance=Tier.ALWAYS)
 _VERDICT = Column("verdict", "Verdict", Role.INFO, importance=30, look=Look.STATE, flags_faults=True)
 
 
@@ -136,7 +136,7 @@ def narrowed(events: Sequence[Event], settings: ViewSettings) -> list[Event]:
 
 def _shared(event: Event, finding: Finding, versions: Mapping[str, tuple[Label, Label]]) -> Row:
     return {
-        "started": event.started,
+        STARTED: event.started,
         "verdict": str(finding.verdict),
         "kind": (finding.kind.value, str(finding.verdict)),
         "message": word_versions(versions),

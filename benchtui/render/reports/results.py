@@ -26,6 +26,7 @@ from benchtui.render.change_column import CHANGE, ChangeColumn
 from benchtui.render.latest import latest_only
 from benchtui.render.pivot import pivot_frame
 from benchtui.render.report import Listing, Report
+from benchtui.tabs import TabName
 from benchtui.text import plural
 
 
@@ -94,7 +95,7 @@ def results_report(
 ) -> tuple[Report, list[Run]]:
     """Also the runs that it is about. `perf` leaves their table out, and a view of the Runs tab the results."""
     runs_only = settings.tab == "runs"
-    if not runs_only and settings.tab != "results":
+    if not runs_only and settings.tab != TabName.RESULTS:
         raise UsageError(f"report prints results and runs, and this is a view of the tab {settings.tab}")
     check_settings(settings, snapshot, snapshot.runs)
     if runs_only:

@@ -5,7 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from benchtui.analysis.curves import TIME, find_curves
+from benchtui.analysis.curves import find_curves
+from benchtui.fields import STARTED
 from tests.nights import write_llama_bench, write_night
 from tests.support import CORPUS, UNFINISHED, age, needs_corpus, opened, pivot, read, write_build
 
@@ -54,7 +55,7 @@ def test_two_gpus_in_one_folder_are_two_series(command, tmp_path):
         "large-1": ("large-0", "same"),
     }
     frame = read(tmp_path).results["llama-bench"]
-    curves, _ = find_curves(frame, frame.rows, "tps", TIME, 5)
+    curves, _ = find_curves(frame, frame.rows, "tps", STARTED, 5)
     assert sorted((curve.name, curve.y.tolist()) for curve in curves) == [
         ("large", [900, 900]),
         ("small", [100, 100]),

@@ -12,6 +12,7 @@ from benchtui.model import Run
 from benchtui.render.renderers import data, text
 from benchtui.render.report import Report
 from benchtui.render.reports.results import results_report
+from benchtui.tabs import TabName
 from benchtui.text import plural
 from benchtui.whole_files import write_whole
 from tui.cli.commands.printing import print_report, read, tell_problems
@@ -22,7 +23,7 @@ from tui.output import tell
 
 def run(arguments: Namespace) -> int:
     settings = settings_from(arguments)
-    if arguments.runs and settings.tab == "results":
+    if arguments.runs and settings.tab == TabName.RESULTS:
         settings = replace(settings, tab="runs")
     roots, formats = roots_from(arguments), formats_from(arguments, checks=False)
     snapshot, advice = read(roots, formats)

@@ -12,8 +12,9 @@ from benchtui.catalog.once import read_once
 from benchtui.errors import UsageError
 from benchtui.query.settings import ViewSettings
 from benchtui.render.reports.results import check_settings
+from benchtui.tabs import TabName
 from tui.cli.request import formats_from, roots_from, rule_from, settings_from
-from tui.terminal import Ending, forgive_bad_input, has_only_ascii
+from tui.terminal import Ending, has_only_ascii
 
 _UNCOLLECTED_SECONDS = 10
 """Long enough for the first walk of a large cache, which makes no garbage that needs the collector."""
@@ -31,7 +32,7 @@ def _start(arguments: Namespace) -> tuple[LiveCatalog, ViewSettings]:
     settings, formats = settings_from(arguments), formats_from(arguments)
     catalog = LiveCatalog(roots_from(arguments), formats, poll=arguments.poll)
     try:
-        if settings.tab == "results":
+        if settings.tab == TabName.RESULTS:
             check_settings(settings, catalog.state.snapshot)
     except UsageError:
         # A name that no format declares may be a column of these files, so they are read before it is refused.
@@ -55,7 +56,6 @@ def open_app(
     first_walk.start()
     # A key waits this long for each turn that a reading thread takes.
     sys.setswitchinterval(0.001)
-    forgive_bad_input()
     ending = Ending(clean_up)
     while True:
         catalog.read_first_screen()

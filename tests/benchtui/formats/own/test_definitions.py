@@ -1,6 +1,8 @@
 import json
 import random
+import tomllib
 from argparse import Namespace
+from contextlib import suppress
 
 import pytest
 
@@ -222,21 +224,41 @@ def test_lm_eval_states_directions_and_deviations(tmp_path):
             {"bs": 1, "ms": 0.004, "img_per_s": 7},
         ),
         ("a.json", '{\n"model": "a",\n"latency_us": 4\n}', {"latency_us": 4e-6}),
+        ("timings.txt", "bs 1: 4 ms\nbs 2: 5 ms\n", {"bs": 1, "ms": 0.004}),
+        ("TIMES", "bs 1: 4 ms\r\nbs 2: 5 ms\r\n", {"bs": 1, "ms": 0.004}),
+        ("run [1]", "bs 1: 4 ms\n", {"bs": 1}),
+        ("a.log", "{'loss': 2.5}\n{'loss': 1.5}\n", {}),
+        ("a.log", "start\n\rdone 1, took 3 ms\rall done 2, took 4 ms\n", {"took": 0.004}),
     ],
 )
 def test_a_draft_reads_its_file(tmp_path, capsys, name, text, expected):
     path = write(tmp_path / name, text)
     assert describe.run(Namespace(path=str(path))) == 0
-    write(tmp_path / "benchtui.toml", capsys.readouterr().out)
+    write(tmp_path / "benchtui.toml", draft := capsys.readouterr().out)
     found = Reading(tmp_path)
-    assert (found.problem, found.run.format) == ("", "a")
+    assert (found.problem, found.run.format) == ("", *tomllib.loads(draft)["format"])
     assert found.rows[0].items() >= expected.items()
 
 
-@pytest.mark.parametrize("text", ["", "only words\n", b"\0\xff" * 999])
+@pytest.mark.parametrize("text", ["", "only words\n", b"\0\xff" * 999, TRTEXEC])
 def test_what_cannot_be_described(tmp_path, text):
     with pytest.raises(UsageError, match="cannot describe"):
         describe.run(Namespace(path=str(write(tmp_path / "a.log", text))))
+
+
+@support.needs_corpus
+def test_every_draft_of_a_real_file_reads_that_file(tmp_path, capsys):
+    drafted = 0
+    for number, path in enumerate(sorted(support.CORPUS.parent.glob("logs/*/*/*.*"))):
+        copy = write(tmp_path / str(number) / path.name, path.read_bytes())
+        with suppress(UsageError):
+            describe.run(Namespace(path=str(copy)))
+            write(copy.with_name("benchtui.toml"), draft := capsys.readouterr().out)
+            snapshot = support.read(copy.parent)
+            assert {run.format for run in snapshot.runs_by_id.values()} == {*tomllib.loads(draft)["format"]}
+            assert support.results(snapshot) and not snapshot.problems, path
+            drafted += 1
+    assert drafted > 30
 
 
 @support.needs_corpus
