@@ -18,7 +18,7 @@ from benchmarks.harness import Figure, Terminal
 from benchmarks.lemonade_cache import write_cache
 from benchtui.demo import rpp
 from benchtui.demo.dumps import write_operator
-from benchtui.demo.lemonade import SETUPS, Build
+from benchtui.demo.lemonade import SETUPS, DemoBuild
 
 _IDLE_SECONDS = 120
 _SOAK_SECONDS = 600
@@ -41,7 +41,7 @@ def _idle_app(cache: Path, *flags: str) -> Iterator[Terminal]:
 
 def new_build_to_screen(terminal: Terminal, cache: Path, number: int) -> float:
     setup = SETUPS[0]._replace(checkpoint=f"fresh{number:03}")
-    folder = Build(cache, setup, time.time()).write_whole(random.Random(number))
+    folder = DemoBuild(cache, setup, time.time()).write_whole(random.Random(number))
     written = terminal.press("")
     seconds = terminal.wait_for(setup.checkpoint) - written
     terminal.drain(0.8)
@@ -60,7 +60,7 @@ def latency(folder: Path) -> Iterator[Figure]:
         "File written to row on screen, 95th percentile, 10,000 builds", times[0], times[1], "with 10 builds"
     )
     cache = _cache(folder, 10_000)
-    build, rng = Build(cache, SETUPS[0]._replace(checkpoint="changing"), time.time()), random.Random(0)
+    build, rng = DemoBuild(cache, SETUPS[0]._replace(checkpoint="changing"), time.time()), random.Random(0)
     build.write_whole(rng)
     with _idle_app(cache) as terminal:
         terminal.press("5")
@@ -94,7 +94,8 @@ def _rewrite(cache: Path, per_second: int) -> None:
     """Twenty builds that are never the newest, so that the cursor's row stays as it is."""
     rng = random.Random(0)
     builds = [
-        Build(cache, SETUPS[1]._replace(checkpoint=f"busy-{n}"), time.time() - 7200 - n) for n in range(20)
+        DemoBuild(cache, SETUPS[1]._replace(checkpoint=f"busy-{n}"), time.time() - 7200 - n)
+        for n in range(20)
     ]
     for build in builds:
         build.write_whole(rng)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import harness
 from benchmarks.harness import Figure
-from benchtui.demo.lemonade import SETUPS, Build
+from benchtui.demo.lemonade import SETUPS, DemoBuild
 
 _BARE_LOOP = """
 import os, sys, ryaml
@@ -30,7 +30,7 @@ def write_cache(cache: Path, builds: int, rows_each: int = 3) -> None:
             checkpoint=f"synthetic/model-{rng.randrange(50)}", prompts=prompts
         )
         started = now - 3600 - 600 * number
-        folder = Build(cache, setup, started).write_whole(
+        folder = DemoBuild(cache, setup, started).write_whole(
             rng, scores=number % 10 == 0, fails=number % 50 == 49
         )
         for path in (*folder.iterdir(), folder):

@@ -17,7 +17,7 @@ from benchmarks.cost import key_times, new_build_to_screen
 from benchmarks.harness import Figure
 from benchmarks.lab import start_lab
 from benchmarks.lemonade_cache import write_cache
-from benchtui.demo.lemonade import SETUPS, Build
+from benchtui.demo.lemonade import SETUPS, DemoBuild
 
 _IDLE_SECONDS = 60
 
@@ -62,7 +62,7 @@ def _large_cache(lab: _Lab) -> Iterator[Figure]:
 
 def _ranges(lab: _Lab) -> Iterator[Figure]:
     """The files are sparse, but for the noise at the ends that are looked at."""
-    build = Build(lab.folder / "logs", SETUPS[0], time.time() - 3600).write_whole(random.Random(0))
+    build = DemoBuild(lab.folder / "logs", SETUPS[0], time.time() - 3600).write_whole(random.Random(0))
     with min(build.glob("log_*.txt")).open("wb") as log:
         log.seek(10**9)
         log.writelines([*(os.urandom(40).hex().encode() + b"\n" for _ in range(100_000)), b"the_last_line\n"])

@@ -14,14 +14,14 @@ _LONGEST_LINE_BYTES = 16 * 1024
 _BLOCK_BYTES = 1024 * 1024
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     start: int
     text: str
     """With colours as its only escapes."""
 
 
-class Page(NamedTuple):
-    lines: list[Line]
+class LogPage(NamedTuple):
+    lines: list[LogLine]
     end: int
     size: int
 
@@ -65,7 +65,7 @@ class LogFile:
     def __init__(self, location: Location) -> None:
         self._location = location
 
-    def page(self, place: int | None, height: int, shift: int = 0) -> Page:
+    def page(self, place: int | None, height: int, shift: int = 0) -> LogPage:
         """`height` lines from `shift` lines after a place, or the last ones. It never runs past the end."""
         with self._open() as log:
             start = log.size if place is None else min(place, log.size)
@@ -83,9 +83,10 @@ class LogFile:
                 starts.insert(0, (earlier, log.read(earlier, start - earlier)))
                 start = earlier
             lines = [
-                Line(at, printable_with_colours(log.decode(data).removesuffix("\n"))) for at, data in starts
+                LogLine(at, printable_with_colours(log.decode(data).removesuffix("\n")))
+                for at, data in starts
             ]
-            return Page(lines, end, log.size)
+            return LogPage(lines, end, log.size)
 
     def place_of_line(self, number: int, progress: Callable[[float], object] = float) -> int | None:
         """Lines count from 1. None if there are not that many. `progress` may raise, to end it."""

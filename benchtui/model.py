@@ -44,11 +44,17 @@ class Role(StrEnum):
 
 
 class Tier(IntEnum):
-    """The importances that mean more than an order. Any number between them is a plain rank."""
+    """How much a column matters. A narrow table drops the lowest first; among equals, labels from the right."""
 
     ON_REQUEST = -1  # shown only when asked for
     HIDDEN = 0  # shown only in a wide table, or when asked for
-    NOTABLE = 44  # from here up, said under the table when there is no room in it
+    MINOR = 20
+    LOW = 40
+    NORMAL = 50  # from here up, said under the table when there is no room in it
+    USEFUL = 60
+    HIGH = 70
+    MAJOR = 85
+    LEADING = 90
     PROTECTED = 95  # from here up, kept though every row says the same
     ALWAYS = 100  # shown even without room
 
@@ -115,8 +121,8 @@ class Column:
     shown_in: str = ""
     """The unit on screen, where it differs: `GiB`, `ms`, or `auto` to go by the values."""
     better: Better | None = None
-    importance: int = 50
-    """A narrow table drops the columns with the lowest first. See `Tier`."""
+    importance: int = Tier.NORMAL
+    """A `Tier`. Only a pivot, whose columns are made from data, ranks them in between."""
     aliases: tuple[str, ...] = ()
     """Other names that filters and flags accept."""
     synonyms: tuple[tuple[str, str], ...] = ()

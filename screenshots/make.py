@@ -61,7 +61,7 @@ def write_demo(folder: Path) -> None:
             pass
     rng, now = random.Random(0), time.time()
     lemonade.write_history(folder / "lemonade", rng, now)
-    running = lemonade.Build(folder / "lemonade", lemonade.SETUPS[2], now - 42)
+    running = lemonade.DemoBuild(folder / "lemonade", lemonade.SETUPS[2], now - 42)
     for changes in islice(running.steps(rng, scores=True), 5):
         running.write(changes)
     for path in folder.rglob("*"):

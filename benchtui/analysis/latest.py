@@ -9,7 +9,7 @@ from benchtui.analysis.statistics.evidence import Evidence, Side
 from benchtui.fields import STATUS, Aspect
 from benchtui.frames.frame import Frame, Indices, Numbers
 from benchtui.frames.series import Series, has_figures, times
-from benchtui.model import Role, Status
+from benchtui.model import Role, Status, Tier
 
 
 def with_mean_column(frame: Frame) -> Frame:
@@ -23,7 +23,13 @@ def with_mean_column(frame: Frame) -> Frame:
     with np.errstate(all="ignore"):
         found = Evidence(Side(frame, rows, owners, len(points)), metric.name)
     column = replace(
-        metric, name="series.mean", title="Mean", role=Role.INFO, importance=88, aliases=(), exported=False
+        metric,
+        name="series.mean",
+        title="Mean",
+        role=Role.INFO,
+        importance=Tier.LEADING,
+        aliases=(),
+        exported=False,
     )
     frame = frame.with_column(column, rows, found.mean[owners], after=metric.name)
     return frame.with_numbers(Aspect.SD.of(column.name), rows, found.sd_of_repeats[owners])

@@ -52,7 +52,7 @@ class Origin:
 
     format: Format
     root: Root
-    is_news: bool
+    is_live: bool
     """It happened while we watched, as opposed to being there at the start."""
     seen_writing: bool
 
@@ -149,9 +149,9 @@ class Catalog:
     def gives_anything(self, path: str) -> bool:
         return path in self._pieces
 
-    def list_files(self, owner: Hashable, listed: list[Row], *, is_news: bool) -> None:
+    def list_files(self, owner: Hashable, listed: list[Row], *, is_live: bool) -> None:
         with self._lock:
-            self._files.replace(owner, listed, is_news=is_news)
+            self._files.replace(owner, listed, is_live=is_live)
 
     def set_problem(self, path: str, reason: str | None) -> None:
         with self._lock:
@@ -168,7 +168,7 @@ class Catalog:
                 if shown is Status.RUNNING:
                     judged = entry.liveness.judge(entry.run, entry.seen_writing)
                     if judged.status is not shown:
-                        self._store(judged, is_news=True)
+                        self._store(judged, is_live=True)
             owners = {entry.run.owner for entry in self._open.values()}
             for liveness in {entry.liveness for entry in self._open.values()}:
                 liveness.forget_all_but(owners)
@@ -230,7 +230,7 @@ class Catalog:
         dumps = [item for item in given if isinstance(item, Dump)]
         runs = [item for item in given if isinstance(item, Run)]
         if dumps or unit in self._dumps:
-            changes = self._dumps.replace(unit, dumps, origin.root.source, is_news=origin.is_news)
+            changes = self._dumps.replace(unit, dumps, origin.root.source, is_live=origin.is_live)
             for run_id, run in changes.items():
                 self._set_runs(("dump", run_id), [run] if run else [], origin)
         if runs or unit in self._run_ids:
@@ -255,10 +255,10 @@ class Catalog:
                 entry = self._open[run.id] = _Open(
                     run, seen, self._liveness(origin.format, origin.root.system)
                 )
-                run = entry.liveness.judge(run, seen, is_news=origin.is_news)
-            self._store(run, is_news=origin.is_news)
+                run = entry.liveness.judge(run, seen, is_live=origin.is_live)
+            self._store(run, is_live=origin.is_live)
 
-    def _store(self, run: Run, *, is_news: bool) -> None:
+    def _store(self, run: Run, *, is_live: bool) -> None:
         by_table: defaultdict[Table, list[Result]] = defaultdict(list)
         self._left_out.pop(run.id, None)
         for result in run.results:
@@ -270,24 +270,24 @@ class Catalog:
                 self._with_columns_declared(run, result) if result.columns else result
             )
         of_results, of_others = rows.shared_fields(run)
-        home = self._store_block(run, run.block, of_results, is_news) if run.block else None
+        home = self._store_block(run, run.block, of_results, is_live) if run.block else None
         for table in self._results if run.id in self._runs_by_id else by_table:
             if table is not home:
                 own = rows.result_rows(run, by_table.get(table, ()))
-                self._results[table].replace(run.id, own, of_results, is_news=is_news)
+                self._results[table].replace(run.id, own, of_results, is_live=is_live)
         if self._keeps_checks and (run.checks or run.id in self._runs_by_id):
             self._declare(self._checks, {id(check.labels): check.labels for check in run.checks}.values())
             self._declare(self._checks, (run.place,), exported=False)
-            self._checks.replace(run.id, rows.check_rows(run, run.checks), of_others, is_news=is_news)
+            self._checks.replace(run.id, rows.check_rows(run, run.checks), of_others, is_live=is_live)
         self._declare(self._runs, (run.labels,))
         self._declare(self._runs, (run.place,), exported=False)
-        self._runs.replace(run.id, [rows.run_row(run)], of_others, is_news=is_news)
+        self._runs.replace(run.id, [rows.run_row(run)], of_others, is_live=is_live)
         kept = replace(run) if run.may_continue else run
         kept.results, kept.block = (), None
         kept.checks = tuple([check for check in run.checks if check.tensors or check.detail])
         self._runs_by_id[run.id] = self._runs_since_copy[run.id] = kept
 
-    def _store_block(self, run: Run, block: Block, shared: Row, is_news: bool) -> Table | None:
+    def _store_block(self, run: Run, block: Block, shared: Row, is_live: bool) -> Table | None:
         """Gives the table that it went to."""
         table, store = rows.with_run_columns(block.table), self._results.get(block.home)
         # What the file held before must not shape the table, as a half-written number that made a column text.
@@ -305,7 +305,7 @@ class Catalog:
         block, fault = rows.in_units_of(store.table, block)
         if fault:
             self._left_out[run.id] = Problem(run.path, fault)
-        store.replace_by_block(run.id, block, rows.block_ids(run, block), shared, is_news=is_news)
+        store.replace_by_block(run.id, block, rows.block_ids(run, block), shared, is_live=is_live)
         return block.home
 
     def _with_columns_declared(self, run: Run, result: Result) -> Result:
@@ -333,7 +333,7 @@ class Catalog:
 
     def _remove(self, run_id: str) -> None:
         for store in (*self._results.values(), self._checks, self._runs):
-            store.replace(run_id, [], is_news=True)
+            store.replace(run_id, [], is_live=True)
         del self._runs_by_id[run_id], self._unit_of[run_id]
         self._open.pop(run_id, None)
         self._left_out.pop(run_id, None)

@@ -73,29 +73,29 @@ class RootFormats:
             else "--no-config"
         )
 
-    def follow_config(self, *, is_news: bool) -> bool:
+    def follow_config(self, *, is_live: bool) -> bool:
         """True if the definitions have changed."""
-        changes = [self._follow(Location(LOCAL, path), _stamp(path), is_news) for path in self._config]
+        changes = [self._follow(Location(LOCAL, path), _stamp(path), is_live) for path in self._config]
         return any(changes)
 
-    def follow_folder(self, system: FileSystem, top: Folder, *, is_news: bool) -> bool:
+    def follow_folder(self, system: FileSystem, top: Folder, *, is_live: bool) -> bool:
         path = os.path.join(top.path, FOLDER_FILE)
         if not self._options.folder_definitions or path in self._config:
             return False
         self._folder_file = path
         stamp = top.stamp(FOLDER_FILE) if FOLDER_FILE in top.files else None
-        return self._follow(Location(system, path), stamp, is_news)
+        return self._follow(Location(system, path), stamp, is_live)
 
     def _defined_by(self, path: str) -> Sequence[Format]:
         return self._sources[path].formats if path in self._sources else ()
 
-    def _follow(self, location: Location, stamp: Stamp | None, is_news: bool) -> bool:
+    def _follow(self, location: Location, stamp: Stamp | None, is_live: bool) -> bool:
         path, old = location.path, self._sources.get(location.path)
         if self._guessing is None or stamp == (old.stamp if old else None):
             return False
         if stamp is None:
             del self._sources[path]
-            self._files.not_read(path, None, is_news=is_news)
+            self._files.not_read(path, None, is_live=is_live)
             return True
         try:
             taken = [known.name for known in self._catalog.formats]
@@ -103,7 +103,7 @@ class RootFormats:
         except (OSError, UnreadableError) as error:
             formats, faults = [], [getattr(error, "strerror", None) or str(error)]
         self._sources[path] = _Source(stamp, formats)
-        self._files.definitions(path, faults, is_news=is_news)
+        self._files.definitions(path, faults, is_live=is_live)
         for known in formats:
             self._catalog.add_format(known)
         return [*formats] != [*(old.formats if old else ())]

@@ -33,7 +33,7 @@ class DumpStore:
         return unit in self._run_ids
 
     def replace(
-        self, unit: Hashable, dumps: Sequence[Dump], source: str, *, is_news: bool
+        self, unit: Hashable, dumps: Sequence[Dump], source: str, *, is_live: bool
     ) -> dict[str, Run | None]:
         """Gives the runs that are new or have an earlier start now, and None for those that are gone."""
         changes: dict[str, Run | None] = {}
@@ -51,7 +51,7 @@ class DumpStore:
             if not self._users[run_id]:
                 del self._users[run_id], self._runs[run_id]
                 changes[run_id] = None
-        self.store.replace(unit, self._rows(unit, dumps, source), is_news=is_news)
+        self.store.replace(unit, self._rows(unit, dumps, source), is_live=is_live)
         return changes
 
     def _rows(self, unit: Hashable, dumps: Sequence[Dump], source: str) -> list[Row]:

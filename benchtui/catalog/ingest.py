@@ -77,7 +77,7 @@ class Ingest:
         *,
         postpones_guesses: bool = False,
     ) -> None:
-        self.is_news = False
+        self.is_live = False
         """Set once the first walk is over: changes from then on happened while we watched."""
         self.advice: str | None = None
         self._holds_results = False
@@ -93,7 +93,7 @@ class Ingest:
         self._formats = RootFormats(catalog, self._files)
         self._postponed: list[tuple[Folder, str, _Claim]] | None = [] if postpones_guesses else None
         """The files that only a guess took for results, while it is unknown what else the root holds."""
-        self._strays: dict[str, tuple[Folder, str]] = {}
+        self._open_to_claims: dict[str, tuple[Folder, str]] = {}
         """The files that no built-in reader has, which a guess or a new definition may take."""
         self._real_root = ""
         self._named_file: str | None = None
@@ -125,7 +125,7 @@ class Ingest:
 
     def folder_changed(self, folder: Folder, names: list[str]) -> None:
         top = os.path.dirname(self._real_root) if self._named_file else self._real_root
-        if folder.path == top and self._formats.follow_folder(self.root.system, folder, is_news=self.is_news):
+        if folder.path == top and self._formats.follow_folder(self.root.system, folder, is_live=self.is_live):
             self._follow_definitions()
         dependants = self._dependants(folder, names) if folder.path in self._claims else []
         if self._named_file is not None:
@@ -138,13 +138,13 @@ class Ingest:
             is_silent = name in folder.children or (
                 name in folder.files and self._skipped_files.reason(folder, name) == ""
             )
-            if self.is_news or self._named_file or not is_silent:
+            if self.is_live or self._named_file or not is_silent:
                 self._look_at(folder, name, changed=True)
         self.files_done = 0, 0
         for name in dependants:
             self._look_at(folder, name, changed=True, touched=True)
         if self._named_file is None or folder.error:
-            self._files.folder(folder, is_news=self.is_news)
+            self._files.folder(folder, is_live=self.is_live)
         if self._named_file is None:
             self._give_folder(folder)
         if folder.path == self._real_root:
@@ -155,7 +155,7 @@ class Ingest:
 
     def follow_config(self) -> None:
         """Reads the user's definitions, if they have changed."""
-        if self._formats.follow_config(is_news=self.is_news):
+        if self._formats.follow_config(is_live=self.is_live):
             self._follow_definitions()
 
     def read_postponed(self) -> None:
@@ -165,13 +165,13 @@ class Ingest:
         postponed, self._postponed = self._postponed, None
         for folder, name, claim in postponed:
             file = File(self.root.system, folder, name)
-            steps = self._take_in(file, claim, changed=False, touched=False, is_news=False, is_claimed=True)
+            steps = self._take_in(file, claim, changed=False, touched=False, is_live=False, is_claimed=True)
             self.long_reads.start(file.path, in_zone(self.root.system.zone, steps), is_large=False)
 
     def _follow_definitions(self) -> None:
         self.scope = self._formats.scope(is_remote=self.root.is_remote)
         self._searched.clear()
-        for folder, name in [*self._strays.values()]:
+        for folder, name in [*self._open_to_claims.values()]:
             self._look_at(folder, name, changed=False)
             self.on_progress()
 
@@ -182,7 +182,7 @@ class Ingest:
         claims = (self._claims.get(folder.path, {}).get(name) for _, folder, name in looks)
         return any(claim is not None and claim.failing_since is not None for claim in claims)
 
-    def take_second_looks(self, *, at_once: bool = False) -> None:
+    def recheck_due_files(self, *, at_once: bool = False) -> None:
         """A new file can change again and keep its stamp, and a bad one may just be half-written."""
         now = time.monotonic()
         for path, (due, folder, name) in [*self._second_looks.items()]:
@@ -202,8 +202,8 @@ class Ingest:
             part = known.folder_part(folder) if folder.made is not None else None
             if part is not None or self._catalog.gives_anything(key):
                 self._holds_results = True
-                is_new = self.is_news and abs(self.root.system.now() - (folder.made or 0)) < SETTLE_SECONDS
-                origin = Origin(known, self.root, self.is_news, is_new)
+                is_new = self.is_live and abs(self.root.system.now() - (folder.made or 0)) < SETTLE_SECONDS
+                origin = Origin(known, self.root, self.is_live, is_new)
                 self._catalog.apply(key, origin, Update({"": part}))
 
     def _dependants(self, folder: Folder, names: list[str]) -> list[str]:
@@ -227,7 +227,7 @@ class Ingest:
                 self._look_at, folder, name, changed=changed, touched=touched
             )
             return
-        self._strays.pop(path, None)
+        self._open_to_claims.pop(path, None)
         if self._formats.is_listed(path):
             return
         if name not in folder.files:
@@ -236,20 +236,20 @@ class Ingest:
             self._release(folder, name, path)
             self._searched.forget(path)
             self._second_looks.pop(path, None)
-            self._files.not_read(path, folder.ignored.get(name), is_news=self.is_news)
+            self._files.not_read(path, folder.ignored.get(name), is_live=self.is_live)
             return
         may_skip = claim is None and self._named_file is None
         if may_skip and (reason := self._skipped_files.reason(folder, name)) is not None:
-            self._files.not_read(path, reason, is_news=self.is_news)
+            self._files.not_read(path, reason, is_live=self.is_live)
             return
         if may_skip and name == FOLDER_FILE:
-            self._files.not_read(path, self._formats.why_not_obeyed, is_news=self.is_news)
+            self._files.not_read(path, self._formats.why_not_obeyed, is_live=self.is_live)
             return
         searched = 0
-        if self._catalog.live and (claim is None or claim.format.gives_way):
+        if self._catalog.live and (claim is None or claim.format.is_fallback):
             searched = self._searched.advance(Location(self.root.system, path), folder.stamp(name))
         file = File(self.root.system, folder, name, named=self._named_file is not None, searched=searched)
-        steps = self._take_in(file, claim, changed=changed, touched=touched, is_news=self.is_news)
+        steps = self._take_in(file, claim, changed=changed, touched=touched, is_live=self.is_live)
         self.long_reads.start(
             path, in_zone(self.root.system.zone, steps), is_large=file.stamp.size > _LARGE_BYTES
         )
@@ -261,37 +261,37 @@ class Ingest:
         *,
         changed: bool,
         touched: bool,
-        is_news: bool,
+        is_live: bool,
         is_claimed: bool = False,
     ) -> Steps:
         """`touched` says that it was not the file that changed, but one that it depends on."""
         young = abs(self.root.system.now() - file.stamp.mtime) < SETTLE_SECONDS
         # A file that appears with an old date was moved or copied here, and is not being written.
-        seen_writing = changed and (claim is not None or (is_news and young)) and (young or not touched)
+        seen_writing = changed and (claim is not None or (is_live and young)) and (young or not touched)
         problem = remark = None
         try:
             if claim is None or not (is_claimed or claim.reader.still_owns(file)):
                 claim = self._claim(file, claim, None, is_young=young)
-            elif claim.format.gives_way and not is_claimed:
+            elif claim.format.is_fallback and not is_claimed:
                 claim = self._claim(file, claim, claim.format, is_young=young)
-            if claim is None or claim.format.gives_way:
-                self._strays[file.path] = file.folder, file.name
+            if claim is None or claim.format.is_fallback:
+                self._open_to_claims[file.path] = file.folder, file.name
             if claim is None:
-                self._files.unknown(file, None, is_news=is_news)
+                self._files.unknown(file, None, is_live=is_live)
                 return
             if claim.reader.is_unasked and self._postponed is not None:
                 self._postponed.append((file.folder, file.name, claim))
                 self.root.system.keep_preview(file.path)
                 return
             self._holds_results |= not (claim.reader.is_unasked or claim.format.holds_tensors)
-            last = yield from self._read(file, claim, Origin(claim.format, self.root, is_news, seen_writing))
+            last = yield from self._read(file, claim, Origin(claim.format, self.root, is_live, seen_writing))
             problem, remark, claim.failing_since = last.problem, last.remark, None
             if claim.reader.has_unverified_bytes:
                 self._verifications.add(file.path, partial(self._verify_some, file.folder, file.name))
         except NotResultsError as reason:
             self._release(file.folder, file.name, file.path)
-            self._strays[file.path] = file.folder, file.name
-            self._files.unknown(file, str(reason), is_news=is_news)
+            self._open_to_claims[file.path] = file.folder, file.name
+            self._files.unknown(file, str(reason), is_live=is_live)
             return
         except FileNotFoundError:
             return  # The watcher is about to say so.
@@ -311,12 +311,12 @@ class Ingest:
             if young and (changed or failing):
                 self._second_looks[file.path] = time.monotonic() + SETTLE_SECONDS, file.folder, file.name
         if problem and claim is not None and claim.reader.is_unasked:
-            self._files.unasked(file, claim.format.name, problem, is_news=is_news)
+            self._files.unasked(file, claim.format.name, problem, is_live=is_live)
             self.advice = self.advice or (
                 None if self._catalog.live else printable(masked(f"{file.path}: {problem}"))
             )
         else:
-            self._files.read(file, claim.format.name if claim else None, problem, remark, is_news=is_news)
+            self._files.read(file, claim.format.name if claim else None, problem, remark, is_live=is_live)
 
     def _verify_some(self, folder: Folder, name: str) -> bool:
         """True if there is more to check."""
@@ -353,7 +353,7 @@ class Ingest:
         if failure is not None and (offer is None or offer.reader.is_unasked):
             raise failure
         # A weak claim outlasts only the moment in which its file is empty, to be written anew.
-        is_void = current is not None and current.format.gives_way and (file.stamp.size or not is_young)
+        is_void = current is not None and current.format.is_fallback and (file.stamp.size or not is_young)
         if current is not None and offer is None and current.reader.keeps_last_good and not is_void:
             return current
         if current is not None and offer is not None and offer.format is current.format:
@@ -363,7 +363,7 @@ class Ingest:
         self._release(file.folder, file.name, file.path)
         if offer is not None:
             self._claims.setdefault(file.folder.path, {})[file.name] = offer
-            if offer.format.gives_way:
+            if offer.format.is_fallback:
                 self._catalog.add_format(offer.format)
         return offer
 

@@ -21,41 +21,41 @@ class FileList:
         self._listed: set[str] = set()
 
     def read(
-        self, file: File, format_name: str | None, problem: str | None, remark: str | None, *, is_news: bool
+        self, file: File, format_name: str | None, problem: str | None, remark: str | None, *, is_live: bool
     ) -> None:
         self._set(
-            file.path, PROBLEM if problem else READ, problem or remark, is_news, format_name, file.stamp
+            file.path, PROBLEM if problem else READ, problem or remark, is_live, format_name, file.stamp
         )
 
-    def unasked(self, file: File, format_name: str, fault: str, *, is_news: bool) -> None:
+    def unasked(self, file: File, format_name: str, fault: str, *, is_live: bool) -> None:
         """A file that only a guess took for results, and that could not be read in full."""
         is_read = self._catalog.gives_anything(file.path)
         state = READ if is_read else PASSED_OVER
-        self._set(file.path, state, fault, is_news, format_name, file.stamp, tailable=not is_read)
+        self._set(file.path, state, fault, is_live, format_name, file.stamp, tailable=not is_read)
 
-    def definitions(self, path: str, faults: Sequence[str], *, is_news: bool) -> None:
-        self._set(path, PROBLEM if faults else READ, "; ".join(faults) or None, is_news, "definitions")
+    def definitions(self, path: str, faults: Sequence[str], *, is_live: bool) -> None:
+        self._set(path, PROBLEM if faults else READ, "; ".join(faults) or None, is_live, "definitions")
 
-    def unknown(self, file: File, reason: str | None, *, is_news: bool) -> None:
+    def unknown(self, file: File, reason: str | None, *, is_live: bool) -> None:
         reason = reason or (_UNKNOWN if file.stamp.size else "empty")
         # Whoever names a file expects something from it.
         state = PROBLEM if file.named else PASSED_OVER
-        self._set(file.path, state, reason, is_news, None, file.stamp, tailable=bool(file.head))
+        self._set(file.path, state, reason, is_live, None, file.stamp, tailable=bool(file.head))
 
-    def not_read(self, path: str, reason: str | None, *, is_news: bool) -> None:
+    def not_read(self, path: str, reason: str | None, *, is_live: bool) -> None:
         """With no reason, the path is not listed."""
         if reason or path in self._listed:
-            self._set(path, PROBLEM if reason == DENIED else PASSED_OVER if reason else None, reason, is_news)
+            self._set(path, PROBLEM if reason == DENIED else PASSED_OVER if reason else None, reason, is_live)
 
-    def folder(self, folder: Folder, *, is_news: bool) -> None:
-        self._set(folder.path + os.sep, PROBLEM if folder.error else None, folder.error, is_news)
+    def folder(self, folder: Folder, *, is_live: bool) -> None:
+        self._set(folder.path + os.sep, PROBLEM if folder.error else None, folder.error, is_live)
 
     def _set(
         self,
         path: str,
         state: str | None,
         note: str | None,
-        is_news: bool,
+        is_live: bool,
         format_name: str | None = None,
         stamp: Stamp | None = None,
         *,
@@ -66,7 +66,7 @@ class FileList:
             if path in self._listed:
                 self._listed.remove(path)
                 catalog.set_problem(path, None)
-                catalog.list_files(path, [], is_news=is_news)
+                catalog.list_files(path, [], is_live=is_live)
             return
         self._listed.add(path)
         note = note and masked(note)
@@ -76,4 +76,4 @@ class FileList:
         if stamp is not None:
             row |= {"size": stamp.size, "modified": stamp.mtime}
         catalog.set_problem(path, note if state == PROBLEM else None)
-        catalog.list_files(path, [row], is_news=is_news)
+        catalog.list_files(path, [row], is_live=is_live)

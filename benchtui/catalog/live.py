@@ -99,8 +99,8 @@ class _RootThread(threading.Thread):
     def _step(self) -> None:
         self.ingest.follow_config()
         self._watcher.step()
-        self.ingest.is_news = self._watcher.first_walk_done
-        self.ingest.take_second_looks()
+        self.ingest.is_live = self._watcher.first_walk_done
+        self.ingest.recheck_due_files()
         self.ingest.work_in_background()
         state = self._watcher.state
         self.is_walking = state.mode is Mode.SCANNING

@@ -30,9 +30,9 @@ class Liveness:
         self._processes: dict[str, tuple[int, float]] = {}
         self._listed_at = -float("inf")
 
-    def judge(self, run: Run, seen_writing: float | None, *, is_news: bool = False) -> Run:
+    def judge(self, run: Run, seen_writing: float | None, *, is_live: bool = False) -> Run:
         """The run with the status that the evidence supports now."""
-        status, note = self._status(run, seen_writing, is_news), run.note
+        status, note = self._status(run, seen_writing, is_live), run.note
         if status is run.status:
             return run
         if status is Status.KILLED:
@@ -43,9 +43,9 @@ class Liveness:
     def forget_all_but(self, tokens: set[str | None]) -> None:
         self._owners = {token: owner for token, owner in self._owners.items() if token in tokens}
 
-    def _status(self, run: Run, seen_writing: float | None, is_news: bool) -> Status:
+    def _status(self, run: Run, seen_writing: float | None, is_live: bool) -> Status:
         now = self._system.now()
-        owner = self._find(run.owner, is_news) if run.owner else None
+        owner = self._find(run.owner, is_live) if run.owner else None
         if owner is not None and owner.process is not None:
             if owner.gone_since is None and not self._system.is_alive(*owner.process):
                 owner.gone_since = now
@@ -55,11 +55,11 @@ class Liveness:
         recent = any(write is not None and abs(now - write) < QUIET_SECONDS for write in writes)
         return Status.RUNNING if recent else run.status
 
-    def _find(self, token: str, is_news: bool) -> _Owner:
+    def _find(self, token: str, is_live: bool) -> _Owner:
         """A process exists before its token is written, so one search for each token is enough."""
         if token not in self._owners:
             if isinstance(self._format, FindsProcesses) and (
-                is_news or time.monotonic() - self._listed_at > 1
+                is_live or time.monotonic() - self._listed_at > 1
             ):
                 listed = self._system.processes().items()
                 self._processes = {self._format.process_token(*process): process for process in listed}

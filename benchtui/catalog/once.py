@@ -32,7 +32,7 @@ def read_once(
         for _ in range(_RETRIES):
             if ingest.unsettled:
                 time.sleep(_RETRY_SECONDS)
-                ingest.take_second_looks(at_once=True)
+                ingest.recheck_due_files(at_once=True)
     if lost := next((root for root in roots if not root.system.is_connected), None):
         raise OSError(errno.ENOTCONN, "the link was lost while it was read", lost.path)
     return catalog.snapshot(), [ingest.advice for ingest in ingests if ingest.advice]

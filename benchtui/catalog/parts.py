@@ -36,5 +36,5 @@ def part_frames(owned: Iterable[tuple[Run, Sequence[PartTable]]]) -> dict[str, F
             results[table] += [replace(part, labels={**inherited, **part.labels}) for part in parts]
         shared, _ = rows.shared_fields(replace(run, place={}))
         for table, own in results.items():
-            stores[table].replace(run.id, rows.result_rows(run, own), shared, is_news=False)
+            stores[table].replace(run.id, rows.result_rows(run, own), shared, is_live=False)
     return {table.name: store.frame(runs.copy) for table, store in stores.items()}

@@ -34,14 +34,16 @@ from benchtui.model import (
 )
 from benchtui.units import conversion, scaled, unit_of
 
-_SOURCE = Column("source", "Source", Role.PLACE, importance=96)
-_HARDWARE = Column(HARDWARE, "Hardware", Role.PLACE, importance=78, exported=False)
-_VERSIONS = Column(VERSIONS, "Versions", Role.VERSION, importance=0, exported=False, listing=True)
-_STARTED_COLUMN = Column(STARTED, "Started", Role.INFO, Kind.TIME, importance=85, per_run=True)
-_RUN_NAME = Column("name", "Run", Role.INFO, importance=0, per_run=True)
-_STATUS_COLUMN = Column(STATUS, "Status", Role.INFO, importance=95, look=Look.STATE, flags_faults=True)
+_SOURCE = Column("source", "Source", Role.PLACE, importance=Tier.PROTECTED)
+_HARDWARE = Column(HARDWARE, "Hardware", Role.PLACE, importance=Tier.HIGH, exported=False)
+_VERSIONS = Column(VERSIONS, "Versions", Role.VERSION, importance=Tier.HIDDEN, exported=False, listing=True)
+_STARTED_COLUMN = Column(STARTED, "Started", Role.INFO, Kind.TIME, importance=Tier.MAJOR, per_run=True)
+_RUN_NAME = Column("name", "Run", Role.INFO, importance=Tier.HIDDEN, per_run=True)
+_STATUS_COLUMN = Column(
+    STATUS, "Status", Role.INFO, importance=Tier.PROTECTED, look=Look.STATE, flags_faults=True
+)
 _NOTE = Column("note", "Note", Role.INFO, look=Look.PROSE)
-_PATH = Column("path", "Path", Role.INFO, importance=0, look=Look.PATH)
+_PATH = Column("path", "Path", Role.INFO, importance=Tier.HIDDEN, look=Look.PATH)
 
 _ALERTS = tag({"limit": Tone.WARN, "overflow": Tone.WARN, "waiting": Tone.DIM}, Tone.BAD)
 
@@ -64,14 +66,14 @@ RUNS = Table(
     (
         _SOURCE,
         Column("what", "What", Role.IDENTITY, importance=Tier.ALWAYS),
-        Column(STARTED, "Started", Role.INFO, Kind.TIME, importance=90),
+        Column(STARTED, "Started", Role.INFO, Kind.TIME, importance=Tier.LEADING),
         _STATUS_COLUMN,
-        Column("duration", "Took", Role.INFO, Kind.NUMBER, "s", "clock", importance=60),
-        Column("format", "Format", Role.INFO, importance=40),
-        Column("stages", "Stages", Role.INFO, importance=70, look=Look.STAGES, wording=_word_stages),
-        replace(_NOTE, importance=45),
-        Column("name", "Run", Role.INFO, importance=24),
-        Column("last_write", "Last write", Role.INFO, Kind.TIME, importance=0),
+        Column("duration", "Took", Role.INFO, Kind.NUMBER, "s", "clock", importance=Tier.USEFUL),
+        Column("format", "Format", Role.INFO, importance=Tier.LOW),
+        Column("stages", "Stages", Role.INFO, importance=Tier.USEFUL, look=Look.STAGES, wording=_word_stages),
+        replace(_NOTE, importance=Tier.NORMAL),
+        Column("name", "Run", Role.INFO, importance=Tier.MINOR),
+        Column("last_write", "Last write", Role.INFO, Kind.TIME, importance=Tier.HIDDEN),
         _PATH,
         _HARDWARE,
     ),
@@ -83,17 +85,19 @@ CHECKS = Table(
     "checks",
     (
         _SOURCE,
-        Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
+        Column(
+            "verdict", "Verdict", Role.INFO, importance=Tier.PROTECTED, look=Look.STATE, flags_faults=True
+        ),
         Column("check", "Check", Role.IDENTITY, importance=Tier.ALWAYS, look=Look.WHOLE_NAME),
-        Column("what", "In", Role.INFO, importance=54),
-        Column("message", "Message", Role.INFO, importance=66, look=Look.PROSE),
-        Column(STARTED, "Started", Role.INFO, Kind.TIME, importance=38),
-        Column("format", "Format", Role.INFO, importance=0),
-        Column("name", "Run", Role.INFO, importance=0),
-        Column(STATUS, "Run status", Role.INFO, importance=0, look=Look.STATE),
+        Column("what", "In", Role.INFO),
+        Column("message", "Message", Role.INFO, importance=Tier.USEFUL, look=Look.PROSE),
+        Column(STARTED, "Started", Role.INFO, Kind.TIME, importance=Tier.LOW),
+        Column("format", "Format", Role.INFO, importance=Tier.HIDDEN),
+        Column("name", "Run", Role.INFO, importance=Tier.HIDDEN),
+        Column(STATUS, "Run status", Role.INFO, importance=Tier.HIDDEN, look=Look.STATE),
         _PATH,
-        Column("line", "Line", Role.INFO, Kind.NUMBER, importance=0, exact=True),
-        replace(_HARDWARE, importance=55),
+        Column("line", "Line", Role.INFO, Kind.NUMBER, importance=Tier.HIDDEN, exact=True),
+        replace(_HARDWARE, importance=Tier.NORMAL),
     ),
     named_by="check",
     kind=TableKind.CHECKS,
@@ -102,24 +106,32 @@ CHECKS = Table(
 TENSORS = Table(
     "tensors",
     (
-        Column("name", "Run", Role.PLACE, importance=85, look=Look.RUN_NAME),
-        Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=83, exact=True),
-        Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=82, exact=True),
+        Column("name", "Run", Role.PLACE, importance=Tier.MAJOR, look=Look.RUN_NAME),
+        Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=Tier.MAJOR, exact=True),
+        Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=Tier.MAJOR, exact=True),
         Column("operator", "Operator", Role.IDENTITY, importance=Tier.ALWAYS, look=Look.WHOLE_NAME),
-        Column("type", "Kind", Role.INFO, importance=34),
-        Column("tensor", "Tensor", Role.IDENTITY, importance=98),
-        Column("dtype", "Type", Role.INFO, importance=70),
-        Column("shape", "Shape", Role.INFO, importance=84),
-        Column("layout", "Layout", Role.INFO, importance=50),
-        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", importance=44, look=Look.SIZE),
-        Column("min", "Min", Role.INFO, Kind.NUMBER, importance=72),
-        Column("max", "Max", Role.INFO, Kind.NUMBER, importance=74),
-        Column("mean", "Mean", Role.INFO, Kind.NUMBER, importance=54),
-        Column("std", "Deviation", Role.INFO, Kind.NUMBER, importance=36),
-        Column("alert", "Alert", Role.INFO, importance=96, look=Look.TAG, wording=_ALERTS, flags_faults=True),
-        replace(_NOTE, importance=30),
+        Column("type", "Kind", Role.INFO, importance=Tier.LOW),
+        Column("tensor", "Tensor", Role.IDENTITY, importance=Tier.PROTECTED),
+        Column("dtype", "Type", Role.INFO, importance=Tier.HIGH),
+        Column("shape", "Shape", Role.INFO, importance=Tier.MAJOR),
+        Column("layout", "Layout", Role.INFO),
+        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", importance=Tier.LOW, look=Look.SIZE),
+        Column("min", "Min", Role.INFO, Kind.NUMBER, importance=Tier.HIGH),
+        Column("max", "Max", Role.INFO, Kind.NUMBER, importance=Tier.HIGH),
+        Column("mean", "Mean", Role.INFO, Kind.NUMBER),
+        Column("std", "Deviation", Role.INFO, Kind.NUMBER, importance=Tier.LOW),
+        Column(
+            "alert",
+            "Alert",
+            Role.INFO,
+            importance=Tier.PROTECTED,
+            look=Look.TAG,
+            wording=_ALERTS,
+            flags_faults=True,
+        ),
+        replace(_NOTE, importance=Tier.LOW),
         *(
-            Column(n, n, Role.INFO, Kind.NUMBER, importance=0, exact=True)
+            Column(n, n, Role.INFO, Kind.NUMBER, importance=Tier.HIDDEN, exact=True)
             for n in ("nan", "posinf", "neginf")
         ),
         _PATH,
@@ -132,12 +144,12 @@ TENSORS = Table(
 FILES = Table(
     "files",
     (
-        Column("state", "State", Role.INFO, importance=95, look=Look.STATE, flags_faults=True),
+        Column("state", "State", Role.INFO, importance=Tier.PROTECTED, look=Look.STATE, flags_faults=True),
         Column("path", "Path", Role.IDENTITY, importance=Tier.ALWAYS, look=Look.PATH),
-        Column("format", "Format", Role.INFO, importance=60),
-        replace(_NOTE, title="Why", importance=90),
-        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", importance=30, look=Look.SIZE),
-        Column("modified", "Modified", Role.INFO, Kind.TIME, importance=32),
+        Column("format", "Format", Role.INFO, importance=Tier.USEFUL),
+        replace(_NOTE, title="Why", importance=Tier.LEADING),
+        Column("size", "Size", Role.INFO, Kind.NUMBER, "B", importance=Tier.LOW, look=Look.SIZE),
+        Column("modified", "Modified", Role.INFO, Kind.TIME, importance=Tier.LOW),
     ),
     named_by="path",
     kind=TableKind.FILES,
@@ -149,8 +161,8 @@ def with_run_columns(table: Table) -> Table:
     """A format's table, and the columns that say which run each row is from."""
     keys = [column for column in table.columns if column.name in table.merge_keys]
     others = [column for column in table.columns if column not in keys]
-    status = replace(_STATUS_COLUMN, importance=0, per_run=True)
-    note = replace(_NOTE, importance=0)
+    status = replace(_STATUS_COLUMN, importance=Tier.HIDDEN, per_run=True)
+    note = replace(_NOTE, importance=Tier.HIDDEN)
     columns = (_SOURCE, *keys, _STARTED_COLUMN, *others, _HARDWARE, _VERSIONS, status, _RUN_NAME, note)
     return replace(table, columns=columns, merge_keys=("source", *table.merge_keys), kind=TableKind.RESULTS)
 
@@ -159,7 +171,10 @@ def label_column(name: str, like: Column | None) -> Column:
     """For a label of a run or a check. It takes after the result column of that name, or else is text."""
     column = like or Column(name, name.replace("_", " ").capitalize(), Role.IDENTITY)
     return replace(
-        column, role=Role.PLACE if column.role is Role.PLACE else Role.IDENTITY, importance=0, per_run=False
+        column,
+        role=Role.PLACE if column.role is Role.PLACE else Role.IDENTITY,
+        importance=Tier.HIDDEN,
+        per_run=False,
     )
 
 

@@ -36,7 +36,7 @@ SETUPS = (
 )
 
 
-class Build:
+class DemoBuild:
     def __init__(self, cache: Path, setup: Setup, started: float, driver: str = _NEW_DRIVER) -> None:
         moment = datetime.fromtimestamp(started, UTC)
         name = f"{setup.checkpoint.replace('/', '_')}_{moment:%Yy_%mm_%dd_%Hh_%Mm_%Ss}"
@@ -112,21 +112,21 @@ def write_history(cache: Path, rng: random.Random, now: float) -> None:
             speed = setup.tokens_per_second * (
                 _REGRESSION if driver == _NEW_DRIVER and setup is regressed else 1
             )
-            build = Build(
+            build = DemoBuild(
                 cache,
                 setup._replace(tokens_per_second=speed),
                 now - (24 * days_ago + position) * hour,
                 driver,
             )
             build.write_whole(rng, scores=days_ago == 1 and setup is scored)
-    Build(cache, failing, now - 2 * hour).write_whole(rng, fails=True)
+    DemoBuild(cache, failing, now - 2 * hour).write_whole(rng, fails=True)
 
 
 def play(cache: Path, rng: random.Random) -> Iterator[float]:
     write_history(cache, rng, time.time())
     first, _regressed, *others = SETUPS
     while True:
-        build = Build(cache, rng.choice((first, *others)), time.time())
+        build = DemoBuild(cache, rng.choice((first, *others)), time.time())
         for changes in build.steps(rng, scores=rng.random() < 0.3, fails=rng.random() < 0.1):
             build.write(changes)
             yield 0.1 if changes else 3.6

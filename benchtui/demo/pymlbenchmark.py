@@ -22,7 +22,7 @@ _MESSAGE = (
     "discrepencies between 'skl' and 'onxonnxruntime1' for '(0, 'predict')'."
 )
 
-Row = dict[str, Any]
+ResultRow = dict[str, Any]
 
 
 def play(folder: Path, rng: random.Random) -> Iterator[float]:
@@ -31,12 +31,12 @@ def play(folder: Path, rng: random.Random) -> Iterator[float]:
     rows = []
     for size, depth in product((1, 100, 1000, 20_000), (4, 10)):
         measured = [_row(lib, size, depth, rng) for lib in _COSTS]
-        verdict: Row = {"error_c": 0}
+        verdict: ResultRow = {"error_c": 0}
         if {"N": size, "max_depth": depth} == _FAILING:
             _write_dump(folder / "BENCH-ERROR-SyntheticRegression-0.pkl", measured, rng)
             verdict = {"error": _MESSAGE.replace(",", " "), "error_c": 1}
         rows += [row | verdict for row in measured]
-    machine: list[Row] = [
+    machine: list[ResultRow] = [
         {"name": "date", "version": date.today().isoformat()},
         {"name": "platform", "value": "linux"},
         {"name": "brand_raw", "value": "Synthetic CPU"},
@@ -48,7 +48,7 @@ def play(folder: Path, rng: random.Random) -> Iterator[float]:
     yield 0.0
 
 
-def _row(lib: str, size: int, depth: int, rng: random.Random) -> Row:
+def _row(lib: str, size: int, depth: int, rng: random.Random) -> ResultRow:
     per_call, per_row = _COSTS[lib]
     times = sorted((per_call + per_row * size * depth) * rng.lognormvariate(0, 0.05) for _ in range(_REPEAT))
     mean, band = statistics.fmean(times), 1.96 * statistics.pstdev(times)
@@ -64,7 +64,7 @@ def _row(lib: str, size: int, depth: int, rng: random.Random) -> Row:
     )
 
 
-def _write_dump(path: Path, rows: Sequence[Row], rng: random.Random) -> None:
+def _write_dump(path: Path, rows: Sequence[ResultRow], rng: random.Random) -> None:
     """In float32 a few rows fall on the other side of a split."""
     baseline = np.array([rng.gauss(50, 15) for _ in range(_FAILING["N"])])
     runtime = baseline.astype(np.float32).reshape(-1, 1)
@@ -75,7 +75,7 @@ def _write_dump(path: Path, rows: Sequence[Row], rng: random.Random) -> None:
     path.write_bytes(pickle.dumps({"msg": _MESSAGE, "data": data}, protocol=4))
 
 
-def _write_csv(path: Path, rows: Sequence[Row]) -> None:
+def _write_csv(path: Path, rows: Sequence[ResultRow]) -> None:
     with path.open("w", newline="", encoding="utf-8") as stream:
         writer = csv.DictWriter(
             stream, [*dict.fromkeys(key for row in rows for key in row)], lineterminator="\n"

@@ -237,7 +237,7 @@ class Format(ABC):
     holds_tensors = False
     brings_tables = False
     """Its tables depend on its files, so they and their columns are unknown until one is read."""
-    gives_way = False
+    is_fallback = False
     """Its claims are weak: the formats before it are asked again whenever the file grows."""
     run_labels: tuple[str, ...] = ()
     """The labels of its runs, so that filters can name them before a run is read."""

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from benchtui.fields import STARTED, STATUS
 from benchtui.formats.base import UnreadableError
-from benchtui.model import Better, Column, Kind, Label, Role, Table
+from benchtui.model import Better, Column, Kind, Label, Role, Table, Tier
 from benchtui.text import printable
 from benchtui.units import PLAIN_NUMBER
 
@@ -46,7 +46,7 @@ def plain(value: object) -> Label:
 
 
 def label_columns(
-    names: Mapping[str, str], rows: Sequence[Mapping[str, Label]], role: Role, importance: int
+    names: Mapping[str, str], rows: Sequence[Mapping[str, Label]], role: Role, importance: Tier
 ) -> tuple[Column, ...]:
     """For what `free_names` gave, and rows that use its names. A column with any text in it is text."""
     columns = []
@@ -57,7 +57,7 @@ def label_columns(
 
 
 def own_labels(
-    records: Sequence[Mapping[str, object]], taken: Iterable[Column], role: Role, importance: int
+    records: Sequence[Mapping[str, object]], taken: Iterable[Column], role: Role, importance: Tier
 ) -> tuple[list[dict[str, Label]], tuple[Column, ...]]:
     """The records as labels, and the columns for them in order of name."""
     names = free_names(sorted({key for record in records for key in record}), [c.name for c in taken])
@@ -77,13 +77,13 @@ def table_of(
     return Table(name, columns, merge_keys, named_by, is_guessed=is_guessed)
 
 
-def count_column(name: str, title: str, role: Role, importance: int, *aliases: str) -> Column:
+def count_column(name: str, title: str, role: Role, importance: Tier, *aliases: str) -> Column:
     return Column(name, title, role, Kind.NUMBER, importance=importance, aliases=aliases, exact=True)
 
 
-def metric_column(name: str, title: str, better: Better | None, importance: int, unit: str = "") -> Column:
+def metric_column(name: str, title: str, better: Better | None, importance: Tier, unit: str = "") -> Column:
     return Column(name, title, Role.METRIC, Kind.NUMBER, unit, better=better, importance=importance)
 
 
-def time_column(name: str, title: str, better: Better | None, importance: int, *aliases: str) -> Column:
+def time_column(name: str, title: str, better: Better | None, importance: Tier, *aliases: str) -> Column:
     return Column(name, title, Role.METRIC, Kind.NUMBER, "s", "auto", better, importance, aliases)

@@ -16,16 +16,16 @@ from benchtui.units import number
 
 _COMMAND = Column("command", "Command", Role.IDENTITY, importance=Tier.ALWAYS)
 _FIGURES = (
-    time_column("time", "Time", Better.LOWER, 95, "mean"),
-    time_column("user", "User", None, 54),
-    time_column("system_time", "System", None, 52),
+    time_column("time", "Time", Better.LOWER, Tier.PROTECTED, "mean"),
+    time_column("user", "User", None, Tier.NORMAL),
+    time_column("system_time", "System", None, Tier.NORMAL),
     # Not judged: hyperfine 1 reports the peak of all commands so far.
-    Column("memory", "Memory", Role.METRIC, Kind.NUMBER, "B", "MiB", importance=30),
-    count_column("runs", "Runs", Role.INFO, 50),
-    count_column("failed_runs", "Failed", Role.INFO, 0),
+    Column("memory", "Memory", Role.METRIC, Kind.NUMBER, "B", "MiB", importance=Tier.LOW),
+    count_column("runs", "Runs", Role.INFO, Tier.NORMAL),
+    count_column("failed_runs", "Failed", Role.INFO, Tier.HIDDEN),
 )
 _COUNTERS = tuple(
-    metric_column(name, name.replace("_", " ").capitalize(), None, 28)
+    metric_column(name, name.replace("_", " ").capitalize(), None, Tier.LOW)
     for name in ("instructions", "cpu_cycles", "cache_references", "cache_misses", "branch_misses")
 )
 # What hyperfine 2 calls each metric.
@@ -60,7 +60,9 @@ class _ExportReader(DocumentReader):
     def fill(self, run: Run, document: Record) -> None:
         entries = [entry for entry in map(mapping, items(document.get("results"))) if "command" in entry]
         scans = [_parameters(entry) for entry in entries]
-        scanned, columns = own_labels(scans, (_COMMAND, *_FIGURES, *_counters_in(entries)), Role.IDENTITY, 70)
+        scanned, columns = own_labels(
+            scans, (_COMMAND, *_FIGURES, *_counters_in(entries)), Role.IDENTITY, Tier.HIGH
+        )
         table = table_of(run.format, (_COMMAND, *columns, *_FIGURES), ("command",), "command")
         results, checks = [], []
         for entry, parameters in zip(entries, scanned, strict=True):

@@ -15,13 +15,13 @@ TABLE = Table(
     "pytest-benchmark",
     (
         Column("test", "Test", Role.IDENTITY, importance=Tier.ALWAYS),
-        Column("fullname", "Full name", Role.IDENTITY, importance=0),
-        Column("group", "Group", Role.INFO, importance=40),
-        time_column("time", "Time", Better.LOWER, 95, "mean"),
-        time_column("median", "Median", None, 70),
-        metric_column("ops", "Ops/s", None, 44, "1/s"),
-        count_column("rounds", "Rounds", Role.INFO, 50),
-        count_column("iterations", "Iter", Role.INFO, 0),
+        Column("fullname", "Full name", Role.IDENTITY, importance=Tier.HIDDEN),
+        Column("group", "Group", Role.INFO, importance=Tier.LOW),
+        time_column("time", "Time", Better.LOWER, Tier.PROTECTED, "mean"),
+        time_column("median", "Median", None, Tier.HIGH),
+        metric_column("ops", "Ops/s", None, Tier.NORMAL, "1/s"),
+        count_column("rounds", "Rounds", Role.INFO, Tier.NORMAL),
+        count_column("iterations", "Iter", Role.INFO, Tier.HIDDEN),
     ),
     merge_keys=("test", "fullname"),
     named_by="test",
@@ -53,7 +53,7 @@ class _SessionReader(DocumentReader):
     def fill(self, run: Run, document: Record) -> None:
         entries = [*filter(None, map(mapping, items(document.get("benchmarks"))))]
         # The name already holds the parameters, so they are only shown.
-        extras, columns = own_labels([*map(_extras, entries)], TABLE.columns, Role.INFO, 20)
+        extras, columns = own_labels([*map(_extras, entries)], TABLE.columns, Role.INFO, Tier.MINOR)
         run.results = [_result(entry, extra, columns) for entry, extra in zip(entries, extras, strict=True)]
         machine, commit = mapping(document.get("machine_info")), mapping(document.get("commit_info"))
         cpu = mapping(machine.get("cpu"))

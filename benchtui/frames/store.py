@@ -49,7 +49,7 @@ class Store:
     def frame_of(cls, table: Table, rows: list[Row]) -> Frame:
         """For a table that is worked out, and never updated."""
         store = cls(table, track_changes=False)
-        store.replace(None, rows, is_news=False)
+        store.replace(None, rows, is_live=False)
         return store.frame()
 
     def add_columns(self, columns: Iterable[Column]) -> None:
@@ -72,7 +72,7 @@ class Store:
                         self._vocabularies.pop(key, None)
         return not new or len(self.columns) - len(self.table.columns) + new <= limit
 
-    def replace(self, owner: Hashable, rows: list[Row], shared: Row | None = None, *, is_news: bool) -> None:
+    def replace(self, owner: Hashable, rows: list[Row], shared: Row | None = None, *, is_live: bool) -> None:
         """Makes these the owner's rows. If they are news, those that differ get the time of their change.
 
         `shared` holds what is the same in every row.
@@ -81,7 +81,7 @@ class Store:
             self._flush()
         if rows:
             self._has_lost_rows |= owner in self._spans
-            self._pending[owner] = rows, shared or {}, is_news
+            self._pending[owner] = rows, shared or {}, is_live
             self._pending_rows += len(rows)
             if self._pending_rows >= _BATCH_ROWS:
                 self._flush()
@@ -89,12 +89,12 @@ class Store:
             self._drop(owner)
 
     def replace_by_block(
-        self, owner: Hashable, block: Block, ids: NDArray[np.int64], shared: Row, *, is_news: bool
+        self, owner: Hashable, block: Block, ids: NDArray[np.int64], shared: Row, *, is_live: bool
     ) -> None:
         """As `replace`."""
         self._flush()
         old = slice(*self._spans.get(owner, (0, 0)))
-        stamps = self._block_stamps(block, old, is_news) if self._track_changes else {}
+        stamps = self._block_stamps(block, old, is_live) if self._track_changes else {}
         self._drop(owner)
         if self._size + block.size > len(self._alive):
             self._make_room(block.size)
@@ -120,10 +120,10 @@ class Store:
             if column.kind is Kind.TEXT and name in self._arrays and name not in self._vocabularies:
                 self._fill_column(name, slice(None), self._arrays.pop(name))
 
-    def _block_stamps(self, block: Block, old: slice, is_news: bool) -> dict[Key, NDArray[Any]]:
+    def _block_stamps(self, block: Block, old: slice, is_live: bool) -> dict[Key, NDArray[Any]]:
         """A row that is as it was, and where it was, keeps the time of its last change."""
         digests = row_hashes(block.values.values(), block.size)
-        changed = np.full(block.size, time.monotonic() if is_news else np.nan)
+        changed = np.full(block.size, time.monotonic() if is_live else np.nan)
         if kept := min(old.stop - old.start, block.size):
             is_same = self._arrays[Field.DIGEST][old][:kept] == digests[:kept]
             changed[:kept][is_same] = self._arrays[Field.CHANGED][old][:kept][is_same]
@@ -182,10 +182,10 @@ class Store:
                 self._create(field)
             bits = {key: self._as_bits(key, target) for key in {*filled} - {Field.HANDLE}}
             self._arrays[Field.DIGEST][target] = sparse_row_hashes(bits)
-        for owner, rows, is_news in zip(pending, owned, news, strict=True):
+        for owner, rows, is_live in zip(pending, owned, news, strict=True):
             stop = start + len(rows)
             is_known = owner in self._spans
-            if self._track_changes and (is_news or is_known) and not self._stamp(owner, start, stop, is_news):
+            if self._track_changes and (is_live or is_known) and not self._stamp(owner, start, stop, is_live):
                 self._alive[start:stop] = False
             else:
                 if is_known:
@@ -193,12 +193,12 @@ class Store:
                 self._spans[owner], self._frame = (start, stop), None
             start = stop
 
-    def _stamp(self, owner: Hashable, start: int, stop: int, is_news: bool) -> bool:
+    def _stamp(self, owner: Hashable, start: int, stop: int, is_live: bool) -> bool:
         """Dates the owner's new rows. False if they are just what is stored."""
         old, changed = slice(*self._spans.get(owner, (0, 0))), self._arrays[Field.CHANGED]
         stored, digests = (self._arrays[Field.DIGEST][rows].tolist() for rows in (old, slice(start, stop)))
         earlier = dict(zip(stored, changed[old].tolist(), strict=True))
-        now = time.monotonic() if is_news else np.nan
+        now = time.monotonic() if is_live else np.nan
         changed[start:stop] = [earlier.get(digest, now) for digest in digests]
         return bool(digests != stored)
 

@@ -38,13 +38,12 @@ def _word(change: tuple[str, str, int]) -> Phrase:
     )
 
 
-CHANGE = Column("change", "Change", Role.INFO, importance=87, look=Look.CHANGE, wording=_word)
+CHANGE = Column("change", "Change", Role.INFO, importance=Tier.LEADING, look=Look.CHANGE, wording=_word)
 BASE = Column("change.base", "Baseline", Role.INFO, importance=Tier.ON_REQUEST, right_aligned=True)
 CHANGED_VERSIONS = Column(
     "change.versions", "Versions that differ", Role.INFO, importance=Tier.ON_REQUEST, look=Look.PROSE
 )
 # A column that holds only noise gives way to others.
-_UNSURE_IMPORTANCE, _QUIET_IMPORTANCE = 66, 55
 _ONE_SIDED = (ChangeVerdict.ABSENT, ChangeVerdict.ADDED, ChangeVerdict.REMOVED)
 
 
@@ -135,7 +134,7 @@ class ChangeColumn:
         verdicts, gains = (self.found.leading[name][pairs] for name in ("verdict", "gain"))
         is_worse = verdicts == ChangeVerdict.WORSE
         decisive = (is_worse | (verdicts == ChangeVerdict.BETTER)).any()
-        quiet = _UNSURE_IMPORTANCE if (verdicts == ChangeVerdict.UNSURE).any() else _QUIET_IMPORTANCE
+        quiet = Tier.USEFUL if (verdicts == ChangeVerdict.UNSURE).any() else Tier.NORMAL
         column = CHANGE if decisive else replace(CHANGE, importance=quiet)
         frame = frame.with_codes(column, rows, self._codes[pairs], self._vocabulary, after=frame.main_metric)
         frame = frame.with_numbers(Aspect.RANK.of(CHANGE.name), rows, rank_of(gains))

@@ -8,7 +8,7 @@ from benchtui.analysis.latest import failure_streaks, with_heads_pooled
 from benchtui.fields import STARTED
 from benchtui.frames.frame import Frame, Indices, Numbers
 from benchtui.frames.series import NIGHT_SECONDS, Series, present_points, times
-from benchtui.model import Column, Look, Phrase, Role, Tone, tag
+from benchtui.model import Column, Look, Phrase, Role, Tier, Tone, tag
 from benchtui.render import wording
 from benchtui.render.change_column import CHANGE
 from benchtui.text import joined, plural
@@ -17,11 +17,17 @@ _TREND_RUNS = 12
 _BARS = np.array([*"▁▂▃▄▅▆▇█"])
 # No heading is given a name with a dot in it.
 _TREND = Column(
-    "series.trend", "Trend", Role.INFO, importance=92, look=Look.TAG, right_aligned=True, exported=False,
+    "series.trend", "Trend", Role.INFO, importance=Tier.LEADING, look=Look.TAG, right_aligned=True, exported=False,
     wording=lambda bars: Phrase(bars, Tone.ACTIVE, tuple(bars[at:] for at in range(len(bars)))),
 )  # fmt: skip
 _AGE = Column(
-    "series.age", "Stale", Role.INFO, importance=89, look=Look.TAG, exported=False, wording=tag({}, Tone.WARN)
+    "series.age",
+    "Stale",
+    Role.INFO,
+    importance=Tier.LEADING,
+    look=Look.TAG,
+    exported=False,
+    wording=tag({}, Tone.WARN),
 )
 
 
@@ -40,7 +46,7 @@ def latest_only(frame: Frame) -> Frame:
         _AGE, heads, [wording.nights(age) if age > NIGHT_SECONDS else None for age in behind], after=STARTED
     )
     # The stale ones say how old they are, so the date may give way.
-    columns = {**frame.columns, STARTED: replace(frame.columns[STARTED], importance=50)}
+    columns = {**frame.columns, STARTED: replace(frame.columns[STARTED], importance=Tier.NORMAL)}
     frame = replace(frame, columns=columns).only(heads)
     return (
         frame.with_texts(

@@ -98,11 +98,11 @@ def fit_columns(
     ]
     slots = candidates(view, among=among or (chosen if chosen and not choice.wide else wanted))
     if not choice.wide:
-        _Budget(view, room, sorted_by).spend(slots, chosen if among else {*chosen, *sorted_by})
+        _Widths(view, room, sorted_by).allot(slots, chosen if among else {*chosen, *sorted_by})
         slots.sort(key=lambda slot: chosen.index(slot.name) if chosen else 0)
         return _keys_first([slot for slot in slots if slot.width])
     keys = [slot for slot in slots if slot.is_key and not slot.cells.column.listing]
-    _Budget(view, room // 2, sorted_by).spend(keys, ())
+    _Widths(view, room // 2, sorted_by).allot(keys, ())
     for slot in slots:
         if not slot.width:
             slot.is_key = False
@@ -126,9 +126,9 @@ def _importance(view: View, slot: Slot, asked_for: Collection[str]) -> float:
         return max(column.importance, _CHANGING_VERSION)
     if column.kind is Kind.TIME and column.per_run and _repeats_a_series(view, slot.name):
         return max(column.importance, _TELLING_DATE)
-    # A column that says the same on every row, or little on the first screen, gives way to those that tell more.
-    is_news = column.look in (Look.CHANGE, Look.TAG)
-    is_optional = slot.is_key or (column.role in (Role.INFO, Role.PLACE) and not is_news)
+    # A column that says the same on every row, or little on the first screen, ranks below those that tell more.
+    is_verdict = column.look in (Look.CHANGE, Look.TAG)
+    is_optional = slot.is_key or (column.role in (Role.INFO, Role.PLACE) and not is_verdict)
     is_idle = slot.cells.is_constant or (
         is_optional and view.frame.filled(slot.name, view.rows[:_FIRST_ROWS]).mean() < 1 / 4
     )
@@ -143,8 +143,8 @@ def _repeats_a_series(view: View, date: str) -> bool:
     return count_distinct(frame, rows, [*labels, date]) > count_distinct(frame, rows, labels)
 
 
-class _Budget:
-    """Buys columns, deviations and longer text, in order of importance, for as long as there is room."""
+class _Widths:
+    """Adds columns, deviations and longer text in order of importance, until the width is used."""
 
     def __init__(self, view: View, room: int, sorted_by: Collection[str]) -> None:
         self._view = view
@@ -152,19 +152,19 @@ class _Budget:
         self._sorted_by = sorted_by
         self._slots: dict[str, Slot] = {}
 
-    def spend(self, slots: list[Slot], asked_for: Collection[str]) -> None:
+    def allot(self, slots: list[Slot], asked_for: Collection[str]) -> None:
         self._slots = {slot.name: slot for slot in slots}
-        purchases = [
-            purchase
-            for slot in slots
+        steps = [
+            step
+            for slot in sorted(slots, key=lambda slot: slot.cells.column.role is not Role.METRIC)
             if (importance := _importance(self._view, slot, asked_for))
-            for purchase in self._purchases(slot, importance)
+            for step in self._steps(slot, importance)
         ]
-        for _, buy in sorted(purchases, key=lambda purchase: -purchase[0]):
-            self._room -= buy()
+        for _, widen in sorted(steps, key=lambda step: -step[0]):
+            self._room -= widen()
 
-    def _purchases(self, slot: Slot, importance: float) -> Iterator[tuple[float, Callable[[], int]]]:
-        """Each with its importance, and a function that makes it and says what it cost."""
+    def _steps(self, slot: Slot, importance: float) -> Iterator[tuple[float, Callable[[], int]]]:
+        """Each step's importance, and a function that widens the column and returns the cells that it took."""
         column = slot.cells.column
         yield importance, partial(self._open, slot, must=importance >= Tier.ALWAYS)
         if column.kind is Kind.TEXT:

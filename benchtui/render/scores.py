@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from benchtui.fields import Field
-from benchtui.model import Column, Look, Role
+from benchtui.model import Column, Look, Role, Tier
 from benchtui.query.faults import faults
 from benchtui.query.settings import ViewSettings
 from benchtui.query.view import View
 from benchtui.render.cells import ColumnCells, heading
 from benchtui.render.remarks import other_metrics
 
-SCORES = Column("run_scores", "Scores", Role.INFO, importance=79, look=Look.TAG, exported=False)
+SCORES = Column("run_scores", "Scores", Role.INFO, importance=Tier.HIGH, look=Look.TAG, exported=False)
 _MOST_ROWS = 50_000
 """In a larger view, the work would be felt in every sort."""
 

@@ -121,7 +121,7 @@ async def test_a_definition_edited_from_lower_to_higher_turns_the_verdicts_round
     (tmp_path / "a.csv").write_text("\n".join(["name,day,level", *rows, ""]))
     define("lower")
     async with opened(tmp_path, size=(120, 30)) as user:
-        await user.sees("+47% worse", "History 1 worse")
+        await user.sees("+49% worse", "History 1 worse")
         define("higher")
-        await user.sees("+47% better")
+        await user.sees("+49% better")
         await user.loses("History 1 worse")

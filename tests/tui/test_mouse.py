@@ -15,7 +15,7 @@ async def test_tabs_rows_hints_and_dialogs_take_clicks(tmp_path):
         await user.pilot.click(offset=(0, 0))
         await user.loses("all commands")
         await user.click("Runs")
-        await user.sees("Stages")
+        await user.sees("Took")
         await user.click("alpha", times=2)
         await user.sees("Summary", "first")
         await user.click("esc back")

@@ -175,8 +175,8 @@ def test_load_gives_dataframes(cache, tmp_path):
     ("words", "unwanted"),
     [
         (["--help"], {"numpy", "pandas", "textual"}),
-        (["report", "."], {"pandas", "textual", "scipy", "google.protobuf", "yaml"}),
-        (["report", "."], {"tomllib", "hashlib", "statistics"}),
+        (["report", "."], {"pandas", "textual", "scipy", "google.protobuf"}),
+        (["report", "."], {"tomllib", "regex", "psutil"}),
         (["report", "."], {f"benchtui.formats.{name}.readers" for name in ("ascend", "msprobe", "rpp")}),
     ],
 )

@@ -22,7 +22,7 @@ from benchtui.text import printable
 from tui.drawing.ticks import number_ticks, time_ticks
 from widgets.tones import Toned
 
-Line = list[Toned]
+PlotLine = list[Toned]
 
 # A letter at the end of each line tells the series apart without colour.
 MARKERS = "ABCDEF"
@@ -48,7 +48,7 @@ def chart(
     logarithmic: tuple[bool, bool],
     cursor: int,
     levels: Sequence[Level] = (),
-) -> list[Line]:
+) -> list[PlotLine]:
     """`cursor` is a point of the first curve."""
     (width, height), (x, y) = size, axes
     legend = _legend(curves, width) if len(curves) > 1 else []
@@ -113,7 +113,7 @@ def chart(
     return [*map(_toned, plotext.build().rstrip("\n").split("\n")), *legend]
 
 
-def bars(series: Sequence[Curve], y: Column, width: int, *, logarithmic: bool) -> list[Line]:
+def bars(series: Sequence[Curve], y: Column, width: int, *, logarithmic: bool) -> list[PlotLine]:
     values = np.array([one.y[-1] for one in series])
     texts = [value_text(y, value) for value in values.tolist()]
     names = [printable(one.name) for one in series]
@@ -158,7 +158,7 @@ def _limits(places: Numbers, least_share: float) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _legend(series: Sequence[Curve], width: int) -> list[Line]:
+def _legend(series: Sequence[Curve], width: int) -> list[PlotLine]:
     names = [printable(one.name) for one in series]
     across = max(min(width // (max(map(cell_len, names)) + 4), 3), 2 if len(names) > 3 else 1)
     room = width // across - 4
@@ -175,9 +175,9 @@ def _legend(series: Sequence[Curve], width: int) -> list[Line]:
     ]
 
 
-def _toned(line: str) -> Line:
+def _toned(line: str) -> PlotLine:
     text = Text.from_ansi(line)
-    pieces: Line = []
+    pieces: PlotLine = []
     position = 0
     for start, end, style in text.spans:
         colour = getattr(style, "color", None)

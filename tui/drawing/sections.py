@@ -40,7 +40,7 @@ from benchtui.render.shortening import pad, shorten_name
 from benchtui.text import printable, printable_lines, short_path
 from widgets.tones import Toned, content, separated
 
-Line = Sequence[Toned]
+SummaryLine = Sequence[Toned]
 
 _MOST_RESULTS = 40
 _MOST_PROSE_CHARACTERS = 100_000
@@ -70,7 +70,7 @@ def sections_content(sections: Sequence[Section], width: int) -> Content:
     return _blocks_content([(section.title, _section(section, width - len(_INDENT))) for section in sections])
 
 
-def _blocks_content(blocks: Sequence[tuple[str, Sequence[Line]]]) -> Content:
+def _blocks_content(blocks: Sequence[tuple[str, Sequence[SummaryLine]]]) -> Content:
     drawn: list[Content] = []
     for title, lines in blocks:
         if lines:
@@ -79,7 +79,7 @@ def _blocks_content(blocks: Sequence[tuple[str, Sequence[Line]]]) -> Content:
     return Content("\n").join(drawn)
 
 
-def _section(section: Section, width: int) -> list[Line]:
+def _section(section: Section, width: int) -> list[SummaryLine]:
     if isinstance(section, Fields):
         return fields([(name, (value, "")) for name, value in section.pairs], width)
     if isinstance(section, Grid):
@@ -98,7 +98,7 @@ def _wrap(text: str, width: int) -> list[str]:
     ]
 
 
-def fields(pairs: Sequence[tuple[str, Toned]], width: int) -> list[Line]:
+def fields(pairs: Sequence[tuple[str, Toned]], width: int) -> list[SummaryLine]:
     names = [printable(name) for name, _ in pairs]
     room = min(max(map(cell_len, names), default=0), width * 3 // 5)
     return [
@@ -108,7 +108,7 @@ def fields(pairs: Sequence[tuple[str, Toned]], width: int) -> list[Line]:
     ]
 
 
-def _overview(run: Run, width: int) -> list[Line]:
+def _overview(run: Run, width: int) -> list[SummaryLine]:
     mark = MARKS[run.status]
     said = f"{mark.text} {run.status}"
     if run.status is Status.INCOMPLETE and run.last_write:
@@ -127,7 +127,7 @@ def _overview(run: Run, width: int) -> list[Line]:
     return fields([pair for pair in pairs if pair[1][0]], width)
 
 
-def _stages(run: Run) -> list[Line]:
+def _stages(run: Run) -> list[SummaryLine]:
     room = max((cell_len(printable(stage.name)) for stage in run.stages), default=0)
     return [
         [
@@ -140,7 +140,7 @@ def _stages(run: Run) -> list[Line]:
     ]
 
 
-def _results(run: Run, snapshot: Snapshot, width: int) -> Iterator[tuple[str, list[Line]]]:
+def _results(run: Run, snapshot: Snapshot, width: int) -> Iterator[tuple[str, list[SummaryLine]]]:
     """The run's rows; those with other metrics, such as scores beside timings, get a table of their own."""
     for frame in snapshot.results.values():
         rows = frame.where(Field.RUN, (run.id,))
@@ -162,7 +162,7 @@ def _results(run: Run, snapshot: Snapshot, width: int) -> Iterator[tuple[str, li
         yield "Scores", _result_table(view.only(scores), width, run.note)
 
 
-def _result_table(view: View, width: int, said_above: str) -> list[Line]:
+def _result_table(view: View, width: int, said_above: str) -> list[SummaryLine]:
     """Columns that do not fit go on in another block, which repeats the first."""
     slots = [slot for slot in candidates(view) if _belongs_in_detail(slot, view)]
     blocks: list[list[Slot]] = []
@@ -171,7 +171,7 @@ def _result_table(view: View, width: int, said_above: str) -> list[Line]:
         if not blocks or sum(other.width + GAP for other in blocks[-1]) + slot.width > width:
             blocks.append([slots[0]] if blocks and slots[0].cells.column.role is not Role.METRIC else [])
         blocks[-1].append(slot)
-    lines: list[Line] = []
+    lines: list[SummaryLine] = []
     for block in blocks:
         titles = [Cell(slot.cells.fit(heading(slot.cells.column), slot.width), Tone.DIM) for slot in block]
         columns = [slot.cells.fitted(view.rows, slot.width, slot.cells.deviation_width) for slot in block]
@@ -195,7 +195,7 @@ def _belongs_in_detail(slot: Slot, view: View) -> bool:
     )
 
 
-def _grid(grid: Grid, width: int) -> list[Line]:
+def _grid(grid: Grid, width: int) -> list[SummaryLine]:
     columns = [
         (column, [heading(column), *(_grid_text(column, row[at]) for row in grid.rows)])
         for at, column in enumerate(grid.columns)
@@ -236,13 +236,13 @@ def bars(grid: Grid, cells: int) -> list[str]:
 
 def grid_frame(grid: Grid) -> Frame:
     """For a table that can be sorted and filtered."""
-    columns = [replace(column, role=Role.INFO, importance=90 - at) for at, column in enumerate(grid.columns)]
+    columns = [replace(column, role=Role.INFO, importance=Tier.LEADING) for column in grid.columns]
     names = [column.name for column in columns]
     rows: list[Row] = [
         {Field.ID: at, **dict(zip(names, row, strict=True))} for at, row in enumerate(grid.rows)
     ]
     if grid.bar is not None:
-        columns.append(Column("bar", "", Role.INFO, importance=50, look=Look.PROSE, exported=False))
+        columns.append(Column("bar", "", Role.INFO, look=Look.PROSE, exported=False))
         for row, bar in zip(rows, bars(grid, _BAR_CELLS), strict=True):
             row |= {"bar": bar, Aspect.RANK.of("bar"): row[grid.bar]}
     named_by = next((column.name for column in columns if column.kind is Kind.TEXT), "")

@@ -103,4 +103,4 @@ def _left_out(sheet: Sheet, position: int) -> Iterator[str]:
 def _is_label(column: Column) -> bool:
     if column.role is Role.METRIC or column.kind is Kind.TIME or column.look in (Look.PROSE, Look.STAGES):
         return False
-    return column.role is Role.IDENTITY or (column.role is Role.INFO and column.importance >= Tier.NOTABLE)
+    return column.role is Role.IDENTITY or (column.role is Role.INFO and column.importance >= Tier.NORMAL)

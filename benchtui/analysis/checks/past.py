@@ -7,7 +7,7 @@ import numpy as np
 from benchtui.fields import Field
 from benchtui.frames.frame import Frame, Ids, Indices, Mask
 from benchtui.marks import MARKS
-from benchtui.model import Column, Look, Phrase, Role, Tone, Verdict
+from benchtui.model import Column, Look, Phrase, Role, Tier, Tone, Verdict
 
 BAD = (Verdict.FAILED, Verdict.CRASHED)
 DECIDED = (Verdict.PASSED, *BAD)
@@ -31,7 +31,7 @@ STRIP = Column(
     "past",
     "Past",
     Role.INFO,
-    importance=60,
+    importance=Tier.USEFUL,
     look=Look.TAG,
     right_aligned=True,
     exported=False,

@@ -40,20 +40,28 @@ TRANSITION_TONES: dict[str, Tone] = {
     Transition.FIXED: Tone.GOOD,
     Transition.NOW_SKIPPED: Tone.WARN,
 }
-_CHANGE = Column("change", "Change", Role.INFO, importance=90, look=Look.TAG, wording=tag(TRANSITION_TONES))
+_CHANGE = Column(
+    "change", "Change", Role.INFO, importance=Tier.LEADING, look=Look.TAG, wording=tag(TRANSITION_TONES)
+)
 _PREVIOUS = Column("previous", "Was", Role.INFO, importance=Tier.HIDDEN)
 # No label has a dot in its name.
 FLAKY = Column(
     "check.flaky",
     "Flaky",
     Role.INFO,
-    importance=62,
+    importance=Tier.USEFUL,
     look=Look.TAG,
     exported=False,
     wording=tag({}, Tone.WARN),
 )
 SINCE = Column(
-    "check.since", "Since", Role.INFO, Kind.TIME, importance=52, exported=False, aliases=("failing_since",)
+    "check.since",
+    "Since",
+    Role.INFO,
+    Kind.TIME,
+    importance=Tier.LOW,
+    exported=False,
+    aliases=("failing_since",),
 )
 _MOST_URGENT_FIRST = (
     Transition.NEWLY_FAILING,

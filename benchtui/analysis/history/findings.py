@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchtui.analysis.history.steps import FEWEST_RUNS, SMALLEST_STEP, Shape, find_shapes
+from benchtui.analysis.history.steps import FEWEST_RUNS, SMALLEST_STEP, StepFit, find_shapes
 from benchtui.analysis.statistics.evidence import Side
 from benchtui.analysis.statistics.significance import SHORTEST_HISTORY
 from benchtui.analysis.statistics.verdicts import ChangeVerdict, Pairs, judge, judged_metrics
@@ -164,7 +164,7 @@ def _changes_of_level(series: Series, metric: Column, chosen: list[int]) -> Iter
 
 
 def _read_shape(
-    shape: Shape, metric: Column, points: Indices, values: Numbers, means: Numbers
+    shape: StepFit, metric: Column, points: Indices, values: Numbers, means: Numbers
 ) -> Iterator[Finding]:
     """A step is found on `values`, and told in `means`, which a table shows, unless their noise hides it."""
     edges = [0, *shape.steps, len(points)]

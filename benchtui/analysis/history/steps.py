@@ -27,7 +27,7 @@ _DRIFT_PRICES = np.array([0.0, 2.5, 8.0])
 _SHORTEST_DRIFT = 6
 
 
-class Shape(NamedTuple):
+class StepFit(NamedTuple):
     steps: list[int]
     """The first run of each new level."""
     near_misses: list[int]
@@ -38,7 +38,7 @@ class Shape(NamedTuple):
     """The runs that lie far from their level."""
 
 
-def find_shapes(series: Sequence[Numbers]) -> list[Shape]:
+def find_shapes(series: Sequence[Numbers]) -> list[StepFit]:
     """Each series is logarithms, oldest first, and has `FEWEST_RUNS` or more."""
     alike = defaultdict(list)
     for at, values in enumerate(series):
@@ -56,7 +56,7 @@ def find_shapes(series: Sequence[Numbers]) -> list[Shape]:
     return [shapes[at] for at in range(len(series))]
 
 
-def _weigh(values: Numbers, levels: Numbers, is_off: Mask) -> Shape:
+def _weigh(values: Numbers, levels: Numbers, is_off: Mask) -> StepFit:
     is_off, runs = is_off.copy(), len(values)
     edges = [0, *(np.flatnonzero(np.diff(levels)) + 1).tolist(), runs]
     for start, stop in pairwise(edges):
@@ -64,7 +64,7 @@ def _weigh(values: Numbers, levels: Numbers, is_off: Mask) -> Shape:
     kept = np.flatnonzero(~is_off)
     places = np.flatnonzero(np.diff(levels[kept])) + 1
     if len(kept) < FEWEST_RUNS:
-        return Shape([], [], None, is_off)
+        return StepFit([], [], None, is_off)
     clean = values[kept]
     places = places[np.argsort(-np.abs(np.diff(levels[kept])[places - 1]), kind="stable")[:_MOST_STEPS]]
     places = np.sort(places)
@@ -81,7 +81,7 @@ def _weigh(values: Numbers, levels: Numbers, is_off: Mask) -> Shape:
     ]
     cuts = ((start, _best_cut(values[start:stop])) for start, stop in pairwise([0, *steps, runs]))
     missed = [start + cut for start, (cut, evidence) in cuts if evidence >= _EVIDENCE_WITH_SIBLINGS]
-    return Shape(steps, missed, drift and (int(kept[drift[0]]), int(kept[drift[1]]), drift[2]), is_off)
+    return StepFit(steps, missed, drift and (int(kept[drift[0]]), int(kept[drift[1]]), drift[2]), is_off)
 
 
 def _first_at_new_level(values: Numbers, kept: Indices, start: int, at: int, stop: int) -> int:

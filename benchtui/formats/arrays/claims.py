@@ -20,7 +20,7 @@ _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1a\ufffd]")
 _FEWEST_UNASKED_NUMBERS = 16
 
 
-class Claims:
+class ArrayClaims:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._asked = options.seeks_tensors or options.raw is not None

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from benchtui.formats.ascend.folders import Place, locate
+from benchtui.formats.arrays.claims import ArrayClaims
+from benchtui.formats.ascend.folders import DumpPlace, locate
 from benchtui.formats.ascend.names import (
     Converted,
     DumpName,
@@ -22,7 +23,7 @@ from benchtui.tensors.storage.handles import Operator, Saved, Tensor
 from benchtui.watch.portable.tree import Folder
 
 if TYPE_CHECKING:
-    from benchtui.formats.arrays.claims import Claims
+    from benchtui.formats.arrays.claims import ArrayClaims
 
 _SHARD = re.compile(r"-[0-9]{5}-of-[0-9]{5}$")
 _ROLE_ORDER = ("input", "output", "buffer", "workspace")
@@ -45,10 +46,10 @@ class Arrays(Format):
     holds_tensors = True
 
     @cached_property
-    def _claims(self) -> "Claims":
-        from benchtui.formats.arrays.claims import Claims
+    def _claims(self) -> "ArrayClaims":
+        from benchtui.formats.arrays.claims import ArrayClaims
 
-        return Claims(self.options)
+        return ArrayClaims(self.options)
 
     def claim(self, file: File) -> Reader | None:
         kind = self._claims.kind_of(file)
@@ -130,10 +131,10 @@ def _plain(file: File, arrays: list[tuple[str, Tensor]], kind: str) -> Dump:
         for position, (key, tensor) in enumerate(arrays)
     ]
     folder = file.folder.path
-    return Dump(_run(file, Place(folder, os.path.basename(folder) or folder)), operators)
+    return Dump(_run(file, DumpPlace(folder, os.path.basename(folder) or folder)), operators)
 
 
-def _run(file: File, place: Place) -> Run:
+def _run(file: File, place: DumpPlace) -> Run:
     # Two files of one folder can be compared with each other.
     path, name = (file.path, file.name) if file.named else (place.root, place.name)
     return Run(f"{path}#{Arrays.name}", Arrays.name, name, path, file.stamp.mtime, Status.FINISHED)

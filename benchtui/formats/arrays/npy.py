@@ -13,7 +13,7 @@ from benchtui.formats.arrays.contents import Contents, check_array_count, first_
 from benchtui.formats.base import UnreadableError
 from benchtui.tensors.storage.handles import Tensor, TensorError
 from benchtui.tensors.storage.number_types import NUMBER_TYPES, big_endian
-from benchtui.tensors.storage.payloads import Form, checked_form, make_tensor, shape_fault, shortfall
+from benchtui.tensors.storage.payloads import Encoding, checked_form, make_tensor, shape_fault, shortfall
 from benchtui.tensors.storage.sources import ListedFile, Source, read_bytes
 from benchtui.tensors.storage.strided import Shape, row_major_strides
 from benchtui.tensors.storage.zip_members import ZipMember
@@ -41,7 +41,7 @@ def list_npz(file: ListedFile) -> Contents:
     return Contents(arrays, first_problem(arrays))
 
 
-def array_form(dtype: np.dtype[Any], shape: Shape, *, is_fortran: bool) -> Form:
+def array_form(dtype: np.dtype[Any], shape: Shape, *, is_fortran: bool) -> Encoding:
     """How to read the bytes of a NumPy array."""
     # NumPy has no name for bfloat16, and saves it as two bytes of no type.
     is_bfloat16 = dtype == np.dtype("V2")
@@ -67,7 +67,7 @@ def _member_tensor(member: ZipMember) -> Tensor:
     return make_tensor("", "", form, member, start, member.size)
 
 
-def _read_header(source: Source, size: int) -> tuple[Form, int]:
+def _read_header(source: Source, size: int) -> tuple[Encoding, int]:
     """The array's form, and where its bytes start."""
     head = read_bytes(source, 0, min(size, _USUAL_HEADER_BYTES))
     if not MAGIC.startswith(head[: len(MAGIC)]):
@@ -89,7 +89,7 @@ def _is_version_1(header: bytes) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _parse_header(header: bytes) -> Form:
+def _parse_header(header: bytes) -> Encoding:
     parse = (
         np.lib.format.read_array_header_1_0 if _is_version_1(header) else np.lib.format.read_array_header_2_0
     )

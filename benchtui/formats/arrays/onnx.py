@@ -9,7 +9,7 @@ from benchtui.formats.base import UnreadableError
 from benchtui.tensors.storage.handles import Tensor
 from benchtui.tensors.storage.number_types import NUMBER_TYPES
 from benchtui.tensors.storage.payloads import MAX_AXES, checked_form, make_tensor, shortfall
-from benchtui.tensors.storage.protobuf_fields import Field, MalformedError, Walker, varints
+from benchtui.tensors.storage.protobuf_fields import MalformedError, Walker, WireField, varints
 from benchtui.tensors.storage.sources import ListedFile
 from benchtui.tensors.storage.streams import streamed
 from benchtui.tensors.storage.strided import Shape
@@ -56,8 +56,8 @@ def list_pb(file: ListedFile) -> Contents:
     return lone_array(tensor)
 
 
-def _fields(walker: Walker) -> dict[int, list[Field]]:
-    found: dict[int, list[Field]] = {}
+def _fields(walker: Walker) -> dict[int, list[WireField]]:
+    found: dict[int, list[WireField]] = {}
     for field in walker.fields(0):
         holds_bytes = field.number not in (_TYPE, _LOCATION)
         if field.number not in _KNOWN or (field.number != _DIMS and field.holds_bytes != holds_bytes):
@@ -66,14 +66,14 @@ def _fields(walker: Walker) -> dict[int, list[Field]]:
     return found
 
 
-def _integers(walker: Walker, fields: list[Field]) -> Shape:
+def _integers(walker: Walker, fields: list[WireField]) -> Shape:
     """Packed or not. Of too many for a shape, only enough to show that."""
     enough = MAX_AXES + 1
     data = b"".join(walker.copy(field, value_only=True) for field in fields[:enough])
     return tuple(varints(data[: enough * _LONGEST_VARINT])[1].view("i8").tolist())
 
 
-def _tensor(file: ListedFile, dtype: str, shape: Shape, fields: dict[int, list[Field]]) -> Tensor:
+def _tensor(file: ListedFile, dtype: str, shape: Shape, fields: dict[int, list[WireField]]) -> Tensor:
     number = NUMBER_TYPES.get(dtype)
     data = [field for kind in _DATA for field in fields.get(kind, ())]
     start, size = (data[0].value_start, data[0].end - data[0].value_start) if data else (0, 0)

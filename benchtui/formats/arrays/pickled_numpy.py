@@ -7,11 +7,18 @@ from typing import Any
 import numpy as np
 
 from benchtui.formats.arrays.npy import array_form
-from benchtui.formats.arrays.pickles import Call, Global, Span, TextSpan
+from benchtui.formats.arrays.pickles import Global, PickledCall, Span, TextSpan
 from benchtui.formats.base import UnreadableError
 from benchtui.tensors.storage.handles import Tensor
 from benchtui.tensors.storage.number_types import NUMBER_TYPES
-from benchtui.tensors.storage.payloads import MAX_AXES, Form, as_shape, checked_form, make_tensor, shape_fault
+from benchtui.tensors.storage.payloads import (
+    MAX_AXES,
+    Encoding,
+    as_shape,
+    checked_form,
+    make_tensor,
+    shape_fault,
+)
 from benchtui.tensors.storage.sources import Source
 from benchtui.tensors.storage.strided import Shape, row_major_strides
 from benchtui.tensors.storage.transcoded import Transcoded
@@ -21,7 +28,7 @@ _NUMERIC = re.compile(r"b1|[iu][1248]|f[248]|c8|c16")
 _FIRST_OF_TWO_BYTES = 0xC0
 
 
-def is_array(call: Call) -> bool:
+def is_array(call: PickledCall) -> bool:
     """An array of objects is a container, whose state lists them."""
     match call.state:
         case [_, _, _, _, list()]:
@@ -29,7 +36,7 @@ def is_array(call: Call) -> bool:
     return _MAKERS.fullmatch(call.name) is not None
 
 
-def array_tensor(call: Call, pickle: Source, size: int) -> Tensor:
+def array_tensor(call: PickledCall, pickle: Source, size: int) -> Tensor:
     """`size` is that of the pickle's source. Raises `UnreadableError`."""
     dtype, shape, axes, data = _parts(call)
     form = _form(dtype, shape, data.size)
@@ -46,17 +53,17 @@ def array_tensor(call: Call, pickle: Source, size: int) -> Tensor:
     return make_tensor("", "", form, pickle, data.offset, size)
 
 
-def _parts(call: Call) -> tuple[Any, Shape, list[int], Span | TextSpan]:
+def _parts(call: PickledCall) -> tuple[Any, Shape, list[int], Span | TextSpan]:
     """Its type, its shape, its axes from the outermost in the file, and its bytes."""
     order: Any = "C"
     match call:
-        case Call(state=[_, list(sizes), dtype, is_fortran, data]):
+        case PickledCall(state=[_, list(sizes), dtype, is_fortran, data]):
             order = "F" if is_fortran else "C"
-        case Call(arguments=[data, dtype, list(sizes), "C" | "F" as order, *_]):
+        case PickledCall(arguments=[data, dtype, list(sizes), "C" | "F" as order, *_]):
             pass
-        case Call(arguments=[data, dtype, list(sizes), "K", list(order)]):
+        case PickledCall(arguments=[data, dtype, list(sizes), "K", list(order)]):
             pass
-        case Call(arguments=[dtype, data]):
+        case PickledCall(arguments=[dtype, data]):
             sizes = []
         case _:
             raise UnreadableError("its pickle does not describe an array as NumPy does")
@@ -73,16 +80,16 @@ def _parts(call: Call) -> tuple[Any, Shape, list[int], Span | TextSpan]:
     return dtype, shape, axes, data if isinstance(data, Span | TextSpan) else Span(0, 0)
 
 
-def _form(dtype: Any, shape: Shape, size: int) -> Form:
+def _form(dtype: Any, shape: Shape, size: int) -> Encoding:
     match dtype:
-        case Call(arguments=[str(code), *_], state=[_, str(order), *_]) if _NUMERIC.fullmatch(code):
+        case PickledCall(arguments=[str(code), *_], state=[_, str(order), *_]) if _NUMERIC.fullmatch(code):
             return array_form(np.dtype((">" if order == ">" else "<") + code), shape, is_fortran=False)
-        case Call(arguments=[Global(name), *_]):
+        case PickledCall(arguments=[Global(name), *_]):
             name = name.removeprefix("ml_dtypes.")
             # Types of less than a byte are not packed here.
             if (number := NUMBER_TYPES.get(name)) and number.bits >= 8:
                 return checked_form(name, number, shape, number.bytes_for(math.prod(shape)))
-        case Call(arguments=[str(name), *_]):
+        case PickledCall(arguments=[str(name), *_]):
             pass
         case _:
             raise UnreadableError("its pickle gives it no NumPy type")

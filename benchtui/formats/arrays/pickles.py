@@ -52,7 +52,7 @@ class Global:
 
 
 @dataclass(slots=True, eq=False)
-class Call:
+class PickledCall:
     """Stands for what the call would have made."""
 
     name: str
@@ -230,7 +230,7 @@ class _Machine:
         raise UnreadableError(f"refused: its pickle uses {name}, which tensors do not need")
 
     def _call(self, function: object, arguments: object) -> Any:
-        if not isinstance(function, Global | Call) or not isinstance(arguments, list):
+        if not isinstance(function, Global | PickledCall) or not isinstance(arguments, list):
             raise TypeError("a call of something that is no function")
         match function.name, arguments:
             case "collections.OrderedDict", []:
@@ -239,19 +239,19 @@ class _Machine:
                 return span
             case "_codecs.encode", [str(text), "latin1"] if text in self._texts:
                 return self._texts[text]
-        return Call(function.name, arguments)
+        return PickledCall(function.name, arguments)
 
     def _add_items(self, added: list[Any]) -> None:
         target = self._stack[-1]
-        (target.items if isinstance(target, Call) else target).extend(added)
+        (target.items if isinstance(target, PickledCall) else target).extend(added)
 
     def _add_entries(self, keys_and_values: list[Any]) -> None:
         target = self._stack[-1]
-        (target.entries if isinstance(target, Call) else target).update(_as_dict(keys_and_values))
+        (target.entries if isinstance(target, PickledCall) else target).update(_as_dict(keys_and_values))
 
     def _set_state(self, state: Any) -> None:
         # A dict's state, such as the `_metadata` of a state dict, holds no tensors.
-        if isinstance(target := self._stack[-1], Call):
+        if isinstance(target := self._stack[-1], PickledCall):
             target.state = state
 
     def _take(self, count: int) -> list[Any]:
@@ -270,6 +270,6 @@ def _as_dict(keys_and_values: list[Any]) -> dict[Any, Any]:
     """A key that could take for ever to hash is replaced by one that equals no other."""
     pairs = zip(keys_and_values[::2], keys_and_values[1::2], strict=True)
     return {
-        key if is_plain(key) or isinstance(key, Call | Span | TextSpan) else object(): value
+        key if is_plain(key) or isinstance(key, PickledCall | Span | TextSpan) else object(): value
         for key, value in pairs
     }

@@ -8,7 +8,7 @@ from benchtui.formats.arrays.contents import Contents, check_array_count, first_
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.parsing.values import mapping
 from benchtui.tensors.storage.number_types import NUMBER_TYPES
-from benchtui.tensors.storage.payloads import Form, as_shape, checked_form, make_tensor, shortfall
+from benchtui.tensors.storage.payloads import Encoding, as_shape, checked_form, make_tensor, shortfall
 from benchtui.tensors.storage.sources import ListedFile, read_bytes
 
 _MAX_HEADER_BYTES = 16 * 1024 * 1024
@@ -33,7 +33,7 @@ class _Described(NamedTuple):
     key: str
     begin: int
     """Counted from the end of the header."""
-    form: Form
+    form: Encoding
 
     @property
     def end(self) -> int:
@@ -88,7 +88,7 @@ def _describe(key: str, value: object) -> _Described:
             form = checked_form(dtype, NUMBER_TYPES.get(dtype), shape, end - begin)
         case _:
             return _Described(
-                key, 0, Form(dtype, None, (), 0, fault="the header gives it no valid shape and offsets")
+                key, 0, Encoding(dtype, None, (), 0, fault="the header gives it no valid shape and offsets")
             )
     if form.number and not form.fault and (needed := form.number.bytes_for(math.prod(shape))) != form.size:
         form = form._replace(fault=f"its shape needs {needed:,} bytes, and the header gives it {form.size:,}")

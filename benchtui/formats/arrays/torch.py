@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from benchtui.formats.arrays.archives import list_members
 from benchtui.formats.arrays.contents import Contents, first_problem, unreadable_array
 from benchtui.formats.arrays.pickled_numpy import array_tensor, is_array
-from benchtui.formats.arrays.pickles import Call, Global, Pickle, read_pickle
+from benchtui.formats.arrays.pickles import Global, Pickle, PickledCall, read_pickle
 from benchtui.formats.arrays.torch_search import Found, find_tensors
 from benchtui.formats.arrays.torch_tensors import Storage, storage_bytes, torch_tensor
 from benchtui.formats.base import UnreadableError
@@ -98,7 +98,7 @@ def _storage_sizes(saved: Pickle) -> dict[str, int]:
 
 def _search(content: Any) -> _Searched:
     why_none = NO_TENSOR
-    if isinstance(content, Call):
+    if isinstance(content, PickledCall):
         why_none += f": its pickle calls {content.name[:100]}, and nothing in a file is executed"
     return _Searched(find_tensors(content), why_none)
 
@@ -114,7 +114,7 @@ def _contents(searched: _Searched, pickle: Storage, storages: Mapping[str, Stora
     return Contents(arrays, first_problem(arrays) if arrays else searched.why_none)
 
 
-def _tensor(found: Call | str, pickle: Storage, storages: Mapping[str, Storage]) -> Tensor:
+def _tensor(found: PickledCall | str, pickle: Storage, storages: Mapping[str, Storage]) -> Tensor:
     path = pickle.source.path
     if isinstance(found, str):
         return unreadable_array(path, found)

@@ -5,7 +5,7 @@ from typing import Any
 
 from benchtui.formats.arrays.contents import check_array_count
 from benchtui.formats.arrays.pickled_numpy import is_array
-from benchtui.formats.arrays.pickles import Call, Global, is_plain
+from benchtui.formats.arrays.pickles import Global, PickledCall, is_plain
 from benchtui.formats.base import UnreadableError
 
 REBUILD = "torch._utils._rebuild_"
@@ -19,7 +19,7 @@ _SUBCLASSES = ("torch._tensor._rebuild_from_type_v2", "torch._tensor._rebuild_fr
 # A saved module's tensors get the names that they have in its state dict.
 _MODULE_PARTS = ("_parameters", "_buffers", "_modules")
 
-Found = tuple[str, Call | str]
+Found = tuple[str, PickledCall | str]
 """A key, and the call that makes its tensor, or why that entry cannot be read."""
 
 
@@ -37,7 +37,7 @@ class _Search:
     def __init__(self) -> None:
         self._steps = 0
         self._found = 0
-        self._passed_over: set[Call] = set()
+        self._passed_over: set[PickledCall] = set()
         """The objects that are being searched, and those that hold no tensor."""
 
     def tensors_in(self, value: Any, keys: tuple[Any, ...]) -> Iterator[Found]:
@@ -46,9 +46,9 @@ class _Search:
         value = _unwrapped(value)
         if isinstance(value, dict | list):
             yield from self._among(_members(value), keys)
-        elif isinstance(value, Call) and (value.name.startswith(REBUILD) or is_array(value)):
+        elif isinstance(value, PickledCall) and (value.name.startswith(REBUILD) or is_array(value)):
             yield self._entry(keys, value)
-        elif isinstance(value, Call) and value not in self._passed_over:
+        elif isinstance(value, PickledCall) and value not in self._passed_over:
             self._passed_over.add(value)
             before = self._found
             try:
@@ -61,10 +61,10 @@ class _Search:
     def _among(self, members: Iterator[tuple[Any, Any]], keys: tuple[Any, ...]) -> Iterator[Found]:
         for key, inner in members:
             self._count_step()
-            if isinstance(inner, Call | dict | list):
+            if isinstance(inner, PickledCall | dict | list):
                 yield from self.tensors_in(inner, (*keys, key))
 
-    def _parts_of(self, made: Call) -> Iterator[tuple[Any, Any]]:
+    def _parts_of(self, made: PickledCall) -> Iterator[tuple[Any, Any]]:
         """Each once, by name if it has one: a model's output holds a tensor as item, attribute and argument."""
         states: list[Any]
         match made.state:
@@ -92,7 +92,7 @@ class _Search:
         if self._steps > _MAX_STEPS:
             raise UnreadableError("refused: its pickle repeats its own parts too often")
 
-    def _entry(self, keys: tuple[Any, ...], found: Call | str) -> Found:
+    def _entry(self, keys: tuple[Any, ...], found: PickledCall | str) -> Found:
         self._found += 1
         check_array_count(self._found)
         return ".".join(map(_key_text, keys))[-_MAX_KEY_CHARACTERS:], found
@@ -104,12 +104,12 @@ def _members(holder: dict[Any, Any] | list[Any]) -> Iterator[tuple[Any, Any]]:
 
 def _unwrapped(value: Any) -> Any:
     """The plain tensor behind a parameter, a buffer or a tensor of another subclass."""
-    if isinstance(value, Call) and value.name in _PARAMETERS and value.arguments:
+    if isinstance(value, PickledCall) and value.name in _PARAMETERS and value.arguments:
         value = value.arguments[0]
     match value:
-        case Call(name, [Global(maker), _, list(arguments), *_]) if name in _SUBCLASSES:
+        case PickledCall(name, [Global(maker), _, list(arguments), *_]) if name in _SUBCLASSES:
             # A subclass that only wraps other tensors has them in its state, and is searched as any object.
-            return value if maker == f"{REBUILD}wrapper_subclass" else Call(maker, arguments)
+            return value if maker == f"{REBUILD}wrapper_subclass" else PickledCall(maker, arguments)
     return value
 
 

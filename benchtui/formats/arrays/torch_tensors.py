@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchtui.formats.arrays.pickles import Call, Global, Persistent, is_plain
+from benchtui.formats.arrays.pickles import Global, Persistent, PickledCall, is_plain
 from benchtui.formats.arrays.torch_search import REBUILD
 from benchtui.formats.base import UnreadableError
 from benchtui.tensors.storage import adjusted
@@ -17,7 +17,7 @@ from benchtui.tensors.storage.payloads import (
     MAX_AXES,
     MAX_BYTES,
     MAX_ELEMENTS,
-    Form,
+    Encoding,
     as_shape,
     checked_form,
     make_tensor,
@@ -87,7 +87,7 @@ def storage_bytes(kind: str, count: int) -> int | None:
     return None if number is None else number.bytes_for(count)
 
 
-def torch_tensor(call: Call, storages: Mapping[str, Storage], path: str) -> Tensor:
+def torch_tensor(call: PickledCall, storages: Mapping[str, Storage], path: str) -> Tensor:
     """Raises `UnreadableError`."""
     if call.name not in (*_PLAIN, _QUANTISED):
         kind = call.name.removeprefix(REBUILD).replace("_", " ")
@@ -107,7 +107,7 @@ def torch_tensor(call: Call, storages: Mapping[str, Storage], path: str) -> Tens
     return tensor
 
 
-def _stored_tensor(call: Call, storages: Mapping[str, Storage]) -> Tensor:
+def _stored_tensor(call: PickledCall, storages: Mapping[str, Storage]) -> Tensor:
     view = _view(call)
     if (storage := storages.get(view.storage_key)) is None:
         raise UnreadableError("its storage is not in the file")
@@ -129,21 +129,23 @@ def _dequantised(
         case [Global("torch.per_tensor_affine"), float(scale), int(zero_point)] if is_plain(zero_point):
             note = f"dequantised with its scale {scale:.6g} and zero point {zero_point}"
             return partial(adjusted.dequantised, integers, scale, zero_point), note
-        case [Global(), Call() as scales, Call() as zero_points, int(axis)] if 0 <= axis < len(shape):
+        case [Global(), PickledCall() as scales, PickledCall() as zero_points, int(axis)] if (
+            0 <= axis < len(shape)
+        ):
             scale_of, zero_of = (_by_channel(call, shape[axis], storages) for call in (scales, zero_points))
             note = f"dequantised with its scales along axis {axis}"
             return partial(adjusted.dequantised_by_channel, integers, scale_of, zero_of, axis), note
     raise UnreadableError("its pickle gives it no valid scale and zero point")
 
 
-def _by_channel(call: Call, channels: int, storages: Mapping[str, Storage]) -> adjusted.Opener:
+def _by_channel(call: PickledCall, channels: int, storages: Mapping[str, Storage]) -> adjusted.Opener:
     tensor = _stored_tensor(call, storages)
     if tensor.values is None or tensor.shape != (channels,):
         raise UnreadableError("its pickle does not give each channel a scale and a zero point")
     return tensor.values
 
 
-def _view(call: Call) -> _View:
+def _view(call: PickledCall) -> _View:
     match call.arguments[:_MOST_ARGUMENTS]:
         case [
             Persistent(["storage", Global(kind), str(key), *_]),
@@ -170,7 +172,7 @@ def _view(call: Call) -> _View:
     return _View(key, dtype_name(dtype), offset, shape, strides)
 
 
-def _form(view: _View, number: NumberType, storage_size: int) -> Form:
+def _form(view: _View, number: NumberType, storage_size: int) -> Encoding:
     count, reach = math.prod(view.shape), view.reach
     form = checked_form(view.dtype, number, view.shape, min(number.bytes_for(count), MAX_BYTES))
     if count and (needed := number.bytes_for(reach)) > storage_size:

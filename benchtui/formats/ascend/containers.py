@@ -6,7 +6,7 @@ from typing import Any
 
 from benchtui.files import Location
 from benchtui.formats.ascend import legacy, nano, schema
-from benchtui.formats.ascend.header import MAX_HEADER_BYTES, Entry, Header, end_to_end, entries_of
+from benchtui.formats.ascend.header import MAX_HEADER_BYTES, Header, HeaderEntry, end_to_end, entries_of
 from benchtui.formats.base import UnreadableError
 from benchtui.tensors.storage.protobuf_fields import MalformedError
 
@@ -70,12 +70,12 @@ def _read_big(header: bytes, start: int, size: int) -> Header:
 
 
 @lru_cache(maxsize=1024)
-def _outlined(outline: bytes) -> list[Entry]:
+def _outlined(outline: bytes) -> list[HeaderEntry]:
     """Cached, since Python takes longer to look at each tensor than the runtime takes to outline them all."""
     return entries_of(schema.parse("DumpData", outline))
 
 
-def _at_null_addresses(message: Any, entries: list[Entry]) -> set[int]:
+def _at_null_addresses(message: Any, entries: list[HeaderEntry]) -> set[int]:
     addresses = [tensor.address for tensor in (*message.input, *message.output)]
     if not any(addresses):
         return set()  # Old headers have no addresses at all.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from benchtui.formats.ascend import schema
 from benchtui.formats.ascend.containers import read_header
-from benchtui.formats.ascend.folders import Place
+from benchtui.formats.ascend.folders import DumpPlace
 from benchtui.formats.ascend.header import Header, text
 from benchtui.formats.ascend.names import DumpName, is_known_id, pairing_name
 from benchtui.formats.base import UnreadableError
@@ -23,7 +23,7 @@ class Facts:
 
     source: ListedFile
     name: DumpName
-    place: Place
+    place: DumpPlace
 
     def __call__(self) -> Mapping[str, str]:
         facts = {"model": self.place.model}

@@ -22,7 +22,7 @@ _DATED = re.compile(rf"(?:^|/)(?:(?P<step>[0-9]{{1,9}})/)?(?P<date>[0-9]{{14}})/
 _UNDATED = re.compile(rf"/{_DEVICE}{_MODEL}$")
 
 
-class Place(NamedTuple):
+class DumpPlace(NamedTuple):
     root: str
     name: str
     step: int | None = None
@@ -30,12 +30,12 @@ class Place(NamedTuple):
     model: str = ""
 
 
-def locate(folder: str) -> Place:
+def locate(folder: str) -> DumpPlace:
     """Reads `<root>/[<step>/]<date>/<device>/[<model>/]<model id>/<iteration>`, or as much of it as is there."""
     path = PurePath(folder)
     match = _DATED.search(path.as_posix()) or _UNDATED.search(path.as_posix())
     if match is None:
-        return Place(folder, path.name or folder)
+        return DumpPlace(folder, path.name or folder)
     found = match.groupdict()
     folders_matched = match[0].strip("/").split("/")
     root = path.parents[len(folders_matched) - 1]
@@ -47,7 +47,7 @@ def locate(folder: str) -> Place:
     # The step folder counts where the iteration is 0 or absent.
     step = next(filter(None, steps), 0) if steps else None
     model = "/".join(filter(None, (found["model"], found["model_id"])))
-    return Place(str(root), name or str(root), step, int(found["device"]), model)
+    return DumpPlace(str(root), name or str(root), step, int(found["device"]), model)
 
 
 class DumpFolder:

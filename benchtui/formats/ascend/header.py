@@ -10,7 +10,7 @@ from benchtui.formats.ascend.enums import UNBLOCKED_LAYOUTS, data_type_name, lay
 from benchtui.formats.base import UnreadableError
 from benchtui.tensors.storage.layouts import RESTORABLE, find_blocking
 from benchtui.tensors.storage.number_types import NUMBER_TYPES
-from benchtui.tensors.storage.payloads import Form, checked_form, shape_fault
+from benchtui.tensors.storage.payloads import Encoding, checked_form, shape_fault
 from benchtui.tensors.storage.strided import Shape
 
 MAX_HEADER_BYTES = 16 * 1024 * 1024
@@ -33,21 +33,21 @@ class Claim(NamedTuple):
     groups: int = 0
 
 
-class Entry(NamedTuple):
+class HeaderEntry(NamedTuple):
     role: str
     number: int
     """Its place among the tensors of that role."""
     claim: Claim
-    form: Form
+    form: Encoding
 
     @classmethod
-    def of(cls, role: str, number: int, claim: Claim) -> "Entry":
+    def of(cls, role: str, number: int, claim: Claim) -> "HeaderEntry":
         return cls(role, number, claim, form_of(claim))
 
 
 class Header(NamedTuple):
     container: str
-    entries: Sequence[Entry]
+    entries: Sequence[HeaderEntry]
     """In the order of a big dump's payloads: inputs, outputs, buffers, workspaces."""
     offsets: Sequence[int | None]
     """Where each payload is. None for one that is not written."""
@@ -61,7 +61,7 @@ class Header(NamedTuple):
 
 
 def end_to_end(
-    entries: Sequence[Entry], start: int, left_out: Container[int] = ()
+    entries: Sequence[HeaderEntry], start: int, left_out: Container[int] = ()
 ) -> tuple[list[int | None], int]:
     """The offsets of payloads that follow each other, and where the last one ends."""
     offsets: list[int | None] = []
@@ -79,7 +79,7 @@ def text(data: bytes) -> str:
     return data.decode(errors="replace")
 
 
-def form_of(claim: Claim) -> Form:
+def form_of(claim: Claim) -> Encoding:
     dtype, layout, shape, size, original, original_layout, groups = claim
     if dtype == "undefined":
         return checked_form(dtype, NUMBER_TYPES[dtype], (size,), size, layout)
@@ -108,7 +108,7 @@ def check_tensor_count(count: int) -> None:
         raise UnreadableError(f"its header lists {count:,} tensors, and the limit is {MAX_TENSORS:,}")
 
 
-def entries_of(message: Any) -> list[Entry]:
+def entries_of(message: Any) -> list[HeaderEntry]:
     """Raises `MalformedError`."""
     inputs, outputs, buffers, spaces = message.input, message.output, message.buffer, message.space
     check_tensor_count(len(inputs) + len(outputs) + len(buffers) + len(spaces))
@@ -120,14 +120,14 @@ def entries_of(message: Any) -> list[Entry]:
     if buffers or spaces:
         for role, memories in (("buffer", buffers), ("workspace", spaces)):
             claims = [Claim("uint8", "", (memory.size,), memory.size) for memory in memories]
-            entries += [Entry.of(role, number, claim) for number, claim in enumerate(claims)]
+            entries += [HeaderEntry.of(role, number, claim) for number, claim in enumerate(claims)]
     return entries
 
 
 @lru_cache(maxsize=4096)
 def _entry(
     role: str, number: int, fields: tuple[int, int, bytes, int, bytes, int], original_layout: int
-) -> Entry:
+) -> HeaderEntry:
     """Cached, since the tensors of a large dump are of few kinds."""
     dtype, layout, shape, size, original_shape, groups = fields
     claim = Claim(
@@ -139,7 +139,7 @@ def _entry(
         layout_name(original_layout),
         groups,
     )
-    return Entry.of(role, number, claim)
+    return HeaderEntry.of(role, number, claim)
 
 
 def _dims(shape: bytes) -> Shape:

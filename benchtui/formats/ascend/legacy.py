@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from benchtui.files import Location
 from benchtui.formats.ascend import schema
 from benchtui.formats.ascend.header import Header, entries_of
-from benchtui.tensors.storage.protobuf_fields import Field, MalformedError, Walker
+from benchtui.tensors.storage.protobuf_fields import MalformedError, Walker, WireField
 
 
 class _Section(NamedTuple):
@@ -56,7 +56,7 @@ def _read(walker: Walker, size: int) -> Header | None:
     return Header("legacy", entries_of(message), in_order, walker.announced, message)
 
 
-def _tensor(walker: Walker, field: Field, section: _Section) -> tuple[Any, int | None]:
+def _tensor(walker: Walker, field: WireField, section: _Section) -> tuple[Any, int | None]:
     """Its message without the payload, and where that is."""
     inner = [*walker.fields(field.value_start, field.end)]
     payloads = {found for found in inner if found.holds_bytes and found.number == section.payload_field}

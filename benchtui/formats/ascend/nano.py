@@ -7,8 +7,8 @@ from benchtui.formats.ascend.enums import NANO_DATA_TYPES, data_type_name, layou
 from benchtui.formats.ascend.header import (
     MOST_AXES_READ,
     Claim,
-    Entry,
     Header,
+    HeaderEntry,
     check_tensor_count,
     end_to_end,
     text,
@@ -28,13 +28,13 @@ _MOST_TAGS = 64
 
 
 def read_header(header: bytes, start: int, size: int) -> Header:
-    entries: list[Entry] = []
+    entries: list[HeaderEntry] = []
     origins = {}
     try:
         sections = _tagged(memoryview(header)[PREAMBLE_BYTES:])
         for role, tag in _ROLE_TAGS.items():
             for index, (claim, origin) in enumerate(_records(role, sections[tag]) if tag in sections else ()):
-                entries.append(Entry.of(role, index, claim))
+                entries.append(HeaderEntry.of(role, index, claim))
                 if origin:
                     origins[index] = origin
     except struct.error as error:

@@ -1,7 +1,7 @@
 """One dump file as an operator."""
 
 from benchtui.formats.ascend.facts import Facts
-from benchtui.formats.ascend.folders import Place
+from benchtui.formats.ascend.folders import DumpPlace
 from benchtui.formats.ascend.header import Header, text
 from benchtui.formats.ascend.names import DumpName, as_in_file_name, pairing_name, slot_of
 from benchtui.formats.base import File
@@ -12,7 +12,9 @@ from benchtui.tensors.storage.sources import ListedFile
 _LEFT_OUT = "the writer left out its bytes, as it does for a null address"
 
 
-def build_operator(file: File, header: Header, name: DumpName, place: Place) -> tuple[Operator, str | None]:
+def build_operator(
+    file: File, header: Header, name: DumpName, place: DumpPlace
+) -> tuple[Operator, str | None]:
     """The operator, and what is wrong with its file."""
     stamp, message = file.stamp, header.message
     is_short = header.announced > stamp.size

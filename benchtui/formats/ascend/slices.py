@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from benchtui.formats.ascend.header import Claim, Entry, Header, text
+from benchtui.formats.ascend.header import Claim, Header, HeaderEntry, text
 from benchtui.formats.ascend.names import DumpName, slot_of
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.parsing.values import count, items, mapping
@@ -57,7 +57,7 @@ def read_slice(header: Header, name: DumpName) -> tuple[Header, Slice | None]:
     entries, cuts = [], {}
     for entry in header.entries:
         cut = cuts[slot_of(entry.role, entry.number)] = _cut(info, entry, position if auto else None)
-        entries.append(Entry.of(entry.role, entry.number, cut.claim))
+        entries.append(HeaderEntry.of(entry.role, entry.number, cut.claim))
     return header._replace(entries=entries), Slice(position, total, auto, cuts)
 
 
@@ -66,7 +66,7 @@ def _manual_position(header: Header, name: DumpName) -> int | None:
     return int(suffix[1]) if suffix else None
 
 
-def _cut(info: Mapping[str, Any], entry: Entry, thread: int | None) -> Cut:
+def _cut(info: Mapping[str, Any], entry: HeaderEntry, thread: int | None) -> Cut:
     """An auto slice has a thread, and the shape of the whole in its header: its own is in `info`."""
     claim = entry.claim
     pieces = items(_at(info.get(f"{entry.role}CutList"), entry.number))

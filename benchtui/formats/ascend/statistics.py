@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from benchtui.formats.ascend.folders import Place
+from benchtui.formats.ascend.folders import DumpPlace
 from benchtui.formats.ascend.names import DumpName, pairing_name, slot_of
 from benchtui.formats.base import File, UnreadableError, not_understood
 from benchtui.formats.parsing import delimited
@@ -20,7 +20,7 @@ _SHAPE = re.compile(r"[-(\[ ]*(?:[0-9]{1,18}(?:[x,; ]+[0-9]{1,18})*)?[,)\] ]*")
 _COLUMN_SYNONYMS = {"inputoutput": "io", "slot": "index", "l2normvalue": "norm"}
 _TYPE_SYNONYMS = {"float": "float32", "double": "float64", "bf16": "bfloat16"}
 
-Row = Mapping[str, str]
+StatisticsRow = Mapping[str, str]
 
 
 class _Execution(NamedTuple):
@@ -33,7 +33,7 @@ def has_statistics(head: str) -> bool:
     return _HEADER_LINE.search(head) is not None
 
 
-def read_statistics(file: File, name: DumpName, place: Place) -> tuple[list[Operator], str | None]:
+def read_statistics(file: File, name: DumpName, place: DumpPlace) -> tuple[list[Operator], str | None]:
     """A file named as a dump holds one operator. In `statistic.csv` each row names its own."""
     executions: list[_Execution] = []
     latest: dict[tuple[str, ...], _Execution] = {}
@@ -63,7 +63,7 @@ def read_statistics(file: File, name: DumpName, place: Place) -> tuple[list[Oper
     return operators, problem
 
 
-def _rows(text: str) -> list[tuple[int, Row]]:
+def _rows(text: str) -> list[tuple[int, StatisticsRow]]:
     """By line. A row with too few or too many cells is given as an empty one."""
     if not has_statistics(text):
         raise UnreadableError("has no column Max Value" if text.strip() else "waiting for its first line")
@@ -76,7 +76,7 @@ def _rows(text: str) -> list[tuple[int, Row]]:
     return sorted(rows.items())
 
 
-def _tensor(row: Row, path: str) -> Tensor | None:
+def _tensor(row: StatisticsRow, path: str) -> Tensor | None:
     role, index, shape_text = row.get("io", "").lower(), count(row.get("index")), row.get("shape", "")
     if role not in ("input", "output") or index is None or not _SHAPE.fullmatch(shape_text):
         return None

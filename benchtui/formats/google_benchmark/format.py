@@ -34,14 +34,14 @@ TABLE = Table(
     "google-benchmark",
     (
         Column("benchmark", "Benchmark", Role.IDENTITY, importance=Tier.ALWAYS, aliases=("run_name",)),
-        Column("family", "Family", Role.INFO, importance=0),
-        time_column("real_time", "Time", Better.LOWER, 95, "time"),
-        time_column("cpu_time", "CPU", Better.LOWER, 85),
-        metric_column("bytes_per_second", "Bytes/s", Better.HIGHER, 54, "B/s"),
-        metric_column("items_per_second", "Items/s", Better.HIGHER, 53, "1/s"),
-        count_column("repetitions", "Reps", Role.INFO, 50),
-        count_column("iterations", "Iter", Role.INFO, 0),
-        Column("label", "Label", Role.INFO, importance=35),
+        Column("family", "Family", Role.INFO, importance=Tier.HIDDEN),
+        time_column("real_time", "Time", Better.LOWER, Tier.PROTECTED, "time"),
+        time_column("cpu_time", "CPU", Better.LOWER, Tier.MAJOR),
+        metric_column("bytes_per_second", "Bytes/s", Better.HIGHER, Tier.NORMAL, "B/s"),
+        metric_column("items_per_second", "Items/s", Better.HIGHER, Tier.NORMAL, "1/s"),
+        count_column("repetitions", "Reps", Role.INFO, Tier.NORMAL),
+        count_column("iterations", "Iter", Role.INFO, Tier.HIDDEN),
+        Column("label", "Label", Role.INFO, importance=Tier.LOW),
     ),
     merge_keys=("benchmark",),
     named_by="benchmark",
@@ -126,10 +126,10 @@ class _Benchmark:
 class _ReportReader(DocumentReader):
     def fill(self, run: Run, document: Record) -> None:
         benchmarks, complexity = _gather([*map(mapping, items(document.get("benchmarks")))])
-        arguments, columns = own_labels([*map(_arguments, benchmarks)], TABLE.columns, Role.INFO, 0)
+        arguments, columns = own_labels([*map(_arguments, benchmarks)], TABLE.columns, Role.INFO, Tier.HIDDEN)
         taken = [column.name for column in (*TABLE.columns, *columns)]
         counters = free_names((key for found in benchmarks.values() for key in found.counters()), taken)
-        columns += tuple(metric_column(name, key, None, 20) for key, name in counters.items())
+        columns += tuple(metric_column(name, key, None, Tier.MINOR) for key, name in counters.items())
         names = {**{key: key for key in _MEASURED}, **counters}
         results, checks = [], []
         for (name, benchmark), labels in zip(benchmarks.items(), arguments, strict=True):

@@ -3,7 +3,7 @@
 from benchtui.formats.columns import time_column
 from benchtui.model import Column, Role, Table, Tier
 
-SUITE = Column("suite", "Suite", Role.IDENTITY, importance=70, aliases=("classname",))
+SUITE = Column("suite", "Suite", Role.IDENTITY, importance=Tier.HIGH, aliases=("classname",))
 TEST = Column("test", "Test", Role.IDENTITY, importance=Tier.ALWAYS)
-DURATION = time_column("duration", "Took", None, 50)
+DURATION = time_column("duration", "Took", None, Tier.NORMAL)
 TABLE = Table("junit", (SUITE, TEST, DURATION), merge_keys=("suite",), named_by="test")

@@ -58,7 +58,7 @@ class Element:
         return found if found is not None and 0 <= found < math.inf else None
 
 
-class Document:
+class XmlReport:
     """Collects cases as the parser meets them, so that a file that is cut short keeps the whole ones."""
 
     def __init__(self, text: str) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchtui.formats.junit import causes
 from benchtui.formats.junit.causes import NO_REASON, one_line
-from benchtui.formats.junit.document import Document, Element
+from benchtui.formats.junit.document import Element, XmlReport
 from benchtui.formats.parsing.values import count
 from benchtui.model import Verdict
 
@@ -29,7 +29,7 @@ def is_interruption(case: Element) -> bool:
     return "name" not in case.attributes and "classname" not in case.attributes and not case.find(*FAILURES)
 
 
-def outcomes(document: Document) -> list[Outcome]:
+def outcomes(document: XmlReport) -> list[Outcome]:
     """pytest-rerunfailures writes a failed attempt as a case that seems to pass, and leaves it out of `tests`."""
     cases = {case: suite for case, suite in document.cases.items() if not is_interruption(case)}
     sizes = Counter(suite for case, suite in cases.items() if case.tag == "testcase")

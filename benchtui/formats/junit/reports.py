@@ -10,7 +10,7 @@ from benchtui.formats.columns import free_names, metric_column
 from benchtui.formats.junit import names
 from benchtui.formats.junit.causes import NO_REASON, readable
 from benchtui.formats.junit.columns import DURATION, SUITE, TABLE, TEST
-from benchtui.formats.junit.document import MAX_BYTES, Document, Element
+from benchtui.formats.junit.document import MAX_BYTES, Element, XmlReport
 from benchtui.formats.junit.joining import report_part
 from benchtui.formats.junit.outcomes import FAILED_ATTEMPTS, FAILURES, Outcome, is_interruption, outcomes
 from benchtui.formats.junit.statuses import mark_stopped, sum_up
@@ -28,6 +28,7 @@ from benchtui.model import (
     Run,
     Section,
     Status,
+    Tier,
     Verdict,
 )
 from benchtui.text import joined
@@ -71,7 +72,7 @@ class ReportReader(Reader):
         text = file.read_text(MAX_BYTES)
         if not text or text.isspace():
             raise UnreadableError("is empty")
-        document = Document(text)
+        document = XmlReport(text)
         if not document.suites or (document.problem and not document.cases):
             cut = "ends before its first test suite" if document.is_cut else None
             raise UnreadableError(document.problem or cut or "holds no test suite")
@@ -81,7 +82,7 @@ class ReportReader(Reader):
         yield Update({"": report_part(run)}, whole=True, problem=problem)
 
 
-def _run(document: Document, file: File) -> Run:
+def _run(document: XmlReport, file: File) -> Run:
     run, tool, tests = new_run(names.FORMAT_NAME, file), document.tool, outcomes(document)
     suites = [None if tool == "ctest" else label(test.case.get("classname")) for test in tests]
     run.name = names.run_name(file)
@@ -116,7 +117,7 @@ def _results(tests: list[Outcome], suites: list[str | None]) -> list[Result]:
     """Only cases that record numbers are results: the time that a test took is no benchmark."""
     recorded = [_numeric_properties(test.case) for test in tests]
     free = free_names((key for found in recorded for key in found), [c.name for c in TABLE.columns])
-    columns = tuple(metric_column(name, key, None, 60) for key, name in free.items())
+    columns = tuple(metric_column(name, key, None, Tier.USEFUL) for key, name in free.items())
     results = []
     for test, suite, found in zip(tests, suites, recorded, strict=True):
         if not found:
@@ -147,7 +148,7 @@ def _told(case: Element) -> list[Prose]:
 
 
 def _test_detail(location: Location, suite: str, name: str) -> list[Section]:
-    tests = outcomes(Document(read_text(location, MAX_BYTES)))
+    tests = outcomes(XmlReport(read_text(location, MAX_BYTES)))
     own = [
         test.case for test in tests if (test.case.get("classname"), test.case.get("name")) == (suite, name)
     ]
@@ -158,7 +159,7 @@ def _test_detail(location: Location, suite: str, name: str) -> list[Section]:
 
 
 def _run_detail(location: Location) -> list[Section]:
-    tests = outcomes(Document(read_text(location, MAX_BYTES)))
+    tests = outcomes(XmlReport(read_text(location, MAX_BYTES)))
     failed = [test.case for test in tests if test.verdict is Verdict.FAILED]
     sections: list[Section] = [
         Prose(case.get("name"), "\n".join(told.text for told in _told(case)) or NO_REASON, alarming=True)

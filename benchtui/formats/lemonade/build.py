@@ -11,7 +11,7 @@ from benchtui.formats.lemonade.build_files import log_name, selected_tools
 from benchtui.formats.lemonade.columns import BUILDS
 from benchtui.formats.lemonade.detail import build_detail
 from benchtui.formats.lemonade.measurements import gives_scores, is_benchmark, score_row, timing_rows
-from benchtui.formats.lemonade.yaml_files import Document
+from benchtui.formats.lemonade.yaml_files import YamlDocument
 from benchtui.formats.parsing.values import label
 from benchtui.model import HARDWARE, Check, Label, Result, Run, Stage, Status, Verdict
 from benchtui.text import decode, strip_escapes
@@ -46,7 +46,9 @@ def read_status(text: object) -> Status | None:
     return _STATUSES.get(text.lower()) if isinstance(text, str) else None
 
 
-def to_run(file: File, stats: Document, state: Document, started: float | None, with_checks: bool) -> Run:
+def to_run(
+    file: File, stats: YamlDocument, state: YamlDocument, started: float | None, with_checks: bool
+) -> Run:
     folder = file.folder
     name = os.path.basename(folder.path)
     stages = _stages(file, stats)
@@ -88,7 +90,7 @@ def to_run(file: File, stats: Document, state: Document, started: float | None, 
 
 
 def _add_signs_of_life(
-    run: Run, file: File, stats: Document, state: Document, last_tool_start: float
+    run: Run, file: File, stats: YamlDocument, state: YamlDocument, last_tool_start: float
 ) -> None:
     run.may_continue = True
     run.owner = label(state.get("uid"))
@@ -107,7 +109,7 @@ def _fruitless_tools(stages: tuple[Stage, ...], *, has_timings: bool, has_scores
     ]
 
 
-def _stages(file: File, stats: Document) -> tuple[Stage, ...]:
+def _stages(file: File, stats: YamlDocument) -> tuple[Stage, ...]:
     tools = selected_tools(stats) or [
         key.removeprefix("tool_status:") for key in stats if key.startswith("tool_status:")
     ]
@@ -132,7 +134,7 @@ def _log_ends_in_interrupt(file: File, tool: str) -> bool:
         return False
 
 
-def _status(stats: Document, stages: tuple[Stage, ...], *, has_results: bool) -> Status:
+def _status(stats: YamlDocument, stages: tuple[Stage, ...], *, has_results: bool) -> Status:
     status = read_status(stats.get("build_status"))
     if status is not None and status is not Status.INCOMPLETE:
         return status
@@ -145,7 +147,7 @@ def _status(stats: Document, stages: tuple[Stage, ...], *, has_results: bool) ->
     return Status.KILLED if Status.KILLED in seen else Status.INCOMPLETE
 
 
-def _note(stats: Document, status: Status, stages: tuple[Stage, ...], fruitless: list[str]) -> str:
+def _note(stats: YamlDocument, status: Status, stages: tuple[Stage, ...], fruitless: list[str]) -> str:
     if status is Status.FAILED:
         return _why_failed(stats, _first_tool(stages, status) or "the build")
     if status is Status.KILLED and (tool := _first_tool(stages, status)):
@@ -157,7 +159,7 @@ def _first_tool(stages: tuple[Stage, ...], status: Status) -> str | None:
     return next((stage.name for stage in stages if stage.status is status), None)
 
 
-def _why_failed(stats: Document, culprit: str) -> str:
+def _why_failed(stats: YamlDocument, culprit: str) -> str:
     if log := strip_escapes(label(stats.get("error_log")) or "").strip():
         telling: list[str] = _EXCEPTION.findall(log) or log.splitlines()
         return telling[-1].strip()[:_NOTE_CHARACTERS]

@@ -2,13 +2,13 @@
 
 from benchtui.files import Location
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.lemonade.yaml_files import Document, load_mapping
+from benchtui.formats.lemonade.yaml_files import YamlDocument, load_mapping
 from benchtui.formats.parsing.values import items
 
 LEMONADE_STATS, TURNKEY_STATS = STATS_FILES = ("lemonade_stats.yaml", "turnkey_stats.yaml")
 
 
-def selected_tools(stats: Document) -> list[str]:
+def selected_tools(stats: YamlDocument) -> list[str]:
     return [str(tool) for tool in items(stats.get("selected_sequence_of_tools"))]
 
 
@@ -20,7 +20,7 @@ def is_state_file(name: str) -> bool:
     return name == "state.yaml" or name.endswith("_state.yaml")
 
 
-def load_state(folder: Location, names: list[str]) -> Document | None:
+def load_state(folder: Location, names: list[str]) -> YamlDocument | None:
     """None if the state file is there but unreadable, as it is for a moment after each tool."""
     name = min(filter(is_state_file, names), key=len, default=None)
     try:

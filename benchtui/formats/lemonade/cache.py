@@ -9,14 +9,9 @@ from functools import lru_cache
 from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
 from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build import FORMAT_NAME, read_status, to_run
-from benchtui.formats.lemonade.build_files import (
-    LEMONADE_STATS,
-    STATS_FILES,
-    TURNKEY_STATS,
-    load_state,
-)
+from benchtui.formats.lemonade.build_files import LEMONADE_STATS, STATS_FILES, TURNKEY_STATS, load_state
 from benchtui.formats.lemonade.columns import BUILDS, is_score, score_column
-from benchtui.formats.lemonade.yaml_files import Document, load_stats
+from benchtui.formats.lemonade.yaml_files import YamlDocument, load_stats
 from benchtui.formats.parsing.dates import instant
 from benchtui.model import Column, Run, Status
 from benchtui.watch.portable.admission import SETTINGS
@@ -119,7 +114,7 @@ class _StatsReader(Reader):
         self._inode: int | None = None
         self._keys: frozenset[str] = frozenset()
         self._started: float | None = None
-        self._state: Document = {}
+        self._state: YamlDocument = {}
 
     def still_owns(self, file: File) -> bool:
         return True
@@ -139,7 +134,7 @@ class _StatsReader(Reader):
         problem = "cut short: it reports success, but not of all its tools" if _is_cut(stats, run) else None
         yield Update({"": run}, whole=True, problem=problem)
 
-    def _refuse_half_written(self, file: File, stats: Document) -> None:
+    def _refuse_half_written(self, file: File, stats: YamlDocument) -> None:
         """A cut-off file may still parse. lemonade never removes a key, so one that lost any is cut."""
         started = instant(stats.get("timestamp"))
         same_build = file.stamp.inode == self._inode and started in (None, self._started)
@@ -148,7 +143,7 @@ class _StatsReader(Reader):
         self._inode, self._started, self._keys = file.stamp.inode, started, _shared(frozenset(stats))
 
 
-def _is_cut(stats: Document, run: Run) -> bool:
+def _is_cut(stats: YamlDocument, run: Run) -> bool:
     """The keys are sorted, so the build's status comes early, and its time and its tools' statuses late."""
     if read_status(stats.get("build_status")) is not Status.FINISHED:
         return False

@@ -21,39 +21,39 @@ _SCORE = re.compile(r"average_mmlu_accuracy|mmlu_.+_accuracy|humaneval_.+|lm_eva
 _LOWER_IS_BETTER = re.compile(r"perplexity|bits_per_byte|brier_score|_ter$")
 
 
-def _metric(name: str, title: str, unit: str, better: Better, importance: int, shown_in: str = "") -> Column:
+def _metric(name: str, title: str, unit: str, better: Better, importance: Tier, shown_in: str = "") -> Column:
     return Column(name, title, Role.METRIC, Kind.NUMBER, unit, shown_in, better, importance)
 
 
 _MODEL = Column("model", "Model", Role.IDENTITY, importance=Tier.ALWAYS, aliases=("checkpoint",))
-_BACKEND = Column("backend", "Backend", Role.IDENTITY, importance=82)
-_SYSTEM = Column("system", "System", Role.VERSION, importance=10, listing=True)
-_SOFTWARE = Column("software", "Software", Role.VERSION, importance=10, listing=True)
-_OUTPUT = count_column("output_tokens", "Out", Role.IDENTITY, 62, "output")
-_ITERATIONS = count_column("iterations", "Iter", Role.INFO, 52)
-_TTFT = _metric("ttft", "TTFT", "s", Better.LOWER, 90)
-_TPS = _metric("tps", "Tokens/s", "tokens/s", Better.HIGHER, 95)
-_MEMORY = _metric("memory", "Memory", "B", Better.LOWER, 46, "GiB")
-_DURATION = _metric("duration", "Duration", "s", Better.LOWER, 30)
+_BACKEND = Column("backend", "Backend", Role.IDENTITY, importance=Tier.MAJOR)
+_SYSTEM = Column("system", "System", Role.VERSION, importance=Tier.MINOR, listing=True)
+_SOFTWARE = Column("software", "Software", Role.VERSION, importance=Tier.MINOR, listing=True)
+_OUTPUT = count_column("output_tokens", "Out", Role.IDENTITY, Tier.USEFUL, "output")
+_ITERATIONS = count_column("iterations", "Iter", Role.INFO, Tier.NORMAL)
+_TTFT = _metric("ttft", "TTFT", "s", Better.LOWER, Tier.LEADING)
+_TPS = _metric("tps", "Tokens/s", "tokens/s", Better.HIGHER, Tier.PROTECTED)
+_MEMORY = _metric("memory", "Memory", "B", Better.LOWER, Tier.NORMAL, "GiB")
+_DURATION = _metric("duration", "Duration", "s", Better.LOWER, Tier.LOW)
 
 BUILDS = Table(
     "lemonade",
     (
         _MODEL,
-        Column("device", "Device", Role.IDENTITY, importance=84),
-        Column("dtype", "Type", Role.IDENTITY, importance=86, synonyms=_DTYPE_SYNONYMS),
+        Column("device", "Device", Role.IDENTITY, importance=Tier.MAJOR),
+        Column("dtype", "Type", Role.IDENTITY, importance=Tier.LEADING, synonyms=_DTYPE_SYNONYMS),
         _BACKEND,
-        count_column("prompt_tokens", "Prompt", Role.IDENTITY, 88, "prompt"),
+        count_column("prompt_tokens", "Prompt", Role.IDENTITY, Tier.LEADING, "prompt"),
         _OUTPUT,
         _ITERATIONS,
         _TTFT,
         _TPS,
-        _metric("prefill", "Prefill/s", "tokens/s", Better.HIGHER, 48),
+        _metric("prefill", "Prefill/s", "tokens/s", Better.HIGHER, Tier.NORMAL),
         _MEMORY,
         # The benchmark tool's whole time grows with its iterations, so it is not judged.
         replace(_DURATION, better=None),
-        count_column("generated_tokens", "Generated", Role.INFO, 12),
-        Column("local_model_folder", "Model folder", Role.INFO, importance=14, per_run=True),
+        count_column("generated_tokens", "Generated", Role.INFO, Tier.MINOR),
+        Column("local_model_folder", "Model folder", Role.INFO, importance=Tier.MINOR, per_run=True),
         _SYSTEM,
         _SOFTWARE,
     ),
@@ -68,22 +68,22 @@ SCENARIOS = Table(
     (
         _MODEL,
         _BACKEND,
-        Column("fork_id", "Fork", Role.PLACE, importance=40, aliases=("fork",)),
-        Column("scenario", "Scenario", Role.IDENTITY, importance=92),
-        Column("category", "Category", Role.INFO, importance=0),
-        count_column("ctx_size", "Context", Role.IDENTITY, 60, "ctx"),
-        Column("backend_args", "Arguments", Role.IDENTITY, importance=58),
+        Column("fork_id", "Fork", Role.PLACE, importance=Tier.LOW, aliases=("fork",)),
+        Column("scenario", "Scenario", Role.IDENTITY, importance=Tier.LEADING),
+        Column("category", "Category", Role.INFO, importance=Tier.HIDDEN),
+        count_column("ctx_size", "Context", Role.IDENTITY, Tier.USEFUL, "ctx"),
+        Column("backend_args", "Arguments", Role.IDENTITY, importance=Tier.USEFUL),
         # The scenario names the workload. The token counts are what the model made of it.
-        count_column("prompt_tokens", "Prompt", Role.INFO, 63, "prompt", "input_tokens"),
-        count_column("output_tokens", "Out", Role.INFO, 62, "output"),
+        count_column("prompt_tokens", "Prompt", Role.INFO, Tier.USEFUL, "prompt", "input_tokens"),
+        count_column("output_tokens", "Out", Role.INFO, Tier.USEFUL, "output"),
         _ITERATIONS,
-        count_column("failed_runs", "Failed", Role.INFO, 0),
+        count_column("failed_runs", "Failed", Role.INFO, Tier.HIDDEN),
         _TTFT,
         _TPS,
         _MEMORY,
-        _metric("vram", "VRAM", "B", Better.LOWER, 44, "GiB"),
+        _metric("vram", "VRAM", "B", Better.LOWER, Tier.NORMAL, "GiB"),
         _DURATION,
-        Column("fork_version", "Version", Role.VERSION, importance=32, per_run=True),
+        Column("fork_version", "Version", Role.VERSION, importance=Tier.LOW, per_run=True),
         _SYSTEM,
         _SOFTWARE,
     ),
@@ -101,13 +101,13 @@ def is_score(key: str) -> bool:
 @lru_cache(maxsize=4096)
 def score_column(key: str, unit: str) -> Column:
     if key == "average_mmlu_accuracy":
-        title, importance = "MMLU", 42
+        title, importance = "MMLU", Tier.LOW
     elif key.startswith("mmlu_"):
-        title, importance = "MMLU " + key.removeprefix("mmlu_").removesuffix("_accuracy"), 0
+        title, importance = "MMLU " + key.removeprefix("mmlu_").removesuffix("_accuracy"), Tier.HIDDEN
     elif key == "perplexity_score":
-        title, importance = "Perplexity", 41
+        title, importance = "Perplexity", Tier.LOW
     else:
-        title, importance = key.replace("humaneval_", "HumanEval ").removeprefix("lm_eval_"), 20
+        title, importance = key.replace("humaneval_", "HumanEval ").removeprefix("lm_eval_"), Tier.MINOR
     if STANDARD_ERROR in key:
         return Column(key, title, Role.METRIC, Kind.NUMBER, unit, importance=Tier.HIDDEN)
     better = Better.LOWER if _LOWER_IS_BETTER.search(key) else Better.HIGHER

@@ -8,7 +8,7 @@ from benchtui.formats.base import UnreadableError, read_text
 from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build_files import load_state, log_name, selected_tools
 from benchtui.formats.lemonade.columns import is_score
-from benchtui.formats.lemonade.yaml_files import MAX_BYTES, Document, load_mapping
+from benchtui.formats.lemonade.yaml_files import MAX_BYTES, YamlDocument, load_mapping
 from benchtui.formats.parsing.delimited import has_all, read_sheet
 from benchtui.formats.parsing.values import count, flatten, items, label, mapping
 from benchtui.model import Column, Fields, Grid, Kind, Label, Log, Prose, Role, Section
@@ -54,12 +54,12 @@ def _is_setting(key: str) -> bool:
     )
 
 
-def _arguments(state: Document, tools: list[str]) -> list[tuple[str, str]]:
+def _arguments(state: YamlDocument, tools: list[str]) -> list[tuple[str, str]]:
     by_tool = mapping(state.get("sequence_info"))
     return [(tool, " ".join(map(str, items(by_tool[tool])))) for tool in tools if tool in by_tool]
 
 
-def _memory(stats: Document, tools: list[str]) -> list[tuple[str, str]]:
+def _memory(stats: YamlDocument, tools: list[str]) -> list[tuple[str, str]]:
     by_stage = {"at start": stats.get("tool_memory:__init__")}
     by_stage |= {tool: stats.get(f"tool_memory:{tool}") for tool in tools}
     return [(stage, amount) for stage, amount in flatten(by_stage) if amount != "-"]
@@ -80,7 +80,7 @@ def _logs(folder: str, names: list[str], tools: list[str]) -> list[Log]:
     ]
 
 
-def _mmlu_subjects(folder: Location, stats: Document) -> list[list[Label]]:
+def _mmlu_subjects(folder: Location, stats: YamlDocument) -> list[list[Label]]:
     questions: dict[str, dict[str, str]] = {}
     with suppress(OSError, UnreadableError):
         summary = read_text(folder.child("mmlu", "summary_results.csv"), MAX_BYTES)

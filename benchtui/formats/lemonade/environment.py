@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from benchtui.formats.lemonade.yaml_files import Document, Shared
+from benchtui.formats.lemonade.yaml_files import Shared, YamlDocument
 from benchtui.formats.parsing.values import flatten, items, label, mapping
 from benchtui.model import LIST_SEPARATOR
 from benchtui.text import joined
@@ -31,22 +31,22 @@ class Description(NamedTuple):
     software: str | None
 
 
-def system_facts(stats: Document) -> Document:
+def system_facts(stats: YamlDocument) -> YamlDocument:
     return _without_versions(mapping(stats.get("system_info")))
 
 
-def lists_packages(stats: Document) -> bool:
+def lists_packages(stats: YamlDocument) -> bool:
     return _PACKAGES in mapping(stats.get("system_info"))
 
 
-def reported_versions(stats: Document) -> list[str]:
+def reported_versions(stats: YamlDocument) -> list[str]:
     """The versions that lemonade's own report lists, in its words and order."""
     artifacts = mapping(stats.get(_RYZEN)).values()
     ryzen = [f"Ryzen AI: {name}" for name in artifacts if "artifacts" in str(name)]
     return [*_drivers_and_packages(_system_info(stats)), *ryzen]
 
 
-def versions(stats: Document, state: Document) -> list[str]:
+def versions(stats: YamlDocument, state: YamlDocument) -> list[str]:
     """Also what later releases record elsewhere, so that an upgrade still splits a group."""
     found = reported_versions(stats)
     ryzen = label(mapping(stats.get(_RYZEN)).get("version"))
@@ -59,7 +59,7 @@ def versions(stats: Document, state: Document) -> list[str]:
     return sorted(found)
 
 
-def describe(stats: Document, state: Document) -> Description:
+def describe(stats: YamlDocument, state: YamlDocument) -> Description:
     facts = _system_info(stats)
     if _PACKAGES in facts and _RYZEN not in stats and _LLAMA not in stats:
         return _described(facts)
@@ -93,7 +93,7 @@ def hardware_text(cpu: object, gpus: Iterable[object]) -> str:
     return joined(", ", *sorted(name for name in names if not (built_in and built_in[1] in name)), model)
 
 
-def _system_info(stats: Document) -> Shared:
+def _system_info(stats: YamlDocument) -> Shared:
     facts = stats.get("system_info")
     return facts if isinstance(facts, Shared) else Shared(mapping(facts))
 
@@ -110,7 +110,7 @@ def _drivers_and_packages(facts: Shared) -> list[str]:
     return [*drivers, *filter(_PACKAGE_THAT_MATTERS.search, map(str, items(facts.get(_PACKAGES))))]
 
 
-def _without_versions(facts: Mapping[Any, Any]) -> Document:
+def _without_versions(facts: Mapping[Any, Any]) -> YamlDocument:
     return {name: value for name, value in facts.items() if name not in (_PACKAGES, _DRIVERS)}
 
 

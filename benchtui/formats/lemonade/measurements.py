@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from itertools import zip_longest
 
 from benchtui.formats.lemonade.columns import BUILDS, GIBIBYTE, STANDARD_ERROR, doubt, is_score, score_column
-from benchtui.formats.lemonade.yaml_files import Document
+from benchtui.formats.lemonade.yaml_files import YamlDocument
 from benchtui.formats.parsing.values import count, items, label, numbers
 from benchtui.model import Label, Metric, Result, Stage, Status
 from benchtui.units import number
@@ -31,7 +31,7 @@ def gives_scores(tool: str) -> bool:
     return tool.startswith(("accuracy-", "lm-eval"))
 
 
-def timing_rows(stats: Document, labels: Mapping[str, Label], stages: tuple[Stage, ...]) -> list[Result]:
+def timing_rows(stats: YamlDocument, labels: Mapping[str, Label], stages: tuple[Stage, ...]) -> list[Result]:
     iterations = count(stats.get("iterations"))
     by_prompt, note = _timings_by_prompt(stats, iterations)
     if not by_prompt:
@@ -63,7 +63,7 @@ def timing_rows(stats: Document, labels: Mapping[str, Label], stages: tuple[Stag
     return rows
 
 
-def _timings_by_prompt(stats: Document, iterations: int | None) -> tuple[list[dict[str, Metric]], str]:
+def _timings_by_prompt(stats: YamlDocument, iterations: int | None) -> tuple[list[dict[str, Metric]], str]:
     """With a note, if one figure had to serve several prompts."""
     series = [items(stats.get(key)) for key, _ in _TIMINGS.values()]
     prompts = max(map(len, series))
@@ -92,7 +92,7 @@ def _last_benchmark(stages: tuple[Stage, ...]) -> tuple[Stage | None, bool]:
     return None, False
 
 
-def score_row(stats: Document, labels: Mapping[str, Label], key: str) -> Result | None:
+def score_row(stats: YamlDocument, labels: Mapping[str, Label], key: str) -> Result | None:
     if not (names := _score_keys(tuple(stats))):
         return None
     scores = {

@@ -10,7 +10,7 @@ from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build import FORMAT_NAME
 from benchtui.formats.lemonade.build_files import STATS_FILES
 from benchtui.formats.lemonade.columns import is_score
-from benchtui.formats.lemonade.yaml_files import Document, load_mapping
+from benchtui.formats.lemonade.yaml_files import YamlDocument, load_mapping
 from benchtui.model import Problem, Run, Status
 
 _ABSENT = "-"
@@ -53,7 +53,7 @@ def _masked(key: str, value: object) -> object:
     return value if (clean := masked_value(key, str(value))) == str(value) else clean
 
 
-def _basic_record(stats: Document, run: Run) -> Document:
+def _basic_record(stats: YamlDocument, run: Run) -> YamlDocument:
     record = {key.lower(): value for key, value in stats.items()}
     # lemonade says "killed" of every unfinished build, even one that is running.
     if run.status is Status.KILLED:
@@ -62,7 +62,7 @@ def _basic_record(stats: Document, run: Run) -> Document:
     return record
 
 
-def _perf_record(stats: Document) -> Document | None:
+def _perf_record(stats: YamlDocument) -> YamlDocument | None:
     record = {key: value for key, value in stats.items() if is_score(key.removesuffix("_units"))}
     if any(key in stats for key in _TIMINGS):
         record = {**dict.fromkeys(_ALWAYS_WITH_TIMINGS), **stats}

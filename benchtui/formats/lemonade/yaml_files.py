@@ -14,7 +14,7 @@ MAX_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 200
 MAX_VALUES = 2_000_000
 
-Document = dict[str, Any]
+YamlDocument = dict[str, Any]
 
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
 _BRACKET = re.compile(r"[\[\]{}]")
@@ -31,11 +31,11 @@ class Shared(dict[Any, Any]):
     __hash__ = object.__hash__  # type: ignore[assignment]
 
 
-def load_mapping(location: Location) -> Document:
+def load_mapping(location: Location) -> YamlDocument:
     return _parse(read_text(location, MAX_BYTES))
 
 
-def load_stats(location: Location) -> Document:
+def load_stats(location: Location) -> YamlDocument:
     """`system_info` is most of a stats file and the same in build after build, so it is parsed once."""
     text = read_text(location, MAX_BYTES)
     start = text.find("\nsystem_info:") + 1
@@ -55,7 +55,7 @@ def _system_info(block: str) -> Shared:
     return Shared(facts if isinstance(facts, dict) else {})
 
 
-def _parse(text: str) -> Document:
+def _parse(text: str) -> YamlDocument:
     _refuse_deep_nesting(text)
     try:
         document = ryaml.loads(text)

@@ -13,7 +13,7 @@ from benchtui.watch.portable.content import SEARCH_BYTES
 _FIRST_FIELDS = {"build_commit", "build_number", "cpu_info", "gpu_info"}
 _LAST_HEADINGS = ("t/s |", "t/s\xa0", "t/s|")
 
-_Parser = Callable[[str], tuple[list[records.Command], dict[int, str]]]
+_Parser = Callable[[str], tuple[list[records.BenchCommand], dict[int, str]]]
 
 
 class LlamaBench(Format):

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from typing import Any
 
-from benchtui.formats.llama_bench.records import Command
+from benchtui.formats.llama_bench.records import BenchCommand
 from benchtui.formats.parsing.logs import strip_decoration
 from benchtui.formats.parsing.markdown import cells_of, is_cut, is_rule
 from benchtui.units import parse_unit
@@ -54,7 +54,7 @@ def is_document(text: str) -> bool:
     return len(_HEADING.findall(text)) > 1
 
 
-def from_markdown(text: str) -> tuple[list[Command], dict[int, str]]:
+def from_markdown(text: str) -> tuple[list[BenchCommand], dict[int, str]]:
     """A command for each table. Its `build:` line closes it, and stderr may be mixed in anywhere."""
     tables: list[list[_Fields]] = []
     bad_lines: dict[int, str] = {}
@@ -81,7 +81,7 @@ def from_markdown(text: str) -> tuple[list[Command], dict[int, str]]:
     for table in tables:
         _name_models(table)
     commands = [
-        Command([{**record, **builds.get(at, {})} for record in table], is_closed=at in builds)
+        BenchCommand([{**record, **builds.get(at, {})} for record in table], is_closed=at in builds)
         for at, table in enumerate(tables)
     ]
     return commands, bad_lines

@@ -18,7 +18,7 @@ _MOST_RESCANNED = 20 * delimited.MAX_BYTES
 
 
 @dataclass(slots=True)
-class Command:
+class BenchCommand:
     """What one start of llama-bench wrote, as far as the file marks it."""
 
     records: list[Record] = field(default_factory=list)
@@ -34,24 +34,24 @@ def is_header(cells: Sequence[str]) -> bool:
     return are_its_fields([cell.replace(" ", "_") for cell in cells])
 
 
-def from_csv(text: str, known: Sequence[str]) -> tuple[list[Command], dict[int, str]]:
+def from_csv(text: str, known: Sequence[str]) -> tuple[list[BenchCommand], dict[int, str]]:
     sheet = delimited.read_sheet(text, is_header, known)
-    commands: dict[int, Command] = {}
+    commands: dict[int, BenchCommand] = {}
     for row in sheet.rows:
         record = {name.lower().replace(" ", "_"): cell for name, cell in row.cells.items()}
         if fault := _fault(record):
             sheet.bad_lines[row.line] = fault
         else:
-            commands.setdefault(row.section, Command()).records.append(record)
-    found = [*commands.values()] or [Command(is_closed=False)]
+            commands.setdefault(row.section, BenchCommand()).records.append(record)
+    found = [*commands.values()] or [BenchCommand(is_closed=False)]
     if sheet.is_cut:
         found[-1].is_closed = False
     return found, sheet.bad_lines
 
 
-def from_json(text: str) -> tuple[list[Command], dict[int, str]]:
+def from_json(text: str) -> tuple[list[BenchCommand], dict[int, str]]:
     """Record by record: arrays may be unclosed or appended to, and stderr may be mixed in."""
-    commands, bad_lines = [Command()], dict[int, str]()
+    commands, bad_lines = [BenchCommand()], dict[int, str]()
     position = 0
     while True:
         found = _RECORD_START.search(text, position)
@@ -74,12 +74,12 @@ def from_json(text: str) -> tuple[list[Command], dict[int, str]]:
             raise UnreadableError(f"too damaged to read: {delimited.left_out(bad_lines)}")
 
 
-def _follow_brackets(between_records: str, commands: list[Command]) -> None:
+def _follow_brackets(between_records: str, commands: list[BenchCommand]) -> None:
     for closing, opening in _BRACKET_LINE.findall(between_records):
         if closing:
             commands[-1].is_closed = True
         if opening:
-            commands.append(Command(is_closed=False))
+            commands.append(BenchCommand(is_closed=False))
 
 
 def _fault(record: Record) -> str | None:

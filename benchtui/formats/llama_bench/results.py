@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from benchtui.formats.base import File
 from benchtui.formats.columns import count_column, free_names, metric_column, plain, time_column
-from benchtui.formats.llama_bench.records import Command
+from benchtui.formats.llama_bench.records import BenchCommand
 from benchtui.formats.metrics import doubted, from_samples, samples_of
 from benchtui.formats.parsing.dates import instant
 from benchtui.formats.parsing.documents import Record
@@ -34,25 +34,25 @@ TABLE = Table(
     "llama-bench",
     (
         Column("model", "Model", Role.IDENTITY, importance=Tier.ALWAYS),
-        Column("test", "Test", Role.IDENTITY, importance=96),
-        Column("backends", "Backend", Role.PLACE, importance=60, aliases=("backend",)),
-        count_column("n_prompt", "Prompt", Role.IDENTITY, 0, "prompt"),
-        count_column("n_gen", "Out", Role.IDENTITY, 0, "output"),
-        count_column("n_depth", "Depth", Role.IDENTITY, 0),
-        count_column("n_threads", "Threads", Role.IDENTITY, 76),
-        count_column("n_gpu_layers", "GPU layers", Role.IDENTITY, 75, "ngl"),
-        count_column("n_batch", "Batch", Role.IDENTITY, 74),
-        count_column("n_ubatch", "Microbatch", Role.IDENTITY, 73),
-        count_column("flash_attn", "FA", Role.IDENTITY, 77),
-        Column("type_k", "K", Role.IDENTITY, importance=72),
-        Column("type_v", "V", Role.IDENTITY, importance=71),
-        metric_column("tps", "Tokens/s", Better.HIGHER, 95, "tokens/s"),
-        time_column("duration", "Duration", Better.LOWER, 45),
-        Column("build_commit", "Build", Role.VERSION, importance=58, per_run=True),
-        Column("model_type", "Type", Role.INFO, importance=0),
-        Column("model_size", "Size", Role.INFO, Kind.NUMBER, "B", "GiB", importance=0),
-        count_column("model_n_params", "Parameters", Role.INFO, 0),
-        Column("model_filename", "Model file", Role.INFO, importance=0),
+        Column("test", "Test", Role.IDENTITY, importance=Tier.PROTECTED),
+        Column("backends", "Backend", Role.PLACE, importance=Tier.USEFUL, aliases=("backend",)),
+        count_column("n_prompt", "Prompt", Role.IDENTITY, Tier.HIDDEN, "prompt"),
+        count_column("n_gen", "Out", Role.IDENTITY, Tier.HIDDEN, "output"),
+        count_column("n_depth", "Depth", Role.IDENTITY, Tier.HIDDEN),
+        count_column("n_threads", "Threads", Role.IDENTITY, Tier.HIGH),
+        count_column("n_gpu_layers", "GPU layers", Role.IDENTITY, Tier.HIGH, "ngl"),
+        count_column("n_batch", "Batch", Role.IDENTITY, Tier.HIGH),
+        count_column("n_ubatch", "Microbatch", Role.IDENTITY, Tier.HIGH),
+        count_column("flash_attn", "FA", Role.IDENTITY, Tier.HIGH),
+        Column("type_k", "K", Role.IDENTITY, importance=Tier.HIGH),
+        Column("type_v", "V", Role.IDENTITY, importance=Tier.HIGH),
+        metric_column("tps", "Tokens/s", Better.HIGHER, Tier.PROTECTED, "tokens/s"),
+        time_column("duration", "Duration", Better.LOWER, Tier.NORMAL),
+        Column("build_commit", "Build", Role.VERSION, importance=Tier.USEFUL, per_run=True),
+        Column("model_type", "Type", Role.INFO, importance=Tier.HIDDEN),
+        Column("model_size", "Size", Role.INFO, Kind.NUMBER, "B", "GiB", importance=Tier.HIDDEN),
+        count_column("model_n_params", "Parameters", Role.INFO, Tier.HIDDEN),
+        Column("model_filename", "Model file", Role.INFO, importance=Tier.HIDDEN),
     ),
     merge_keys=("model", "test"),
     named_by="model",
@@ -81,7 +81,9 @@ _DEFAULTS: dict[str, tuple[Label, ...]] = {
 _OFF = ("auto", 0, "none")
 # Their default became -1, which leaves the choice to the build. That is no setting to keep two runs apart by.
 _LEFT_TO_THE_BUILD = {
-    name: Column(f"{name}_auto", title, Role.INFO, importance=0, stands_in_for=(name,), exported=False)
+    name: Column(
+        f"{name}_auto", title, Role.INFO, importance=Tier.HIDDEN, stands_in_for=(name,), exported=False
+    )
     for name, title in (("n_gpu_layers", "GPU layers by"), ("flash_attn", "FA by"))
 }
 _LIBRARY = re.compile(r"^(?:Accelerate|MKL|BLIS|NVPL|OpenBLAS|BLAS), ")
@@ -94,7 +96,7 @@ class _Row(NamedTuple):
     result: Result
 
 
-def runs_of(file: File, commands: Sequence[Command]) -> list[Run]:
+def runs_of(file: File, commands: Sequence[BenchCommand]) -> list[Run]:
     records = [record for command in commands for record in command.records]
     models = _model_names({*map(_model_path, records)})
     keys = (key for record in records for key in record if key not in _NOT_SETTINGS and key not in _DECLARED)
@@ -173,7 +175,7 @@ def _result(
         value = _setting(record.get(key))
         if value not in (None, defaults[key]):
             labels[name] = str(value)
-            columns.append(Column(name, key, Role.IDENTITY, importance=78))
+            columns.append(Column(name, key, Role.IDENTITY, importance=Tier.HIGH))
     figures = {"tps": _metric(record, "ts", 1.0), "duration": _metric(record, "ns", 1e-9)}
     metrics = {name: doubted(metric) for name, metric in figures.items() if metric}
     return Result(TABLE, labels, metrics, columns=tuple(columns))

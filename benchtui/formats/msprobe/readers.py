@@ -12,7 +12,7 @@ from benchtui.formats.msprobe import entries, tensor_files
 from benchtui.formats.msprobe.facts import detail_of, entry_facts
 from benchtui.formats.msprobe.folders import DATA_FOLDER, ENDINGS, FORMAT_NAME, locate
 from benchtui.formats.msprobe.json_files import load_json
-from benchtui.formats.msprobe.tensor_files import Entry, TensorFile
+from benchtui.formats.msprobe.tensor_files import DumpEntry, TensorFile
 from benchtui.formats.parsing.values import label, mapping
 from benchtui.model import Dump, Run, Status
 from benchtui.tensors.storage.handles import Operator, Tensor
@@ -98,7 +98,7 @@ class _Listing:
         if offers := tuple(set(paths.values()) - self._offered):
             self._offered.update(offers)
             unit = f"{self._file.path}\0{name}"
-            self.parts[f":{name}"] = Part(unit, Entry(self.run, operator, paths), offers)
+            self.parts[f":{name}"] = Part(unit, DumpEntry(self.run, operator, paths), offers)
         else:
             self.without_files.append(operator)
 

@@ -14,7 +14,7 @@ from benchtui.tensors.storage.handles import Operator, Tensor, TensorError, Valu
 from benchtui.tensors.storage.sources import ListedFile
 
 
-class Entry(NamedTuple):
+class DumpEntry(NamedTuple):
     run: Run
     operator: Operator
     paths: Mapping[str, str]
@@ -60,7 +60,7 @@ def _open(location: Location, shape: tuple[int, ...]) -> Values:
 
 def assemble(parts: Sequence[Part]) -> list[Dump]:
     files = [part.data for part in parts if isinstance(part.data, TensorFile)]
-    entry = next((part.data for part in parts if isinstance(part.data, Entry)), None)
+    entry = next((part.data for part in parts if isinstance(part.data, DumpEntry)), None)
     if entry is None:
         tensors = [tensor for file in files for tensor in file.operator.tensors]
         tensors.sort(key=lambda tensor: tensor.role == "output")

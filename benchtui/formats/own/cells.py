@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.columns import MAX_COLUMNS, plain
 from benchtui.formats.parsing.dates import ISO_TIME, instant
-from benchtui.formats.parsing.delimited import Row
+from benchtui.formats.parsing.delimited import TextRow
 from benchtui.formats.parsing.number_marks import MARKED_NUMBER, plain_spellings
 from benchtui.model import Coded
 from benchtui.units import conversion, number, quantity, scaled
@@ -24,7 +24,7 @@ MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 
-Numbers = NDArray[np.float64]
+ParsedNumbers = NDArray[np.float64]
 
 _BATCH_ROWS = 4096
 _TRUTHS = {"true": "True", "false": "False"}
@@ -40,9 +40,9 @@ class Cells:
         self.codes = np.fromiter(map(code_of.__getitem__, texts), np.int16, len(texts))
         self._packed = marshal.dumps(words)
         self.numbers = np.full(len(words), np.nan)
-        self.times: Numbers | None = None
+        self.times: ParsedNumbers | None = None
         self.units: dict[str, list[int]] = {}
-        self.deviations: Numbers | None = None
+        self.deviations: ParsedNumbers | None = None
         self.others: list[int] = []
         """The texts that are neither blank nor a number."""
         self.has_marks = False
@@ -96,7 +96,7 @@ class Cells:
     def has_fraction(self) -> bool:
         return bool((np.isinf(self.numbers) | (self.numbers > np.floor(self.numbers))).any())
 
-    def factors(self, unit: str) -> Numbers:
+    def factors(self, unit: str) -> ParsedNumbers:
         """What brings each number to this unit. NaN for one that measures something else."""
         factors = np.ones(len(self.numbers))
         for own, codes in self.units.items():
@@ -153,17 +153,17 @@ class Strip:
         """The first that a cell names."""
         return next((unit for part in self.parts for unit in part.units if unit), "")
 
-    def by_row(self, by_text: Callable[[Cells], Any]) -> Numbers:
+    def by_row(self, by_text: Callable[[Cells], Any]) -> ParsedNumbers:
         """`by_text` gives a number for each distinct text, or None if it has none."""
         found = ((by_text(part), part.codes) for part in self.parts)
         return np.concatenate(
             [np.full(len(at), np.nan) if own is None else np.asarray(own, float)[at] for own, at in found]
         )
 
-    def numbers(self, unit: str = "") -> Numbers:
+    def numbers(self, unit: str = "") -> ParsedNumbers:
         return self.by_row(lambda part: scaled(part.numbers, part.factors(unit)))
 
-    def deviations(self, unit: str) -> Numbers:
+    def deviations(self, unit: str) -> ParsedNumbers:
         return self.by_row(lambda p: None if p.deviations is None else scaled(p.deviations, p.factors(unit)))
 
     def texts(self) -> Coded:
@@ -174,7 +174,7 @@ class Strip:
             words += part.labels
         return Coded(words, np.concatenate(codes))
 
-    def strays(self, unit: str) -> Iterable[tuple[int, str]]:
+    def unconvertible(self, unit: str) -> Iterable[tuple[int, str]]:
         """The rows whose text is no figure in this unit, with that text."""
         for index, part in enumerate(self.parts):
             if codes := [*part.others, *np.flatnonzero(np.isnan(part.factors(unit))).tolist()]:
@@ -188,7 +188,7 @@ class _Batch(NamedTuple):
     cells: Mapping[str, Cells]
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> "_Batch":
+    def of(cls, rows: Sequence[TextRow]) -> "_Batch":
         records = [row.cells for row in rows]
         headings = dict.fromkeys(chain.from_iterable(records))
         check_size(len(rows), len(headings))
@@ -208,9 +208,9 @@ class Collector:
         self._in_every_row = in_every_row
         self._batches: list[_Batch] = []
         self._headings: dict[str, None] = {}
-        self._loose: list[Row] = []
+        self._loose: list[TextRow] = []
 
-    def add(self, rows: Iterable[Row]) -> None:
+    def add(self, rows: Iterable[TextRow]) -> None:
         rows = iter(rows)
         self._loose += islice(rows, _BATCH_ROWS - len(self._loose))
         while len(self._loose) == _BATCH_ROWS:
@@ -219,7 +219,7 @@ class Collector:
             check_size(len(self._batches) * _BATCH_ROWS, len(self._headings))
             self._loose = [*islice(rows, _BATCH_ROWS)]
 
-    def strips(self, headings: Iterable[str], last_rows: Sequence[Row], separator: str) -> Strips:
+    def strips(self, headings: Iterable[str], last_rows: Sequence[TextRow], separator: str) -> Strips:
         """`headings` come first, even if they are empty. `last_rows` count this once, and are not kept."""
         batches = [*self._batches, _Batch.of([*self._loose, *last_rows])]
         size = sum(len(batch.lines) for batch in batches)

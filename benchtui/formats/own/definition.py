@@ -8,7 +8,7 @@ from typing import Any
 
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.own import OWN
-from benchtui.formats.own.guess import Rule
+from benchtui.formats.own.guess import ColumnRule
 from benchtui.model import Table
 from benchtui.text import printable
 
@@ -103,9 +103,9 @@ class Definition:
     higher_is_better: JsonPath | None = None
     rename: Mapping[str, str] = field(default_factory=dict)
     deviation: str = ""
-    columns: Mapping[str, Rule] = field(default_factory=dict)
+    columns: Mapping[str, ColumnRule] = field(default_factory=dict)
 
-    def rule(self, heading: str) -> Rule | None:
+    def rule(self, heading: str) -> ColumnRule | None:
         heading = printable(heading)
         if heading in self.columns:
             return self.columns[heading]

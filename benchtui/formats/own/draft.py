@@ -10,7 +10,7 @@ from tomlkit.items import Table
 
 from benchtui.formats.base import File, UnreadableError
 from benchtui.formats.own import headings
-from benchtui.formats.own.guess import Rule, Use
+from benchtui.formats.own.guess import ColumnRule, Use
 from benchtui.formats.own.recognise import GUESSED, defined_reader, syntax_of
 from benchtui.formats.own.toml_keys import definition_of
 from benchtui.formats.parsing.logs import strip_decoration
@@ -45,7 +45,7 @@ def draft(file: File, taken: list[str]) -> str:
     return tomlkit.dumps({"format": {name: keys}})
 
 
-def _rules(file: File, name: str, keys: Table) -> dict[str, Rule]:
+def _rules(file: File, name: str, keys: Table) -> dict[str, ColumnRule]:
     """Reads the file with the draft so far. Gives no rules if that finds no row."""
     reader = defined_reader(file, definition_of(name, keys.unwrap(), file.path))
     for _ in reader.read(file):
@@ -53,7 +53,7 @@ def _rules(file: File, name: str, keys: Table) -> dict[str, Rule]:
     return reader.rules
 
 
-def _columns(rules: dict[str, Rule], units: dict[str, str]) -> Table:
+def _columns(rules: dict[str, ColumnRule], units: dict[str, str]) -> Table:
     columns = tomlkit.table()
     for heading, rule in rules.items():
         unit = units.get(heading) or rule.unit

@@ -23,7 +23,7 @@ _OUR_JSON = re.compile(r'\{\s+"(?:runs|results|totals|findings)": (?:\[|\{"(?:wo
 
 class Defined(Format):
     brings_tables = True
-    gives_way = True
+    is_fallback = True
 
     def __init__(self, options: Options, name: str, keys: Mapping[str, Any], path: str) -> None:
         super().__init__(options)
@@ -57,7 +57,7 @@ class Defined(Format):
 class Own(Format):
     name = OWN
     brings_tables = True
-    gives_way = True
+    is_fallback = True
     looks_for = "your own tables and key=value logs; vLLM, lm-eval, MLPerf, trtexec, TFLite"
 
     def __init__(self, options: Options) -> None:

@@ -13,7 +13,7 @@ from benchtui.formats.base import UnreadableError
 from benchtui.formats.own.cells import BLANKS
 from benchtui.formats.own.syntax import Syntax
 from benchtui.formats.parsing import delimited, markdown
-from benchtui.formats.parsing.delimited import Row
+from benchtui.formats.parsing.delimited import TextRow
 from benchtui.units import lone_unit, number, quantity
 
 _SAMPLED_LINES = 50
@@ -26,18 +26,18 @@ _PROGRESS_BAR = re.compile(r"%\||it/s|s/it")
 class _Grid(Syntax):
     def __init__(self) -> None:
         super().__init__()
-        self._first: Row | None = None
+        self._first: TextRow | None = None
         self._is_past_units = False
 
-    def last_rows(self, tail: str, number: int) -> Iterator[Row]:
+    def last_rows(self, tail: str, number: int) -> Iterator[TextRow]:
         yield from self._without_units(self._end(tail, number))
         if self._first:
             yield self._first
 
     @abstractmethod
-    def _end(self, tail: str, number: int) -> Iterable[Row]: ...
+    def _end(self, tail: str, number: int) -> Iterable[TextRow]: ...
 
-    def _without_units(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def _without_units(self, rows: Iterable[TextRow]) -> Iterator[TextRow]:
         """A row of units comes first, and has figures under each unit."""
         rows = iter(rows)
         while not self._is_past_units and (row := next(rows, None)):
@@ -54,7 +54,7 @@ class _Grid(Syntax):
         yield from rows
 
 
-def _units_of(row: Row) -> dict[str, str]:
+def _units_of(row: TextRow) -> dict[str, str]:
     if any(map(quantity, row.cells.values())):
         return {}
     units = {name: unit for name, cell in row.cells.items() if (unit := lone_unit(cell))}
@@ -68,10 +68,10 @@ class Delimited(_Grid):
         self.separator, self._skipped = separator, skipped
         self._splitter = delimited.Splitter(self.sheet, separator)
 
-    def rows(self, lines: Sequence[str], first_number: int) -> Iterable[Row]:
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterable[TextRow]:
         return self._without_units(self._splitter.rows(self._ended(lines, first_number), first_number))
 
-    def _end(self, tail: str, number: int) -> Iterable[Row]:
+    def _end(self, tail: str, number: int) -> Iterable[TextRow]:
         return self._splitter.last_rows(self._ended([tail], number)[0][:-1], number)
 
     def _ended(self, lines: Sequence[str], first_number: int) -> list[str]:
@@ -109,15 +109,15 @@ class Markdown(_Grid):
         self._headings: list[str] = []
         self._held, self._held_at = "", 0
 
-    def rows(self, lines: Sequence[str], first_number: int) -> Iterable[Row]:
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterable[TextRow]:
         return self._without_units(self._split(lines, first_number))
 
-    def _end(self, tail: str, number: int) -> Iterable[Row]:
+    def _end(self, tail: str, number: int) -> Iterable[TextRow]:
         if self._headings and markdown.is_cut(tail, len(self._headings)):
             self.sheet.is_cut, tail = True, ""
         return self._split([tail, "the end"], number)
 
-    def _split(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
+    def _split(self, lines: Sequence[str], first_number: int) -> Iterator[TextRow]:
         """A line is held back until the next shows that it is not the header of another table."""
         for at, line in enumerate(lines, first_number):
             if not line.strip():
@@ -132,14 +132,14 @@ class Markdown(_Grid):
             self._held, self._held_at = line if "|" in line else "", at
             self._headings = self._headings if self._held else []
 
-    def _held_row(self) -> Iterator[Row]:
+    def _held_row(self) -> Iterator[TextRow]:
         cells = markdown.cells_of(self._held)
         if any(cells[len(self._headings) :]):
             self.sheet.bad_lines[self._held_at] = "more cells than headings"
         elif named := {
             name: cell for name, cell in zip(self._headings, cells, strict=False) if name and cell
         }:
-            yield Row(self._held_at, named, 0)
+            yield TextRow(self._held_at, named, 0)
 
 
 def delimited_in(text: str) -> Delimited:

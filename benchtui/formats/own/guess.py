@@ -9,7 +9,7 @@ import numpy as np
 from benchtui.formats.columns import count_column
 from benchtui.formats.own import headings
 from benchtui.formats.own.cells import BLANKS, Strip
-from benchtui.model import Better, Column, Kind, Role
+from benchtui.model import Better, Column, Kind, Role, Tier
 from benchtui.units import BYTES, SECONDS, split_heading, stored_as
 
 YES = frozenset({"true", "yes", "y", "1", "1.0", "warmup"})
@@ -28,7 +28,7 @@ class Use(StrEnum):
     IGNORE = "ignore"
 
 
-class Rule(NamedTuple):
+class ColumnRule(NamedTuple):
     """What is known of a column."""
 
     use: Use
@@ -43,35 +43,39 @@ class Rule(NamedTuple):
     """A definition says what the values are, so they become seconds, bytes or instants."""
 
 
-_LABELS = {Use.IDENTITY: (Role.IDENTITY, 85), Use.PLACE: (Role.PLACE, 60), Use.VERSION: (Role.VERSION, 60)}
+_LABELS = {
+    Use.IDENTITY: (Role.IDENTITY, Tier.MAJOR),
+    Use.PLACE: (Role.PLACE, Tier.USEFUL),
+    Use.VERSION: (Role.VERSION, Tier.USEFUL),
+}
 
 
-def guess(heading: str, strip: Strip, unit: str = "") -> Rule:
+def guess(heading: str, strip: Strip, unit: str = "") -> ColumnRule:
     """`unit` is from a row of units."""
     words = headings.words_of(heading)
     if strip.is_times:
-        return Rule(Use.TIME)
+        return ColumnRule(Use.TIME)
     if headings.MOMENT.search(words):
-        return Rule(Use.TIME, is_text=True)
+        return ColumnRule(Use.TIME, is_text=True)
     if headings.REPEAT.fullmatch(words) and _counts_up(strip):
-        return Rule(Use.REPEAT, is_text=headings.is_remark(words))
+        return ColumnRule(Use.REPEAT, is_text=headings.is_remark(words))
     if headings.is_remark(words):
-        return Rule(Use.INFO, is_text=True)
+        return ColumnRule(Use.INFO, is_text=True)
     if headings.WARMUP.fullmatch(words) and {word.lower() for word in strip.texts().words} <= _YES_OR_NO:
-        return Rule(Use.WARMUP)
+        return ColumnRule(Use.WARMUP)
     unit = unit or (strip.unit and (headings.unit_in(heading) or strip.unit))
     better = None if headings.SPREAD.search(words) else headings.direction(words, unit)
     if headings.VERSION.search(words) and not better:
-        return Rule(Use.VERSION, is_text=True)
+        return ColumnRule(Use.VERSION, is_text=True)
     if headings.PLACE.search(words) and not better:
-        return Rule(Use.PLACE, is_text=True)
+        return ColumnRule(Use.PLACE, is_text=True)
     if _is_metric(words, strip, better):
         # In whole numbers, `precision` is a count of bits.
-        return Rule(Use.METRIC, unit, Better.HIGHER if words == "precision" else better)
-    return Rule(Use.INFO if headings.OUTCOME.fullmatch(words) and strip.is_plain else Use.IDENTITY)
+        return ColumnRule(Use.METRIC, unit, Better.HIGHER if words == "precision" else better)
+    return ColumnRule(Use.INFO if headings.OUTCOME.fullmatch(words) and strip.is_plain else Use.IDENTITY)
 
 
-def completed(rule: Rule, heading: str, strip: Strip, unit: str = "") -> Rule:
+def completed(rule: ColumnRule, heading: str, strip: Strip, unit: str = "") -> ColumnRule:
     """A definition's rule, with what it leaves out guessed."""
     if rule.use is not Use.METRIC:
         return rule._replace(is_text=rule.use in (Use.PLACE, Use.VERSION, Use.TIME))
@@ -80,19 +84,22 @@ def completed(rule: Rule, heading: str, strip: Strip, unit: str = "") -> Rule:
     return rule._replace(unit=unit, better=better)
 
 
-def column_of(name: str, heading: str, rule: Rule, strip: Strip) -> Column:
+def column_of(name: str, heading: str, rule: ColumnRule, strip: Strip) -> Column:
     if rule.use is Use.METRIC:
         unit = stored_as(rule.unit).base if rule.converts else rule.unit
         shown_in = "auto" if rule.converts and unit in (SECONDS, BYTES) else ""
         # The screen adds the unit, and may choose another.
-        title, importance = split_heading(heading)[0] if shown_in else heading, 90 if rule.better else 70
+        title, importance = (
+            split_heading(heading)[0] if shown_in else heading,
+            Tier.LEADING if rule.better else Tier.HIGH,
+        )
         column = Column(name, title, Role.METRIC, Kind.NUMBER, unit, shown_in, rule.better, importance)
         return column if unit else replace(column, unit_in_title=headings.unit_in(heading))
-    role, importance = _LABELS.get(rule.use, (Role.INFO, 45))
+    role, importance = _LABELS.get(rule.use, (Role.INFO, Tier.NORMAL))
     if (strip.is_times or rule.converts) and role is Role.INFO:
         return Column(name, heading, role, Kind.TIME, importance=importance)
     if not rule.is_text and strip.is_plain:
-        return count_column(name, heading, role, min(importance, 82))
+        return count_column(name, heading, role, min(importance, Tier.MAJOR))
     may_not_repeat = role is Role.PLACE and "branch" not in heading.lower() and not rule.is_declared
     return Column(name, heading, role, importance=importance, may_not_repeat=may_not_repeat)
 

@@ -9,7 +9,7 @@ from benchtui.formats.own import headings
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Use
 from benchtui.formats.own.syntax import LEAD, Syntax
-from benchtui.formats.parsing.delimited import Row
+from benchtui.formats.parsing.delimited import TextRow
 from benchtui.model import Run
 from benchtui.units import UNIT, rough_quantity
 
@@ -36,7 +36,7 @@ def has_pair(text: str) -> bool:
     return bool(_PAIR.search(text))
 
 
-class Pairs(Syntax):
+class KeyValues(Syntax):
     """A line is a row if it holds a figure. Of other lines, `model=…` and its like hold for the rows below."""
 
     def __init__(self, definition: Definition) -> None:
@@ -48,7 +48,7 @@ class Pairs(Syntax):
         self._template: re.Pattern[str] | None = None
         self._carried: dict[str, str] = {}
 
-    def rows(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterator[TextRow]:
         for number, line in enumerate(lines, first_number):
             if (equals := line.find("=")) < 0:
                 continue
@@ -68,7 +68,7 @@ class Pairs(Syntax):
                 cells[LEAD] = lead
             if "warm" in line.lower() and _WARMUP.search(line):
                 cells["warmup"] = "True"
-            yield Row(number, cells, 0)
+            yield TextRow(number, cells, 0)
 
     def _is_row(self, cells: Mapping[str, str]) -> bool:
         shape = tuple(cells)
@@ -80,7 +80,7 @@ class Pairs(Syntax):
         self._last_shape = shape
         return True
 
-    def last_rows(self, tail: str, number: int) -> Iterable[Row]:
+    def last_rows(self, tail: str, number: int) -> Iterable[TextRow]:
         shape = tuple(cells := _pairs(tail))
         is_short = shape not in self._shapes and shape == self._last_shape[: len(shape)]
         self.sheet.is_cut = bool(cells) and (is_short or tail.endswith("="))

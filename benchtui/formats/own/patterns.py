@@ -7,8 +7,8 @@ from benchtui.formats.columns import free_names
 from benchtui.formats.own import headings
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Use
-from benchtui.formats.own.pairs import Pairs
-from benchtui.formats.parsing.delimited import Row
+from benchtui.formats.own.pairs import KeyValues
+from benchtui.formats.parsing.delimited import TextRow
 from benchtui.formats.parsing.logs import strip_decoration
 from benchtui.formats.parsing.long_lines import abridged
 from benchtui.formats.runs import UNCLOSED, note_failures
@@ -24,7 +24,7 @@ _LONGEST_LINE = 10_000
 Groups = dict[str, str]
 
 
-class Patterns(Pairs):
+class Patterns(KeyValues):
     """With no pattern for its rows, a log has those of its `key=value` lines."""
 
     def __init__(self, definition: Definition, path: str) -> None:
@@ -38,7 +38,7 @@ class Patterns(Pairs):
         self._start_line = 0
         self._has_ended = False
 
-    def rows(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterator[TextRow]:
         # A progress bar leaves only what it drew last.
         lines = [abridged(line.rpartition("\r")[2], _LONGEST_LINE) for line in lines]
         found = self._matches(lines)
@@ -47,7 +47,7 @@ class Patterns(Pairs):
                 self._row_count += 1
                 yield row
 
-    def last_rows(self, tail: str, number: int) -> Iterator[Row]:
+    def last_rows(self, tail: str, number: int) -> Iterator[TextRow]:
         yield from super().last_rows(tail, number) if self._reads_pairs else self.rows([tail], number)
         for row in self._gathered_row():
             self._row_count += 1
@@ -80,7 +80,7 @@ class Patterns(Pairs):
                         found[at][key] = blanks | (earlier or {}) | groups
         return found
 
-    def _take(self, found: Mapping[str, Groups], line: str, number: int) -> Iterator[Row]:
+    def _take(self, found: Mapping[str, Groups], line: str, number: int) -> Iterator[TextRow]:
         if "start" in found:
             if self._start_line and "end" in self._patterns and not self._has_ended:
                 self._check(Verdict.CRASHED, {"message": _STOPPED}, self._start_line)
@@ -92,7 +92,7 @@ class Patterns(Pairs):
             self._gathered |= found["gather"]
         rows = [*super().rows([line], number)] if self._reads_pairs else []
         if "rows" in found:
-            rows = [Row(number, self._carried | found["rows"], 0)]
+            rows = [TextRow(number, self._carried | found["rows"], 0)]
         key = next((key for key in _VERDICTS if key in found), None) if found else None
         if key:
             message = {"message": line.strip()} if key == "failed" else {}
@@ -102,11 +102,11 @@ class Patterns(Pairs):
         self._has_ended = "end" in found or (self._has_ended and not is_reopened)
         yield from rows
 
-    def _gathered_row(self) -> Iterator[Row]:
+    def _gathered_row(self) -> Iterator[TextRow]:
         if "gather" in self._patterns and (cells := self._carried | self._gathered):
             if not self._holds_figure(cells):
                 self.notes[self._row_count] = _UNMEASURED
-            yield Row(self._start_line, cells, 0)
+            yield TextRow(self._start_line, cells, 0)
 
     def _check(self, verdict: Verdict, groups: Groups, number: int) -> None:
         values = self._of_path | self._carried | self._gathered | groups

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.formats.own import headings
-from benchtui.formats.own.cells import Cells, Numbers, Strip
-from benchtui.formats.own.guess import YES, Rule, Use
+from benchtui.formats.own.cells import Cells, ParsedNumbers, Strip
+from benchtui.formats.own.guess import YES, ColumnRule, Use
 from benchtui.formats.parsing.dates import moment
 
 _SAME_BATCH_SECONDS = 60
@@ -16,7 +16,7 @@ _SAME_COUNTED_BATCH_SECONDS = 6 * 3600
 """Repeats that are numbered may each take long, but the next night's are another batch."""
 
 
-def warm_ups(strips: Mapping[str, Strip], rules: Mapping[str, Rule], size: int) -> NDArray[np.bool_]:
+def warm_ups(strips: Mapping[str, Strip], rules: Mapping[str, ColumnRule], size: int) -> NDArray[np.bool_]:
     found = np.zeros(size, np.bool_)
     has_repeats = any(rule.use is Use.REPEAT for rule in rules.values())
     for heading, rule in rules.items():
@@ -37,7 +37,7 @@ def _names_warm_up(cells: Cells) -> list[bool] | None:
     return [bool(headings.WARMUP.match(headings.words_of(w))) for w in cells.labels] if cells.others else None
 
 
-def row_times(strip: Strip) -> Numbers | str:
+def row_times(strip: Strip) -> ParsedNumbers | str:
     """Each row's time, or why the column does not tell it."""
     if strip.is_times:
         return strip.by_row(lambda cells: cells.times)
@@ -54,7 +54,9 @@ def _moments(cells: Cells, *, day_first: bool) -> list[float | None]:
     return [moment(word, day_first=day_first) for word in cells.words]
 
 
-def batch_times(times: Numbers, series: NDArray[np.int64], counter: Numbers | None) -> Numbers:
+def batch_times(
+    times: ParsedNumbers, series: NDArray[np.int64], counter: ParsedNumbers | None
+) -> ParsedNumbers:
     """Gives the repeats of one batch the time of the first, so that they are one point of their series."""
     order = np.lexsort((times, series))
     gaps = np.diff(times[order])

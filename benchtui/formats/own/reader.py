@@ -11,7 +11,7 @@ from benchtui.formats.base import File, Reader, UnreadableError, Update
 from benchtui.formats.own import row_limit
 from benchtui.formats.own.cells import Collector
 from benchtui.formats.own.definition import Definition
-from benchtui.formats.own.guess import Rule
+from benchtui.formats.own.guess import ColumnRule
 from benchtui.formats.own.records import JsonArray, WholeJson
 from benchtui.formats.own.syntax import Syntax
 from benchtui.formats.own.table import OwnTable
@@ -29,10 +29,12 @@ SETTLED_BYTES = START_BYTES
 _LONE_RETURN = re.compile(r"\r(?!\n|$)")
 
 
-class Parser:
+class OwnParser:
     """Its table is made once for each read, when all that there is has been fed."""
 
-    def __init__(self, syntax: Syntax, definition: Definition, path: str, rules: dict[str, Rule]) -> None:
+    def __init__(
+        self, syntax: Syntax, definition: Definition, path: str, rules: dict[str, ColumnRule]
+    ) -> None:
         self._syntax, self._definition, self._rules = syntax, definition, rules
         self._collector = Collector(definition.values_in(path))
         self._failure: UnreadableError | None = None
@@ -88,7 +90,7 @@ def _sections(path: str) -> list[Log]:
 
 
 class _Lines(LineReader):
-    def __init__(self, new_parser: Callable[[File], Parser]) -> None:
+    def __init__(self, new_parser: Callable[[File], OwnParser]) -> None:
         super().__init__()
         self._new_parser = new_parser
 
@@ -105,9 +107,9 @@ class OwnReader(Reader):
     ) -> None:
         self.is_unasked = is_unasked
         self._new_syntax, self._definition = new_syntax, definition
-        self.rules: dict[str, Rule] = {}
+        self.rules: dict[str, ColumnRule] = {}
         """What the last read took each column for."""
-        self._lines = _Lines(lambda file: Parser(new_syntax(file), definition, file.path, self.rules))
+        self._lines = _Lines(lambda file: OwnParser(new_syntax(file), definition, file.path, self.rules))
         self._size = 0
         self._refusal: tuple[Stamp, UnreadableError] | None = None
 
@@ -131,7 +133,7 @@ class OwnReader(Reader):
             text = file.read_text(MAX_DOCUMENT_BYTES)
             if isinstance(syntax, JsonArray):
                 row_limit.check_array(text)
-            yield Parser(syntax, self._definition, file.path, self.rules).finish(Tail(text, 1), file)
+            yield OwnParser(syntax, self._definition, file.path, self.rules).finish(Tail(text, 1), file)
             return
         self._refuse_if_too_long(file)
         self._size = file.stamp.size

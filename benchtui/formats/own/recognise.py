@@ -12,7 +12,7 @@ from benchtui.formats.own.patterns import Patterns
 from benchtui.formats.own.reader import OwnReader
 from benchtui.formats.own.syntax import Syntax
 from benchtui.formats.parsing import markdown
-from benchtui.formats.parsing.delimited import Row
+from benchtui.formats.parsing.delimited import TextRow
 from benchtui.formats.parsing.long_lines import abridged
 from benchtui.text import decode, strip_escapes
 from benchtui.watch.portable.content import SEARCH_BYTES, START_BYTES, TextSearch
@@ -81,22 +81,26 @@ def syntax_of(file: File, definition: Definition) -> Callable[[File], Syntax] | 
         _rows_in(TextSearch(file.start.encode()).lines_with_pairs(), definition)
     ):
         return lambda _: grids.Markdown()
-    return (lambda _: pairs.Pairs(definition)) if any(_rows_in(file.lines_with_pairs(), definition)) else None
+    return (
+        (lambda _: pairs.KeyValues(definition))
+        if any(_rows_in(file.lines_with_pairs(), definition))
+        else None
+    )
 
 
 def _delimited(file: File) -> Syntax:
     return grids.delimited_in(strip_escapes(file.start))
 
 
-def _rows_in(lines: Iterable[str], definition: Definition) -> Iterator[Row]:
-    syntax = pairs.Pairs(definition)
+def _rows_in(lines: Iterable[str], definition: Definition) -> Iterator[TextRow]:
+    syntax = pairs.KeyValues(definition)
     return (row for line in lines for row in syntax.rows([strip_escapes(line)], 1))
 
 
 def _holds_results(file: File, new_syntax: Callable[[File], Syntax]) -> bool:
     try:
         syntax = new_syntax(file)
-        is_log = isinstance(syntax, pairs.Pairs)
+        is_log = isinstance(syntax, pairs.KeyValues)
         rows = _rows_in(file.lines_with_pairs(), GUESSED) if is_log else _first_rows(file, syntax)
         sample = [row.cells for row in rows]
     except (UnreadableError, RecursionError):
@@ -120,7 +124,7 @@ def _holds_results(file: File, new_syntax: Callable[[File], Syntax]) -> bool:
     return False
 
 
-def _first_rows(file: File, syntax: Syntax) -> Iterable[Row]:
+def _first_rows(file: File, syntax: Syntax) -> Iterable[TextRow]:
     if isinstance(syntax, records.WholeJson):
         return islice(syntax.last_rows(file.start, 1), _SAMPLED_ROWS)
     text, size = file.start, START_BYTES

@@ -8,7 +8,7 @@ from typing import Any
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.syntax import Syntax
-from benchtui.formats.parsing.delimited import Row
+from benchtui.formats.parsing.delimited import TextRow
 from benchtui.formats.parsing.documents import CutShortError, Record, documents, value_at
 from benchtui.formats.parsing.values import flatten, items, mapping
 from benchtui.model import Better
@@ -26,14 +26,14 @@ def record_in(line: str) -> Record | None:
 
 
 class JsonLines(Syntax):
-    def rows(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterator[TextRow]:
         for number, line in enumerate(lines, first_number):
             if (record := record_in(line)) is not None:
-                yield Row(number, dict(flatten(record)), 0)
+                yield TextRow(number, dict(flatten(record)), 0)
             elif line.strip() and not line.startswith("```"):
                 self.sheet.bad_lines[number] = "not a JSON object"
 
-    def last_rows(self, tail: str, number: int) -> Iterable[Row]:
+    def last_rows(self, tail: str, number: int) -> Iterable[TextRow]:
         rows = [*self.rows([tail], number)]
         self.sheet.is_cut = self.sheet.bad_lines.pop(number, None) is not None
         return rows
@@ -42,12 +42,12 @@ class JsonLines(Syntax):
 class WholeJson(Syntax):
     """It has no use for lines: the whole text is its tail."""
 
-    def rows(self, lines: Sequence[str], first_number: int) -> Iterable[Row]:
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterable[TextRow]:
         return ()
 
 
 class JsonArray(WholeJson):
-    def last_rows(self, tail: str, number: int) -> Iterator[Row]:
+    def last_rows(self, tail: str, number: int) -> Iterator[TextRow]:
         start = ARRAY_START.match(tail)
         position, counted = start.end() if start else 0, 0
         while not tail.startswith("]", position):
@@ -60,7 +60,7 @@ class JsonArray(WholeJson):
             except ValueError as error:
                 raise UnreadableError(f"not valid JSON: {error}") from error
             if isinstance(item, dict):
-                yield Row(number, dict(flatten(item)), 0)
+                yield TextRow(number, dict(flatten(item)), 0)
             else:
                 self.sheet.bad_lines[number] = "not a JSON object"
             position = between.end() if (between := _BETWEEN_ITEMS.match(tail, position)) else position
@@ -75,7 +75,7 @@ class JsonDocuments(WholeJson):
         super().__init__()
         self._definition = definition
 
-    def last_rows(self, tail: str, number: int) -> Iterator[Row]:
+    def last_rows(self, tail: str, number: int) -> Iterator[TextRow]:
         definition = self._definition
         for document, is_closed in documents(tail):
             self.sheet.is_cut = not is_closed
@@ -90,7 +90,7 @@ class JsonDocuments(WholeJson):
                     if said := directions.get(heading.partition(",")[0]):
                         self.directions[name] = Better.HIGHER if said == "True" else Better.LOWER
                 if cells:
-                    yield Row(number, cells, 0)
+                    yield TextRow(number, cells, 0)
 
     def _records(self, document: Record) -> Iterable[tuple[str | None, Any]]:
         found = self._definition.records.find(document) if self._definition.records else document

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from benchtui.formats.parsing.delimited import Row, Sheet
+from benchtui.formats.parsing.delimited import TextRow, TextTable
 from benchtui.model import Better, Run
 
 LEAD = "label "
@@ -19,7 +19,7 @@ class Syntax(ABC):
     """What divides the cells, which tells what a comma in a number can be."""
 
     def __init__(self) -> None:
-        self.sheet = Sheet()
+        self.sheet = TextTable()
         """The headings that come first, and what could not be read. Rows are handed on, and not kept here."""
         self.units: dict[str, str] = {}
         self.directions: dict[str, Better] = {}
@@ -27,10 +27,10 @@ class Syntax(ABC):
         """By the position of a row."""
 
     @abstractmethod
-    def rows(self, lines: Sequence[str], first_number: int) -> Iterable[Row]:
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterable[TextRow]:
         """Takes whole lines, without their ends."""
 
-    def last_rows(self, tail: str, number: int) -> Iterable[Row]:
+    def last_rows(self, tail: str, number: int) -> Iterable[TextRow]:
         """What is left if the file ends here. `tail` is a last line without an end, or empty."""
         return self.rows([tail], number)
 
@@ -43,5 +43,5 @@ class Syntax(ABC):
         for name, value in vars(self).items():
             if isinstance(value, list | set | dict):
                 setattr(twin, name, value.copy())
-        twin.sheet = Sheet([*self.sheet.headings], bad_lines=dict(self.sheet.bad_lines))
+        twin.sheet = TextTable([*self.sheet.headings], bad_lines=dict(self.sheet.bad_lines))
         return twin

@@ -10,9 +10,9 @@ from benchtui.fields import Aspect, Field, Key
 from benchtui.formats.columns import free_names, table_of
 from benchtui.formats.metrics import NOT_FINITE
 from benchtui.formats.own import OWN, points
-from benchtui.formats.own.cells import Numbers, Strip, Strips
+from benchtui.formats.own.cells import ParsedNumbers, Strip, Strips
 from benchtui.formats.own.definition import Definition
-from benchtui.formats.own.guess import Rule, Use, column_of, completed, guess
+from benchtui.formats.own.guess import ColumnRule, Use, column_of, completed, guess
 from benchtui.formats.own.syntax import LEAD, Syntax
 from benchtui.formats.own.unit_columns import unit_columns
 from benchtui.formats.parsing import delimited
@@ -46,10 +46,10 @@ class OwnTable:
             for heading, name in free_names(self.rules).items()
         }
 
-    def _rule(self, heading: str, strip: Strip) -> Rule:
+    def _rule(self, heading: str, strip: Strip) -> ColumnRule:
         unit, declared = self._syntax.units.get(heading, ""), self._definition.rule(heading)
         if heading in self._units_given and not (declared and declared.use is Use.IGNORE):
-            return Rule(Use.INFO, is_text=True)
+            return ColumnRule(Use.INFO, is_text=True)
         unit = self._unit_columns[heading].unit if heading in self._unit_columns else unit
         rule = completed(declared, heading, strip, unit) if declared else guess(heading, strip, unit)
         if rule.use is Use.TIME and declared:
@@ -69,7 +69,7 @@ class OwnTable:
             strip = self._strips[heading]
             if column.role is Role.METRIC:
                 values |= self._metric(heading, column.name)
-                for row, text in strip.strays(self.rules[heading].unit):
+                for row, text in strip.unconvertible(self.rules[heading].unit):
                     notes[row].append(f"{heading} is {text!r}")
             elif heading in self._units_given:
                 values[column.name] = Coded([self._units_given[heading]], np.zeros(self.size, np.int32))
@@ -101,7 +101,7 @@ class OwnTable:
 
     def _metric(self, heading: str, name: str) -> dict[Key, ColumnValues]:
         strip, rule = self._strips[heading], self.rules[heading]
-        factor: float | Numbers = stored_as(rule.unit).size if rule.converts else 1
+        factor: float | ParsedNumbers = stored_as(rule.unit).size if rule.converts else 1
         if given := self._unit_columns.get(heading):
             factor *= given.factors * (conversion(given.unit, rule.unit) or np.nan)
         numbers = scaled(strip.numbers(rule.unit), factor)

@@ -10,7 +10,7 @@ from typing import Any
 
 from benchtui.formats.own import OWN
 from benchtui.formats.own.definition import Definition, JsonPath, Pattern
-from benchtui.formats.own.guess import Rule, Use
+from benchtui.formats.own.guess import ColumnRule, Use
 from benchtui.model import Better, Table
 from benchtui.text import printable
 
@@ -109,16 +109,16 @@ def _check_groups(definition: Definition, where: str) -> None:
             raise DefinitionError(f"{where}.columns.{column}: no pattern captures it{_hint(column, groups)}")
 
 
-def _rule(value: object, where: str) -> Rule:
+def _rule(value: object, where: str) -> ColumnRule:
     if isinstance(value, str):
         if fault := _not_among(value, [*map(str, Use)]):
             raise DefinitionError(f"{where}: {fault}")
-        return Rule(Use(value), is_declared=True, guesses_direction=True)
+        return ColumnRule(Use(value), is_declared=True, guesses_direction=True)
     keys = _table(value, where, ("unit", "better"))
     unit, better = (printable(_text(keys.get(key, ""), f"{where}.{key}")) for key in ("unit", "better"))
     if "better" in keys and (fault := _not_among(better, _DIRECTIONS)):
         raise DefinitionError(f"{where}.better: {fault}")
-    return Rule(
+    return ColumnRule(
         Use.METRIC, unit, _DIRECTIONS.get(better), True, guesses_direction=not better, converts=bool(unit)
     )
 

@@ -32,7 +32,7 @@ HeaderTest = Callable[[Sequence[str]], bool]
 
 
 @dataclass(slots=True)
-class Row:
+class TextRow:
     line: int
     cells: dict[str, str]
     """By heading. Numbers have a decimal point and no grouping."""
@@ -41,9 +41,9 @@ class Row:
 
 
 @dataclass(slots=True)
-class Sheet:
+class TextTable:
     headings: list[str] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    rows: list[TextRow] = field(default_factory=list)
     bad_lines: dict[int, str] = field(default_factory=dict)
     """Why each row that is left out could not be read."""
     short_lines: list[int] = field(default_factory=list)
@@ -109,7 +109,7 @@ def ends_in_totals(rows: Sequence[Mapping[str, str]]) -> bool:
     return 2 * sum(adds_up) > len(adds_up)
 
 
-def read_sheet(text: str, is_header: HeaderTest, spellings: Sequence[str] = ()) -> Sheet:
+def read_sheet(text: str, is_header: HeaderTest, spellings: Sequence[str] = ()) -> TextTable:
     """A tool's table, without the totals that a spreadsheet may have added.
 
     Headings that are among `spellings`, in any letter case, are spelled as there.
@@ -119,7 +119,7 @@ def read_sheet(text: str, is_header: HeaderTest, spellings: Sequence[str] = ()) 
         cause = f"no header in its first {_HEADER_LINES} lines, with commas, semicolons, tabs or bars"
         raise UnreadableError(cause if text.strip() else "empty")
     skipped, separator = found
-    sheet = Sheet()
+    sheet = TextTable()
     splitter = Splitter(sheet, separator, is_header, spellings)
     lines = [*islice(io.StringIO(text, newline=None), skipped, None)]
     tail = "" if lines[-1].endswith("\n") else lines.pop()
@@ -134,7 +134,11 @@ class Splitter:
     """Makes rows of lines as they come, and notes the rest in a sheet. The first line is the header."""
 
     def __init__(
-        self, sheet: Sheet, separator: str, is_header: HeaderTest | None = None, spellings: Sequence[str] = ()
+        self,
+        sheet: TextTable,
+        separator: str,
+        is_header: HeaderTest | None = None,
+        spellings: Sequence[str] = (),
     ) -> None:
         """With no test, only a copy of the first header starts a new section."""
         self.sheet = sheet
@@ -145,11 +149,11 @@ class Splitter:
         self._unclosed: Sequence[str] = ()
         """The lines of a row that so far ends inside a quote."""
 
-    def rows(self, lines: Sequence[str], first_number: int) -> Iterator[Row]:
+    def rows(self, lines: Sequence[str], first_number: int) -> Iterator[TextRow]:
         """Takes lines with their ends."""
         return self._named(self._closed(lines, first_number))
 
-    def last_rows(self, tail: str, number: int) -> Iterator[Row]:
+    def last_rows(self, tail: str, number: int) -> Iterator[TextRow]:
         """Ends the file. `tail` is a last line without an end, or empty."""
         closed = self._closed([tail] if tail else [], number)
         if "\n" in "".join(self._unclosed):
@@ -167,11 +171,11 @@ class Splitter:
         self._unclosed = lines[last_line - skipped - 1 :] if unclosed else ()
         return rows
 
-    def _named(self, rows: Iterable[tuple[int, list[str]]]) -> Iterator[Row]:
+    def _named(self, rows: Iterable[tuple[int, list[str]]]) -> Iterator[TextRow]:
         is_plain = bool(self._headings) and all(self._headings) and self._is_header is None
         for line, cells in rows:
             if is_plain and len(cells) == len(self._headings) and all(cells) and cells != self._first_header:
-                yield Row(line, dict(zip(self._headings, cells, strict=False)), self._section)
+                yield TextRow(line, dict(zip(self._headings, cells, strict=False)), self._section)
                 continue
             if not any(cells):
                 continue
@@ -189,7 +193,7 @@ class Splitter:
             }:
                 if self._is_header and any(self._headings[len(cells) :]):
                     self.sheet.short_lines.append(line)
-                yield Row(line, named, self._section)
+                yield TextRow(line, named, self._section)
 
 
 def _rows(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
@@ -218,7 +222,7 @@ def headings_of(cells: list[str], spellings: Sequence[str], line: int) -> list[s
     return headings
 
 
-def _respell_numbers(rows: Sequence[Row], separator: str) -> None:
+def _respell_numbers(rows: Sequence[TextRow], separator: str) -> None:
     marked: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for row in rows:
         for name, cell in row.cells.items():

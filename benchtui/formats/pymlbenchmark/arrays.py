@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.formats.arrays.npy import array_form
-from benchtui.formats.arrays.pickles import Call, Span
+from benchtui.formats.arrays.pickles import PickledCall, Span
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.parsing.values import mapping
 from benchtui.tensors.storage.handles import Tensor
 from benchtui.tensors.storage.in_memory import InMemory
-from benchtui.tensors.storage.payloads import MAX_AXES, Form, as_shape, make_tensor, shape_fault
+from benchtui.tensors.storage.payloads import MAX_AXES, Encoding, as_shape, make_tensor, shape_fault
 from benchtui.tensors.storage.sources import ListedFile
 
 _NUMERIC = re.compile(r"b1|[iu][1248]|f[248]")
@@ -22,7 +22,7 @@ _MOST_LISTED_VALUES = 2_000_000
 
 
 class _Stored(NamedTuple):
-    form: Form
+    form: Encoding
     span: Span
 
 
@@ -36,7 +36,7 @@ class PickledArrays:
     def scalar(self, value: Any) -> Any:
         """A NumPy scalar as a Python one. Anything else is returned as it is."""
         match value:
-            case Call(name, [dtype, Span() as span]) if name.endswith("multiarray.scalar"):
+            case PickledCall(name, [dtype, Span() as span]) if name.endswith("multiarray.scalar"):
                 try:
                     return np.frombuffer(self._bytes(span), _dtype(dtype)).item()
                 except (UnreadableError, ValueError):
@@ -79,7 +79,7 @@ class PickledArrays:
 
 def _dtype(value: Any) -> np.dtype[Any]:
     match value:
-        case Call(arguments=[str(code), *_], state=[_, str(order), *_]):
+        case PickledCall(arguments=[str(code), *_], state=[_, str(order), *_]):
             if not _NUMERIC.fullmatch(code):
                 raise UnreadableError(f"holds no plain numbers (NumPy type {code[:20]})")
             return np.dtype((">" if order == ">" else "<") + code)
@@ -88,12 +88,16 @@ def _dtype(value: Any) -> np.dtype[Any]:
 
 def _stored(value: Any) -> _Stored:
     # mlprodict wraps probabilities in an object that looks like a list of dicts.
-    if isinstance(value, Call) and "_mat" in mapping(value.state):
+    if isinstance(value, PickledCall) and "_mat" in mapping(value.state):
         value = value.state["_mat"]
     match value:
-        case Call(name, state=[_, list(sizes), dtype, fortran, span]) if name.endswith("._reconstruct"):
+        case PickledCall(name, state=[_, list(sizes), dtype, fortran, span]) if name.endswith(
+            "._reconstruct"
+        ):
             is_fortran = bool(fortran)
-        case Call(name, [span, dtype, list(sizes), "C" | "F" as order]) if name.endswith("._frombuffer"):
+        case PickledCall(name, [span, dtype, list(sizes), "C" | "F" as order]) if name.endswith(
+            "._frombuffer"
+        ):
             is_fortran = order == "F"
         case _:
             raise UnreadableError("not a NumPy array")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from benchtui.formats.columns import count_column, metric_column, table_of, time_column
 from benchtui.model import Better, Column, Kind, Label, Role, Table, Tier
 
-Cells = Mapping[str, Label]
+RowCells = Mapping[str, Label]
 """A row, by the file's headings."""
 
 NAME = "pymlbenchmark"
@@ -16,32 +16,32 @@ USUAL_PARAMETERS = ("method", "N", "dim", "N_fit", "onnx_options")
 _MEASURED = (*STATISTICS, "min3", "max3", "lower", "upper", "count", "number")
 _VALIDATION = ("error", "error_c", "error_int", "error_in")
 _SIZES = (
-    count_column("skl_nb_base_estimators", "Estimators", Role.INFO, 20),
-    count_column("skl_dt_nodes", "Tree nodes", Role.INFO, 24),
-    count_column("skl_rf_nodes", "Forest nodes", Role.INFO, 24),
-    count_column("onnx_nodes", "ONNX nodes", Role.INFO, 26, "ort_nodes"),
-    count_column("onnx_opset", "Opset", Role.INFO, 0),
-    Column("ort_size", "ONNX size", Role.INFO, Kind.NUMBER, "B", "KiB", importance=28),
+    count_column("skl_nb_base_estimators", "Estimators", Role.INFO, Tier.MINOR),
+    count_column("skl_dt_nodes", "Tree nodes", Role.INFO, Tier.MINOR),
+    count_column("skl_rf_nodes", "Forest nodes", Role.INFO, Tier.MINOR),
+    count_column("onnx_nodes", "ONNX nodes", Role.INFO, Tier.LOW, "ort_nodes"),
+    count_column("onnx_opset", "Opset", Role.INFO, Tier.HIDDEN),
+    Column("ort_size", "ONNX size", Role.INFO, Kind.NUMBER, "B", "KiB", importance=Tier.LOW),
 )
 SIZES = {**{column.name: column.name for column in _SIZES}, "ort_nodes": "onnx_nodes"}
 """From a file's heading to the column's name."""
 SPELLINGS = ("lib", "test", *USUAL_PARAMETERS, *_MEASURED, *_VALIDATION, *SIZES)
 
-_BENCHMARK = Column("benchmark", "Benchmark", Role.IDENTITY, importance=88, stands_in_for=())
+_BENCHMARK = Column("benchmark", "Benchmark", Role.IDENTITY, importance=Tier.LEADING, stands_in_for=())
 _FIXED = (
     Column("lib", "Runtime", Role.IDENTITY, importance=Tier.ALWAYS),
-    time_column("time", "Mean", Better.LOWER, 95),
-    metric_column("speedup", "Speed-up", None, 92),
-    time_column("median", "Median", None, 54),
-    metric_column("speedup_median", "By median", None, 53),
-    Column("speedup_over", "Over", Role.INFO, importance=52),
-    time_column("time_per_row", "Per row", None, 16),
-    count_column("repeat", "Repeat", Role.INFO, 30),
-    count_column("number", "Calls", Role.INFO, 0),
+    time_column("time", "Mean", Better.LOWER, Tier.PROTECTED),
+    metric_column("speedup", "Speed-up", None, Tier.LEADING),
+    time_column("median", "Median", None, Tier.NORMAL),
+    metric_column("speedup_median", "By median", None, Tier.NORMAL),
+    Column("speedup_over", "Over", Role.INFO),
+    time_column("time_per_row", "Per row", None, Tier.MINOR),
+    count_column("repeat", "Repeat", Role.INFO, Tier.LOW),
+    count_column("number", "Calls", Role.INFO, Tier.HIDDEN),
     *_SIZES,
 )
 TAKEN = tuple(column.name for column in (_BENCHMARK, *_FIXED))
-_IMPORTANCE = {"method": 86, "N": 91, "dim": 85, "onnx_options": 70}
+_IMPORTANCE = {"method": Tier.LEADING, "N": Tier.LEADING, "dim": Tier.MAJOR, "onnx_options": Tier.HIGH}
 
 
 def may_be_parameter(heading: str) -> bool:
@@ -54,7 +54,7 @@ def baseline_among(libs: Collection[str]) -> str | None:
     return next(usual, None) or min(libs, default=None)
 
 
-def parameters_among(headings: Sequence[str], rows: Sequence[Cells], compared: str) -> list[str]:
+def parameters_among(headings: Sequence[str], rows: Sequence[RowCells], compared: str) -> list[str]:
     """The rest are what a custom check or runtime adds, and must not split a group."""
     candidates = [name for name in headings if may_be_parameter(name) and name != compared]
     added = [
@@ -78,7 +78,7 @@ def parameters_among(headings: Sequence[str], rows: Sequence[Cells], compared: s
     return usual + sorted(set(parameters) - set(usual))
 
 
-def _looks_added(name: str, headings: Sequence[str], rows: Sequence[Cells]) -> bool:
+def _looks_added(name: str, headings: Sequence[str], rows: Sequence[RowCells]) -> bool:
     # In first-seen order the parameters come before `repeat`, and the statistics after it.
     place = headings.index
     if place("repeat") < place("min") < place("max") < place("median"):
@@ -89,12 +89,12 @@ def _looks_added(name: str, headings: Sequence[str], rows: Sequence[Cells]) -> b
     )
 
 
-def _of_some_libs(name: str, rows: Sequence[Cells], compared: str) -> bool:
+def _of_some_libs(name: str, rows: Sequence[RowCells], compared: str) -> bool:
     having = {row.get(compared) for row in rows if row.get(name) is not None}
     return bool(having) and any(row.get(compared) not in having for row in rows)
 
 
 def table(parameters: Sequence[Column]) -> Table:
-    ranked = [replace(column, importance=_IMPORTANCE.get(column.name, 82)) for column in parameters]
+    ranked = [replace(column, importance=_IMPORTANCE.get(column.name, Tier.MAJOR)) for column in parameters]
     keys = (_BENCHMARK, *ranked)
     return table_of(NAME, (*keys, *_FIXED), tuple(column.name for column in keys), "lib")

@@ -73,7 +73,7 @@ def _fill(dump: ErrorDump, content: Mapping[Any, Any], arrays: PickledArrays) ->
         raise UnreadableError("a pickle with no message, so not an error dump")
     dump.message = content["msg"][:_MESSAGE_CHARACTERS] if isinstance(content["msg"], str) else ""
     data = mapping(content.get("data"))
-    if isinstance(model := data.get("skl"), pickles.Call | pickles.Global):
+    if isinstance(model := data.get("skl"), pickles.PickledCall | pickles.Global):
         dump.model_class = model.name.split(".")[-1]
     outputs = [output for entry in items(data.get("results")) if (output := _output(entry))]
     if outputs:

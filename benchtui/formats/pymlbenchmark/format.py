@@ -24,11 +24,11 @@ class Pymlbenchmark(Format):
         dump = _DUMP.fullmatch(file.name)
         if not dump and not file.named and not _ENDINGS.search(file.name):
             return None
-        from benchtui.formats.pymlbenchmark.readers import DumpReader, MachineReader, ResultReader
+        from benchtui.formats.pymlbenchmark.readers import ErrorDumpReader, MachineReader, ResultReader
         from benchtui.formats.pymlbenchmark.results import IS_HEADER
 
         if dump:
-            return DumpReader(dump["test"])
+            return ErrorDumpReader(dump["test"])
         if "median" in file.head.lower() and delimited.find_header(file.head, IS_HEADER):
             return ResultReader(_ENDINGS.sub("", file.name))
         if file.name.endswith(machine.ENDING) and delimited.find_header(file.head, machine.IS_HEADER):

@@ -18,7 +18,7 @@ _MAX_BYTES = 1024 * 1024
 _NOT_CONTEXT = ("flags", "hz_actual", "hz_advertised")
 
 
-class Machine(NamedTuple):
+class MachineInfo(NamedTuple):
     date: str = ""
     system: tuple[tuple[str, str], ...] = ()
     versions: tuple[tuple[str, str], ...] = ()
@@ -32,7 +32,7 @@ class Machine(NamedTuple):
         return None if self.date == date.fromtimestamp(written).isoformat() else instant(self.date)
 
 
-def read_machine(location: Location) -> Machine:
+def read_machine(location: Location) -> MachineInfo:
     sheet = delimited.read_sheet(read_text(location, _MAX_BYTES), IS_HEADER, _HEADINGS)
     day, system, versions = "", [], []
     for row in sheet.rows:
@@ -43,4 +43,4 @@ def read_machine(location: Location) -> Machine:
             versions.append((name, f"{version} ({value})" if value else version))
         elif value:
             system.append((name, value))
-    return Machine(day, tuple(system), tuple(versions))
+    return MachineInfo(day, tuple(system), tuple(versions))

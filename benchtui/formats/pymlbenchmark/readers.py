@@ -19,7 +19,7 @@ class ResultReader(Reader):
 
     def read(self, file: File) -> Iterator[Update]:
         measurements = results.read_results(file.read_text(delimited.MAX_BYTES), self._stem)
-        described = machine.Machine()
+        described = machine.MachineInfo()
         # Read from here, so that it also serves a result file that is named alone.
         if (sibling := self._stem + machine.ENDING) in file.folder.files:
             with suppress(UnreadableError, OSError):  # Its own reader names the problem.
@@ -44,7 +44,7 @@ class MachineReader(Reader):
         yield Update(problem="describes a machine; the timings are in the .perf.csv" if file.named else None)
 
 
-class DumpReader(Reader):
+class ErrorDumpReader(Reader):
     def __init__(self, test_class: str) -> None:
         self._test_class = test_class
 

@@ -12,9 +12,9 @@ from benchtui.formats.metrics import doubted, from_samples
 from benchtui.formats.parsing import delimited
 from benchtui.formats.parsing.values import count, label
 from benchtui.formats.pymlbenchmark import columns
-from benchtui.formats.pymlbenchmark.columns import Cells
-from benchtui.formats.pymlbenchmark.validations import Row, Validation, row_note, validations_of
-from benchtui.model import Label, Metric, Result, Role
+from benchtui.formats.pymlbenchmark.columns import RowCells
+from benchtui.formats.pymlbenchmark.validations import Validation, ValidationRow, row_note, validations_of
+from benchtui.model import Label, Metric, Result, Role, Tier
 from benchtui.units import number
 
 IS_HEADER = delimited.has_all(*columns.STATISTICS)
@@ -48,8 +48,8 @@ def read_results(text: str, benchmark: str) -> Measurements:
     labels = [_labels(row, names, benchmark, compared) for row in rows]
     metrics = [*map(_metrics, rows)]
     _add_speedups(labels, metrics, [*parameter_names.values()])
-    table = columns.table(label_columns(parameter_names, labels, Role.IDENTITY, importance=0))
-    shown = label_columns(other_names, labels, Role.INFO, importance=32)
+    table = columns.table(label_columns(parameter_names, labels, Role.IDENTITY, importance=Tier.HIDDEN))
+    shown = label_columns(other_names, labels, Role.INFO, importance=Tier.LOW)
     results = [
         Result(table, row_labels, row_metrics, row_note(row, row_labels["lib"]), shown)
         for row, row_labels, row_metrics in zip(rows, labels, metrics, strict=True)
@@ -59,14 +59,14 @@ def read_results(text: str, benchmark: str) -> Measurements:
     return Measurements(results, validations, sheet.is_cut, sheet.problem)
 
 
-def _sound_rows(sheet: delimited.Sheet) -> list[Row]:
+def _sound_rows(sheet: delimited.TextTable) -> list[ValidationRow]:
     """The others are added to the sheet's bad lines."""
     rows = []
     for row in sheet.rows:
         if fault := _fault(row.cells):
             sheet.bad_lines[row.line] = fault
         else:
-            rows.append(Row(row.line, {name: _label(cell) for name, cell in row.cells.items()}))
+            rows.append(ValidationRow(row.line, {name: _label(cell) for name, cell in row.cells.items()}))
     return rows
 
 
@@ -84,7 +84,7 @@ def _label(cell: str) -> Label:
     return plain(_ADDRESS.sub("", cell))
 
 
-def _labels(row: Cells, names: Mapping[str, str], benchmark: str, compared: str) -> dict[str, Label]:
+def _labels(row: RowCells, names: Mapping[str, str], benchmark: str, compared: str) -> dict[str, Label]:
     return {
         **{name: row.get(heading) for heading, name in names.items()},
         **{name: row[heading] for heading, name in columns.SIZES.items() if heading in row},
@@ -94,7 +94,7 @@ def _labels(row: Cells, names: Mapping[str, str], benchmark: str, compared: str)
     }
 
 
-def _metrics(row: Cells) -> dict[str, Metric]:
+def _metrics(row: RowCells) -> dict[str, Metric]:
     calls = number(row.get("number")) or 1
 
     def per_call(name: str) -> float | None:

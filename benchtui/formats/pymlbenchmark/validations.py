@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from benchtui.formats.pymlbenchmark import messages
-from benchtui.formats.pymlbenchmark.columns import Cells
+from benchtui.formats.pymlbenchmark.columns import RowCells
 from benchtui.formats.pymlbenchmark.dumps import timing_mark
 from benchtui.model import Label, Verdict
 from benchtui.units import number
@@ -14,9 +14,9 @@ from benchtui.units import number
 _MOST_ROWS_COMPARED = 10_000
 
 
-class Row(NamedTuple):
+class ValidationRow(NamedTuple):
     line: int
-    cells: Cells
+    cells: RowCells
 
 
 @dataclass(slots=True)
@@ -31,15 +31,17 @@ class Validation:
     timings: frozenset[str]
 
 
-def validations_of(rows: Sequence[Row], names: Mapping[str, str], *, has_verdicts: bool) -> list[Validation]:
+def validations_of(
+    rows: Sequence[ValidationRow], names: Mapping[str, str], *, has_verdicts: bool
+) -> list[Validation]:
     """`names` gives the column name for the heading of each parameter."""
-    sets: defaultdict[tuple[Label, ...], list[Row]] = defaultdict(list)
+    sets: defaultdict[tuple[Label, ...], list[ValidationRow]] = defaultdict(list)
     for row in rows:
         sets[tuple(map(row.cells.get, names))].append(row)
     return [_validation(of_set, names, has_verdicts) for of_set in sets.values()]
 
 
-def row_note(cells: Cells, lib: Label) -> str:
+def row_note(cells: RowCells, lib: Label) -> str:
     """The whole parameter set is flagged, but only the runtime and method that are named are wrong."""
     failure = _failure(cells)
     if failure is None:
@@ -50,7 +52,7 @@ def row_note(cells: Cells, lib: Label) -> str:
     return messages.explained(failure)
 
 
-def _validation(rows: Sequence[Row], names: Mapping[str, str], has_verdicts: bool) -> Validation:
+def _validation(rows: Sequence[ValidationRow], names: Mapping[str, str], has_verdicts: bool) -> Validation:
     failed = [row for row in rows if _failure(row.cells)]
     blamed = [row for row in failed if row_note(row.cells, row.cells.get("lib"))]
     telling = (blamed or failed or rows)[0]
@@ -61,13 +63,13 @@ def _validation(rows: Sequence[Row], names: Mapping[str, str], has_verdicts: boo
     return Validation(parameters, labels, verdict, message, telling.line, frozenset(filter(None, marks)))
 
 
-def _failure(cells: Cells) -> str | None:
+def _failure(cells: RowCells) -> str | None:
     if cells.get("error") is not None:
         return str(cells["error"])
     return "validation failed" if number(cells.get("error_c")) or number(cells.get("error_int")) else None
 
 
-def _verdict(cells: Cells, has_verdicts: bool) -> tuple[Verdict, str]:
+def _verdict(cells: RowCells, has_verdicts: bool) -> tuple[Verdict, str]:
     if failure := _failure(cells):
         return Verdict.FAILED, failure
     if cells.get("error_c") is None and cells.get("error_in") is None:

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from benchtui.formats.rpp import commands, names
 from benchtui.formats.rpp.cases import RANDOM, VOXEL
-from benchtui.formats.rpp.evidence import Evidence
+from benchtui.formats.rpp.evidence import RunEvidence
 from benchtui.formats.rpp.names import LAYOUTS, Variant
 from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.transcript import Attempt, BadExit, Listed, Transcript
@@ -26,7 +26,7 @@ class _Fit(IntEnum):
 
 
 class Checklist:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: RunEvidence) -> None:
         self.checks: list[Check] = []
         self.timed: list[Check] = []
         """Silent: a variant that gave a timing has no verdict, but no longer crashes."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from benchtui.formats.rpp.cases import RANDOM, case_named, existing_cases, introduction
-from benchtui.formats.rpp.evidence import Evidence
+from benchtui.formats.rpp.evidence import RunEvidence
 from benchtui.formats.rpp.places import Purpose
 from benchtui.model import Check, Column, Grid, Kind, Label, Result, Role, Tier, Verdict
 
@@ -13,13 +13,13 @@ _COUNTED = (*map(str, Verdict), _TIMED)
 _COLUMNS = (
     Column("case", "Case", Role.INFO, Kind.NUMBER, exact=True),
     Column("augmentation", "Augmentation", Role.IDENTITY, importance=Tier.ALWAYS),
-    Column("state", "State", Role.INFO, importance=90),
+    Column("state", "State", Role.INFO, importance=Tier.LEADING),
     *(Column(name, name.capitalize(), Role.METRIC, Kind.NUMBER, exact=True) for name in _COUNTED),
 )
 
 
 class Coverage:
-    def __init__(self, evidence: Evidence, checks: Sequence[Check], results: Sequence[Result]) -> None:
+    def __init__(self, evidence: RunEvidence, checks: Sequence[Check], results: Sequence[Result]) -> None:
         self._evidence = evidence
         seen: Counter[tuple[Label, str]] = Counter([(c.labels["augmentation"], c.verdict) for c in checks])
         seen.update((row.labels["augmentation"], _TIMED) for row in results if "time" in row.metrics)

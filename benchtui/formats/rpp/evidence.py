@@ -8,7 +8,7 @@ from benchtui.formats.rpp import echoes, names
 from benchtui.formats.rpp.cases import HIP, IMAGE, MISC, Generation, existing_cases, introduction
 from benchtui.formats.rpp.names import Variant
 from benchtui.formats.rpp.places import Purpose
-from benchtui.formats.rpp.statistics import Statistics
+from benchtui.formats.rpp.statistics import RppStatistics
 from benchtui.formats.rpp.transcript import Attempt, Medium, Transcript
 
 T = TypeVar("T")
@@ -18,8 +18,8 @@ def first(values: Iterable[T | None]) -> T | None:
     return next((value for value in values if value is not None), None)
 
 
-class Evidence:
-    def __init__(self, transcripts: Sequence[Transcript], statistics: Sequence[Statistics] = ()) -> None:
+class RunEvidence:
+    def __init__(self, transcripts: Sequence[Transcript], statistics: Sequence[RppStatistics] = ()) -> None:
         self.statistics = statistics
         self.qa_files = [each for each in transcripts if each.medium is Medium.QA_FILE]
         self.raw_logs = [each for each in transcripts if each.medium is Medium.RAW_LOG]

@@ -7,13 +7,13 @@ from benchtui.formats.base import Part
 from benchtui.formats.rpp import places
 from benchtui.formats.rpp.cases import BACKENDS, VOXEL
 from benchtui.formats.rpp.checks import JUDGED, Checklist
-from benchtui.formats.rpp.evidence import Evidence
+from benchtui.formats.rpp.evidence import RunEvidence
 from benchtui.formats.rpp.places import Purpose
-from benchtui.formats.rpp.statistics import Statistics
+from benchtui.formats.rpp.statistics import RppStatistics
 from benchtui.formats.rpp.transcript import Medium, Transcript
 
 
-def statistics_part(statistics: Statistics) -> Part:
+def statistics_part(statistics: RppStatistics) -> Part:
     if statistics.folder:
         return Part(statistics.home, statistics, offers=(statistics.folder.name,))
     return Part(f"{statistics.home}#kernels", statistics, seeks=(_logs_key(statistics.home),))
@@ -54,7 +54,7 @@ def _verdicts(transcript: Transcript) -> list[tuple[object, ...]]:
         return [(entry.name, entry.verdict) for entry in transcript.listed]
     if transcript.suite != VOXEL:
         return [(attempt.judged_as, attempt.verdict) for attempt in judged]
-    return [(c.name, c.verdict) for c in Checklist(Evidence([transcript])).checks if c.verdict in JUDGED]
+    return [(c.name, c.verdict) for c in Checklist(RunEvidence([transcript])).checks if c.verdict in JUDGED]
 
 
 def _verdicts_key(verdicts: list[tuple[object, ...]], backend: str | None) -> str:

@@ -9,7 +9,7 @@ from typing import Self
 from benchtui.formats.rpp import names, patterns, places
 from benchtui.formats.rpp.cases import HIP, HOST, Generation
 from benchtui.formats.rpp.places import Driver, Purpose, ResultFolder
-from benchtui.formats.rpp.transcript import Attempt, BadExit, Listed, Medium, Running, Stage, Transcript
+from benchtui.formats.rpp.transcript import Attempt, BadExit, Listed, Medium, OutputPhase, Running, Transcript
 from benchtui.model import Verdict
 
 _KEY_LENGTH = 5
@@ -19,7 +19,7 @@ _RULE = "-" * 90
 """The runner prints it after a driver has ended."""
 
 
-class Parser:
+class TranscriptParser:
     """Only a console holds several runs, and nothing marks the start of one. The next has begun when a line
     belongs to an earlier stage, to another driver or folder, or to the first variant again.
     """
@@ -40,7 +40,7 @@ class Parser:
         return other
 
     def feed(self, lines: list[str], first_number: int) -> None:
-        handler_for, other = _HANDLERS.get, Parser._other
+        handler_for, other = _HANDLERS.get, TranscriptParser._other
         # `compress` passes over the many empty lines without a step of Python.
         for number, line in compress(enumerate(map(str.strip, lines), first_number), lines):
             if handler := handler_for(line[:_KEY_LENGTH], other):
@@ -57,13 +57,13 @@ class Parser:
         self.current = Transcript(run.path, run.medium, sequence)
         self._command = self._first_variant = None
 
-    def _enter(self, stage: Stage, number: int) -> Transcript:
+    def _enter(self, stage: OutputPhase, number: int) -> Transcript:
         if self.current.stage > stage:
             self._next_run()
         run = self.current
         run.stage, run.in_variant = stage, False
         run.first_line = run.first_line or number
-        run.ended = run.ended or stage >= Stage.SUMMARY
+        run.ended = run.ended or stage >= OutputPhase.SUMMARY
         return run
 
     def _identify(self, driver: Driver | None, folder: ResultFolder | None = None) -> None:
@@ -85,7 +85,7 @@ class Parser:
     def _start(self, number: int, arguments: str | None = None) -> Attempt:
         run = self.current
         if run.stage or not run.first_line:
-            run = self._enter(Stage.VARIANTS, number)
+            run = self._enter(OutputPhase.VARIANTS, number)
         run.in_variant = True
         run.attempts.append(attempt := Attempt(number, arguments))
         return attempt
@@ -217,7 +217,7 @@ class Parser:
         elif banner := patterns.BANNER.search(line):
             run, stage = self.current, patterns.BANNER_STAGES[banner["title"]]
             # The list's stage may have been entered with no verdict listed yet, as by a speed-up table.
-            comes_again = run.stage == stage and (stage > Stage.VERDICT_LIST or run.listed)
+            comes_again = run.stage == stage and (stage > OutputPhase.VERDICT_LIST or run.listed)
             if run.stage > stage or comes_again:
                 self._next_run()
             self._identify(places.driver(banner["driver"]))
@@ -225,7 +225,7 @@ class Parser:
 
     def _speedup(self, line: str, number: int) -> None:
         if row := patterns.SPEEDUP.match(line):
-            run = self._enter(Stage.VERDICT_LIST, number)
+            run = self._enter(OutputPhase.VERDICT_LIST, number)
             run.purpose = Purpose.PERFORMANCE
             name, percent, word = row.groups()
             message = f"speed-up {percent}% over the BatchPD API"
@@ -233,21 +233,21 @@ class Parser:
 
     def _opened_log(self, line: str, number: int) -> None:
         if line.startswith("Opened log file") and "_raw_performance_log" in line:
-            if self.current.stage > Stage.VERDICT_LIST:
+            if self.current.stage > OutputPhase.VERDICT_LIST:
                 self._next_run()
             self._identify(places.driver(line.rpartition("/")[2]), places.result_folder(line))
-            run = self._enter(Stage.VERDICT_LIST, number)
+            run = self._enter(OutputPhase.VERDICT_LIST, number)
             run.purpose, run.ended = Purpose.PERFORMANCE, True
 
     def _footer(self, line: str, number: int) -> None:
         """A QA file may have a second footer, which counts the lines of the first."""
         if line.startswith("Final Results of Tests"):
-            self._enter(Stage.SUMMARY, number)
+            self._enter(OutputPhase.SUMMARY, number)
         elif line.startswith("General information on Tensor_"):
             self._identify(places.driver(line))
             self.current.generation = Generation.OF_2026
         elif match := patterns.FOOTER.search(line):
-            run = self._enter(Stage.SUMMARY, number)
+            run = self._enter(OutputPhase.SUMMARY, number)
             wording, count = match.groups()
             field = patterns.FOOTER_FIELDS[wording]
             if getattr(run.footer, field) is None:
@@ -258,14 +258,14 @@ class Parser:
         run = self.current
         if line.endswith("ED") and (entry := patterns.listed_verdict(line)):
             name, verdict = entry
-            if run.stage is Stage.VERDICT_LIST:
+            if run.stage is OutputPhase.VERDICT_LIST:
                 run.listed.append(Listed(name, verdict, number))
             elif not self._holds_many_runs or self._opens_list(name):
-                self._enter(Stage.VERDICT_LIST, number).listed.append(Listed(name, verdict, number))
+                self._enter(OutputPhase.VERDICT_LIST, number).listed.append(Listed(name, verdict, number))
         elif " - Returned" in line and (match := patterns.BAD_EXIT.match(line)):
             name, status = match.groups()
             bad_exit = BadExit(name, int(status), patterns.exit_reason(line), number)
-            self._enter(Stage.NOT_RUN_LIST, number).bad_exits.append(bad_exit)
+            self._enter(OutputPhase.NOT_RUN_LIST, number).bad_exits.append(bad_exit)
         elif line[0] == "|":
             self._speedup(line, number)
         elif line[0].isdigit() or line.startswith(("Start ", "<end of output>")):
@@ -298,7 +298,7 @@ class Parser:
         if match := patterns.NOT_EXECUTED.match(line):
             count, runner = match.groups()
             self._identify(places.driver(runner))
-            self._enter(Stage.NOT_RUN_LIST, number).not_executed = int(count)
+            self._enter(OutputPhase.NOT_RUN_LIST, number).not_executed = int(count)
         elif self._holds_many_runs:
             self._ctest(line)
 
@@ -316,27 +316,27 @@ class Parser:
 
 
 # None passes a line over.
-_BY_START: dict[str, Callable[[Parser, str, int], None] | None] = {
+_BY_START: dict[str, Callable[[TranscriptParser, str, int], None] | None] = {
     "": None,
     "NIFTI": None,
-    "./Tensor_": Parser._echo,
-    "rocprof": Parser._echo,
-    "Running": Parser._running,
-    "max,min,avg": Parser._timing,
-    "CPU Backend": Parser._wall_time,
-    "GPU Backend": Parser._wall_time,
-    "Results for": Parser._results_for,
-    "PASSED!": Parser._verdict,
-    "FAILED!": Parser._verdict,
-    "mismatch": Parser._mismatch,
-    "The functionality": Parser._unimplemented,
-    "unable to open file": Parser._no_golden_file,
-    "Could not open the reference": Parser._no_golden_file,
-    "qa mode": Parser._qa_mode,
-    "-----": Parser._dashes,
-    "Opened log file": Parser._opened_log,
-    "Final Results": Parser._footer,
-    "General information": Parser._footer,
-    "- Total": Parser._footer,
+    "./Tensor_": TranscriptParser._echo,
+    "rocprof": TranscriptParser._echo,
+    "Running": TranscriptParser._running,
+    "max,min,avg": TranscriptParser._timing,
+    "CPU Backend": TranscriptParser._wall_time,
+    "GPU Backend": TranscriptParser._wall_time,
+    "Results for": TranscriptParser._results_for,
+    "PASSED!": TranscriptParser._verdict,
+    "FAILED!": TranscriptParser._verdict,
+    "mismatch": TranscriptParser._mismatch,
+    "The functionality": TranscriptParser._unimplemented,
+    "unable to open file": TranscriptParser._no_golden_file,
+    "Could not open the reference": TranscriptParser._no_golden_file,
+    "qa mode": TranscriptParser._qa_mode,
+    "-----": TranscriptParser._dashes,
+    "Opened log file": TranscriptParser._opened_log,
+    "Final Results": TranscriptParser._footer,
+    "General information": TranscriptParser._footer,
+    "- Total": TranscriptParser._footer,
 }
 _HANDLERS = {start[:_KEY_LENGTH]: handler for start, handler in _BY_START.items()}

@@ -5,7 +5,7 @@ import sys
 from functools import lru_cache
 
 from benchtui.formats.rpp.names import CACHED_NAMES
-from benchtui.formats.rpp.transcript import Running, Stage, Timing
+from benchtui.formats.rpp.transcript import CaseTiming, OutputPhase, Running
 from benchtui.model import Verdict
 
 _NAME = r"[A-Za-z][A-Za-z0-9_.+-]{0,250}"
@@ -16,9 +16,9 @@ ECHO = re.compile(r"(?:rocprof.*? )?\./(?P<driver>Tensor_\w+)")
 FIRST_ARGUMENT = re.compile(r"(?<= )[0-9]+(?: |$)")
 UNIMPLEMENTED = re.compile(rf"The functionality (?:(?P<name>{_NAME}) )?doesn't yet exist")
 BANNER_STAGES = {
-    "Results of QA Test": Stage.VERDICT_LIST,
-    "Summary of QA Test": Stage.SUMMARY,
-    "requested but not run": Stage.NOT_RUN_LIST,
+    "Results of QA Test": OutputPhase.VERDICT_LIST,
+    "Summary of QA Test": OutputPhase.SUMMARY,
+    "requested but not run": OutputPhase.NOT_RUN_LIST,
 }
 BANNER = re.compile(rf"(?P<title>{'|'.join(BANNER_STAGES)}) - (?P<driver>\w+)")
 FOOTER_FIELDS = {"REQUESTED": "requested", "PASSED": "passed", "supported in Tensor test suite": "supported"}
@@ -78,7 +78,7 @@ def is_garbled(line: str) -> bool:
     )
 
 
-def timing(line: str) -> Timing | None:
+def timing(line: str) -> CaseTiming | None:
     """The first on the line, since ROCm 6.3 prints a voxel timing twice."""
     match = _TIMING.match(line)
     if match is None:
@@ -87,7 +87,7 @@ def timing(line: str) -> Timing | None:
     if _decimals(slowest) == _decimals(fastest) == _DECIMALS > _decimals(average):
         return None  # The line was cut inside its last number.
     per_second = 1000 if in_milliseconds else 1
-    return Timing(float(slowest) / per_second, float(fastest) / per_second, float(average) / per_second)
+    return CaseTiming(float(slowest) / per_second, float(fastest) / per_second, float(average) / per_second)
 
 
 def _decimals(number: str) -> int:

@@ -9,7 +9,7 @@ from benchtui.formats.base import File, Part, Reader, UnreadableError, Update, n
 from benchtui.formats.parsing.lines import LineParser, Tail
 from benchtui.formats.parsing.logs import LogReader
 from benchtui.formats.rpp import joining, patterns, places, rocprof
-from benchtui.formats.rpp.parser import Parser
+from benchtui.formats.rpp.parser import TranscriptParser
 from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.statistics import locate
 from benchtui.formats.rpp.transcript import Medium, Transcript
@@ -73,7 +73,7 @@ def _blank_transcript(file: File, medium: Medium) -> Transcript:
 
 class _Parts:
     def __init__(self, first: Transcript) -> None:
-        self._parser = Parser(first)
+        self._parser = TranscriptParser(first)
         self._sought: set[str] = set()
         self._said_anything = False
         self._first_run: Transcript | None = None

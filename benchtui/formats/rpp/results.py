@@ -5,22 +5,22 @@ from collections.abc import Iterator
 
 from benchtui.formats.rpp import commands, names
 from benchtui.formats.rpp.columns import KERNELS, TIMINGS
-from benchtui.formats.rpp.evidence import Evidence
+from benchtui.formats.rpp.evidence import RunEvidence
 from benchtui.formats.rpp.names import Variant
 from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.rocprof import Kernel
-from benchtui.formats.rpp.statistics import Statistics
-from benchtui.formats.rpp.transcript import Running, Timing
+from benchtui.formats.rpp.statistics import RppStatistics
+from benchtui.formats.rpp.transcript import CaseTiming, Running
 from benchtui.model import Label, Metric, Result
 
 
-def timings(evidence: Evidence) -> Iterator[Result]:
+def timings(evidence: RunEvidence) -> Iterator[Result]:
     """A console adds only what the raw logs lack."""
     if evidence.purpose is not Purpose.PERFORMANCE:
         return
-    shown: Counter[tuple[Running, Timing]] = Counter()
+    shown: Counter[tuple[Running, CaseTiming]] = Counter()
     for transcripts in (evidence.raw_logs, *([console] for console in evidence.consoles)):
-        seen: Counter[tuple[Running, Timing]] = Counter()
+        seen: Counter[tuple[Running, CaseTiming]] = Counter()
         for transcript in transcripts:
             for attempt, variant in evidence.attempts(transcript):
                 if attempt.running and attempt.timing:
@@ -31,7 +31,7 @@ def timings(evidence: Evidence) -> Iterator[Result]:
         shown |= seen
 
 
-def _timing_row(evidence: Evidence, variant: Variant, running: Running, timing: Timing) -> Result:
+def _timing_row(evidence: RunEvidence, variant: Variant, running: Running, timing: CaseTiming) -> Result:
     labels = names.labels(variant, evidence.suite, evidence.backend)
     api = names.SINGLE_IMAGE if evidence.single_image else variant.api
     labels.update(api=api, batch_size=running.batch_size, runs=running.runs, variant=running.name)
@@ -41,7 +41,7 @@ def _timing_row(evidence: Evidence, variant: Variant, running: Running, timing: 
     return Result(TIMINGS, labels, {"time": time}, key=running.name)
 
 
-def kernels(evidence: Evidence) -> Iterator[Result]:
+def kernels(evidence: RunEvidence) -> Iterator[Result]:
     """A consolidated file adds only what the per-case files lack, and its doubled rows count once."""
     shown: set[tuple[str | None, str, int, float]] = set()
     for statistics in sorted(evidence.statistics, key=lambda each: each.consolidated):
@@ -54,7 +54,7 @@ def kernels(evidence: Evidence) -> Iterator[Result]:
                 yield Result(KERNELS, {**labels, "group": group, "kernel": kernel.name}, _metrics(kernel))
 
 
-def _case_labels(statistics: Statistics, evidence: Evidence) -> dict[str, Label]:
+def _case_labels(statistics: RppStatistics, evidence: RunEvidence) -> dict[str, Label]:
     suite, layout, per_case = evidence.suite, statistics.layout, statistics.per_case
     if per_case is None:
         return {"suite": suite, "backend": evidence.backend, "layout": layout}

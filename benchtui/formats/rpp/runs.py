@@ -10,10 +10,10 @@ from benchtui.formats.base import Part
 from benchtui.formats.rpp import names, results
 from benchtui.formats.rpp.checks import Checklist
 from benchtui.formats.rpp.coverage import Coverage
-from benchtui.formats.rpp.evidence import Evidence, first
+from benchtui.formats.rpp.evidence import RunEvidence, first
 from benchtui.formats.rpp.places import Purpose
-from benchtui.formats.rpp.statistics import Statistics
-from benchtui.formats.rpp.transcript import Medium, Stage, Transcript
+from benchtui.formats.rpp.statistics import RppStatistics
+from benchtui.formats.rpp.transcript import Medium, OutputPhase, Transcript
 from benchtui.model import Fields, Label, Log, Run, Section, Status, Verdict
 from benchtui.text import plural
 
@@ -48,22 +48,22 @@ def assemble(format_name: str, parts: Sequence[Part]) -> Run:
     return run
 
 
-def _evidence(parts: Sequence[Part]) -> Evidence:
-    return Evidence(
+def _evidence(parts: Sequence[Part]) -> RunEvidence:
+    return RunEvidence(
         [part.data for part in parts if isinstance(part.data, Transcript)],
-        [part.data for part in parts if isinstance(part.data, Statistics)],
+        [part.data for part in parts if isinstance(part.data, RppStatistics)],
     )
 
 
-def _name_and_path(data: Transcript | Statistics, evidence: Evidence) -> tuple[str, str]:
+def _name_and_path(data: Transcript | RppStatistics, evidence: RunEvidence) -> tuple[str, str]:
     if isinstance(data, Transcript) and data.medium is Medium.CONSOLE:
         words = os.path.basename(data.path), evidence.suite, evidence.backend
         return " ".join(filter(None, words)), data.path
-    path = data.home if isinstance(data, Statistics) else os.path.dirname(data.path)
+    path = data.home if isinstance(data, RppStatistics) else os.path.dirname(data.path)
     return os.path.basename(path), path
 
 
-def _summary(evidence: Evidence) -> _Summary | None:
+def _summary(evidence: RunEvidence) -> _Summary | None:
     footers = (each.footer for each in evidence.transcripts)
     return first(
         _Summary(footer.passed, footer.requested)
@@ -72,12 +72,12 @@ def _summary(evidence: Evidence) -> _Summary | None:
     )
 
 
-def _is_cut(evidence: Evidence) -> bool:
+def _is_cut(evidence: RunEvidence) -> bool:
     """Raw logs know better than their console, which is written in blocks and lags behind."""
     return any(each.is_cut for each in evidence.raw_logs or evidence.consoles)
 
 
-def _status(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) -> Status:
+def _status(evidence: RunEvidence, checklist: Checklist, counts: Counter[Verdict]) -> Status:
     if not evidence.ended and (evidence.purpose is Purpose.QA or checklist.unanswered or _is_cut(evidence)):
         return Status.INCOMPLETE
     passed, requested = _summary(evidence) or (0, 0)
@@ -85,7 +85,7 @@ def _status(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) 
     return Status.FAILED if broken else Status.FINISHED
 
 
-def _notes(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) -> Iterator[str]:
+def _notes(evidence: RunEvidence, checklist: Checklist, counts: Counter[Verdict]) -> Iterator[str]:
     if bad := [f"{counts[v]:,} {v}" for v in (Verdict.FAILED, Verdict.CRASHED) if counts[v]]:
         yield ", ".join(bad)
     if checklist.unanswered and not evidence.ended:
@@ -101,7 +101,9 @@ def _notes(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) -
     not_executed = first(console.not_executed for console in evidence.consoles) or 0
     if not_executed > counts[Verdict.SKIPPED]:
         yield f"{plural(not_executed, 'variant')} not implemented, which the log does not all name"
-    shows_crashes = any(each.echoes or each.stage is Stage.NOT_RUN_LIST for each in evidence.transcripts)
+    shows_crashes = any(
+        each.echoes or each.stage is OutputPhase.NOT_RUN_LIST for each in evidence.transcripts
+    )
     if evidence.transcripts and not shows_crashes and evidence.purpose is not Purpose.UNIT:
         if not evidence.consoles:
             yield "crashes are unknown without the console log"
@@ -109,7 +111,7 @@ def _notes(evidence: Evidence, checklist: Checklist, counts: Counter[Verdict]) -
             yield "crashes are unknown: the log has no commands and no list of variants not run"
 
 
-def _context(evidence: Evidence) -> dict[str, Label]:
+def _context(evidence: RunEvidence) -> dict[str, Label]:
     passed, requested = _summary(evidence) or (None, None)
     context: dict[str, Label] = {
         "suite": evidence.suite,

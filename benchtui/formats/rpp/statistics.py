@@ -28,7 +28,7 @@ class PerCase(NamedTuple):
 
 
 @dataclass(slots=True)
-class Statistics:
+class RppStatistics:
     path: str
     written: float
     kernels: list[Kernel]
@@ -46,7 +46,7 @@ class Statistics:
         return IMAGE if self.per_case and self.per_case.depth is not None else None
 
 
-def locate(path: str, written: float, kernels: list[Kernel]) -> Statistics:
+def locate(path: str, written: float, kernels: list[Kernel]) -> RppStatistics:
     home, name = os.path.split(path)
     while _SUBFOLDER.fullmatch(os.path.basename(home)):
         home = os.path.dirname(home)
@@ -55,7 +55,7 @@ def locate(path: str, written: float, kernels: list[Kernel]) -> Statistics:
     consolidated, per_case = name.startswith("consolidated_results"), _per_case(name)
     if not (folder or consolidated or per_case):
         home = path
-    return Statistics(path, written, kernels, home, folder, layout and layout[1], consolidated, per_case)
+    return RppStatistics(path, written, kernels, home, folder, layout and layout[1], consolidated, per_case)
 
 
 def _per_case(name: str) -> PerCase | None:

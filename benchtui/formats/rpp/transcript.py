@@ -16,7 +16,7 @@ class Medium(Enum):
     CONSOLE = auto()
 
 
-class Stage(IntEnum):
+class OutputPhase(IntEnum):
     """The parts of a runner's output, in order. Going back to an earlier one means that a new run began."""
 
     VARIANTS = 0
@@ -31,7 +31,7 @@ class Running(NamedTuple):
     batch_size: int
 
 
-class Timing(NamedTuple):
+class CaseTiming(NamedTuple):
     """Seconds for one batch."""
 
     max: float
@@ -51,7 +51,7 @@ class Attempt:
     judged_as: str | None = None
     verdict: Verdict | None = None
     message: str = ""
-    timing: Timing | None = None
+    timing: CaseTiming | None = None
     computed: bool = False
     """It printed a wall time, so it got through the computation."""
     garbled: bool = False
@@ -89,7 +89,7 @@ class Transcript:
     first_line: int = 0
     """0 until a line of RPP's is seen."""
     written: float = 0.0
-    stage: Stage = Stage.VARIANTS
+    stage: OutputPhase = OutputPhase.VARIANTS
     ended: bool = False
     """The runner got to its end."""
     is_cut: bool = False

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from benchtui.formats.tflm.build import NO_BUILD, Build
 from benchtui.formats.tflm.failures import Error
 from benchtui.formats.tflm.inferences import Inference, Tagged
-from benchtui.formats.tflm.printouts import Line
+from benchtui.formats.tflm.printouts import Printout
 
 
 class Program(Enum):
@@ -45,7 +45,7 @@ class Boot:
     """A later part holds the rest."""
     arena: Arena = field(default_factory=Arena)
     inferences_before_arena: int = 0
-    allocations: tuple[Line, ...] = ()
+    allocations: tuple[Printout, ...] = ()
     table: str = ""
     """The form and name of the last table begun."""
     garbled: bool = False

@@ -9,7 +9,7 @@ from benchtui.formats.parsing.logs import LogReader
 from benchtui.formats.tflm.boot import Boot
 from benchtui.formats.tflm.printouts import is_whole
 from benchtui.formats.tflm.runs import RunMaker
-from benchtui.formats.tflm.splitter import LINE_END_CHARACTERS, Splitter
+from benchtui.formats.tflm.splitter import LINE_END_CHARACTERS, BootSplitter
 from benchtui.model import Run
 
 
@@ -25,7 +25,7 @@ class CaptureReader(LogReader):
 class CaptureParser:
     def __init__(self, maker: RunMaker) -> None:
         self._maker = maker
-        self._splitter = Splitter()
+        self._splitter = BootSplitter()
         self._open_boots: dict[int, tuple[int, float]] = {}
         """For each boot last reported before it closed: its last line, and the time of that write. Forks share it."""
 

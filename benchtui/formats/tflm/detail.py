@@ -6,21 +6,9 @@ from dataclasses import replace
 from benchtui.formats.tflm.boot import Boot
 from benchtui.formats.tflm.inferences import crc_text
 from benchtui.formats.tflm.parts import COUNT, LAYERS, OPERATORS, SHARE, by_operator, part_tables
-from benchtui.formats.tflm.printouts import Form, Line, unsigned
+from benchtui.formats.tflm.printouts import Form, Printout, unsigned
 from benchtui.formats.tflm.timing import timings, warnings_of
-from benchtui.model import (
-    Column,
-    Fields,
-    Grid,
-    Kind,
-    Label,
-    Log,
-    PartTable,
-    Prose,
-    Role,
-    Section,
-    Tier,
-)
+from benchtui.model import Column, Fields, Grid, Kind, Label, Log, PartTable, Prose, Role, Section, Tier
 from benchtui.text import plural
 
 _MAX_GROUPS = 8
@@ -29,7 +17,7 @@ _MAX_WARNINGS = 12
 _RANGE = [Column(end, end.title(), Role.INFO, Kind.NUMBER, "ticks", exact=True) for end in ("min", "max")]
 _ALLOCATIONS = (
     Column("allocation", "Allocation", Role.INFO, importance=Tier.ALWAYS),
-    Column("used", "Used", Role.INFO, Kind.NUMBER, "B", importance=90, exact=True),
+    Column("used", "Used", Role.INFO, Kind.NUMBER, "B", importance=Tier.LEADING, exact=True),
     Column("requested", "Requested", Role.INFO, Kind.NUMBER, "B", exact=True),
     COUNT,
     SHARE,
@@ -123,7 +111,7 @@ def _size(size: int | None, whole: int | None = None) -> str | None:
     return f"{size:,} B, {size / whole:.2%}" if whole else f"{size:,} B"
 
 
-def _allocation(line: Line, arena_used: int | None) -> tuple[Label, ...]:
+def _allocation(line: Printout, arena_used: int | None) -> tuple[Label, ...]:
     # A table's row starts with an Id, and the allocator may print the size alone.
     size, *rest = line.numbers[1:] if line.form is Form.TABLE_ROW else line.numbers
     requested, count = rest or (None, None)

@@ -7,7 +7,7 @@ from benchtui.formats.tflm.boot import Boot, Program
 from benchtui.model import Status, Verdict
 
 
-class Ending(NamedTuple):
+class BootEnding(NamedTuple):
     status: Status
     verdict: Verdict
     message: str
@@ -19,18 +19,20 @@ class Ending(NamedTuple):
         return None if self.status is Status.FINISHED else self.message
 
 
-def ending_of(boot: Boot) -> Ending:
+def ending_of(boot: Boot) -> BootEnding:
     if boot.errors:
         cause = failures.cause(boot.errors, boot.capacity)
         crashed = any(error.line == cause.line and failures.is_crash(error.text) for error in boot.errors)
-        return Ending(Status.FAILED, Verdict.CRASHED if crashed else Verdict.FAILED, cause.text, cause.line)
+        return BootEnding(
+            Status.FAILED, Verdict.CRASHED if crashed else Verdict.FAILED, cause.text, cause.line
+        )
     if boot.continued:
-        return Ending(Status.FINISHED, Verdict.UNCHECKED, "", boot.line)
+        return BootEnding(Status.FINISHED, Verdict.UNCHECKED, "", boot.line)
     if reason := _why_unfinished(boot):
-        return Ending(Status.INCOMPLETE, Verdict.UNCHECKED, reason, boot.last_line)
+        return BootEnding(Status.INCOMPLETE, Verdict.UNCHECKED, reason, boot.last_line)
     if boot.ended or _has_keyword_total(boot):
-        return Ending(Status.FINISHED, Verdict.PASSED, "", boot.line)
-    return Ending(
+        return BootEnding(Status.FINISHED, Verdict.PASSED, "", boot.line)
+    return BootEnding(
         Status.FINISHED, Verdict.UNCHECKED, "no error, but nothing marks the end of this run", boot.line
     )
 

@@ -12,24 +12,24 @@ from benchtui.formats.tflm.inferences import Inference, Tagged, ticks_by_tag
 from benchtui.formats.tflm.printouts import NEVER_ENDED, unsigned
 from benchtui.model import Better, Column, Kind, Label, PartTable, Result, Role, Table, Tier
 
-COUNT = count_column("count", "Count", Role.INFO, 70)
-SHARE = Column("share", "Share", Role.INFO, Kind.NUMBER, "%", importance=80)
+COUNT = count_column("count", "Count", Role.INFO, Tier.HIGH)
+SHARE = Column("share", "Share", Role.INFO, Kind.NUMBER, "%", importance=Tier.MAJOR)
 _OPERATOR = Column("operator", "Operator", Role.IDENTITY, importance=Tier.ALWAYS)
 _TICKS = Column(
-    "operator_ticks", "Ticks", Role.METRIC, Kind.NUMBER, "ticks", "", Better.LOWER, 90, exact=True
+    "operator_ticks", "Ticks", Role.METRIC, Kind.NUMBER, "ticks", "", Better.LOWER, Tier.LEADING, exact=True
 )
-_TIME = Column("time", "Time", Role.INFO, Kind.NUMBER, "s", "ms", importance=85)
+_TIME = Column("time", "Time", Role.INFO, Kind.NUMBER, "s", "ms", importance=Tier.MAJOR)
 OPERATORS = Table("tflm-operators", (_OPERATOR, COUNT, _TICKS, _TIME, SHARE), main_metric=_TICKS.name)
 LAYERS = Table(
     "tflm-layers",
     (
-        count_column("layer", "Layer", Role.IDENTITY, 95),
+        count_column("layer", "Layer", Role.IDENTITY, Tier.PROTECTED),
         _OPERATOR,
         replace(_TICKS, name="layer_ticks"),
         _TIME,
         SHARE,
-        Column("shape", "Output", Role.INFO, importance=45),
-        Column("tensor", "Tensor", Role.INFO, importance=30),
+        Column("shape", "Output", Role.INFO),
+        Column("tensor", "Tensor", Role.INFO, importance=Tier.LOW),
     ),
     main_metric="layer_ticks",
 )

@@ -42,7 +42,7 @@ class Form(IntEnum):
     TESTS_PASSED = auto()
 
 
-class Line(NamedTuple):
+class Printout(NamedTuple):
     form: Form
     text: str = ""
     """The tag, step, row name or error that it gives."""
@@ -50,7 +50,7 @@ class Line(NamedTuple):
     """In the order printed."""
 
 
-_FOREIGN = Line(Form.FOREIGN)
+_FOREIGN = Printout(Form.FOREIGN)
 _N = "[0-9]{1,18}"
 _JUNK = re.compile("[\x00-\x08\x0b-\x1f\x7f\ufeff\ufffd]+")
 _EVENT = re.compile(rf"(-?{_N}) ticks \(-?[0-9]+ ms\)")
@@ -97,19 +97,19 @@ def unsigned(ticks: int) -> int:
 
 # Most lines of a capture come again with every boot.
 @lru_cache(maxsize=4096)
-def classify(raw: str) -> Line:
+def classify(raw: str) -> Printout:
     text = raw.strip()
     if not text:
-        return Line(Form.BLANK)
+        return Printout(Form.BLANK)
     if text.isascii() and text.isprintable():
         return _classify(text)
     *before, last = _JUNK.split(text)
     if not before:
         return _classify(text)
     if row := _DAMAGED_ROW.match(text):
-        return Line(Form.DAMAGED_ROW, row[1])
+        return Printout(Form.DAMAGED_ROW, row[1])
     line = _classify(last.strip())
-    return Line(Form.JUNK) if line is _FOREIGN else line
+    return Printout(Form.JUNK) if line is _FOREIGN else line
 
 
 def is_whole(raw: str) -> bool:
@@ -122,87 +122,89 @@ def is_whole(raw: str) -> bool:
     return raw.rstrip().endswith(_WHOLE_ENDINGS.get(line.form, ""))
 
 
-def _classify(text: str) -> Line:
+def _classify(text: str) -> Printout:
     tag, took, rest = text.rpartition(" took ")
     if took:
         return _timed(tag, rest)
     if error := failures.error_in(text):
-        return Line(Form.ERROR, error)
+        return Printout(Form.ERROR, error)
     if "[RecordingMicroAllocator]" in text:
         return _allocator_line(text)
     if "|" in text:
         if row := _TABLE_ROW.fullmatch(text):
             return _table_row(row)
         row = _DAMAGED_ROW.match(text)
-        return Line(Form.DAMAGED_ROW, row[1]) if row else _FOREIGN
+        return Printout(Form.DAMAGED_ROW, row[1]) if row else _FOREIGN
     if "," in text and (line := _comma_separated(text)):
         return line
     if found := _CRC.search(text):
         form = Form.INPUT_CRC if found[1] == "In" else Form.OUTPUT_CRC
-        return Line(form, numbers=(int(found[2], 16),))
+        return Printout(form, numbers=(int(found[2], 16),))
     if found := _BANNER.search(text):
-        return Line(Form.BANNER, numbers=(int(found[1]),))
+        return Printout(Form.BANNER, numbers=(int(found[1]),))
     if found := _TITLE.search(text):
-        return Line(Form.TABLE_TITLE, f"{found[1]} {found[2]}")
-    return Line(Form.TESTS_PASSED) if text.endswith("~~~ALL TESTS PASSED~~~") else _FOREIGN
+        return Printout(Form.TABLE_TITLE, f"{found[1]} {found[2]}")
+    return Printout(Form.TESTS_PASSED) if text.endswith("~~~ALL TESTS PASSED~~~") else _FOREIGN
 
 
-def _timed(tag: str, rest: str) -> Line:
+def _timed(tag: str, rest: str) -> Printout:
     event = _EVENT.match(rest)
     if event is None:
         return _without_ticks(tag, rest)
     ticks = int(event[1])
     if tag.isupper():
-        return Line(Form.EVENT, sys.intern(tag), (unsigned(ticks),))
+        return Printout(Form.EVENT, sys.intern(tag), (unsigned(ticks),))
     if total := _TOTAL.search(tag):
-        return Line(Form.TOTAL, total[1], (int(total[2]), ticks))
+        return Printout(Form.TOTAL, total[1], (int(total[2]), ticks))
     if runner := _RUNNER.search(tag):
-        return Line(Form.RUNNER, runner[0], (unsigned(ticks),))
+        return Printout(Form.RUNNER, runner[0], (unsigned(ticks),))
     if tag.endswith("TfliteGetModel"):
-        return Line(Form.GET_MODEL, "TfliteGetModel", (unsigned(ticks),))
+        return Printout(Form.GET_MODEL, "TfliteGetModel", (unsigned(ticks),))
     if " took " in tag:  # The line before was cut short, and this one runs on from it.
         tag = re.sub(r".* took (?:[0-9]+(?: ticks \(\d+ ms\)\.?)?)?", "", tag).strip()
-    return Line(Form.EVENT, sys.intern(tag), (unsigned(ticks),))
+    return Printout(Form.EVENT, sys.intern(tag), (unsigned(ticks),))
 
 
-def _without_ticks(tag: str, rest: str) -> Line:
+def _without_ticks(tag: str, rest: str) -> Printout:
     if error := failures.error_in(rest):  # A crash may cut a line short.
-        return Line(Form.ERROR, error)
+        return Printout(Form.ERROR, error)
     if rest.startswith("lu ticks ("):
-        return Line(
+        return Printout(
             Form.UNREAD_EVENT, "says 'lu ticks': the build's printf is broken, and its ms are the ticks"
         )
     if not _OPERATOR.fullmatch(tag):
         return _FOREIGN
     if _MICROSECONDS.fullmatch(rest):
-        return Line(Form.UNREAD_EVENT, "gives microseconds, a vendor's variant that is not read")
-    return Line(Form.DAMAGED_EVENT)
+        return Printout(Form.UNREAD_EVENT, "gives microseconds, a vendor's variant that is not read")
+    return Printout(Form.DAMAGED_EVENT)
 
 
-def _comma_separated(text: str) -> Line | None:
+def _comma_separated(text: str) -> Printout | None:
     if row := _TAG_ROW.fullmatch(text):
         tag, numbers = sys.intern(row[1]), (int(row[2]),)
         if "total number of ticks" in tag:
-            return Line(Form.TAG_FOOTER, numbers=numbers)
+            return Printout(Form.TAG_FOOTER, numbers=numbers)
         is_startup = "::" in tag and tag.endswith(_STARTUP_STEPS)
-        return Line(Form.STARTUP_ROW if is_startup else Form.TAG_ROW, tag, numbers)
+        return Printout(Form.STARTUP_ROW if is_startup else Form.TAG_ROW, tag, numbers)
     if row := _CSV_ROW.fullmatch(text):
         index, tag, ticks = row.groups()
-        return Line(Form.CSV_ROW, sys.intern(tag), (int(index), unsigned(int(ticks))))
+        return Printout(Form.CSV_ROW, sys.intern(tag), (int(index), unsigned(int(ticks))))
     if row := _CSV_TABLE_ROW.fullmatch(text):
         return _table_row(row)
     if text.endswith('"Event","Tag","Ticks"'):
-        return Line(Form.CSV_HEADER)
-    return Line(Form.TAG_HEADER) if '"Unique Tag","Total ticks' in text else None
+        return Printout(Form.CSV_HEADER)
+    return Printout(Form.TAG_HEADER) if '"Unique Tag","Total ticks' in text else None
 
 
-def _table_row(row: re.Match[str]) -> Line:
-    return Line(Form.TABLE_ROW, row[1], tuple(map(int, _DIGITS.findall(row[2]))))
+def _table_row(row: re.Match[str]) -> Printout:
+    return Printout(Form.TABLE_ROW, row[1], tuple(map(int, _DIGITS.findall(row[2]))))
 
 
-def _allocator_line(text: str) -> Line:
+def _allocator_line(text: str) -> Printout:
     if found := _ARENA_LINE.search(text):
-        return Line(Form.ARENA_LINE, found[1], (int(found[2]),))
+        return Printout(Form.ARENA_LINE, found[1], (int(found[2]),))
     if found := _ALLOCATION_LINE.search(text):
-        return Line(Form.ALLOCATION_LINE, found[1], tuple(int(size) for size in found.groups()[1:] if size))
+        return Printout(
+            Form.ALLOCATION_LINE, found[1], tuple(int(size) for size in found.groups()[1:] if size)
+        )
     return _FOREIGN

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from benchtui.formats.tflm import failures, inferences
 from benchtui.formats.tflm.boot import Arena, Boot, Program
 from benchtui.formats.tflm.inferences import EVENT_CSV, EVENT_LINES, MAX_EVENTS, SUMMARY, Inference
-from benchtui.formats.tflm.printouts import PLAIN_EVENT, Form, Line, classify
+from benchtui.formats.tflm.printouts import PLAIN_EVENT, Form, Printout, classify
 from benchtui.formats.tflm.tracker import MAX_LISTED, BootTracker
 
 LINE_END_CHARACTERS = 500
@@ -24,7 +24,7 @@ _ALLOCATION_NUMBERS = 4  # id, used, requested, count
 _LAST_ALLOCATION = "Operation data"
 
 
-class Splitter(BootTracker):
+class BootSplitter(BootTracker):
     """Has a handler for each form of line, which returns whether the line was the program's own."""
 
     def __init__(self) -> None:
@@ -55,7 +55,11 @@ class Splitter(BootTracker):
             self._number = number
             if handler is not None and handler(self, line):
                 self._divided = False
-                if handler is Splitter._event and self.boot and self.boot.inferences[-1].views == EVENT_LINES:
+                if (
+                    handler is BootSplitter._event
+                    and self.boot
+                    and self.boot.inferences[-1].views == EVENT_LINES
+                ):
                     block = self.boot.inferences[-1]
             elif self._build_lines is None:
                 self._divided = self._divided or line.form not in _NO_DIVIDERS
@@ -68,13 +72,13 @@ class Splitter(BootTracker):
         if self.boot is not None:
             self.boot.last_line = last_line
 
-    def _banner(self, line: Line) -> bool:
+    def _banner(self, line: Printout) -> bool:
         (capacity,) = line.numbers
         self._start(Program.GENERIC).capacity = capacity
         self._build_lines = []
         return True
 
-    def _startup(self, line: Line) -> bool:
+    def _startup(self, line: Printout) -> bool:
         (ticks,) = line.numbers
         boot = self.boot
         if boot is None or not _is_starting_up(boot, line):
@@ -83,13 +87,13 @@ class Splitter(BootTracker):
         self._in_summary = False
         return True
 
-    def _runner(self, line: Line) -> bool:
+    def _runner(self, line: Printout) -> bool:
         (ticks,) = line.numbers
         boot = self._start(Program.KEYWORD if "Keyword" in line.text else Program.PERSON_DETECTION)
         boot.startup = ((line.text, ticks),)
         return True
 
-    def _total(self, line: Line) -> bool:
+    def _total(self, line: Printout) -> bool:
         case, (iterations, ticks) = line.text, line.numbers
         program = _program_of(case)
         boot = self._open_boot() if program is Program.APPLICATION else self.boot
@@ -105,7 +109,7 @@ class Splitter(BootTracker):
         boot.ended = case == "NoPersonData" and iterations > 1
         return True
 
-    def _input_crc(self, line: Line) -> bool:
+    def _input_crc(self, line: Printout) -> bool:
         boot = self._open_boot()
         if boot.program is not Program.GENERIC and boot.line != self._number:
             boot = self._start(Program.GENERIC)
@@ -116,7 +120,7 @@ class Splitter(BootTracker):
         last.input_crcs += line.numbers
         return True
 
-    def _output_crc(self, line: Line) -> bool:
+    def _output_crc(self, line: Printout) -> bool:
         boot = self._open_boot()
         if boot.program is Program.APPLICATION:
             boot.program = Program.GENERIC
@@ -124,7 +128,7 @@ class Splitter(BootTracker):
             boot.inferences[-1].output_crcs += line.numbers
         return True
 
-    def _event(self, line: Line) -> bool:
+    def _event(self, line: Printout) -> bool:
         tag, (ticks,) = line.text, line.numbers
         boot = self._open_boot()
         last = boot.last_inference
@@ -158,21 +162,21 @@ class Splitter(BootTracker):
             return self._new_inference(boot)
         return last
 
-    def _damaged_event(self, line: Line) -> bool:
+    def _damaged_event(self, line: Printout) -> bool:
         last = self._last_inference
         if last is not None and last.views == EVENT_LINES and not last.settled and not self._divided:
             last.lost_events = True
         return False
 
-    def _unread_event(self, line: Line) -> bool:
+    def _unread_event(self, line: Printout) -> bool:
         self.unread = self.unread or f"line {self._number} {line.text}"
         return False
 
-    def _csv_header(self, line: Line) -> bool:
+    def _csv_header(self, line: Printout) -> bool:
         self._csv_next = 0
         return True
 
-    def _csv_row(self, line: Line) -> bool:
+    def _csv_row(self, line: Printout) -> bool:
         index, ticks = line.numbers
         expected = self._csv_next
         if expected and index == 0 and line.text == self._csv_first_tag:
@@ -190,11 +194,11 @@ class Splitter(BootTracker):
         last.ticks.append(ticks)
         return True
 
-    def _tag_header(self, line: Line) -> bool:
+    def _tag_header(self, line: Printout) -> bool:
         self._in_summary, self._summarised = True, False
         return True
 
-    def _tag_row(self, line: Line) -> bool:
+    def _tag_row(self, line: Printout) -> bool:
         if not self._in_summary:
             return False
         boot = self._open_boot()
@@ -212,7 +216,7 @@ class Splitter(BootTracker):
             last.summary += ((line.text, ticks),)
         return True
 
-    def _tag_footer(self, line: Line) -> bool:
+    def _tag_footer(self, line: Printout) -> bool:
         boot, summarised = self.boot, self._summarised
         self._in_summary = self._summarised = False
         if boot is not None and boot.inferences and not boot.ended:
@@ -224,7 +228,7 @@ class Splitter(BootTracker):
                 inferences.close_summary(self._touch(boot).inferences, total)
         return True
 
-    def _table_title(self, line: Line) -> bool:
+    def _table_title(self, line: Printout) -> bool:
         boot = self.boot
         if boot is None or boot.is_over or boot.is_fixed_benchmark or boot.table == line.text:
             boot = self._start(Program.GENERIC)
@@ -232,7 +236,7 @@ class Splitter(BootTracker):
         self._in_summary = False
         return True
 
-    def _table_row(self, line: Line) -> bool:
+    def _table_row(self, line: Printout) -> bool:
         boot = self.boot
         if boot is None or not boot.table:
             return False
@@ -251,13 +255,13 @@ class Splitter(BootTracker):
         boot.ended = boot.ended or line.text == _LAST_ALLOCATION
         return True
 
-    def _blank(self, line: Line) -> bool:
+    def _blank(self, line: Printout) -> bool:
         boot = self.boot
         if boot is not None and boot.allocations and boot.table.endswith("Allocations"):
             boot.ended = True
         return False
 
-    def _allocator_line(self, line: Line) -> bool:
+    def _allocator_line(self, line: Printout) -> bool:
         boot, size = self.boot, line.numbers[0]
         opens = line.form is Form.ARENA_LINE and line.text == "total"
         if boot is None or boot.table or (opens and boot.ended):
@@ -285,7 +289,7 @@ class Splitter(BootTracker):
         boot.inferences, boot.line = moved, moved[0].line if moved else boot.line
         return boot
 
-    def _error(self, line: Line) -> bool:
+    def _error(self, line: Printout) -> bool:
         boot = self.boot
         if boot is not None and failures.is_aftermath(line.text, boot.errors):
             return False
@@ -296,13 +300,13 @@ class Splitter(BootTracker):
         boot.aborted = boot.aborted or boot.program is Program.GENERIC or failures.is_fatal(line.text)
         return False  # It divides inferences, as a foreign line does.
 
-    def _tests_passed(self, line: Line) -> bool:
+    def _tests_passed(self, line: Printout) -> bool:
         if self.boot is not None and self.boot.program is Program.APPLICATION:
             self.boot.ended = True
         return False
 
 
-def _is_starting_up(boot: Boot, step: Line) -> bool:
+def _is_starting_up(boot: Boot, step: Printout) -> bool:
     """Whether this step can be the next of this boot's start-up."""
     if boot.program is not Program.GENERIC or boot.inferences or boot.errors or boot.table:
         return False
@@ -317,28 +321,28 @@ def _program_of(case: str) -> Program:
 
 
 _NO_DIVIDERS = frozenset({Form.JUNK, Form.DAMAGED_EVENT})
-_HANDLERS: dict[Form, Callable[[Splitter, Line], bool]] = {
-    Form.BLANK: Splitter._blank,
-    Form.BANNER: Splitter._banner,
-    Form.GET_MODEL: Splitter._startup,
-    Form.STARTUP_ROW: Splitter._startup,
-    Form.RUNNER: Splitter._runner,
-    Form.TOTAL: Splitter._total,
-    Form.INPUT_CRC: Splitter._input_crc,
-    Form.OUTPUT_CRC: Splitter._output_crc,
-    Form.EVENT: Splitter._event,
-    Form.DAMAGED_EVENT: Splitter._damaged_event,
-    Form.UNREAD_EVENT: Splitter._unread_event,
-    Form.CSV_HEADER: Splitter._csv_header,
-    Form.CSV_ROW: Splitter._csv_row,
-    Form.TAG_HEADER: Splitter._tag_header,
-    Form.TAG_ROW: Splitter._tag_row,
-    Form.TAG_FOOTER: Splitter._tag_footer,
-    Form.TABLE_TITLE: Splitter._table_title,
-    Form.TABLE_ROW: Splitter._table_row,
-    Form.DAMAGED_ROW: Splitter._table_row,
-    Form.ARENA_LINE: Splitter._allocator_line,
-    Form.ALLOCATION_LINE: Splitter._allocator_line,
-    Form.ERROR: Splitter._error,
-    Form.TESTS_PASSED: Splitter._tests_passed,
+_HANDLERS: dict[Form, Callable[[BootSplitter, Printout], bool]] = {
+    Form.BLANK: BootSplitter._blank,
+    Form.BANNER: BootSplitter._banner,
+    Form.GET_MODEL: BootSplitter._startup,
+    Form.STARTUP_ROW: BootSplitter._startup,
+    Form.RUNNER: BootSplitter._runner,
+    Form.TOTAL: BootSplitter._total,
+    Form.INPUT_CRC: BootSplitter._input_crc,
+    Form.OUTPUT_CRC: BootSplitter._output_crc,
+    Form.EVENT: BootSplitter._event,
+    Form.DAMAGED_EVENT: BootSplitter._damaged_event,
+    Form.UNREAD_EVENT: BootSplitter._unread_event,
+    Form.CSV_HEADER: BootSplitter._csv_header,
+    Form.CSV_ROW: BootSplitter._csv_row,
+    Form.TAG_HEADER: BootSplitter._tag_header,
+    Form.TAG_ROW: BootSplitter._tag_row,
+    Form.TAG_FOOTER: BootSplitter._tag_footer,
+    Form.TABLE_TITLE: BootSplitter._table_title,
+    Form.TABLE_ROW: BootSplitter._table_row,
+    Form.DAMAGED_ROW: BootSplitter._table_row,
+    Form.ARENA_LINE: BootSplitter._allocator_line,
+    Form.ALLOCATION_LINE: BootSplitter._allocator_line,
+    Form.ERROR: BootSplitter._error,
+    Form.TESTS_PASSED: BootSplitter._tests_passed,
 }

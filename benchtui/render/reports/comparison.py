@@ -24,25 +24,25 @@ from benchtui.render.reports.comparison_summary import summary_lines
 from benchtui.text import joined, label_text, plural, unused_names
 
 _COLUMNS = (
-    Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
+    Column("verdict", "Verdict", Role.INFO, importance=Tier.PROTECTED, look=Look.STATE, flags_faults=True),
     Column("what", "What", Role.IDENTITY, importance=Tier.ALWAYS),
-    Column("metric", "Metric", Role.IDENTITY, importance=96),
-    Column("base", "Base", Role.INFO, importance=70, right_aligned=True),
-    Column("new", "New", Role.INFO, importance=72, right_aligned=True),
+    Column("metric", "Metric", Role.IDENTITY, importance=Tier.PROTECTED),
+    Column("base", "Base", Role.INFO, importance=Tier.HIGH, right_aligned=True),
+    Column("new", "New", Role.INFO, importance=Tier.HIGH, right_aligned=True),
     Column(
         "change",
         "Change",
         Role.INFO,
-        importance=95,
+        importance=Tier.PROTECTED,
         look=Look.TAG,
         right_aligned=True,
         wording=tag({"now fails": Tone.BAD}, Tone.PLAIN),
     ),
-    Column("p", "p", Role.INFO, Kind.NUMBER, importance=40),
-    Column("ratio", "Ratio", Role.INFO, Kind.NUMBER, importance=0),
-    Column("table", "Table", Role.INFO, importance=0),
-    Column("note", "Why", Role.INFO, importance=0, look=Look.PROSE),
-    Column("order", "#", Role.INFO, Kind.NUMBER, importance=0, exact=True),
+    Column("p", "p", Role.INFO, Kind.NUMBER, importance=Tier.LOW),
+    Column("ratio", "Ratio", Role.INFO, Kind.NUMBER, importance=Tier.HIDDEN),
+    Column("table", "Table", Role.INFO, importance=Tier.HIDDEN),
+    Column("note", "Why", Role.INFO, importance=Tier.HIDDEN, look=Look.PROSE),
+    Column("order", "#", Role.INFO, Kind.NUMBER, importance=Tier.HIDDEN, exact=True),
 )
 
 
@@ -50,7 +50,8 @@ def comparison_frame(found: Comparison) -> Frame:
     """A change's row is its place in the list. Labels that all rows share are left out of `what`."""
     free = unused_names(found.label_columns, [column.name for column in _COLUMNS])
     labels = {
-        name: replace(column, name=free[name], importance=0) for name, column in found.label_columns.items()
+        name: replace(column, name=free[name], importance=Tier.HIDDEN)
+        for name, column in found.label_columns.items()
     }
     wholes = [change.labels for change in found.changes if not change.is_part]
     telling = {name for name in labels if len({own.get(name) for own in wholes}) > 1} | {*found.named_by}

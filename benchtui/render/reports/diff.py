@@ -26,14 +26,26 @@ METRIC_TITLES = {
     "accumulated_relative_error": "Summed relative",
     "kl_divergence": "KL",
 }
-_IMPORTANCES = {"cosine": 80, "relative_distance": 82, "max_abs_error": 50, "rmse": 40}
+_IMPORTANCES = {
+    "cosine": Tier.MAJOR,
+    "relative_distance": Tier.MAJOR,
+    "max_abs_error": Tier.NORMAL,
+    "rmse": Tier.LOW,
+}
 PAIRS = Table(
     "pairs",
     (
         Column("tensor", "Tensor", Role.IDENTITY, importance=Tier.ALWAYS, look=Look.WHOLE_NAME),
-        Column("verdict", "Verdict", Role.INFO, importance=98, look=Look.STATE, flags_faults=True),
         Column(
-            "origin", "Error", Role.INFO, importance=85, look=Look.TAG, wording=tag({"introduced": Tone.BAD})
+            "verdict", "Verdict", Role.INFO, importance=Tier.PROTECTED, look=Look.STATE, flags_faults=True
+        ),
+        Column(
+            "origin",
+            "Error",
+            Role.INFO,
+            importance=Tier.MAJOR,
+            look=Look.TAG,
+            wording=tag({"introduced": Tone.BAD}),
         ),
         *(
             Column(
@@ -41,17 +53,17 @@ PAIRS = Table(
                 title,
                 Role.INFO,
                 Kind.NUMBER,
-                importance=_IMPORTANCES.get(name, 0),
+                importance=_IMPORTANCES.get(name, Tier.HIDDEN),
                 decimals=5 if name == "cosine" else 0,
             )
             for name, title in METRIC_TITLES.items()
         ),
-        Column("nonfinite", "NaN/Inf", Role.INFO, importance=52, look=Look.TAG, wording=tag({}, Tone.BAD)),
-        Column("top1", "Top-1", Role.INFO, Kind.NUMBER, importance=0, exported=False),
-        Column("note", "Note", Role.INFO, importance=81, look=Look.PROSE),
-        Column("order", "#", Role.INFO, Kind.NUMBER, importance=20, exact=True),
-        Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=0, exact=True),
-        Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=0, exact=True),
+        Column("nonfinite", "NaN/Inf", Role.INFO, look=Look.TAG, wording=tag({}, Tone.BAD)),
+        Column("top1", "Top-1", Role.INFO, Kind.NUMBER, importance=Tier.HIDDEN, exported=False),
+        Column("note", "Note", Role.INFO, importance=Tier.MAJOR, look=Look.PROSE),
+        Column("order", "#", Role.INFO, Kind.NUMBER, importance=Tier.MINOR, exact=True),
+        Column("step", "Step", Role.IDENTITY, Kind.NUMBER, importance=Tier.HIDDEN, exact=True),
+        Column("rank", "Rank", Role.IDENTITY, Kind.NUMBER, importance=Tier.HIDDEN, exact=True),
     ),
     named_by="tensor",
 )

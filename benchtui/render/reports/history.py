@@ -30,7 +30,7 @@ from benchtui.render.shortening import without_shared_start
 from benchtui.text import joined, plural, printable, unused_names
 
 _SINCE = Column(STARTED, "Since", Role.INFO, Kind.TIME, importance=Tier.ALWAYS)
-_VERDICT = Column("verdict", "Verdict", Role.INFO, importance=30, look=Look.STATE, flags_faults=True)
+_VERDICT = Column("verdict", "Verdict", Role.INFO, importance=Tier.LOW, look=Look.STATE, flags_faults=True)
 
 
 def _word_kind(stored: tuple[str, str]) -> Phrase:
@@ -38,10 +38,8 @@ def _word_kind(stored: tuple[str, str]) -> Phrase:
     return Phrase(f"{mark} {kind}", tone)
 
 
-_KIND = Column("kind", "Kind", Role.INFO, importance=96, look=Look.TAG, wording=_word_kind)
-_VERSIONS = Column(
-    "message", "Versions that changed", Role.INFO, importance=56, look=Look.PROSE, aliases=("changed",)
-)
+_KIND = Column("kind", "Kind", Role.INFO, importance=Tier.PROTECTED, look=Look.TAG, wording=_word_kind)
+_VERSIONS = Column("message", "Versions that changed", Role.INFO, look=Look.PROSE, aliases=("changed",))
 _TABLE = Column("table", "Table", Role.INFO, importance=Tier.HIDDEN)
 _EVENTS = Table(
     "events",
@@ -60,13 +58,13 @@ _EVENTS = Table(
 _FINDINGS = (
     _KIND,
     Column("what", "What", Role.IDENTITY, importance=Tier.ALWAYS),
-    Column("metric", "Metric", Role.IDENTITY, importance=96),
-    Column("before", "Before", Role.INFO, importance=70, right_aligned=True),
-    Column("after", "After", Role.INFO, importance=72, right_aligned=True),
-    Column("change", "Change", Role.INFO, importance=95, right_aligned=True),
-    replace(_SINCE, importance=50),
+    Column("metric", "Metric", Role.IDENTITY, importance=Tier.PROTECTED),
+    Column("before", "Before", Role.INFO, importance=Tier.HIGH, right_aligned=True),
+    Column("after", "After", Role.INFO, importance=Tier.HIGH, right_aligned=True),
+    Column("change", "Change", Role.INFO, importance=Tier.PROTECTED, right_aligned=True),
+    replace(_SINCE, importance=Tier.NORMAL),
     _VERDICT,
-    replace(_VERSIONS, importance=40),
+    replace(_VERSIONS, importance=Tier.LOW),
     Column("metric_name", "Name", Role.INFO, importance=Tier.ON_REQUEST),
     _TABLE,
 )

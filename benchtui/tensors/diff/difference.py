@@ -11,7 +11,7 @@ from benchtui.tensors.diff.metrics import ErrorSums, alike, kl_divergence, maske
 from benchtui.tensors.diff.rules import Rule
 from benchtui.tensors.measure.statistics import Statistics, find_first
 from benchtui.tensors.storage.handles import Values
-from benchtui.tensors.storage.views import View, reshaped
+from benchtui.tensors.storage.views import TensorView, reshaped
 from benchtui.tensors.storage.windows import (
     Index,
     Progress,
@@ -53,7 +53,9 @@ class Difference:
 def subtracted(golden: Values, candidate: Values) -> Values:
     """Candidate less golden, and 0 where both mask."""
     dtype = np.result_type(golden.dtype, candidate.dtype, np.float64)
-    return View(golden.shape, dtype, lambda window: _subtract(golden.read(window), candidate.read(window)))
+    return TensorView(
+        golden.shape, dtype, lambda window: _subtract(golden.read(window), candidate.read(window))
+    )
 
 
 def _subtract(golden: NDArray[Any], candidate: NDArray[Any]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from benchtui.tensors.diff.alignment import Alignment
 from benchtui.tensors.diff.difference import Difference
 from benchtui.tensors.diff.matching import partners
-from benchtui.tensors.listing.naming import Entry, Scope, full_names
+from benchtui.tensors.listing.naming import Entry, NameScope, full_names
 
 SCRATCH = ("buffer", "workspace")
 
@@ -72,7 +72,7 @@ def pair_up(
     tops: Sequence[str | None] = (None, None),
 ) -> list[Pair]:
     """Both sides are in execution order, and so are the pairs. `tops` are the folders that the names start from."""
-    scope = Scope.of(golden, candidate)
+    scope = NameScope.of(golden, candidate)
     golden_names, names = full_names(golden, scope, tops[0]), full_names(candidate, scope, tops[1])
     goldens = partners(golden, golden_names, candidate, names, renames)
     candidates = {theirs: ours for ours, theirs in goldens.items()}

@@ -13,24 +13,24 @@ class Entry(NamedTuple):
     tensor: Tensor
 
 
-class Scope(NamedTuple):
+class NameScope(NamedTuple):
     """Whether there are several steps, and several ranks, to tell apart."""
 
     steps: bool
     ranks: bool
 
     @classmethod
-    def of(cls, *sides: Sequence[Entry]) -> "Scope":
+    def of(cls, *sides: Sequence[Entry]) -> "NameScope":
         steps = any(len({entry.operator.step for entry in side}) > 1 for side in sides)
         return cls(steps, any(len({entry.operator.rank for entry in side}) > 1 for side in sides))
 
 
-def full_names(entries: Sequence[Entry], scope: Scope | None = None, top: str | None = None) -> list[str]:
+def full_names(entries: Sequence[Entry], scope: NameScope | None = None, top: str | None = None) -> list[str]:
     """For entries in execution order. A repeated name takes `#2`, `#3`.
 
     With `top`, a plain array's name starts with its folders below that one.
     """
-    scope = scope or Scope.of(entries)
+    scope = scope or NameScope.of(entries)
     seen: Counter[str] = Counter()
     names = []
     for operator, tensor in entries:

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchtui.fields import Aspect, Field
 from benchtui.frames.frame import Frame, Ids, Indices
-from benchtui.model import Column, Kind, Role
+from benchtui.model import Column, Kind, Role, Tier
 from benchtui.tensors.listing.naming import Entry, full_names
 from benchtui.tensors.listing.ordering import order_arrays
 from benchtui.tensors.measure.statistics import alert, measure
@@ -19,7 +19,7 @@ from benchtui.tensors.storage.windows import Progress, ignore_progress
 
 FIGURES = ("min", "max", "mean", "std", "nan", "posinf", "neginf")
 
-_ORDER = Column("order", "#", Role.INFO, Kind.NUMBER, importance=42, exact=True)
+_ORDER = Column("order", "#", Role.INFO, Kind.NUMBER, importance=Tier.LOW, exact=True)
 _PLACE = Aspect.RANK.of(_ORDER.name)
 
 

@@ -15,7 +15,7 @@ MAX_ELEMENTS = 2**40
 MAX_BYTES = 2**40
 
 
-class Form(NamedTuple):
+class Encoding(NamedTuple):
     """How a payload is to be read. Many tensors share one."""
 
     dtype: str
@@ -52,27 +52,31 @@ def shape_fault(shape: Shape) -> str:
     return ""
 
 
-def checked_form(dtype: str, number: NumberType | None, shape: Shape, size: int, layout: str = "") -> Form:
+def checked_form(
+    dtype: str, number: NumberType | None, shape: Shape, size: int, layout: str = ""
+) -> Encoding:
     """`size` is the room that the header gives the tensor, which may be more than it needs."""
     if fault := shape_fault(shape):
         # Whoever shows the tensor must not meet these numbers.
-        return Form(dtype, number, (), size if 0 <= size <= MAX_BYTES else 0, layout, fault=fault)
+        return Encoding(dtype, number, (), size if 0 <= size <= MAX_BYTES else 0, layout, fault=fault)
     if not 0 <= size <= MAX_BYTES:
-        return Form(dtype, number, shape, 0, layout, fault="absurd size: the header claims more than 1 TiB")
+        return Encoding(
+            dtype, number, shape, 0, layout, fault="absurd size: the header claims more than 1 TiB"
+        )
     if number is None:
-        return Form(
+        return Encoding(
             dtype, None, shape, size, layout, note=f"{dtype} cannot be decoded: only its bytes are shown"
         )
     needed = number.bytes_for(math.prod(shape))
     fault = f"its shape needs {needed:,} bytes, and the header gives it {size:,}" if needed > size else ""
-    return Form(dtype, number, shape, size, layout, fault=fault)
+    return Encoding(dtype, number, shape, size, layout, fault=fault)
 
 
 @dataclass(slots=True)
 class Payload:
     """Calling it opens the values. A listing makes one for each tensor, so it is one small object."""
 
-    form: Form
+    form: Encoding
     source: Source
     offset: int
 
@@ -87,7 +91,7 @@ class Payload:
         return Strided(self.source, self.offset, form.number, shape or form.shape, form.strides)
 
 
-def make_tensor(slot: str, role: str, form: Form, source: Source, offset: int, available: int) -> Tensor:
+def make_tensor(slot: str, role: str, form: Encoding, source: Source, offset: int, available: int) -> Tensor:
     """`available` is how many bytes the source holds."""
     dtype, number, shape, size, layout, _, blocking, note, fault = form
     tensor = Tensor(slot, role, dtype, blocking.shape if blocking else shape, source.path, layout, size)

@@ -25,7 +25,7 @@ class _Stream(Protocol):
     def tell(self) -> int: ...
 
 
-class Field(NamedTuple):
+class WireField(NamedTuple):
     number: int
     holds_bytes: bool
     start: int
@@ -42,7 +42,7 @@ class Walker:
         self.announced = size
         """The furthest end of any field, which is beyond the end of a short file."""
 
-    def fields(self, position: int, end: int | None = None) -> Iterator[Field]:
+    def fields(self, position: int, end: int | None = None) -> Iterator[WireField]:
         while position < min(end or self._size, self._size):
             try:
                 field = self._field_at(position)
@@ -56,7 +56,7 @@ class Walker:
             yield field
             position = field.end
 
-    def copy(self, field: Field, *, value_only: bool = False) -> bytes:
+    def copy(self, field: WireField, *, value_only: bool = False) -> bytes:
         """Nothing for a field that is not whole."""
         if field.end > self._size:
             return b""
@@ -67,7 +67,7 @@ class Walker:
         self._stream.seek(start)
         return self._stream.read(field.end - start)
 
-    def _field_at(self, position: int) -> Field:
+    def _field_at(self, position: int) -> WireField:
         self._stream.seek(position)
         number, kind = divmod(self._varint(), 8)
         if not number or kind not in (_VARINT, _BYTES, *_FIXED_WIDTHS):
@@ -76,8 +76,8 @@ class Walker:
         length = _FIXED_WIDTHS.get(kind) or self._varint()
         here = self._stream.tell()
         if kind == _VARINT:
-            return Field(number, False, position, after_tag, here)
-        return Field(number, kind == _BYTES, position, here, here + length)
+            return WireField(number, False, position, after_tag, here)
+        return WireField(number, kind == _BYTES, position, here, here + length)
 
     def _varint(self) -> int:
         value = 0

@@ -15,7 +15,7 @@ _LONGEST_SPAN = 8 * CHUNK_ELEMENTS
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class View:
+class TensorView:
     shape: tuple[int, ...]
     dtype: Any
     reader: Callable[[Window], Array]
@@ -33,7 +33,7 @@ def permuted(values: Values, axes: tuple[int, ...]) -> Values:
     def read(window: Window) -> Array:
         return values.read(tuple(window[axes.index(axis)] for axis in range(len(axes)))).transpose(axes)
 
-    return View(tuple(values.shape[axis] for axis in axes), values.dtype, read)
+    return TensorView(tuple(values.shape[axis] for axis in axes), values.dtype, read)
 
 
 def cropped(values: Values, kept: Window) -> Values:
@@ -41,7 +41,7 @@ def cropped(values: Values, kept: Window) -> Values:
         parts = zip(kept, window, strict=True)
         return values.read(tuple(slice(k.start + w.start, k.start + w.stop) for k, w in parts))
 
-    return View(tuple(axis.stop - axis.start for axis in kept), values.dtype, read)
+    return TensorView(tuple(axis.stop - axis.start for axis in kept), values.dtype, read)
 
 
 def reshaped(values: Values, shape: tuple[int, ...]) -> Values:
@@ -62,7 +62,7 @@ def reshaped(values: Values, shape: tuple[int, ...]) -> Values:
         halves = slice(window[cut].start, middle), slice(middle, window[cut].stop)
         return np.concatenate([read((*window[:cut], half, *window[cut + 1 :])) for half in halves], cut)
 
-    return View(shape, values.dtype, read)
+    return TensorView(shape, values.dtype, read)
 
 
 def _flat_parts(values: Values, start: int, stop: int, outer: Window) -> list[Array]:

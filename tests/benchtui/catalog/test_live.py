@@ -235,7 +235,7 @@ def test_no_row_flickers_in_a_recorded_run(tmp_path):
     catalog, ingest, watcher = stepped(tmp_path)
     while not watcher.first_walk_done:
         watcher.step()
-    ingest.is_news = True
+    ingest.is_live = True
     cells, seen = set(), []
     for step in map(json.loads, trace):
         for name in {*step["files"]} - {"lemonade_stats.yaml", "state.yaml"}:

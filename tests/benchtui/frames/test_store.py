@@ -28,7 +28,7 @@ def test_frames_equal_a_plain_dictionary_and_never_change():
         store.replace(
             owner,
             [dict(zip((Field.ID, "word", "size"), row, strict=True)) for row in model[owner]],
-            is_news=True,
+            is_live=True,
         )
         if rng.random() < 0.02:
             frames.append((store.frame(), sorted(row for rows in model.values() for row in rows)))
@@ -38,11 +38,11 @@ def test_frames_equal_a_plain_dictionary_and_never_change():
 
 def test_only_rows_that_differ_count_as_changed():
     store = Store(TABLE, track_changes=True)
-    store.replace("a", [{Field.ID: 1, "size": 5.0}, {Field.ID: 2, "size": -1.0}], is_news=False)
+    store.replace("a", [{Field.ID: 1, "size": 5.0}, {Field.ID: 2, "size": -1.0}], is_live=False)
     before = store.frame()
-    store.replace("a", [{Field.ID: 1, "size": 5.0}, {Field.ID: 2, "size": -1.0}], is_news=True)
+    store.replace("a", [{Field.ID: 1, "size": 5.0}, {Field.ID: 2, "size": -1.0}], is_live=True)
     assert store.frame() is before
-    store.replace("a", [{Field.ID: 1, "size": 5.0}, {Field.ID: 2, "size": -2.0}], is_news=True)
+    store.replace("a", [{Field.ID: 1, "size": 5.0}, {Field.ID: 2, "size": -2.0}], is_live=True)
     assert store.frame().filled(Field.CHANGED, store.frame().rows).tolist() == [False, True]
 
 
@@ -75,7 +75,7 @@ def test_a_frame_is_new_just_if_a_row_is_whatever_batch_it_came_in():
         for owner in rng.sample(range(8), rng.randrange(1, 4)):
             if owner not in model or rng.random() < 0.3:
                 model[owner] = _random_owner(rng, owner)
-            store.replace(owner, *model[owner], is_news=True)
+            store.replace(owner, *model[owner], is_live=True)
         now, frame = {owner: _plain(*given) for owner, given in model.items()}, store.frame()
         assert (frame is before) == (now == earlier)
         wanted = [row for rows in now.values() for row in rows]

@@ -15,7 +15,7 @@ from benchtui.tensors.measure.statistics import Statistics
 from widgets.canvas import columns
 from widgets.tones import Toned, width_of
 
-Line = list[Toned]
+DrawnLine = list[Toned]
 
 # Denser and brighter is higher, so the map can be read without colour.
 _SHADES = (("·", "#3b528b"), ("░", "#2c728e"), ("▒", "#21918c"), ("▓", "#5ec962"), ("█", "#d8e219"))
@@ -44,12 +44,12 @@ def cell_width(dtypes: Sequence[Any]) -> int:
 
 def grid(
     title: str, patch: NDArray[Any], rows: range, cols: range, plane: Plane, margin: int, width: int
-) -> list[Line]:
+) -> list[DrawnLine]:
     cursor = plane.at(plane.down), plane.at(plane.across)
-    heads: Line = [(f"{column:>{width}}", "strong" if column == cursor[1] else "dim") for column in cols]
+    heads: DrawnLine = [(f"{column:>{width}}", "strong" if column == cursor[1] else "dim") for column in cols]
     lines = [[(title.ljust(margin), "key"), *(heads if plane.across is not None else ())]]
     for row, values in zip(rows, patch, strict=True):
-        line: Line = [(f"{row:>{margin}}", "strong" if row == cursor[0] else "dim")]
+        line: DrawnLine = [(f"{row:>{margin}}", "strong" if row == cursor[0] else "dim")]
         for column, value in zip(cols, values, strict=True):
             text = element_text(value)
             tone = "chosen" if (row, column) == cursor else "" if np.isfinite(value) else "bad"
@@ -65,7 +65,7 @@ def heat_map(
     plane: Plane,
     room: tuple[int, int],
     margin: int,
-) -> list[Line]:
+) -> list[DrawnLine]:
     """`scale` holds the values that the shades must span. A title, the map, enlarged to fill the room, and a key."""
     width, height = room
     finite = scale[np.isfinite(scale)]
@@ -81,7 +81,7 @@ def heat_map(
     )
     down = plane.extent(plane.down)
     ruler = _ruler(plane.extent(plane.across), picture.shape[1], wide)
-    lines: list[Line] = [[(title, "key")], [(" " * margin + ruler, "dim")]]
+    lines: list[DrawnLine] = [[(title, "key")], [(" " * margin + ruler, "dim")]]
     for y, row in enumerate(picture):
         cells = [*map(_shade, row.tolist(), levels[y].tolist())]
         if y == cursor[0]:
@@ -90,7 +90,7 @@ def heat_map(
         drawn = [(mark * wide * len([*same]), tone) for (mark, tone), same in groupby(cells)]
         number = f"{down[-(-y * len(down) // len(picture))]} " if margin else ""
         lines += [[(text.rjust(margin), "dim"), *drawn] for text in (number, *[""] * (tall - 1))]
-    key: Line = [(f"{element_text(low, 3)} ", "dim"), *_SHADES, (f" {element_text(high, 3)}", "dim")]
+    key: DrawnLine = [(f"{element_text(low, 3)} ", "dim"), *_SHADES, (f" {element_text(high, 3)}", "dim")]
     others: list[tuple[Toned, str, bool]] = [
         (_NAN, "NaN", bool(np.isnan(picture).any())),
         (_ABOVE, "Inf", bool((picture == np.inf).any())),
@@ -110,7 +110,7 @@ def _ruler(extent: range, cells: int, wide: int) -> str:
 
 def axis_error(
     axis: int, squares: NDArray[Any], shape: tuple[int, ...], width: int, height: int
-) -> list[Line]:
+) -> list[DrawnLine]:
     """The root mean square error at each position of an axis. Where positions share a bar, it shows the worst."""
     size, bars = shape[axis], min(len(squares), width - 1)
     step = -(-size // len(squares))
@@ -141,15 +141,15 @@ def _shade(value: float, level: int) -> Toned:
     return _SHADES[level]
 
 
-def side_by_side(blocks: Sequence[list[Line]], width: int) -> list[Line]:
-    lines: list[Line] = [[] for _ in range(max(map(len, blocks)))]
+def side_by_side(blocks: Sequence[list[DrawnLine]], width: int) -> list[DrawnLine]:
+    lines: list[DrawnLine] = [[] for _ in range(max(map(len, blocks)))]
     for block in blocks:
         for line, part in zip(lines, [*block, *[[]] * len(lines)], strict=False):
             line += [*part, (" " * (width - width_of(part)), "")]
     return lines
 
 
-def histogram(found: Statistics, width: int, height: int, *, logarithmic: bool) -> list[Line]:
+def histogram(found: Statistics, width: int, height: int, *, logarithmic: bool) -> list[DrawnLine]:
     if found.histogram is None or found.min is None or found.max is None:
         return [[("There are no finite values.", "dim")]]
     margin = len(f"{found.finite:,}") + 1
@@ -159,7 +159,7 @@ def histogram(found: Statistics, width: int, height: int, *, logarithmic: bool) 
     heights = np.log1p(counts) / np.log1p(counts.max()) if logarithmic else counts / counts.max()
     rows = columns(heights.tolist(), max(height - 3, 1))
     labels = [f"{counts.max():,}", *[""] * len(rows)]
-    lines: list[Line] = [
+    lines: list[DrawnLine] = [
         [(f"{label:>{margin}}│", "dim"), (row, "active")] for label, row in zip(labels, rows, strict=False)
     ]
     low, middle, high = (element_text(v) for v in (found.min, found.min / 2 + found.max / 2, found.max))

@@ -15,7 +15,7 @@ from benchtui.tensors.storage.handles import Values
 from benchtui.tensors.storage.windows import Progress, part_of
 from benchtui.text import printable
 from tui.screens.inspector import drawing
-from tui.screens.inspector.drawing import Line, element_text
+from tui.screens.inspector.drawing import DrawnLine, element_text
 from tui.screens.inspector.subject import Panel
 from widgets.background import Job
 
@@ -57,7 +57,7 @@ class GridPage(Page):
         super().__init__(owner, arrived)
         self.page_rows = 1
         self.under_cursor: list[str] = []
-        self._lines: list[Line] = []
+        self._lines: list[DrawnLine] = []
         self._shown = range(0), range(0)
         self._margin, self._cell = 0, 1
 
@@ -70,7 +70,7 @@ class GridPage(Page):
             return 0, 0
         return rows[row] - plane.at(plane.down), cols[column] - plane.at(plane.across)
 
-    def draw(self, panels: Sequence[Panel], plane: Plane, width: int, height: int) -> list[Line]:
+    def draw(self, panels: Sequence[Panel], plane: Plane, width: int, height: int) -> list[DrawnLine]:
         cell = drawing.cell_width([panel.values.dtype for panel in panels])
         margin = max(len(str(plane.extent(plane.down)[-1])), *(len(panel.title) for panel in panels))
         # Columns of numbers sit side by side; planes one above the other.
@@ -105,7 +105,7 @@ class HeatPage(Page):
         self.cell_steps = 1, 1
         """How many elements one cell of the map stands for, down and across."""
 
-    def draw(self, panels: Sequence[Panel], plane: Plane, width: int, height: int) -> list[Line]:
+    def draw(self, panels: Sequence[Panel], plane: Plane, width: int, height: int) -> list[DrawnLine]:
         if plane.across is None:
             # A vector lies across, where there is more room.
             plane = replace(plane, down=None, across=plane.down)
@@ -139,7 +139,7 @@ class HeatPage(Page):
 
 
 class AxesPage(Page):
-    def draw(self, errors: Values, width: int, height: int) -> list[Line]:
+    def draw(self, errors: Values, width: int, height: int) -> list[DrawnLine]:
         squares = self._arrays("all", lambda progress: [a.squares for a in axis_errors(errors, progress)])
         if isinstance(squares, str):
             return [[(squares, "warn")]]

@@ -18,7 +18,7 @@ class Watched:
         self._watcher.step()
         while self._watcher.busy or not self._watcher.first_walk_done:
             self._watcher.step()
-        self._ingest.is_news = True
+        self._ingest.is_live = True
         return self._catalog.snapshot()
 
 
