@@ -1,19 +1,8 @@
-"""The history of 10,000 synthetic series, and its peers on any series: `python -m benchmarks.history`.
+"""The time that the history of 10,000 synthetic series takes: `python -m benchmarks.history`."""
 
-`python -m benchmarks.history PEER history FILE.csv --format json` answers as `benchtui history` would, by asv's or
-ruptures' method, for a table with the columns date, case and one figure. A scorer can then run all three alike.
-Install the peer for that run alone, as in `uv run --with ruptures`.
-"""
-
-import csv
-import importlib
-import json
-import sys
 import tempfile
 import time
-from collections import defaultdict
 from datetime import date, timedelta
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -24,37 +13,9 @@ from benchtui.analysis.history.events import History
 from benchtui.catalog.catalog import Catalog
 from benchtui.catalog.ingest import Ingest
 from benchtui.formats import all_formats
-from benchtui.frames.frame import Numbers
 from benchtui.watch.roots import Root
 
 _SERIES, _RUNS = 10_000, 100
-_SMALLEST_STEP = 0.025
-
-
-def peer_steps(peer: str, values: Numbers) -> list[int]:
-    """The first run of each new level. Both peers get the floor on a step's size that benchtui has."""
-    if peer == "asv":
-        levels = importlib.import_module("asv.step_detect").detect_steps(values.tolist())
-        edges = [*(level[0] for level in levels), len(values)]
-    else:
-        search = importlib.import_module("ruptures").KernelCPD(kernel="rbf", min_size=2)
-        edges = [0, *search.fit(np.log(values)).predict(pen=0.6 * np.log(len(values)))]
-    medians = [float(np.median(values[start:stop])) for start, stop in pairwise(edges)]
-    moves = zip(edges[1:], pairwise(medians), strict=False)
-    return [int(at) for at, (before, after) in moves if abs(np.log(after / before)) >= _SMALLEST_STEP]
-
-
-def answer_as(peer: str, path: str) -> None:
-    series = defaultdict(list)
-    with open(path, newline="") as table:
-        for day, case, figure in [*csv.reader(table)][1:]:
-            series[case].append((day, float(figure)))
-    findings = [
-        {"kind": "step", "labels": {"case": case}, "started": runs[at][0]}
-        for case, runs in series.items()
-        for at in peer_steps(peer, np.array([figure for _, figure in runs]))
-    ]
-    json.dump({"findings": findings}, sys.stdout)
 
 
 def measure(path: Path) -> list[Figure]:
@@ -100,8 +61,5 @@ def measure(path: Path) -> list[Figure]:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        answer_as(sys.argv[1], sys.argv[3])
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            harness.print_table(measure(Path(folder) / "nightly.csv"))
+    with tempfile.TemporaryDirectory() as folder:
+        harness.print_table(measure(Path(folder) / "nightly.csv"))

@@ -7,6 +7,8 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import compress
 from pathlib import Path
 
 from textual.app import App, ComposeResult
@@ -15,47 +17,46 @@ from textual.widgets import DataTable
 from benchmarks import cost, harness
 from benchmarks.harness import Figure, Terminal
 from benchmarks.lemonade_cache import write_cache
+from benchtui.demo.lemonade import SETUPS
 
 _PAGE_DOWN = "\x1b[6~"
 
 
-def _data_table_sort(rows: int) -> float:
-    """Seconds for Textual's own table to sort and show rows of the same shape."""
+def _data_table(rows: int) -> dict[str, float]:
+    """Seconds for Textual's own table to sort and to filter rows of the same shape. It cannot group."""
 
     class Baseline(App[None]):
         def compose(self) -> ComposeResult:
             yield DataTable[object]()
 
-    async def measure() -> float:
-        rng, app = random.Random(0), Baseline()
+    rng = random.Random(0)
+    speeds = [rng.choice(SETUPS).tokens_per_second * rng.gauss(1, 0.01) for _ in range(rows)]
+    cells = [
+        (f"model-{rng.randrange(50)}", "npu", "int4", "today", *(rng.random() for _ in range(5)), speed)
+        for speed in speeds
+    ]
+
+    async def measure() -> dict[str, float]:
+        app = Baseline()
         async with app.run_test(size=(160, 48)) as pilot:
             table = app.query_one(DataTable)
-            keys = table.add_columns(
-                "Model",
-                "Device",
-                "Type",
-                "Started",
-                "Prompt",
-                "TTFT",
-                "Tokens/s",
-                "Prefill",
-                "Memory",
-                "Took",
-            )
-            table.add_rows(
-                (f"model-{rng.randrange(50)}", "npu", "int4", "today", *(rng.random() for _ in range(6)))
-                for _ in range(rows)
-            )
-            await asyncio.sleep(0)
-            while table._require_update_dimensions:
-                await asyncio.sleep(0.1)
-            times = []
-            for key in keys[-3:]:
+            keys = table.add_columns(*(f"Column {number}" for number in range(10)))
+
+            async def timed(work: Callable[[], object]) -> float:
                 started = time.perf_counter()
-                table.sort(key)
+                work()
                 await pilot.pause(0)
-                times.append(time.perf_counter() - started)
-            return statistics.median(times)
+                while table._require_update_dimensions:
+                    await asyncio.sleep(0.01)
+                return time.perf_counter() - started
+
+            def keep_above(least: float) -> None:
+                table.clear().add_rows(compress(cells, (speed > least for speed in speeds)))
+
+            await timed(partial(keep_above, 0))
+            sorting = [await timed(partial(table.sort, key)) for key in keys[-3:]]
+            filtering = [await timed(partial(keep_above, least)) for least in (15, 1, 19)]
+            return {"Sort": statistics.median(sorting), "Filter": statistics.median(filtering)}
 
     return asyncio.run(measure())
 
@@ -101,12 +102,16 @@ def tables(folder: Path) -> Iterator[Figure]:
                 _queries(terminal, 0.6 + builds / 5000) if builds > 1 else {},
                 terminal.peak_megabytes(),
             )
-    baseline = _data_table_sort(100_000)
-    beside = f"{baseline * 1e3:.0f} ms for `DataTable` to sort 100,000"
-    for builds in (1000, 10_000):
-        for work, seconds in found[builds][1].items():
-            what, outcome = f"{work} {builds * 100:,} rows, key to frame", f"{baseline / seconds:.1f}× faster"
-            yield Figure(what, f"{seconds * 1e3:.0f} ms", beside, outcome)
+    baselines, fewer = _data_table(100_000), found[1000][1]
+    for work, seconds in fewer.items():
+        what = f"{work} 100,000 rows, key to frame"
+        if baseline := baselines.get(work):
+            beside = f"{baseline * 1e3:,.0f} ms for `DataTable`"
+            yield Figure(what, f"{seconds * 1e3:.0f} ms", beside, f"{baseline / seconds:.0f}× faster")
+        else:
+            yield harness.beside(what, seconds, fewer["Sort"], "to sort them")
+    for work, seconds in found[10_000][1].items():
+        yield harness.beside(f"{work} 1,000,000 rows, key to frame", seconds, fewer[work], "for a tenth")
     many, _, peak = found[10_000]
     yield Figure("Peak memory, 1,000,000 rows", f"{peak:.0f} MB", "", "")
     yield harness.beside("Cursor move and page down, 1,000,000 rows", many, found[1][0], "on 100 rows")
