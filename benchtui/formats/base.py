@@ -27,9 +27,9 @@ from benchtui.watch.portable.content import (
 from benchtui.watch.portable.tree import Folder, Skip
 
 _MEBIBYTE = 1024 * 1024
-_NEVER_RESULTS = frozenset(
-    f".{ending}"
-    for endings in (
+_NON_RESULT_EXTENSIONS = sorted(
+    extension
+    for group in (
         "png jpg jpeg gif svg bmp tif tiff webp heic ico eps nii dcm",
         "mp4 m4v mkv mov avi webm mpg mpeg wmv flv wav mp3 m4a aac flac ogg opus",
         "pdf doc docx ppt pptx xls xlsx odt ods odp epub rst tex bib html htm css ipynb ttf otf woff woff2",
@@ -40,10 +40,10 @@ _NEVER_RESULTS = frozenset(
         "js mjs jsx ts tsx vue sql proto sh bash zsh fish sbatch slurm bat ps1 cmake mk gradle lock",
         "tcl sv vhd vhdl mojo zig nim hs ml ex erl dart asm j2 jinja gin bzl nix tf",
     )
-    for ending in endings.split()
+    for extension in group.split()
 )
 _BACKUP = r"(?:\.bak|\.orig|~)?"
-NEVER_OPENED = Skip(rf"(?i:.*\.(?:{'|'.join(sorted(ending[1:] for ending in _NEVER_RESULTS))}){_BACKUP})", "")
+NEVER_OPENED = Skip(rf"(?i:.*\.(?:{'|'.join(_NON_RESULT_EXTENSIONS)}){_BACKUP})", "")
 """Code, documents and media. Only a definition that names them has them opened."""
 _NEVER_OPENED_NAME = re.compile(NEVER_OPENED[0])
 _LOG_NAME = re.compile(r"[^.]*|.*\.(?:log|out|err|txt|jsonl)(?:\.\d+)?", re.IGNORECASE)
@@ -103,8 +103,10 @@ class File:
 
     def mentions(self, *phrases: str, in_tables_too: bool = False) -> bool:
         """Whether a text file holds any of these, at its start or where no earlier claim has searched."""
-        if not self.head or any(phrase in self.head for phrase in phrases):
-            return bool(self.head)
+        if not self.head:
+            return False
+        if any(phrase in self.head for phrase in phrases):
+            return True
         is_searched = self._goes_on and (in_tables_too or not self._is_table)
         if (self._searched or not is_searched) and any(phrase in self.start for phrase in phrases):
             return True

@@ -11,12 +11,12 @@ from benchtui.text import printable
 from benchtui.units import PLAIN_NUMBER
 
 MAX_COLUMNS = 200
+BOOLEANS = {"true": "True", "false": "False"}
 
 _CATALOG_NAMES = frozenset(
     {"source", STARTED, STATUS, "name", "note", "run", "format", "path", "line"}
     | {"check", "verdict", "message", "change", "table"}
 )
-_TRUTHS = {"true": "True", "false": "False"}
 
 
 def free_names(names: Iterable[str], taken: Collection[str] = ()) -> dict[str, str]:
@@ -40,7 +40,7 @@ def plain(value: object) -> Label:
         return None
     text = str(value)
     if not PLAIN_NUMBER.fullmatch(text):
-        return _TRUTHS.get(text.lower(), text)
+        return BOOLEANS.get(text.lower(), text)
     found = float(text)
     return int(found) if found.is_integer() and abs(found) < 2**53 else found
 

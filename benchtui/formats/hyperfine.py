@@ -49,11 +49,10 @@ class Hyperfine(Format):
         if not holds_object(file) or not ('"command"' in file.head or '"hyperfine_version"' in file.head):
             return None
         keys = outline(file)
-        is_second = {"schema_version", "metadata.hyperfine_version"} <= keys or (
-            "results.measurements.time_wall_clock" in keys
-        )
-        is_first = "results.command" in keys and holds_object(file, "mean", "stddev")
-        return _ExportReader(self.name) if is_first or is_second else None
+        has_v2_header = {"schema_version", "metadata.hyperfine_version"} <= keys
+        is_v2 = has_v2_header or "results.measurements.time_wall_clock" in keys
+        is_v1 = "results.command" in keys and holds_object(file, "mean", "stddev")
+        return _ExportReader(self.name) if is_v1 or is_v2 else None
 
 
 class _ExportReader(DocumentReader):
@@ -66,7 +65,8 @@ class _ExportReader(DocumentReader):
         table = table_of(run.format, (_COMMAND, *columns, *_FIGURES), ("command",), "command")
         results, checks = [], []
         for entry, parameters in zip(entries, scanned, strict=True):
-            results.append(result := _result(table, entry, parameters))
+            result = _result(table, entry, parameters)
+            results.append(result)
             checks.append(_check(entry, parameters, run.path, is_timed=bool(result.metrics)))
         run.results, run.checks = results, checks
         programs = (check.name.partition(" ")[0] for check in run.checks)
@@ -142,14 +142,14 @@ def _failure(entry: Record) -> str:
 
 
 def _metrics(entry: Record) -> dict[str, Metric]:
-    metrics = _second_schema(entry) if "measurements" in entry or "summary" in entry else _first_schema(entry)
+    metrics = _v2_metrics(entry) if "measurements" in entry or "summary" in entry else _v1_metrics(entry)
     if "time" not in metrics:
         return {}
     # A command that fails is still timed, but may not have done its work.
     return {**metrics, "time": doubted(metrics["time"]._replace(suspect=_failure(entry) or None))}
 
 
-def _first_schema(entry: Record) -> dict[str, Metric]:
+def _v1_metrics(entry: Record) -> dict[str, Metric]:
     metrics = {}
     if time := from_statistics(entry):
         times = samples_of(entry.get("times"))
@@ -162,7 +162,7 @@ def _first_schema(entry: Record) -> dict[str, Metric]:
     return metrics
 
 
-def _second_schema(entry: Record) -> dict[str, Metric]:
+def _v2_metrics(entry: Record) -> dict[str, Metric]:
     """Its JSON is in seconds and bytes, whatever units were asked for on screen."""
     measurements = [*map(mapping, items(entry.get("measurements")))]
     metrics = {}

@@ -4,7 +4,7 @@ import os
 
 from benchtui.formats.base import File
 from benchtui.model import Run, Status, Verdict
-from benchtui.text import plural
+from benchtui.text import joined, plural
 
 UNCLOSED = "the file ends before the run does"
 
@@ -29,4 +29,4 @@ def note_failures(run: Run, noun: str) -> None:
 
 def mark_unclosed(run: Run) -> None:
     run.status, run.may_continue = Status.INCOMPLETE, True
-    run.note = "; ".join(filter(None, (run.note, UNCLOSED)))
+    run.note = joined("; ", run.note, UNCLOSED)

@@ -42,8 +42,9 @@ def read_reports(text: str) -> tuple[list[Document], str | None]:
     # A preamble with no rows after it is a run that has got no further.
     if has_begun_another := not reports or "num_cpus" in rest:
         reports.append({"context": rest})
-    is_open = sheet.is_cut or has_begun_another
-    return [Document(report, not (is_open and report is reports[-1])) for report in reports], sheet.problem
+    *earlier, last = reports
+    documents = [Document(report, is_closed=True) for report in earlier]
+    return [*documents, Document(last, is_closed=not (sheet.is_cut or has_begun_another))], sheet.problem
 
 
 def _context(preamble: Sequence[str]) -> dict[str, str]:

@@ -72,11 +72,8 @@ class GoogleBenchmark(Format):
         if holds_object(file, "context") and file.mentions('"num_cpus"', '"cpu_time"'):
             keys = outline(file)
             # The first sign shows in a file that is cut before its benchmarks, the second where keys are sorted.
-            if (
-                "context.mhz_per_cpu" in keys
-                or "benchmarks.cpu_time" in keys
-                or {"context", "benchmarks"} <= keys
-            ):
+            has_known_key = "context.mhz_per_cpu" in keys or "benchmarks.cpu_time" in keys
+            if has_known_key or {"context", "benchmarks"} <= keys:
                 return _ReportReader(self.name)
         is_csv = "occurred" in file.head.lower() and delimited.find_header(file.head, csv_reports.is_header)
         return _CsvReader(self.name) if is_csv else None
@@ -115,7 +112,7 @@ class _Benchmark:
             return from_samples(samples)
         statistics = {name: _value(entry, key) for name, entry in self.aggregates.items()}
         metric = from_statistics(statistics)
-        return metric and metric._replace(n=self.count)
+        return metric._replace(n=self.count) if metric else None
 
     @property
     def count(self) -> int | None:
@@ -160,11 +157,12 @@ def _describe(run: Run, context: Record, complexity: list[tuple[str, str]]) -> N
     run.started = instant(context.get("date"))
     *_, program = re.split(r"[/\\]", str(context.get("executable") or ""))
     run.labels = {"program": label(program)}
-    steady = {key: value for key, value in context.items() if key not in _VOLATILE}
-    run.context = {"host" if key == "host_name" else key: text for key, text in flatten(steady)}
+    stable = flatten({key: value for key, value in context.items() if key not in _VOLATILE})
+    run.context = {"host" if key == "host_name" else key: text for key, text in stable}
     # The file names no CPU model, and its host name and clock rate change from run to run.
-    run.place = {HARDWARE: label(context.get("num_cpus")) and f"{context['num_cpus']} CPUs"}
-    run.versions = {name: _LEADING_V.sub("", text) for name, text in flatten(steady) if _VERSION.search(name)}
+    cpus = label(context.get("num_cpus"))
+    run.place = {HARDWARE: f"{cpus} CPUs" if cpus else None}
+    run.versions = {name: _LEADING_V.sub("", text) for name, text in stable if _VERSION.search(name)}
     system = flatten({**context, "caches": dict(enumerate(items(context.get("caches"))))})
     sections = [Fields("Complexity", complexity), Fields("System", system)]
     run.detail = [section for section in sections if section.pairs].copy

@@ -57,6 +57,6 @@ def in_output(text: str) -> str:
 
 def in_phase(phase: str, cause: str) -> str:
     """As pytest words an error outside the test itself."""
-    return (
-        f"collection failure: {cause}" if phase == "collect" else f'failed on {phase} with "{cause.strip()}"'
-    )
+    if phase == "collect":
+        return f"collection failure: {cause}"
+    return f'failed on {phase} with "{cause.strip()}"'

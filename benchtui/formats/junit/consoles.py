@@ -18,7 +18,7 @@ from benchtui.formats.parsing.lines import LineParser, Tail
 from benchtui.formats.parsing.logs import LogReader, strip_decoration
 from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.model import Check, Log, Prose, Run, Section, Verdict
-from benchtui.text import plural
+from benchtui.text import joined, plural
 from benchtui.watch.portable.content import HEAD_BYTES
 
 _HINTS = (
@@ -68,9 +68,8 @@ def _is_surely_pytest(line: str) -> bool:
         return bool(totals["frame"]) or " passed" in line  # Any program may count its errors.
     if "%]" in line:
         return bool(pytest_lines.RESULT.match(line))
-    return (line.startswith("=") and "= short test summary info =" in line) or bool(
-        pytest_lines.OWN_FRAME.match(line)
-    )
+    is_summary_title = line.startswith("=") and "= short test summary info =" in line
+    return is_summary_title or bool(pytest_lines.OWN_FRAME.match(line))
 
 
 class ConsoleReader(LogReader):
@@ -106,7 +105,8 @@ class _Sessions:
         current = self._current
         for number, line in enumerate(lines, first_number):
             if (kind := _opened_by(line, current)) and not (current and current.quotes(line)):
-                self._closed += [current] if current else []
+                if current:
+                    self._closed.append(current)
                 current = self._current = kind()
             if current:
                 current.feed(line, number)
@@ -122,7 +122,8 @@ class _Sessions:
 
     def fork(self) -> Self:
         twin = copy.copy(self)
-        twin._current, twin._closed = self._current and self._current.fork(), []
+        twin._current = self._current.fork() if self._current else None
+        twin._closed = []
         return twin
 
     def finish(self, tail: Tail, file: File) -> Update:
@@ -148,7 +149,7 @@ def _part(session: Session, file: File, sequence: int, *, is_last: bool) -> Part
     suites = [test.suite for test in tests if has_suites] if tests else [session.running_suite()]
     run.labels = names.run_labels(session.tool, suites)
     run.seconds = session.seconds
-    run.detail = partial(_run_detail, file.path)
+    run.detail = [Log("Console", file.path)].copy
     if unnamed := sum(not test.is_named for test in tests):
         run.has_unnamed_checks = True
         run.coverage = f"the console does not name {plural(unnamed, 'test')}; pytest -v would"
@@ -161,11 +162,11 @@ def _set_status(run: Run, session: Session, *, is_last: bool) -> None:
         sum_up(run)
     running = ", ".join(session.running()[:_RUNNING_NAMED])
     if session.stopped:
-        mark_stopped(run, f"{session.stopped} in {running}" if running else session.stopped)
+        mark_stopped(run, joined(" in ", session.stopped, running))
     elif not session.has_ended:
         mark_unclosed(run)
         run.may_continue = is_last
-        run.note += f", in {running}" if running else ""
+        run.note = joined(", in ", run.note, running)
 
 
 def _check(test: Test, tool: str, file: File) -> Check:
@@ -180,7 +181,3 @@ def _test_detail(location: Location, numbers: range, name: str) -> Sequence[Sect
     lines = read_text(location, MAX_BYTES).split("\n", numbers.stop - 1)[numbers.start - 1 : numbers.stop - 1]
     text = strip_decoration("\n".join(lines)).replace("\r\n", "\n").rstrip()
     return [Prose("Console", shortened(text) or f"the file has changed, and no longer has {name}")]
-
-
-def _run_detail(path: str) -> Sequence[Section]:
-    return [Log("Console", path)]

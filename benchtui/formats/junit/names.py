@@ -35,10 +35,7 @@ def run_name(file: File) -> str:
     """A file with a generic name is called after the nearest folder that has a telling one."""
     if not is_generic(file.name):
         return file.name
-    if (
-        GENERIC_REPORT.match(file.name)
-        and sum(1 for _ in filter(GENERIC_REPORT.match, file.folder.files)) > 1
-    ):
+    if GENERIC_REPORT.match(file.name) and len([*filter(GENERIC_REPORT.match, file.folder.files)]) > 1:
         return file.name  # Their folder would not tell them apart.
     folders = reversed(file.folder.path.split(os.sep)[1:])
     return next((name for name in folders if _is_telling(name)), file.name)

@@ -123,9 +123,9 @@ def _message(mention: Mention, printout: Printout | None) -> str:
     cause = printout.cause.strip() or mention.reason
     if printout.phase == "call":
         return cause
-    return causes.in_phase(
-        printout.phase, cause.rpartition("\n")[2] if printout.phase == "collect" else cause
-    )
+    if printout.phase == "collect":
+        cause = cause.rpartition("\n")[2]
+    return causes.in_phase(printout.phase, cause)
 
 
 def _unnamed(marks: Sequence[Marks], named: Counter[tuple[str, Verdict]], folder: str) -> list[Test]:
@@ -143,8 +143,7 @@ def _unnamed(marks: Sequence[Marks], named: Counter[tuple[str, Verdict]], folder
             if named[file, verdict]:
                 named[file, verdict] -= 1
             else:
-                tests.append(
-                    Test(suite, f"{_UNNAMED} {positions[file]}", verdict, line, "", reruns, None, False)
-                )
+                name = f"{_UNNAMED} {positions[file]}"
+                tests.append(Test(suite, name, verdict, line, reruns=reruns, is_named=False))
             reruns = 0
     return tests

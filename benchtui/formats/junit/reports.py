@@ -149,13 +149,10 @@ def _told(case: Element) -> list[Prose]:
 
 def _test_detail(location: Location, suite: str, name: str) -> list[Section]:
     tests = outcomes(XmlReport(read_text(location, MAX_BYTES)))
-    own = [
-        test.case for test in tests if (test.case.get("classname"), test.case.get("name")) == (suite, name)
-    ]
-    told: list[Section] = [section for case in own for section in _told(case)]
-    return told or [
-        Prose("Failure", NO_REASON if own else "the file has changed, and no longer has this test")
-    ]
+    cases = [case for case, *_ in tests if case.get("classname") == suite and case.get("name") == name]
+    if not cases:
+        return [Prose("Failure", "the file has changed, and no longer has this test")]
+    return [section for case in cases for section in _told(case)] or [Prose("Failure", NO_REASON)]
 
 
 def _run_detail(location: Location) -> list[Section]:

@@ -84,14 +84,10 @@ def _is_summary(file: File) -> bool:
     if not keys.isdisjoint(_SIGNS) or any(pair <= keys for pair in _SIGNS_OF_ONE_MODEL):
         return True
     # A captured stdout may have any number of progress lines before the JSON, and a comparison may be long.
-    may_be_one = not keys or not keys.isdisjoint(("models", "comparison", "compare_file"))
-    is_longer = file.stamp.size > HEAD_BYTES
-    return (
-        may_be_one
-        and is_longer
-        and file.mentions('"measurement_runs"')
-        and file.mentions('"models"', '"results"')
-    )
+    may_be_summary = not keys or not keys.isdisjoint(("models", "comparison", "compare_file"))
+    if not may_be_summary or file.stamp.size <= HEAD_BYTES:
+        return False
+    return file.mentions('"measurement_runs"') and file.mentions('"models"', '"results"')
 
 
 def _is_response_log(file: File) -> bool:
@@ -99,9 +95,8 @@ def _is_response_log(file: File) -> bool:
     # The keys are sorted, so an image in the first line's response hides those that follow it.
     if {"backend_args", "recipe", "response"} <= keys and "\n" not in file.head:
         return True
-    return not keys.isdisjoint(("recipe", "backend_args")) and holds_object(
-        file, "run_number", "recipe", "scenario"
-    )
+    has_setup = "recipe" in keys or "backend_args" in keys
+    return has_setup and holds_object(file, "run_number", "recipe", "scenario")
 
 
 class _SummaryReader(Reader):
@@ -133,9 +128,8 @@ def _rows(summarised: Sequence[tuple[Workload, Result]], logs: Sequence[Response
         for workload, row in summarised
     ]
     known = {workload for workload, _ in summarised}
-    return rows + [
-        scenarios.sample_row(workload, logged[workload]) for workload in logged if workload not in known
-    ]
+    rows += [scenarios.sample_row(workload, logged[workload]) for workload in logged if workload not in known]
+    return rows
 
 
 def _load(location: Location) -> Record:

@@ -16,13 +16,10 @@ def log_name(tool: str) -> str:
     return f"log_{tool}.txt"
 
 
-def is_state_file(name: str) -> bool:
-    return name == "state.yaml" or name.endswith("_state.yaml")
-
-
 def load_state(folder: Location, names: list[str]) -> YamlDocument | None:
     """None if the state file is there but unreadable, as it is for a moment after each tool."""
-    name = min(filter(is_state_file, names), key=len, default=None)
+    states = (name for name in names if name == "state.yaml" or name.endswith("_state.yaml"))
+    name = min(states, key=len, default=None)
     try:
         return load_mapping(folder.child(name)) if name else {}
     except (UnreadableError, OSError):

@@ -17,21 +17,13 @@ from benchtui.model import Column, Run, Status
 from benchtui.watch.portable.admission import SETTINGS
 from benchtui.watch.portable.tree import Folder, Skip
 
-_SETTINGS = tuple(
-    f"{name}.json"
-    for name in (
-        "user_models",
-        "recipe_options",
-        "user_settings",
-        "app_settings",
-        "config",
-        "aliases",
-        "jobs",
-    )
-)
-_MARKERS = (".lemonadecache", ".turnkeycache", ".lemonadebuild", ".turnkeybuild")
-_IN_CACHE = (*_MARKERS[:2], *_SETTINGS[:4])
-_IN_BUILD = (*STATS_FILES, *_MARKERS[2:])
+_CACHE_SETTINGS = ("user_models.json", "recipe_options.json", "user_settings.json", "app_settings.json")
+_SETTINGS = (*_CACHE_SETTINGS, "config.json", "aliases.json", "jobs.json")
+_CACHE_MARKERS = (".lemonadecache", ".turnkeycache")
+_BUILD_MARKERS = (".lemonadebuild", ".turnkeybuild")
+_MARKERS = (*_CACHE_MARKERS, *_BUILD_MARKERS)
+_IN_CACHE = (*_CACHE_MARKERS, *_CACHE_SETTINGS)
+_IN_BUILD = (*STATS_FILES, *_BUILD_MARKERS)
 _CACHE_FOLDERS = {
     "oga_models": "converted models",
     "model_builder": "downloads",

@@ -5,8 +5,9 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from benchtui.formats.columns import count_column
-from benchtui.model import Better, Column, Kind, Role, Table, Tier
+from benchtui.formats.columns import count_column, metric_column
+from benchtui.formats.metrics import NOT_FINITE
+from benchtui.model import Better, Column, Role, Table, Tier
 from benchtui.units import parse_unit
 
 GIBIBYTE = parse_unit("GiB").size
@@ -21,20 +22,16 @@ _SCORE = re.compile(r"average_mmlu_accuracy|mmlu_.+_accuracy|humaneval_.+|lm_eva
 _LOWER_IS_BETTER = re.compile(r"perplexity|bits_per_byte|brier_score|_ter$")
 
 
-def _metric(name: str, title: str, unit: str, better: Better, importance: Tier, shown_in: str = "") -> Column:
-    return Column(name, title, Role.METRIC, Kind.NUMBER, unit, shown_in, better, importance)
-
-
 _MODEL = Column("model", "Model", Role.IDENTITY, importance=Tier.ALWAYS, aliases=("checkpoint",))
 _BACKEND = Column("backend", "Backend", Role.IDENTITY, importance=Tier.MAJOR)
 _SYSTEM = Column("system", "System", Role.VERSION, importance=Tier.MINOR, listing=True)
 _SOFTWARE = Column("software", "Software", Role.VERSION, importance=Tier.MINOR, listing=True)
 _OUTPUT = count_column("output_tokens", "Out", Role.IDENTITY, Tier.USEFUL, "output")
 _ITERATIONS = count_column("iterations", "Iter", Role.INFO, Tier.NORMAL)
-_TTFT = _metric("ttft", "TTFT", "s", Better.LOWER, Tier.LEADING)
-_TPS = _metric("tps", "Tokens/s", "tokens/s", Better.HIGHER, Tier.PROTECTED)
-_MEMORY = _metric("memory", "Memory", "B", Better.LOWER, Tier.NORMAL, "GiB")
-_DURATION = _metric("duration", "Duration", "s", Better.LOWER, Tier.LOW)
+_TTFT = metric_column("ttft", "TTFT", Better.LOWER, Tier.LEADING, "s")
+_TPS = metric_column("tps", "Tokens/s", Better.HIGHER, Tier.PROTECTED, "tokens/s")
+_MEMORY = replace(metric_column("memory", "Memory", Better.LOWER, Tier.NORMAL, "B"), shown_in="GiB")
+_DURATION = metric_column("duration", "Duration", Better.LOWER, Tier.LOW, "s")
 
 BUILDS = Table(
     "lemonade",
@@ -48,7 +45,7 @@ BUILDS = Table(
         _ITERATIONS,
         _TTFT,
         _TPS,
-        _metric("prefill", "Prefill/s", "tokens/s", Better.HIGHER, Tier.NORMAL),
+        metric_column("prefill", "Prefill/s", Better.HIGHER, Tier.NORMAL, "tokens/s"),
         _MEMORY,
         # The benchmark tool's whole time grows with its iterations, so it is not judged.
         replace(_DURATION, better=None),
@@ -81,7 +78,7 @@ SCENARIOS = Table(
         _TTFT,
         _TPS,
         _MEMORY,
-        _metric("vram", "VRAM", "B", Better.LOWER, Tier.NORMAL, "GiB"),
+        replace(metric_column("vram", "VRAM", Better.LOWER, Tier.NORMAL, "B"), shown_in="GiB"),
         _DURATION,
         Column("fork_version", "Version", Role.VERSION, importance=Tier.LOW, per_run=True),
         _SYSTEM,
@@ -109,9 +106,9 @@ def score_column(key: str, unit: str) -> Column:
     else:
         title, importance = key.replace("humaneval_", "HumanEval ").removeprefix("lm_eval_"), Tier.MINOR
     if STANDARD_ERROR in key:
-        return Column(key, title, Role.METRIC, Kind.NUMBER, unit, importance=Tier.HIDDEN)
+        return metric_column(key, title, None, Tier.HIDDEN, unit)
     better = Better.LOWER if _LOWER_IS_BETTER.search(key) else Better.HIGHER
-    return Column(key, title, Role.METRIC, Kind.NUMBER, unit, better=better, importance=importance)
+    return metric_column(key, title, better, importance, unit)
 
 
 def doubt(metric: str, value: float, largest: float | None = None) -> str | None:
@@ -119,7 +116,7 @@ def doubt(metric: str, value: float, largest: float | None = None) -> str | None
     if 0 < value < _ALWAYS_POSSIBLE and largest is None:
         return None
     if not math.isfinite(value):
-        return "not a finite number"
+        return NOT_FINITE
     if value < 0:
         return "negative"
     if value == 0 and metric in ("ttft", "duration"):

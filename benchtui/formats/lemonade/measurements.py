@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from benchtui.formats.lemonade.columns import BUILDS, GIBIBYTE, STANDARD_ERROR, doubt, is_score, score_column
 from benchtui.formats.lemonade.yaml_files import YamlDocument
+from benchtui.formats.metrics import NOT_FINITE
 from benchtui.formats.parsing.values import count, items, label, numbers
 from benchtui.model import Label, Metric, Result, Stage, Status
 from benchtui.units import number
@@ -96,7 +97,7 @@ def score_row(stats: YamlDocument, labels: Mapping[str, Label], key: str) -> Res
     if not (names := _score_keys(tuple(stats))):
         return None
     scores = {
-        name: Metric(value, suspect=None if math.isfinite(value) else "not a finite number")
+        name: Metric(value, suspect=None if math.isfinite(value) else NOT_FINITE)
         for name in names
         if (value := number(stats[name])) is not None
     }

@@ -45,7 +45,10 @@ class _ResponseParser:
     def feed(self, lines: list[str], first_number: int) -> None:
         for line_number, text in enumerate(lines, first_number):
             if line := _response(text):
-                timestamp = _add(self._commands, line)
+                timestamp = label(line.get("timestamp")) or ""
+                workload = Workload.of(line["model"], line, line["scenario"])
+                samples = self._commands.setdefault(timestamp, {})
+                samples[workload] = samples.get(workload, Samples()).with_line(line)
                 self._changed |= {timestamp, self._latest}
                 self._latest = timestamp
             elif text.strip():
@@ -89,14 +92,6 @@ def _response(text: str) -> Record | None:
     except (ValueError, RecursionError):
         return None
     return line if all(key in line for key in _LINE_KEYS) else None
-
-
-def _add(commands: dict[str, dict[Workload, Samples]], line: Record) -> str:
-    timestamp = label(line.get("timestamp")) or ""
-    workload = Workload.of(line["model"], line, line["scenario"])
-    samples = commands.setdefault(timestamp, {})
-    samples[workload] = samples.get(workload, Samples()).with_line(line)
-    return timestamp
 
 
 def link_key(timestamp: str | None, workload: Workload) -> str:

@@ -8,7 +8,7 @@ from benchtui.files import Location
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.lemonade import environment
 from benchtui.formats.lemonade.build import FORMAT_NAME
-from benchtui.formats.lemonade.build_files import STATS_FILES
+from benchtui.formats.lemonade.build_files import LEMONADE_STATS, STATS_FILES
 from benchtui.formats.lemonade.columns import is_score
 from benchtui.formats.lemonade.yaml_files import YamlDocument, load_mapping
 from benchtui.model import Problem, Run, Status
@@ -33,9 +33,8 @@ def saved_rows(
     for run in sorted(builds, key=lambda run: (run.started, run.name)):
         folder = locate(run.path)
         try:
-            stats = load_mapping(
-                folder.child(min({*folder.names()} & {*STATS_FILES}, default=STATS_FILES[0]))
-            )
+            name = min({*folder.names()} & {*STATS_FILES}, default=LEMONADE_STATS)
+            stats = load_mapping(folder.child(name))
         except (UnreadableError, OSError) as error:
             problems.append(Problem(run.path, f"left out of the saved CSV: {error}"))
             continue

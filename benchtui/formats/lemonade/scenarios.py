@@ -10,6 +10,7 @@ from benchtui.formats.metrics import from_samples
 from benchtui.formats.parsing.documents import Record
 from benchtui.formats.parsing.values import count, flatten, items, label, mapping
 from benchtui.model import LIST_SEPARATOR, Label, Metric, Result
+from benchtui.text import joined
 from benchtui.units import number
 
 # Our name, lemonade's name, and how many of its units make one of ours.
@@ -27,7 +28,7 @@ class Workload(NamedTuple):
 
     @classmethod
     def of(cls, model: object, setup: Record, scenario: object) -> "Workload":
-        backend = "/".join(filter(None, (label(setup.get("recipe")), label(setup.get("backend")))))
+        backend = joined("/", label(setup.get("recipe")), label(setup.get("backend")))
         arguments = label(setup.get("backend_args"))
         return cls(label(model), backend or None, count(setup.get("ctx_size")), arguments, label(scenario))
 

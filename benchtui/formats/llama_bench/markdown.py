@@ -113,10 +113,16 @@ def _record(line: str, headings: list[str]) -> _Fields:
     record |= {"avg_ts": _number(rate[1]), "stddev_ts": _number(rate[2] or "0") or None}
     record["model"] = record["model_type"], record.get("model_size")
     for name in ("model_size", "model_n_params"):
-        quantity = _QUANTITY.fullmatch(record.get(name, ""))
-        scale = quantity and (_MILLION_AND_BILLION.get(quantity[2]) or parse_unit(quantity[2]).size)
-        record[name] = round(_number(quantity[1]) * scale, 0) if quantity and scale else None
+        record[name] = _quantity(record.get(name, ""))
     return record
+
+
+def _quantity(text: str) -> float | None:
+    """A size in bytes, or a number of parameters."""
+    if found := _QUANTITY.fullmatch(text):
+        scale = _MILLION_AND_BILLION.get(found[2]) or parse_unit(found[2]).size
+        return round(_number(found[1]) * scale, 0)
+    return None
 
 
 def _number(text: str) -> float:

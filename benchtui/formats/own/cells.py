@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.formats.base import UnreadableError
-from benchtui.formats.columns import MAX_COLUMNS, plain
+from benchtui.formats.columns import BOOLEANS, MAX_COLUMNS, plain
 from benchtui.formats.parsing.dates import ISO_TIME, instant
 from benchtui.formats.parsing.delimited import TextRow
 from benchtui.formats.parsing.number_marks import MARKED_NUMBER, plain_spellings
+from benchtui.frames.frame import Numbers
 from benchtui.model import Coded
 from benchtui.units import conversion, number, quantity, scaled
 
@@ -24,10 +25,7 @@ MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 
-ParsedNumbers = NDArray[np.float64]
-
 _BATCH_ROWS = 4096
-_TRUTHS = {"true": "True", "false": "False"}
 _ODD_MARK = re.compile("[,'’ \xa0\u202f]")
 
 
@@ -40,9 +38,9 @@ class Cells:
         self.codes = np.fromiter(map(code_of.__getitem__, texts), np.int16, len(texts))
         self._packed = marshal.dumps(words)
         self.numbers = np.full(len(words), np.nan)
-        self.times: ParsedNumbers | None = None
+        self.times: Numbers | None = None
         self.units: dict[str, list[int]] = {}
-        self.deviations: ParsedNumbers | None = None
+        self.deviations: Numbers | None = None
         self.others: list[int] = []
         """The texts that are neither blank nor a number."""
         self.has_marks = False
@@ -83,7 +81,7 @@ class Cells:
 
     @cached_property
     def labels(self) -> list[str]:
-        return [_TRUTHS.get(word.lower(), word) for word in self.words]
+        return [BOOLEANS.get(word.lower(), word) for word in self.words]
 
     @cached_property
     def is_plain(self) -> bool:
@@ -96,7 +94,7 @@ class Cells:
     def has_fraction(self) -> bool:
         return bool((np.isinf(self.numbers) | (self.numbers > np.floor(self.numbers))).any())
 
-    def factors(self, unit: str) -> ParsedNumbers:
+    def factors(self, unit: str) -> Numbers:
         """What brings each number to this unit. NaN for one that measures something else."""
         factors = np.ones(len(self.numbers))
         for own, codes in self.units.items():
@@ -153,17 +151,17 @@ class Strip:
         """The first that a cell names."""
         return next((unit for part in self.parts for unit in part.units if unit), "")
 
-    def by_row(self, by_text: Callable[[Cells], Any]) -> ParsedNumbers:
+    def by_row(self, by_text: Callable[[Cells], Any]) -> Numbers:
         """`by_text` gives a number for each distinct text, or None if it has none."""
         found = ((by_text(part), part.codes) for part in self.parts)
         return np.concatenate(
             [np.full(len(at), np.nan) if own is None else np.asarray(own, float)[at] for own, at in found]
         )
 
-    def numbers(self, unit: str = "") -> ParsedNumbers:
+    def numbers(self, unit: str = "") -> Numbers:
         return self.by_row(lambda part: scaled(part.numbers, part.factors(unit)))
 
-    def deviations(self, unit: str) -> ParsedNumbers:
+    def deviations(self, unit: str) -> Numbers:
         return self.by_row(lambda p: None if p.deviations is None else scaled(p.deviations, p.factors(unit)))
 
     def texts(self) -> Coded:

@@ -63,7 +63,8 @@ def _columns(rules: dict[str, ColumnRule], units: dict[str, str]) -> Table:
             continue
         unit = unit or headings.unit_in(heading)
         entry = tomlkit.inline_table()
-        entry.update({"unit": unit} if unit else {})
+        if unit:
+            entry["unit"] = unit
         entry["better"] = str(better or "none")
         columns[heading] = entry
     return columns
@@ -82,14 +83,21 @@ def _commonest_line(text: str) -> tuple[str, dict[str, str]]:
     units: dict[str, str] = {}
     for before, after in pairwise(pieces):
         unit = found[1] if (found := _UNIT.match(after)) else ""
-        word = _LAST_WORD.search(_UNIT.sub("", before, 1) if _UNIT.match(before) else before)
-        name = word[1].lower() if word else re.sub(r"\W+", "_per_", unit) if unit[:1].isalpha() else "value"
+        name = _group_name(before, unit)
         while name in names:
             name += "_"
         names.add(name)
-        units |= {name: unit} if unit else {}
+        if unit:
+            units[name] = unit
         pattern += rf"(?P<{name}>[-+\d.eE]+){_literal(after)}"
     return rf"^\s*{pattern}", units
+
+
+def _group_name(before: str, unit: str) -> str:
+    """The word before a number, or else its unit. The previous number's unit is not such a word."""
+    if word := _LAST_WORD.search(_UNIT.sub("", before, 1) if _UNIT.match(before) else before):
+        return word[1].lower()
+    return re.sub(r"\W+", "_per_", unit) if unit[:1].isalpha() else "value"
 
 
 def _literal(text: str) -> str:

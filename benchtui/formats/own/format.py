@@ -30,9 +30,10 @@ class Defined(Format):
         self.name, self._keys, self._path = name, keys, path
         # A file of self-contained runs holds whichever the user chose, so none vanishes.
         self.repeats_its_checks = "start" not in keys
-        self.looks_for = printable(", ".join(items(keys.get("files")))) or name
+        self._globs = items(keys.get("files"))
+        self.looks_for = printable(", ".join(self._globs)) or name
         self.phrases = tuple(items(keys.get("detect")))
-        self.claimed_names = tuple(filter(is_explicit, items(keys.get("files"))))
+        self.claimed_names = tuple(filter(is_explicit, self._globs))
 
     @cached_property
     def definition(self) -> "Definition":
@@ -41,13 +42,12 @@ class Defined(Format):
         return definition_of(self.name, self._keys, self._path)
 
     def claim(self, file: File) -> Reader | None:
-        if patterns := items(self._keys.get("files")):
-            is_text = any(map(PurePath(file.path).match, patterns)) and file.text_head
+        if self._globs:
+            is_text = any(map(PurePath(file.path).match, self._globs)) and file.text_head
         else:
             is_text = not _OUR_JSON.match(file.head) and file.head
-        phrases = items(self._keys.get("detect"))
         mentions = partial(file.mentions, in_tables_too=self._path != _BUNDLED)
-        if not is_text or not all(mentions(phrase) or phrase in file.text_head for phrase in phrases):
+        if not is_text or not all(mentions(phrase) or phrase in file.text_head for phrase in self.phrases):
             return None
         from benchtui.formats.own.recognise import defined_reader
 

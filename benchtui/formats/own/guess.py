@@ -63,7 +63,8 @@ def guess(heading: str, strip: Strip, unit: str = "") -> ColumnRule:
         return ColumnRule(Use.INFO, is_text=True)
     if headings.WARMUP.fullmatch(words) and {word.lower() for word in strip.texts().words} <= _YES_OR_NO:
         return ColumnRule(Use.WARMUP)
-    unit = unit or (strip.unit and (headings.unit_in(heading) or strip.unit))
+    if not unit and strip.unit:
+        unit = headings.unit_in(heading) or strip.unit
     better = None if headings.SPREAD.search(words) else headings.direction(words, unit)
     if headings.VERSION.search(words) and not better:
         return ColumnRule(Use.VERSION, is_text=True)
@@ -89,17 +90,15 @@ def column_of(name: str, heading: str, rule: ColumnRule, strip: Strip) -> Column
         unit = stored_as(rule.unit).base if rule.converts else rule.unit
         shown_in = "auto" if rule.converts and unit in (SECONDS, BYTES) else ""
         # The screen adds the unit, and may choose another.
-        title, importance = (
-            split_heading(heading)[0] if shown_in else heading,
-            Tier.LEADING if rule.better else Tier.HIGH,
-        )
+        title = split_heading(heading)[0] if shown_in else heading
+        importance = Tier.LEADING if rule.better else Tier.HIGH
         column = Column(name, title, Role.METRIC, Kind.NUMBER, unit, shown_in, rule.better, importance)
         return column if unit else replace(column, unit_in_title=headings.unit_in(heading))
     role, importance = _LABELS.get(rule.use, (Role.INFO, Tier.NORMAL))
     if (strip.is_times or rule.converts) and role is Role.INFO:
         return Column(name, heading, role, Kind.TIME, importance=importance)
     if not rule.is_text and strip.is_plain:
-        return count_column(name, heading, role, min(importance, Tier.MAJOR))
+        return count_column(name, heading, role, importance)
     may_not_repeat = role is Role.PLACE and "branch" not in heading.lower() and not rule.is_declared
     return Column(name, heading, role, importance=importance, may_not_repeat=may_not_repeat)
 

@@ -86,8 +86,10 @@ def is_remark(words: str) -> bool:
 @lru_cache(maxsize=4096)
 def direction(words: str, unit: str = "") -> Better | None:
     """A unit outranks a word, so that `Speed (ms)` is a time. Of two words, the last decides."""
-    if _GAIN.search(words) or _HARM.search(words):
-        return Better.HIGHER if _GAIN.search(words) else Better.LOWER
+    if _GAIN.search(words):
+        return Better.HIGHER
+    if _HARM.search(words):
+        return Better.LOWER
     named = [Better.HIGHER if found["higher"] else Better.LOWER for found in _DIRECTED.finditer(words)]
     better = _by_unit(words_of(unit), words) or _by_unit(words, words) or (named[-1] if named else None)
     better = better or (Better.LOWER if _PERCENTILE.search(words) else None)

@@ -11,7 +11,7 @@ from benchtui.formats.own.pairs import KeyValues
 from benchtui.formats.parsing.delimited import TextRow
 from benchtui.formats.parsing.logs import strip_decoration
 from benchtui.formats.parsing.long_lines import abridged
-from benchtui.formats.runs import UNCLOSED, note_failures
+from benchtui.formats.runs import mark_unclosed, note_failures
 from benchtui.model import Check, Label, Run, Status, Verdict
 from benchtui.text import joined
 
@@ -62,9 +62,10 @@ class Patterns(KeyValues):
             run.status = Status.FINISHED
         if not self._row_count and not self._checks:
             run.note = f"no line is a row or a check of format.{self._definition.name}"
-        run.may_continue = "end" not in self._patterns or not self._has_ended
-        if "end" in self._patterns and not self._has_ended:
-            run.status, run.note = Status.INCOMPLETE, joined("; ", run.note, UNCLOSED)
+        if "end" not in self._patterns:
+            run.may_continue = True
+        elif not self._has_ended:
+            mark_unclosed(run)
 
     def _matches(self, lines: Sequence[str]) -> dict[int, dict[str, Groups]]:
         """By line and key. A pattern may be written for a line with or without its timestamp."""

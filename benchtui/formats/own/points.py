@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.formats.own import headings
-from benchtui.formats.own.cells import Cells, ParsedNumbers, Strip
+from benchtui.formats.own.cells import Cells, Strip
 from benchtui.formats.own.guess import YES, ColumnRule, Use
 from benchtui.formats.parsing.dates import moment
+from benchtui.frames.frame import Numbers
 
 _SAME_BATCH_SECONDS = 60
 _SAME_COUNTED_BATCH_SECONDS = 6 * 3600
@@ -21,14 +22,13 @@ def warm_ups(strips: Mapping[str, Strip], rules: Mapping[str, ColumnRule], size:
     has_repeats = any(rule.use is Use.REPEAT for rule in rules.values())
     for heading, rule in rules.items():
         strip = strips[heading]
+        is_phase = rule.use is Use.IDENTITY and headings.PHASE.fullmatch(heading.lower())
         if rule.use is Use.WARMUP:
             flagged = strip.by_row(lambda cells: [word.lower() in YES for word in cells.labels]) > 0
             # The same on every row, it is a setting: there was a warm-up before each.
             if rule.is_declared or has_repeats or not flagged.all():
                 found |= flagged
-        elif rule.use is Use.REPEAT or (
-            rule.use is Use.IDENTITY and headings.PHASE.fullmatch(heading.lower())
-        ):
+        elif rule.use is Use.REPEAT or is_phase:
             found |= strip.by_row(_names_warm_up) > 0
     return found
 
@@ -37,26 +37,25 @@ def _names_warm_up(cells: Cells) -> list[bool] | None:
     return [bool(headings.WARMUP.match(headings.words_of(w))) for w in cells.labels] if cells.others else None
 
 
-def row_times(strip: Strip) -> ParsedNumbers | str:
+def row_times(strip: Strip) -> Numbers | str:
     """Each row's time, or why the column does not tell it."""
     if strip.is_times:
         return strip.by_row(lambda cells: cells.times)
-    readings = [strip.by_row(partial(_moments, day_first=day_first)) for day_first in (True, False)]
-    unread = [np.isnan(reading).sum() for reading in readings]
-    if unread[0] == unread[1] and not np.array_equal(readings[0], readings[1], equal_nan=True):
+    day_first, month_first = (strip.by_row(partial(_moments, day_first=first)) for first in (True, False))
+    day_failures, month_failures = np.isnan(day_first).sum(), np.isnan(month_first).sum()
+    if day_failures == month_failures and not np.array_equal(day_first, month_first, equal_nan=True):
         return "the dates may have the day or the month first: write them as 2026-01-31"
-    if min(unread) == len(readings[0]) and not strip.is_empty:
+    times = month_first if month_failures < day_failures else day_first
+    if np.isnan(times).all() and not strip.is_empty:
         return "the dates were not understood, so the rows are not a history: write them as 2026-01-31"
-    return readings[int(unread[1] < unread[0])]
+    return times
 
 
 def _moments(cells: Cells, *, day_first: bool) -> list[float | None]:
     return [moment(word, day_first=day_first) for word in cells.words]
 
 
-def batch_times(
-    times: ParsedNumbers, series: NDArray[np.int64], counter: ParsedNumbers | None
-) -> ParsedNumbers:
+def batch_times(times: Numbers, series: NDArray[np.int64], counter: Numbers | None) -> Numbers:
     """Gives the repeats of one batch the time of the first, so that they are one point of their series."""
     order = np.lexsort((times, series))
     gaps = np.diff(times[order])

@@ -3,11 +3,10 @@
 import copy
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Self
 
-from benchtui.files import Location, Stamp
-from benchtui.formats.base import File, Reader, UnreadableError, Update
+from benchtui.files import Stamp
+from benchtui.formats.base import File, UnreadableError, Update
 from benchtui.formats.own import row_limit
 from benchtui.formats.own.cells import Collector
 from benchtui.formats.own.definition import Definition
@@ -76,7 +75,7 @@ class OwnParser:
         self._rules.clear()
         self._rules.update(table.rules)
         run = new_run(self._definition.table, file)
-        run.detail = partial(_sections, file.path)
+        run.detail = [Log("File", file.path)].copy
         table.fill(run)
         syntax.conclude(run)
         run.note = run.note or ("" if table.size or run.checks else "no rows yet")
@@ -85,46 +84,31 @@ class OwnParser:
         return Update({run.id: run}, whole=True, problem=syntax.sheet.problem)
 
 
-def _sections(path: str) -> list[Log]:
-    return [Log("File", path)]
+class OwnReader(LineReader):
+    keeps_last_good = True
 
-
-class _Lines(LineReader):
-    def __init__(self, new_parser: Callable[[File], OwnParser]) -> None:
-        super().__init__()
-        self._new_parser = new_parser
-
-    def new_parser(self, file: File) -> LineParser:
-        return self._new_parser(file)
-
-    def prepare(self, text: str) -> str:
-        return strip_escapes(text)
-
-
-class OwnReader(Reader):
     def __init__(
         self, new_syntax: Callable[[File], Syntax], definition: Definition, *, is_unasked: bool = False
     ) -> None:
+        super().__init__()
         self.is_unasked = is_unasked
         self._new_syntax, self._definition = new_syntax, definition
         self.rules: dict[str, ColumnRule] = {}
         """What the last read took each column for."""
-        self._lines = _Lines(lambda file: OwnParser(new_syntax(file), definition, file.path, self.rules))
         self._size = 0
         self._refusal: tuple[Stamp, UnreadableError] | None = None
+
+    def new_parser(self, file: File) -> LineParser:
+        return OwnParser(self._new_syntax(file), self._definition, file.path, self.rules)
+
+    def prepare(self, text: str) -> str:
+        return strip_escapes(text)
 
     def still_owns(self, file: File) -> bool:
         if self._refusal is not None:
             refused = self._refusal[0]
             return file.stamp.inode == refused.inode and file.stamp.size > refused.size
-        return self._size >= SETTLED_BYTES and self._lines.still_owns(file)
-
-    @property
-    def has_unverified_bytes(self) -> bool:
-        return self._lines.has_unverified_bytes
-
-    def verify_some(self, location: Location) -> bool:
-        return self._lines.verify_some(location)
+        return self._size >= SETTLED_BYTES and super().still_owns(file)
 
     def read(self, file: File) -> Iterator[Update]:
         if file.stamp.size > MAX_BYTES:
@@ -137,7 +121,7 @@ class OwnReader(Reader):
             return
         self._refuse_if_too_long(file)
         self._size = file.stamp.size
-        for update in self._lines.read(file):
+        for update in super().read(file):
             # The old rows stay on show until the new table is ready.
             yield update if update.pieces else Update()
 

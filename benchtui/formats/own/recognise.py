@@ -77,15 +77,13 @@ def syntax_of(file: File, definition: Definition) -> Callable[[File], Syntax] | 
     if name.endswith(".md"):
         return (lambda _: grids.Markdown()) if markdown.has_table(file.start) else None
     # The start alone decides where it can, so that a file which grows keeps its syntax.
-    if markdown.has_table(head) and not any(
-        _rows_in(TextSearch(file.start.encode()).lines_with_pairs(), definition)
-    ):
-        return lambda _: grids.Markdown()
-    return (
-        (lambda _: pairs.KeyValues(definition))
-        if any(_rows_in(file.lines_with_pairs(), definition))
-        else None
-    )
+    if markdown.has_table(head):
+        pair_lines = TextSearch(file.start.encode()).lines_with_pairs()
+        if not any(_rows_in(pair_lines, definition)):
+            return lambda _: grids.Markdown()
+    if any(_rows_in(file.lines_with_pairs(), definition)):
+        return lambda _: pairs.KeyValues(definition)
+    return None
 
 
 def _delimited(file: File) -> Syntax:

@@ -10,15 +10,18 @@ from benchtui.fields import Aspect, Field, Key
 from benchtui.formats.columns import free_names, table_of
 from benchtui.formats.metrics import NOT_FINITE
 from benchtui.formats.own import OWN, points
-from benchtui.formats.own.cells import ParsedNumbers, Strip, Strips
+from benchtui.formats.own.cells import Strip, Strips
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import ColumnRule, Use, column_of, completed, guess
 from benchtui.formats.own.syntax import LEAD, Syntax
 from benchtui.formats.own.unit_columns import unit_columns
 from benchtui.formats.parsing import delimited
+from benchtui.frames.frame import Numbers
 from benchtui.frames.keys import row_hashes
 from benchtui.model import Block, Coded, Column, ColumnValues, Kind, Role, Run, Table, Tier
 from benchtui.units import conversion, parse_unit, scaled, stored_as, unit_of
+
+_KEY_ROLES = (Role.IDENTITY, Role.PLACE, Role.VERSION)
 
 
 class OwnTable:
@@ -29,7 +32,8 @@ class OwnTable:
             # Words that lead every row alike are the logger's, and name nothing.
             name = "label" if "label" not in self._strips else "line_label"
             lead = self._strips.pop(LEAD)
-            self._strips = self._strips if lead.is_constant else {name: lead, **self._strips}
+            if not lead.is_constant:
+                self._strips = {name: lead, **self._strips}
         self._deviations = definition.deviations(self._strips)
         self._unit_columns = unit_columns(self._strips)
         self._units_given = {column.heading: column.unit for column in self._unit_columns.values()}
@@ -95,13 +99,12 @@ class OwnTable:
         columns = self._columns.values()
         key = next((c for c in columns if c.role is Role.IDENTITY and c.kind is Kind.TEXT), None)
         ranked = tuple(replace(c, importance=Tier.ALWAYS) if c is key else c for c in columns)
-        return table_of(
-            self._definition.table, ranked, (key.name,) if key else (), key.name if key else "", True
-        )
+        merge_keys, named_by = ((key.name,), key.name) if key else ((), "")
+        return table_of(self._definition.table, ranked, merge_keys, named_by, is_guessed=True)
 
     def _metric(self, heading: str, name: str) -> dict[Key, ColumnValues]:
         strip, rule = self._strips[heading], self.rules[heading]
-        factor: float | ParsedNumbers = stored_as(rule.unit).size if rule.converts else 1
+        factor: float | Numbers = stored_as(rule.unit).size if rule.converts else 1
         if given := self._unit_columns.get(heading):
             factor *= given.factors * (conversion(given.unit, rule.unit) or np.nan)
         numbers = scaled(strip.numbers(rule.unit), factor)
@@ -125,7 +128,7 @@ class OwnTable:
             if isinstance(times, str):
                 fault = fault or times
             elif not np.isnan(times).all():
-                labels = (values[c.name] for c in self._columns.values() if _tells_points_apart(c))
+                labels = (values[c.name] for c in self._columns.values() if c.role in _KEY_ROLES)
                 counter = next((strip.numbers() for strip in self._used_as(Use.REPEAT)), None)
                 values[Field.WHEN] = points.batch_times(times, row_hashes(labels, self.size), counter)
                 return
@@ -147,10 +150,6 @@ def _home(table: Table) -> Table:
         for c in table.columns
     )
     return table_of(table.name, tuple(shape), (), "")
-
-
-def _tells_points_apart(column: Column) -> bool:
-    return column.role in (Role.IDENTITY, Role.PLACE, Role.VERSION)
 
 
 def _sparse(texts: Mapping[int, str], size: int) -> Coded:

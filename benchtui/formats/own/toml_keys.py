@@ -104,7 +104,9 @@ def _check_groups(definition: Definition, where: str) -> None:
                 f"{where}.{key}: a pattern captures nothing; name a value as in (?P<batch>\\d+)"
             )
     groups = [group for of_key in patterns.values() for pattern in of_key for group in pattern.groups]
-    for column in definition.columns if patterns.keys() & {"rows", "gather"} else ():
+    if "rows" not in patterns and "gather" not in patterns:
+        return
+    for column in definition.columns:
         if column not in groups and not {*"*?["} & {*column}:
             raise DefinitionError(f"{where}.columns.{column}: no pattern captures it{_hint(column, groups)}")
 
@@ -151,8 +153,8 @@ def _json_path(text: str, where: str, path: str) -> JsonPath:
 def _table(value: object, where: str, known: Collection[str] = ()) -> Mapping[str, Any]:
     if not isinstance(value, dict):
         raise DefinitionError(f"{where}: must be a table, not {value!r}")
-    for key in value if known else ():
-        if fault := _not_among(key, known):
+    for key in value:
+        if known and (fault := _not_among(key, known)):
             raise DefinitionError(f"{where}.{key}: {fault}")
     return value
 
@@ -177,4 +179,5 @@ def _not_among(word: str, known: Collection[str]) -> str:
 
 
 def _hint(word: str, known: Collection[str]) -> str:
-    return "".join(f"; did you mean {near}?" for near in difflib.get_close_matches(word, [*known], 1))
+    near = difflib.get_close_matches(word, [*known], 1)
+    return f"; did you mean {near[0]}?" if near else ""

@@ -24,9 +24,8 @@ def unit_columns(strips: Mapping[str, Strip]) -> dict[str, UnitColumn]:
     """By the heading of each column of figures that has one. Units that do not convert stay a label of their rows."""
     found: dict[str, UnitColumn] = {}
     for heading, strip in strips.items():
-        if (named := _UNIT_HEADING.fullmatch(headings.words_of(heading))) and (
-            column := _read(heading, strip)
-        ):
+        named = _UNIT_HEADING.fullmatch(headings.words_of(heading))
+        if named and (column := _read(heading, strip)):
             found |= dict.fromkeys(_measured_in(column, named[1], strips), column)
     return found
 

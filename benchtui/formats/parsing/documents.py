@@ -47,10 +47,12 @@ def outline(file: File) -> frozenset[str]:
 @lru_cache(maxsize=1)
 def _outline(head: str) -> frozenset[str]:
     found = _FIRST_OBJECT.search(head)
+    if found is None:
+        return frozenset()
     paths: set[str] = set()
     prefixes: list[str] = []
     inner = ""
-    for token in _KEY_OR_BRACKET.finditer(head, found.end() - 1) if found else ():
+    for token in _KEY_OR_BRACKET.finditer(head, found.end() - 1):
         if token[2]:
             paths.add(prefixes[-1] + token[1])
             inner = f"{prefixes[-1]}{token[1]}."

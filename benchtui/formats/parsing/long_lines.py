@@ -33,8 +33,9 @@ def _pruned(value: object) -> object:
         return {key: _pruned(inner) for key, inner in value.items()}
     if isinstance(value, list) and len(json.dumps(value)) > _LONGEST_VALUE:
         return f"{len(value):,} items"
-    is_long = isinstance(value, str) and len(value) > _LONGEST_VALUE
-    return str(value)[:_KEPT_OF_VALUE] + _MARK if is_long else value
+    if isinstance(value, str) and len(value) > _LONGEST_VALUE:
+        return value[:_KEPT_OF_VALUE] + _MARK
+    return value
 
 
 def _shortened(found: re.Match[str]) -> str:

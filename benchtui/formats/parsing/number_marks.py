@@ -62,4 +62,4 @@ def _readings(text: str, decimal_marks: Iterable[str]) -> set[str]:
 
 def _plain(number: re.Match[str]) -> str:
     whole, decimals, exponent = number.groups("")
-    return _GROUP_MARKS.sub("", whole) + (decimals and f".{decimals}") + exponent
+    return _GROUP_MARKS.sub("", whole) + (f".{decimals}" if decimals else "") + exponent
