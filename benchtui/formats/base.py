@@ -1,4 +1,4 @@
-"""What a format must provide, and what it is given."""
+"""The interfaces that formats and readers implement, and the `File` that they are given."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ _NON_RESULT_EXTENSIONS = sorted(
 )
 _BACKUP = r"(?:\.bak|\.orig|~)?"
 NEVER_OPENED = Skip(rf"(?i:.*\.(?:{'|'.join(_NON_RESULT_EXTENSIONS)}){_BACKUP})", "")
-"""Code, documents and media. Only a definition that names them has them opened."""
+"""Code, documents and media. They are opened only if a definition names them."""
 _NEVER_OPENED_NAME = re.compile(NEVER_OPENED[0])
 _LOG_NAME = re.compile(r"[^.]*|.*\.(?:log|out|err|txt|jsonl)(?:\.\d+)?", re.IGNORECASE)
 WRITERS_ZONE: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
@@ -52,11 +52,11 @@ WRITERS_ZONE: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
 
 
 class UnreadableError(Exception):
-    """Says why a file cannot be read. What it gave before stays on show."""
+    """A file cannot be read. Its earlier results stay visible."""
 
 
 class NotResultsError(Exception):
-    """Says why the last format, which guesses, passes over a file that it could read."""
+    """Why the guessing format skips a file that it could parse."""
 
 
 def not_understood(count: int, noun: str, first_line: int) -> str:
@@ -75,19 +75,19 @@ class File:
         self.location = Location(system, self.path)
         self.stamp: Stamp = folder.stamp(name)
         self.named = named
-        """The user gave this very file as a root."""
+        """The user named this file itself as a root."""
         self._searched = searched
 
     @cached_property
     def head(self) -> str:
         """The start of a text file. Empty for binary files, and for code, documents and media."""
-        is_left_alone = self.name.lower().endswith(".md") or _NEVER_OPENED_NAME.fullmatch(self.name)
-        return "" if is_left_alone and not self.named else self.text_head
+        is_skipped = self.name.lower().endswith(".md") or _NEVER_OPENED_NAME.fullmatch(self.name)
+        return "" if is_skipped and not self.named else self.text_head
 
     @cached_property
     def text_head(self) -> str:
-        """The start of a text file, whatever its name ends in."""
-        data = self.location.read(self._hole, HEAD_BYTES) if self._hole else self.head_bytes
+        """The start of a text file, whatever its extension."""
+        data = self.location.read(self._leading_zeros, HEAD_BYTES) if self._leading_zeros else self.head_bytes
         return text if is_text(text := decode(data)) else ""
 
     @cached_property
@@ -96,34 +96,34 @@ class File:
 
     @cached_property
     def start(self) -> str:
-        """More of a text file than its head."""
+        """A longer prefix than `head`: up to `START_BYTES`."""
         if self.stamp.size <= HEAD_BYTES or not self.text_head:
             return self.text_head
-        return decode(self.location.read(self._hole, START_BYTES))
+        return decode(self.location.read(self._leading_zeros, START_BYTES))
 
     def mentions(self, *phrases: str, in_tables_too: bool = False) -> bool:
-        """Whether a text file holds any of these, at its start or where no earlier claim has searched."""
+        """Whether a text file contains any phrase, at its start or in the part not searched before."""
         if not self.head:
             return False
         if any(phrase in self.head for phrase in phrases):
             return True
-        is_searched = self._goes_on and (in_tables_too or not self._is_table)
+        is_searched = self._has_more_to_search and (in_tables_too or not self._is_table)
         if (self._searched or not is_searched) and any(phrase in self.start for phrase in phrases):
             return True
-        return is_searched and any(map(self._rest.holds, phrases))
+        return is_searched and any(map(self._search_result.holds, phrases))
 
     def lines_with_pairs(self) -> Sequence[str]:
         """A sample of its `key=value` lines."""
-        if self._goes_on and not self._searched:
-            return self._rest.lines_with_pairs()
+        if self._has_more_to_search and not self._searched:
+            return self._search_result.lines_with_pairs()
         at_start = TextSearch(self.start.encode()).lines_with_pairs()
-        return [*at_start, *self._rest.lines_with_pairs()] if self._goes_on else at_start
+        return [*at_start, *self._search_result.lines_with_pairs()] if self._has_more_to_search else at_start
 
     def read_text(self, limit: int) -> str:
         return read_text(self.location, limit)
 
     @property
-    def _goes_on(self) -> bool:
+    def _has_more_to_search(self) -> bool:
         return self.stamp.size > START_BYTES and self._searched < SEARCH_BYTES
 
     @cached_property
@@ -131,12 +131,12 @@ class File:
         return self.name.lower().endswith(TABLE_ENDINGS) and is_table(self.name, self.start)
 
     @cached_property
-    def _rest(self) -> Searched:
+    def _search_result(self) -> Searched:
         return self.location.system.search(self.path, self._searched)
 
     @cached_property
-    def _hole(self) -> int:
-        """How many zero bytes come first. logrotate's `copytruncate` leaves them, if the writer does not append."""
+    def _leading_zeros(self) -> int:
+        """The number of leading NULs. logrotate's `copytruncate` leaves them if the writer does not append."""
         if not self.head_bytes.startswith(bytes(2)) or not _LOG_NAME.fullmatch(self.name):
             return 0
         starts, read = range(0, self.stamp.size, HEAD_BYTES), self.location.read
@@ -156,15 +156,15 @@ def read_text(location: Location, limit: int) -> str:
 
 @dataclass(slots=True)
 class Part:
-    """One file's share of a unit that several files make up. `JoinsFiles.assemble` joins a unit's parts."""
+    """One file's data for a unit: a group of files that `JoinsFiles.assemble` merges into runs."""
 
     unit: str
-    """The unit that it belongs to, unless it finds what it seeks."""
+    """The id of its unit, unless a key in `seeks` matches."""
     data: Any
     offers: tuple[str, ...] = ()
     """Keys by which other parts can find this part's unit."""
     seeks: tuple[str, ...] = ()
-    """It joins the unit behind the first of these keys that exactly one unit offers."""
+    """Lookup keys, best first. It joins the unit of the first key that exactly one unit offers."""
 
 
 @dataclass(slots=True)
@@ -172,36 +172,36 @@ class Update:
     pieces: Mapping[str, Run | Dump | Part | None] = field(default_factory=dict)
     """What changed, under keys of the reader's choosing. Only parts are joined; None withdraws a piece."""
     whole: bool = False
-    """The file gives nothing but these: earlier pieces are withdrawn."""
+    """These pieces replace all of the file's earlier ones."""
     problem: str | None = None
-    """Why the file could be read only in part. It stands until an update without it."""
+    """Why the file could be read only in part. The next update without a problem clears it."""
     remark: str | None = None
-    """Said of the file in Files. Unlike a problem, it holds up no gate."""
+    """Shown in the Files tab. Unlike a problem, it does not fail a CI gate."""
 
 
 class Reader(ABC):
     """Reads one file, each time it changes."""
 
     keeps_last_good: ClassVar[bool] = True
-    """When the file no longer looks like this format, keep what it gave and name it as a problem."""
+    """If the file stops matching this format, keep its last results and report a problem."""
     is_unasked = False
-    """Nothing but a guess says that the file holds results, so what is wrong with it is no problem."""
+    """The file was picked by a heuristic, so its errors are not reported as problems."""
 
     @abstractmethod
     def read(self, file: File) -> Iterator[Update]:
         """May raise `UnreadableError` or `OSError`. A long read yields as it goes."""
 
     def still_owns(self, file: File) -> bool:
-        """False to have the formats asked again, since the content may be something else now."""
+        """False to detect the file's format again, since its content may have changed."""
         return False
 
     @property
     def has_unverified_bytes(self) -> bool:
-        """It has taken on trust that what it read before is unchanged."""
+        """Whether it has assumed, without checking, that bytes it read earlier are unchanged."""
         return False
 
     def verify_some(self, location: Location) -> bool:
-        """Checks a little of that. False if it has changed, and the file must be read again."""
+        """Checks some unverified bytes. False if they changed, and the file must be read again."""
         return True
 
     def depends_on(self, sibling: str) -> bool:
@@ -216,9 +216,9 @@ class Options:
     tick_rate: float | None = None
     """Ticks a second, for logs that count ticks."""
     checks: bool = True
-    """False where nothing will look at the checks, so that a format may spare itself making them."""
+    """False if checks are not needed, so that a format may skip building them."""
     raw: tuple[str, tuple[int, ...]] | None = None
-    """The type and shape of tensor files that hold nothing but values."""
+    """The dtype and shape of raw tensor files, which have no header."""
     seeks_tensors: bool = False
     """The user has asked for the tensors under these paths, as `diff` and `tensor` do."""
     config_files: tuple[str, ...] = ()
@@ -233,29 +233,29 @@ class Format(ABC):
     name: str
     tables: tuple[Table, ...] = ()
     looks_for: str
-    """Names its files, for the screen that has found nothing."""
+    """Describes its files, for the screen shown when nothing is found."""
     made_by = ""
-    """A command that gives a newcomer a first result, with `{stem}` for a path without its ending."""
+    """An example command that produces a result. `{stem}` is a path without its extension."""
     holds_tensors = False
     brings_tables = False
     """Its tables depend on its files, so they and their columns are unknown until one is read."""
     is_fallback = False
-    """Its claims are weak: the formats before it are asked again whenever the file grows."""
+    """A low-priority match: earlier formats are tried again whenever the file grows."""
     run_labels: tuple[str, ...] = ()
     """The labels of its runs, so that filters can name them before a run is read."""
     retried_by: tuple[str, ...] | None = None
-    """An unfinished run stops counting once a run with these labels, or else all, has ended in its place."""
+    """A run that has ended supersedes an unfinished one if these labels match (by default, all)."""
     repeats_its_checks = True
-    """A run is expected to check what its predecessor did, so a check that it lacks has vanished."""
+    """A run should repeat its predecessor's checks, so one that it lacks counts as vanished."""
     matrix = ("model", "check")
-    """The labels that its checks are first laid out by: down, and across."""
+    """The default row and column labels of its check matrix."""
     skipped_folders: tuple[Skip, ...] = ()
     skipped_files: tuple[Skip, ...] = ()
     """No format is offered these."""
     claimed_names: tuple[str, ...] = ()
-    """The hidden entries and settings files that it needs, as shell patterns. No others are opened."""
+    """Globs for the hidden entries and settings files that it needs. No others are opened."""
     phrases: tuple[str, ...] = ()
-    """What `claim` looks for in any long text. One that is missing here costs a round trip for each far file."""
+    """The strings that `claim` searches long files for. One not listed costs a round trip per remote file."""
     siblings: re.Pattern[str] | None = None
     """Matches the names of the other files that its readers may depend on."""
 
@@ -280,18 +280,18 @@ class ReadsFolderNames(Protocol):
 
 @runtime_checkable
 class TakesDefinitions(Protocol):
-    """The last format, which guesses. Those that TOML defines are asked just before it."""
+    """The last format, which guesses. Formats defined in TOML are tried just before it."""
 
     def bundled(self) -> Sequence[Format]: ...
 
     def defined_by(self, text: str, path: str, taken: Collection[str]) -> tuple[list[Format], list[str]]:
-        """The formats of one TOML file, and what is wrong with the others. None may have a `taken` name."""
+        """The valid formats of one TOML file, and errors for the others. None may have a `taken` name."""
 
 
 @runtime_checkable
 class AddsColumns(Protocol):
     def added_column(self, name: str) -> Column | None:
-        """A column that its rows may bring, so that a filter can name it before any has."""
+        """A column that rows may add, so that a filter can name it before any row has it."""
 
 
 @runtime_checkable
@@ -303,7 +303,7 @@ class FindsProcesses(Protocol):
 @runtime_checkable
 class RepeatsRuns(Protocol):
     def repeated_by(self, run: Run) -> Sequence[Mapping[str, Label]]:
-        """The labels that a later run may have, if it does again all that this one set out to do."""
+        """The labels that a later run may have if it is a full rerun of this one."""
 
 
 @runtime_checkable

@@ -1,4 +1,4 @@
-"""Declaring columns and tables, also for files that bring names of their own."""
+"""Helpers to declare columns and tables, including columns that a file names."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ _CATALOG_NAMES = frozenset(
 
 
 def free_names(names: Iterable[str], taken: Collection[str] = ()) -> dict[str, str]:
-    """A column name for each of a file's own names. One that is in use gains an underscore."""
+    """Maps a file's field names to unique column names. A name that is taken gains an underscore."""
     chosen: dict[str, str] = {}
     used = {*_CATALOG_NAMES, *taken}
     for name in dict.fromkeys(names):
@@ -35,7 +35,7 @@ def free_names(names: Iterable[str], taken: Collection[str] = ()) -> dict[str, s
 
 
 def plain(value: object) -> Label:
-    """One spelling for a label: `3`, `"3"` and `"3.0"` are all 3."""
+    """Normalises a label: `3`, `"3"` and `"3.0"` are all 3."""
     if value is None or value == "":
         return None
     text = str(value)
@@ -48,7 +48,7 @@ def plain(value: object) -> Label:
 def label_columns(
     names: Mapping[str, str], rows: Sequence[Mapping[str, Label]], role: Role, importance: Tier
 ) -> tuple[Column, ...]:
-    """For what `free_names` gave, and rows that use its names. A column with any text in it is text."""
+    """Columns for the result of `free_names`. A column is text if any row has text in it."""
     columns = []
     for title, name in names.items():
         kind = Kind.TEXT if any(isinstance(row.get(name), str) for row in rows) else Kind.NUMBER
@@ -73,7 +73,7 @@ def table_of(
     named_by: str,
     is_guessed: bool = False,
 ) -> Table:
-    """The same object for the same definition, so that files of one shape share a table."""
+    """Cached, so that files with the same columns share one `Table` object."""
     return Table(name, columns, merge_keys, named_by, is_guessed=is_guessed)
 
 

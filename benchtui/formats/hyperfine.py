@@ -81,7 +81,7 @@ class _ExportReader(DocumentReader):
 def _name(entry: Record) -> str:
     """Version 1 writes a name in place of the command, and version 2 beside it."""
     name = str(entry.get("name") or entry["command"])
-    # hyperfine puts each parameter's value into the command, where nothing says what it is.
+    # hyperfine substitutes parameter values into the command, where a secret can no longer be recognised.
     for parameter, value in _parameters(entry).items():
         if is_credential(parameter, str(value)):
             name = name.replace(str(value), MASK)
@@ -123,7 +123,7 @@ def _check(entry: Record, parameters: Mapping[str, Label], path: str, *, is_time
 
 
 def _exit_codes(entry: Record) -> list[object]:
-    """None stands for a signal."""
+    """None means killed by a signal."""
     measured = map(mapping, items(entry.get("measurements")))
     return [each["exit_code"] for each in measured if "exit_code" in each] or items(entry.get("exit_codes"))
 

@@ -1,4 +1,4 @@
-"""Metrics from what a file says of a measurement."""
+"""Building metrics from samples or from summary statistics."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ def from_samples(samples: Sequence[float]) -> Metric:
 
 
 def from_statistics(statistics_by_name: Mapping[str, object]) -> Metric | None:
-    """For the names that most tools use. None without a mean."""
+    """Reads the keys that most tools use. None without a mean."""
     mean, sd, median, low, high = (
         number(statistics_by_name.get(name)) for name in ("mean", "stddev", "median", "min", "max")
     )
@@ -34,7 +34,7 @@ def from_statistics(statistics_by_name: Mapping[str, object]) -> Metric | None:
 
 
 def doubted(metric: Metric) -> Metric:
-    """Flags a time or a rate that cannot have been measured, so that it is neither best nor a divisor."""
+    """Marks an impossible time or rate as suspect, so that it never ranks best or is used as a divisor."""
     if 0 < metric.value < math.inf or metric.suspect:
         return metric
     if not math.isfinite(metric.value):

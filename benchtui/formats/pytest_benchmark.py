@@ -44,7 +44,7 @@ class PytestBenchmark(Format):
         if not holds_object(file, "machine_info"):
             return None
         keys = outline(file)
-        # The first sign shows in a file that is cut before its benchmarks, the second where keys are sorted.
+        # The first key identifies a file truncated before its benchmarks, the second one with sorted keys.
         is_session = "machine_info.python_compiler" in keys or "benchmarks.fullname" in keys
         return _SessionReader(self.name) if is_session or {"machine_info", "benchmarks"} <= keys else None
 

@@ -20,7 +20,7 @@ def new_run(format_name: str, file: File, sequence: int = 0) -> Run:
 
 
 def note_failures(run: Run, noun: str) -> None:
-    """A run in which something was measured has finished, whatever else failed."""
+    """Notes how many checks failed. The run itself fails only if all of them did."""
     if failed := sum(check.verdict is Verdict.FAILED for check in run.checks):
         run.note = f"{failed:,} of {plural(len(run.checks), noun)} failed"
         if failed == len(run.checks):

@@ -17,7 +17,7 @@ _OWN_CONTEXT = re.compile(r"([\w.-]+): (.+)")
 
 
 def is_header(cells: Sequence[str]) -> bool:
-    """Counters follow its own headings. A column before them is someone else's, and so is the table."""
+    """User counters come after the standard columns. A table that starts with another column is not ours."""
     names = [cell.replace(" ", "_") for cell in cells if cell]
     return {*names} >= {*_HEADINGS} - {"error_message"} and names[0] in _HEADINGS
 
@@ -39,7 +39,7 @@ def read_reports(text: str) -> tuple[list[Document], str | None]:
         reports.append({"context": context, "benchmarks": [*_entries([row.cells for row in section])]})
         end = section[-1].line
     rest = _context(lines[end:])
-    # A preamble with no rows after it is a run that has got no further.
+    # A preamble with no rows after it is a run that has only just started.
     if has_begun_another := not reports or "num_cpus" in rest:
         reports.append({"context": rest})
     *earlier, last = reports

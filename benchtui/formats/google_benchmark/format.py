@@ -55,7 +55,7 @@ _BOOKKEEPING = frozenset(
 _AGGREGATE_SUFFIX = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)")
 _ARGUMENT = re.compile(r"(?:(?P<name>\w+):)?(?P<value>-?\d{1,15})")
 _VOLATILE = ("date", "load_avg", "caches", "json_schema_version")
-# The library's own, and what `--benchmark_context` is mostly used for.
+# Context keys that are versions: the library's own, and those usual with `--benchmark_context`.
 _VERSION = re.compile(r"version|build_type|commit|compiler|driver|(?<![a-z])(?:git|sha|rev)", re.IGNORECASE)
 _LEADING_V = re.compile(r"^v(?=\d)")
 
@@ -71,7 +71,7 @@ class GoogleBenchmark(Format):
     def claim(self, file: File) -> Reader | None:
         if holds_object(file, "context") and file.mentions('"num_cpus"', '"cpu_time"'):
             keys = outline(file)
-            # The first sign shows in a file that is cut before its benchmarks, the second where keys are sorted.
+            # The first key identifies a file truncated before its benchmarks, the second one with sorted keys.
             has_known_key = "context.mhz_per_cpu" in keys or "benchmarks.cpu_time" in keys
             if has_known_key or {"context", "benchmarks"} <= keys:
                 return _ReportReader(self.name)
@@ -94,8 +94,8 @@ class _Benchmark:
             return Verdict.FAILED, label(failed[0].get("error_message")) or "an error occurred"
         if skipped := [entry for entry in self.entries if entry.get("skipped") is True]:
             return Verdict.SKIPPED, label(skipped[0].get("skip_message")) or "no reason given"
-        if odd := [entry for entry in self.entries if _seconds_in(entry) is None]:
-            return Verdict.UNCHECKED, f"unknown time unit {odd[0]['time_unit']!r}"
+        if unknown := [entry for entry in self.entries if _seconds_per_unit(entry) is None]:
+            return Verdict.UNCHECKED, f"unknown time unit {unknown[0]['time_unit']!r}"
         return Verdict.PASSED, ""
 
     def counters(self) -> list[str]:
@@ -122,7 +122,7 @@ class _Benchmark:
 
 class _ReportReader(DocumentReader):
     def fill(self, run: Run, document: Record) -> None:
-        benchmarks, complexity = _gather([*map(mapping, items(document.get("benchmarks")))])
+        benchmarks, complexity = _group_entries([*map(mapping, items(document.get("benchmarks")))])
         arguments, columns = own_labels([*map(_arguments, benchmarks)], TABLE.columns, Role.INFO, Tier.HIDDEN)
         taken = [column.name for column in (*TABLE.columns, *columns)]
         counters = free_names((key for found in benchmarks.values() for key in found.counters()), taken)
@@ -168,7 +168,7 @@ def _describe(run: Run, context: Record, complexity: list[tuple[str, str]]) -> N
     run.detail = [section for section in sections if section.pairs].copy
 
 
-def _gather(entries: Sequence[Record]) -> tuple[dict[str, _Benchmark], list[tuple[str, str]]]:
+def _group_entries(entries: Sequence[Record]) -> tuple[dict[str, _Benchmark], list[tuple[str, str]]]:
     benchmarks: defaultdict[str, _Benchmark] = defaultdict(_Benchmark)
     complexity = []
     for entry in filter(None, entries):
@@ -200,7 +200,7 @@ def _arguments(name: str) -> dict[str, str]:
 
 def _value(entry: Record, key: str) -> float | None:
     value = number(entry.get(key))
-    return value * (_seconds_in(entry) or 1) if value and key in _TIMES else value
+    return value * (_seconds_per_unit(entry) or 1) if value and key in _TIMES else value
 
 
 def _result(
@@ -216,5 +216,5 @@ def _result(
     return Result(TABLE, labels, metrics, "" if metrics else "no mean", columns)
 
 
-def _seconds_in(entry: Record) -> float | None:
+def _seconds_per_unit(entry: Record) -> float | None:
     return conversion(str(entry.get("time_unit", "ns")), SECONDS)

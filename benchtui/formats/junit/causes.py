@@ -1,4 +1,4 @@
-"""Why a test failed, in one line that leaves out which test it was, so that tests with one error agree."""
+"""One-line failure messages. They omit the test's name, so that tests with the same error group together."""
 
 import re
 
@@ -9,16 +9,16 @@ _MESSAGE_CHARACTERS = 400
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,16}\b")
 _MARKED_LINES = re.compile(r"(?:^E(?: .*)?(?:\n|\Z))+", re.M)
 _FIRST_FRAME = re.compile(r"\n[ \t]*at \S")
-_TELLING = re.compile(
+_ERROR_WORDS = re.compile(
     r"(?<!\b0 )(?:error\b|\bfail(?:ed|ure|s)?\b|\bfatal|\bassert|exception\b|\bmismatch|\bunable to|\babort|what\(\))",
     re.I,
 )
-_ANNOUNCES = (":", "Failure")
-_LINES_ANNOUNCED = 3
+_DETAILS_FOLLOW = (":", "Failure")
+_DETAIL_LINES = 3
 
 
 def readable(text: str) -> str:
-    """pytest spells out the escape character."""
+    """Strips ANSI escapes, whose ESC pytest writes as `#x1B`."""
     return strip_escapes(text.replace("#x1B[", "\x1b["))
 
 
@@ -37,12 +37,12 @@ def in_traceback(text: str) -> str:
     return _FIRST_FRAME.split(text, 1)[0]
 
 
-def is_telling(line: str) -> bool:
-    return bool(_TELLING.search(line))
+def mentions_error(line: str) -> bool:
+    return bool(_ERROR_WORDS.search(line))
 
 
 def in_output(text: str) -> str:
-    """The first line of a program's output that speaks of trouble, if any does."""
+    """The first line of a program's output that mentions an error, if any."""
     # googletest's lines in brackets name the test, and say nothing else.
     lines = [
         line.strip() for line in readable(text).split("\n") if not line.startswith(("[ RUN ", "[  FAILED"))
@@ -50,13 +50,13 @@ def in_output(text: str) -> str:
     for at, line in enumerate(lines):
         if line.startswith("Traceback"):
             return in_traceback("\n".join(lines[at:]))
-        if is_telling(line):
-            return " ".join(lines[at : at + 1 + _LINES_ANNOUNCED]) if line.endswith(_ANNOUNCES) else line
+        if mentions_error(line):
+            return " ".join(lines[at : at + 1 + _DETAIL_LINES]) if line.endswith(_DETAILS_FOLLOW) else line
     return ""
 
 
 def in_phase(phase: str, cause: str) -> str:
-    """As pytest words an error outside the test itself."""
+    """Formats a collection, setup or teardown error as pytest does."""
     if phase == "collect":
         return f"collection failure: {cause}"
     return f'failed on {phase} with "{cause.strip()}"'

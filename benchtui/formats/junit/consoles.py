@@ -13,7 +13,7 @@ from benchtui.formats.junit.ctest_console import CtestSession
 from benchtui.formats.junit.document import MAX_BYTES, shortened
 from benchtui.formats.junit.pytest_console import PytestSession
 from benchtui.formats.junit.sessions import Session, Test
-from benchtui.formats.junit.statuses import mark_stopped, sum_up
+from benchtui.formats.junit.statuses import mark_stopped, summarise
 from benchtui.formats.parsing.lines import LineParser, Tail
 from benchtui.formats.parsing.logs import LogReader, strip_decoration
 from benchtui.formats.runs import mark_unclosed, new_run
@@ -32,11 +32,11 @@ _HINTS = (
     " error",
 )
 _DOCUMENT = re.compile(r'\s*(?:(?:\[\s*)?\{\s*"|<[?!\w])')
-_RUNNING_NAMED = 3
+_MAX_RUNNING_NAMED = 3
 
 
 def is_console(file: File) -> bool:
-    """JSON and XML may quote a console, but are none."""
+    """JSON and XML may quote console output, but are not console logs."""
     if not file.head or _DOCUMENT.match(file.head):
         return False
     lines = strip_decoration(file.head).splitlines() if any(hint in file.head for hint in _HINTS) else ()
@@ -47,7 +47,7 @@ def is_console(file: File) -> bool:
 
 
 def _opened_by(line: str, current: Session | None) -> type[Session] | None:
-    """A session shows by its first line or, with -q or where only the end was kept, by a later one."""
+    """The kind of session that a line starts. With -q, or if only the log's end was kept, it has no header."""
     if pytest_lines.OPENING.match(line):
         return PytestSession
     if ctest_console.OPENING.match(line):
@@ -73,22 +73,22 @@ def _is_surely_pytest(line: str) -> bool:
 
 
 class ConsoleReader(LogReader):
-    def __init__(self, is_left_to_others: Callable[[File], bool]) -> None:
+    def __init__(self, is_other_format: Callable[[File], bool]) -> None:
         super().__init__()
-        self._is_left_to_others = is_left_to_others
+        self._is_other_format = is_other_format
         self._searched = 0
 
     def new_parser(self, file: File) -> LineParser:
         return _Sessions()
 
     def prepare(self, text: str) -> str:
-        """A log that was copied from a web page has spaces that do not break."""
+        """A log copied from a web page has non-breaking spaces."""
         return super().prepare(text).replace("\xa0", " ")
 
     def still_owns(self, file: File) -> bool:
-        """What a test prints may yet show the log to be another format's."""
-        news = File(file.location.system, file.folder, file.name, named=file.named, searched=self._searched)
-        return super().still_owns(file) and not self._is_left_to_others(news)
+        """Later test output may show that the log belongs to another format."""
+        grown = File(file.location.system, file.folder, file.name, named=file.named, searched=self._searched)
+        return super().still_owns(file) and not self._is_other_format(grown)
 
     def read(self, file: File) -> Iterator[Update]:
         self._searched = file.stamp.size
@@ -104,7 +104,7 @@ class _Sessions:
     def feed(self, lines: list[str], first_number: int) -> None:
         current = self._current
         for number, line in enumerate(lines, first_number):
-            if (kind := _opened_by(line, current)) and not (current and current.quotes(line)):
+            if (kind := _opened_by(line, current)) and not (current and current.is_test_output(line)):
                 if current:
                     self._closed.append(current)
                 current = self._current = kind()
@@ -121,10 +121,10 @@ class _Sessions:
         return session is not None and session.is_whole(tail)
 
     def fork(self) -> Self:
-        twin = copy.copy(self)
-        twin._current = self._current.fork() if self._current else None
-        twin._closed = []
-        return twin
+        clone = copy.copy(self)
+        clone._current = self._current.fork() if self._current else None
+        clone._closed = []
+        return clone
 
     def finish(self, tail: Tail, file: File) -> Update:
         if tail.is_whole_file:
@@ -159,8 +159,8 @@ def _part(session: Session, file: File, sequence: int, *, is_last: bool) -> Part
 
 def _set_status(run: Run, session: Session, *, is_last: bool) -> None:
     if run.checks or (session.has_ended and not session.stopped):
-        sum_up(run)
-    running = ", ".join(session.running()[:_RUNNING_NAMED])
+        summarise(run)
+    running = ", ".join(session.running()[:_MAX_RUNNING_NAMED])
     if session.stopped:
         mark_stopped(run, joined(" in ", session.stopped, running))
     elif not session.has_ended:

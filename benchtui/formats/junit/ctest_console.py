@@ -1,4 +1,4 @@
-"""What ctest prints."""
+"""Parses ctest's console output."""
 
 import re
 
@@ -35,11 +35,11 @@ class CtestSession(Session):
         self._opening = ""
         self._tests: dict[str, Test] = {}
         self._started: dict[str, str] = {}
-        """Both are by the test's index, since two may have one name."""
+        """Both are keyed by test index, since names may repeat."""
         self._owner: str | None = None
-        """The test whose start or result was the last line of ctest's own."""
+        """The test that output belongs to: the last whose start or result ctest printed."""
         self._output: list[str] = []
-        """What has been printed since, from the first line that speaks of trouble if any does."""
+        """The output since then, from the first line that mentions an error if any does."""
         self._has_cause = False
         self._first_line = self._last_line = 0
         self._lists_failures = False
@@ -48,7 +48,7 @@ class CtestSession(Session):
     def is_whole(self, tail: str) -> bool:
         return tail.endswith(" sec") or bool(_TOTALS.match(tail))
 
-    def quotes(self, opening: str) -> bool:
+    def is_test_output(self, opening: str) -> bool:
         return bool(self._owner) and opening != self._opening
 
     def feed(self, line: str, number: int) -> None:
@@ -62,12 +62,12 @@ class CtestSession(Session):
             self._inner_runs -= bool(_TOTALS.match(line))
             self._printed(line, number)
         elif start := _START.match(line):
-            self._turn_to(start[1], number)
+            self._switch_to(start[1], number)
             self._started[start[1]] = start[2]
         elif result := RESULT.match(line):
             self._result(result[1], result[2], result[3] or _TOOK.sub("", result[4]).strip(), number)
         elif _TOTALS.match(line):
-            self._turn_to(None, number)
+            self._switch_to(None, number)
             self.has_ended = True
         elif not line.startswith(_NOT_OUTPUT) and not _VERBOSE_OPENING.match(line):
             self._printed(line, number)
@@ -80,7 +80,7 @@ class CtestSession(Session):
 
     def _result(self, index: str, name: str, status: str, number: int) -> None:
         if self._owner != index:
-            self._turn_to(index, number)
+            self._switch_to(index, number)
         self._started.pop(index, None)
         self._last_line = number
         earlier = self._tests.get(index)  # With --repeat.
@@ -98,12 +98,12 @@ class CtestSession(Session):
         if not line.strip():
             return
         self._last_line = number
-        if not self._has_cause and causes.is_telling(line):
+        if not self._has_cause and causes.mentions_error(line):
             self._output, self._has_cause = [], True
         if len(self._output) < _OUTPUT_LINES:
             self._output.append(line[:_LINE_CHARACTERS])
 
-    def _turn_to(self, index: str | None, number: int) -> None:
+    def _switch_to(self, index: str | None, number: int) -> None:
         self._tests.update(self._with_output())
         self._owner, self._output, self._has_cause = index, [], False
         self._first_line = self._last_line = number

@@ -16,7 +16,7 @@ from benchtui.units import number
 MAX_BYTES = 128 * 1024 * 1024
 MAX_DEPTH = 100
 _KEPT_AT_EACH_END = 10_000
-_CUT_SHORT = {
+_TRUNCATION_ERRORS = {
     errors.codes[message]
     for message in (
         errors.XML_ERROR_NO_ELEMENTS,
@@ -59,7 +59,7 @@ class Element:
 
 
 class XmlReport:
-    """Collects cases as the parser meets them, so that a file that is cut short keeps the whole ones."""
+    """Collects cases while parsing, so that a truncated file keeps its complete ones."""
 
     def __init__(self, text: str) -> None:
         self.suites: list[Element] = []
@@ -79,7 +79,7 @@ class XmlReport:
         except DefusedXmlException as error:
             raise UnreadableError("declares XML entities, which are never expanded") from error
         except ParseError as error:
-            self.is_cut = error.code in _CUT_SHORT
+            self.is_cut = error.code in _TRUNCATION_ERRORS
             self.problem = None if self.is_cut else f"not valid XML: {error}"
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -125,7 +125,7 @@ class XmlReport:
 
     @property
     def seconds(self) -> float | None:
-        """The root need not state its time, and its suites may have run side by side."""
+        """The root may have no time, and its suites may have run in parallel."""
         root = self.suites[0]
         if root.seconds is not None:
             return root.seconds

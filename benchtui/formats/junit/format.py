@@ -1,4 +1,4 @@
-"""Which files tell of a test run."""
+"""Recognises the reports and console logs of test runs."""
 
 from collections.abc import Sequence
 
@@ -30,8 +30,8 @@ class Junit(Format):
 
         if is_report(file):
             return ReportReader()
-        is_ours = is_console(file) and not self._is_left_to_others(file)
-        return ConsoleReader(self._is_left_to_others) if is_ours else None
+        is_ours = is_console(file) and not self._is_other_format(file)
+        return ConsoleReader(self._is_other_format) if is_ours else None
 
     def assemble(self, parts: Sequence[Part]) -> list[Run]:
         from benchtui.formats.junit import joining
@@ -39,11 +39,11 @@ class Junit(Format):
         return joining.assemble(parts)
 
     def repeated_by(self, run: Run) -> list[dict[str, Label]]:
-        """A run that stopped early shows only its first suites, so the whole may be any package above them."""
+        """A run that stopped early shows only its first suites, so a full rerun may name any parent package."""
         steps = str(run.labels["suite"] or "").split(".")
         fewest = 1 if run.status is Status.INCOMPLETE else len(steps)
         suites = (".".join(steps[:count]) for count in range(fewest, len(steps) + 1))
         return [{**run.labels, "suite": suite} for suite in suites if suite]
 
-    def _is_left_to_others(self, file: File) -> bool:
+    def _is_other_format(self, file: File) -> bool:
         return any(known.claim(file) for known in self._run_as_tests)

@@ -1,6 +1,6 @@
-"""Makes one run of a console and the report of the same tests.
+"""Merges a console log and the XML report of the same tests into one run.
 
-A console offers keys and a report seeks them, so that of many consoles that name one report only one can have it.
+A console offers keys and a report seeks them, so that a report joins at most one of the consoles that name it.
 """
 
 import os
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from benchtui.formats.base import Part, UnreadableError
 from benchtui.formats.junit import names
-from benchtui.formats.junit.causes import is_telling, one_line
+from benchtui.formats.junit.causes import mentions_error, one_line
 from benchtui.formats.junit.sessions import Session, Test
 from benchtui.formats.junit.statuses import BAD, mark_stopped
 from benchtui.model import Check, Run, Section, Status, Verdict
@@ -28,15 +28,15 @@ class _Console(NamedTuple):
 
 
 def console_part(run: Run, session: Session, tests: Sequence[Test]) -> Part:
-    """One that has not got as far as writing a report offers nothing: the report beside it is an old one."""
+    """A session that has not written its report yet offers no keys: any report beside it is stale."""
     named = [check for check, test in zip(run.checks, tests, strict=True) if test.is_named]
     console = _Console(run, named, {test.name: test.ending for test in tests if test.ending}, session.stopped)
     if not session.has_ended and not session.report:
         return Part(run.id, console)
-    folder, outline = os.path.dirname(run.path), _outline(run)
-    keys = [f"stem {os.path.splitext(run.path)[0]} {outline}", f"folder {folder} {outline}"]
+    folder, fingerprint = os.path.dirname(run.path), _fingerprint(run)
+    keys = [f"stem {os.path.splitext(run.path)[0]} {fingerprint}", f"folder {folder} {fingerprint}"]
     if session.report:
-        # The files may have been moved since, so any end of the path may lead to it.
+        # The files may have been moved since, so try every suffix of the path.
         steps = session.report.replace("\\", "/").split("/")
         ends = [os.path.join(*steps[at:]) for at in range(len(steps))]
         near = [os.path.join(start, end) for start in (folder, os.path.dirname(folder)) for end in ends]
@@ -46,10 +46,10 @@ def console_part(run: Run, session: Session, tests: Sequence[Test]) -> Part:
 
 
 def report_part(run: Run) -> Part:
-    """Where several consoles fit, the one that ended as the report was written has it."""
-    (folder, name), outline, minute = os.path.split(run.path), _outline(run), _minute(run)
-    sure = (f"beside {run.path}", f"near {run.path}", f"stem {os.path.splitext(run.path)[0]} {outline}")
-    likely = [f"folder {each} {outline}" for each in (folder, os.path.dirname(folder))]
+    """If several consoles match, the one that ended when the report was written wins."""
+    (folder, name), fingerprint, minute = os.path.split(run.path), _fingerprint(run), _minute(run)
+    sure = (f"beside {run.path}", f"near {run.path}", f"stem {os.path.splitext(run.path)[0]} {fingerprint}")
+    likely = [f"folder {each} {fingerprint}" for each in (folder, os.path.dirname(folder))]
     seeks = [key for each in sure for key in (f"{each} {minute}", each)]
     seeks += [f"{key} {minute}" for key in likely] + (likely if names.is_generic(name) else [])
     return Part(run.id, run, seeks=tuple(seeks))
@@ -75,8 +75,8 @@ def _distance(console: Run, report: Run) -> tuple[bool, float]:
     return is_elsewhere, abs((console.last_write or 0) - (report.last_write or 0))
 
 
-def _outline(run: Run) -> str:
-    """What even the tersest console has in common with its report."""
+def _fingerprint(run: Run) -> str:
+    """A summary that even the quietest console output shares with its report."""
     bad = len({check.name for check in run.checks if check.verdict in BAD})
     return f"{run.labels['tool'] == 'ctest'} {bad} {bad or _passes(run)}"
 
@@ -85,7 +85,7 @@ def _passes(run: Run) -> int:
     return sum(check.verdict is Verdict.PASSED for check in run.checks)
 
 
-def _short(check: Check) -> str:
+def _short_name(check: Check) -> str:
     """Leaves out the suite, and a module's folders, which depend on where pytest was started."""
     is_module = check.labels["suite"] is None and check.labels["tool"] != "ctest"
     return check.name.rpartition(".")[2] if is_module else check.name
@@ -93,10 +93,10 @@ def _short(check: Check) -> str:
 
 def _agree(console: _Console, report: Run) -> bool:
     """A console counts a test that fails in teardown as passed too."""
-    bad = [_short(check) for check in report.checks if check.verdict in BAD]
+    bad = [_short_name(check) for check in report.checks if check.verdict in BAD]
     return (
-        {*map(_short, console.named)} <= {*map(_short, report.checks)}
-        and {_short(check) for check in console.named if check.verdict in BAD} <= {*bad}
+        {*map(_short_name, console.named)} <= {*map(_short_name, report.checks)}
+        and {_short_name(check) for check in console.named if check.verdict in BAD} <= {*bad}
         and bool(bad) == any(check.verdict in BAD for check in console.run.checks)
         and 0 <= _passes(console.run) - _passes(report) <= len(bad)
     )
@@ -104,16 +104,16 @@ def _agree(console: _Console, report: Run) -> bool:
 
 def _join(console: _Console, report: Run) -> Run:
     """The report's run and checks, with what only the console knows."""
-    telling = [check for check in reversed(console.named) if check.reruns or check.verdict in BAD]
-    by_suite = {(check.labels["suite"], check.name): check for check in telling}
+    notable = [check for check in reversed(console.named) if check.reruns or check.verdict in BAD]
+    by_suite = {(check.labels["suite"], check.name): check for check in notable}
     suites = {check.labels["suite"] for check in report.checks}
     # Where the two spell a suite differently, the name has to do.
-    by_name = {check.name: check for check in telling if check.labels["suite"] not in suites}
+    by_name = {check.name: check for check in notable if check.labels["suite"] not in suites}
     checks = []
     for check in report.checks:
         printed = by_suite.get((check.labels["suite"], check.name)) or by_name.get(check.name)
         checks.append(_enrich(check, printed, console.endings.get(check.name, "")) if printed else check)
-    run = replace(report, checks=checks, detail=partial(_both, report.detail, console.run.detail))
+    run = replace(report, checks=checks, detail=partial(_chained, report.detail, console.run.detail))
     if console.stopped and run.status is Status.FINISHED:
         mark_stopped(run, console.stopped)
     return run
@@ -124,15 +124,15 @@ def _enrich(check: Check, printed: Check, ending: str) -> Check:
         return check
     check = replace(check, reruns=max(check.reruns, printed.reruns))
     if printed.detail:
-        check.detail = partial(_both, check.detail, printed.detail) if check.detail else printed.detail
+        check.detail = partial(_chained, check.detail, printed.detail) if check.detail else printed.detail
     if ending:  # Not every ctest writes it in its report.
-        adds_cause = is_telling(check.message) and ending not in check.message
+        adds_cause = mentions_error(check.message) and ending not in check.message
         check.message = one_line(f"{ending}: {check.message}") if adds_cause else ending
     return check
 
 
-def _both(first: _Detail, second: _Detail) -> list[Section]:
-    """The report's sections are worth showing though the console has gone."""
+def _chained(first: _Detail, second: _Detail) -> list[Section]:
+    """Concatenates two details. The report's sections are still shown if the console log is gone."""
     sections = [*first()]
     try:
         return [*sections, *second()]

@@ -22,26 +22,26 @@ _REPORT = re.compile(
 )
 
 
-def promises_report(name: str) -> bool:
+def is_report_name(name: str) -> bool:
     return bool(_REPORT.fullmatch(name))
 
 
 def is_generic(name: str) -> bool:
-    """Whether every night's file or folder may well have this name."""
+    """Whether the name is too common to identify a run, like `results.xml` or `build`."""
     return bool(_GENERIC.fullmatch(name))
 
 
 def run_name(file: File) -> str:
-    """A file with a generic name is called after the nearest folder that has a telling one."""
+    """A file with a generic name is named after the nearest folder with a distinctive one."""
     if not is_generic(file.name):
         return file.name
     if GENERIC_REPORT.match(file.name) and len([*filter(GENERIC_REPORT.match, file.folder.files)]) > 1:
         return file.name  # Their folder would not tell them apart.
     folders = reversed(file.folder.path.split(os.sep)[1:])
-    return next((name for name in folders if _is_telling(name)), file.name)
+    return next((name for name in folders if _is_distinctive(name)), file.name)
 
 
-def _is_telling(folder: str) -> bool:
+def _is_distinctive(folder: str) -> bool:
     return bool(folder) and (folder in ("pytest", "ctest") or not is_generic(folder))
 
 

@@ -1,4 +1,4 @@
-"""Follows a pytest console line by line."""
+"""Parses pytest's console output line by line."""
 
 import os
 import re
@@ -31,20 +31,20 @@ class PytestSession(Session):
         self._started: str | None = None
         self._is_tentative = False
         """The last result may be a word that the test itself printed."""
-        self._death: tuple[str, int] | None = None
-        self._died_in: tuple[str, str] | None = None
+        self._crash: tuple[str, int] | None = None
+        self._crashed_in: tuple[str, str] | None = None
         self._in_printout = self._in_capture = self._in_cause = False
         self._inner_sessions = self._collected = 0
         self._last_line = 0
 
     def is_whole(self, tail: str) -> bool:
-        """A line of marks grows with each test, and gets its end much later."""
+        """A line of progress marks grows with each test, and gets its newline much later."""
         if tail.startswith("[gw"):
             return tail.endswith(" ") and tail.count("[") == tail.count("]")
         return self._part == _PROGRESS or bool(lines.TOTALS.match(tail))
 
-    def quotes(self, opening: str) -> bool:
-        if self.has_ended or self._death:
+    def is_test_output(self, opening: str) -> bool:
+        if self.has_ended or self._crash:
             return False
         return self._in_capture or not lines.OPENING_AFTER_KILL.match(opening)
 
@@ -72,8 +72,8 @@ class PytestSession(Session):
         if self._in_printout:
             printouts[-1] = printouts[-1]._replace(end=self._last_line + 1)
         results, folder = [*self._results], ""
-        if self._death:
-            results += self._victim(*self._death)
+        if self._crash:
+            results += self._crashed_test(*self._crash)
             folder = self._working_folder()
         return gather(results, self._summary, self._marks, printouts, self._totals, folder, self._last_line)
 
@@ -94,7 +94,7 @@ class PytestSession(Session):
         if counts.total() > MAX_TESTS:
             raise UnreadableError(TOO_MANY)
         self._close_printout(number)
-        self._go_on()
+        self._resume()
         self.has_ended, self._totals, self.seconds = True, counts, float(totals["seconds"])
 
     def _divider(self, line: str, number: int) -> bool:
@@ -118,7 +118,7 @@ class PytestSession(Session):
         if "::" in line and (found := lines.RESULT.match(line) or lines.WORKER_RESULT.match(line)):
             self._result(found["id"], found, number)
         elif "::" in line and (found := lines.START.match(line)):
-            self._go_on()
+            self._resume()
             self._started, self._is_tentative = found["id"], False
             self._late_result(line, number)
         elif self._started:
@@ -130,10 +130,10 @@ class PytestSession(Session):
         elif found := lines.COLLECTED.match(line):
             self._collected = int(found[1])
         self._has_workers |= line.startswith(("[gw", "created: ", "gw0 ", "bringing up nodes"))
-        self._watch_for_death(line, number)
+        self._detect_crash(line, number)
 
     def _result(self, node_id: str, found: re.Match[str], number: int) -> None:
-        self._go_on()
+        self._resume()
         self._results.append(Mention(node_id, found["word"], number, found.groupdict().get("reason") or ""))
         self._is_tentative = not self._has_workers and not found.string.rstrip().endswith("]")
         self._started = node_id if self._is_tentative else None
@@ -148,42 +148,42 @@ class PytestSession(Session):
     def _mark(self, found: re.Match[str], number: int) -> None:
         self._file, letters = found["file"] or self._file, found["marks"]
         if letters.strip("-,") and (not self.has_ended or found["file"] or found["progress"]):
-            self._go_on()
+            self._resume()
             self._marks.append(Marks(self._file, letters, number))
             self._has_failure |= bool(found["progress"]) and ("F" in letters or "E" in letters)
 
-    def _watch_for_death(self, line: str, number: int) -> None:
+    def _detect_crash(self, line: str, number: int) -> None:
         """pytest outlives a worker of xdist, and reports its test as failed."""
-        if self._death:
+        if self._crash:
             if frame := lines.TEST_FRAME.match(line):
-                self._died_in = frame[1], frame[2]
-        elif not self._has_workers and (death := lines.DEATH.search(line)):
-            self._go_on()
-            self._death = death[1] or death[2] or death[3], number
-            self.stopped = f"crashed: {self._death[0]}"
+                self._crashed_in = frame[1], frame[2]
+        elif not self._has_workers and (crash := lines.CRASH.search(line)):
+            self._resume()
+            self._crash = crash[1] or crash[2] or crash[3], number
+            self.stopped = f"crashed: {self._crash[0]}"
         elif not (self._has_header or self._marks) and lines.OWN_FRAME.match(line):
-            self._death, self.stopped = ("", number), "crashed"
+            self._crash, self.stopped = ("", number), "crashed"
 
-    def _go_on(self) -> None:
-        """pytest is still at work, so any totals or death so far were those of a test's own process."""
+    def _resume(self) -> None:
+        """pytest is still running, so any totals or crash seen so far came from a test's subprocess."""
         self.has_ended, self._totals, self.seconds = False, None, None
-        if self._death:
-            self._death, self._died_in, self.stopped = None, None, ""
+        if self._crash:
+            self._crash, self._crashed_in, self.stopped = None, None, ""
 
-    def _victim(self, cause: str, line: int) -> list[Mention]:
+    def _crashed_test(self, cause: str, line: int) -> list[Mention]:
         """Without -v only the stack names the test, and leaves out its class and parameters."""
         node_id = self._started if self.running() else None
-        if self._died_in and not self._results and not node_id:
-            path, function = self._died_in
+        if self._crashed_in and not self._results and not node_id:
+            path, function = self._crashed_in
             node_id = f"{self._file or os.path.basename(path)}::{function}"
         if not node_id:
             return []
         return [Mention(node_id, "CRASHED", line, cause, range(line, self._last_line + 1))]
 
     def _working_folder(self) -> str:
-        """The way from the root to where pytest was started, which only a stack gives away."""
+        """The path from pytest's rootdir to its working directory, which only a stack dump reveals."""
         shown = lines.split_id(self._started or self._file)[0]
-        path = self._died_in[0] if self._died_in else ""
+        path = self._crashed_in[0] if self._crashed_in else ""
         if not (self._root and shown and path.startswith(self._root) and path.endswith("/" + shown)):
             return ""
         return path[len(self._root) + 1 : -len(shown)]

@@ -30,17 +30,15 @@ _ID = rf"(?P<id>[^\s:][^:]*?\.\w++{_INSIDE_FILE})"
 _DEFINED_IN = r"(?: <- \S+)?"
 _PROGRESS = r"\[ *\d+(?:%|/\d+)\]"
 _MARKS = r"(?P<marks>[.FEsxXRuy,-]*)"
-_DEATHS = (
-    "Segmentation fault|Aborted|Killed|Terminated|Bus error|Illegal instruction|Floating point exception"
-)
+_FATAL = "Segmentation fault|Aborted|Killed|Terminated|Bus error|Illegal instruction|Floating point exception"
 
 OPENING = re.compile(r"=+ test session starts =+\s*$")
 OPENING_AFTER_KILL = re.compile(r".*= test session starts =+\s*$")
-"""A run that was killed leaves its last line without an end."""
+"""A killed run leaves its last line unterminated, so the next header starts mid-line."""
 QUIET_OPENING = re.compile(rf"[.FEsxXRu]+(?: +{_PROGRESS}\s*$|Fatal Python error: )")
 MARKS = re.compile(
     rf"(?:(?P<file>[^\s:][^:]*?\.\w+) )?{_MARKS}(?P<progress> *{_PROGRESS}| +[\d.]+[mu]?s)?"
-    rf"\s*+(?:$|Fatal Python|{_DEATHS}|\+\+\+)"
+    rf"\s*+(?:$|Fatal Python|{_FATAL}|\+\+\+)"
 )
 RESULT = re.compile(rf"{_ID}{_DEFINED_IN} {_WORD}(?: \((?P<reason>.*)\))?")
 WORKER_RESULT = re.compile(
@@ -68,11 +66,11 @@ TOTALS = re.compile(
     r" in (?P<seconds>\d+\.\d+)(?:s| seconds)(?: \([\w :,]+\))?(?(frame) =+)\s*$"
 )
 COUNT = re.compile(rf"(\d{{1,18}}) ({'|'.join(COUNTED)})\b")
-DEATH = re.compile(
-    rf"(?:Fatal Python error|Windows fatal exception): (.+)|\+\+\+ (Timeout) \+\+\+|({_DEATHS})(?: +\(core dumped|$|  )"
+CRASH = re.compile(
+    rf"(?:Fatal Python error|Windows fatal exception): (.+)|\+\+\+ (Timeout) \+\+\+|({_FATAL})(?: +\(core dumped|$|  )"
 )
 OWN_FRAME = re.compile(r'  File ".*[/\\]_pytest[/\\][^"]*", line \d+ in ')
-"""Of the stack that Python dumps as it dies. It is all that shows a quiet run that died before any verdict."""
+"""A pytest frame in a crash's stack dump: the only trace of a -q run that crashed before any verdict."""
 TEST_FRAME = re.compile(r' +File "(.*[/\\](?:test[^/\\]*|[^/\\]*_test)\.py)", line \d+,? in (test\w*)')
 COLLECTED = re.compile(r"(?:collecting ... )?collected (?:.* / (?=\d+ selected))?(\d{1,18}) ")
 ROOT = re.compile(r"rootdir: ([^,]+)")

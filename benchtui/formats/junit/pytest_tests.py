@@ -1,4 +1,4 @@
-"""Makes one list of tests of all that a pytest console says of them. Without -v it names only the failures."""
+"""Merges all that a pytest console prints into one list of tests. Without -v it names only failures."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -55,9 +55,9 @@ def gather(
     named = [*_named(results, summary, printouts, folder)]
     tests = [test for _, test in named]
     # Subtests and repeats are mentioned, and counted by pytest, more often than they are listed here.
-    told = _verdicts(results) | _verdicts(summary) | Counter(test.verdict for test in tests)
+    counted = _verdicts(results) | _verdicts(summary) | Counter(test.verdict for test in tests)
     unnamed = _unnamed(marks, Counter((file, test.verdict) for file, test in named), folder)
-    wanted = (totals if totals is not None else _verdicts_of_marks(marks)) - told
+    wanted = (totals if totals is not None else _verdicts_of_marks(marks)) - counted
     for test in unnamed:
         if wanted[test.verdict]:
             wanted[test.verdict] -= 1
@@ -81,7 +81,7 @@ def _verdicts_of_marks(marks: Sequence[Marks]) -> Counter[Verdict]:
 def _named(
     results: Sequence[Mention], summary: Sequence[Mention], printouts: Sequence[Printout], folder: str
 ) -> Iterator[tuple[str, Test]]:
-    """Each with its file. As in pytest's totals, an error in teardown counts beside the test's own verdict."""
+    """The named tests, with their files. As in pytest's totals, a teardown error counts separately."""
     by_test: defaultdict[str, dict[str, Mention]] = defaultdict(dict)
     for mention in (*results, *summary):
         words, word = by_test[mention.node_id], mention.word.removeprefix("SUB")
@@ -113,7 +113,7 @@ def _named(
 
 
 def _message(mention: Mention, printout: Printout | None) -> str:
-    """In the words of the report. The summary's reason is cut to the terminal's width, so it comes second."""
+    """Worded as in the XML report. The summary's reason is cut to the terminal's width, so it is a fallback."""
     if mention.word == "XFAIL":
         return f"expected failure: {mention.reason}"
     if WORDS.get(mention.word) is Verdict.PASSED:
@@ -129,7 +129,7 @@ def _message(mention: Mention, printout: Printout | None) -> str:
 
 
 def _unnamed(marks: Sequence[Marks], named: Counter[tuple[str, Verdict]], folder: str) -> list[Test]:
-    """The tests behind the letters, by their place in their file, less as many as have been named."""
+    """A test for each progress mark, numbered within its file, minus the tests that are named."""
     tests, reruns = [], 0
     positions: Counter[str] = Counter()
     for file, letters, line in marks:

@@ -13,7 +13,7 @@ from benchtui.formats.junit.columns import DURATION, SUITE, TABLE, TEST
 from benchtui.formats.junit.document import MAX_BYTES, Element, XmlReport
 from benchtui.formats.junit.joining import report_part
 from benchtui.formats.junit.outcomes import FAILED_ATTEMPTS, FAILURES, Outcome, is_interruption, outcomes
-from benchtui.formats.junit.statuses import mark_stopped, sum_up
+from benchtui.formats.junit.statuses import mark_stopped, summarise
 from benchtui.formats.parsing.values import label
 from benchtui.formats.runs import UNCLOSED, mark_unclosed, new_run
 from benchtui.model import (
@@ -52,19 +52,19 @@ _EMPTY_CAPTURE = re.compile(r"^-+ Captured \w+ -+\s*(?=^-+ Captured |\Z)", re.M)
 
 
 def is_report(file: File) -> bool:
-    """By its root or, if it has none, by its name: an empty `junit.xml` must not pass unnoticed."""
-    is_promised = names.promises_report(file.name)
-    if not is_promised and "<testsuite" not in file.head:
+    """Decides by the root element or, without one, by the name: an empty `junit.xml` must be reported."""
+    has_report_name = names.is_report_name(file.name)
+    if not has_report_name and "<testsuite" not in file.head:
         return False
     root = _ROOT.match(file.head)
-    return root[1] in ("testsuite", "testsuites") if root else is_promised
+    return root[1] in ("testsuite", "testsuites") if root else has_report_name
 
 
 class ReportReader(Reader):
     _is_generic = False
 
     def depends_on(self, sibling: str) -> bool:
-        """Its run's name may."""
+        """A generically named report's run name depends on the other reports in its folder."""
         return self._is_generic
 
     def read(self, file: File) -> Iterator[Update]:
@@ -77,7 +77,7 @@ class ReportReader(Reader):
             cut = "ends before its first test suite" if document.is_cut else None
             raise UnreadableError(document.problem or cut or "holds no test suite")
         run, problem = _run(document, file), document.problem
-        if document.is_cut and names.promises_report(file.name):
+        if document.is_cut and names.is_report_name(file.name):
             problem = UNCLOSED
         yield Update({"": report_part(run)}, whole=True, problem=problem)
 
@@ -94,7 +94,7 @@ def _run(document: XmlReport, file: File) -> Run:
     run.context = {"host": document.first("hostname")}
     run.started, run.seconds = document.started, document.seconds
     run.detail = partial(_run_detail, file.location)
-    sum_up(run)
+    summarise(run)
     if document.is_cut:
         mark_unclosed(run)
     elif document.problem:
@@ -135,7 +135,7 @@ def _numeric_properties(case: Element) -> dict[str, float]:
     return {name: value for name, value in properties if value is not None}
 
 
-def _told(case: Element) -> list[Prose]:
+def _output(case: Element) -> list[Prose]:
     sections = []
     for child in case.find(*_TITLES):
         text = _EMPTY_CAPTURE.sub("", readable(child.text)).strip("\n").rstrip()
@@ -152,14 +152,14 @@ def _test_detail(location: Location, suite: str, name: str) -> list[Section]:
     cases = [case for case, *_ in tests if case.get("classname") == suite and case.get("name") == name]
     if not cases:
         return [Prose("Failure", "the file has changed, and no longer has this test")]
-    return [section for case in cases for section in _told(case)] or [Prose("Failure", NO_REASON)]
+    return [section for case in cases for section in _output(case)] or [Prose("Failure", NO_REASON)]
 
 
 def _run_detail(location: Location) -> list[Section]:
     tests = outcomes(XmlReport(read_text(location, MAX_BYTES)))
     failed = [test.case for test in tests if test.verdict is Verdict.FAILED]
     sections: list[Section] = [
-        Prose(case.get("name"), "\n".join(told.text for told in _told(case)) or NO_REASON, alarming=True)
+        Prose(case.get("name"), "\n".join(each.text for each in _output(case)) or NO_REASON, alarming=True)
         for case in failed[:_FAILURES_IN_DETAIL]
     ]
     rows: list[list[Label]] = [

@@ -26,7 +26,7 @@ class Test(NamedTuple):
 
 
 class Session(ABC):
-    """Its containers hold only what never changes, so that a copy of each makes a fork."""
+    """Its containers hold only immutable values, so `fork` needs only shallow copies."""
 
     tool: str
 
@@ -34,7 +34,7 @@ class Session(ABC):
         self.has_ended = False
         """The tool has printed its totals."""
         self.stopped = ""
-        """Why it did not get through its tests, if that is known."""
+        """Why it stopped early, if that is known."""
         self.seconds: float | None = None
         self.report: str | None = None
         """Where it says that it wrote JUnit XML."""
@@ -44,10 +44,10 @@ class Session(ABC):
 
     @abstractmethod
     def is_whole(self, tail: str) -> bool:
-        """Whether a line that has no end yet can be believed."""
+        """Whether a line that has no newline yet is complete enough to parse."""
 
     @abstractmethod
-    def quotes(self, opening: str) -> bool:
+    def is_test_output(self, opening: str) -> bool:
         """Whether a line that would open another session is only the output of one of its tests."""
 
     @abstractmethod
@@ -61,6 +61,6 @@ class Session(ABC):
         return None
 
     def fork(self) -> Self:
-        twin = copy(self)
-        vars(twin).update({name: copy(value) for name, value in vars(self).items()})
-        return twin
+        clone = copy(self)
+        vars(clone).update({name: copy(value) for name, value in vars(self).items()})
+        return clone

@@ -6,7 +6,7 @@ from benchtui.text import joined, plural
 BAD = (Verdict.FAILED, Verdict.CRASHED)
 
 
-def sum_up(run: Run) -> None:
+def summarise(run: Run) -> None:
     if bad := sum(check.verdict in BAD for check in run.checks):
         run.status, run.note = Status.FAILED, f"{bad:,} of {plural(len(run.checks), 'test')} failed"
     elif not run.checks:

@@ -20,8 +20,8 @@ from benchtui.text import plural
 from benchtui.watch.portable.content import HEAD_BYTES
 
 _MAX_BYTES = 64 * 1024 * 1024
-_SIGNS = ("models.config.measurement_runs", "models.results.recipe", "models.comparison")
-_SIGNS_OF_ONE_MODEL = ({"config.measurement_runs", "results"}, {"model", "results.recipe"})
+_SUMMARY_KEYS = ("models.config.measurement_runs", "models.results.recipe", "models.comparison")
+_SINGLE_MODEL_KEYS = ({"config.measurement_runs", "results"}, {"model", "results.recipe"})
 
 
 @dataclass(slots=True)
@@ -81,7 +81,7 @@ def _is_summary(file: File) -> bool:
     if not file.mentions('"measurement_runs"', '"recipe"'):
         return False
     keys = outline(file)
-    if not keys.isdisjoint(_SIGNS) or any(pair <= keys for pair in _SIGNS_OF_ONE_MODEL):
+    if not keys.isdisjoint(_SUMMARY_KEYS) or any(pair <= keys for pair in _SINGLE_MODEL_KEYS):
         return True
     # A captured stdout may have any number of progress lines before the JSON, and a comparison may be long.
     may_be_summary = not keys or not keys.isdisjoint(("models", "comparison", "compare_file"))
@@ -121,7 +121,7 @@ class _SummaryReader(Reader):
 
 
 def _rows(summarised: Sequence[tuple[Workload, Result]], logs: Sequence[Responses]) -> list[Result]:
-    """Those of the JSON, and then those that only a log has."""
+    """The rows of the JSON, then those that only a log has."""
     logged = {workload: samples for log in logs for workload, samples in log.samples.items()}
     rows = [
         scenarios.with_samples(row, logged[workload]) if workload in logged else row

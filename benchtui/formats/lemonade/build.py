@@ -63,14 +63,14 @@ def to_run(
     labels = {**identity, **context, "local_model_folder": label(stats.get("local_model_folder"))}
     timings = timing_rows(stats, labels, stages)
     benchmarked = bool(timings) or any(is_benchmark(stage.name) for stage in stages)
-    # Alone, the scores take the key of the placeholder that they replace.
+    # Without a benchmark, the scores take the key of the placeholder row that they replace.
     scores = score_row(stats, labels, "scores" if benchmarked else "0")
     results = [*timings, scores] if scores else timings
 
     status = _status(stats, stages, has_results=bool(results))
-    fruitless = _fruitless_tools(stages, has_timings=bool(timings), has_scores=bool(scores))
-    note = _note(stats, status, stages, fruitless)
-    if not results and (status is not Status.FINISHED or fruitless):
+    without_results = _tools_without_results(stages, has_timings=bool(timings), has_scores=bool(scores))
+    note = _note(stats, status, stages, without_results)
+    if not results and (status is not Status.FINISHED or without_results):
         results = [Result(BUILDS, labels, {}, note, placeholder=True, key="0")]
 
     started = started or _time_in_name(name) or file.stamp.mtime
@@ -80,16 +80,16 @@ def to_run(
     run.place = {HARDWARE: hardware}
     run.place_unknown = "system_info" not in stats and status is not Status.FINISHED
     if with_checks:
-        run.checks = [_check(file, stage, identity, note, stage.name in fruitless) for stage in stages]
+        run.checks = [_check(file, stage, identity, note, stage.name in without_results) for stage in stages]
     durations = [stage.seconds for stage in stages if stage.seconds is not None]
     if status is Status.INCOMPLETE:
-        _add_signs_of_life(run, file, stats, state, last_tool_start=started + sum(durations))
+        _add_liveness(run, file, stats, state, last_tool_start=started + sum(durations))
     elif durations:
         run.seconds = sum(durations)
     return run
 
 
-def _add_signs_of_life(
+def _add_liveness(
     run: Run, file: File, stats: YamlDocument, state: YamlDocument, last_tool_start: float
 ) -> None:
     run.may_continue = True
@@ -99,8 +99,8 @@ def _add_signs_of_life(
         run.own_write = run.last_write
 
 
-def _fruitless_tools(stages: tuple[Stage, ...], *, has_timings: bool, has_scores: bool) -> list[str]:
-    """Those that reported success, and should have given results."""
+def _tools_without_results(stages: tuple[Stage, ...], *, has_timings: bool, has_scores: bool) -> list[str]:
+    """The tools that reported success but gave none of their expected results."""
     return [
         stage.name
         for stage in stages
@@ -147,33 +147,33 @@ def _status(stats: YamlDocument, stages: tuple[Stage, ...], *, has_results: bool
     return Status.KILLED if Status.KILLED in seen else Status.INCOMPLETE
 
 
-def _note(stats: YamlDocument, status: Status, stages: tuple[Stage, ...], fruitless: list[str]) -> str:
+def _note(stats: YamlDocument, status: Status, stages: tuple[Stage, ...], without_results: list[str]) -> str:
     if status is Status.FAILED:
         return _why_failed(stats, _first_tool(stages, status) or "the build")
     if status is Status.KILLED and (tool := _first_tool(stages, status)):
         return f"{tool} was interrupted"
-    return f"{fruitless[0]} {_NO_RESULTS}" if fruitless else ""
+    return f"{without_results[0]} {_NO_RESULTS}" if without_results else ""
 
 
 def _first_tool(stages: tuple[Stage, ...], status: Status) -> str | None:
     return next((stage.name for stage in stages if stage.status is status), None)
 
 
-def _why_failed(stats: YamlDocument, culprit: str) -> str:
+def _why_failed(stats: YamlDocument, tool: str) -> str:
     if log := strip_escapes(label(stats.get("error_log")) or "").strip():
-        telling: list[str] = _EXCEPTION.findall(log) or log.splitlines()
-        return telling[-1].strip()[:_NOTE_CHARACTERS]
+        lines: list[str] = _EXCEPTION.findall(log) or log.splitlines()
+        return lines[-1].strip()[:_NOTE_CHARACTERS]
     if stats.get("build_status") == "timeout":
-        return f"{culprit} timed out"
-    return f"{culprit} failed and left no log; an argument may have been rejected"
+        return f"{tool} timed out"
+    return f"{tool} failed and left no log; an argument may have been rejected"
 
 
-def _check(file: File, stage: Stage, identity: dict[str, Label], note: str, fruitless: bool) -> Check:
-    verdict = Verdict.UNCHECKED if fruitless else _VERDICTS[stage.status]
+def _check(file: File, stage: Stage, identity: dict[str, Label], note: str, without_results: bool) -> Check:
+    verdict = Verdict.UNCHECKED if without_results else _VERDICTS[stage.status]
     if verdict in (Verdict.FAILED, Verdict.CRASHED):
         message = note
     elif verdict is Verdict.UNCHECKED:
-        message = _NO_RESULTS if fruitless else "has not ended"
+        message = _NO_RESULTS if without_results else "has not ended"
     else:
         message = "not started" if verdict is Verdict.SKIPPED else ""
     log = log_name(stage.name)

@@ -127,16 +127,16 @@ class _StatsReader(Reader):
         yield Update({"": run}, whole=True, problem=problem)
 
     def _refuse_half_written(self, file: File, stats: YamlDocument) -> None:
-        """A cut-off file may still parse. lemonade never removes a key, so one that lost any is cut."""
+        """A truncated file may still parse. lemonade never removes a key, so a lost key means truncation."""
         started = instant(stats.get("timestamp"))
         same_build = file.stamp.inode == self._inode and started in (None, self._started)
         if same_build and (lost := self._keys.difference(stats)):
             raise UnreadableError(f"half-written: it has lost {len(lost)} of its keys")
-        self._inode, self._started, self._keys = file.stamp.inode, started, _shared(frozenset(stats))
+        self._inode, self._started, self._keys = file.stamp.inode, started, _interned(frozenset(stats))
 
 
 def _is_cut(stats: YamlDocument, run: Run) -> bool:
-    """The keys are sorted, so the build's status comes early, and its time and its tools' statuses late."""
+    """Keys are sorted, so a truncated file keeps `build_status` but loses `timestamp` or `tool_status:*`."""
     if read_status(stats.get("build_status")) is not Status.FINISHED:
         return False
     if not run.stages:
@@ -145,6 +145,6 @@ def _is_cut(stats: YamlDocument, run: Run) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _shared(keys: frozenset[str]) -> frozenset[str]:
+def _interned(keys: frozenset[str]) -> frozenset[str]:
     """Most builds have the same keys, and need only one copy of them."""
     return keys

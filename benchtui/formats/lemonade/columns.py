@@ -1,4 +1,4 @@
-"""The columns of lemonade's two tables, and which figures cannot be right."""
+"""The columns of lemonade's two tables, and plausibility checks for their values."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from benchtui.units import parse_unit
 
 GIBIBYTE = parse_unit("GiB").size
 STANDARD_ERROR = "_stderr"
-"""In the name of an lm-eval figure that is the deviation of the score named without it."""
+"""In an lm-eval key, marks the standard error of the score with the same name otherwise."""
 
 _DTYPE_SYNONYMS = (("fp32", "float32"), ("fp16", "float16"), ("bf16", "bfloat16"))
 # lemonade reports 1,000,000 tokens/s when it measures no time. A mean that includes one is as wrong.
@@ -111,7 +111,7 @@ def score_column(key: str, unit: str) -> Column:
     return metric_column(key, title, better, importance, unit)
 
 
-def doubt(metric: str, value: float, largest: float | None = None) -> str | None:
+def why_suspect(metric: str, value: float, largest: float | None = None) -> str | None:
     """Why a timing, rate or size cannot be right, if so."""
     if 0 < value < _ALWAYS_POSSIBLE and largest is None:
         return None

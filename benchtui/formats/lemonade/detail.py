@@ -71,7 +71,7 @@ def _name_and_version(entry: str) -> tuple[str, str]:
 
 
 def _logs(folder: str, names: list[str], tools: list[str]) -> list[Log]:
-    """Those of the tools come first, in the order in which they ran."""
+    """The tools' logs come first, in the order in which they ran."""
     in_order = dict.fromkeys([*map(log_name, tools), *sorted(names)])
     return [
         Log(name.removeprefix("log_").removesuffix(".txt"), os.path.join(folder, name))

@@ -14,8 +14,8 @@ from benchtui.text import joined
 _PACKAGES = "Python Packages"
 _DRIVERS = "Driver Versions"
 _RYZEN, _LLAMA = "ryzen_ai_version_info", "llama_cli_version_info"
-_PACKAGE_THAT_MATTERS = re.compile("onnxruntime|transformers|lemonade-sdk|turnkeyml|voe")
-# The state of the machine at one moment, which is no part of what it is.
+_RELEVANT_PACKAGE = re.compile("onnxruntime|transformers|lemonade-sdk|turnkeyml|voe")
+# Momentary readings, which do not identify the machine.
 _VOLATILE = re.compile(
     r"^model_storage$|(?<![a-z])(?:free|used|usage|utilization|temperature|uptime|current)(?![a-z])",
     re.IGNORECASE,
@@ -47,7 +47,7 @@ def reported_versions(stats: YamlDocument) -> list[str]:
 
 
 def versions(stats: YamlDocument, state: YamlDocument) -> list[str]:
-    """Also what later releases record elsewhere, so that an upgrade still splits a group."""
+    """Adds the versions that later releases record elsewhere, so that an upgrade still splits a group."""
     found = reported_versions(stats)
     ryzen = label(mapping(stats.get(_RYZEN)).get("version"))
     if ryzen and not any(entry.startswith("Ryzen AI") and ryzen in entry for entry in found):
@@ -68,7 +68,7 @@ def describe(stats: YamlDocument, state: YamlDocument) -> Description:
 
 @lru_cache(maxsize=32)
 def _described(facts: Shared) -> Description:
-    system = sorted(f"{name}: {value}" for name, value in flatten(_steady(_without_versions(facts))))
+    system = sorted(f"{name}: {value}" for name, value in flatten(_stable_facts(_without_versions(facts))))
     return Description(_listing(system), _hardware(facts), _listing(sorted(_drivers_and_packages(facts))))
 
 
@@ -82,7 +82,7 @@ def _hardware(facts: Shared) -> str:
 
 
 def hardware_text(cpu: object, gpus: Iterable[object]) -> str:
-    """The same in every release, as far as they say the same.
+    """The GPU and CPU models, normalised so that all lemonade releases give the same text.
 
     An integrated GPU is left out: the CPU implies it, old releases omit it, and new ones give it a number.
     """
@@ -98,16 +98,18 @@ def _system_info(stats: YamlDocument) -> Shared:
     return facts if isinstance(facts, Shared) else Shared(mapping(facts))
 
 
-def _steady(facts: object) -> object:
+def _stable_facts(facts: object) -> object:
     if isinstance(facts, dict):
-        return {name: _steady(value) for name, value in facts.items() if not _VOLATILE.search(str(name))}
-    return [*map(_steady, facts)] if isinstance(facts, list) else facts
+        return {
+            name: _stable_facts(value) for name, value in facts.items() if not _VOLATILE.search(str(name))
+        }
+    return [*map(_stable_facts, facts)] if isinstance(facts, list) else facts
 
 
 @lru_cache(maxsize=32)
 def _drivers_and_packages(facts: Shared) -> list[str]:
     drivers = [f"{name}: {version}" for name, version in mapping(facts.get(_DRIVERS)).items()]
-    return [*drivers, *filter(_PACKAGE_THAT_MATTERS.search, map(str, items(facts.get(_PACKAGES))))]
+    return [*drivers, *filter(_RELEVANT_PACKAGE.search, map(str, items(facts.get(_PACKAGES))))]
 
 
 def _without_versions(facts: Mapping[Any, Any]) -> YamlDocument:

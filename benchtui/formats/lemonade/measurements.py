@@ -5,7 +5,14 @@ from collections.abc import Mapping
 from functools import lru_cache, partial
 from itertools import zip_longest
 
-from benchtui.formats.lemonade.columns import BUILDS, GIBIBYTE, STANDARD_ERROR, doubt, is_score, score_column
+from benchtui.formats.lemonade.columns import (
+    BUILDS,
+    GIBIBYTE,
+    STANDARD_ERROR,
+    is_score,
+    score_column,
+    why_suspect,
+)
 from benchtui.formats.lemonade.yaml_files import YamlDocument
 from benchtui.formats.metrics import NOT_FINITE
 from benchtui.formats.parsing.values import count, items, label, numbers
@@ -18,7 +25,7 @@ _TIMINGS = {
     "tps": ("token_generation_tokens_per_second", "std_dev_tokens_per_second"),
     "prefill": ("prefill_tokens_per_second", "std_dev_prefill_tokens_per_second"),
 }
-# From all of its fields in order, at a quarter of the cost of Metric(). A large cache has a hundred thousand.
+# Builds a Metric from all its fields at a quarter of the cost of Metric(). A large cache has 100,000.
 _metric = partial(tuple.__new__, Metric)
 _NO_SPREAD = (None,) * 6
 _TITLES = {column.name: column.title for column in BUILDS.columns}
@@ -50,14 +57,16 @@ def timing_rows(stats: YamlDocument, labels: Mapping[str, Label], stages: tuple[
     }
     memory = numbers(stats.get("max_memory_used_gbyte", stats.get("max_memory_used_GB")))[: len(by_prompt)]
     seconds = benchmark.seconds if benchmark else None
-    duration = {} if seconds is None else {"duration": Metric(seconds, suspect=doubt("duration", seconds))}
+    duration = {}
+    if seconds is not None:
+        duration["duration"] = Metric(seconds, suspect=why_suspect("duration", seconds))
 
     rows = []
     for position, (metrics, gibibytes) in enumerate(zip_longest(by_prompt, memory)):
         if not metrics:
             continue
         if gibibytes is not None:
-            metrics["memory"] = _metric((gibibytes * GIBIBYTE, *_NO_SPREAD, doubt("memory", gibibytes)))
+            metrics["memory"] = _metric((gibibytes * GIBIBYTE, *_NO_SPREAD, why_suspect("memory", gibibytes)))
         metrics |= duration
         length = count(lengths[position]) if position < len(lengths) else _implied_length(metrics)
         rows.append(Result(BUILDS, {**shared, "prompt_tokens": length}, metrics, note, key=str(position)))
@@ -65,7 +74,7 @@ def timing_rows(stats: YamlDocument, labels: Mapping[str, Label], stages: tuple[
 
 
 def _timings_by_prompt(stats: YamlDocument, iterations: int | None) -> tuple[list[dict[str, Metric]], str]:
-    """With a note, if one figure had to serve several prompts."""
+    """Also returns a note if one value had to be used for several prompts."""
     series = [items(stats.get(key)) for key, _ in _TIMINGS.values()]
     prompts = max(map(len, series))
     by_prompt: list[dict[str, Metric]] = [{} for _ in range(prompts)]
@@ -78,13 +87,13 @@ def _timings_by_prompt(stats: YamlDocument, iterations: int | None) -> tuple[lis
         for metrics, written, sd in zip_longest(by_prompt, values, deviations):
             if (value := number(written)) is not None:
                 metrics[name] = _metric(
-                    (value, number(sd), None, None, None, iterations, None, doubt(name, value))
+                    (value, number(sd), None, None, None, iterations, None, why_suspect(name, value))
                 )
     return by_prompt, note
 
 
 def _last_benchmark(stages: tuple[Stage, ...]) -> tuple[Stage | None, bool]:
-    """And whether an llm-prompt followed it, which replaces the benchmark's token counts with its own."""
+    """Also returns whether llm-prompt ran after it, which overwrites the benchmark's token counts."""
     overwritten = False
     for stage in reversed(stages):
         if stage.status and is_benchmark(stage.name):

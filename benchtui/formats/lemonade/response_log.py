@@ -62,10 +62,10 @@ class _ResponseParser:
         return _response(tail) is not None
 
     def fork(self) -> Self:
-        twin = copy.copy(self)
-        twin._commands = {timestamp: dict(samples) for timestamp, samples in self._commands.items()}
-        twin._changed = set()
-        return twin
+        clone = copy.copy(self)
+        clone._commands = {timestamp: dict(samples) for timestamp, samples in self._commands.items()}
+        clone._changed = set()
+        return clone
 
     def finish(self, tail: Tail, file: File) -> Update:
         problem = "ends in the middle of its first line" if tail.is_cut and not self._commands else None
@@ -95,5 +95,5 @@ def _response(text: str) -> Record | None:
 
 
 def link_key(timestamp: str | None, workload: Workload) -> str:
-    """By which a log finds the JSON of the same command."""
+    """The key that links a log to the JSON of the same command."""
     return f"{timestamp} {workload.model} {workload.backend}"

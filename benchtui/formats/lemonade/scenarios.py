@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from benchtui.formats.lemonade.columns import GIBIBYTE, SCENARIOS, doubt
+from benchtui.formats.lemonade.columns import GIBIBYTE, SCENARIOS, why_suspect
 from benchtui.formats.lemonade.environment import hardware_text
 from benchtui.formats.metrics import from_samples
 from benchtui.formats.parsing.documents import Record
@@ -77,7 +77,7 @@ def describe_hardware(document: Record) -> str:
 
 
 def summary_rows(document: Record) -> Iterator[tuple[Workload, Result]]:
-    """`previous_results` is a copy of another run, and is left alone."""
+    """`previous_results` is a copy of another run, and is ignored."""
     machine = describe_machine(document)
     for entry in model_entries(document):
         planned = count(mapping(entry.get("config")).get("measurement_runs"))
@@ -94,7 +94,7 @@ def sample_row(workload: Workload, samples: Samples) -> Result:
 
 
 def with_samples(row: Result, samples: Samples) -> Result:
-    """The JSON's figures stand; the log adds the deviation and the samples behind them."""
+    """Keeps the JSON's values, and adds the standard deviation and the samples from the log."""
     metrics = dict(row.metrics)
     for name in metrics.keys() & samples.values.keys():
         logged = _from_samples(name, samples.values[name])
@@ -131,14 +131,15 @@ def _summary_metrics(scenario: Record, measured: int | None) -> dict[str, Metric
         figures = [number(mapping(scenario.get(key)).get(part)) for part in ("mean", "p50", "min", "max")]
         mean, median, low, high = (None if figure is None else figure / scale for figure in figures)
         if mean is not None:
-            suspect = doubt(name, mean) or doubt(name, mean, high)
+            suspect = why_suspect(name, mean) or why_suspect(name, mean, high)
             metrics[name] = Metric(mean, median=median, min=low, max=high, n=measured, suspect=suspect)
     for name, key in _PEAKS:
         if metrics and (peak := number(scenario.get(key))) is not None:
-            metrics[name] = Metric(peak * GIBIBYTE, suspect=doubt(name, peak))
+            metrics[name] = Metric(peak * GIBIBYTE, suspect=why_suspect(name, peak))
     return metrics
 
 
 def _from_samples(name: str, values: tuple[float, ...]) -> Metric:
     metric = from_samples(values)
-    return metric._replace(suspect=doubt(name, metric.value, max(values)) or doubt(name, min(values)))
+    suspect = why_suspect(name, metric.value, max(values)) or why_suspect(name, min(values))
+    return metric._replace(suspect=suspect)

@@ -21,7 +21,7 @@ _BRACKET = re.compile(r"[\[\]{}]")
 _STACKED_BLOCKS = re.compile(rf"^ *(?:[-?:][ \t]+){{{MAX_DEPTH}}}", re.MULTILINE)
 _TOP_LEVEL_KEY = re.compile(r"\n[^\s#-]")
 _LARGEST_SHARED = 256 * 1024
-_QUICK_AT_ANY_DEPTH = 16 * 1024
+_DEPTH_CHECK_MIN_LENGTH = 16 * 1024
 _PYTHON_TAG = re.compile(r"tag:yaml\.org,2002:(python/[^'\s]+)")
 
 
@@ -75,19 +75,19 @@ def _parse(text: str) -> YamlDocument:
 
 
 def _refuse_deep_nesting(text: str) -> None:
-    """Before parsing, since the parser's time grows with the square of the depth."""
+    """Checked before parsing, since the parser's time is quadratic in the depth."""
     if ("[" in text or "{" in text) and text.count("[") + text.count("{") > MAX_DEPTH:
         depth = 0
         for bracket in _BRACKET.finditer(text):
             depth = depth + 1 if bracket[0] in "[{" else max(depth - 1, 0)
             if depth > MAX_DEPTH:
                 raise UnreadableError(_TOO_DEEP)
-    if len(text) > _QUICK_AT_ANY_DEPTH and _STACKED_BLOCKS.search(text):
+    if len(text) > _DEPTH_CHECK_MIN_LENGTH and _STACKED_BLOCKS.search(text):
         raise UnreadableError(_TOO_DEEP)
 
 
 def _refuse_alias_expansion(document: object) -> None:
-    """Aliases load as shared objects, at no cost until something prints them."""
+    """Guards against "billion laughs": aliases load as shared objects, but expand when printed."""
     budget = MAX_VALUES
     level = [document]
     for _ in range(MAX_DEPTH):

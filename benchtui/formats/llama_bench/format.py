@@ -28,7 +28,7 @@ class LlamaBench(Format):
         if "avg_ts" in head or "avg ts" in head or "build_commit" in head:
             keys = outline(file)
             is_cut = keys >= _FIRST_FIELDS and "}" not in head
-            if records.are_its_fields(keys) or is_cut:
+            if records.has_bench_fields(keys) or is_cut:
                 return _OutputReader(records.from_json)
             if delimited.find_header(head, records.is_header):
                 return _OutputReader(partial(records.from_csv, known=results.KNOWN_FIELDS))

@@ -76,8 +76,8 @@ def from_markdown(text: str) -> tuple[list[BenchCommand], dict[int, str]]:
                 break
             try:
                 tables[-1].append({**_record(line, headings), "gpu_info": gpu_info})
-            except ValueError as fault:
-                bad_lines[number] = str(fault)
+            except ValueError as error:
+                bad_lines[number] = str(error)
     for table in tables:
         _name_models(table)
     commands = [

@@ -6,32 +6,32 @@ from dataclasses import dataclass, field
 
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.parsing import delimited
-from benchtui.formats.parsing.documents import CutShortError, Record, value_at
+from benchtui.formats.parsing.documents import Record, TruncatedJsonError, value_at
 from benchtui.units import number
 
-_SIGNS = ("avg_ts", "n_prompt", "n_gen")
+_REQUIRED = ("avg_ts", "n_prompt", "n_gen")
 _RECORD_START = re.compile(r'\{\s*(?:"|\Z)')
 _BRACKET_LINE = re.compile(r"^[ \t]*(\]?)(\[?)[ \t]*$", re.MULTILINE)
-_MOST_BAD_RECORDS = 100
-_MOST_RESCANNED = 20 * delimited.MAX_BYTES
+_MAX_BAD_RECORDS = 100
+_MAX_RESCANNED = 20 * delimited.MAX_BYTES
 """Each bad record costs a pass over the text, to find its line."""
 
 
 @dataclass(slots=True)
 class BenchCommand:
-    """What one start of llama-bench wrote, as far as the file marks it."""
+    """The output of one llama-bench invocation, as far as the file delimits it."""
 
     records: list[Record] = field(default_factory=list)
     is_closed: bool = True
 
 
-def are_its_fields(names: Collection[str]) -> bool:
-    """Someone's summary of its output has some of them too, but names the model in a way of its own."""
-    return all(name in names for name in (*_SIGNS, "model_filename")) and "model" not in names
+def has_bench_fields(names: Collection[str]) -> bool:
+    """A user's summary of the output may have these fields too, but has a `model` field of its own."""
+    return all(name in names for name in (*_REQUIRED, "model_filename")) and "model" not in names
 
 
 def is_header(cells: Sequence[str]) -> bool:
-    return are_its_fields([cell.replace(" ", "_") for cell in cells])
+    return has_bench_fields([cell.replace(" ", "_") for cell in cells])
 
 
 def from_csv(text: str, known: Sequence[str]) -> tuple[list[BenchCommand], dict[int, str]]:
@@ -39,8 +39,8 @@ def from_csv(text: str, known: Sequence[str]) -> tuple[list[BenchCommand], dict[
     commands: dict[int, BenchCommand] = {}
     for row in sheet.rows:
         record = {name.lower().replace(" ", "_"): cell for name, cell in row.cells.items()}
-        if fault := _fault(record):
-            sheet.bad_lines[row.line] = fault
+        if error := _record_error(record):
+            sheet.bad_lines[row.line] = error
         else:
             commands.setdefault(row.section, BenchCommand()).records.append(record)
     found = [*commands.values()] or [BenchCommand(is_closed=False)]
@@ -60,17 +60,17 @@ def from_json(text: str) -> tuple[list[BenchCommand], dict[int, str]]:
             return commands, bad_lines
         try:
             record, position = value_at(text, found.start())
-            fault = _fault(record)
-        except CutShortError:
+            error = _record_error(record)
+        except TruncatedJsonError:
             commands[-1].is_closed = False
             return commands, bad_lines
         except ValueError:
-            position, fault = found.end(), "not valid JSON"
-        if not fault:
+            position, error = found.end(), "not valid JSON"
+        if not error:
             commands[-1].records.append(record)
             continue
-        bad_lines[text.count("\n", 0, found.start()) + 1] = fault
-        if len(bad_lines) > _MOST_BAD_RECORDS or len(text) * len(bad_lines) > _MOST_RESCANNED:
+        bad_lines[text.count("\n", 0, found.start()) + 1] = error
+        if len(bad_lines) > _MAX_BAD_RECORDS or len(text) * len(bad_lines) > _MAX_RESCANNED:
             raise UnreadableError(f"too damaged to read: {delimited.left_out(bad_lines)}")
 
 
@@ -82,5 +82,5 @@ def _follow_brackets(between_records: str, commands: list[BenchCommand]) -> None
             commands.append(BenchCommand(is_closed=False))
 
 
-def _fault(record: Record) -> str | None:
-    return next((f"{key} is not a number" for key in _SIGNS if number(record.get(key)) is None), None)
+def _record_error(record: Record) -> str | None:
+    return next((f"{key} is not a number" for key in _REQUIRED if number(record.get(key)) is None), None)

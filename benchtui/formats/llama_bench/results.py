@@ -65,7 +65,7 @@ _NOT_SETTINGS = frozenset({*_CONTEXT, *_OLD_BACKEND_FLAGS, *_FIGURES, "test_time
 _DECLARED = {column.name: column for column in TABLE.columns}
 KNOWN_FIELDS = (*_DECLARED, *_NOT_SETTINGS)
 # Other settings are blank at their default, so that rows still pair after a build adds one.
-# Where there are several, the first is today's.
+# Where there are several, the first is the current default.
 _DEFAULTS: dict[str, tuple[Label, ...]] = {
     "cpu_mask": ("0x0",),
     "poll": (50,),
@@ -79,15 +79,15 @@ _DEFAULTS: dict[str, tuple[Label, ...]] = {
     "f16_kv": (1,),
 }
 _OFF = ("auto", 0, "none")
-# Their default became -1, which leaves the choice to the build. That is no setting to keep two runs apart by.
-_LEFT_TO_THE_BUILD = {
+# Their default became -1, which lets the build choose. That value must not stop two runs from pairing.
+_AUTO_COLUMNS = {
     name: Column(
         f"{name}_auto", title, Role.INFO, importance=Tier.HIDDEN, stands_in_for=(name,), exported=False
     )
     for name, title in (("n_gpu_layers", "GPU layers by"), ("flash_attn", "FA by"))
 }
 _LIBRARY = re.compile(r"^(?:Accelerate|MKL|BLIS|NVPL|OpenBLAS|BLAS), ")
-"""It lists its BLAS library among the CPUs."""
+"""llama-bench lists its BLAS library among the CPUs."""
 _GENERIC_FILE_NAME = re.compile(r"(?:ggml-)?model\b")
 
 
@@ -121,7 +121,7 @@ def _model_path(record: Record) -> str:
 
 
 def _model_names(paths: set[str]) -> dict[str, str]:
-    """Folders differ between machines, so they are kept only where the file's name says too little."""
+    """Folders differ between machines, so they are kept only for generic or duplicate file names."""
     names = {}
     for path in paths:
         parts = re.split(r"[/\\]", path)
@@ -182,7 +182,7 @@ def _result(
 
 
 def _metric(record: Record, unit: str, scale: float) -> Metric | None:
-    """The tool's own mean and deviation stand, since its samples are rounded."""
+    """Uses the tool's own mean and standard deviation, since its samples are rounded."""
     mean, sd = (number(record.get(f"{figure}_{unit}")) for figure in ("avg", "stddev"))
     if mean is None:
         return None
@@ -193,7 +193,7 @@ def _metric(record: Record, unit: str, scale: float) -> Metric | None:
 
 
 def _split_appended(rows: Sequence[_Row]) -> list[list[_Row]]:
-    """JSON lines do not mark an appended run. It starts where a test comes again, or the build changes."""
+    """JSON lines do not delimit appended runs. A new run starts where a test repeats or the build changes."""
     runs: list[list[_Row]] = []
     seen: set[object] = set()
     build = None
@@ -208,7 +208,7 @@ def _split_appended(rows: Sequence[_Row]) -> list[list[_Row]]:
 
 
 def _mark_automatic(run: Run) -> None:
-    for name, column in _LEFT_TO_THE_BUILD.items():
+    for name, column in _AUTO_COLUMNS.items():
         if all(result.labels[name] == -1 for result in run.results):
             run.versions = {**run.versions, name: "auto"}
             for result in run.results:

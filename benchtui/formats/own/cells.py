@@ -1,4 +1,4 @@
-"""A file's rows as columns of text. Each distinct text is parsed once, and kept in little memory."""
+"""A file's rows as dictionary-encoded text columns, so that each distinct text is parsed and stored once."""
 
 import marshal
 import math
@@ -85,7 +85,7 @@ class Cells:
 
     @cached_property
     def is_plain(self) -> bool:
-        """As labels, all are numbers."""
+        """Whether every value is a plain number or blank."""
         if self.others or self.units or self.times is not None:
             return False
         return not any(isinstance(plain(word), str) and word.lower() not in BLANKS for word in self.words)
@@ -95,32 +95,32 @@ class Cells:
         return bool((np.isinf(self.numbers) | (self.numbers > np.floor(self.numbers))).any())
 
     def factors(self, unit: str) -> Numbers:
-        """What brings each number to this unit. NaN for one that measures something else."""
+        """The factor that converts each number to `unit`. NaN where the units are incompatible."""
         factors = np.ones(len(self.numbers))
         for own, codes in self.units.items():
             factors[codes] = (conversion(own, unit) or math.nan) if own and unit else 1
         return factors
 
 
-class Strip:
-    """One column from top to bottom."""
+class RawColumn:
+    """One whole column of text, as a `Cells` for each batch."""
 
     def __init__(self, parts: Sequence[Cells]) -> None:
         self.parts = parts
 
     @cached_property
-    def figures(self) -> int:
+    def number_count(self) -> int:
         """About how many distinct numbers it holds."""
         return sum(int(np.count_nonzero(~np.isnan(part.numbers))) for part in self.parts)
 
     @property
-    def is_mostly_figures(self) -> bool:
-        """A few words among the figures, such as `timeout`, do not make a column text."""
-        return self.figures >= sum(len(part.others) for part in self.parts) and not self._has_times
+    def is_mostly_numeric(self) -> bool:
+        """A few words among the numbers, such as `timeout`, do not make a column text."""
+        return self.number_count >= sum(len(part.others) for part in self.parts) and not self._has_times
 
     @property
     def is_empty(self) -> bool:
-        return not self.figures and not any(any(part.words) for part in self.parts)
+        return not self.number_count and not any(any(part.words) for part in self.parts)
 
     @property
     def is_constant(self) -> bool:
@@ -128,7 +128,7 @@ class Strip:
 
     @property
     def is_times(self) -> bool:
-        return self._has_times and not (self.figures or any(part.others for part in self.parts))
+        return self._has_times and not (self.number_count or any(part.others for part in self.parts))
 
     @property
     def _has_times(self) -> bool:
@@ -148,7 +148,7 @@ class Strip:
 
     @property
     def unit(self) -> str:
-        """The first that a cell names."""
+        """The first unit that a cell names."""
         return next((unit for part in self.parts for unit in part.units if unit), "")
 
     def by_row(self, by_text: Callable[[Cells], Any]) -> Numbers:
@@ -173,7 +173,7 @@ class Strip:
         return Coded(words, np.concatenate(codes))
 
     def unconvertible(self, unit: str) -> Iterable[tuple[int, str]]:
-        """The rows whose text is no figure in this unit, with that text."""
+        """The rows whose text is not a number convertible to `unit`, with that text."""
         for index, part in enumerate(self.parts):
             if codes := [*part.others, *np.flatnonzero(np.isnan(part.factors(unit))).tolist()]:
                 words = part.words
@@ -194,66 +194,68 @@ class _Batch(NamedTuple):
         return cls(np.array([row.line for row in rows], np.int32), cells)
 
 
-class Strips(NamedTuple):
+class RawColumns(NamedTuple):
     size: int
-    by_heading: dict[str, Strip]
+    by_heading: dict[str, RawColumn]
 
 
 class Collector:
-    """Batches have a fixed size, so the guesses do not depend on how the file was written."""
+    """Collects rows in batches of a fixed size, so that guesses do not depend on how the writes were split."""
 
     def __init__(self, in_every_row: Mapping[str, str]) -> None:
         self._in_every_row = in_every_row
         self._batches: list[_Batch] = []
         self._headings: dict[str, None] = {}
-        self._loose: list[TextRow] = []
+        self._pending: list[TextRow] = []
 
     def add(self, rows: Iterable[TextRow]) -> None:
         rows = iter(rows)
-        self._loose += islice(rows, _BATCH_ROWS - len(self._loose))
-        while len(self._loose) == _BATCH_ROWS:
-            self._batches.append(_Batch.of(self._loose))
+        self._pending += islice(rows, _BATCH_ROWS - len(self._pending))
+        while len(self._pending) == _BATCH_ROWS:
+            self._batches.append(_Batch.of(self._pending))
             self._headings |= dict.fromkeys(self._batches[-1].cells)
             check_size(len(self._batches) * _BATCH_ROWS, len(self._headings))
-            self._loose = [*islice(rows, _BATCH_ROWS)]
+            self._pending = [*islice(rows, _BATCH_ROWS)]
 
-    def strips(self, headings: Iterable[str], last_rows: Sequence[TextRow], separator: str) -> Strips:
-        """`headings` come first, even if they are empty. `last_rows` count this once, and are not kept."""
-        batches = [*self._batches, _Batch.of([*self._loose, *last_rows])]
+    def columns(self, headings: Iterable[str], last_rows: Sequence[TextRow], separator: str) -> RawColumns:
+        """`headings` come first, even if empty. `last_rows` are included in this result only."""
+        batches = [*self._batches, _Batch.of([*self._pending, *last_rows])]
         size = sum(len(batch.lines) for batch in batches)
         names = dict.fromkeys((*headings, *self._headings, *batches[-1].cells))
         check_size(size, len(names))
         if any(cells.has_marks for batch in batches for cells in batch.cells.values()):
-            batches = _respelled(batches, separator)
+            batches = _normalise_numbers(batches, separator)
         blanks = {count: Cells([""] * count) for count in {len(batch.lines) for batch in batches}}
-        strips = {
-            n: Strip([Cells([t] * len(b.lines)) for b in batches]) for n, t in self._in_every_row.items()
+        columns = {
+            n: RawColumn([Cells([t] * len(b.lines)) for b in batches]) for n, t in self._in_every_row.items()
         }
         for name in names:
-            strips[name] = Strip([batch.cells.get(name) or blanks[len(batch.lines)] for batch in batches])
-        return Strips(size, strips)
+            columns[name] = RawColumn(
+                [batch.cells.get(name) or blanks[len(batch.lines)] for batch in batches]
+            )
+        return RawColumns(size, columns)
 
 
-def most_rows(columns: int) -> int:
+def max_rows(columns: int) -> int:
     return min(MAX_ROWS, MAX_CELLS // max(columns, 1))
 
 
 def check_size(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise UnreadableError(f"more than the limit of {MAX_COLUMNS} columns")
-    if rows > most_rows(columns):
+    if rows > max_rows(columns):
         raise UnreadableError(f"more than the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
 
 
-def _respelled(batches: Sequence[_Batch], separator: str) -> list[_Batch]:
-    """With decimal points and no grouping. Which mark is which can be told only from the whole file."""
+def _normalise_numbers(batches: Sequence[_Batch], separator: str) -> list[_Batch]:
+    """Rewrites numbers with a decimal point and no grouping. It takes the whole file to tell the separators."""
     marked: dict[str, dict[str, int]] = {}
     proofs: Counter[str] = Counter()
     for lines, by_heading in batches:
         for name, cells in by_heading.items():
             first_lines = lines[np.unique(cells.codes, return_index=True)[1]].tolist()
             for word, line in zip(cells.words, first_lines, strict=True):
-                # One number such as 4.25 proves as much as a million.
+                # One unambiguous number such as 4.25 is enough evidence for a column.
                 is_plain = word[-4:-3] != "." and not _ODD_MARK.search(word)
                 if not (word.isdigit() or (is_plain and proofs[name])) and MARKED_NUMBER.fullmatch(word):
                     marked.setdefault(name, {}).setdefault(word, line)

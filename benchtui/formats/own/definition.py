@@ -15,10 +15,10 @@ from benchtui.text import printable
 LINE_SECONDS = 0.5
 """How long a pattern may take over one line."""
 GRACE_SECONDS = 0.5
-"""How long it may run slower than the two rates below, over all its files."""
-_SECONDS_A_LINE, _SECONDS_A_CHARACTER = 10e-6, 1e-6
-_HURRIED_SECONDS = 0.01
-"""In place of both limits, once it was too slow. Else a thousand logs would each take as long as the first."""
+"""The total time, over all its files, that it may run slower than the two rates below."""
+_SECONDS_PER_LINE, _SECONDS_PER_CHARACTER = 10e-6, 1e-6
+_STRICT_SECONDS = 0.01
+"""Replaces both limits after a timeout, so that a thousand logs do not each wait as long as the first."""
 
 
 class Pattern:
@@ -39,8 +39,8 @@ class Pattern:
                 position = 0
                 while position < len(lines):
                     started, first = time.thread_time(), position
-                    position = self._search_briefly(lines, position, spellings[0], found)
-                    self._charge(time.thread_time() - started, lines[first:position])
+                    position = self._search_time_slice(lines, position, spellings[0], found)
+                    self._check_time_budget(time.thread_time() - started, lines[first:position])
         except TimeoutError:
             self._was_too_slow, self._slow_seconds = True, 0.0
             raise UnreadableError(
@@ -49,16 +49,16 @@ class Pattern:
             ) from None
         return found
 
-    def _search_briefly(
+    def _search_time_slice(
         self, lines: Sequence[str], first: int, tried: Sequence[str], found: dict[int, dict[str, str]]
     ) -> int:
-        """Gives the position of the line to go on with."""
-        search, due = self._compiled.search, time.monotonic() + _HURRIED_SECONDS
-        timeout = _HURRIED_SECONDS if self._was_too_slow else LINE_SECONDS
+        """Searches for about `_STRICT_SECONDS`, and returns the index of the next line."""
+        search, due = self._compiled.search, time.monotonic() + _STRICT_SECONDS
+        timeout = _STRICT_SECONDS if self._was_too_slow else LINE_SECONDS
         for at in range(first, len(lines)):
             if at in found or (lines is not tried and lines[at] == tried[at]):
                 continue
-            # Letting other threads run at every line would cost far more than the search.
+            # Releasing the GIL at every line would cost far more than the search.
             if match := search(lines[at], timeout=timeout, concurrent=False):
                 captures = match.capturesdict().items()
                 found[at] = {name: " ".join(texts).strip() for name, texts in captures if any(texts)}
@@ -66,13 +66,13 @@ class Pattern:
                 return at + 1
         return len(lines)
 
-    def _charge(self, seconds: float, lines: Sequence[str]) -> None:
-        """Time over the allowance counts in full, and time under it makes up for that."""
-        allowed = len(lines) * _SECONDS_A_LINE + sum(map(len, lines)) * _SECONDS_A_CHARACTER
+    def _check_time_budget(self, seconds: float, lines: Sequence[str]) -> None:
+        """A slice over its allowance adds all its time to the debt. A faster one subtracts what it saved."""
+        allowed = len(lines) * _SECONDS_PER_LINE + sum(map(len, lines)) * _SECONDS_PER_CHARACTER
         self._slow_seconds = max(
             self._slow_seconds + (seconds if seconds > allowed else seconds - allowed), 0
         )
-        if self._slow_seconds > (_HURRIED_SECONDS if self._was_too_slow else GRACE_SECONDS):
+        if self._slow_seconds > (_STRICT_SECONDS if self._was_too_slow else GRACE_SECONDS):
             raise TimeoutError
 
 
@@ -94,7 +94,7 @@ class Definition:
     name: str = OWN
     table: str = OWN
     home: Table | None = None
-    """Stands for the table that all its files share. Without it, only files of one shape share a table."""
+    """Identifies the table that all its files share. Without it, only files with equal columns share one."""
     path: tuple[Pattern, ...] = ()
     patterns: Mapping[str, tuple[Pattern, ...]] = field(default_factory=dict)
     records: JsonPath | None = None

@@ -1,4 +1,4 @@
-"""What was guessed of a file, as a definition to edit."""
+"""Drafts an editable TOML definition from what was guessed about a file."""
 
 import os
 import re
@@ -24,7 +24,7 @@ _LONGEST_LINE = 500
 
 
 def draft(file: File, taken: list[str]) -> str:
-    """Raises `UnreadableError` if there is nothing to go by."""
+    """Raises `UnreadableError` if the file has no table and no line with a number."""
     stem, ending = os.path.splitext(file.name)
     name = re.sub(r"\W+", "-", stem).strip("-") or "mine"
     name = f"my-{name}" if name in taken else name
@@ -71,7 +71,7 @@ def _columns(rules: dict[str, ColumnRule], units: dict[str, str]) -> Table:
 
 
 def _commonest_line(text: str) -> tuple[str, dict[str, str]]:
-    """A pattern for the commonest sort of line that holds figures, and the units that follow them."""
+    """A regex for the most common kind of line with numbers, and the units that follow them."""
     # Of a progress bar's redraws, a reader sees only the last.
     shown = (line.rstrip().rpartition("\r")[2] for line in strip_decoration(text).split("\n"))
     lines = (line.strip()[:_LONGEST_LINE] for line in shown)

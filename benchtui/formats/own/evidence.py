@@ -1,4 +1,4 @@
-"""Whether a file that nobody named holds the measurements of a run, or is a data set, a note or source code.
+"""Heuristics: whether a file that the user did not name holds measurements, or a data set, notes or code.
 
 Films have a `runtime` and clips a `duration`, so one heading proves little. The signs on each side are weighed.
 """
@@ -60,13 +60,13 @@ _CONTENT = any_word(
 _NAMED_AS_DATA = any_word(r"datasets? corpus corpora manifests? metadata annotations? labels")
 _MEDIA_PATH = re.compile(r"\.(?:wav|flac|mp[34]|ogg|opus|avi|mkv|webm|jpe?g|png|tiff?)$", re.IGNORECASE)
 _TIME_AXIS = re.compile(r"time(?: \w+)?")
-_LEAST_READINGS = 30
-_MOST_SIGNS = 2
-"""Of one kind, so that a wide table does not win by its width."""
+_MIN_READINGS = 30
+_MAX_SIGNS = 2
+"""The cap on each kind of evidence, so that a wide table does not win by its width."""
 
 
 def is_note_or_code(name: str, head: str) -> bool:
-    """They quote figures that are not their results, and assign numbers as a log does."""
+    """Notes quote other runs' numbers, and assignments in code look like `key=value` logs."""
     return bool(_NOTES.fullmatch(name) or (not _OUTPUT_NAME.fullmatch(name) and _CODE.search(head)))
 
 
@@ -100,7 +100,7 @@ def are_measurements(
     )
     names_media = any(_MEDIA_PATH.search(cell) for cells in rows for cell in cells.values())
     against = (
-        min(_signs(_CONTENT, labels) + names_media, _MOST_SIGNS)
+        min(_signs(_CONTENT, labels) + names_media, _MAX_SIGNS)
         + any(map(_NAMED_AS_DATA.search, names))
         + is_long
     )
@@ -108,7 +108,7 @@ def are_measurements(
 
 
 def _weight(words: str, unit: str) -> int:
-    """How seldom anything but a benchmark has such a column."""
+    """How strongly such a column suggests a benchmark, from 0 to 4."""
     if _PERFORMANCE.search(words) or _PERFORMANCE.search(words_of(unit)):
         return 4
     if _AMBIGUOUS.fullmatch(words) and not unit:
@@ -123,7 +123,7 @@ def _weight(words: str, unit: str) -> int:
 
 def _is_time_axis(heading: str, rows: Sequence[Mapping[str, str]]) -> bool:
     if (
-        len(rows) < _LEAST_READINGS
+        len(rows) < _MIN_READINGS
         or heading != next(iter(rows[0]))
         or not _TIME_AXIS.fullmatch(words_of(heading))
     ):
@@ -133,4 +133,4 @@ def _is_time_axis(heading: str, rows: Sequence[Mapping[str, str]]) -> bool:
 
 
 def _signs(kind: re.Pattern[str], labels: Iterable[str]) -> int:
-    return min(sum(bool(kind.search(words)) for words in labels), _MOST_SIGNS)
+    return min(sum(bool(kind.search(words)) for words in labels), _MAX_SIGNS)

@@ -1,4 +1,4 @@
-"""The format that guesses, and those that TOML defines. What they need is imported once a file calls for it."""
+"""The format that guesses, and those that TOML defines. Their readers are imported lazily."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from benchtui.formats.own.definition import Definition
 
 _BUNDLED = "bundled.toml"
-_MOST_REMEMBERED = 1000
-# It repeats the names and messages of the files that it reports on.
+_MAX_CACHED = 1000
+# benchtui's own JSON output, which quotes the names and messages of the files that it reports on.
 _OUR_JSON = re.compile(r'\{\s+"(?:runs|results|totals|findings)": (?:\[|\{"(?:worse|passed)")')
 
 
@@ -86,12 +86,12 @@ class Own(Format):
     def defined_by(self, text: str, path: str, taken: Collection[str]) -> tuple[list[Format], list[str]]:
         from benchtui.formats.own.toml_keys import DefinitionError, definition_of, formats_in
 
-        tables, faults = formats_in(text)
+        tables, errors = formats_in(text)
         formats: list[Format] = []
-        if len(self._defined) > _MOST_REMEMBERED:
+        if len(self._defined) > _MAX_CACHED:
             self._defined.clear()
         for name, keys in tables.items():
-            # A definition that an edit has left alone stays the same object, so its files are not read again.
+            # An unchanged definition keeps its object, so its files are not read again.
             known = self._defined.get(identity := (path, name, repr(keys)))
             try:
                 if name in taken:
@@ -102,5 +102,5 @@ class Own(Format):
                     known.definition = definition
                 formats.append(known)
             except DefinitionError as error:
-                faults.append(str(error))
-        return formats, faults
+                errors.append(str(error))
+        return formats, errors

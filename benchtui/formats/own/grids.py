@@ -38,7 +38,7 @@ class _Grid(Syntax):
     def _end(self, tail: str, number: int) -> Iterable[TextRow]: ...
 
     def _without_units(self, rows: Iterable[TextRow]) -> Iterator[TextRow]:
-        """A row of units comes first, and has figures under each unit."""
+        """Removes a row of units: a first row with numbers under each of its units."""
         rows = iter(rows)
         while not self._is_past_units and (row := next(rows, None)):
             if self._first is None and _units_of(row):
@@ -69,12 +69,12 @@ class Delimited(_Grid):
         self._splitter = delimited.Splitter(self.sheet, separator)
 
     def rows(self, lines: Sequence[str], first_number: int) -> Iterable[TextRow]:
-        return self._without_units(self._splitter.rows(self._ended(lines, first_number), first_number))
+        return self._without_units(self._splitter.rows(self._terminated(lines, first_number), first_number))
 
     def _end(self, tail: str, number: int) -> Iterable[TextRow]:
-        return self._splitter.last_rows(self._ended([tail], number)[0][:-1], number)
+        return self._splitter.last_rows(self._terminated([tail], number)[0][:-1], number)
 
-    def _ended(self, lines: Sequence[str], first_number: int) -> list[str]:
+    def _terminated(self, lines: Sequence[str], first_number: int) -> list[str]:
         title = min(max(self._skipped + 1 - first_number, 0), len(lines))
         lines = [
             self._last_drawn(line, at) if "\r" in line else line
@@ -84,7 +84,7 @@ class Delimited(_Grid):
         return ["\n"] * title + [*rest]
 
     def _last_drawn(self, line: str, number: int) -> str:
-        """A progress bar may have been on the line before the row."""
+        """The text after the last CR, since a progress bar may have been drawn before the row."""
         if '"' in line:
             return line
         *earlier, last = line.split("\r")
@@ -93,14 +93,14 @@ class Delimited(_Grid):
         return last
 
     def fork(self) -> Self:
-        twin = super().fork()
-        twin._splitter = copy.copy(self._splitter)
-        twin._splitter.sheet = twin.sheet
-        return twin
+        clone = super().fork()
+        clone._splitter = copy.copy(self._splitter)
+        clone._splitter.sheet = clone.sheet
+        return clone
 
 
 class Markdown(_Grid):
-    """Every table of a document. The prose around them is passed over."""
+    """Reads every table of a document, and skips the prose."""
 
     separator = "|"
 

@@ -10,7 +10,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
 def _any(words: str) -> str:
-    """Any of these. An underscore joins the words of a phrase."""
+    """A regex for any of these space-separated words. An underscore joins the words of a phrase."""
     return rf"\b(?:{words.replace(' ', '|').replace('_', ' ')})\b"
 
 
@@ -78,7 +78,7 @@ def words_of(heading: str) -> str:
 
 
 def is_remark(words: str) -> bool:
-    """`run` and `run id` are, but not `time per run`."""
+    """Whether it names a comment or an id: `run` and `run id` do, `time per run` does not."""
     first_words, _, last_word = words.rpartition(" ")
     return " " not in first_words and bool(_REMARK.fullmatch(last_word))
 
@@ -105,7 +105,7 @@ def _by_unit(unit: str, words: str) -> Better | None:
 
 
 def is_plainly_metric(heading: str, unit: str = "") -> bool:
-    """Sure enough to read a file that nobody asked for."""
+    """Whether it is clearly enough a metric to justify reading a file that the user did not name."""
     words = words_of(heading)
     if SETTING.search(words) or MOMENT.search(words) or is_remark(words):
         return False
@@ -120,7 +120,7 @@ def may_be_metric(heading: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def names_setup(heading: str) -> bool:
-    """It says what is measured, where, or with what."""
+    """Whether it names the workload, the machine or a version."""
     words = words_of(heading)
     return any(kind.search(words) for kind in (_WORKLOAD, PLACE, VERSION)) and not is_remark(words)
 

@@ -37,13 +37,13 @@ def has_pair(text: str) -> bool:
 
 
 class KeyValues(Syntax):
-    """A line is a row if it holds a figure. Of other lines, `model=…` and its like hold for the rows below."""
+    """A line with a measurement is a row. On other lines, pairs like `model=…` carry over to later rows."""
 
     def __init__(self, definition: Definition) -> None:
         super().__init__()
         self._definition = definition
         self._shapes: set[tuple[str, ...]] = set()
-        """The keys of the lines that were rows. Another such line is a row even if its figure is `timeout`."""
+        """The key sequences of earlier rows. A line with the same keys is a row even if its value is `timeout`."""
         self._last_shape: tuple[str, ...] = ()
         self._template: re.Pattern[str] | None = None
         self._carried: dict[str, str] = {}
@@ -72,7 +72,7 @@ class KeyValues(Syntax):
 
     def _is_row(self, cells: Mapping[str, str]) -> bool:
         shape = tuple(cells)
-        if shape not in self._shapes and not self._holds_figure(cells):
+        if shape not in self._shapes and not self._has_measurement(cells):
             return False
         if len(self._shapes) < _REMEMBERED_SHAPES:
             self._shapes.add(shape)
@@ -89,7 +89,7 @@ class KeyValues(Syntax):
     def conclude(self, run: Run) -> None:
         run.may_continue = True
 
-    def _holds_figure(self, cells: Mapping[str, str]) -> bool:
+    def _has_measurement(self, cells: Mapping[str, str]) -> bool:
         for key, text in cells.items():
             if not (found := rough_quantity(text)):
                 continue
@@ -110,14 +110,14 @@ class KeyValues(Syntax):
 
 @lru_cache(maxsize=1024)
 def _lead(before_equals: str, first_key: str) -> str:
-    """What names the row in `resnet50: latency=4.2`, without levels, counters and process ids."""
+    """The row's name, as in `resnet50: latency=4.2`, without log levels, counters and process ids."""
     words = _LEAD_WORD.findall(masked(before_equals.rstrip().removesuffix(first_key)[-500:])[-200:])
     return " ".join(word for word in words if not _LOGGER_WORD.fullmatch(word))
 
 
 @lru_cache(maxsize=256)
 def _template(shape: tuple[str, ...]) -> re.Pattern[str]:
-    """Gives what `_pairs` would, several times as fast, for a plain line with just these keys."""
+    """A fast path: a regex that matches as `_pairs` would, for a plain line with exactly these keys."""
     return re.compile(_KEY_START + "[ ,]++".join(rf"{re.escape(key)}=([\w.+/:-]++)" for key in shape))
 
 

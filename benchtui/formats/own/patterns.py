@@ -19,13 +19,13 @@ _VERDICTS = {"failed": Verdict.FAILED, "skipped": Verdict.SKIPPED, "passed": Ver
 _STOPPED = "it stopped before its end, and the next began"
 _UNMEASURED = "nothing was measured"
 _LONGEST_LINE = 10_000
-"""A harmless pattern can take a time that grows with the square of a line's length."""
+"""Even a harmless pattern can take time quadratic in a line's length."""
 
 Groups = dict[str, str]
 
 
 class Patterns(KeyValues):
-    """With no pattern for its rows, a log has those of its `key=value` lines."""
+    """Without a `rows` or `gather` pattern, the rows are the log's `key=value` lines."""
 
     def __init__(self, definition: Definition, path: str) -> None:
         super().__init__(definition)
@@ -68,7 +68,7 @@ class Patterns(KeyValues):
             mark_unclosed(run)
 
     def _matches(self, lines: Sequence[str]) -> dict[int, dict[str, Groups]]:
-        """By line and key. A pattern may be written for a line with or without its timestamp."""
+        """The matched groups, by line and key. A pattern may match a line with or without its timestamp."""
         bare = strip_decoration("\n".join(lines)).split("\n")
         spellings = (lines,) if bare == lines or len(bare) != len(lines) else (lines, bare)
         found: defaultdict[int, dict[str, Groups]] = defaultdict(dict)
@@ -105,17 +105,17 @@ class Patterns(KeyValues):
 
     def _gathered_row(self) -> Iterator[TextRow]:
         if "gather" in self._patterns and (cells := self._carried | self._gathered):
-            if not self._holds_figure(cells):
+            if not self._has_measurement(cells):
                 self.notes[self._row_count] = _UNMEASURED
             yield TextRow(self._start_line, cells, 0)
 
     def _check(self, verdict: Verdict, groups: Groups, number: int) -> None:
         values = self._of_path | self._carried | self._gathered | groups
         name, message = values.pop("check", self._definition.name), values.pop("message", "")
-        names = free_names(filter(self._tells_checks_apart, values), ("what",))
+        names = free_names(filter(self._is_check_label, values), ("what",))
         labels: dict[str, Label] = {free: values[own] for own, free in names.items() if values[own]}
         self._checks.append(Check(name, verdict, labels, message, self._path, number))
 
-    def _tells_checks_apart(self, heading: str) -> bool:
+    def _is_check_label(self, heading: str) -> bool:
         rule = self._definition.rule(heading)
         return rule.use is Use.IDENTITY if rule else headings.names_workload(heading)

@@ -7,29 +7,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.formats.own import headings
-from benchtui.formats.own.cells import Cells, Strip
+from benchtui.formats.own.cells import Cells, RawColumn
 from benchtui.formats.own.guess import YES, ColumnRule, Use
 from benchtui.formats.parsing.dates import moment
 from benchtui.frames.frame import Numbers
 
 _SAME_BATCH_SECONDS = 60
 _SAME_COUNTED_BATCH_SECONDS = 6 * 3600
-"""Repeats that are numbered may each take long, but the next night's are another batch."""
+"""Numbered repeats may each take long, but the next night's belong to another batch."""
 
 
-def warm_ups(strips: Mapping[str, Strip], rules: Mapping[str, ColumnRule], size: int) -> NDArray[np.bool_]:
+def warm_ups(
+    columns: Mapping[str, RawColumn], rules: Mapping[str, ColumnRule], size: int
+) -> NDArray[np.bool_]:
     found = np.zeros(size, np.bool_)
     has_repeats = any(rule.use is Use.REPEAT for rule in rules.values())
     for heading, rule in rules.items():
-        strip = strips[heading]
+        raw = columns[heading]
         is_phase = rule.use is Use.IDENTITY and headings.PHASE.fullmatch(heading.lower())
         if rule.use is Use.WARMUP:
-            flagged = strip.by_row(lambda cells: [word.lower() in YES for word in cells.labels]) > 0
-            # The same on every row, it is a setting: there was a warm-up before each.
+            flagged = raw.by_row(lambda cells: [word.lower() in YES for word in cells.labels]) > 0
+            # If set on every row, it is a setting: each measurement had a warm-up.
             if rule.is_declared or has_repeats or not flagged.all():
                 found |= flagged
         elif rule.use is Use.REPEAT or is_phase:
-            found |= strip.by_row(_names_warm_up) > 0
+            found |= raw.by_row(_names_warm_up) > 0
     return found
 
 
@@ -37,16 +39,16 @@ def _names_warm_up(cells: Cells) -> list[bool] | None:
     return [bool(headings.WARMUP.match(headings.words_of(w))) for w in cells.labels] if cells.others else None
 
 
-def row_times(strip: Strip) -> Numbers | str:
-    """Each row's time, or why the column does not tell it."""
-    if strip.is_times:
-        return strip.by_row(lambda cells: cells.times)
-    day_first, month_first = (strip.by_row(partial(_moments, day_first=first)) for first in (True, False))
+def row_times(raw: RawColumn) -> Numbers | str:
+    """Each row's time, or an error message."""
+    if raw.is_times:
+        return raw.by_row(lambda cells: cells.times)
+    day_first, month_first = (raw.by_row(partial(_moments, day_first=first)) for first in (True, False))
     day_failures, month_failures = np.isnan(day_first).sum(), np.isnan(month_first).sum()
     if day_failures == month_failures and not np.array_equal(day_first, month_first, equal_nan=True):
         return "the dates may have the day or the month first: write them as 2026-01-31"
     times = month_first if month_failures < day_failures else day_first
-    if np.isnan(times).all() and not strip.is_empty:
+    if np.isnan(times).all() and not raw.is_empty:
         return "the dates were not understood, so the rows are not a history: write them as 2026-01-31"
     return times
 

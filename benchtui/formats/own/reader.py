@@ -1,4 +1,4 @@
-"""Reading a file of the user's own, from where the last read stopped."""
+"""Incremental reading of the user's own tables and logs."""
 
 import copy
 import re
@@ -23,13 +23,13 @@ from benchtui.watch.portable.content import START_BYTES
 
 MAX_BYTES = 512 * 1024 * 1024
 SETTLED_BYTES = START_BYTES
-"""A file's syntax is told from this much. A smaller one is judged anew, and read whole, when it changes."""
+"""Syntax is detected from this many bytes. A smaller file is detected and read afresh at each change."""
 
 _LONE_RETURN = re.compile(r"\r(?!\n|$)")
 
 
 class OwnParser:
-    """Its table is made once for each read, when all that there is has been fed."""
+    """Builds its table once for each read, in `finish`."""
 
     def __init__(
         self, syntax: Syntax, definition: Definition, path: str, rules: dict[str, ColumnRule]
@@ -43,7 +43,7 @@ class OwnParser:
             if self._failure is None:
                 self._collector.add(self._syntax.rows(lines, first_number))
         except UnreadableError as error:
-            self._failure = error  # These lines do not come again, so no later read may pass for whole.
+            self._failure = error  # These lines are not fed again, so later reads must fail too.
         if self._failure is not None:
             raise self._failure.with_traceback(None)
 
@@ -51,13 +51,13 @@ class OwnParser:
         return {}
 
     def is_whole(self, tail: str) -> bool:
-        """Forks share the collector, so the last row is added beside it, in `finish`."""
+        """Forks share the collector, so the last row must not be fed. `finish` adds it separately."""
         return False
 
     def fork(self) -> Self:
-        twin = copy.copy(self)
-        twin._syntax = self._syntax.fork()
-        return twin
+        clone = copy.copy(self)
+        clone._syntax = self._syntax.fork()
+        return clone
 
     def finish(self, tail: Tail, file: File) -> Update:
         if self._failure is not None:
@@ -68,8 +68,8 @@ class OwnParser:
         else:
             *lines, text = _LONE_RETURN.split(tail.text) if tail.is_whole_file else [tail.text]
             last_rows = [*syntax.rows(lines, 1), *syntax.last_rows(text, tail.number + len(lines))]
-        strips = self._collector.strips(syntax.sheet.headings, last_rows, syntax.separator)
-        table = OwnTable(strips, syntax, self._definition)
+        raw_columns = self._collector.columns(syntax.sheet.headings, last_rows, syntax.separator)
+        table = OwnTable(raw_columns, syntax, self._definition)
         if syntax.sheet.problem and not table.size:
             raise UnreadableError(syntax.sheet.problem)
         self._rules.clear()
@@ -94,7 +94,7 @@ class OwnReader(LineReader):
         self.is_unasked = is_unasked
         self._new_syntax, self._definition = new_syntax, definition
         self.rules: dict[str, ColumnRule] = {}
-        """What the last read took each column for."""
+        """The rule for each column, as of the last read."""
         self._size = 0
         self._refusal: tuple[Stamp, UnreadableError] | None = None
 
@@ -122,7 +122,7 @@ class OwnReader(LineReader):
         self._refuse_if_too_long(file)
         self._size = file.stamp.size
         for update in super().read(file):
-            # The old rows stay on show until the new table is ready.
+            # The old rows stay visible until the new table is ready.
             yield update if update.pieces else Update()
 
     def _refuse_if_too_long(self, file: File) -> None:

@@ -1,4 +1,4 @@
-"""Telling which files are tables or logs of the user's own, and how they are written."""
+"""Detects which files are the user's own tables or logs, and their syntax."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -39,7 +39,7 @@ _EXPORT_START = re.compile(r"## (?:Runs|Checks|Results: \S+)\s*\n|### .+ against
 
 
 def guessing_reader(file: File) -> OwnReader | None:
-    """Raises `NotResultsError` for a file that has figures, but hardly those of a run."""
+    """Raises `NotResultsError` for a file whose numbers are probably not measurements."""
     new_syntax = syntax_of(file, GUESSED)
     if new_syntax is None or not (file.named or _holds_results(file, new_syntax)):
         return None

@@ -9,7 +9,7 @@ from benchtui.formats.base import UnreadableError
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.syntax import Syntax
 from benchtui.formats.parsing.delimited import TextRow
-from benchtui.formats.parsing.documents import CutShortError, Record, documents, value_at
+from benchtui.formats.parsing.documents import Record, TruncatedJsonError, documents, value_at
 from benchtui.formats.parsing.values import flatten, items, mapping
 from benchtui.model import Better
 
@@ -40,7 +40,7 @@ class JsonLines(Syntax):
 
 
 class WholeJson(Syntax):
-    """It has no use for lines: the whole text is its tail."""
+    """Not parsed by line: the whole text is passed as the tail."""
 
     def rows(self, lines: Sequence[str], first_number: int) -> Iterable[TextRow]:
         return ()
@@ -54,7 +54,7 @@ class JsonArray(WholeJson):
             number, counted = number + tail.count("\n", counted, position), position
             try:
                 item, position = value_at(tail, position)
-            except CutShortError:
+            except TruncatedJsonError:
                 self.sheet.is_cut = True
                 return
             except ValueError as error:

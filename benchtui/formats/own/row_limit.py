@@ -1,4 +1,4 @@
-"""Refusing a table that is past the limit of rows before millions of them have been parsed."""
+"""Estimates a table's rows, to refuse one over the limit before parsing millions of them."""
 
 from contextlib import suppress
 
@@ -13,7 +13,7 @@ _QUICK_BYTES = 2 * 1024 * 1024
 """A smaller file reaches the limit soon enough by being read."""
 _SAMPLES, _SAMPLE_BYTES = 8, 16 * 1024
 _MARGIN = 0.95
-"""For a share that was only sampled, so that no file under the limit is refused."""
+"""Safety factor on a sampled estimate, so that no file under the limit is refused."""
 
 
 def check_lines(file: File, syntax: Syntax) -> None:
@@ -25,7 +25,7 @@ def check_lines(file: File, syntax: Syntax) -> None:
         lines = _whole_lines(file.start)
         first = [*syntax.rows(lines, 1)]
         columns = len({*syntax.sheet.headings}.union(*(row.cells for row in first)))
-        if 4 * len(first) * file.stamp.size / START_BYTES > cells.most_rows(columns):
+        if 4 * len(first) * file.stamp.size / START_BYTES > cells.max_rows(columns):
             starts = range(START_BYTES, file.stamp.size, file.stamp.size // _SAMPLES)
             share = min(_share_of_rows(file, start, syntax) for start in starts)
             later_lines = file.location.digest(0, file.stamp.size).lines - len(lines)
@@ -34,7 +34,7 @@ def check_lines(file: File, syntax: Syntax) -> None:
 
 
 def check_array(text: str) -> None:
-    """Counts the opening braces, and goes by how many the first items have."""
+    """Estimates the rows from the number of opening braces, and how many the first items have."""
     if len(text) < _QUICK_BYTES:
         return
     start = text[:START_BYTES].rpartition("}")[0] + "}"

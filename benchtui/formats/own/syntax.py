@@ -1,4 +1,4 @@
-"""What every way of writing rows has in common."""
+"""The base class of the row parsers: CSV, Markdown, JSON, `key=value` and patterns."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -9,14 +9,14 @@ from benchtui.formats.parsing.delimited import TextRow, TextTable
 from benchtui.model import Better, Run
 
 LEAD = "label "
-"""The words before the pairs of a line. No key has a space in it."""
+"""The heading for the words before a line's pairs. Its space keeps it apart from any real key."""
 
 
 class Syntax(ABC):
-    """Turns lines into rows. What it remembers must be in plain attributes, lists, sets and dicts."""
+    """Turns lines into rows. For `fork` to copy it, state must be in plain attributes, lists, sets and dicts."""
 
     separator = ","
-    """What divides the cells, which tells what a comma in a number can be."""
+    """The cell separator, which decides what a comma in a number can mean."""
 
     def __init__(self) -> None:
         self.sheet = TextTable()
@@ -28,20 +28,20 @@ class Syntax(ABC):
 
     @abstractmethod
     def rows(self, lines: Sequence[str], first_number: int) -> Iterable[TextRow]:
-        """Takes whole lines, without their ends."""
+        """Takes complete lines, without line endings."""
 
     def last_rows(self, tail: str, number: int) -> Iterable[TextRow]:
-        """What is left if the file ends here. `tail` is a last line without an end, or empty."""
+        """The remaining rows if the file ends here. `tail` is an unterminated last line, or empty."""
         return self.rows([tail], number)
 
     def conclude(self, run: Run) -> None:  # noqa: B027
         """Adds what the lines say about the run itself."""
 
     def fork(self) -> Self:
-        """A copy to end the file on, while the original waits for more."""
-        twin = copy.copy(self)
+        """A copy on which to call `last_rows`, so that the original can still take more lines."""
+        clone = copy.copy(self)
         for name, value in vars(self).items():
             if isinstance(value, list | set | dict):
-                setattr(twin, name, value.copy())
-        twin.sheet = TextTable([*self.sheet.headings], bad_lines=dict(self.sheet.bad_lines))
-        return twin
+                setattr(clone, name, value.copy())
+        clone.sheet = TextTable([*self.sheet.headings], bad_lines=dict(self.sheet.bad_lines))
+        return clone

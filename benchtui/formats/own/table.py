@@ -10,7 +10,7 @@ from benchtui.fields import Aspect, Field, Key
 from benchtui.formats.columns import free_names, table_of
 from benchtui.formats.metrics import NOT_FINITE
 from benchtui.formats.own import OWN, points
-from benchtui.formats.own.cells import Strip, Strips
+from benchtui.formats.own.cells import RawColumn, RawColumns
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import ColumnRule, Use, column_of, completed, guess
 from benchtui.formats.own.syntax import LEAD, Syntax
@@ -25,41 +25,42 @@ _KEY_ROLES = (Role.IDENTITY, Role.PLACE, Role.VERSION)
 
 
 class OwnTable:
-    def __init__(self, strips: Strips, syntax: Syntax, definition: Definition) -> None:
-        self.size, self._strips = strips
+    def __init__(self, raw_columns: RawColumns, syntax: Syntax, definition: Definition) -> None:
+        self.size, self._raw = raw_columns
         self._syntax, self._definition = syntax, definition
-        if LEAD in self._strips:
-            # Words that lead every row alike are the logger's, and name nothing.
-            name = "label" if "label" not in self._strips else "line_label"
-            lead = self._strips.pop(LEAD)
+        if LEAD in self._raw:
+            # A prefix that is the same on every row comes from the logger, and is no label.
+            name = "label" if "label" not in self._raw else "line_label"
+            lead = self._raw.pop(LEAD)
             if not lead.is_constant:
-                self._strips = {name: lead, **self._strips}
-        self._deviations = definition.deviations(self._strips)
-        self._unit_columns = unit_columns(self._strips)
+                self._raw = {name: lead, **self._raw}
+        self._deviations = definition.deviations(self._raw)
+        self._unit_columns = unit_columns(self._raw)
         self._units_given = {column.heading: column.unit for column in self._unit_columns.values()}
         self.rules = {
             heading: rule
-            for heading, strip in self._strips.items()
+            for heading, raw in self._raw.items()
             # In a table that files share, an empty column must not settle what the column is.
-            if not (definition.home and strip.is_empty)
+            if not (definition.home and raw.is_empty)
             and heading not in self._deviations.values()
-            and (rule := self._rule(heading, strip)).use is not Use.IGNORE
+            and (rule := self._rule(heading, raw)).use is not Use.IGNORE
         }
         self._columns = {
-            heading: column_of(name, heading, self.rules[heading], self._strips[heading])
+            heading: column_of(name, heading, self.rules[heading], self._raw[heading])
             for heading, name in free_names(self.rules).items()
         }
 
-    def _rule(self, heading: str, strip: Strip) -> ColumnRule:
+    def _rule(self, heading: str, raw: RawColumn) -> ColumnRule:
         unit, declared = self._syntax.units.get(heading, ""), self._definition.rule(heading)
         if heading in self._units_given and not (declared and declared.use is Use.IGNORE):
             return ColumnRule(Use.INFO, is_text=True)
         unit = self._unit_columns[heading].unit if heading in self._unit_columns else unit
-        rule = completed(declared, heading, strip, unit) if declared else guess(heading, strip, unit)
+        rule = completed(declared, heading, raw, unit) if declared else guess(heading, raw, unit)
         if rule.use is Use.TIME and declared:
             return rule._replace(converts=self._definition.table != OWN)
-        is_open = rule.use is Use.METRIC and (declared is None or declared.guesses_direction)
-        return rule._replace(better=self._syntax.directions.get(heading, rule.better)) if is_open else rule
+        if rule.use is Use.METRIC and (declared is None or declared.guesses_direction):
+            return rule._replace(better=self._syntax.directions.get(heading, rule.better))
+        return rule
 
     def fill(self, run: Run) -> None:
         if not self.size:
@@ -67,28 +68,28 @@ class OwnTable:
         values: dict[Key, ColumnValues] = {}
         notes: defaultdict[int, list[str]] = defaultdict(list)
         if self._ends_in_totals():
-            # It stays, since the user may have measured it: that of a program's stages, say.
+            # The row is kept, since it may be measured, like the total of a program's stages.
             notes[self.size - 1].append("the sum of the rows above")
         for heading, column in self._columns.items():
-            strip = self._strips[heading]
+            raw = self._raw[heading]
             if column.role is Role.METRIC:
                 values |= self._metric(heading, column.name)
-                for row, text in strip.unconvertible(self.rules[heading].unit):
+                for row, text in raw.unconvertible(self.rules[heading].unit):
                     notes[row].append(f"{heading} is {text!r}")
             elif heading in self._units_given:
                 values[column.name] = Coded([self._units_given[heading]], np.zeros(self.size, np.int32))
             elif column.kind is Kind.TEXT:
-                values[column.name] = strip.texts()
+                values[column.name] = raw.texts()
             elif column.kind is Kind.NUMBER:
-                values[column.name] = strip.numbers()
+                values[column.name] = raw.numbers()
             else:
-                times = points.row_times(strip)
+                times = points.row_times(raw)
                 values[column.name] = np.full(self.size, np.nan) if isinstance(times, str) else times
         for row, note in self._syntax.notes.items():
             notes[row].append(note)
         if notes:
             values["note"] = _sparse({row: "; ".join(texts) for row, texts in notes.items()}, self.size)
-        if (warm := points.warm_ups(self._strips, self.rules, self.size)).any():
+        if (warm := points.warm_ups(self._raw, self.rules, self.size)).any():
             values[Field.WARMUP] = np.where(warm, 1.0, np.nan)
         self._date_rows(values, run)
         table = self._table()
@@ -103,43 +104,43 @@ class OwnTable:
         return table_of(self._definition.table, ranked, merge_keys, named_by, is_guessed=True)
 
     def _metric(self, heading: str, name: str) -> dict[Key, ColumnValues]:
-        strip, rule = self._strips[heading], self.rules[heading]
+        raw, rule = self._raw[heading], self.rules[heading]
         factor: float | Numbers = stored_as(rule.unit).size if rule.converts else 1
         if given := self._unit_columns.get(heading):
             factor *= given.factors * (conversion(given.unit, rule.unit) or np.nan)
-        numbers = scaled(strip.numbers(rule.unit), factor)
+        numbers = scaled(raw.numbers(rule.unit), factor)
         values: dict[Key, ColumnValues] = {name: numbers}
         if heading in self._deviations:
-            values[Aspect.SD.of(name)] = scaled(self._strips[self._deviations[heading]].numbers(), factor)
-        elif strip.has_deviations:
-            values[Aspect.SD.of(name)] = scaled(strip.deviations(rule.unit), factor)
+            values[Aspect.SD.of(name)] = scaled(self._raw[self._deviations[heading]].numbers(), factor)
+        elif raw.has_deviations:
+            values[Aspect.SD.of(name)] = scaled(raw.deviations(rule.unit), factor)
         if (infinite := np.isinf(numbers)).any():
             values[Aspect.SUSPECT.of(name)] = Coded(("", NOT_FINITE), infinite.astype(np.int32))
         return values
 
-    def _used_as(self, use: Use) -> list[Strip]:
-        """Those that a definition names come first."""
+    def _used_as(self, use: Use) -> list[RawColumn]:
+        """The columns with this use, those that a definition declares first."""
         headings = (heading for heading, rule in self.rules.items() if rule.use is use)
-        return [self._strips[name] for name in sorted(headings, key=lambda h: not self.rules[h].is_declared)]
+        return [self._raw[name] for name in sorted(headings, key=lambda h: not self.rules[h].is_declared)]
 
     def _date_rows(self, values: dict[Key, ColumnValues], run: Run) -> None:
-        fault = ""
+        problem = ""
         for times in map(points.row_times, self._used_as(Use.TIME)):
             if isinstance(times, str):
-                fault = fault or times
+                problem = problem or times
             elif not np.isnan(times).all():
                 labels = (values[c.name] for c in self._columns.values() if c.role in _KEY_ROLES)
-                counter = next((strip.numbers() for strip in self._used_as(Use.REPEAT)), None)
+                counter = next((raw.numbers() for raw in self._used_as(Use.REPEAT)), None)
                 values[Field.WHEN] = points.batch_times(times, row_hashes(labels, self.size), counter)
                 return
-        run.note = fault if self.size > 1 else ""
+        run.note = problem if self.size > 1 else ""
 
     def _ends_in_totals(self) -> bool:
-        parts = {heading: strip.parts[-1] for heading, strip in self._strips.items()}
+        parts = {heading: raw.parts[-1] for heading, raw in self._raw.items()}
         last = {h: text for h, p in parts.items() if len(p.codes) and (text := p.words[p.codes[-1]])}
         if self.size < 2 or not delimited.is_named_total(last):
             return False
-        above = {heading: str(np.nansum(self._strips[heading].numbers()[:-1])) for heading in last}
+        above = {heading: str(np.nansum(self._raw[heading].numbers()[:-1])) for heading in last}
         return delimited.ends_in_totals([above, last])
 
 

@@ -1,4 +1,4 @@
-"""From TOML to a definition. Every fault names its key."""
+"""Validates TOML and builds a `Definition`. Every error names its key."""
 
 import difflib
 import math
@@ -20,7 +20,7 @@ _KEYS = ("files", "detect", "path", "table", "columns", "deviation", *PATTERN_KE
 _DIRECTIONS = {"higher": Better.HIGHER, "lower": Better.LOWER, "none": None}
 _NAME = re.compile(r"\w[\w.-]*")
 _COUNT = re.compile(r"\{(\d{2,12})")
-_MOST_REPEATS = 1_000_000
+_MAX_REPEATS = 1_000_000
 
 
 class DefinitionError(Exception):
@@ -35,12 +35,12 @@ def formats_in(text: str) -> tuple[Mapping[str, Any], list[str]]:
     except (ValueError, RecursionError) as error:
         return {}, [f"not valid TOML: {error}"]
     tables = [key for key, value in document.items() if isinstance(value, dict)]
-    faults = [
-        printable(f"{key}: {fault}") for key in tables if (fault := _not_among(key, ("format", "view")))
+    errors = [
+        printable(f"{key}: {typo}") for key in tables if (typo := _spelling_error(key, ("format", "view")))
     ]
     if not isinstance(formats := document.get("format", {}), dict):
-        return {}, [*faults, "format: write each as a table, such as [format.trainer]"]
-    return formats, faults
+        return {}, [*errors, "format: write each as a table, such as [format.trainer]"]
+    return formats, errors
 
 
 def definition_of(name: str, value: object, path: str) -> Definition:
@@ -92,7 +92,7 @@ def definition_of(name: str, value: object, path: str) -> Definition:
 
 @lru_cache(maxsize=256)
 def _home(name: str, content: str) -> Table:
-    """One for equal definitions, so that two folders which hold the same one share a table."""
+    """Cached, so that equal definitions in two folders share a table."""
     return Table(name, ())
 
 
@@ -113,13 +113,13 @@ def _check_groups(definition: Definition, where: str) -> None:
 
 def _rule(value: object, where: str) -> ColumnRule:
     if isinstance(value, str):
-        if fault := _not_among(value, [*map(str, Use)]):
-            raise DefinitionError(f"{where}: {fault}")
+        if typo := _spelling_error(value, [*map(str, Use)]):
+            raise DefinitionError(f"{where}: {typo}")
         return ColumnRule(Use(value), is_declared=True, guesses_direction=True)
     keys = _table(value, where, ("unit", "better"))
     unit, better = (printable(_text(keys.get(key, ""), f"{where}.{key}")) for key in ("unit", "better"))
-    if "better" in keys and (fault := _not_among(better, _DIRECTIONS)):
-        raise DefinitionError(f"{where}.better: {fault}")
+    if "better" in keys and (typo := _spelling_error(better, _DIRECTIONS)):
+        raise DefinitionError(f"{where}.better: {typo}")
     return ColumnRule(
         Use.METRIC, unit, _DIRECTIONS.get(better), True, guesses_direction=not better, converts=bool(unit)
     )
@@ -130,9 +130,9 @@ def _patterns(value: object, where: str, path: str) -> tuple[Pattern, ...]:
 
     patterns = []
     for text in _texts(value, where):
-        # Compiling writes each counted repeat out, and has no timeout.
-        if math.prod(map(int, _COUNT.findall(text))) > _MOST_REPEATS:
-            raise DefinitionError(f"{where}: the counts in {text} multiply to more than {_MOST_REPEATS:,}")
+        # Compiling unrolls counted repeats, and has no timeout.
+        if math.prod(map(int, _COUNT.findall(text))) > _MAX_REPEATS:
+            raise DefinitionError(f"{where}: the counts in {text} multiply to more than {_MAX_REPEATS:,}")
         try:
             patterns.append(Pattern(regex.compile(text), f"{where} of {path}"))
         except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
@@ -154,8 +154,8 @@ def _table(value: object, where: str, known: Collection[str] = ()) -> Mapping[st
     if not isinstance(value, dict):
         raise DefinitionError(f"{where}: must be a table, not {value!r}")
     for key in value:
-        if known and (fault := _not_among(key, known)):
-            raise DefinitionError(f"{where}.{key}: {fault}")
+        if known and (typo := _spelling_error(key, known)):
+            raise DefinitionError(f"{where}.{key}: {typo}")
     return value
 
 
@@ -172,7 +172,7 @@ def _texts(value: object, where: str) -> list[str]:
     return texts
 
 
-def _not_among(word: str, known: Collection[str]) -> str:
+def _spelling_error(word: str, known: Collection[str]) -> str:
     if word in known:
         return ""
     return f"{word!r} is unknown{_hint(word, known) or '; there are ' + ', '.join(known)}"

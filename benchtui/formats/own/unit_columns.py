@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from benchtui.formats.own import headings
-from benchtui.formats.own.cells import Strip
+from benchtui.formats.own.cells import RawColumn
 from benchtui.formats.own.guess import Use, guess
 from benchtui.frames.frame import Numbers
 from benchtui.units import SECONDS, conversion, lone_unit, parse_unit
@@ -16,38 +16,38 @@ _UNIT_HEADING = re.compile(r"(?:(.+) )?units?")
 class UnitColumn(NamedTuple):
     heading: str
     unit: str
-    """The first that it names. The figures are brought to this one."""
+    """The first unit that it names. All values are converted to it."""
     factors: Numbers
 
 
-def unit_columns(strips: Mapping[str, Strip]) -> dict[str, UnitColumn]:
-    """By the heading of each column of figures that has one. Units that do not convert stay a label of their rows."""
+def unit_columns(raw_columns: Mapping[str, RawColumn]) -> dict[str, UnitColumn]:
+    """Maps each numeric column's heading to its unit column. Incompatible units stay a label of their rows."""
     found: dict[str, UnitColumn] = {}
-    for heading, strip in strips.items():
+    for heading, raw in raw_columns.items():
         named = _UNIT_HEADING.fullmatch(headings.words_of(heading))
-        if named and (column := _read(heading, strip)):
-            found |= dict.fromkeys(_measured_in(column, named[1], strips), column)
+        if named and (column := _read(heading, raw)):
+            found |= dict.fromkeys(_measured_in(column, named[1], raw_columns), column)
     return found
 
 
-def _read(heading: str, strip: Strip) -> UnitColumn | None:
-    words = [*dict.fromkeys(word for part in strip.parts for word in part.words if word)]
+def _read(heading: str, raw: RawColumn) -> UnitColumn | None:
+    words = [*dict.fromkeys(word for part in raw.parts for word in part.words if word)]
     if not words or not all(lone_unit(word) and conversion(word, words[0]) for word in words):
         return None
     factors = {"": 1.0, **{word: conversion(word, words[0]) for word in words}}
-    return UnitColumn(heading, words[0], strip.by_row(lambda cells: [*map(factors.get, cells.words)]))
+    return UnitColumn(heading, words[0], raw.by_row(lambda cells: [*map(factors.get, cells.words)]))
 
 
-def _measured_in(column: UnitColumn, subject: str | None, strips: Mapping[str, Strip]) -> list[str]:
-    """Those named like its `subject`, or else the metric nearest to it; and the statistics beside them."""
-    order = [*strips]
+def _measured_in(column: UnitColumn, subject: str | None, raw_columns: Mapping[str, RawColumn]) -> list[str]:
+    """The metrics in this unit: those named like `subject`, or else the nearest and the statistics beside it."""
+    order = [*raw_columns]
     words = {
         heading: headings.words_of(heading)
-        for heading, strip in strips.items()
-        if strip.figures
-        and not strip.unit
+        for heading, raw in raw_columns.items()
+        if raw.number_count
+        and not raw.unit
         and not headings.unit_in(heading)
-        and guess(heading, strip).use is Use.METRIC
+        and guess(heading, raw).use is Use.METRIC
     }
     wanted = headings.direction("", column.unit)
     fitting = [h for h in words if wanted is None or headings.direction(words[h]) in (None, wanted)]

@@ -11,7 +11,7 @@ _EPOCH = re.compile(r"(1\d{9})(?:\.?(\d+))?")
 
 
 def moment(text: str, *, day_first: bool) -> float | None:
-    """Epoch seconds of an ISO time, of a count since 1970, or of a date such as `31/01/2026 12:00`."""
+    """Epoch seconds of an ISO time, a Unix timestamp, or a date such as `31/01/2026 12:00`."""
     if found := _EPOCH.fullmatch(text):
         return float(f"{found[1]}.{found[2] or 0}")
     if not (found := _OTHER_DATE.fullmatch(text)):
@@ -25,7 +25,7 @@ def moment(text: str, *, day_first: bool) -> float | None:
 
 
 def instant(value: object) -> float | None:
-    """Epoch seconds of a time, or of its ISO text. One with no offset is in the zone of the machine that wrote it."""
+    """Epoch seconds of a datetime or an ISO string. A naive time is in `WRITERS_ZONE`."""
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
         moment = moment if moment.tzinfo else moment.replace(tzinfo=WRITERS_ZONE.get())

@@ -1,4 +1,4 @@
-"""Delimited text, also after a trip through a spreadsheet: titles, other separators, decimal commas."""
+"""CSV and similar text, also as spreadsheets save it: title lines, other separators, decimal commas."""
 
 import csv
 import io
@@ -23,8 +23,8 @@ _HEADER_LINES = 50
 _INDEX_HEADING = re.compile(r"|unnamed: ?\d+(\.\d+)?|index|level_0|#", re.IGNORECASE)
 _TOTAL_WORDS = ("total", "totals", "grand total", "sum")
 _ROUNDING = 1e-3
-"""A spreadsheet saves a total as it shows it."""
-# By default, one cell of 128 KiB costs the whole file.
+"""Relative tolerance for totals, which a spreadsheet saves rounded."""
+# With the default limit, one cell of 128 KiB makes the whole file unreadable.
 csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_CHARACTERS))
 
 HeaderTest = Callable[[Sequence[str]], bool]
@@ -124,14 +124,14 @@ def read_sheet(text: str, is_header: HeaderTest, spellings: Sequence[str] = ()) 
     lines = [*islice(io.StringIO(text, newline=None), skipped, None)]
     tail = "" if lines[-1].endswith("\n") else lines.pop()
     sheet.rows = [*splitter.rows(lines, skipped + 1), *splitter.last_rows(tail, skipped + len(lines) + 1)]
-    _respell_numbers(sheet.rows, separator)
+    _normalise_numbers(sheet.rows, separator)
     if ends_in_totals([row.cells for row in sheet.rows]):
         sheet.rows.pop()
     return sheet
 
 
 class Splitter:
-    """Makes rows of lines as they come, and notes the rest in a sheet. The first line is the header."""
+    """An incremental CSV parser. Headings and errors go into `sheet`. The first line is the header."""
 
     def __init__(
         self,
@@ -150,20 +150,20 @@ class Splitter:
         """The lines of a row that so far ends inside a quote."""
 
     def rows(self, lines: Sequence[str], first_number: int) -> Iterator[TextRow]:
-        """Takes lines with their ends."""
-        return self._named(self._closed(lines, first_number))
+        """Takes lines that include their line endings."""
+        return self._text_rows(self._complete_rows(lines, first_number))
 
     def last_rows(self, tail: str, number: int) -> Iterator[TextRow]:
-        """Ends the file. `tail` is a last line without an end, or empty."""
-        closed = self._closed([tail] if tail else [], number)
+        """Call at the end of the file. `tail` is an unterminated last line, or empty."""
+        closed = self._complete_rows([tail] if tail else [], number)
         if "\n" in "".join(self._unclosed):
             line = number + bool(tail) - len(self._unclosed)
             self.sheet.bad_lines[line] = "a quote is never closed, so the rest of the file is one cell"
         elif self._unclosed or any(any(cells) and len(cells) < len(self._headings) for _, cells in closed):
             self.sheet.is_cut, closed = True, []
-        return self._named(closed)
+        return self._text_rows(closed)
 
-    def _closed(self, lines: Sequence[str], first_number: int) -> list[tuple[int, list[str]]]:
+    def _complete_rows(self, lines: Sequence[str], first_number: int) -> list[tuple[int, list[str]]]:
         skipped = first_number - 1 - len(self._unclosed)
         lines = [*self._unclosed, *lines]
         # An empty line after the text comes back as an empty row, unless a quote is still open.
@@ -171,7 +171,7 @@ class Splitter:
         self._unclosed = lines[last_line - skipped - 1 :] if unclosed else ()
         return rows
 
-    def _named(self, rows: Iterable[tuple[int, list[str]]]) -> Iterator[TextRow]:
+    def _text_rows(self, rows: Iterable[tuple[int, list[str]]]) -> Iterator[TextRow]:
         is_plain = bool(self._headings) and all(self._headings) and self._is_header is None
         for line, cells in rows:
             if is_plain and len(cells) == len(self._headings) and all(cells) and cells != self._first_header:
@@ -222,7 +222,7 @@ def headings_of(cells: list[str], spellings: Sequence[str], line: int) -> list[s
     return headings
 
 
-def _respell_numbers(rows: Sequence[TextRow], separator: str) -> None:
+def _normalise_numbers(rows: Sequence[TextRow], separator: str) -> None:
     marked: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for row in rows:
         for name, cell in row.cells.items():

@@ -1,4 +1,4 @@
-"""JSON that a tool writes whole, or leaves unclosed when it is killed."""
+"""JSON documents, including those left truncated by a killed tool."""
 
 import json
 import re
@@ -36,14 +36,14 @@ def holds_object(file: File, *keys: str) -> bool:
 
 
 def outline(file: File) -> frozenset[str]:
-    """The keys of the first JSON object, as far as the file's head goes, as paths such as `results.command`.
+    """The dotted key paths, such as `results.command`, of the first JSON object in the file's head.
 
-    Lists add nothing to a path. It tells a tool's document from someone's own that quotes or nests one.
+    Lists add nothing to a path. The paths tell a tool's document from another that quotes or nests one.
     """
     return _outline(file.head)
 
 
-# One format after another asks about the same head.
+# Cached, since each format in turn asks about the same head.
 @lru_cache(maxsize=1)
 def _outline(head: str) -> frozenset[str]:
     found = _FIRST_OBJECT.search(head)
@@ -65,29 +65,29 @@ def _outline(head: str) -> frozenset[str]:
     return frozenset(paths)
 
 
-class CutShortError(ValueError):
+class TruncatedJsonError(ValueError):
     """The text ends in the middle of a JSON value."""
 
 
 def value_at(text: str, start: int) -> tuple[Any, int]:
-    """A JSON value and where it ends. Raises `CutShortError`, or `ValueError` for one that is damaged."""
+    """A JSON value and its end offset. Raises `TruncatedJsonError`, or `ValueError` if it is malformed."""
     try:
         return _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
         if error.msg.startswith("Unterminated string") or text.find("}", error.pos) < 0:
-            raise CutShortError(error) from None
+            raise TruncatedJsonError(error) from None
         raise
 
 
 def documents(text: str) -> Iterator[Document]:
-    """The objects that start a line. One that is cut short keeps its whole records."""
+    """The objects that start a line. A truncated one keeps its complete records."""
     position = 0
     while found := _DOCUMENT_START.search(text, position):
         try:
             content, position = value_at(text, found.start(1))
         except ValueError as error:
             try:
-                yield Document(json.loads(_closed(text, found.start(1))), False)
+                yield Document(json.loads(_repaired(text, found.start(1))), False)
             except ValueError:
                 raise UnreadableError(f"not valid JSON: {error}") from error
             return
@@ -96,20 +96,20 @@ def documents(text: str) -> Iterator[Document]:
         raise UnreadableError("holds no JSON object" if text.strip() else "empty")
 
 
-def _closed(text: str, start: int) -> str:
-    """The text up to its last whole record, with the closing brackets. Empty if none were missing."""
-    owed: list[str] = []
+def _repaired(text: str, start: int) -> str:
+    """The text up to its last complete record, plus the missing closing brackets. Empty if none are missing."""
+    expected: list[str] = []
     end, closers = start, ""
     for token in _STRING_OR_BRACKET.finditer(text, start):
         mark = text[token.start()]
         if mark == '"':
             continue
         if mark in _CLOSERS:
-            owed.append(_CLOSERS[mark])
-        elif mark != owed.pop() or not owed:
+            expected.append(_CLOSERS[mark])
+        elif mark != expected.pop() or not expected:
             return ""
-        if len(owed) <= _RECORD_DEPTH:
-            end, closers = token.end(), "".join(reversed(owed))
+        if len(expected) <= _RECORD_DEPTH:
+            end, closers = token.end(), "".join(reversed(expected))
     return text[start:end] + closers
 
 
@@ -124,7 +124,7 @@ class DocumentReader(Reader):
         """Gives the run its results, checks, labels and context."""
 
     def documents_in(self, text: str) -> Iterator[Document]:
-        """An `UnreadableError` after the first leaves those before it standing."""
+        """If it raises `UnreadableError`, the documents already yielded are kept."""
         return documents(text)
 
     def read(self, file: File) -> Iterator[Update]:

@@ -1,4 +1,4 @@
-"""Reading a file that grows, from where the last read stopped."""
+"""Incremental reading of a growing file, line by line."""
 
 import zlib
 from abc import abstractmethod
@@ -14,13 +14,13 @@ from benchtui.model import Run
 
 MAX_LINE_CHARACTERS = 1_000_000
 """A longer line is abridged."""
-_MOST_HELD_CHARACTERS = 32_000_000
-"""Of each end of a line, until it ends."""
+_MAX_BUFFERED_CHARACTERS = 32_000_000
+"""How much is kept of each end of a line that has no newline yet."""
 _CHUNK_BYTES = 512 * 1024
 VERIFIED_BYTES = 1024 * 1024
-"""Up to this size, all that was read is checked again at each change. Past it, both ends are, and the rest later."""
+"""Up to this size, each change re-checks all bytes read. Above it, both ends at once and the rest later."""
 _BLOCK_BYTES = 2 * 1024 * 1024
-_LANDMARK_BYTES = 1024
+_EDGE_BYTES = 1024
 
 
 Pieces = Mapping[str, Run | Part | None]
@@ -38,21 +38,21 @@ class Tail(NamedTuple):
 
     @property
     def is_whole_file(self) -> bool:
-        """As when lines end in CR alone."""
+        """The file is one unterminated line, because its lines end in CR alone."""
         return self.number == 1 and "\r" in self.text
 
 
 class LineParser(Protocol):
-    """However a file is cut into calls of `feed`, the pieces must come out the same."""
+    """The result must not depend on how the lines are split between calls of `feed`."""
 
     def feed(self, lines: list[str], first_number: int) -> None:
-        """Takes whole lines, without their ends. Lines are numbered from 1."""
+        """Takes complete lines, without line endings. Lines are numbered from 1."""
 
     def take_settled(self, file: File) -> Pieces:
-        """The pieces that the file has moved on from since the last call."""
+        """The pieces completed since the last call."""
 
     def is_whole(self, tail: str) -> bool:
-        """Whether a line that has no newline yet already says all that it will."""
+        """Whether a line that has no newline yet is already complete."""
 
     def fork(self) -> Self:
         """A copy that can be fed and finished, and leaves this parser as it is."""
@@ -62,7 +62,7 @@ class LineParser(Protocol):
 
 
 class _Consumed:
-    """What has been read of a file, in enough detail to tell whether it is still there."""
+    """Checksums of the bytes read so far, to detect a rewrite."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -77,20 +77,20 @@ class _Consumed:
         if len(chunk) > room:
             self._checksums.append(zlib.crc32(chunk[room:]))
         self.size += len(chunk)
-        self._first += chunk[: _LANDMARK_BYTES - len(self._first)]
-        self._last = (self._last + chunk[-_LANDMARK_BYTES:])[-_LANDMARK_BYTES:]
+        self._first += chunk[: _EDGE_BYTES - len(self._first)]
+        self._last = (self._last + chunk[-_EDGE_BYTES:])[-_EDGE_BYTES:]
 
-    def starts(self, stream: OpenFile) -> bool:
-        """In two reads at most."""
+    def is_prefix_of(self, stream: OpenFile) -> bool:
+        """Whether the file still starts with the bytes read. Takes at most two reads."""
         if self.size <= VERIFIED_BYTES:
             return zlib.crc32(stream.read(self.size)) == self._checksums[0]
         self.blocks_to_verify = len(self._checksums)
-        first = stream.read(_LANDMARK_BYTES)
-        stream.seek(self.size - _LANDMARK_BYTES)
-        return first == self._first and stream.read(_LANDMARK_BYTES) == self._last
+        first = stream.read(_EDGE_BYTES)
+        stream.seek(self.size - _EDGE_BYTES)
+        return first == self._first and stream.read(_EDGE_BYTES) == self._last
 
     def verify_next_block(self, location: Location) -> bool:
-        """It goes round, so that a log which never stops growing has every block checked too."""
+        """Round-robin, so that every block is checked even in a log that never stops growing."""
         block = self._next_block % len(self._checksums)
         start = block * _BLOCK_BYTES
         found = location.digest(start, min(_BLOCK_BYTES, self.size - start))
@@ -98,8 +98,8 @@ class _Consumed:
         return found.checksum == self._checksums[block]
 
 
-class _OpenLine:
-    """A line whose end has not come yet."""
+class _PartialLine:
+    """Buffers a line that has no newline yet."""
 
     def __init__(self, text: str = "") -> None:
         self._pieces, self.length = [text], len(text)
@@ -107,16 +107,16 @@ class _OpenLine:
     def add(self, text: str) -> None:
         self._pieces.append(text)
         self.length += len(text)
-        if self.length > 3 * _MOST_HELD_CHARACTERS:
-            self._pieces = [self._held()]
+        if self.length > 3 * _MAX_BUFFERED_CHARACTERS:
+            self._pieces = [self._buffered()]
             self.length = len(self._pieces[0])
 
     @property
     def text(self) -> str:
-        return abridged(self._held(), MAX_LINE_CHARACTERS)
+        return abridged(self._buffered(), MAX_LINE_CHARACTERS)
 
-    def _held(self) -> str:
-        return both_ends("".join(self._pieces), 2 * _MOST_HELD_CHARACTERS)
+    def _buffered(self) -> str:
+        return both_ends("".join(self._pieces), 2 * _MAX_BUFFERED_CHARACTERS)
 
 
 class LineReader(Reader):
@@ -136,9 +136,9 @@ class LineReader(Reader):
         self._stamp = Stamp(0, 0, 0, 0)
         self._consumed = _Consumed()
         self._verified: Stamp | None = None
-        """The state in which `still_owns` has just checked the file, so that `read` need not."""
+        """The stamp at which `still_owns` just verified the file, so that `read` need not."""
         self._line_count = 0
-        self._open_line = _OpenLine()
+        self._partial_line = _PartialLine()
         self._first_abridged: int | None = None
         self._provisional_keys: list[str] = []
 
@@ -146,7 +146,7 @@ class LineReader(Reader):
     def new_parser(self, file: File) -> LineParser: ...
 
     def prepare(self, text: str) -> str:
-        """Cleans a run of whole lines, or a tail, and keeps their number."""
+        """Cleans complete lines, or a tail, without changing the number of lines."""
         return text
 
     def still_owns(self, file: File) -> bool:
@@ -194,7 +194,7 @@ class LineReader(Reader):
         return settled
 
     def _finish(self, fork: LineParser, file: File) -> Update:
-        tail = Tail(self.prepare(self._open_line.text).rstrip("\r"), self._line_count + 1)
+        tail = Tail(self.prepare(self._partial_line.text).rstrip("\r"), self._line_count + 1)
         if tail.is_cut and not tail.is_whole_file and fork.is_whole(tail.text):
             fork.feed([tail.text], tail.number)
             tail = Tail("", tail.number + 1)
@@ -207,20 +207,20 @@ class LineReader(Reader):
         if self._parser is None or now.inode != self._stamp.inode or now.size < self._consumed.size:
             return False
         if now.size == self._consumed.size and now.mtime != self._stamp.mtime:
-            return False  # Written to, yet no longer: rewritten in place.
-        return self._consumed.starts(stream)
+            return False  # Modified but the same size: rewritten in place.
+        return self._consumed.is_prefix_of(stream)
 
     def _consume(self, chunk: bytes, parser: LineParser) -> None:
         self._consumed.add(chunk)
         # A chunk is shorter than the limit, so only the line that it continues can pass it.
         rest_of_line, newline, text = self._decoder.decode(chunk).partition("\n")
-        is_first = not self._line_count and not self._open_line.length
-        self._open_line.add(rest_of_line.lstrip("\0") if is_first else rest_of_line)
-        if self._open_line.length > MAX_LINE_CHARACTERS:
+        is_first = not self._line_count and not self._partial_line.length
+        self._partial_line.add(rest_of_line.lstrip("\0") if is_first else rest_of_line)
+        if self._partial_line.length > MAX_LINE_CHARACTERS:
             self._first_abridged = self._first_abridged or self._line_count + 1
         if newline:
-            ended, _, tail = f"{self._open_line.text}\n{text}".rpartition("\n")
-            self._open_line = _OpenLine(tail)
+            ended, _, tail = f"{self._partial_line.text}\n{text}".rpartition("\n")
+            self._partial_line = _PartialLine(tail)
             lines = _split_lines(self.prepare(ended))
             parser.feed(lines, self._line_count + 1)
             self._line_count += len(lines)

@@ -21,7 +21,7 @@ _LINE_START = re.compile(rf"\n(?=[\r\[0-9EWIDV])(?:\r(?!\n)|(?:{'|'.join(_PREFIX
 
 
 def strip_decoration(text: str) -> str:
-    """Takes colours and prefixes off every line, and keeps the number of lines."""
+    """Strips colours and prefixes from every line, without changing the number of lines."""
     return _LINE_START.sub("\n", "\n" + strip_escapes(text))[1:]
 
 

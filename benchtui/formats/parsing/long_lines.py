@@ -13,7 +13,7 @@ _LONG_VALUE = re.compile(
 
 
 def abridged(line: str, limit: int) -> str:
-    """At most `limit` characters. Long values lose their ends first, and only then the line its middle."""
+    """Shortens to `limit` characters: first by truncating long values, then by cutting out the middle."""
     if len(line) <= limit:
         return line
     try:

@@ -18,7 +18,7 @@ def has_table(text: str) -> bool:
 
 
 def cells_of(line: str, *, bars_have_spaces: bool = False) -> list[str]:
-    """Without emphasis. With `bars_have_spaces`, any other bar is part of its cell."""
+    """The cells, without emphasis marks. With `bars_have_spaces`, only a `|` between spaces separates cells."""
     pieces = (_BAR_BY_A_SPACE if bars_have_spaces else _BAR).split(line.strip().removeprefix("|"))
     cells = (piece.strip().replace("\\|", "|") for piece in pieces)
     plain = [found[2] if (found := _EMPHASIS.fullmatch(cell)) else cell for cell in cells]
@@ -26,6 +26,6 @@ def cells_of(line: str, *, bars_have_spaces: bool = False) -> list[str]:
 
 
 def is_cut(last_line: str, width: int) -> bool:
-    """Whether a row of a table with so many columns is still being written."""
+    """Whether a row of a table with `width` columns is incomplete."""
     lacks_last_bar = last_line.lstrip().startswith("|") and not last_line.rstrip().endswith("|")
     return "|" in last_line and (lacks_last_bar or len(cells_of(last_line)) < width)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from benchtui.formats.base import UnreadableError
 
 MARKED_NUMBER = re.compile(r"[-+]?\d[\d.,'’ \xa0\u202f]*(?:[eE][-+]?\d+)?")
-"""A number in any spelling."""
+"""A number with any decimal and thousands separators."""
 
 _NOT_PLAIN = re.compile(r"[^-+\d.eE]")
 _GROUP_MARKS = re.compile(r"[^-+\deE]")
@@ -21,9 +21,9 @@ _BY_DECIMAL_MARK = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".
 
 
 def plain_spellings(columns: Mapping[str, Mapping[str, int]], separator: str) -> dict[str, dict[str, str]]:
-    """Takes each column's numbers with their first lines, and spells them with a point and no grouping.
+    """Maps each column's numbers (given with their first lines) to forms with a point and no grouping.
 
-    `1,234` may be either of two numbers. The other numbers of its column tell which, or those of the file.
+    `1,234` is ambiguous. The other numbers of its column decide, or else those of the file.
     """
     if not any(_NOT_PLAIN.search(text) for texts in columns.values() for text in texts):
         return {}
@@ -47,7 +47,7 @@ def plain_spellings(columns: Mapping[str, Mapping[str, int]], separator: str) ->
 
 
 def _proven_marks(texts: Iterable[str]) -> set[str]:
-    """The decimal marks of those numbers that can be read in one way only."""
+    """The decimal separators of the unambiguous numbers."""
     proven = set()
     for text in texts:
         fitting = [mark for mark, pattern in _BY_DECIMAL_MARK.items() if pattern.fullmatch(text)]

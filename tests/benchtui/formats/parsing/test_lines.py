@@ -123,7 +123,7 @@ def test_an_overlong_line_loses_only_its_long_values(log, line, kept):
 
 
 def test_an_endless_line_keeps_its_ends(log, monkeypatch):
-    monkeypatch.setattr("benchtui.formats.parsing.lines._MOST_HELD_CHARACTERS", MAX_LINE_CHARACTERS)
+    monkeypatch.setattr("benchtui.formats.parsing.lines._MAX_BUFFERED_CHARACTERS", MAX_LINE_CHARACTERS)
     log.write(b"first " + b"1%|\r" * 2 * MAX_LINE_CHARACTERS + b"last\n")
     (line,) = log.seen.lines
     assert (line[:6], line[-5:], len(line) <= MAX_LINE_CHARACTERS) == ("first ", "\rlast", True)
