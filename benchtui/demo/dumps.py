@@ -3,7 +3,7 @@
 import random
 import struct
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,14 +63,11 @@ def write_operator(
     task: int = 1,
     stream: int = 1,
     timestamp: int | None = None,
-    attributes: Mapping[str, str] | None = None,
-    thread: int | None = None,
 ) -> Path:
     """Writes one big dump into `folder`, which is made if need be, and gives its path.
 
     `kind` is the operator's type. `timestamp`, in microseconds, orders operators and is now by default.
-    `thread` gives the file the name of an FFTS+ slice. Arrays are written in chunks, so a view from
-    `np.broadcast_to` makes a large file with little memory.
+    Arrays are written in chunks, so a view from `np.broadcast_to` makes a large file with little memory.
     """
     timestamp = timestamp or time.time_ns() // 1000
     header = message_class("DumpData")(version=b"2.0", dump_time=timestamp, op_name=name.encode())
@@ -80,11 +77,8 @@ def write_operator(
             stored = tensor if isinstance(tensor, Stored) else Stored(np.asarray(tensor))
             payloads.append(stored.array)
             described.add(**_describe(stored), address=0x1000_0000 * len(payloads))
-    for key, value in (attributes or {}).items():
-        header.attr.add(name=key.encode(), value=value.encode())
 
-    ending = "" if thread is None else f".4.0.{thread}.0"
-    path = folder / f"{kind}.{as_in_file_name(name)}.{task}.{stream}.{timestamp}{ending}"
+    path = folder / f"{kind}.{as_in_file_name(name)}.{task}.{stream}.{timestamp}"
     folder.mkdir(parents=True, exist_ok=True)
     encoded = header.SerializeToString()
     with path.open("wb") as file:

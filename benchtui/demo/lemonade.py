@@ -109,15 +109,11 @@ def write_history(cache: Path, rng: random.Random, now: float) -> None:
         for days_ago in range(1, days_of_history + 1):
             # A new driver slows one model down. That change is real; all else is noise.
             driver = _NEW_DRIVER if days_ago <= _DAYS_WITH_NEW_DRIVER else _OLD_DRIVER
-            speed = setup.tokens_per_second * (
-                _REGRESSION if driver == _NEW_DRIVER and setup is regressed else 1
-            )
-            build = DemoBuild(
-                cache,
-                setup._replace(tokens_per_second=speed),
-                now - (24 * days_ago + position) * hour,
-                driver,
-            )
+            speed = setup.tokens_per_second
+            if setup is regressed and driver == _NEW_DRIVER:
+                speed *= _REGRESSION
+            started = now - (24 * days_ago + position) * hour
+            build = DemoBuild(cache, setup._replace(tokens_per_second=speed), started, driver)
             build.write_whole(rng, scores=days_ago == 1 and setup is scored)
     DemoBuild(cache, failing, now - 2 * hour).write_whole(rng, fails=True)
 

@@ -13,25 +13,23 @@ from benchtui.demo import dumps, lemonade, pymlbenchmark, rpp, tflm
 Script = Iterator[float]
 """Writes a little at each step, and gives the seconds to wait before the next."""
 
-
-def scripts(folder: Path, seed: int = 0) -> list[Script]:
-    writers = {
-        "lemonade": lemonade.play,
-        "rpp": rpp.play,
-        "tflm": tflm.play,
-        "dumps": dumps.play,
-        "pymlbenchmark": pymlbenchmark.play,
-    }
-    return [play(folder / name, random.Random(seed)) for name, play in writers.items()]
+_WRITERS = {
+    "lemonade": lemonade.play,
+    "rpp": rpp.play,
+    "tflm": tflm.play,
+    "dumps": dumps.play,
+    "pymlbenchmark": pymlbenchmark.play,
+}
 
 
 @contextmanager
 def playing(folder: Path) -> Iterator[None]:
     """Nothing is written once the block has ended, so the folder can be removed."""
-    stop, started = threading.Event(), scripts(folder)
-    for script in started:
+    stop = threading.Event()
+    scripts = [play(folder / name, random.Random(0)) for name, play in _WRITERS.items()]
+    for script in scripts:
         next(script)  # The first step writes the history, which the app should find when it opens.
-    thread = threading.Thread(target=_play, args=(started, stop), name="demo", daemon=True)
+    thread = threading.Thread(target=_play, args=(scripts, stop), name="demo", daemon=True)
     thread.start()
     try:
         yield
@@ -40,9 +38,9 @@ def playing(folder: Path) -> Iterator[None]:
         thread.join()
 
 
-def _play(all_scripts: list[Script], stop: threading.Event) -> None:
-    queue = [(0.0, position) for position in range(len(all_scripts))]
+def _play(scripts: list[Script], stop: threading.Event) -> None:
+    queue = [(0.0, position) for position in range(len(scripts))]
     while queue and not stop.wait(max(queue[0][0] - time.monotonic(), 0)):
         position = heapq.heappop(queue)[1]
-        if (pause := next(all_scripts[position], None)) is not None:
+        if (pause := next(scripts[position], None)) is not None:
             heapq.heappush(queue, (time.monotonic() + pause, position))

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from benchtui.formats.arrays.claims import ArrayClaims
 from benchtui.formats.ascend.folders import DumpPlace, locate
 from benchtui.formats.ascend.names import (
     Converted,

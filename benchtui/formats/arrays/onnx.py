@@ -88,9 +88,11 @@ def _tensor(file: ListedFile, dtype: str, shape: Shape, fields: dict[int, list[W
         count = needed // width
         if not data or data[0].number not in _VARINTS:
             fits = needed == size
-        elif (fits := count <= size <= count * _LONGEST_VARINT) and start + size <= file.size:
-            source = Transcoded(file, start, size, partial(_at_width, width))
-            return make_tensor("", "", checked_form(dtype, number, shape, needed), source, 0, needed)
+        else:
+            fits = count <= size <= count * _LONGEST_VARINT
+            if fits and start + size <= file.size:
+                source = Transcoded(file, start, size, partial(_at_width, width))
+                return make_tensor("", "", checked_form(dtype, number, shape, needed), source, 0, needed)
         form = form._replace(fault="" if fits else f"its {size:,} bytes of values do not fit its shape")
     return make_tensor("", "", form, file, start, file.size)
 

@@ -97,5 +97,6 @@ def _form(dtype: Any, shape: Shape, size: int) -> Encoding:
 
 
 def _from_text(piece: bytes, _is_last: bool) -> tuple[int, bytes]:
-    used = len(piece) - (piece[-1] >= _FIRST_OF_TWO_BYTES)
+    """A character that is cut at the end is left for the next piece."""
+    used = len(piece) - 1 if piece[-1] >= _FIRST_OF_TWO_BYTES else len(piece)
     return used, piece[:used].decode().encode("latin-1")

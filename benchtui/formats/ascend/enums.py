@@ -1,8 +1,8 @@
 """The numbers by which headers name data types and layouts."""
 
 
-def _numbered(names: str) -> dict[int, str]:
-    return dict(enumerate(names.split()))
+def _numbered(names: str, start: int = 0) -> dict[int, str]:
+    return dict(enumerate(names.split(), start))
 
 
 DATA_TYPES = _numbered(
@@ -15,19 +15,9 @@ DATA_TYPES = _numbered(
 
 NANO_DATA_TYPES = {
     **_numbered("float32 float16 int8 int32 uint8"),
-    6: "int16",
-    7: "uint16",
-    8: "uint32",
-    9: "int64",
-    10: "uint64",
-    11: "float64",
-    12: "bool",
+    **_numbered("int16 uint16 uint32 int64 uint64 float64 bool", start=6),
     **{number: DATA_TYPES[number] for number in range(13, 28)},
-    28: "undefined",
-    29: "int4",
-    30: "uint1",
-    31: "int2",
-    32: "uint2",
+    **_numbered("undefined int4 uint1 int2 uint2", start=28),
 }
 
 LAYOUTS = _numbered(

@@ -9,6 +9,7 @@ from benchtui.files import Location, Stamp
 from benchtui.formats.ascend.names import OVERFLOW_PREFIX
 from benchtui.formats.base import File, UnreadableError, read_text
 from benchtui.model import Run, Status
+from benchtui.text import joined
 
 FORMAT_NAME = "ascend"
 MAPPING = "mapping.csv"
@@ -46,7 +47,7 @@ def locate(folder: str) -> DumpPlace:
     steps = [int(step) for step in (found["iteration"], found.get("step")) if step]
     # The step folder counts where the iteration is 0 or absent.
     step = next(filter(None, steps), 0) if steps else None
-    model = "/".join(filter(None, (found["model"], found["model_id"])))
+    model = joined("/", found["model"], found["model_id"])
     return DumpPlace(str(root), name or str(root), step, int(found["device"]), model)
 
 

@@ -11,6 +11,7 @@ from benchtui.formats.ascend.overflow import Overflow
 from benchtui.formats.base import Part
 from benchtui.model import Dump, Run
 from benchtui.tensors.storage.handles import Operator
+from benchtui.text import joined
 
 
 class _Share(NamedTuple):
@@ -64,13 +65,14 @@ def _link(record: Operator, overflow: Overflow, operators: Sequence[Operator]) -
     """Marks the operator that the record points to, and gives the record with that operator's name."""
     stream, task = overflow.ids
     culprit = min(operators, key=lambda operator: abs(operator.order - record.order), default=None)
-    details = {f"overflow in {overflow.unit}": overflow.describe()}
+    mark = f"overflow in {overflow.unit}"
+    details = {mark: overflow.describe()}
     if culprit is None:
         warning = f"overflow in stream {stream}, task {task}, whose dump is not here"
     else:
         warning = f"overflow in {culprit.name}"
-        if (mark := f"overflow in {overflow.unit}") not in culprit.warning:
-            culprit.warning = "; ".join(filter(None, (mark, culprit.warning)))
+        if mark not in culprit.warning:
+            culprit.warning = joined("; ", mark, culprit.warning)
             culprit.facts = partial(_with_facts, culprit.facts, details)
     return replace(record, warning=warning, facts=partial(_with_facts, record.facts, details))
 

@@ -5,13 +5,7 @@ from weakref import WeakValueDictionary
 
 from benchtui.formats.ascend import joining, slices
 from benchtui.formats.ascend.containers import looks_like_dump, read_header
-from benchtui.formats.ascend.folders import (
-    MAPPED_NAME,
-    MAPPING,
-    DumpFolder,
-    finished_run,
-    read_mapping,
-)
+from benchtui.formats.ascend.folders import MAPPED_NAME, MAPPING, DumpFolder, finished_run, read_mapping
 from benchtui.formats.ascend.names import OVERFLOW_PREFIX, DumpName, parse_dump_name, parse_reference_name
 from benchtui.formats.ascend.operators import build_operator
 from benchtui.formats.ascend.overflow import overflow_in

@@ -57,9 +57,7 @@ def read_statistics(file: File, name: DumpName, place: DumpPlace) -> tuple[list[
         replace(operator, tensors=sorted(tensors.values(), key=lambda tensor: tensor.role))
         for operator, tensors in executions
     ]
-    problem = None
-    if bad_lines:
-        problem = not_understood(len(bad_lines), "row", bad_lines[0])
+    problem = not_understood(len(bad_lines), "row", bad_lines[0]) if bad_lines else None
     return operators, problem
 
 

@@ -68,11 +68,9 @@ def _missing(members: Sequence[Member]) -> str:
         return f"{len(present)} slices were found where {total} are announced"
     absent = [str(position) for position in range(total) if position not in present]
     named = ", ".join(absent[:_MISSING_NAMED]) + (", …" if len(absent) > _MISSING_NAMED else "")
-    return (
-        f"slice {named} of {total} is missing"
-        if len(absent) == 1
-        else f"slices {named} of {total} are missing"
-    )
+    if len(absent) == 1:
+        return f"slice {named} of {total} is missing"
+    return f"slices {named} of {total} are missing"
 
 
 def _withheld(tensor: Tensor, cut: Cut, why: str) -> Tensor:

@@ -7,7 +7,7 @@ from benchtui.files import Location
 from benchtui.formats.arrays.files import listed_now
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.msprobe.entries import Item, checksum_of, is_tensor
-from benchtui.formats.msprobe.json_files import CONSTRUCT, STACK, load_json
+from benchtui.formats.msprobe.folders import CONSTRUCT, STACK, load_json
 from benchtui.formats.parsing.values import items
 from benchtui.tensors.storage.sources import ListedFile
 

@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 
 from benchtui.formats.base import File, Format, Part, Reader
-from benchtui.formats.msprobe.folders import DATA_FOLDER, ENDINGS, FORMAT_NAME, locate
-from benchtui.formats.msprobe.json_files import CONSTRUCT, DUMP, STACK
+from benchtui.formats.msprobe.folders import CONSTRUCT, DATA_FOLDER, DUMP, ENDINGS, FORMAT_NAME, STACK, locate
 from benchtui.model import Dump
 
 
@@ -29,7 +28,8 @@ class Msprobe(Format):
             return CompanionReader() if DUMP in file.folder.files and not file.named else None
         if name == DUMP or file.named:
             in_place = name == DUMP and locate(file.folder.path).step is not None
-            if in_place or file.mentions('"dump_data_dir"') or _has_the_keys(file):
+            keys = ('"task"', '"level"', '"data"')
+            if in_place or file.mentions('"dump_data_dir"') or all(key in file.head for key in keys):
                 return DumpReader()
         return None
 
@@ -37,7 +37,3 @@ class Msprobe(Format):
         from benchtui.formats.msprobe import tensor_files
 
         return tensor_files.assemble(parts)
-
-
-def _has_the_keys(file: File) -> bool:
-    return all(f'"{key}"' in file.head for key in ("task", "level", "data"))

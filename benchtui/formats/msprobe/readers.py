@@ -10,8 +10,7 @@ from benchtui.formats.arrays.files import listed_file
 from benchtui.formats.base import File, Part, Reader, UnreadableError, Update
 from benchtui.formats.msprobe import entries, tensor_files
 from benchtui.formats.msprobe.facts import detail_of, entry_facts
-from benchtui.formats.msprobe.folders import DATA_FOLDER, ENDINGS, FORMAT_NAME, locate
-from benchtui.formats.msprobe.json_files import load_json
+from benchtui.formats.msprobe.folders import DATA_FOLDER, ENDINGS, FORMAT_NAME, load_json, locate
 from benchtui.formats.msprobe.tensor_files import DumpEntry, TensorFile
 from benchtui.formats.parsing.values import label, mapping
 from benchtui.model import Dump, Run, Status

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from benchtui.text import joined
+
 _DISCREPANCY = re.compile(
     r"discrep[ae]ncies between '(?P<baseline>[^']*)' and '(?P<lib>[^']*)'"
     r"(?: for '\((?P<dataset>\d{1,9})[, ]+'(?P<method>[^']*)'\)')?"
@@ -38,7 +40,7 @@ def explained(message: str) -> str:
     found = discrepancy(message)
     if found is None:
         return " ".join(message.split())
-    text = " ".join(filter(None, (found.lib, found.method, "differs from", found.baseline)))
+    text = joined(" ", found.lib, found.method, "differs from", found.baseline)
     if found.dataset is not None:
         text += f" on dataset {found.dataset}"
     if shapes := _SHAPES.search(message):
@@ -48,4 +50,4 @@ def explained(message: str) -> str:
 
 
 def _array_text(dtype: str | None, shape: str) -> str:
-    return " ".join(filter(None, (dtype, "×".join(flattened(shape).split()))))
+    return joined(" ", dtype, "×".join(flattened(shape).split()))

@@ -59,18 +59,18 @@ def _key_in(folder: str, mark: str) -> str:
 def assemble(parts: Sequence[Part]) -> list[Run | Dump]:
     unlinked = [part.data for part in parts if isinstance(part.data, ErrorDump)]
     unlinked.sort(key=lambda dump: -dump.written)
-    given: list[Run | Dump] = []
-    for result in (part.data for part in parts if isinstance(part.data, ResultFile)):
-        linked = _take_linked(result.failures, unlinked)
-        given.append(_run(result, linked))
-    return [*given, *map(_lone_dump, unlinked)]
+    results = [part.data for part in parts if isinstance(part.data, ResultFile)]
+    runs = [_run(result, _take_linked(result.failures, unlinked)) for result in results]
+    return [*runs, *map(_lone_dump, unlinked)]
 
 
 def _take_linked(failures: Sequence[Validation], unlinked: list[ErrorDump]) -> dict[int, ErrorDump]:
     """Takes each failure's dump out of the list, and gives them by the failure's line."""
     linked: dict[int, ErrorDump] = {}
     for belongs in (_is_same_run, _is_same_failure, _is_unreadable):
-        for failure in (failure for failure in failures if failure.line not in linked):
+        for failure in failures:
+            if failure.line in linked:
+                continue
             if dump := next((dump for dump in unlinked if belongs(failure, dump)), None):
                 linked[failure.line] = dump
                 unlinked.remove(dump)

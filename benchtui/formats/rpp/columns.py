@@ -1,5 +1,6 @@
 """The result tables."""
 
+from benchtui.formats.columns import count_column
 from benchtui.model import Better, Column, Kind, Role, Table, Tier
 
 _MERGE_KEYS = ("suite", "group", "augmentation")
@@ -11,7 +12,7 @@ def _variant_columns(*, depth: Tier, layout: Tier, parameter: Tier, backend: Tie
         Column("suite", "Suite", Role.IDENTITY, importance=Tier.USEFUL),
         Column("group", "Group", Role.IDENTITY, importance=Tier.MINOR),
         Column("augmentation", "Augmentation", Role.IDENTITY, importance=Tier.ALWAYS, aliases=("aug",)),
-        Column("case", "Case", Role.INFO, Kind.NUMBER, importance=Tier.MINOR, exact=True),
+        count_column("case", "Case", Role.INFO, Tier.MINOR),
         Column("backend", "Backend", Role.IDENTITY, importance=backend),
         Column("depth", "Depth", Role.IDENTITY, importance=depth, aliases=("dtype",)),
         Column("layout", "Layout", Role.IDENTITY, importance=layout),
@@ -28,8 +29,8 @@ TIMINGS = Table(
     (
         *_variant_columns(depth=Tier.LEADING, layout=Tier.LEADING, parameter=Tier.MAJOR, backend=Tier.HIGH),
         Column("api", "API", Role.IDENTITY, importance=Tier.LOW),
-        Column("batch_size", "Batch", Role.IDENTITY, Kind.NUMBER, aliases=("batch",), exact=True),
-        Column("runs", "Runs", Role.INFO, Kind.NUMBER, importance=Tier.LOW, exact=True),
+        count_column("batch_size", "Batch", Role.IDENTITY, Tier.NORMAL, "batch"),
+        count_column("runs", "Runs", Role.INFO, Tier.LOW),
         _duration("time", "Time", "ms", Tier.PROTECTED),
         Column("variant", "Variant", Role.INFO, importance=Tier.HIDDEN),
     ),
@@ -43,7 +44,7 @@ KERNELS = Table(
     (
         *_variant_columns(depth=Tier.NORMAL, layout=Tier.NORMAL, parameter=Tier.LOW, backend=Tier.MINOR),
         Column("kernel", "Kernel", Role.IDENTITY, importance=Tier.PROTECTED),
-        Column("calls", "Calls", Role.METRIC, Kind.NUMBER, importance=Tier.MAJOR, exact=True),
+        count_column("calls", "Calls", Role.METRIC, Tier.MAJOR),
         _duration("total", "Total", "ms", Tier.LEADING),
         _duration("average", "Average", "µs", Tier.PROTECTED),
         Column("share", "Share", Role.METRIC, Kind.NUMBER, "%", importance=Tier.MAJOR),

@@ -1,6 +1,6 @@
 """Which augmentations exist for a run's backend, which of them ran, and which can get a verdict."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from benchtui.formats.rpp.cases import RANDOM, case_named, existing_cases, introduction
@@ -24,11 +24,10 @@ class Coverage:
         seen: Counter[tuple[Label, str]] = Counter([(c.labels["augmentation"], c.verdict) for c in checks])
         seen.update((row.labels["augmentation"], _TIMED) for row in results if "time" in row.metrics)
         suite = evidence.suite
-        self._counts: dict[str, dict[str, int]] = {}
+        self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for (name, outcome), count in seen.items():
             case = case_named(suite, str(name))
-            counts = self._counts.setdefault(case.augmentation if case else str(name), {})
-            counts[outcome] = counts.get(outcome, 0) + count
+            self._counts[case.augmentation if case else str(name)][outcome] += count
         self.generation = max(evidence.generation, introduction(suite, self._counts))
         existing = existing_cases(suite, evidence.backend, self.generation) if suite else ()
         self._augmentations = dict.fromkeys([*(case.augmentation for case in existing), *self._counts])
@@ -47,8 +46,9 @@ class Coverage:
     def grid(self) -> Grid:
         rows: list[list[Label]] = []
         for name in self._augmentations:
-            case, counts = case_named(self._evidence.suite, name), self._counts.get(name, {})
-            rows.append([case and case.number, name, self._state(name, counts), *map(counts.get, _COUNTED)])
+            case, counts = case_named(self._evidence.suite, name), self._counts.get(name, Counter())
+            number = case.number if case else None
+            rows.append([number, name, self._state(name, counts), *map(counts.get, _COUNTED)])
         return Grid("Coverage", _COLUMNS, rows)
 
     def _state(self, name: str, counts: dict[str, int]) -> str:

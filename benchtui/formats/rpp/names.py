@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from benchtui.formats.rpp.cases import AUDIO, FALLBACK_GROUP, IMAGE, MISC, VOXEL, Generation, case_named
 from benchtui.model import Label
+from benchtui.text import joined
 
 DEPTHS = (
     *("u8", "f16", "f32", "u8_f16", "u8_f32", "i8", "u8_i8"),
@@ -60,7 +61,7 @@ class Variant(NamedTuple):
 def parse(name: str) -> Variant:
     if match := _WITH_LAYOUT.fullmatch(name):
         augmentation, source = match["augmentation"], match["source"]
-        target = match["target"] or (source and output_layout(augmentation, source, toggled=False))
+        target = match["target"] or (output_layout(augmentation, source, toggled=False) if source else None)
         parameter = usual_spelling(match["parameter"] or "") or None
         return Variant(
             augmentation, match["depth"], source, target, parameter, match["api"], match["backend"]
@@ -116,13 +117,14 @@ def qa_name(variant: Variant, suite: str | None, generation: Generation) -> str:
     augmentation, depth, source, target, parameter, *_ = variant
     if target is None:
         if suite == MISC and generation < Generation.OF_2026:
-            return _misc_name_without_depth(variant)
-        return _joined(augmentation, source, depth, parameter)
+            dimensions = None if augmentation in _NAMED_WITHOUT_DIMENSIONS else source
+            return joined("_", augmentation, dimensions, parameter)
+        return joined("_", augmentation, source, depth, parameter)
     if suite == VOXEL:
-        return _joined(augmentation, "Tensor", source, parameter)
+        return joined("_", augmentation, "Tensor", source, parameter)
     usual_target = target == output_layout(augmentation, source or "", toggled=False)
     lone = usual_target and (generation is Generation.ROCM_6_3 or augmentation in _REDUCTIONS)
-    return _joined(augmentation, depth, "Tensor", source if lone else f"{source}_to_{target}", parameter)
+    return joined("_", augmentation, depth, "Tensor", source if lone else f"{source}_to_{target}", parameter)
 
 
 def performance_name(variant: Variant, suite: str | None, backend: str | None, generation: Generation) -> str:
@@ -130,7 +132,7 @@ def performance_name(variant: Variant, suite: str | None, backend: str | None, g
     if variant.target is None:
         return qa_name(variant, suite, generation)
     layouts = f"{variant.source}_to{variant.target}"
-    return _joined(variant.augmentation, variant.depth, variant.api, backend, layouts, variant.parameter)
+    return joined("_", variant.augmentation, variant.depth, variant.api, backend, layouts, variant.parameter)
 
 
 def labels(variant: Variant, suite: str | None, backend: str | None) -> dict[str, Label]:
@@ -172,12 +174,3 @@ def _in_full(variant: Variant, suite: str | None) -> Variant:
     return Variant(
         case.augmentation if case else augmentation, depth, source, variant.target, parameter, variant.api
     )
-
-
-def _misc_name_without_depth(variant: Variant) -> str:
-    dimensions = None if variant.augmentation in _NAMED_WITHOUT_DIMENSIONS else variant.source
-    return _joined(variant.augmentation, dimensions, variant.parameter)
-
-
-def _joined(*words: str | None) -> str:
-    return "_".join(filter(None, words))

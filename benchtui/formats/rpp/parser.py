@@ -11,6 +11,7 @@ from benchtui.formats.rpp.cases import HIP, HOST, Generation
 from benchtui.formats.rpp.places import Driver, Purpose, ResultFolder
 from benchtui.formats.rpp.transcript import Attempt, BadExit, Listed, Medium, OutputPhase, Running, Transcript
 from benchtui.model import Verdict
+from benchtui.text import joined
 
 _KEY_LENGTH = 5
 """A line finds its handler by this many of its first characters."""
@@ -98,7 +99,7 @@ class TranscriptParser:
         # Most echoes differ from the one before in their numbers alone.
         if self._command is None or self.current.stage or not line.startswith(self._command):
             match = patterns.ECHO.match(line)
-            driver = match and places.driver(match["driver"])
+            driver = places.driver(match["driver"]) if match else None
             first_argument = patterns.FIRST_ARGUMENT.search(line)
             if not driver:
                 return
@@ -125,7 +126,7 @@ class TranscriptParser:
             attempt = None
         variant = names.parse(running.name)
         began_again = running == self._first_variant and variant.augmentation != self._last_augmentation
-        other_backend = variant.backend and variant.backend != (self.current.backend or variant.backend)
+        other_backend = variant.backend and self.current.backend not in (None, variant.backend)
         if self._holds_many_runs and (began_again or other_backend):
             attempt = self._restart_with(attempt)
         attempt = attempt or self._start(number)
@@ -179,8 +180,7 @@ class TranscriptParser:
         attempt = run.attempts[-1]
         if attempt.verdict in (None, Verdict.UNCHECKED) and not attempt.timing:
             if word == "FAILED":
-                reasons = message.strip()[:_MESSAGE_CHARACTERS], attempt.message
-                attempt.message = "; ".join(filter(None, reasons))
+                attempt.message = joined("; ", message.strip()[:_MESSAGE_CHARACTERS], attempt.message)
             else:
                 attempt.message = ""
             attempt.verdict, attempt.line = verdict, number

@@ -38,33 +38,30 @@ class TextReader(LogReader):
         self._medium = medium
 
     def new_parser(self, file: File) -> LineParser:
-        return _Parts(_blank_transcript(file, self._medium))
+        return _Parts(_blank_transcript(file.folder, file.name, self._medium))
 
 
 def waiting_folder(folder: Folder) -> Part | None:
     """A QA folder stays empty while the drivers compile, and for good if no verdict is reached."""
-    name = os.path.basename(folder.path)
-    if not name.startswith("QA_RESULTS") or QA_FILE in folder.files:
+    if not os.path.basename(folder.path).startswith("QA_RESULTS") or QA_FILE in folder.files:
         return None
-    named = places.result_folder(name)
-    if named is None or named.started is None:
+    transcript = _blank_transcript(folder, QA_FILE, Medium.QA_FILE)
+    if transcript.folder is None or transcript.folder.started is None:
         return None
-    transcript = Transcript(os.path.join(folder.path, QA_FILE), Medium.QA_FILE, written=folder.made or 0)
-    transcript.folder, transcript.purpose = named, named.purpose
-    transcript.suite, transcript.backend = named.suite, named.backend
+    transcript.written = folder.made or 0
     return joining.folder_part(transcript, folder.path)
 
 
-def _blank_transcript(file: File, medium: Medium) -> Transcript:
-    transcript = Transcript(file.path, medium)
+def _blank_transcript(parent: Folder, name: str, medium: Medium) -> Transcript:
+    """Holds what the names of the file and its folder say."""
+    transcript = Transcript(parent.path_of(name), medium)
     if medium is Medium.CONSOLE:
         return transcript
     if medium is Medium.RAW_LOG:
         transcript.purpose = Purpose.PERFORMANCE
-        if driver := places.driver(file.name):
+        if driver := places.driver(name):
             transcript.suite, transcript.backend, transcript.generation, transcript.single_image = driver
-    folder = places.result_folder(os.path.basename(file.folder.path))
-    if folder:
+    if folder := places.result_folder(os.path.basename(parent.path)):
         transcript.folder, transcript.purpose = folder, transcript.purpose or folder.purpose
         transcript.suite = transcript.suite or folder.suite
         transcript.backend = transcript.backend or folder.backend

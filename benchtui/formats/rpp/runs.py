@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from benchtui.formats.base import Part
 from benchtui.formats.rpp import names, results
@@ -15,12 +14,7 @@ from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.statistics import RppStatistics
 from benchtui.formats.rpp.transcript import Medium, OutputPhase, Transcript
 from benchtui.model import Fields, Label, Log, Run, Section, Status, Verdict
-from benchtui.text import plural
-
-
-class _Summary(NamedTuple):
-    passed: int
-    requested: int
+from benchtui.text import joined, plural
 
 
 def assemble(format_name: str, parts: Sequence[Part]) -> Run:
@@ -57,19 +51,18 @@ def _evidence(parts: Sequence[Part]) -> RunEvidence:
 
 def _name_and_path(data: Transcript | RppStatistics, evidence: RunEvidence) -> tuple[str, str]:
     if isinstance(data, Transcript) and data.medium is Medium.CONSOLE:
-        words = os.path.basename(data.path), evidence.suite, evidence.backend
-        return " ".join(filter(None, words)), data.path
+        return joined(" ", os.path.basename(data.path), evidence.suite, evidence.backend), data.path
     path = data.home if isinstance(data, RppStatistics) else os.path.dirname(data.path)
     return os.path.basename(path), path
 
 
-def _summary(evidence: RunEvidence) -> _Summary | None:
-    footers = (each.footer for each in evidence.transcripts)
-    return first(
-        _Summary(footer.passed, footer.requested)
-        for footer in footers
-        if footer.passed is not None and footer.requested is not None
-    )
+def _summary(evidence: RunEvidence) -> tuple[int, int] | None:
+    """The passed and requested counts of the first footer that has both."""
+    for transcript in evidence.transcripts:
+        footer = transcript.footer
+        if footer.passed is not None and footer.requested is not None:
+            return footer.passed, footer.requested
+    return None
 
 
 def _is_cut(evidence: RunEvidence) -> bool:
@@ -93,9 +86,10 @@ def _notes(evidence: RunEvidence, checklist: Checklist, counts: Counter[Verdict]
     elif _is_cut(evidence) and not evidence.ended:
         yield "its log ends in the middle of a line"
     judged = counts[Verdict.PASSED] + counts[Verdict.FAILED]
-    if (summary := _summary(evidence)) and summary != _Summary(counts[Verdict.PASSED], judged):
+    if (summary := _summary(evidence)) and summary != (counts[Verdict.PASSED], judged):
+        passed, requested = summary
         found = f"{plural(judged, 'verdict')} found" if judged else "the verdicts are not here"
-        yield f"the summary says {summary.passed:,} of {summary.requested:,} passed, but {found}"
+        yield f"the summary says {passed:,} of {requested:,} passed, but {found}"
     elif not judged and evidence.ended and evidence.purpose is not Purpose.PERFORMANCE:
         yield "nothing was judged"
     not_executed = first(console.not_executed for console in evidence.consoles) or 0

@@ -51,11 +51,11 @@ def locate(path: str, written: float, kernels: list[Kernel]) -> RppStatistics:
     while _SUBFOLDER.fullmatch(os.path.basename(home)):
         home = os.path.dirname(home)
     folder = places.result_folder(os.path.basename(home))
-    layout = _LAYOUT.search(path, len(home))
+    layout = match[1] if (match := _LAYOUT.search(path, len(home))) else None
     consolidated, per_case = name.startswith("consolidated_results"), _per_case(name)
     if not (folder or consolidated or per_case):
         home = path
-    return RppStatistics(path, written, kernels, home, folder, layout and layout[1], consolidated, per_case)
+    return RppStatistics(path, written, kernels, home, folder, layout, consolidated, per_case)
 
 
 def _per_case(name: str) -> PerCase | None:

@@ -18,7 +18,6 @@ _HEADINGS = {
     "Model SHA1:": "model_sha1",
     "Model analysis:": "analysis",
 }
-_SETTINGS = {"OPTIMIZATION": "optimized_kernels"}
 _SETTING = re.compile(r"(TARGET|TARGET_ARCH|OPTIMIZATION|BUILD_TYPE|XTENSA_\w+)=(.*)")
 _GIT_SHA = re.compile(r"Git SHA: ([0-9a-f]{7,})")
 _COMPILER = re.compile(r"(C|C\+\+) compiler: (.*)")
@@ -79,7 +78,7 @@ def _scan(lines: tuple[str, ...]) -> tuple[dict[str, str], dict[str, list[str]]]
             facts.update(zip(("kernel_opt", "core_opt", "third_party_opt"), found.groups(), strict=True))
         elif found := _SETTING.match(line):
             setting, value = found.groups()
-            facts[_SETTINGS.get(setting, setting.lower())] = value.strip()
+            facts["optimized_kernels" if setting == "OPTIMIZATION" else setting.lower()] = value.strip()
         elif found := _GIT_SHA.match(line):
             facts["git_sha"] = found[1]
         elif found := _LIBRARY.match(line):

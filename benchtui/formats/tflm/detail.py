@@ -27,7 +27,9 @@ _ALLOCATIONS = (
 def describe(boot: Boot, path: str, tick_rate: float | None, trouble: str | None) -> list[Section]:
     tables = [*part_tables(boot, tick_rate)]
     operators, layers = ([parts for parts in tables if parts.table is kind] for kind in (OPERATORS, LAYERS))
-    sections: list[Section] = [*_alarms(boot, trouble), *map(_slowest_layer, layers[:1])]
+    sections = [*_alarms(boot, trouble)]
+    if layers:
+        sections.append(_slowest_layer(layers[0]))
     sections += map(_parts_grid, operators[:_MAX_GROUPS])
     if len(operators) > _MAX_GROUPS:
         left_out = plural(len(operators) - _MAX_GROUPS, "rarer sequence")
@@ -68,13 +70,16 @@ def _slowest_layer(layers: PartTable) -> Prose:
 
 def _parts_grid(parts: PartTable) -> Grid:
     columns = [replace(c, name="ticks") if c.role is Role.METRIC else c for c in parts.table.columns]
-    after_share = columns.index(SHARE) + 1
-    columns[after_share:after_share] = _RANGE if parts.table is LAYERS else ()
+    if parts.table is LAYERS:
+        after_share = columns.index(SHARE) + 1
+        columns[after_share:after_share] = _RANGE
     rows = []
     for part in parts.rows:
         cells = {**part.labels}
-        for ticks in part.metrics.values():
-            cells |= {"ticks": ticks.value, **({"min": ticks.min, "max": ticks.max} if ticks.n != 1 else {})}
+        if ticks := part.metrics.get(parts.table.main_metric):
+            cells["ticks"] = ticks.value
+            if ticks.n != 1:
+                cells |= {"min": ticks.min, "max": ticks.max}
         rows.append([cells.get(column.name) for column in columns])
     return _grid(parts.title, columns, rows)
 

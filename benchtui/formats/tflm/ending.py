@@ -30,7 +30,7 @@ def ending_of(boot: Boot) -> BootEnding:
         return BootEnding(Status.FINISHED, Verdict.UNCHECKED, "", boot.line)
     if reason := _why_unfinished(boot):
         return BootEnding(Status.INCOMPLETE, Verdict.UNCHECKED, reason, boot.last_line)
-    if boot.ended or _has_keyword_total(boot):
+    if _reached_end(boot):
         return BootEnding(Status.FINISHED, Verdict.PASSED, "", boot.line)
     return BootEnding(
         Status.FINISHED, Verdict.UNCHECKED, "no error, but nothing marks the end of this run", boot.line
@@ -42,7 +42,7 @@ def _why_unfinished(boot: Boot) -> str | None:
         first = next((inference for inference in boot.inferences if inference.tags), None)
         if first is not None and not first.adds_up:
             return "the capture began in the middle of this run"
-    if boot.ended or _has_keyword_total(boot):
+    if _reached_end(boot):
         return None
     if boot.program is Program.GENERIC:
         return "no memory tables and no error: the benchmark has not reached its end"
@@ -54,7 +54,7 @@ def _why_unfinished(boot: Boot) -> str | None:
     return None
 
 
-def _has_keyword_total(boot: Boot) -> bool:
-    """It is the keyword benchmark's last measurement, though its memory may still follow."""
+def _reached_end(boot: Boot) -> bool:
+    """The keyword benchmark's total is its last measurement, though its memory figures may still follow."""
     last = boot.last_inference
-    return boot.program is Program.KEYWORD and last is not None and last.iterations > 1
+    return boot.ended or (boot.program is Program.KEYWORD and last is not None and last.iterations > 1)

@@ -18,8 +18,6 @@ from benchtui.formats.tflm.timing import Timing, timings, warnings_of
 from benchtui.model import Check, Label, Metric, PartTable, Result, Run, Status, Verdict
 from benchtui.text import joined
 
-CHECK_NAME = "runs through"
-
 _NOTES_PER_RUN = 3
 # Those that have no column.
 _VERSIONS = ("third_party_opt", "nn_library_urls", "naturedsp", "nnlib", "xtensa_tools_version")
@@ -54,9 +52,8 @@ class RunMaker:
         run.results = [*self._results(boot, measured, ending.trouble)]
         # A board reboots by itself, and that proves nothing against the crash before it.
         if not boot.continued and not (boot.follows_crash and ending.verdict is Verdict.UNCHECKED):
-            run.checks = [
-                Check(CHECK_NAME, ending.verdict, identity, ending.message, self._path, ending.line)
-            ]
+            check = Check("runs through", ending.verdict, identity, ending.message, self._path, ending.line)
+            run.checks = [check]
         return run
 
     def _parts(self, boot: Boot) -> list[PartTable]:
@@ -70,7 +67,7 @@ class RunMaker:
     def _identity(self, boot: Boot, build: Build) -> dict[str, Label]:
         facts = build.facts
         kernels = facts.get("optimized_kernels", "none")
-        optimisation = f"{'' if kernels == 'none' else kernels} {facts.get('kernel_opt', '')}".strip()
+        optimisation = joined(" ", None if kernels == "none" else kernels, facts.get("kernel_opt"))
         return {
             "model": facts.get("model_name") or _FIXED_MODELS.get(boot.program, self._stem),
             "target": facts.get("target"),
@@ -106,7 +103,8 @@ class RunMaker:
             if is_numbered:
                 labels["inference"] = boot.earlier_inferences + number
             if not is_named:
-                labels["fingerprint"] = _fingerprint(_operators(inference), boot.inferences[0].input_crcs)
+                operators = tuple(inference.own_tags or (tag for tag, _ in inference.summary))
+                labels["fingerprint"] = _fingerprint(operators, boot.inferences[0].input_crcs)
             note = joined(
                 "; ", trouble if number == len(measured) else None, *timing.warnings, memory_warning
             )
@@ -163,10 +161,6 @@ def _labels(inference: Inference, timing: Timing) -> dict[str, Label]:
         sums = ticks_by_tag(inference.own_events())
         labels["slowest"] = max(sums, key=sums.__getitem__)
     return labels
-
-
-def _operators(inference: Inference) -> tuple[str, ...]:
-    return tuple(inference.own_tags or (tag for tag, _ in inference.summary))
 
 
 @lru_cache(maxsize=64)

@@ -146,7 +146,7 @@ def _enclosing_event(inference: Inference) -> str | None:
     if tag.isupper() and tag not in ("WHILE", "IF"):
         return None
     first, *rest = inference.own_ticks
-    if first != NEVER_ENDED and first * 0.8 <= sum(rest) <= first and first:
+    if first not in (0, NEVER_ENDED) and first * 0.8 <= sum(rest) <= first:
         return f"'{tag}' seems to enclose the other events, so their ticks are counted twice"
     return None
 

@@ -35,7 +35,7 @@ class BootTracker:
     def fork(self) -> Self:
         """A copy that can be fed or finished without a trace in this one."""
         other = copy.copy(self)
-        other.boot = self.boot and self.boot.copy()
+        other.boot = self.boot.copy() if self.boot else None
         other.closed, other._nameless = [], ()
         other._build_lines = copy.copy(self._build_lines)
         return other

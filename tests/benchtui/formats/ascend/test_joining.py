@@ -5,16 +5,20 @@ import numpy as np
 import pytest
 
 from benchtui.demo.dumps import Stored, blocked, write_operator
+from benchtui.formats.ascend.schema import message_class
 from tests.benchtui.formats.ascend.containers import ARRAY, TIME
 from tests.benchtui.tensors.listing import Watched, assert_same, assert_windows, damaged, listed
 
 
 def write_slice(folder, name, thread, output, info, time=0):
-    attributes = {"_sgt_json_info": json.dumps(info)}
-    timestamp = TIME + time - thread
-    return write_operator(
-        folder, name, [], [output], attributes=attributes, thread=thread, timestamp=timestamp
-    )
+    """An ordinary dump, given the attribute and the file name of an FFTS+ slice."""
+    path = write_operator(folder, name, [], [output], timestamp=TIME + time - thread)
+    data = path.read_bytes()
+    end = 8 + int.from_bytes(data[:8], "little")
+    header = message_class("DumpData").FromString(data[8:end])
+    header.attr.add(name=b"_sgt_json_info", value=json.dumps(info).encode())
+    path.write_bytes(struct.pack("<Q", header.ByteSize()) + header.SerializeToString() + data[end:])
+    return path.rename(f"{path}.4.0.{thread}.0")
 
 
 def write_manual(folder, pieces, cut, time=0):
