@@ -28,9 +28,9 @@ class Stored(NamedTuple):
     layout: str = "ND"
     original_shape: tuple[int, ...] | None = None
     dtype: str | None = None
-    """For a type that NumPy lacks, such as `bfloat16`. The array then holds its codes."""
+    """For a type that NumPy lacks, such as `bfloat16`. The array then holds its raw bits."""
     shape: tuple[int, ...] | None = None
-    """Where it is not the array's, as when a byte holds several elements."""
+    """The shape in the header, if it differs from the array's."""
 
 
 def blocked(array: Array, layout: str, padding: float = 0) -> Stored:
@@ -64,7 +64,7 @@ def write_operator(
     stream: int = 1,
     timestamp: int | None = None,
 ) -> Path:
-    """Writes one big dump into `folder`, which is made if need be, and gives its path.
+    """Writes one file in the "big dump" container into `folder`, creating it if needed, and returns its path.
 
     `kind` is the operator's type. `timestamp`, in microseconds, orders operators and is now by default.
     Arrays are written in chunks, so a view from `np.broadcast_to` makes a large file with little memory.

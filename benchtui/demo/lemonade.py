@@ -88,7 +88,7 @@ class DemoBuild:
                     "build_status": "error",
                 }
                 return
-            yield _findings(tool, setup, rng) | ended | {f"tool_status:{tool}": "successful"}
+            yield _tool_results(tool, setup, rng) | ended | {f"tool_status:{tool}": "successful"}
             (self.folder / "state.yaml").write_text(
                 f"build_name: {self.folder.name}\nlemonade_version: 7.0.0\n"
             )
@@ -141,7 +141,7 @@ def _system(driver: str) -> dict[str, Any]:
     }
 
 
-def _findings(tool: str, setup: Setup, rng: random.Random) -> dict[str, Any]:
+def _tool_results(tool: str, setup: Setup, rng: random.Random) -> dict[str, Any]:
     if tool == "oga-bench":
         return _timings(setup, rng)
     return _scores(rng) if tool == "accuracy-mmlu" else {}

@@ -21,7 +21,7 @@ _PLAYED = ("brightness", "blend", "jitter", "flip", "crop", "magnitude")
 _INTERPOLATED = ("resize", "rotate")
 _RULE = "-" * 90
 
-# What can become of a variant.
+# The possible outcomes of a variant.
 _PASSED, _FAILED, _CRASHED, _UNIMPLEMENTED, _NO_GOLDEN = "PASSED", "FAILED", "crashed", "absent", "no golden"
 
 
@@ -53,8 +53,8 @@ def play(folder: Path, rng: random.Random) -> Iterator[float]:
     yield 0.0
 
     results = _result_folder(folder, "QA_RESULTS", now)
-    fates = {"blend_f32_Tensor_PKD3_to_PLN3": _FAILED, "flip_u8_Tensor_PLN3_to_PKD3": _CRASHED}
-    steps = [*_qa_run(results, jobs, fates, rng)]
+    outcomes = {"blend_f32_Tensor_PKD3_to_PLN3": _FAILED, "flip_u8_Tensor_PLN3_to_PKD3": _CRASHED}
+    steps = [*_qa_run(results, jobs, outcomes, rng)]
     for step in steps:
         if step.qa_file:
             _append(results / "QA_results.txt", step.qa_file)
@@ -63,13 +63,13 @@ def play(folder: Path, rng: random.Random) -> Iterator[float]:
 
 
 def console_text(rng: random.Random) -> str:
-    """The console of one whole QA run, with the outcomes in about the shares of a real one."""
+    """The console of one whole QA run, with the outcomes in roughly the proportions of a real one."""
     jobs = [*_jobs([*_CASES], ("u8", "f32"))]
     shares = {_PASSED: 540, _FAILED: 10, _CRASHED: 6, _UNIMPLEMENTED: 230, _NO_GOLDEN: 210}
-    fates = {job.qa_name: rng.choices([*shares], [*shares.values()])[0] for job in jobs}
+    outcomes = {job.qa_name: rng.choices([*shares], [*shares.values()])[0] for job in jobs}
     started = datetime(2025, 7, 1) + timedelta(seconds=rng.randrange(10_000_000))
     results = Path("/home/synthetic/rpp-test") / _folder_name("QA_RESULTS", started)
-    return "".join(step.console + "\n" for step in _qa_run(results, jobs, fates, rng))
+    return "".join(step.console + "\n" for step in _qa_run(results, jobs, outcomes, rng))
 
 
 def _folder_name(prefix: str, started: datetime) -> str:
@@ -116,12 +116,12 @@ def _unimplemented(job: _Job) -> str:
 
 
 def _qa_run(
-    results: Path, jobs: Sequence[_Job], fates: Mapping[str, str], rng: random.Random
+    results: Path, jobs: Sequence[_Job], outcomes: Mapping[str, str], rng: random.Random
 ) -> Iterator[_Step]:
     verdicts = []
     for job in jobs:
         yield _Step(_echo(results, job))
-        for step in _variant(job, fates.get(job.qa_name, _PASSED), rng):
+        for step in _variant(job, outcomes.get(job.qa_name, _PASSED), rng):
             verdicts += step.qa_file.splitlines()
             yield step
         yield from map(_Step, ("", _RULE))
@@ -131,10 +131,10 @@ def _qa_run(
 
     yield from map(_Step, (_banner("Log of function variants requested but not run"), ""))
     for job in jobs:
-        if fates.get(job.qa_name) == _CRASHED:
+        if outcomes.get(job.qa_name) == _CRASHED:
             name = job._replace(variant=job.variant._replace(parameter=None)).name
             yield _Step(f"{name} - Returned non-zero exit status : -11  ( SIGSEGV ) ")
-    if absent := sum(fate == _UNIMPLEMENTED for fate in fates.values()):
+    if absent := sum(outcome == _UNIMPLEMENTED for outcome in outcomes.values()):
         yield _Step(
             f"{absent} functionality variants requested by test_suite_image_host were not executed "
             "since these sub-variants are not currently supported in RPP."
@@ -142,11 +142,11 @@ def _qa_run(
     yield from map(_Step, ("", "-" * 95))
 
 
-def _variant(job: _Job, fate: str, rng: random.Random) -> Iterator[_Step]:
-    if fate == _CRASHED:
+def _variant(job: _Job, outcome: str, rng: random.Random) -> Iterator[_Step]:
+    if outcome == _CRASHED:
         return
     yield from map(_Step, ("", _running(job, 1)))
-    if fate == _UNIMPLEMENTED:
+    if outcome == _UNIMPLEMENTED:
         yield _Step(_unimplemented(job))
         return
     wall = rng.uniform(0.4, 6)
@@ -155,12 +155,12 @@ def _variant(job: _Job, fate: str, rng: random.Random) -> Iterator[_Step]:
     augmentation = job.variant.augmentation
     if augmentation in RANDOM:
         return
-    if fate == _NO_GOLDEN:
+    if outcome == _NO_GOLDEN:
         yield _Step(f" unable to open file : REFERENCE_OUTPUT/{augmentation}/{augmentation}_Tensor.bin")
         return
     yield from map(_Step, ("", f"Results for {job.qa_name} :"))
-    outcome = "PASSED!" if fate == _PASSED else "FAILED! 1/3 outputs are matching with reference outputs"
-    yield _Step(outcome, f"{job.qa_name}: {fate}\n")
+    verdict = "PASSED!" if outcome == _PASSED else "FAILED! 1/3 outputs are matching with reference outputs"
+    yield _Step(verdict, f"{job.qa_name}: {outcome}\n")
 
 
 def _banner(title: str) -> str:

@@ -19,7 +19,7 @@ _ENCRYPTED = 0x1
 
 
 class _DirectoryOnly(io.BufferedReader):
-    """`zipfile` reads a directory of any size at once."""
+    """Limits the size of a read, since `zipfile` loads a central directory of any size at once."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size is not None and size > _MAX_DIRECTORY_BYTES:

@@ -9,15 +9,15 @@ from benchtui.watch.portable.tree import Folder
 
 RAW_ENDINGS = (".bin", RAW)
 
-_SURE_ENDINGS = (".npy", ".npz", ".safetensors", ".pt")
-_TENSOR_ENDINGS = (*_SURE_ENDINGS, *RAW_ENDINGS, ".pth", ".pb")
+_UNAMBIGUOUS_ENDINGS = (".npy", ".npz", ".safetensors", ".pt")
+_TENSOR_ENDINGS = (*_UNAMBIGUOUS_ENDINGS, *RAW_ENDINGS, ".pth", ".pb")
 _TORCH_WEIGHTS = re.compile(r"pytorch_model(?:-[0-9]+-of-[0-9]+)?\.bin")
 _ONNX_TEST_DATA = re.compile(r"(?:in|out)put_[0-9]+\.pb")
 _RPP_AUDIO = re.compile(
     r"(?:to_decibels|pre_emphasis_filter|down_mixing|spectrogram|slice|resample|mel_filter_bank)\.csv"
 )
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1a\ufffd]")
-_FEWEST_UNASKED_NUMBERS = 16
+_MIN_NUMBERS_TO_GUESS = 16
 
 
 class ArrayClaims:
@@ -29,7 +29,7 @@ class ArrayClaims:
     def kind_of(self, file: File) -> str | None:
         """The usual ending of its kind of file."""
         ending = ending_of(file.name)
-        if ending in _SURE_ENDINGS:
+        if ending in _UNAMBIGUOUS_ENDINGS:
             return ending
         # Python's own path files end in `.pth` too.
         if ending == ".pth":
@@ -48,10 +48,10 @@ class ArrayClaims:
 
     def _is_list_of_numbers(self, file: File) -> bool:
         # One column of numbers is more often someone's timings.
-        if number_lists.is_one_a_line(file.head):
+        if number_lists.is_single_column(file.head):
             return self._asked or _RPP_AUDIO.fullmatch(file.name) is not None
-        is_long = sum(map(file.head.count, ",;\t")) >= _FEWEST_UNASKED_NUMBERS
-        return (self._asked or is_long) and number_lists.is_one_line(file.head)
+        is_long = sum(map(file.head.count, ",;\t")) >= _MIN_NUMBERS_TO_GUESS
+        return (self._asked or is_long) and number_lists.is_single_row(file.head)
 
     def _is_raw(self, file: File, ending: str) -> bool:
         if self._options.raw is not None:
@@ -64,7 +64,7 @@ class ArrayClaims:
         return self._asked and self._holds_only_tensors(file.folder)
 
     def _holds_only_tensors(self, folder: Folder) -> bool:
-        """Every raw file asks, so the folder is searched again only when its files have changed."""
+        """Called for every raw file, so the result is cached until the folder's files change."""
         state = folder.path, len(folder.files), next(reversed(folder.files))
         known, answer = self._last_folder
         if known != state:

@@ -1,4 +1,4 @@
-"""What every kind of array file is listed as."""
+"""The result of listing an array file of any kind."""
 
 from typing import NamedTuple
 

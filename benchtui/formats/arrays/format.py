@@ -85,7 +85,7 @@ class _ArrayReader(Reader):
     def still_owns(self, file: File) -> bool:
         from benchtui.formats.arrays.files import RAW
 
-        # These are told by their content.
+        # These kinds are detected by content, which may have changed.
         return self._kind not in (RAW, ".csv")
 
     def read(self, file: File) -> Iterator[Update]:

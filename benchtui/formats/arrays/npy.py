@@ -68,7 +68,7 @@ def _member_tensor(member: ZipMember) -> Tensor:
 
 
 def _read_header(source: Source, size: int) -> tuple[Encoding, int]:
-    """The array's form, and where its bytes start."""
+    """The array's encoding, and where its bytes start."""
     head = read_bytes(source, 0, min(size, _USUAL_HEADER_BYTES))
     if not MAGIC.startswith(head[: len(MAGIC)]):
         raise UnreadableError("not a NumPy array: it does not start as one")

@@ -21,22 +21,22 @@ _MAX_BYTES = 1024 * 1024 * 1024
 _NUMBER = r"[-+]?(?:(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?|nan|inf)"
 # The head of a file may end within a number.
 _CUT_NUMBER = r"[-+.0-9einaf]*+"
-_ONE_LINE = re.compile(rf"\s*+{_NUMBER}([,;\t]) *+(?:{_NUMBER}\1 *+)*+{_CUT_NUMBER}[\s,;]*+", re.IGNORECASE)
-_ONE_A_LINE = re.compile(rf"\s*+(?:{_NUMBER}[ ,;]*+[\r\n][\s,;]*+)++{_CUT_NUMBER}", re.IGNORECASE)
+_SINGLE_ROW = re.compile(rf"\s*+{_NUMBER}([,;\t]) *+(?:{_NUMBER}\1 *+)*+{_CUT_NUMBER}[\s,;]*+", re.IGNORECASE)
+_SINGLE_COLUMN = re.compile(rf"\s*+(?:{_NUMBER}[ ,;]*+[\r\n][\s,;]*+)++{_CUT_NUMBER}", re.IGNORECASE)
 _TO_SPACES = bytes.maketrans(b",;\t\r\n", b"     ")
-_OF_WHOLE_NUMBERS = b"0123456789 "
+_DIGITS_AND_SPACE = b"0123456789 "
 
 
-def is_one_line(head: str) -> bool:
-    return _ONE_LINE.fullmatch(head) is not None
+def is_single_row(head: str) -> bool:
+    return _SINGLE_ROW.fullmatch(head) is not None
 
 
-def is_one_a_line(head: str) -> bool:
-    return _ONE_A_LINE.fullmatch(head) is not None
+def is_single_column(head: str) -> bool:
+    return _SINGLE_COLUMN.fullmatch(head) is not None
 
 
 def list_numbers(file: ListedFile, shape: Shape | None = None) -> Contents:
-    """Only the whole text tells how many there are. They have one axis, unless they fit `shape`."""
+    """Reads the whole file to count the numbers. The array is 1-D, unless the count fits `shape`."""
     if file.size > _MAX_BYTES:
         raise UnreadableError("larger than the limit of 1 GiB for numbers as text")
     head = read_bytes(file, 0, min(file.size, len(codecs.BOM_UTF8)))
@@ -65,14 +65,14 @@ def _pieces(file: ListedFile, start: int) -> Iterator[bytes]:
         rest = b""
         while read := stream.read(PIECE_BYTES):
             text = rest + read
-            if not (piece := _whole_numbers(text, is_last=stream.tell() == file.size)):
+            if not (piece := _complete_numbers(text, is_last=stream.tell() == file.size)):
                 raise UnreadableError("not a list of numbers: it goes on without a separator")
             rest = text[len(piece) :]
             yield piece
 
 
-def _whole_numbers(text: bytes, *, is_last: bool) -> bytes:
-    """Parted by spaces, and without a number that may go on in the next piece."""
+def _complete_numbers(text: bytes, *, is_last: bool) -> bytes:
+    """Separated by spaces, and without a last number that may continue in the next piece."""
     spaced = text.translate(_TO_SPACES)
     return spaced if is_last else spaced[: spaced.rfind(b" ") + 1]
 
@@ -82,9 +82,9 @@ def _parse(piece: bytes) -> Array:
 
 
 def _are_bytes(piece: bytes) -> bool:
-    return not piece.translate(None, _OF_WHOLE_NUMBERS) and bool((_parse(piece) <= 0xFF).all())
+    return not piece.translate(None, _DIGITS_AND_SPACE) and bool((_parse(piece) <= 0xFF).all())
 
 
 def _transcode(number: NumberType, text: bytes, is_last: bool) -> tuple[int, bytes]:
-    piece = _whole_numbers(text, is_last=is_last)
+    piece = _complete_numbers(text, is_last=is_last)
     return len(piece), _parse(piece).astype(number.stored).tobytes()

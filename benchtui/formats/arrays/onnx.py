@@ -67,7 +67,7 @@ def _fields(walker: Walker) -> dict[int, list[WireField]]:
 
 
 def _integers(walker: Walker, fields: list[WireField]) -> Shape:
-    """Packed or not. Of too many for a shape, only enough to show that."""
+    """A repeated varint field, packed or not. Reads only enough to detect a shape with too many axes."""
     enough = MAX_AXES + 1
     data = b"".join(walker.copy(field, value_only=True) for field in fields[:enough])
     return tuple(varints(data[: enough * _LONGEST_VARINT])[1].view("i8").tolist())

@@ -23,9 +23,9 @@ from benchtui.tensors.storage.sources import Source
 from benchtui.tensors.storage.strided import Shape, row_major_strides
 from benchtui.tensors.storage.transcoded import Transcoded
 
-_MAKERS = re.compile(r"numpy\._?core\.(?:multiarray\.(?:_reconstruct|scalar)|numeric\._frombuffer)")
+_CONSTRUCTORS = re.compile(r"numpy\._?core\.(?:multiarray\.(?:_reconstruct|scalar)|numeric\._frombuffer)")
 _NUMERIC = re.compile(r"b1|[iu][1248]|f[248]|c8|c16")
-_FIRST_OF_TWO_BYTES = 0xC0
+_UTF8_LEAD_BYTE = 0xC0
 
 
 def is_array(call: PickledCall) -> bool:
@@ -33,7 +33,7 @@ def is_array(call: PickledCall) -> bool:
     match call.state:
         case [_, _, _, _, list()]:
             return False
-    return _MAKERS.fullmatch(call.name) is not None
+    return _CONSTRUCTORS.fullmatch(call.name) is not None
 
 
 def array_tensor(call: PickledCall, pickle: Source, size: int) -> Tensor:
@@ -98,5 +98,5 @@ def _form(dtype: Any, shape: Shape, size: int) -> Encoding:
 
 def _from_text(piece: bytes, _is_last: bool) -> tuple[int, bytes]:
     """A character that is cut at the end is left for the next piece."""
-    used = len(piece) - 1 if piece[-1] >= _FIRST_OF_TWO_BYTES else len(piece)
+    used = len(piece) - 1 if piece[-1] >= _UTF8_LEAD_BYTE else len(piece)
     return used, piece[:used].decode().encode("latin-1")

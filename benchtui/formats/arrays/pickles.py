@@ -18,7 +18,7 @@ _LITERALS = frozenset(
     | {"STRING", "BINSTRING", "SHORT_BINSTRING", "UNICODE"}
 )
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
-# How many bytes give the length of what follows.
+# The size of each opcode's length prefix, in bytes.
 _BYTES = {"SHORT_BINBYTES": 1, "BINBYTES": 4, "BINBYTES8": 8, "BYTEARRAY8": 8}
 _TEXTS = {"SHORT_BINUNICODE": 1, "BINUNICODE": 4, "BINUNICODE8": 8}
 _SEQUENCE_LENGTHS = {"EMPTY_TUPLE": 0, "EMPTY_LIST": 0, "EMPTY_SET": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
@@ -38,7 +38,7 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class TextSpan:
-    """Where a text is, in UTF-8. Before protocol 3, which is torch's habit, bytes are a text of one character each."""
+    """Where a UTF-8 string is. Protocol 2, torch's default, stores bytes as a Latin-1 string."""
 
     offset: int
     size: int
@@ -53,14 +53,14 @@ class Global:
 
 @dataclass(slots=True, eq=False)
 class PickledCall:
-    """Stands for what the call would have made."""
+    """A placeholder for the object that the call would have returned."""
 
     name: str
     arguments: list[Any]
     state: Any = None
     items: list[Any] = field(default_factory=list)
     entries: dict[Any, Any] = field(default_factory=dict)
-    """What the pickle then added to it, as to a list and as to a dict."""
+    """`items` holds what the pickle appended to it, and `entries` the keys that it set."""
 
 
 @dataclass(slots=True, eq=False)
@@ -107,9 +107,9 @@ def is_plain(value: object) -> bool:
 
 
 class _Reader:
-    def __init__(self, stream: IO[bytes], most_bytes: int, longest_text: int) -> None:
+    def __init__(self, stream: IO[bytes], max_bytes: int, longest_text: int) -> None:
         self._stream = stream
-        self._bytes_left = most_bytes
+        self._bytes_left = max_bytes
         self._longest_text = longest_text
         start = stream.tell()
         self._end = stream.seek(0, os.SEEK_END)

@@ -57,7 +57,7 @@ def list_safetensors(file: ListedFile) -> Contents:
 
 
 def _read_header(file: ListedFile) -> tuple[dict[str, Any], int]:
-    """What is said of each tensor, and where their bytes start."""
+    """The header's entry for each tensor, and the offset of the data."""
     length = int.from_bytes(read_bytes(file, 0, min(file.size, _LENGTH_BYTES)), "little")
     if length > _MAX_HEADER_BYTES:
         raise UnreadableError(

@@ -25,9 +25,9 @@ from benchtui.tensors.storage.streams import streamed
 BARE_PICKLE = b"\x80"
 NO_TENSOR = "it holds no tensor"
 
-_OLD_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
-_OLD_MAGIC_WITHIN = 32
-_OLD_COUNT_BYTES = 8
+_LEGACY_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
+_LEGACY_MAGIC_WITHIN = 32
+_LEGACY_COUNT_BYTES = 8
 _SMALL_PICKLE_BYTES = 256
 _MAX_OPCODES = 1_000_000
 
@@ -38,13 +38,13 @@ class _Searched(NamedTuple):
 
 
 def looks_like_torch(head: bytes) -> bool:
-    return _is_old(head) or (head.startswith(b"PK\3\4") and b"/data.pkl" in head[:512])
+    return _is_legacy(head) or (head.startswith(b"PK\3\4") and b"/data.pkl" in head[:512])
 
 
 def list_pt(file: ListedFile) -> Contents:
-    head = read_bytes(file, 0, min(file.size, _OLD_MAGIC_WITHIN))
-    if _is_old(head):
-        return _list_old(file)
+    head = read_bytes(file, 0, min(file.size, _LEGACY_MAGIC_WITHIN))
+    if _is_legacy(head):
+        return _list_legacy(file)
     if head.startswith(BARE_PICKLE):
         raise UnreadableError("refused: a bare pickle, which torch.save did not write, is never loaded")
     members = list_members(file)
@@ -66,11 +66,11 @@ def list_pt(file: ListedFile) -> Contents:
     return _contents(searched, Storage(pickle, 0, pickle.size), storages)
 
 
-def _is_old(head: bytes) -> bool:
-    return head.startswith(BARE_PICKLE) and _OLD_MAGIC in head[:_OLD_MAGIC_WITHIN]
+def _is_legacy(head: bytes) -> bool:
+    return head.startswith(BARE_PICKLE) and _LEGACY_MAGIC in head[:_LEGACY_MAGIC_WITHIN]
 
 
-def _list_old(file: ListedFile) -> Contents:
+def _list_legacy(file: ListedFile) -> Contents:
     with streamed(file, file.size) as stream:
         _magic, _version, _machine, saved, keys = (read_pickle(stream, _MAX_OPCODES) for _ in range(5))
         end = stream.tell()
@@ -78,7 +78,7 @@ def _list_old(file: ListedFile) -> Contents:
     for key in keys.content if isinstance(keys.content, list) else ():
         if not isinstance(key, str) or key not in sizes:
             break  # Without its size, the storages behind it cannot be found.
-        start = end + _OLD_COUNT_BYTES
+        start = end + _LEGACY_COUNT_BYTES
         end = start + sizes[key]
         if end <= file.size:
             storages[key] = Storage(file, start, sizes[key])

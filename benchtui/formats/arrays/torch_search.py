@@ -9,7 +9,7 @@ from benchtui.formats.arrays.pickles import Global, PickledCall, is_plain
 from benchtui.formats.base import UnreadableError
 
 REBUILD = "torch._utils._rebuild_"
-"""How the name of every function that makes a tensor starts."""
+"""The prefix of every function that rebuilds a tensor."""
 
 _MAX_STEPS = 1_000_000
 _MAX_DEPTH = 32
@@ -32,12 +32,12 @@ def find_tensors(content: Any) -> list[Found]:
 
 
 class _Search:
-    """A pickle can hold itself, or the same list a billion times over."""
+    """Limits depth and steps, since a pickle can have cycles, or repeat one list a billion times."""
 
     def __init__(self) -> None:
         self._steps = 0
         self._found = 0
-        self._passed_over: set[PickledCall] = set()
+        self._visited: set[PickledCall] = set()
         """The objects that are being searched, and those that hold no tensor."""
 
     def tensors_in(self, value: Any, keys: tuple[Any, ...]) -> Iterator[Found]:
@@ -48,15 +48,15 @@ class _Search:
             yield from self._among(_members(value), keys)
         elif isinstance(value, PickledCall) and (value.name.startswith(REBUILD) or is_array(value)):
             yield self._entry(keys, value)
-        elif isinstance(value, PickledCall) and value not in self._passed_over:
-            self._passed_over.add(value)
+        elif isinstance(value, PickledCall) and value not in self._visited:
+            self._visited.add(value)
             before = self._found
             try:
                 yield from self._among(self._parts_of(value), keys)
             except _TooDeepError as error:
                 yield self._entry(keys, str(error))
             if self._found > before:
-                self._passed_over.remove(value)
+                self._visited.remove(value)
 
     def _among(self, members: Iterator[tuple[Any, Any]], keys: tuple[Any, ...]) -> Iterator[Found]:
         for key, inner in members:

@@ -26,7 +26,7 @@ from benchtui.tensors.storage.payloads import (
 from benchtui.tensors.storage.sources import Source
 from benchtui.tensors.storage.strided import Shape, row_major_strides
 
-_MOST_ARGUMENTS = 8
+_MAX_ARGUMENTS = 8
 _MAX_EXPANDED_ELEMENTS = 2**28
 
 _PLAIN = (f"{REBUILD}tensor", f"{REBUILD}tensor_v2", f"{REBUILD}tensor_v3")
@@ -71,7 +71,7 @@ class _View(NamedTuple):
     strides: Shape
 
     @property
-    def reach(self) -> int:
+    def extent(self) -> int:
         """How many elements its storage must have."""
         last = sum((length - 1) * stride for length, stride in zip(self.shape, self.strides, strict=True))
         return self.offset + last + 1
@@ -95,7 +95,7 @@ def torch_tensor(call: PickledCall, storages: Mapping[str, Storage], path: str) 
     tensor = _stored_tensor(call, storages)
     if tensor.values is None:
         return tensor
-    match call.arguments[4:_MOST_ARGUMENTS]:
+    match call.arguments[4:_MAX_ARGUMENTS]:
         case [quantiser, *_] if call.name == _QUANTISED:
             tensor.stored = tensor.values
             tensor.values, tensor.note = _dequantised(tensor.values, tensor.shape, quantiser, storages)
@@ -117,7 +117,7 @@ def _stored_tensor(call: PickledCall, storages: Mapping[str, Storage]) -> Tensor
     else:
         form = _form(view, big_endian(number) if storage.is_big_endian else number, storage.size)
         start = storage.start + number.bytes_for(view.offset)
-    # An expanded tensor is larger than its storage, so `_form` checks what it reaches instead.
+    # An expanded tensor is larger than its storage, so `_form` checks its extent instead.
     return make_tensor("", "", form, storage.source, start, available=start + form.size)
 
 
@@ -146,7 +146,7 @@ def _by_channel(call: PickledCall, channels: int, storages: Mapping[str, Storage
 
 
 def _view(call: PickledCall) -> _View:
-    match call.arguments[:_MOST_ARGUMENTS]:
+    match call.arguments[:_MAX_ARGUMENTS]:
         case [
             Persistent(["storage", Global(kind), str(key), *_]),
             int(offset),
@@ -173,13 +173,13 @@ def _view(call: PickledCall) -> _View:
 
 
 def _form(view: _View, number: NumberType, storage_size: int) -> Encoding:
-    count, reach = math.prod(view.shape), view.reach
+    count, extent = math.prod(view.shape), view.extent
     form = checked_form(view.dtype, number, view.shape, min(number.bytes_for(count), MAX_BYTES))
-    if count and (needed := number.bytes_for(reach)) > storage_size:
+    if count and (needed := number.bytes_for(extent)) > storage_size:
         return form._replace(
             fault=f"its shape and strides need {needed:,} bytes, and its storage has {storage_size:,}"
         )
-    if count > max(reach, _MAX_EXPANDED_ELEMENTS):
+    if count > max(extent, _MAX_EXPANDED_ELEMENTS):
         return form._replace(
             fault=f"absurd shape: {count:,} elements from a storage of {storage_size:,} bytes"
         )

@@ -1,4 +1,4 @@
-"""Tells the three containers apart, and reads the header of a big dump."""
+"""Detects the container format (big dump, legacy or Nano), and reads the header of a big dump."""
 
 import re
 from functools import lru_cache
@@ -6,7 +6,13 @@ from typing import Any
 
 from benchtui.files import Location
 from benchtui.formats.ascend import legacy, nano, schema
-from benchtui.formats.ascend.header import MAX_HEADER_BYTES, Header, HeaderEntry, end_to_end, entries_of
+from benchtui.formats.ascend.header import (
+    MAX_HEADER_BYTES,
+    Header,
+    HeaderEntry,
+    consecutive_offsets,
+    entries_of,
+)
 from benchtui.formats.base import UnreadableError
 from benchtui.tensors.storage.protobuf_fields import MalformedError
 
@@ -17,7 +23,7 @@ _VERSION_FIELD = re.compile(rb"\x0a\x03[0-9]\.")
 
 
 def looks_like_dump(file: Location) -> bool:
-    """For a file whose name proves nothing."""
+    """Checks the first bytes, for a file whose name is not conclusive."""
     head = file.read(0, 2 * _LENGTH_BYTES)
     length = int.from_bytes(head[:_LENGTH_BYTES], "little")
     if head.startswith(nano.MAGIC, _LENGTH_BYTES):
@@ -57,21 +63,21 @@ def _read_big(header: bytes, start: int, size: int) -> Header:
         entries = _outlined(schema.outline_of(header)) if start <= _FIRST_READ else entries_of(message)
     except MalformedError as error:
         raise UnreadableError("not a dump, or damaged: its header does not parse") from error
-    offsets, end = end_to_end(entries, start)
+    offsets, end = consecutive_offsets(entries, start)
     if end > size and (nulls := _at_null_addresses(message, entries)):
         # The writer leaves out the bytes of such tensors.
-        offsets_without, end_without = end_to_end(entries, start, left_out=nulls)
+        offsets_without, end_without = consecutive_offsets(entries, start, left_out=nulls)
         if end_without == size:
             offsets, end = offsets_without, end_without
         else:
-            # Until the length tells whether it did, what follows them could be misread.
+            # Until the file size shows whether it did, the later offsets are unknown.
             offsets[min(nulls) :] = [size] * (len(entries) - min(nulls))
     return Header("big dump", entries, offsets, end, message)
 
 
 @lru_cache(maxsize=1024)
 def _outlined(outline: bytes) -> list[HeaderEntry]:
-    """Cached, since Python takes longer to look at each tensor than the runtime takes to outline them all."""
+    """Cached by outline, since protobuf strips a header faster than Python can loop over its tensors."""
     return entries_of(schema.parse("DumpData", outline))
 
 
@@ -79,4 +85,4 @@ def _at_null_addresses(message: Any, entries: list[HeaderEntry]) -> set[int]:
     addresses = [tensor.address for tensor in (*message.input, *message.output)]
     if not any(addresses):
         return set()  # Old headers have no addresses at all.
-    return {place for place, address in enumerate(addresses) if not address and entries[place].claim.size}
+    return {place for place, address in enumerate(addresses) if not address and entries[place].spec.size}

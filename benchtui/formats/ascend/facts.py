@@ -57,7 +57,7 @@ def _logs(header: Header, source: ListedFile) -> dict[str, str]:
     logs = {}
     for entry, offset in zip(header.entries, header.offsets, strict=True):
         is_log = entry.role == "workspace" and header.message.space[entry.number].type == _LOG_WORKSPACE
-        if is_log and offset is not None and offset + entry.claim.size <= source.size:
-            log = read_bytes(source, offset, min(entry.claim.size, _LOG_BYTES))
+        if is_log and offset is not None and offset + entry.spec.size <= source.size:
+            log = read_bytes(source, offset, min(entry.spec.size, _LOG_BYTES))
             logs[f"workspace {entry.number} log"] = text(log.replace(b"\0", b"")).rstrip()
     return logs

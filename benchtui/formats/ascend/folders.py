@@ -77,7 +77,7 @@ class DumpFolder:
         return self._real_names.get(digits)
 
     def has_overflow_records(self) -> bool:
-        """Every dump asks, so the folder is searched again only when it has gained a file."""
+        """Called for every dump, so the result is cached until the folder gains a file."""
         if not self._has_overflow_records:
             newest = next(reversed(self.folder.files), "")
             if newest != self._newest_searched:

@@ -15,13 +15,13 @@ from benchtui.tensors.storage.strided import Shape
 
 MAX_HEADER_BYTES = 16 * 1024 * 1024
 MAX_TENSORS = 16_384
-MOST_AXES_READ = 64
-"""Enough to know that there are too many."""
+MAX_AXES_READ = 64
+"""More than any valid shape has, so that an oversized one is still detected."""
 
 _fields_of = attrgetter("data_type", "format", "shape", "size", "original_shape", "sub_format")
 
 
-class Claim(NamedTuple):
+class TensorSpec(NamedTuple):
     """What a header says of a tensor."""
 
     dtype: str
@@ -36,13 +36,13 @@ class Claim(NamedTuple):
 class HeaderEntry(NamedTuple):
     role: str
     number: int
-    """Its place among the tensors of that role."""
-    claim: Claim
+    """Its index among the tensors of that role."""
+    spec: TensorSpec
     form: Encoding
 
     @classmethod
-    def of(cls, role: str, number: int, claim: Claim) -> "HeaderEntry":
-        return cls(role, number, claim, form_of(claim))
+    def of(cls, role: str, number: int, spec: TensorSpec) -> "HeaderEntry":
+        return cls(role, number, spec, form_of(spec))
 
 
 class Header(NamedTuple):
@@ -52,7 +52,7 @@ class Header(NamedTuple):
     offsets: Sequence[int | None]
     """Where each payload is. None for one that is not written."""
     announced: int
-    """The size that the file has once it is whole."""
+    """The size of the complete file."""
     message: Any = None
     """The `DumpData`. A Nano file has none."""
     problem: str | None = None
@@ -60,7 +60,7 @@ class Header(NamedTuple):
     """Of a Nano file: what each output was before operators were fused."""
 
 
-def end_to_end(
+def consecutive_offsets(
     entries: Sequence[HeaderEntry], start: int, left_out: Container[int] = ()
 ) -> tuple[list[int | None], int]:
     """The offsets of payloads that follow each other, and where the last one ends."""
@@ -71,7 +71,7 @@ def end_to_end(
             offsets.append(None)
         else:
             offsets.append(end)
-            end += entry.claim.size
+            end += entry.spec.size
     return offsets, end
 
 
@@ -79,8 +79,8 @@ def text(data: bytes) -> str:
     return data.decode(errors="replace")
 
 
-def form_of(claim: Claim) -> Encoding:
-    dtype, layout, shape, size, original, original_layout, groups = claim
+def form_of(spec: TensorSpec) -> Encoding:
+    dtype, layout, shape, size, original, original_layout, groups = spec
     if dtype == "undefined":
         return checked_form(dtype, NUMBER_TYPES[dtype], (size,), size, layout)
     form = checked_form(dtype, NUMBER_TYPES.get(dtype), shape, size, layout)
@@ -119,8 +119,8 @@ def entries_of(message: Any) -> list[HeaderEntry]:
         entries.append(_entry("output", number, _fields_of(tensor), original_layout))
     if buffers or spaces:
         for role, memories in (("buffer", buffers), ("workspace", spaces)):
-            claims = [Claim("uint8", "", (memory.size,), memory.size) for memory in memories]
-            entries += [HeaderEntry.of(role, number, claim) for number, claim in enumerate(claims)]
+            specs = [TensorSpec("uint8", "", (memory.size,), memory.size) for memory in memories]
+            entries += [HeaderEntry.of(role, number, spec) for number, spec in enumerate(specs)]
     return entries
 
 
@@ -128,9 +128,9 @@ def entries_of(message: Any) -> list[HeaderEntry]:
 def _entry(
     role: str, number: int, fields: tuple[int, int, bytes, int, bytes, int], original_layout: int
 ) -> HeaderEntry:
-    """Cached, since the tensors of a large dump are of few kinds."""
+    """Cached, since a large dump has few distinct types and shapes."""
     dtype, layout, shape, size, original_shape, groups = fields
-    claim = Claim(
+    spec = TensorSpec(
         data_type_name(dtype),
         layout_name(layout),
         _dims(shape),
@@ -139,8 +139,8 @@ def _entry(
         layout_name(original_layout),
         groups,
     )
-    return HeaderEntry.of(role, number, claim)
+    return HeaderEntry.of(role, number, spec)
 
 
 def _dims(shape: bytes) -> Shape:
-    return tuple(schema.parse("Shape", shape).dim[:MOST_AXES_READ])
+    return tuple(schema.parse("Shape", shape).dim[:MAX_AXES_READ])

@@ -14,7 +14,7 @@ from benchtui.tensors.storage.handles import Operator
 from benchtui.text import joined
 
 
-class _Share(NamedTuple):
+class _PartData(NamedTuple):
     run: Run
     operator: Operator
     slice: slices.Slice | None = None
@@ -34,7 +34,7 @@ def operator_part(
         unit = f"{folder}\0{operator.name}\0{operator.rank}"
     else:
         unit = offers[0] if offers else f"{folder}\0{operator.name}"
-    return Part(unit, _Share(run, operator, piece), offers)
+    return Part(unit, _PartData(run, operator, piece), offers)
 
 
 def overflow_part(folder: str, run: Run, record: Operator, path: str, overflow: Overflow) -> Part:
@@ -44,7 +44,7 @@ def overflow_part(folder: str, run: Run, record: Operator, path: str, overflow: 
         _task_key(folder, None, task),
         _task_key(folder, stream, task, "swapped"),
     )
-    return Part(path, _Share(run, record, overflow=overflow), seeks=seeks)
+    return Part(path, _PartData(run, record, overflow=overflow), seeks=seeks)
 
 
 def _task_key(folder: str, stream: int | None, task: int | None, variant: str = "") -> str:
@@ -52,17 +52,17 @@ def _task_key(folder: str, stream: int | None, task: int | None, variant: str = 
 
 
 def assemble(parts: Sequence[Part]) -> list[Dump]:
-    shares: list[_Share] = [part.data for part in parts]
-    operators = [replace(share.operator) for share in shares if not share.slice and not share.overflow]
-    members = [stitching.Member(share.operator, share.slice) for share in shares if share.slice]
+    contents: list[_PartData] = [part.data for part in parts]
+    operators = [replace(data.operator) for data in contents if not data.slice and not data.overflow]
+    members = [stitching.Member(data.operator, data.slice) for data in contents if data.slice]
     operators += map(stitching.stitch, stitching.executions(members))
-    records = [_link(share.operator, share.overflow, operators) for share in shares if share.overflow]
-    run = min((share.run for share in shares), key=lambda run: run.started or 0)
+    records = [_link(data.operator, data.overflow, operators) for data in contents if data.overflow]
+    run = min((data.run for data in contents), key=lambda run: run.started or 0)
     return [Dump(replace(run), sorted(operators + records, key=lambda operator: operator.order))]
 
 
 def _link(record: Operator, overflow: Overflow, operators: Sequence[Operator]) -> Operator:
-    """Marks the operator that the record points to, and gives the record with that operator's name."""
+    """Marks the operator that the record points to, and returns the record with a warning that names it."""
     stream, task = overflow.ids
     culprit = min(operators, key=lambda operator: abs(operator.order - record.order), default=None)
     mark = f"overflow in {overflow.unit}"

@@ -90,6 +90,6 @@ def as_in_file_name(name: str) -> str:
 
 
 def pairing_name(name: str) -> str:
-    """As files spell it, since some have no other, and without its subgraph's number, which varies."""
+    """Spelled as in file names, which is all that some dumps have. The subgraph number varies, and is cut."""
     match = _SUBGRAPH.match(name) if "sgt_graph_" in name else None
     return as_in_file_name(name[match.end() :] if match else name)

@@ -1,16 +1,16 @@
-"""The Nano container, whose header is packed records and tagged values."""
+"""The Nano container, whose header is packed structs and tag-length-value fields."""
 
 import struct
 from collections.abc import Iterator
 
 from benchtui.formats.ascend.enums import NANO_DATA_TYPES, data_type_name, layout_name
 from benchtui.formats.ascend.header import (
-    MOST_AXES_READ,
-    Claim,
+    MAX_AXES_READ,
     Header,
     HeaderEntry,
+    TensorSpec,
     check_tensor_count,
-    end_to_end,
+    consecutive_offsets,
     text,
 )
 from benchtui.formats.base import UnreadableError
@@ -24,7 +24,7 @@ _COUNT = struct.Struct("<I")
 _RECORDS = {"input": struct.Struct("<ii20xQI"), "output": struct.Struct("<ii4xi4xi16xQI")}
 _ROLE_TAGS = {"input": 4, "output": 5}
 _SHAPE, _ORIGINAL_SHAPE, _ORIGINAL_NAME = range(3)
-_MOST_TAGS = 64
+_MAX_TAGS = 64
 
 
 def read_header(header: bytes, start: int, size: int) -> Header:
@@ -33,19 +33,19 @@ def read_header(header: bytes, start: int, size: int) -> Header:
     try:
         sections = _tagged(memoryview(header)[PREAMBLE_BYTES:])
         for role, tag in _ROLE_TAGS.items():
-            for index, (claim, origin) in enumerate(_records(role, sections[tag]) if tag in sections else ()):
-                entries.append(HeaderEntry.of(role, index, claim))
+            for index, (spec, origin) in enumerate(_records(role, sections[tag]) if tag in sections else ()):
+                entries.append(HeaderEntry.of(role, index, spec))
                 if origin:
                     origins[index] = origin
     except struct.error as error:
         raise UnreadableError("damaged: a part of its Nano header runs past the end of the header") from error
-    offsets, end = end_to_end(entries, start)
+    offsets, end = consecutive_offsets(entries, start)
     excess = size - end
     problem = f"the file is {excess:,} bytes longer than its Nano header announces" if excess > 0 else None
     return Header("Nano", entries, offsets, end, problem=problem, origins=origins)
 
 
-def _records(role: str, data: memoryview) -> Iterator[tuple[Claim, str]]:
+def _records(role: str, data: memoryview) -> Iterator[tuple[TensorSpec, str]]:
     """Each tensor, and what it was before operators were fused."""
     record, position = _RECORDS[role], _COUNT.size
     (count,) = _COUNT.unpack_from(data)
@@ -55,26 +55,26 @@ def _records(role: str, data: memoryview) -> Iterator[tuple[Claim, str]]:
         tags = _tagged(_take(data, position + record.size, length))
         position += record.size + length
         shape, original = _dims(tags.get(_SHAPE)), _dims(tags.get(_ORIGINAL_SHAPE))
-        claim = Claim(data_type_name(dtype, NANO_DATA_TYPES), layout_name(layout), shape, size, original)
+        spec = TensorSpec(data_type_name(dtype, NANO_DATA_TYPES), layout_name(layout), shape, size, original)
         origin = ""
         if of_output:
             original_index, original_layout = of_output
-            claim = claim._replace(original_layout=layout_name(original_layout))
+            spec = spec._replace(original_layout=layout_name(original_layout))
             if name := text(bytes(tags.get(_ORIGINAL_NAME, b""))).rstrip("\0"):
                 origin = f"{name}:{original_index}"
-        yield claim, origin
+        yield spec, origin
 
 
 def _tagged(data: memoryview) -> dict[int, memoryview]:
     values: dict[int, memoryview] = {}
     position = 0
-    for _ in range(_MOST_TAGS):
+    for _ in range(_MAX_TAGS):
         if position == len(data):
             return values
         tag, length = _TAG.unpack_from(data, position)
         values[tag] = _take(data, position + _TAG.size, length)
         position += _TAG.size + length
-    raise UnreadableError(f"damaged: its Nano header has more than {_MOST_TAGS} tags in one place")
+    raise UnreadableError(f"damaged: its Nano header has more than {_MAX_TAGS} tags in one place")
 
 
 def _take(data: memoryview, start: int, length: int) -> memoryview:
@@ -84,4 +84,4 @@ def _take(data: memoryview, start: int, length: int) -> memoryview:
 
 
 def _dims(data: memoryview | None) -> Shape:
-    return tuple(dim for (dim,) in struct.iter_unpack("<Q", data[: 8 * MOST_AXES_READ])) if data else ()
+    return tuple(dim for (dim,) in struct.iter_unpack("<Q", data[: 8 * MAX_AXES_READ])) if data else ()

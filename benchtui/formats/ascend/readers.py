@@ -91,38 +91,38 @@ class _StatisticsReader(_FolderReader):
 
 
 class _DumpReader(_FolderReader):
-    _findable = False
-    """It gave a part. Parts cost more, so it gives one only where another file may look for it."""
+    _gave_part = False
+    """A `Part` costs more than a `Dump`, so it gives one only if another file may need to join it."""
 
     def depends_on(self, sibling: str) -> bool:
-        return not self._findable and sibling.startswith(OVERFLOW_PREFIX)
+        return not self._gave_part and sibling.startswith(OVERFLOW_PREFIX)
 
     def read(self, file: File) -> Iterator[Update]:
-        header, share = read_header(file.location, file.stamp.size), None
+        header, ffts_slice = read_header(file.location, file.stamp.size), None
         if header.message is not None and header.message.attr:
-            header, share = slices.read_slice(header, self._name)
+            header, ffts_slice = slices.read_slice(header, self._name)
         operator, problem = build_operator(file, header, self._name, self._folder.place)
-        if share:
+        if ffts_slice:
             operator.name = slices.without_slice_number(operator.name)
             if file.named:
-                operator.warning, share = f"only slice {share.position} of {share.total}", None
-        piece = self._piece(file, operator, share)
-        self._findable = isinstance(piece, Part)
+                operator.warning, ffts_slice = f"only slice {ffts_slice.position} of {ffts_slice.total}", None
+        piece = self._piece(file, operator, ffts_slice)
+        self._gave_part = isinstance(piece, Part)
         yield Update({"": piece}, problem=problem)
 
-    def _piece(self, file: File, operator: Operator, share: slices.Slice | None) -> Dump | Part:
+    def _piece(self, file: File, operator: Operator, ffts_slice: slices.Slice | None) -> Dump | Part:
         run = self._run(file, operator.order)
         if file.name.startswith(OVERFLOW_PREFIX) and (found := overflow_in(operator)):
             for tensor in operator.tensors:
                 tensor.role = "buffer"  # It holds addresses and ids, which no two runs share.
             return joining.overflow_part(file.folder.path, run, operator, file.path, found)
-        if share or (self._folder.has_overflow_records() and not file.named):
-            return joining.operator_part(file.folder.path, run, operator, self._name, share)
+        if ffts_slice or (self._folder.has_overflow_records() and not file.named):
+            return joining.operator_part(file.folder.path, run, operator, self._name, ffts_slice)
         return Dump(run, (operator,))
 
 
 class _RenamedReader(_DumpReader):
-    """Of a file whose name was too long. Its row in `mapping.csv` may come after it."""
+    """For a file renamed to digits, as its name was too long. Its `mapping.csv` row may come later."""
 
     _digits = ""
 

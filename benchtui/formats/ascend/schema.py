@@ -5,8 +5,8 @@ from typing import Any
 
 from benchtui.tensors.storage.protobuf_fields import MalformedError
 
-# Name, number and type; `*` marks a repeated field. Text is declared as bytes, so that bad UTF-8 costs one
-# name and not the file. Shapes are too: few differ, and as bytes they are keys to a cache.
+# Name, number and type; `*` marks a repeated field. Text is declared as bytes, so that bad UTF-8 spoils one
+# name and not the file. Shapes are too: few are distinct, and as bytes they serve as cache keys.
 _MESSAGES = {
     "Shape": "dim 1 *uint64",
     "OriginalOp": "name 1 bytes, output_index 2 uint32, data_type 3 int32, format 4 int32",
@@ -52,7 +52,7 @@ def parse(name: str, data: bytes) -> Any:
 
 
 def outline_of(header: bytes) -> bytes:
-    """A `DumpData` that lists the same tensors, and says nothing else."""
+    """A `DumpData` with only the types, layouts, shapes and sizes of the tensors."""
     outline = parse("Outline", header)
     outline.DiscardUnknownFields()
     encoded: bytes = outline.SerializeToString()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from benchtui.formats.ascend.header import Claim, Header, HeaderEntry, text
+from benchtui.formats.ascend.header import Header, HeaderEntry, TensorSpec, text
 from benchtui.formats.ascend.names import DumpName, slot_of
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.parsing.values import count, items, mapping
@@ -18,13 +18,13 @@ _MANUAL_SUFFIX = re.compile(r"_lxslice([0-9]{1,9})$")
 
 
 class Cut(NamedTuple):
-    """How a tensor is shared out among the slices."""
+    """How a tensor is split among the slices."""
 
     axes: tuple[int, ...]
-    claim: Claim
+    spec: TensorSpec
     """With the shape of this slice."""
     whole: Shape | None
-    """The shape of all slices together, where the header tells."""
+    """The shape of all slices together, if the header gives it."""
 
 
 class Slice(NamedTuple):
@@ -57,7 +57,7 @@ def read_slice(header: Header, name: DumpName) -> tuple[Header, Slice | None]:
     entries, cuts = [], {}
     for entry in header.entries:
         cut = cuts[slot_of(entry.role, entry.number)] = _cut(info, entry, position if auto else None)
-        entries.append(HeaderEntry.of(entry.role, entry.number, cut.claim))
+        entries.append(HeaderEntry.of(entry.role, entry.number, cut.spec))
     return header._replace(entries=entries), Slice(position, total, auto, cuts)
 
 
@@ -67,22 +67,22 @@ def _manual_position(header: Header, name: DumpName) -> int | None:
 
 
 def _cut(info: Mapping[str, Any], entry: HeaderEntry, thread: int | None) -> Cut:
-    """An auto slice has a thread, and the shape of the whole in its header: its own is in `info`."""
-    claim = entry.claim
+    """`thread` is set in auto mode, where the header has the full shape and `info` that of the slice."""
+    spec = entry.spec
     pieces = items(_at(info.get(f"{entry.role}CutList"), entry.number))
     axes = tuple(axis for axis, number in enumerate(pieces) if number != 1)
     threads = items(info.get(f"{entry.role}_tensor_slice"))
     own = [] if thread is None else _ranges(_at(_at(threads, thread), entry.number))
     if not own:
-        return Cut(axes, claim, None)
+        return Cut(axes, spec, None)
     first, last = (_ranges(_at(of_thread, entry.number)) or own for of_thread in (threads[0], threads[-1]))
     ends = [*zip(first, last, strict=False)]
     axes = axes or tuple(axis for axis, (of_first, of_last) in enumerate(ends) if of_first != of_last)
     shape = tuple(higher - lower for lower, higher in own)
     whole = tuple(higher - lower for (lower, _), (_, higher) in ends)
     # The header's original shape is that of the whole, and says nothing where it only repeats the shape.
-    original = () if claim.original_shape in (claim.shape, whole) else claim.original_shape
-    return Cut(axes, claim._replace(shape=shape, original_shape=original), whole)
+    original = () if spec.original_shape in (spec.shape, whole) else spec.original_shape
+    return Cut(axes, spec._replace(shape=shape, original_shape=original), whole)
 
 
 def _at(values: object, index: int) -> Any:

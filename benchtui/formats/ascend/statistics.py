@@ -26,7 +26,7 @@ StatisticsRow = Mapping[str, str]
 class _Execution(NamedTuple):
     operator: Operator
     tensors: dict[str, Tensor]
-    """By slot. One that comes again starts the next execution."""
+    """By slot. A repeated slot starts the next execution."""
 
 
 def has_statistics(head: str) -> bool:
@@ -81,7 +81,7 @@ def _tensor(row: StatisticsRow, path: str) -> Tensor | None:
     shape = tuple(map(int, re.findall("[0-9]+", shape_text)))
     cells = [row.get(title, "") for title in ("maxvalue", "minvalue", "avgvalue", "norm")]
     high, low, mean, norm = figures = [_figure(cell) for cell in cells]
-    # A word such as `null` is a blank. Digits that make no number must not become one in silence.
+    # A word such as `null` is a blank. A malformed number must be reported, not taken for a blank.
     misspelt = any(f is None and re.search(r"\d", cell) for f, cell in zip(figures, cells, strict=True))
     if misspelt or shape_fault(shape):
         return None

@@ -13,7 +13,7 @@ from benchtui.tensors.storage.payloads import MAX_BYTES, Payload
 from benchtui.tensors.storage.stitching import Stitched, stitched_shape
 from benchtui.tensors.storage.strided import CodedValues, Shape
 
-_MISSING_NAMED = 8
+_MAX_MISSING_LISTED = 8
 
 
 class Member(NamedTuple):
@@ -47,7 +47,7 @@ def stitch(members: Sequence[Member]) -> Operator:
             origin = f"not cut: from slice {shown.slice.position} of {total}" if total > 1 else ""
             tensors.append(replace(tensor, note=tensor.note or origin))
         elif missing or len(cuts) < len(members):
-            tensors.append(_withheld(tensor, cuts[0], missing or "some slices lack this tensor"))
+            tensors.append(_incomplete(tensor, cuts[0], missing or "some slices lack this tensor"))
         else:
             tensors.append(_join([slots[tensor.slot] for slots in by_slot], cuts[0]))
     facts = partial(_facts, first.operator.facts, f"{len(members)} of {total}, {mode}")
@@ -67,17 +67,17 @@ def _missing(members: Sequence[Member]) -> str:
     if len(present) > total:
         return f"{len(present)} slices were found where {total} are announced"
     absent = [str(position) for position in range(total) if position not in present]
-    named = ", ".join(absent[:_MISSING_NAMED]) + (", …" if len(absent) > _MISSING_NAMED else "")
+    named = ", ".join(absent[:_MAX_MISSING_LISTED]) + (", …" if len(absent) > _MAX_MISSING_LISTED else "")
     if len(absent) == 1:
         return f"slice {named} of {total} is missing"
     return f"slices {named} of {total} are missing"
 
 
-def _withheld(tensor: Tensor, cut: Cut, why: str) -> Tensor:
+def _incomplete(tensor: Tensor, cut: Cut, why: str) -> Tensor:
     whole = None
     if cut.whole:
-        # Only the shape is wanted, so the claim is given all the room there can be.
-        whole = form_of(cut.claim._replace(shape=cut.whole, size=MAX_BYTES)).original_shape
+        # Only the shape is wanted, so the largest size is passed to satisfy the size check.
+        whole = form_of(cut.spec._replace(shape=cut.whole, size=MAX_BYTES)).original_shape
     return replace(
         tensor, shape=whole or tensor.shape, size=None, values=None, stored=None, note=why, incomplete=True
     )
@@ -86,15 +86,15 @@ def _withheld(tensor: Tensor, cut: Cut, why: str) -> Tensor:
 def _join(tensors: Sequence[Tensor], cut: Cut) -> Tensor:
     first = tensors[0]
     if bad := next((tensor for tensor in tensors if tensor.incomplete), None):
-        return _withheld(first, cut, f"slice {tensors.index(bad)}: {bad.note}")
+        return _incomplete(first, cut, f"slice {tensors.index(bad)}: {bad.note}")
     payloads = [tensor.values for tensor in tensors if isinstance(tensor.values, Payload)]
     if len(payloads) < len(tensors):
         return replace(next(tensor for tensor in tensors if tensor.values is None))
     if len(cut.axes) > 1:
-        return _withheld(first, cut, "its slices are cut along several axes, which benchtui does not join")
+        return _incomplete(first, cut, "its slices are cut along several axes, which benchtui does not join")
     shape = stitched_shape([payload.form.shape for payload in payloads], cut.axes[0])
     if shape is None or len({(tensor.dtype, tensor.layout) for tensor in tensors}) > 1:
-        return _withheld(first, cut, "its slices do not fit together")
+        return _incomplete(first, cut, "its slices do not fit together")
     return _joined(first, payloads, cut, shape)
 
 
@@ -111,8 +111,8 @@ def _joined(first: Tensor, payloads: Sequence[Payload], cut: Cut, device_shape: 
         return replace(
             joined, shape=shape, values=partial(_open, payloads, axis, shape), stored=device, note=""
         )
-    original = () if cut.claim.original_shape == cut.claim.shape else cut.claim.original_shape
-    form = form_of(cut.claim._replace(shape=device_shape, size=size, original_shape=original))
+    original = () if cut.spec.original_shape == cut.spec.shape else cut.spec.original_shape
+    form = form_of(cut.spec._replace(shape=device_shape, size=size, original_shape=original))
     if form.blocking and form.blocking.device_shape == device_shape:
         values = partial(_open_blocked, device, form.blocking)
         return replace(joined, shape=form.blocking.shape, values=values, stored=device, note="")

@@ -11,7 +11,7 @@ from benchtui.units import number
 
 Item = Mapping[str, Any]
 
-# The start of each section's slots, and its role. In the order in which a call meets them.
+# Each section's slot prefix and role, in order of use during a call.
 _SECTIONS = {
     "input_args": (".input", "input"),
     "input": (".input", "input"),

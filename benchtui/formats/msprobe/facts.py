@@ -15,7 +15,7 @@ _VALUE_CHARACTERS = 200
 
 
 def detail_of(item: Item) -> str | None:
-    """What the item says that its row does not show."""
+    """What its row does not show: a tensor's checksum, or a plain argument's value."""
     if is_tensor(item):
         return f"CRC-32 {checksum}" if (checksum := checksum_of(item)) else None
     return str(item.get("value", item.get("type")))[:_VALUE_CHARACTERS]

@@ -56,7 +56,7 @@ class DumpReader(Reader):
 
 
 class _Listing:
-    """Each entry with tensor files is a unit of its own, so that a file that arrives costs one entry."""
+    """Each entry with tensor files is a unit of its own, so that a new file rebuilds only one entry."""
 
     def __init__(self, file: File) -> None:
         self._file = file

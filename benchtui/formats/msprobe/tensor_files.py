@@ -22,7 +22,7 @@ class DumpEntry(NamedTuple):
 
 
 class TensorFile(NamedTuple):
-    """With the operator that its name suggests, for as long as `dump.json` does not list it."""
+    """Its operator is derived from the file name, and used until `dump.json` lists the file."""
 
     run: Run
     operator: Operator
@@ -39,7 +39,7 @@ def read_tensor(file: ListedFile) -> tuple[Tensor, str | None]:
 
 
 def with_unwatched_file(tensor: Tensor, location: Location) -> Tensor:
-    """For a file that is there, though no reader may come to it, as when `dump.json` is the root."""
+    """Opens the file on demand, since it may not be watched, as when `dump.json` is the root."""
     return replace(tensor, path=location.path, values=partial(_open, location, tensor.shape), note="")
 
 

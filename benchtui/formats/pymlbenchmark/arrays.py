@@ -18,7 +18,7 @@ from benchtui.tensors.storage.payloads import MAX_AXES, Encoding, as_shape, make
 from benchtui.tensors.storage.sources import ListedFile
 
 _NUMERIC = re.compile(r"b1|[iu][1248]|f[248]")
-_MOST_LISTED_VALUES = 2_000_000
+_MAX_LISTED_VALUES = 2_000_000
 
 
 class _Stored(NamedTuple):
@@ -27,7 +27,7 @@ class _Stored(NamedTuple):
 
 
 class PickledArrays:
-    """Of one file. Its tensors keep a place in the file, and none of its bytes."""
+    """Of one file. Its tensors keep an offset into the file, not its bytes."""
 
     def __init__(self, file: ListedFile, data: bytes) -> None:
         self._file = file
@@ -68,8 +68,8 @@ class PickledArrays:
     def _listed(self, rows: list[Any]) -> NDArray[Any]:
         """Probabilities come as a dict by class for each row."""
         classes = [*mapping(rows[0])] if rows else []
-        if len(rows) * len(classes) > _MOST_LISTED_VALUES:
-            raise UnreadableError(f"a list of more than {_MOST_LISTED_VALUES:,} values")
+        if len(rows) * len(classes) > _MAX_LISTED_VALUES:
+            raise UnreadableError(f"a list of more than {_MAX_LISTED_VALUES:,} values")
         flat = [mapping(row).get(key) for row in rows for key in classes] if classes else rows
         values = [*map(self.scalar, flat)]
         if not all(type(value) is float or (type(value) is int and abs(value) < 2**63) for value in values):

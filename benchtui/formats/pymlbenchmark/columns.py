@@ -55,30 +55,30 @@ def baseline_among(libs: Collection[str]) -> str | None:
 
 
 def parameters_among(headings: Sequence[str], rows: Sequence[RowCells], compared: str) -> list[str]:
-    """The rest are what a custom check or runtime adds, and must not split a group."""
+    """The parameter columns. The others come from a custom check or runtime, and must not split a group."""
     candidates = [name for name in headings if may_be_parameter(name) and name != compared]
     added = [
-        name for name in candidates if name not in USUAL_PARAMETERS and _looks_added(name, headings, rows)
+        name for name in candidates if name not in USUAL_PARAMETERS and _is_extra_column(name, headings, rows)
     ]
     parameters = [name for name in candidates if name not in added]
 
     def distinct(names: list[str]) -> int:
         return len({tuple(map(row.get, (compared, *names))) for row in rows})
 
-    # A column that a script appends, such as a thread count, shows by telling rows apart.
+    # A column that a script appends, such as a thread count, is a parameter if it tells rows apart.
     for name in added:
         if distinct(parameters) < distinct([*parameters, name]):
             parameters.append(name)
     # One that only some runtimes fill describes those runtimes, unless it too tells rows apart.
     for name in [name for name in parameters if name not in USUAL_PARAMETERS]:
         rest = [other for other in parameters if other != name]
-        if _of_some_libs(name, rows, compared) and distinct(rest) == distinct(parameters):
+        if _only_some_libs_have(name, rows, compared) and distinct(rest) == distinct(parameters):
             parameters = rest
     usual = [name for name in USUAL_PARAMETERS if name in parameters]
     return usual + sorted(set(parameters) - set(usual))
 
 
-def _looks_added(name: str, headings: Sequence[str], rows: Sequence[RowCells]) -> bool:
+def _is_extra_column(name: str, headings: Sequence[str], rows: Sequence[RowCells]) -> bool:
     # In first-seen order the parameters come before `repeat`, and the statistics after it.
     place = headings.index
     if place("repeat") < place("min") < place("max") < place("median"):
@@ -89,7 +89,7 @@ def _looks_added(name: str, headings: Sequence[str], rows: Sequence[RowCells]) -
     )
 
 
-def _of_some_libs(name: str, rows: Sequence[RowCells], compared: str) -> bool:
+def _only_some_libs_have(name: str, rows: Sequence[RowCells], compared: str) -> bool:
     having = {row.get(compared) for row in rows if row.get(name) is not None}
     return bool(having) and any(row.get(compared) not in having for row in rows)
 

@@ -19,8 +19,8 @@ MAX_BYTES = 256 * 1024 * 1024
 
 _MAX_OPCODES = 5_000_000
 _MESSAGE_CHARACTERS = 4000
-_MOST_OUTPUTS = 64
-_MOST_OUTPUTS_SEARCHED = 1024
+_MAX_OUTPUTS = 64
+_MAX_OUTPUTS_SEARCHED = 1024
 _UNNAMED = messages.Discrepancy("baseline", "other", dataset=None, method=None)
 
 
@@ -48,8 +48,8 @@ class _Output(NamedTuple):
     value: Any
 
 
-def timing_mark(low: object, high: object) -> str | None:
-    """A dump and the CSV of its own run hold the same timings, and those of another run do not."""
+def timing_fingerprint(low: object, high: object) -> str | None:
+    """Matches a dump to its CSV: only files of the same run hold the same timings."""
     shortest, longest = number(low), number(high)
     return None if shortest is None or longest is None else f"{shortest:.6g} {longest:.6g}"
 
@@ -78,7 +78,7 @@ def _fill(dump: ErrorDump, content: Mapping[Any, Any], arrays: PickledArrays) ->
     outputs = [output for entry in items(data.get("results")) if (output := _output(entry))]
     if outputs:
         row = {key: arrays.scalar(value) for key, value in outputs[0].row.items() if isinstance(key, str)}
-        dump.timing = timing_mark(row.get("min"), row.get("max"))
+        dump.timing = timing_fingerprint(row.get("min"), row.get("max"))
         dump.parameters = _parameters(row)
     _add_tensors(dump, data, outputs, arrays)
 
@@ -98,9 +98,9 @@ def _add_tensors(
     failed_method = failed.method or "output"
     of_failed_dataset = [output for output in outputs if output.dataset == failed.dataset]
     by_method: dict[str, dict[str, Any]] = {}
-    for output in of_failed_dataset[:_MOST_OUTPUTS]:
+    for output in of_failed_dataset[:_MAX_OUTPUTS]:
         by_method.setdefault(output.method, {})[output.lib] = output.value
-    # So pymlbenchmark spells it. It holds the runtime's output, not a difference.
+    # The misspelling is pymlbenchmark's. It holds the runtime's output, not a difference.
     if "baseline" in data and "discrepencies" in data:
         compared = {failed.baseline: data["baseline"], failed.lib: data["discrepencies"]}
         by_method.setdefault(failed_method, {}).update(compared)
@@ -124,7 +124,7 @@ def _first_difference(outputs: list[_Output], arrays: PickledArrays) -> messages
     """For a custom check, whose message does not say what it compared."""
     baseline = columns.baseline_among({output.lib for output in outputs})
     golden = {(output.dataset, output.method): output.value for output in outputs if output.lib == baseline}
-    for output in outputs[:_MOST_OUTPUTS_SEARCHED]:
+    for output in outputs[:_MAX_OUTPUTS_SEARCHED]:
         if baseline and arrays.differ(golden.get((output.dataset, output.method)), output.value):
             return messages.Discrepancy(baseline, output.lib, output.dataset, output.method)
     return None

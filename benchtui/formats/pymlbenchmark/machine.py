@@ -14,7 +14,7 @@ _HEADINGS = ("name", "version", "value")
 IS_HEADER = delimited.has_all(*_HEADINGS)
 
 _MAX_BYTES = 1024 * 1024
-# Too long to compare, or another on every run.
+# Too long to compare, or different on every run.
 _NOT_CONTEXT = ("flags", "hz_actual", "hz_advertised")
 
 
@@ -28,7 +28,7 @@ class MachineInfo(NamedTuple):
         return {name: value for name, value in (*self.system, *self.versions) if name not in _NOT_CONTEXT}
 
     def started(self, written: float) -> float | None:
-        """Newer files give only the day, which says less than a last write on that day does."""
+        """Newer files give only the date. If the file was written that day, its mtime is more precise."""
         return None if self.date == date.fromtimestamp(written).isoformat() else instant(self.date)
 
 

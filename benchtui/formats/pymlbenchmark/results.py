@@ -33,7 +33,7 @@ class Measurements:
 
 def read_results(text: str, benchmark: str) -> Measurements:
     sheet = delimited.read_sheet(text, IS_HEADER, columns.SPELLINGS)
-    numbered = _sound_rows(sheet)
+    numbered = _valid_rows(sheet)
     if not numbered:
         raise UnreadableError(sheet.problem or "has a header and no rows")
     rows = [row.cells for row in numbered]
@@ -59,8 +59,8 @@ def read_results(text: str, benchmark: str) -> Measurements:
     return Measurements(results, validations, sheet.is_cut, sheet.problem)
 
 
-def _sound_rows(sheet: delimited.TextTable) -> list[ValidationRow]:
-    """The others are added to the sheet's bad lines."""
+def _valid_rows(sheet: delimited.TextTable) -> list[ValidationRow]:
+    """Invalid rows are added to the sheet's bad lines."""
     rows = []
     for row in sheet.rows:
         if fault := _fault(row.cells):
@@ -80,7 +80,7 @@ def _fault(cells: Mapping[str, str]) -> str | None:
 
 
 def _label(cell: str) -> Label:
-    """A function's address is another in each run."""
+    """Without the address in a function's repr, which differs in each run."""
     return plain(_ADDRESS.sub("", cell))
 
 
@@ -105,7 +105,7 @@ def _metrics(row: RowCells) -> dict[str, Metric]:
     if mean is None:
         return {}
     time = Metric(mean, median=median, min=per_call("min"), max=per_call("max"), n=count(row.get("repeat")))
-    time = doubted(_with_spread(time, per_call("lower"), per_call("upper")))
+    time = doubted(_with_deviation(time, per_call("lower"), per_call("upper")))
     metrics = {"time": time}
     if median is not None:
         metrics["median"] = doubted(Metric(median))
@@ -114,8 +114,8 @@ def _metrics(row: RowCells) -> dict[str, Metric]:
     return metrics
 
 
-def _with_spread(time: Metric, lower: float | None, upper: float | None) -> Metric:
-    """No file gives a deviation, but most give it away."""
+def _with_deviation(time: Metric, lower: float | None, upper: float | None) -> Metric:
+    """Files have no standard deviation. Derives it from up to three samples, or from the 1.96 sd band."""
     mean, median, low, high, n = time.value, time.median, time.min, time.max, time.n
     if n is None or n < 1 or median is None or low is None or high is None:
         return time
@@ -124,7 +124,7 @@ def _with_spread(time: Metric, lower: float | None, upper: float | None) -> Metr
         if not math.isclose(sum(samples) / n, mean, rel_tol=1e-3):
             return time
         return time._replace(sd=from_samples(samples).sd, samples=samples)
-    # The band is clipped to the range, so only an edge that is not the range's own tells the deviation.
+    # The band is clipped to the range, so only an unclipped edge gives the deviation.
     for edge, limit in ((upper, high), (lower, low)):
         if edge is not None and not math.isclose(edge, limit, rel_tol=1e-9):
             return time._replace(sd=abs(edge - mean) / _BAND_DEVIATIONS * math.sqrt(n / (n - 1)))

@@ -1,4 +1,4 @@
-"""Joins a result file with the dumps of its failures. A dump that none of them explains is a failed run."""
+"""Joins a result file with the dumps of its failures. An unmatched dump is a failed run of its own."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ _NOT_PICKLED = "not pickled"
 @dataclass(slots=True)
 class ResultFile:
     run: Run
-    """With all that does not depend on dumps."""
+    """Filled in, except for what depends on dumps."""
     measurements: Measurements
 
     @property
@@ -29,17 +29,19 @@ class ResultFile:
 
 def result_part(result: ResultFile) -> Part:
     folder = os.path.dirname(result.run.path)
-    marks = {
-        mark for found in result.failures for mark in (*found.timings, messages.flattened(found.message))
+    fingerprints = {
+        fingerprint
+        for found in result.failures
+        for fingerprint in (*found.timings, messages.flattened(found.message))
     }
-    offers = _keys(folder, marks)
+    offers = _keys(folder, fingerprints)
     if any("pickle" in failure.message for failure in result.failures):
         offers.append(_key_in(folder, _NOT_PICKLED))
-    return Part(result.run.path, result, (*offers, folder) if marks else ())
+    return Part(result.run.path, result, (*offers, folder) if fingerprints else ())
 
 
 def dump_part(dump: ErrorDump) -> Part:
-    """The best evidence comes first."""
+    """Its join keys are in order of reliability."""
     folder = os.path.dirname(dump.path)
     seeks = _keys(folder, filter(None, (dump.timing, messages.flattened(dump.message))))
     if dump.problem:
@@ -47,13 +49,13 @@ def dump_part(dump: ErrorDump) -> Part:
     return Part(dump.path, dump, seeks=(*seeks, folder))
 
 
-def _keys(folder: str, marks: Iterable[str]) -> list[str]:
-    """Each mark within the folder and then anywhere, since dumps may be written to another folder."""
-    return [key for mark in marks for key in (_key_in(folder, mark), mark)]
+def _keys(folder: str, fingerprints: Iterable[str]) -> list[str]:
+    """Each fingerprint within the folder and then anywhere, since dumps may be written to another folder."""
+    return [key for fingerprint in fingerprints for key in (_key_in(folder, fingerprint), fingerprint)]
 
 
-def _key_in(folder: str, mark: str) -> str:
-    return f"{folder}\n{mark}"
+def _key_in(folder: str, fingerprint: str) -> str:
+    return f"{folder}\n{fingerprint}"
 
 
 def assemble(parts: Sequence[Part]) -> list[Run | Dump]:
@@ -65,7 +67,7 @@ def assemble(parts: Sequence[Part]) -> list[Run | Dump]:
 
 
 def _take_linked(failures: Sequence[Validation], unlinked: list[ErrorDump]) -> dict[int, ErrorDump]:
-    """Takes each failure's dump out of the list, and gives them by the failure's line."""
+    """Removes each failure's dump from `unlinked`, and returns them by the failure's line."""
     linked: dict[int, ErrorDump] = {}
     for belongs in (_is_same_run, _is_same_failure, _is_unreadable):
         for failure in failures:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from benchtui.formats.pymlbenchmark import messages
 from benchtui.formats.pymlbenchmark.columns import RowCells
-from benchtui.formats.pymlbenchmark.dumps import timing_mark
+from benchtui.formats.pymlbenchmark.dumps import timing_fingerprint
 from benchtui.model import Label, Verdict
 from benchtui.units import number
 
-_MOST_ROWS_COMPARED = 10_000
+_MAX_ROWS_COMPARED = 10_000
 
 
 class ValidationRow(NamedTuple):
@@ -55,12 +55,14 @@ def row_note(cells: RowCells, lib: Label) -> str:
 def _validation(rows: Sequence[ValidationRow], names: Mapping[str, str], has_verdicts: bool) -> Validation:
     failed = [row for row in rows if _failure(row.cells)]
     blamed = [row for row in failed if row_note(row.cells, row.cells.get("lib"))]
-    telling = (blamed or failed or rows)[0]
-    verdict, message = _verdict(telling.cells, has_verdicts)
+    representative = (blamed or failed or rows)[0]
+    verdict, message = _verdict(representative.cells, has_verdicts)
     parameters = {heading: rows[0].cells.get(heading) for heading in names}
     labels = {names[heading]: value for heading, value in parameters.items()}
-    marks = (timing_mark(row.cells.get("min"), row.cells.get("max")) for row in failed)
-    return Validation(parameters, labels, verdict, message, telling.line, frozenset(filter(None, marks)))
+    fingerprints = (timing_fingerprint(row.cells.get("min"), row.cells.get("max")) for row in failed)
+    return Validation(
+        parameters, labels, verdict, message, representative.line, frozenset(filter(None, fingerprints))
+    )
 
 
 def _failure(cells: RowCells) -> str | None:
@@ -75,6 +77,6 @@ def _verdict(cells: RowCells, has_verdicts: bool) -> tuple[Verdict, str]:
     if cells.get("error_c") is None and cells.get("error_in") is None:
         # A custom check that returns values leaves `error_c` blank when it passes.
         return (Verdict.PASSED, "") if has_verdicts else (Verdict.UNCHECKED, "the file records no validation")
-    if (number(cells.get("N")) or 0) > _MOST_ROWS_COMPARED:
-        return Verdict.UNCHECKED, f"pymlbenchmark compares no more than {_MOST_ROWS_COMPARED:,} rows"
+    if (number(cells.get("N")) or 0) > _MAX_ROWS_COMPARED:
+        return Verdict.UNCHECKED, f"pymlbenchmark compares no more than {_MAX_ROWS_COMPARED:,} rows"
     return Verdict.PASSED, ""

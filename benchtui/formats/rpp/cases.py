@@ -92,8 +92,8 @@ _ADDITIONS: dict[tuple[str, str | None], tuple[str, ...]] = {
 }
 _OTHER_NAMES = {"swap_channels": "channel_permute", "coarse": "coarse_dropout"}
 
-# The cases that a backend gets later than the other, or never.
-_ARRIVAL: dict[tuple[str, str], dict[int, Generation | None]] = {
+# The cases that one backend supports from a later generation than the other, or never (None).
+_BACKEND_SINCE: dict[tuple[str, str], dict[int, Generation | None]] = {
     (IMAGE, HOST): {
         **dict.fromkeys((24, 49, 54), Generation.OF_2025),
         **dict.fromkeys((40, 41), Generation.OF_2026),
@@ -143,10 +143,10 @@ def introduction(suite: str | None, augmentations: Iterable[str]) -> Generation:
 
 @cache
 def existing_cases(suite: str, backend: str | None, generation: Generation) -> tuple[Case, ...]:
-    """Those of either backend, where the backend is unknown."""
-    arrivals = _ARRIVAL.get((suite, backend or ""), {})
+    """If the backend is unknown, the cases of both."""
+    overrides = _BACKEND_SINCE.get((suite, backend or ""), {})
     return tuple(
         case
         for case in _BY_NUMBER[suite].values()
-        if (since := arrivals.get(case.number, case.since)) is not None and since <= generation
+        if (since := overrides.get(case.number, case.since)) is not None and since <= generation
     )

@@ -16,8 +16,8 @@ JUDGED = (Verdict.PASSED, Verdict.FAILED)
 _NOT_IMPLEMENTED = "RPP_ERROR_NOT_IMPLEMENTED"
 
 
-class _Fit(IntEnum):
-    """How surely an entry of the not-run list means an attempt."""
+class _Match(IntEnum):
+    """How well an entry of the not-run list matches an attempt. Higher is better."""
 
     NONE = 0
     SAME_VARIANT_UNCRASHED = 1
@@ -29,22 +29,22 @@ class Checklist:
     def __init__(self, evidence: RunEvidence) -> None:
         self.checks: list[Check] = []
         self.timed: list[Check] = []
-        """Silent: a variant that gave a timing has no verdict, but no longer crashes."""
-        self.unanswered: str | None = None
+        """Hidden checks. A timed variant has no verdict, but it clears an earlier crash."""
+        self.pending: str | None = None
         """The variant that a file ends on, with nothing to show whether it crashed."""
         self._evidence = evidence
         self._is_performance = evidence.purpose is Purpose.PERFORMANCE
         kind = "performance" if self._is_performance else "correctness"
         self._context = evidence.suite, evidence.backend, kind, evidence.single_image
         self._unjudged: defaultdict[str, list[tuple[Variant, Check]]] = defaultdict(list)
-        # A console repeats the attempts of the raw logs, with less to tell them apart.
+        # A console repeats the attempts of the raw logs, in less detail.
         if evidence.raw_logs:
             for log in evidence.raw_logs:
                 self._add_attempts(log)
         else:
             for console in evidence.consoles:
                 self._add_new_attempts(console)
-        # The table comes before the list that it repeats, since it has the speed-up.
+        # The speed-up table goes first: it has the same verdicts as the list, plus the speed-up.
         for console in evidence.consoles:
             self._merge(console.speedups, console.path)
         for transcript in (*evidence.consoles, *evidence.qa_files):
@@ -55,16 +55,16 @@ class Checklist:
                 self._add_bad_exit(bad_exit, console.path)
 
     def _add_attempts(self, transcript: Transcript) -> None:
-        unanswered = None if self._moved_on_from(transcript) else transcript.unanswered
+        pending = None if self._moved_on_from(transcript) else transcript.pending
         named_in_full, path = self._evidence.suite != VOXEL, transcript.path
         for attempt, variant in self._evidence.attempts(transcript):
             verdict = attempt.verdict
-            if verdict in JUDGED and attempt.judged_as and named_in_full:
+            if verdict in JUDGED and attempt.result_name and named_in_full:
                 self.checks.append(
-                    self._check(attempt.judged_as, verdict, attempt.message, path, attempt.line)
+                    self._check(attempt.result_name, verdict, attempt.message, path, attempt.line)
                 )
-            elif attempt is unanswered:
-                self.unanswered = self._name(variant)
+            elif attempt is pending:
+                self.pending = self._name(variant)
             elif attempt.timing is not None:
                 check = self._check_of(variant, Verdict.PASSED, "", path, attempt.line)
                 check.name = attempt.running.name if attempt.running else check.name
@@ -74,11 +74,11 @@ class Checklist:
                 self._add_by_variant(attempt, variant, path)
 
     def _add_by_variant(self, attempt: Attempt, variant: Variant, path: str) -> None:
-        """For an attempt whose verdict, if it has one, does not give its whole name."""
+        """For an attempt with no verdict line, or with one that lacks the full variant name."""
         if attempt.verdict:
             verdict, message = attempt.verdict, attempt.message
         else:
-            verdict, message = self._silence(attempt, variant)
+            verdict, message = self._infer_verdict(attempt, variant)
         check = self._check_of(variant, verdict, message, path, attempt.line)
         if self._is_performance and attempt.running:
             check.name = attempt.running.name
@@ -87,7 +87,7 @@ class Checklist:
             self._unjudged[variant.augmentation].append((variant, check))
 
     def _add_new_attempts(self, console: Transcript) -> None:
-        """A run's second console may be a copy of the first, or another stretch of it."""
+        """A run's second console may be a copy of the first, or another part of it."""
         count, known = len(self.checks), {check.name for check in self.checks}
         self._add_attempts(console)
         self.checks[count:] = [check for check in self.checks[count:] if check.name not in known]
@@ -95,24 +95,24 @@ class Checklist:
     def _moved_on_from(self, transcript: Transcript) -> bool:
         """Whether another file shows that the runner went on after this one's last attempt."""
         evidence = self._evidence
-        if transcript.unanswered is None or not evidence.raw_logs:
+        if transcript.pending is None or not evidence.raw_logs:
             return False
         if evidence.ended:
             return True
         # Each case is run on one layout after another, each with a log of its own.
         ends = {
-            log.path: (commands.parse(log.attempts[-1].arguments, evidence.suite).case, _turn(log))
+            log.path: (commands.parse(log.attempts[-1].arguments, evidence.suite).case, _layout_index(log))
             for log in evidence.raw_logs
             if log.echoes and log.attempts
         }
-        case, turn = ends.get(transcript.path, (None, 0))
+        case, index = ends.get(transcript.path, (None, 0))
         return case is not None and any(
-            other_turn > turn if other_case == case else other_turn < turn
-            for other_case, other_turn in ends.values()
+            other_index > index if other_case == case else other_index < index
+            for other_case, other_index in ends.values()
         )
 
-    def _silence(self, attempt: Attempt, variant: Variant) -> tuple[Verdict, str]:
-        if attempt.judged_as or (attempt.garbled and not attempt.computed):
+    def _infer_verdict(self, attempt: Attempt, variant: Variant) -> tuple[Verdict, str]:
+        if attempt.result_name or (attempt.garbled and not attempt.computed):
             return Verdict.UNCHECKED, "its result could not be read"
         if self._evidence.purpose is Purpose.UNIT and (attempt.running or attempt.computed):
             return Verdict.UNCHECKED, "run without QA mode, so its output was not compared"
@@ -146,15 +146,15 @@ class Checklist:
         status = f"exit status {bad_exit.status}"
         message = f"{bad_exit.reason} ({status})" if bad_exit.reason else status
         candidates = self._unjudged[listed.augmentation]
-        fits = [_fit(listed, *candidate) for candidate in candidates]
-        if not any(fits):
+        matches = [_match(listed, *candidate) for candidate in candidates]
+        if not any(matches):
             self.checks.append(self._check_of(listed, verdict, message, path, bad_exit.line))
             return
-        variant, check = candidates.pop(fits.index(max(fits)))
+        variant, check = candidates.pop(matches.index(max(matches)))
         check.verdict, check.message = verdict, message
         if check.path != path:
             check.path, check.line = path, bad_exit.line
-        # The list knows the depth and layouts for sure, and the echo knows the parameter.
+        # The not-run list is reliable for the depth and layouts, and the echoed command for the parameter.
         layouts = listed if listed.source else variant
         both = Variant(
             listed.augmentation,
@@ -185,20 +185,20 @@ class Checklist:
         return check
 
 
-def _turn(log: Transcript) -> int:
-    """The place of its layout in the order that the runner takes them."""
-    return next((turn for turn, layout in enumerate(LAYOUTS) if f"_{layout.lower()}_raw_" in log.path), 0)
+def _layout_index(log: Transcript) -> int:
+    """The position of the log's layout in the runner's order."""
+    return next((at for at, layout in enumerate(LAYOUTS) if f"_{layout.lower()}_raw_" in log.path), 0)
 
 
-def _fit(listed: Variant, variant: Variant, check: Check) -> _Fit:
+def _match(listed: Variant, variant: Variant, check: Check) -> _Match:
     """Both variants are of one augmentation."""
     if check.verdict in JUDGED:
-        return _Fit.NONE
+        return _Match.NONE
     if check.verdict is not Verdict.CRASHED:
         is_same = listed.operands == variant.operands and listed.parameter == variant.parameter
-        return _Fit.SAME_VARIANT_UNCRASHED if is_same else _Fit.NONE
+        return _Match.SAME_VARIANT_UNCRASHED if is_same else _Match.NONE
     for theirs, ours in ((listed.depth, variant.depth), (listed.parameter, variant.parameter)):
         if theirs and ours and theirs != ours:
-            return _Fit.NONE
+            return _Match.NONE
     same_layout = listed.source in (None, variant.source) and listed.target == variant.target
-    return _Fit.CRASH_IN_ITS_LAYOUT if same_layout else _Fit.CRASH
+    return _Match.CRASH_IN_ITS_LAYOUT if same_layout else _Match.CRASH

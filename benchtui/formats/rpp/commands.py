@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"(?<!\S)[0-9]{1,9}(?!\S)")
 
 
 class Command(NamedTuple):
-    """What is None, the command does not say."""
+    """A field is None if the command does not give it."""
 
     numbers: tuple[int, ...]
     case: int | None = None
@@ -36,7 +36,7 @@ class Command(NamedTuple):
 
 @lru_cache(CACHED_NAMES)
 def parse(arguments: str | None, suite: str | None) -> Command:
-    """Each suite has its own order, and longer commands say more."""
+    """The order of the arguments depends on the suite, and the last ones may be absent."""
     numbers = tuple(map(int, _NUMBER.findall(arguments or "")))
     at = dict(enumerate(numbers)).get
     if suite == IMAGE:

@@ -1,4 +1,4 @@
-"""Which variant each attempt was. One that crashed printed no name, so its echoed command must tell."""
+"""Which variant each attempt was. One that crashed printed no name, so it is inferred from its command."""
 
 import os
 from collections.abc import Iterator
@@ -28,21 +28,21 @@ def variants(transcript: Transcript, suite: str | None) -> list[Variant]:
 
 
 def _with_misc_depths(attempts: list[Attempt], found: list[Variant]) -> Iterator[Variant]:
-    """In 2025 one command is echoed for each depth, and only its place among its twins says which."""
+    """In 2025 one command is echoed for each depth, so the position among its repeats gives the depth."""
     named_with_depth = any(variant.depth for variant in found)
     for arguments, group in groupby(range(len(attempts)), lambda index: attempts[index].arguments):
-        twins = [found[index] for index in group]
+        repeats = [found[index] for index in group]
         if named_with_depth or not arguments:
-            yield from twins
+            yield from repeats
             continue
         command = commands.parse(arguments, MISC)
-        for position, variant in enumerate(twins):
-            depth = _MISC_DEPTHS[position % len(_MISC_DEPTHS)] if len(twins) > 1 else None
+        for position, variant in enumerate(repeats):
+            depth = _MISC_DEPTHS[position % len(_MISC_DEPTHS)] if len(repeats) > 1 else None
             yield variant._replace(depth=depth, source=variant.source or command.layout)
 
 
 class _Echoes:
-    """`found` is filled in order, so each attempt can go by the one before it."""
+    """Infers variants from echoed commands. `found` is filled in order, so each can use the one before."""
 
     def __init__(self, transcript: Transcript, suite: str | None, found: list[Variant]) -> None:
         self._transcript = transcript
@@ -52,8 +52,8 @@ class _Echoes:
     def variant(self, index: int) -> Variant:
         attempt = self._transcript.attempts[index]
         # A voxel verdict names only the augmentation.
-        if attempt.judged_as and not (self._suite == VOXEL and attempt.arguments):
-            return names.parse(attempt.judged_as)
+        if attempt.result_name and not (self._suite == VOXEL and attempt.arguments):
+            return names.parse(attempt.result_name)
         command = self._command(index)
         if command.case is None:
             return _UNKNOWN
@@ -71,7 +71,7 @@ class _Echoes:
         return commands.parse(self._transcript.attempts[index].arguments, self._suite)
 
     def _augmentation(self, index: int, case: int) -> str:
-        """A neighbour of the same case knows best, since cases are added and renamed."""
+        """Prefers the name of a neighbour with the same case number, since cases get added and renamed."""
         for other in (index - 1, index + 1):
             known = 0 <= other < len(self._found) and self._found[other] is not _UNKNOWN
             if known and self._command(other).case == case:

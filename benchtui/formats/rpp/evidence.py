@@ -1,4 +1,4 @@
-"""The files of one run, and what they agree it was."""
+"""The files of one run, and the suite, backend and RPP version inferred from them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -9,7 +9,7 @@ from benchtui.formats.rpp.cases import HIP, IMAGE, MISC, Generation, existing_ca
 from benchtui.formats.rpp.names import Variant
 from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.statistics import RppStatistics
-from benchtui.formats.rpp.transcript import Attempt, Medium, Transcript
+from benchtui.formats.rpp.transcript import Attempt, FileKind, Transcript
 
 T = TypeVar("T")
 
@@ -21,11 +21,11 @@ def first(values: Iterable[T | None]) -> T | None:
 class RunEvidence:
     def __init__(self, transcripts: Sequence[Transcript], statistics: Sequence[RppStatistics] = ()) -> None:
         self.statistics = statistics
-        self.qa_files = [each for each in transcripts if each.medium is Medium.QA_FILE]
-        self.raw_logs = [each for each in transcripts if each.medium is Medium.RAW_LOG]
+        self.qa_files = [each for each in transcripts if each.file_kind is FileKind.QA_FILE]
+        self.raw_logs = [each for each in transcripts if each.file_kind is FileKind.RAW_LOG]
         # One run may be captured twice, as by `ctest -V` and in ctest's own log. The fullest comes first.
         self.consoles = sorted(
-            (each for each in transcripts if each.medium is Medium.CONSOLE),
+            (each for each in transcripts if each.file_kind is FileKind.CONSOLE),
             key=lambda console: (-len(console.attempts), -console.stage),
         )
         self.transcripts = known = [*self.qa_files, *self.raw_logs, *self.consoles]
@@ -49,7 +49,7 @@ class RunEvidence:
 
     @cached_property
     def generation(self) -> Generation:
-        """The oldest that fits the files' wording."""
+        """The oldest RPP version that is consistent with the files."""
         signs = [each.generation for each in self.transcripts if each.generation is not None]
         if self.suite == IMAGE and not signs and any("_to_P" in name for name in self._names()):
             signs.append(Generation.OF_2025)

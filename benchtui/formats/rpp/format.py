@@ -9,7 +9,7 @@ from benchtui.formats.rpp.columns import KERNELS, TIMINGS
 from benchtui.model import Run
 from benchtui.watch.portable.tree import Folder, Skip
 
-_TELLING_PHRASES = (
+_SIGNATURES = (
     " times (each time with a batch size of ",
     " of QA Test - Tensor",
     "including all subvariants REQUESTED",
@@ -34,30 +34,30 @@ class Rpp(Format):
     looks_for = "RPP's QA_results.txt, performance logs and console or ctest logs, and rocprof's statistics"
     run_labels = ("suite", "backend", "kind")
     matrix = ("augmentation", "layout")
-    phrases = (*_TELLING_PHRASES, "Tensor_", *_DRIVERS, *_LAYOUTS)
+    phrases = (*_SIGNATURES, "Tensor_", *_DRIVERS, *_LAYOUTS)
     skipped_folders = (Skip(r"OUTPUT_(?:IMAGES|VOXEL)_(?:HOST|HIP)_\d{4}-.*", "holds RPP's output pictures"),)
-    # Looking ahead for the ending spares every other name the slow search.
+    # The lookahead for the extension rejects other names before the slow search.
     skipped_files = (Skip(f"(?=.*csv$).*{rocprof.NOT_KERNELS_NAME.pattern}", rocprof.NOT_KERNELS),)
 
     def claim(self, file: File) -> Reader | None:
         from benchtui.formats.rpp import places
         from benchtui.formats.rpp.readers import QA_FILE, StatisticsReader, TextReader
-        from benchtui.formats.rpp.transcript import Medium
+        from benchtui.formats.rpp.transcript import FileKind
 
         if file.name == QA_FILE:
-            return TextReader(Medium.QA_FILE)
+            return TextReader(FileKind.QA_FILE)
         if places.is_raw_log(file.name):
-            return TextReader(Medium.RAW_LOG)
+            return TextReader(FileKind.RAW_LOG)
         if _is_statistics(file):
             return StatisticsReader()
-        return TextReader(Medium.CONSOLE) if _is_console(file) else None
+        return TextReader(FileKind.CONSOLE) if _is_console(file) else None
 
     def folder_part(self, folder: Folder) -> Part | None:
         if "QA_RESULTS" not in folder.path:
             return None
-        from benchtui.formats.rpp.readers import waiting_folder
+        from benchtui.formats.rpp.readers import empty_folder_part
 
-        return waiting_folder(folder)
+        return empty_folder_part(folder)
 
     def assemble(self, parts: Sequence[Part]) -> list[Run]:
         from benchtui.formats.rpp import runs
@@ -71,7 +71,7 @@ def _is_statistics(file: File) -> bool:
 
 
 def _is_console(file: File) -> bool:
-    if file.mentions(*_TELLING_PHRASES):
+    if file.mentions(*_SIGNATURES):
         return True
     if file.mentions("Tensor_") and (file.mentions(*_DRIVERS) or _lists_image_verdicts(file)):
         return True

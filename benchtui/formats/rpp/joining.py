@@ -1,4 +1,4 @@
-"""The keys by which the files of one run find each other. Result folders offer them, and the rest seek."""
+"""Join keys for the files of one run. Result folders offer them, and other files look them up."""
 
 import os
 from collections.abc import Collection
@@ -10,7 +10,7 @@ from benchtui.formats.rpp.checks import JUDGED, Checklist
 from benchtui.formats.rpp.evidence import RunEvidence
 from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.statistics import RppStatistics
-from benchtui.formats.rpp.transcript import Medium, Transcript
+from benchtui.formats.rpp.transcript import FileKind, Transcript
 
 
 def statistics_part(statistics: RppStatistics) -> Part:
@@ -40,7 +40,7 @@ def folder_part(transcript: Transcript, path: str) -> Part:
     if places.result_folder(os.path.basename(path)):
         return Part(path, transcript, tuple(offers))
     # A folder that RPP did not name may hold the files of several suites.
-    if transcript.medium is Medium.RAW_LOG:
+    if transcript.file_kind is FileKind.RAW_LOG:
         driver = f"{transcript.suite}-{transcript.backend}{'-single' if transcript.single_image else ''}"
         return Part(f"{path}#{driver}", transcript, (*offers, _logs_key(path)))
     footer_only = transcript.ended and not verdicts
@@ -48,12 +48,12 @@ def folder_part(transcript: Transcript, path: str) -> Part:
 
 
 def _verdicts(transcript: Transcript) -> list[tuple[object, ...]]:
-    """A console's closing list, unless the variants themselves gave more."""
+    """The verdict list at the end of a console, or the variants' own verdicts if there are more of those."""
     judged = [attempt for attempt in transcript.attempts if attempt.verdict in JUDGED]
     if len(transcript.listed) >= len(judged):
         return [(entry.name, entry.verdict) for entry in transcript.listed]
     if transcript.suite != VOXEL:
-        return [(attempt.judged_as, attempt.verdict) for attempt in judged]
+        return [(attempt.result_name, attempt.verdict) for attempt in judged]
     return [(c.name, c.verdict) for c in Checklist(RunEvidence([transcript])).checks if c.verdict in JUDGED]
 
 
@@ -62,7 +62,7 @@ def _verdicts_key(verdicts: list[tuple[object, ...]], backend: str | None) -> st
 
 
 def _timing_keys(transcript: Transcript) -> list[str]:
-    """A performance console names its folder late or never, but its first timing is in no other run."""
+    """A performance console names its folder late or never, but its first timing identifies the run."""
     timed = next((attempt for attempt in transcript.attempts if attempt.timing), None)
     return [f"timing {timed.running} {timed.timing}"] if timed else []
 

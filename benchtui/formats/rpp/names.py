@@ -1,4 +1,4 @@
-"""What the name of a variant says, and how each kind of file spells it."""
+"""Parses variant names, and formats them as each kind of file does."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -26,7 +26,7 @@ _WITH_LAYOUT = re.compile(
     rf"(?P<augmentation>.+?)(?:_{_DEPTH})?_(?P<api>Tensor|BatchPD)(?:_(?P<backend>HOST|HIP))?"
     rf"(?:_(?P<source>{_LAYOUT})(?:_to_?(?P<target>{_LAYOUT}))?)?(?:_(?P<parameter>.*))?"
 )
-# The list of variants that did not run puts the depth first, and may glue the dimensions to it.
+# The list of variants that did not run puts the depth first, and may append the dimensions with no `_`.
 _WITH_DIMENSIONS = re.compile(
     rf"(?P<augmentation>.+?)(?=_\dd|_{_TYPE})(?:_(?P<dimensions>\dd))?(?:_{_DEPTH})?"
     r"(?:_?(?P<late_dimensions>\dd))?(?:_(?P<parameter>.*))?"
@@ -62,7 +62,7 @@ def parse(name: str) -> Variant:
     if match := _WITH_LAYOUT.fullmatch(name):
         augmentation, source = match["augmentation"], match["source"]
         target = match["target"] or (output_layout(augmentation, source, toggled=False) if source else None)
-        parameter = usual_spelling(match["parameter"] or "") or None
+        parameter = normalise_parameter(match["parameter"] or "") or None
         return Variant(
             augmentation, match["depth"], source, target, parameter, match["api"], match["backend"]
         )
@@ -73,7 +73,7 @@ def parse(name: str) -> Variant:
     return Variant(match["augmentation"], parameter=match["parameter"]) if match else Variant(name)
 
 
-def usual_spelling(parameter: str) -> str:
+def normalise_parameter(parameter: str) -> str:
     return parameter.replace("kSize", "kernelSize")
 
 
@@ -158,11 +158,11 @@ def check_identity(
     shown = {**labels(variant, suite, backend), "kind": kind}
     if single_image:
         shown["api"] = SINGLE_IMAGE
-    return shown, repr((suite, backend, kind, single_image, *_in_full(variant, suite)))
+    return shown, repr((suite, backend, kind, single_image, *_canonical(variant, suite)))
 
 
-def _in_full(variant: Variant, suite: str | None) -> Variant:
-    """With today's name, and with what older versions left unsaid since they had no choice of it."""
+def _canonical(variant: Variant, suite: str | None) -> Variant:
+    """With the current name, and with the defaults that older versions left out of their names."""
     augmentation, depth, source, _, parameter, *_ = variant
     case = case_named(suite, augmentation)
     if augmentation == "swap_channels":

@@ -9,12 +9,20 @@ from typing import Self
 from benchtui.formats.rpp import names, patterns, places
 from benchtui.formats.rpp.cases import HIP, HOST, Generation
 from benchtui.formats.rpp.places import Driver, Purpose, ResultFolder
-from benchtui.formats.rpp.transcript import Attempt, BadExit, Listed, Medium, OutputPhase, Running, Transcript
+from benchtui.formats.rpp.transcript import (
+    Attempt,
+    BadExit,
+    FileKind,
+    Listed,
+    OutputPhase,
+    Running,
+    Transcript,
+)
 from benchtui.model import Verdict
 from benchtui.text import joined
 
 _KEY_LENGTH = 5
-"""A line finds its handler by this many of its first characters."""
+"""Length of the line prefix that selects a handler."""
 _MESSAGE_CHARACTERS = 200
 _RULE = "-" * 90
 """The runner prints it after a driver has ended."""
@@ -28,9 +36,9 @@ class TranscriptParser:
     def __init__(self, first: Transcript) -> None:
         self.current = first
         self.complete: list[Transcript] = []
-        """Runs that the file has moved on from. The caller takes them away."""
+        """Earlier runs of the file. The caller empties the list."""
         self.damaged_count = self.first_damaged = 0
-        self._holds_many_runs = first.medium is Medium.CONSOLE
+        self._holds_many_runs = first.file_kind is FileKind.CONSOLE
         self._command: str | None = None
         self._first_variant: Running | None = None
         self._last_augmentation = ""
@@ -42,7 +50,7 @@ class TranscriptParser:
 
     def feed(self, lines: list[str], first_number: int) -> None:
         handler_for, other = _HANDLERS.get, TranscriptParser._other
-        # `compress` passes over the many empty lines without a step of Python.
+        # `compress` skips the many empty lines in C.
         for number, line in compress(enumerate(map(str.strip, lines), first_number), lines):
             if handler := handler_for(line[:_KEY_LENGTH], other):
                 handler(self, line, number)
@@ -55,7 +63,7 @@ class TranscriptParser:
             run.superseded, run.is_cut = True, False
             self.complete.append(run)
         sequence = run.sequence + 1 if run.first_line else run.sequence
-        self.current = Transcript(run.path, run.medium, sequence)
+        self.current = Transcript(run.path, run.file_kind, sequence)
         self._command = self._first_variant = None
 
     def _enter(self, stage: OutputPhase, number: int) -> Transcript:
@@ -115,7 +123,7 @@ class TranscriptParser:
 
     def _running(self, line: str, number: int) -> None:
         running = patterns.running(line)
-        attempt = self.current.unanswered
+        attempt = self.current.pending
         if running is None:
             if attempt and not attempt.running and " times (each" in line:
                 self._damaged(number)
@@ -137,7 +145,7 @@ class TranscriptParser:
             self.current.backend = self.current.backend or variant.backend
 
     def _restart_with(self, echoed: Attempt | None) -> Attempt | None:
-        """A run that was stopped has no end, so the next shows only after its first echo."""
+        """An interrupted run has no end marker, so its last command turns out to be the next run's first."""
         stopped = self.current
         self._next_run()
         if echoed is None:
@@ -149,7 +157,7 @@ class TranscriptParser:
         return self._start(echoed.line, echoed.arguments)
 
     def _timing(self, line: str, number: int) -> None:
-        timing, attempt = patterns.timing(line), self.current.unanswered
+        timing, attempt = patterns.timing(line), self.current.pending
         if attempt and attempt.running and timing:
             attempt.timing, attempt.line = timing, number
             self.current.purpose = Purpose.PERFORMANCE
@@ -168,9 +176,9 @@ class TranscriptParser:
         if name := patterns.judged_name(line):
             run = self.current
             attempt = run.attempts[-1] if run.in_variant else None
-            if attempt is None or attempt.judged_as or attempt.timing:
+            if attempt is None or attempt.result_name or attempt.timing:
                 attempt = self._start(number)
-            attempt.judged_as = name
+            attempt.result_name = name
 
     def _verdict(self, line: str, number: int) -> None:
         word, mark, message = line.partition("!")
@@ -186,26 +194,26 @@ class TranscriptParser:
             attempt.verdict, attempt.line = verdict, number
 
     def _mismatch(self, line: str, number: int) -> None:
-        if (attempt := self.current.unanswered) and not attempt.message:
+        if (attempt := self.current.pending) and not attempt.message:
             attempt.message = "first " + " ".join(line[:_MESSAGE_CHARACTERS].split())
 
-    def _conclude(self, verdict: Verdict, message: str, number: int) -> None:
-        if attempt := self.current.unanswered:
+    def _set_verdict(self, verdict: Verdict, message: str, number: int) -> None:
+        if attempt := self.current.pending:
             attempt.verdict, attempt.message, attempt.line = verdict, message, number
 
     def _unimplemented(self, line: str, number: int) -> None:
         if match := patterns.UNIMPLEMENTED.match(line):
-            attempt = self.current.unanswered
+            attempt = self.current.pending
             if match["name"] and not (attempt and attempt.running):
-                (attempt or self._start(number)).judged_as = match["name"]
-            self._conclude(Verdict.SKIPPED, "not implemented in RPP", number)
-        elif patterns.is_garbled(line) and (attempt := self.current.unanswered):
+                (attempt or self._start(number)).result_name = match["name"]
+            self._set_verdict(Verdict.SKIPPED, "not implemented in RPP", number)
+        elif patterns.is_garbled(line) and (attempt := self.current.pending):
             attempt.garbled = True
 
     def _no_golden_file(self, line: str, number: int) -> None:
         if line.startswith(("unable to open file", "Could not open the reference")):
             file = line.partition(" : ")[2].rpartition("/")[2][:_MESSAGE_CHARACTERS]
-            self._conclude(Verdict.UNCHECKED, sys.intern(f"no golden file {file}".rstrip()), number)
+            self._set_verdict(Verdict.UNCHECKED, sys.intern(f"no golden file {file}".rstrip()), number)
 
     def _qa_mode(self, line: str, number: int) -> None:
         if line == "qa mode - 0/1 = 0":
@@ -278,8 +286,8 @@ class TranscriptParser:
     def _inside_variant(self, line: str, number: int) -> None:
         if "does not exist for P" in line or "don't have outputFormatToggle" in line:
             refusal, _, _ = line.partition("!")
-            self._conclude(Verdict.SKIPPED, sys.intern(refusal[:_MESSAGE_CHARACTERS]), number)
-        elif (attempt := self.current.unanswered) and attempt.running and patterns.is_garbled(line):
+            self._set_verdict(Verdict.SKIPPED, sys.intern(refusal[:_MESSAGE_CHARACTERS]), number)
+        elif (attempt := self.current.pending) and attempt.running and patterns.is_garbled(line):
             attempt.garbled = True
 
     def _outside_variant(self, line: str, number: int) -> None:
@@ -287,7 +295,7 @@ class TranscriptParser:
         if run.bad_exits and not run.bad_exits[-1].reason and (reason := patterns.exit_reason(line)):
             # What the driver wrote to stderr has pushed the reason to a later line.
             run.bad_exits[-1] = run.bad_exits[-1]._replace(reason=reason)
-        elif run.medium is Medium.QA_FILE and not run.ended:
+        elif run.file_kind is FileKind.QA_FILE and not run.ended:
             self._damaged(number)
 
     def _opens_list(self, name: str) -> bool:
@@ -315,7 +323,7 @@ class TranscriptParser:
             self._next_run()
 
 
-# None passes a line over.
+# None skips the line.
 _BY_START: dict[str, Callable[[TranscriptParser, str, int], None] | None] = {
     "": None,
     "NIFTI": None,

@@ -32,7 +32,7 @@ PLAINLY_WHOLE = re.compile(
     r"(?:: PASSED|: FAILED|PASSED!|reference outputs|,[0-9]+\.[0-9]{6}|in RPP\.?|[A-Z] ?\)|ED *\|"
     r"|PASSED = [0-9]+|layout|Toggle = 0|specified|\.bin| sec|---|log\.txt)$"
 )
-"""The endings by which a line without its newline is known to be all there."""
+"""Endings that show a line to be complete before its newline is written."""
 
 VERDICTS = {"PASSED": Verdict.PASSED, "FAILED": Verdict.FAILED}
 
@@ -69,7 +69,7 @@ def exit_reason(line: str) -> str | None:
 
 
 def is_garbled(line: str) -> bool:
-    """Whether it may be what is left of a timing, or of the words that stand in for one."""
+    """Whether it may be a damaged timing line, or a damaged "doesn't yet exist in RPP" line."""
     remains = "\ufffd" in line or "\0" in line or "min,avg" in line or "exist in RPP" in line
     return (
         remains

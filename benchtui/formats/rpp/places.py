@@ -47,7 +47,7 @@ _RAW_LOG = re.compile(r"(?:Tensor|BatchPD)_\w+?(?:_(pkd3|pln3|pln1))?_raw_perfor
 
 
 def result_folder(text: str) -> ResultFolder | None:
-    """The last one that a name, a path or a command line holds."""
+    """The last result folder named in a file name, a path or a command line."""
     matches = [*_FOLDER.finditer(text)]
     if not matches:
         return None

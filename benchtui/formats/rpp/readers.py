@@ -1,4 +1,4 @@
-"""Reads each file into parts: one for each run that it tells of."""
+"""Reads each file into parts: one for each run in it."""
 
 import copy
 import os
@@ -12,7 +12,7 @@ from benchtui.formats.rpp import joining, patterns, places, rocprof
 from benchtui.formats.rpp.parser import TranscriptParser
 from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.statistics import locate
-from benchtui.formats.rpp.transcript import Medium, Transcript
+from benchtui.formats.rpp.transcript import FileKind, Transcript
 from benchtui.watch.portable.tree import Folder
 
 MAX_CSV_BYTES = 64 * 1024 * 1024
@@ -33,31 +33,31 @@ class StatisticsReader(Reader):
 
 
 class TextReader(LogReader):
-    def __init__(self, medium: Medium) -> None:
+    def __init__(self, file_kind: FileKind) -> None:
         super().__init__()
-        self._medium = medium
+        self._medium = file_kind
 
     def new_parser(self, file: File) -> LineParser:
-        return _Parts(_blank_transcript(file.folder, file.name, self._medium))
+        return _PartsParser(_blank_transcript(file.folder, file.name, self._medium))
 
 
-def waiting_folder(folder: Folder) -> Part | None:
-    """A QA folder stays empty while the drivers compile, and for good if no verdict is reached."""
+def empty_folder_part(folder: Folder) -> Part | None:
+    """A QA folder stays empty while the drivers compile, and for ever if no verdict is reached."""
     if not os.path.basename(folder.path).startswith("QA_RESULTS") or QA_FILE in folder.files:
         return None
-    transcript = _blank_transcript(folder, QA_FILE, Medium.QA_FILE)
+    transcript = _blank_transcript(folder, QA_FILE, FileKind.QA_FILE)
     if transcript.folder is None or transcript.folder.started is None:
         return None
     transcript.written = folder.made or 0
     return joining.folder_part(transcript, folder.path)
 
 
-def _blank_transcript(parent: Folder, name: str, medium: Medium) -> Transcript:
+def _blank_transcript(parent: Folder, name: str, file_kind: FileKind) -> Transcript:
     """Holds what the names of the file and its folder say."""
-    transcript = Transcript(parent.path_of(name), medium)
-    if medium is Medium.CONSOLE:
+    transcript = Transcript(parent.path_of(name), file_kind)
+    if file_kind is FileKind.CONSOLE:
         return transcript
-    if medium is Medium.RAW_LOG:
+    if file_kind is FileKind.RAW_LOG:
         transcript.purpose = Purpose.PERFORMANCE
         if driver := places.driver(name):
             transcript.suite, transcript.backend, transcript.generation, transcript.single_image = driver
@@ -68,11 +68,11 @@ def _blank_transcript(parent: Folder, name: str, medium: Medium) -> Transcript:
     return transcript
 
 
-class _Parts:
+class _PartsParser:
     def __init__(self, first: Transcript) -> None:
         self._parser = TranscriptParser(first)
         self._sought: set[str] = set()
-        self._said_anything = False
+        self._had_results = False
         self._first_run: Transcript | None = None
 
     def feed(self, lines: list[str], first_number: int) -> None:
@@ -83,7 +83,7 @@ class _Parts:
         for transcript in self._parser.complete:
             part = parts[str(transcript.sequence)] = self._part(transcript, file)
             self._sought.update(part.seeks)
-            self._said_anything |= transcript.says_anything
+            self._had_results |= transcript.has_results
             self._first_run = self._first_run or transcript
         self._parser.complete.clear()
         return parts
@@ -92,9 +92,9 @@ class _Parts:
         return bool(patterns.PLAINLY_WHOLE.search(tail.rstrip()[-_ENDING_CHARACTERS:]))
 
     def fork(self) -> Self:
-        twin = copy.copy(self)
-        twin._parser = self._parser.fork()
-        return twin
+        other = copy.copy(self)
+        other._parser = self._parser.fork()
+        return other
 
     def finish(self, tail: Tail, file: File) -> Update:
         self._parser.current.is_cut = tail.is_cut
@@ -102,22 +102,22 @@ class _Parts:
         parts = {
             str(transcript.sequence): self._part(transcript, file)
             for transcript in (*self._parser.complete, self._parser.current)
-            if transcript.first_line or transcript.medium is Medium.QA_FILE
+            if transcript.first_line or transcript.file_kind is FileKind.QA_FILE
         }
         return Update(parts, problem=problem)
 
     def _problem(self) -> str | None:
         parser = self._parser
         run, verdicts = parser.current, len(parser.current.listed)
-        requested, is_qa_file = run.footer.requested, run.medium is Medium.QA_FILE
+        requested, is_qa_file = run.footer.requested, run.file_kind is FileKind.QA_FILE
         if parser.damaged_count and not (is_qa_file and requested == verdicts):
             return not_understood(parser.damaged_count, "line", parser.first_damaged)
         if is_qa_file and requested is not None:
-            # That of a performance QA run has a footer and never a verdict.
+            # The QA file of a performance run has a footer but no verdicts.
             lost = 0 < verdicts < requested
             return f"its footer counts {requested:,} verdicts, but it holds {verdicts:,}" if lost else None
         latest = (*parser.complete, run)
-        if self._said_anything or any(each.says_anything for each in latest):
+        if self._had_results or any(each.has_results for each in latest):
             return None
         if (self._first_run or latest[0]).footer.requested is not None:
             return "holds RPP's summary, but none of the verdicts that it counts"
@@ -125,6 +125,6 @@ class _Parts:
 
     def _part(self, transcript: Transcript, file: File) -> Part:
         transcript.written = file.stamp.mtime
-        if transcript.medium is not Medium.CONSOLE:
+        if transcript.file_kind is not FileKind.CONSOLE:
             return joining.folder_part(transcript, file.folder.path)
         return joining.console_part(transcript, self._sought)

@@ -37,7 +37,7 @@ def _timing_row(evidence: RunEvidence, variant: Variant, running: Running, timin
     labels.update(api=api, batch_size=running.batch_size, runs=running.runs, variant=running.name)
     suspect = None if timing.min <= timing.average <= timing.max else "the average lies outside its range"
     time = Metric(timing.average, min=timing.min, max=timing.max, n=running.runs, suspect=suspect)
-    # The name, since a misc row learns its depth only when the next command is echoed.
+    # Keyed by name, since a misc row's depth is known only once the next command is echoed.
     return Result(TIMINGS, labels, {"time": time}, key=running.name)
 
 
@@ -65,7 +65,7 @@ def _case_labels(statistics: RppStatistics, evidence: RunEvidence) -> dict[str, 
         variant = variant._replace(target=names.output_layout(augmentation, layout, toggled=True))
     if per_case.parameter:
         name, value = per_case.parameter
-        variant = variant._replace(parameter=commands.parameter_text(names.usual_spelling(name), value))
+        variant = variant._replace(parameter=commands.parameter_text(names.normalise_parameter(name), value))
     return {**names.labels(variant, suite, evidence.backend), "case": per_case.case, "depth": variant.depth}
 
 

@@ -47,7 +47,7 @@ def read_kernels(text: str) -> tuple[list[Kernel], str | None]:
     if found is None:
         raise UnreadableError("has no rocprof header with commas, semicolons, tabs or bars between its names")
     rows, bad_lines = _rows(text, *found)
-    # Only the counts tell, since a spreadsheet may sum or average the other columns.
+    # Only the counts identify a totals row, since a spreadsheet may sum or average the other columns.
     counts = [{heading: row[heading] for heading in ("name", *_COUNTS)} for row in rows.values()]
     if delimited.ends_in_totals(counts):
         rows.popitem()
@@ -78,7 +78,7 @@ def _rows(text: str, skipped: int, separator: str) -> tuple[dict[int, dict[str, 
     if missing := {"name", *_COUNTS, "averagens"}.difference(headings):
         raise UnreadableError(f"the header at line {skipped + 1} lacks {', '.join(sorted(missing))}")
     rows, bad_lines = {}, []
-    # Line by line, so that a quote that is never closed costs one row.
+    # Line by line, so that a quote that is never closed loses only one row.
     for number, line in enumerate(lines, skipped + 2):
         cells = delimited.split(line, separator)
         if not line.strip(f'{separator}" \t\n') or _headings(cells) == headings:
@@ -114,7 +114,7 @@ def _kernel(row: Mapping[str, str], group: str | None) -> Kernel:
     def optional_seconds(heading: str) -> float | None:
         return number(heading) / _NANOSECONDS if row.get(heading) else None
 
-    # In a count, `1.000` or `1,000` is a spreadsheet's grouping, which must not read as 1.
+    # In a count, `1.000` or `1,000` has a thousands separator, and must not read as 1.
     if not (row["name"] and all(_WHOLE_NUMBER.fullmatch(row[heading]) for heading in _COUNTS)):
         raise ValueError("not a whole number")
     return Kernel(

@@ -12,7 +12,7 @@ from benchtui.formats.rpp.coverage import Coverage
 from benchtui.formats.rpp.evidence import RunEvidence, first
 from benchtui.formats.rpp.places import Purpose
 from benchtui.formats.rpp.statistics import RppStatistics
-from benchtui.formats.rpp.transcript import Medium, OutputPhase, Transcript
+from benchtui.formats.rpp.transcript import FileKind, OutputPhase, Transcript
 from benchtui.model import Fields, Label, Log, Run, Section, Status, Verdict
 from benchtui.text import joined, plural
 
@@ -50,7 +50,7 @@ def _evidence(parts: Sequence[Part]) -> RunEvidence:
 
 
 def _name_and_path(data: Transcript | RppStatistics, evidence: RunEvidence) -> tuple[str, str]:
-    if isinstance(data, Transcript) and data.medium is Medium.CONSOLE:
+    if isinstance(data, Transcript) and data.file_kind is FileKind.CONSOLE:
         return joined(" ", os.path.basename(data.path), evidence.suite, evidence.backend), data.path
     path = data.home if isinstance(data, RppStatistics) else os.path.dirname(data.path)
     return os.path.basename(path), path
@@ -66,12 +66,12 @@ def _summary(evidence: RunEvidence) -> tuple[int, int] | None:
 
 
 def _is_cut(evidence: RunEvidence) -> bool:
-    """Raw logs know better than their console, which is written in blocks and lags behind."""
+    """Prefers the raw logs, since the console is block-buffered and lags behind."""
     return any(each.is_cut for each in evidence.raw_logs or evidence.consoles)
 
 
 def _status(evidence: RunEvidence, checklist: Checklist, counts: Counter[Verdict]) -> Status:
-    if not evidence.ended and (evidence.purpose is Purpose.QA or checklist.unanswered or _is_cut(evidence)):
+    if not evidence.ended and (evidence.purpose is Purpose.QA or checklist.pending or _is_cut(evidence)):
         return Status.INCOMPLETE
     passed, requested = _summary(evidence) or (0, 0)
     broken = counts[Verdict.FAILED] or counts[Verdict.CRASHED] or passed < requested
@@ -81,8 +81,8 @@ def _status(evidence: RunEvidence, checklist: Checklist, counts: Counter[Verdict
 def _notes(evidence: RunEvidence, checklist: Checklist, counts: Counter[Verdict]) -> Iterator[str]:
     if bad := [f"{counts[v]:,} {v}" for v in (Verdict.FAILED, Verdict.CRASHED) if counts[v]]:
         yield ", ".join(bad)
-    if checklist.unanswered and not evidence.ended:
-        yield f"no result yet for {checklist.unanswered}"
+    if checklist.pending and not evidence.ended:
+        yield f"no result yet for {checklist.pending}"
     elif _is_cut(evidence) and not evidence.ended:
         yield "its log ends in the middle of a line"
     judged = counts[Verdict.PASSED] + counts[Verdict.FAILED]

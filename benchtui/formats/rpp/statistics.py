@@ -1,4 +1,4 @@
-"""One rocprof file, and what its path says about the run and the variant that it is of."""
+"""One rocprof file, and what its path says about its run and variant."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""What one text file says about one run, before it is weighed against the run's other files."""
+"""What one text file says about one run, before it is merged with the run's other files."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ from benchtui.formats.rpp.places import Purpose, ResultFolder
 from benchtui.model import Verdict
 
 
-class Medium(Enum):
+class FileKind(Enum):
     QA_FILE = auto()
     RAW_LOG = auto()
     CONSOLE = auto()
@@ -44,18 +44,18 @@ class Attempt:
     """One start of a driver."""
 
     line: int
-    """Its most telling line so far."""
+    """The line to show for it: that of its result, once there is one."""
     arguments: str | None = None
     """The end of its echoed command, from the first number on."""
     running: Running | None = None
-    judged_as: str | None = None
+    result_name: str | None = None
     verdict: Verdict | None = None
     message: str = ""
     timing: CaseTiming | None = None
     computed: bool = False
     """It printed a wall time, so it got through the computation."""
     garbled: bool = False
-    """A damaged line may have been its result, so its silence is no crash."""
+    """A damaged line may have been its result, so a missing result is no crash."""
 
 
 class Listed(NamedTuple):
@@ -84,7 +84,7 @@ class Footer(NamedTuple):
 @dataclass(slots=True)
 class Transcript:
     path: str
-    medium: Medium
+    file_kind: FileKind
     sequence: int = 0
     first_line: int = 0
     """0 until a line of RPP's is seen."""
@@ -95,12 +95,12 @@ class Transcript:
     is_cut: bool = False
     """It ends in the middle of a line."""
     superseded: bool = False
-    """The file has gone on to something else."""
+    """The file has moved on to another run or test."""
     suite: str | None = None
     backend: str | None = None
     purpose: Purpose | None = None
     generation: Generation | None = None
-    """The oldest that its wording allows."""
+    """The oldest RPP version that is consistent with the text."""
     single_image: bool = False
     folder: ResultFolder | None = None
     attempts: list[Attempt] = field(default_factory=list)
@@ -116,7 +116,7 @@ class Transcript:
     """How many variants the runner says are not implemented."""
 
     def copy(self) -> Self:
-        """One that further lines leave as it is."""
+        """Deep enough that parsing more lines into one does not change the other."""
         return replace(
             self,
             attempts=[*self.attempts[:-1], *map(replace, self.attempts[-1:])],
@@ -127,18 +127,18 @@ class Transcript:
 
     def names(self) -> Iterator[str]:
         for attempt in self.attempts:
-            if name := attempt.running.name if attempt.running else attempt.judged_as:
+            if name := attempt.running.name if attempt.running else attempt.result_name:
                 yield name
         for entries in (self.listed, self.speedups, self.bad_exits):
             yield from (entry.name for entry in entries)
 
     @property
-    def unanswered(self) -> Attempt | None:
+    def pending(self) -> Attempt | None:
         """The last attempt, if the file ends before it shows how that went."""
         last = self.attempts[-1] if self.in_variant else None
         return None if last is None or last.verdict or last.timing else last
 
     @property
-    def says_anything(self) -> bool:
-        answered = len(self.attempts) - (1 if self.unanswered else 0)
+    def has_results(self) -> bool:
+        answered = len(self.attempts) - (1 if self.pending else 0)
         return bool(answered or self.listed or self.speedups or self.bad_exits)

@@ -31,7 +31,7 @@ class Boot:
     sequence: int
     program: Program
     last_line: int = 0
-    """The last line that said something about it."""
+    """The last line that belongs to it."""
     capacity: int | None = None
     """The configured size of its arena."""
     build: Build = NO_BUILD
@@ -51,11 +51,11 @@ class Boot:
     garbled: bool = False
     errors: tuple[Error, ...] = ()
     aborted: bool = False
-    """It met an error that it cannot carry on from."""
+    """It hit a fatal error."""
     follows_crash: bool = False
     """An earlier boot of its log crashed, and none has ended well since."""
     ended: bool = False
-    """It printed what its program prints last."""
+    """It printed its program's final line."""
 
     def copy(self) -> Boot:
         return replace(self, inferences=[*self.inferences[:-1], *map(Inference.copy, self.inferences[-1:])])

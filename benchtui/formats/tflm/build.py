@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-_FOLD_COLUMN = 90
+_WRAP_COLUMN = 90
 _RULE = "-" * 20
 _HEADINGS = {
     "Compiled on:": "compiled_on",
@@ -50,9 +50,9 @@ NO_BUILD = Build({})
 def parse_build(lines: tuple[str, ...]) -> Build:
     facts, blocks = _scan(lines)
     git_status = "\n".join(blocks.pop("git_status", ()))
-    analysis = _unfold(blocks.pop("analysis", []))
+    analysis = _unwrap(blocks.pop("analysis", []))
     for name, block in blocks.items():
-        facts[name] = block[0] if name.endswith(("version", "compiled_on")) else _unfold(block)
+        facts[name] = block[0] if name.endswith(("version", "compiled_on")) else _unwrap(block)
     facts["model_name"] = _found(_MODEL_NAME, facts.get("cxx_flags", ""))
     facts["model_bytes"] = _found(_MODEL_SIZE, analysis)
     facts["model_sha1"] = _found(_HASH, facts.get("model_sha1", ""))
@@ -60,7 +60,7 @@ def parse_build(lines: tuple[str, ...]) -> Build:
 
 
 def _scan(lines: tuple[str, ...]) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """The facts that stand on one line, and the block of lines under each heading."""
+    """The single-line facts, and the block of lines under each heading."""
     facts: dict[str, str] = {}
     blocks: dict[str, list[str]] = {}
     heading = language = ""
@@ -94,9 +94,9 @@ def _found(pattern: re.Pattern[str], text: str) -> str:
     return found[1] if found else ""
 
 
-def _unfold(lines: list[str]) -> str:
-    """A value is folded after a space, or in the middle of a word that fills the line."""
-    return "".join(line if len(line) == _FOLD_COLUMN else f"{line} " for line in lines).strip()
+def _unwrap(lines: list[str]) -> str:
+    """Undoes line wrapping, which breaks after a space, or inside a word that fills the line."""
+    return "".join(line if len(line) == _WRAP_COLUMN else f"{line} " for line in lines).strip()
 
 
 def _layers(analysis: str) -> tuple[Layer, ...]:

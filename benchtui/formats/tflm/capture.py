@@ -43,9 +43,9 @@ class CaptureParser:
         return is_whole(tail[-LINE_END_CHARACTERS:])
 
     def fork(self) -> Self:
-        twin = copy.copy(self)
-        twin._splitter = self._splitter.fork()
-        return twin
+        other = copy.copy(self)
+        other._splitter = self._splitter.fork()
+        return other
 
     def finish(self, tail: Tail, file: File) -> Update:
         splitter = self._splitter

@@ -27,7 +27,7 @@ _ALLOCATIONS = (
 def describe(boot: Boot, path: str, tick_rate: float | None, trouble: str | None) -> list[Section]:
     tables = [*part_tables(boot, tick_rate)]
     operators, layers = ([parts for parts in tables if parts.table is kind] for kind in (OPERATORS, LAYERS))
-    sections = [*_alarms(boot, trouble)]
+    sections = [*_errors_and_warnings(boot, trouble)]
     if layers:
         sections.append(_slowest_layer(layers[0]))
     sections += map(_parts_grid, operators[:_MAX_GROUPS])
@@ -44,7 +44,7 @@ def describe(boot: Boot, path: str, tick_rate: float | None, trouble: str | None
     ]
 
 
-def _alarms(boot: Boot, trouble: str | None) -> Iterator[Section]:
+def _errors_and_warnings(boot: Boot, trouble: str | None) -> Iterator[Section]:
     if trouble:
         lines = (trouble, *(f"line {error.line}: {error.text}" for error in boot.errors))
         yield Prose("Error" if boot.errors else "Unfinished", "\n".join(lines), alarming=True)

@@ -1,4 +1,4 @@
-"""How a boot went. Only what the text proves counts: most programs print nothing at their end."""
+"""The status and verdict of a boot. Most programs print no end marker, so passing needs evidence."""
 
 from typing import NamedTuple
 

@@ -50,13 +50,13 @@ _ERROR = re.compile(
         )
     )
 )
-# The pattern is slow, and every error has one of these: `ail` is in both `Failed` and `failed`.
-_HINTS = (
+# The regex is slow, and every error contains one of these: `ail` is in both `Failed` and `failed`.
+_PREFILTER = (
     *("ail", "AIL", "op for", "too small", "errored", "Guru", "abort(", "overflow", "Brownout"),
     *("FAULT", "Fault", " fault", "dfault", "FATAL", "MbedOS", "PANIC", "dumped"),
 )
 
-_WORDS = (
+_EXPLANATIONS = (
     (_MISSING_OPERATOR, "missing operator: {0} is not in the op resolver"),
     (_NO_REGISTRATION, "missing operator: {0} is not in the op resolver"),
     # The line's second number is the buffer's size again, not the model's.
@@ -80,7 +80,7 @@ class Shortfall(NamedTuple):
 
 
 def error_in(line: str) -> str | None:
-    found = _ERROR.search(line) if any(map(line.__contains__, _HINTS)) else None
+    found = _ERROR.search(line) if any(map(line.__contains__, _PREFILTER)) else None
     return found[0] if found else None
 
 
@@ -93,13 +93,13 @@ def is_fatal(text: str) -> bool:
     return not re.match(_INVOCATION, text) and "failed to invoke" not in text
 
 
-def is_aftermath(text: str, earlier: Sequence[Error]) -> bool:
-    """A program that has failed to start often crashes next, which tells nothing more."""
+def is_follow_up_crash(text: str, earlier: Sequence[Error]) -> bool:
+    """A program that has failed to start often crashes next, which adds no information."""
     return is_crash(text) and any(is_fatal(error.text) and not is_crash(error.text) for error in earlier)
 
 
 def starts_another_boot(text: str, earlier: Sequence[Error]) -> bool:
-    """Whether this error is of a new attempt, since the one behind the earlier errors has given up."""
+    """Whether this error belongs to a new boot, because the earlier errors ended the previous one."""
     if re.match(_MODEL_TOO_BIG, text):
         return True
     if any(error.text == text and is_fatal(text) for error in earlier):
@@ -126,12 +126,12 @@ def missing_operator(errors: Sequence[Error]) -> str | None:
 
 
 def cause(errors: Sequence[Error], capacity: int | None) -> Error:
-    """The first error that gives a reason, in words."""
+    """The first error that has a known cause, reworded for the user."""
     for error in errors:
         if short := shortfall_in(error.text):
             words = f"arena too small by at least {short.missing:,} bytes"
             return Error(error.line, f"{words} (it has {capacity:,})" if capacity else words)
-        for pattern, words in _WORDS:
+        for pattern, words in _EXPLANATIONS:
             if found := re.match(pattern, error.text):
                 return Error(error.line, words.format(*found.groups()))
     return errors[0]

@@ -5,7 +5,7 @@ import re
 from benchtui.formats.base import File, Format, Options, Reader
 from benchtui.formats.tflm.columns import FORMAT_NAME, IN_TICKS, WITH_TIME
 
-_TELLING = (
+_SIGNATURES = (
     "Configured arena size = ",
     '"Unique Tag","Total ticks',
     '"Event","Tag","Ticks"',
@@ -26,7 +26,7 @@ _TELLING = (
     ") failed to prepare with status ",
     ") failed to invoke with status ",
 )
-_TELLING_TOGETHER = ((" ticks (", " took "), (", missing: ", ". Requested: "))
+_SIGNATURE_PAIRS = ((" ticks (", " took "), (", missing: ", ". Requested: "))
 _DOCUMENT = re.compile(r'\s*(?:(?:\[\s*)?\{\s*"|<\?xml)')
 
 
@@ -37,18 +37,20 @@ class Tflm(Format):
     retried_by = ("model",)
     repeats_its_checks = False
     matrix = ("model", "target")
-    phrases = (*_TELLING, *(phrase for pair in _TELLING_TOGETHER for phrase in pair))
+    phrases = (*_SIGNATURES, *(phrase for pair in _SIGNATURE_PAIRS for phrase in pair))
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self.tables = (WITH_TIME if options.tick_rate else IN_TICKS,)
 
     def claim(self, file: File) -> Reader | None:
-        # JSON and XML may quote a log, but are none.
+        # JSON and XML may quote a log, but are not logs.
         if not file.head or _DOCUMENT.match(file.head):
             return None
-        telling = file.mentions(*_TELLING) or any(all(map(file.mentions, pair)) for pair in _TELLING_TOGETHER)
-        if not telling:
+        has_signature = file.mentions(*_SIGNATURES) or any(
+            all(map(file.mentions, pair)) for pair in _SIGNATURE_PAIRS
+        )
+        if not has_signature:
             return None
         from benchtui.formats.tflm.capture import CaptureReader
 

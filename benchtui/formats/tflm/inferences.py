@@ -25,7 +25,7 @@ class Inference:
 
     line: int
     views: int = 0
-    """The printouts that described it, as bits."""
+    """Bit mask of the printouts that described it."""
     tags: list[str] = field(default_factory=list)
     ticks: array[int] = field(default_factory=partial(array, "q"))
     reprinted: int = 0
@@ -40,9 +40,9 @@ class Inference:
     decompression: tuple[Tagged, ...] = ()
     lost_events: bool = False
     overflowed: bool = False
-    """It was cut from an undivided stream of events, at the profiler's limit."""
+    """It was split off a stream of events with no separators, at the profiler's limit."""
     settled: bool = False
-    """Its events are all there, and it was set against those before it."""
+    """Its events are complete, and `settle` has run on it."""
 
     def copy(self) -> Inference:
         return replace(self, tags=[*self.tags], ticks=self.ticks[:])
@@ -64,7 +64,7 @@ class Inference:
 
     @property
     def is_bare(self) -> bool:
-        """Event lines, and nothing to say where they begin or end."""
+        """Only event lines, with no marker for where the inference begins or ends."""
         return self.views == EVENT_LINES and self.case is None and not self.input_crcs
 
 
@@ -82,31 +82,31 @@ def crc_text(crcs: Sequence[int]) -> str | None:
 
 
 def continues(inferences: list[Inference], tag: str) -> bool:
-    """Whether an event after a foreign line carries on the last inference, going by the one before."""
+    """Whether an event after an unrelated line continues the last inference, judging by the one before."""
     if len(inferences) < 2:
         return False
     usual, tags = inferences[-2].tags, inferences[-1].tags
     count = len(tags)
     if count >= len(usual) or usual[count] != tag or usual[:count] != tags:
         return False
-    return not _are_repeats(tags, usual[count : 2 * count])
+    return not _are_repeated_inferences(tags, usual[count : 2 * count])
 
 
 def settle(inferences: list[Inference]) -> None:
-    """Once the last inference's events are all there, sets it against those before it."""
+    """Once the last inference is complete, merges duplicates and fragments among it and those before it."""
     if not inferences or inferences[-1].settled or not inferences[-1].tags:
         return
     last = inferences[-1]
     last.settled = True
     if len(inferences) > 1 and last.case is None and not last.input_crcs:
-        _fold_views(inferences)
+        _merge_views(inferences)
         _find_reprints(inferences)
-        _mend_earlier(inferences)
+        _join_split_inference(inferences)
     inferences[-1].tags = _shared(tuple(inferences[-1].tags))
 
 
 def close_summary(inferences: list[Inference], total: int) -> None:
-    """The footer shows what belongs to the inference: fragments before it may, a cut first line does not."""
+    """Uses the footer's total to join earlier fragments to the inference, or drop a cut first line."""
     last = inferences[-1]
     last.printed_total = total
     if not last.tags or last.adds_up:
@@ -126,11 +126,11 @@ def close_summary(inferences: list[Inference], total: int) -> None:
 
 @lru_cache(maxsize=64)
 def _shared(tags: tuple[str, ...]) -> list[str]:
-    """One list for all inferences of a model. Nothing is added to a settled inference."""
+    """Interns the list, to save memory. Nothing is added to a settled inference."""
     return [*tags]
 
 
-def _fold_views(inferences: list[Inference]) -> None:
+def _merge_views(inferences: list[Inference]) -> None:
     """Merges the last inference with those before it that are other printouts of the same events."""
     last = inferences[-1]
     view, unmatched = last.views, len(last.tags)
@@ -156,7 +156,7 @@ def _same_events(earlier: Inference, later: Inference) -> bool:
     if earlier.ticks == later.ticks:
         return earlier.tags == later.tags
     shorter, longer = sorted((earlier, later), key=lambda inference: len(inference.tags))
-    # `in` uses the iterator up, so the events must come in the same order.
+    # A subsequence test: `in` consumes the iterator.
     remaining = zip(longer.tags, longer.ticks, strict=True)
     return all(event in remaining for event in zip(shorter.tags, shorter.ticks, strict=True))
 
@@ -171,19 +171,21 @@ def _find_reprints(inferences: list[Inference]) -> None:
             last.reprinted = count
 
 
-def _mend_earlier(inferences: list[Inference]) -> None:
-    """Two fragments that make up this inference's operators were one, with a foreign line in it."""
+def _join_split_inference(inferences: list[Inference]) -> None:
+    """Joins two earlier fragments that together match this inference: an unrelated line had split them."""
     if len(inferences) < 3:
         return
     first, second, last = inferences[-3:]
     if len(first.tags) + len(second.tags) != len(last.tags) or last.reprinted:
         return
-    are_halves = first.tags + second.tags == last.tags and not _are_repeats(first.tags, second.tags)
+    are_halves = first.tags + second.tags == last.tags and not _are_repeated_inferences(
+        first.tags, second.tags
+    )
     if are_halves and first.is_bare and second.is_bare:
         inferences[-3:-1] = [_joined([first, second])]
 
 
-def _are_repeats(first: list[str], second: list[str]) -> bool:
+def _are_repeated_inferences(first: list[str], second: list[str]) -> bool:
     """Two inferences of one model, more likely than two halves of one."""
     return first == second and len(set(first)) > 1
 

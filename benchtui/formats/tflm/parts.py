@@ -39,7 +39,7 @@ _Measured = tuple[dict[str, Label], Sequence[int]]
 
 
 def part_tables(boot: Boot, tick_rate: float | None, parents: Sequence[Result] = ()) -> Iterator[PartTable]:
-    """Inferences that ran the same operators are one another's samples. The commonest sequence comes first."""
+    """Inferences with the same operators are pooled as samples. The commonest sequence comes first."""
     by_sequence: dict[object, list[int]] = {}
     for at, inference in enumerate(boot.inferences):
         if tags := tuple(tag for tag, _ in _events(inference)):

@@ -1,4 +1,4 @@
-"""What one line looks like, whatever stands around it."""
+"""Classifies one line of a log, without context."""
 
 import re
 import sys
@@ -15,7 +15,7 @@ NEVER_ENDED = WRAP - 1
 
 
 class Form(IntEnum):
-    FOREIGN = auto()
+    FOREIGN = auto()  # not printed by TFLM
     JUNK = auto()
     BLANK = auto()
     BANNER = auto()
@@ -88,14 +88,14 @@ _ENDS_IN_A_NUMBER = frozenset(
     {Form.BANNER, Form.STARTUP_ROW, Form.INPUT_CRC, Form.OUTPUT_CRC, Form.CSV_ROW, Form.TAG_ROW}
     | {Form.TAG_FOOTER}
 )
-_SAYS_NOTHING = frozenset({Form.FOREIGN, Form.JUNK, Form.BLANK, Form.DAMAGED_EVENT, Form.DAMAGED_ROW})
+_WITHOUT_DATA = frozenset({Form.FOREIGN, Form.JUNK, Form.BLANK, Form.DAMAGED_EVENT, Form.DAMAGED_ROW})
 
 
 def unsigned(ticks: int) -> int:
     return ticks % WRAP if ticks < 0 else ticks
 
 
-# Most lines of a capture come again with every boot.
+# Most lines of a capture repeat with every boot.
 @lru_cache(maxsize=4096)
 def classify(raw: str) -> Printout:
     text = raw.strip()
@@ -113,11 +113,11 @@ def classify(raw: str) -> Printout:
 
 
 def is_whole(raw: str) -> bool:
-    """Whether a line that has no end yet already says all that it will."""
+    """Whether a line is complete although its newline has not been written yet."""
     line = classify(raw)
     if line.form is Form.ERROR and (short := failures.shortfall_in(line.text)):
         return short.requested - short.available == short.missing
-    if line.form in _ENDS_IN_A_NUMBER or line.form in _SAYS_NOTHING or "\r" in raw:
+    if line.form in _ENDS_IN_A_NUMBER or line.form in _WITHOUT_DATA or "\r" in raw:
         return False
     return raw.rstrip().endswith(_WHOLE_ENDINGS.get(line.form, ""))
 

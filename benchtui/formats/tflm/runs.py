@@ -19,7 +19,7 @@ from benchtui.model import Check, Label, Metric, PartTable, Result, Run, Status,
 from benchtui.text import joined
 
 _NOTES_PER_RUN = 3
-# Those that have no column.
+# The build facts that count as versions and have no column.
 _VERSIONS = ("third_party_opt", "nn_library_urls", "naturedsp", "nnlib", "xtensa_tools_version")
 _FIXED_MODELS = {Program.KEYWORD: "keyword", Program.PERSON_DETECTION: "person_detection"}
 
@@ -50,7 +50,7 @@ class RunMaker:
         run.detail = partial(describe, boot, self._path, self._tick_rate, ending.trouble)
         run.parts = partial(self._parts, boot)
         run.results = [*self._results(boot, measured, ending.trouble)]
-        # A board reboots by itself, and that proves nothing against the crash before it.
+        # A board reboots by itself after a crash, so an unchecked boot must not hide that crash.
         if not boot.continued and not (boot.follows_crash and ending.verdict is Verdict.UNCHECKED):
             check = Check("runs through", ending.verdict, identity, ending.message, self._path, ending.line)
             run.checks = [check]
@@ -76,7 +76,7 @@ class RunMaker:
         }
 
     def _shared_labels(self, boot: Boot) -> dict[str, Label]:
-        # What was measured is never given another boot's build.
+        # Only a boot without measurements may borrow the next boot's build.
         build = boot.build if boot.inferences else boot.next_build or boot.build
         labels = self._identity(boot, build)
         labels |= {

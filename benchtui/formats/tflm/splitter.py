@@ -9,7 +9,7 @@ from benchtui.formats.tflm.printouts import PLAIN_EVENT, Form, Printout, classif
 from benchtui.formats.tflm.tracker import MAX_LISTED, BootTracker
 
 LINE_END_CHARACTERS = 500
-"""TFLM prints at most 256 characters at a time: what stands before them on a line is not its own."""
+"""TFLM prints at most 256 characters at a time: anything earlier on a line is other output."""
 _MAX_BUILD_LINES = 10_000
 _MAX_LOST_ROWS = 8
 _ARENA_PARTS = {
@@ -31,8 +31,8 @@ class BootSplitter(BootTracker):
         super().__init__()
         self.unread: str | None = None
         """Names the first line that is recognised and cannot be read."""
-        self._divided = False
-        """A foreign line has come since the program's last."""
+        self._interrupted = False
+        """An unrelated line has come since the program's last line."""
         self._csv_next: int | None = None
         """The index that the next row of an event CSV should have."""
         self._csv_first_tag = ""
@@ -42,7 +42,7 @@ class BootSplitter(BootTracker):
             lines = [text[-LINE_END_CHARACTERS:] for text in lines]
         block: Inference | None = None
         for number, text in enumerate(lines, first_number):
-            # The commonest line, an operator's event straight after another, skips the decisions of `_event`.
+            # Fast path past `_event` for the commonest line: an operator's event straight after another.
             if block is not None:
                 if (event := PLAIN_EVENT.match(text)) and len(block.tags) < MAX_EVENTS:
                     block.tags.append(event[1])
@@ -54,7 +54,7 @@ class BootSplitter(BootTracker):
             handler = _HANDLERS.get(line.form)
             self._number = number
             if handler is not None and handler(self, line):
-                self._divided = False
+                self._interrupted = False
                 if (
                     handler is BootSplitter._event
                     and self.boot
@@ -62,7 +62,7 @@ class BootSplitter(BootTracker):
                 ):
                     block = self.boot.inferences[-1]
             elif self._build_lines is None:
-                self._divided = self._divided or line.form not in _NO_DIVIDERS
+                self._interrupted = self._interrupted or line.form not in _NOT_INTERRUPTING
             elif len(self._build_lines) < _MAX_BUILD_LINES:
                 self._build_lines.append(text)
         if block is not None:
@@ -152,19 +152,19 @@ class BootSplitter(BootTracker):
             return self._new_inference(boot)
         if last.case is not None:
             # A total of one iteration comes before its events.
-            is_complete = self._divided and last.printed_total and last.adds_up
+            is_complete = self._interrupted and last.printed_total and last.adds_up
             if last.iterations == 1 and not is_complete:
                 return last
             return self._new_inference(self._start(Program.APPLICATION) if boot.is_fixed_benchmark else boot)
-        # The generic benchmark marks its own inferences, so there a foreign line divides nothing.
-        is_divided = self._divided and boot.program is not Program.GENERIC
-        if is_divided and not inferences.continues(boot.inferences, tag):
+        # The generic benchmark marks its own inferences, so an unrelated line does not split them.
+        is_interrupted = self._interrupted and boot.program is not Program.GENERIC
+        if is_interrupted and not inferences.continues(boot.inferences, tag):
             return self._new_inference(boot)
         return last
 
     def _damaged_event(self, line: Printout) -> bool:
         last = self._last_inference
-        if last is not None and last.views == EVENT_LINES and not last.settled and not self._divided:
+        if last is not None and last.views == EVENT_LINES and not last.settled and not self._interrupted:
             last.lost_events = True
         return False
 
@@ -291,14 +291,14 @@ class BootSplitter(BootTracker):
 
     def _error(self, line: Printout) -> bool:
         boot = self.boot
-        if boot is not None and failures.is_aftermath(line.text, boot.errors):
+        if boot is not None and failures.is_follow_up_crash(line.text, boot.errors):
             return False
         if boot is None or boot.ended or failures.starts_another_boot(line.text, boot.errors):
             boot = self._start(Program.APPLICATION)
         if len(self._touch(boot).errors) < MAX_LISTED:
             boot.errors += (failures.Error(self._number, line.text),)
         boot.aborted = boot.aborted or boot.program is Program.GENERIC or failures.is_fatal(line.text)
-        return False  # It divides inferences, as a foreign line does.
+        return False  # It separates inferences, as an unrelated line does.
 
     def _tests_passed(self, line: Printout) -> bool:
         if self.boot is not None and self.boot.program is Program.APPLICATION:
@@ -310,8 +310,8 @@ def _is_starting_up(boot: Boot, step: Printout) -> bool:
     """Whether this step can be the next of this boot's start-up."""
     if boot.program is not Program.GENERIC or boot.inferences or boot.errors or boot.table:
         return False
-    comes_again = boot.startup and (step.form is Form.GET_MODEL or step.text in dict(boot.startup))
-    return not comes_again and len(boot.startup) <= MAX_LISTED
+    is_repeated = boot.startup and (step.form is Form.GET_MODEL or step.text in dict(boot.startup))
+    return not is_repeated and len(boot.startup) <= MAX_LISTED
 
 
 def _program_of(case: str) -> Program:
@@ -320,7 +320,7 @@ def _program_of(case: str) -> Program:
     return Program.PERSON_DETECTION if "Person" in case else Program.APPLICATION
 
 
-_NO_DIVIDERS = frozenset({Form.JUNK, Form.DAMAGED_EVENT})
+_NOT_INTERRUPTING = frozenset({Form.JUNK, Form.DAMAGED_EVENT})
 _HANDLERS: dict[Form, Callable[[BootSplitter, Printout], bool]] = {
     Form.BLANK: BootSplitter._blank,
     Form.BANNER: BootSplitter._banner,

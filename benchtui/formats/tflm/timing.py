@@ -21,7 +21,7 @@ class Timing(NamedTuple):
     suspect: str | None
     """Why the ticks are not those of one whole inference."""
     warnings: list[str]
-    """All that there is to say, `suspect` first."""
+    """All warnings, `suspect` first."""
 
 
 def timings(boot: Boot) -> list[Timing]:
@@ -34,7 +34,7 @@ def timings(boot: Boot) -> list[Timing]:
 
 
 def warnings_of(boot: Boot, measured: list[Timing]) -> list[str]:
-    """All of a boot's, each once."""
+    """All of a boot's warnings, without duplicates."""
     warnings = (boot.memory_warning, *(warning for timing in measured for warning in timing.warnings))
     return [warning for warning in dict.fromkeys(warnings) if warning]
 
@@ -141,7 +141,7 @@ def _part_of_neighbour(tags: list[str], neighbours: list[Inference]) -> str | No
 
 
 def _enclosing_event(inference: Inference) -> str | None:
-    """Nesting is not printed. An event that is no operator, and outlasts all after it, gives it away."""
+    """Nesting is not printed. The sign is a first event that is no operator and outlasts all the rest."""
     tag = inference.tags[inference.reprinted]
     if tag.isupper() and tag not in ("WHILE", "IF"):
         return None
@@ -161,7 +161,7 @@ def _repetition(tags: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _hidden_wrap(boot: Boot, total: Inference, ticks: int) -> str | None:
-    """Past 2^32 a total looks plausible again, unless it is set against the single inference."""
+    """A total that wrapped past 2^32 looks plausible, until it is compared with the single inference."""
     if not boot.is_fixed_benchmark or total.iterations <= 1:
         return None
     for single in boot.inferences:

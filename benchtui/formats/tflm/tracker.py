@@ -10,13 +10,13 @@ from benchtui.formats.tflm.build import parse_build
 from benchtui.formats.tflm.inferences import Inference
 
 PART_INFERENCES = 500
-"""A longer boot is cut into parts, since one more line costs as much as the part that it changes."""
+"""A longer boot is cut into parts, since each appended line rebuilds the part that it is in."""
 MAX_LISTED = 64
 """Bounds the lists of which a real boot has a handful: errors, CRCs, allocations."""
 
 
 class BootTracker:
-    """The base of `Splitter`, which decides at which lines that happens."""
+    """The state behind `BootSplitter`, which decides at which lines a boot or an inference starts."""
 
     def __init__(self) -> None:
         self.boot: Boot | None = None
@@ -24,8 +24,8 @@ class BootTracker:
         """Boots that changed and are over. The caller empties it."""
         self._number = 0
         """Of the line being read."""
-        self._nameless: tuple[Boot, ...] = ()
-        """Boots that a reset cut before they named their model. They wait for the next build block."""
+        self._unnamed_boots: tuple[Boot, ...] = ()
+        """Boots that were reset before they named their model. They wait for the next build block."""
         self._build_lines: list[str] | None = None
         """None outside a build block."""
         self._in_summary = False
@@ -33,10 +33,10 @@ class BootTracker:
         """The open summary's rows go to the last inference."""
 
     def fork(self) -> Self:
-        """A copy that can be fed or finished without a trace in this one."""
+        """A copy that can be fed or finished without changing this one."""
         other = copy.copy(self)
         other.boot = self.boot.copy() if self.boot else None
-        other.closed, other._nameless = [], ()
+        other.closed, other._unnamed_boots = [], ()
         other._build_lines = copy.copy(self._build_lines)
         return other
 
@@ -58,7 +58,7 @@ class BootTracker:
             self.finish()
             self.closed.append(old)
             waits = cut_early and program is Program.GENERIC
-            self._nameless = (*self._nameless[-MAX_LISTED:], old) if waits else ()
+            self._unnamed_boots = (*self._unnamed_boots[-MAX_LISTED:], old) if waits else ()
         self._in_summary = self._summarised = False
         self.boot = Boot(self._number, old.sequence + 1 if old else 1, program, self._number)
         if old is not None:
@@ -67,15 +67,15 @@ class BootTracker:
         return self.boot
 
     def _touch(self, boot: Boot) -> Boot:
-        """Any line of the program's own ends its build block."""
+        """Assigns the current line to the boot. That also ends its build block."""
         boot.last_line = self._number
         if self._build_lines is not None:
             self.finish()
             model = boot.build.facts.get("model_name")
-            for cut in self._nameless:
+            for cut in self._unnamed_boots:
                 if cut.build.facts.get("model_name", model) == model:
                     self.closed.append(replace(cut, next_build=boot.build))
-            self._nameless = ()
+            self._unnamed_boots = ()
         return boot
 
     def _open_boot(self) -> Boot:
@@ -94,7 +94,7 @@ class BootTracker:
         return inference
 
     def _close_part(self, boot: Boot) -> None:
-        # The last inference moves on, as the next is told from it.
+        # The last inference moves to the new part, since the next one is compared with it.
         *kept, moved = boot.inferences
         self.closed.append(replace(boot, inferences=kept, continued=True))
         boot.line, boot.sequence, boot.inferences = moved.line, boot.sequence + 1, [moved]

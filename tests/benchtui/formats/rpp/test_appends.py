@@ -10,7 +10,7 @@ from benchtui.files import Stamp
 from benchtui.formats.base import File, Options
 from benchtui.formats.rpp.format import Rpp
 from benchtui.formats.rpp.readers import TextReader
-from benchtui.formats.rpp.transcript import Medium
+from benchtui.formats.rpp.transcript import FileKind
 from benchtui.watch.local import LOCAL
 from benchtui.watch.portable.tree import Folder
 from tests.benchtui.formats.rpp import samples
@@ -32,16 +32,16 @@ CTEST = [
 ]
 QA_FILE = samples.qa_file(**{f"flip_u8_Tensor_PLN1_mode{n}": "PASSED" for n in range(12)})
 FILES = {
-    "ctest.log": (Medium.CONSOLE, CTEST),
-    "QA_results.txt": (Medium.QA_FILE, QA_FILE),
-    "Tensor_misc_host_raw_performance_log.txt": (Medium.RAW_LOG, MISC),
+    "ctest.log": (FileKind.CONSOLE, CTEST),
+    "QA_results.txt": (FileKind.QA_FILE, QA_FILE),
+    "Tensor_misc_host_raw_performance_log.txt": (FileKind.RAW_LOG, MISC),
 }
 
 
 class Follower:
-    def __init__(self, path, medium):
+    def __init__(self, path, file_kind):
         self.path, self.format, self.pieces, self.problem = path, Rpp(Options()), {}, None
-        self.reader = TextReader(medium)
+        self.reader = TextReader(file_kind)
 
     def file(self):
         status = os.stat(self.path)
@@ -65,23 +65,23 @@ class Follower:
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize(("encoding", "line_end"), [("utf-8", "\n"), ("utf-16", "\r\n")])
 def test_any_cutting_equals_one_read(tmp_path, name, encoding, line_end):
-    medium, lines = FILES[name]
+    file_kind, lines = FILES[name]
     data, path, rng = line_end.join(lines).encode(encoding), tmp_path / name, random.Random(1)
     for longest in (2, 40, 400, 400, 4000):
-        growing, end = Follower(path, medium), 0
+        growing, end = Follower(path, file_kind), 0
         with path.open("wb", buffering=0) as stream:
             while end < len(data):
                 end += stream.write(data[end : end + rng.randint(1, longest)])
                 growing.read()
                 if end >= len(data) or rng.random() < longest / 400:
-                    once = Follower(path, medium)
+                    once = Follower(path, file_kind)
                     once.read()
                     assert growing.state() == once.state()
 
 
 def test_one_more_line_changes_the_last_run_alone(write):
     path = write("console.log", *samples.IMAGE_CONSOLE * 400, *samples.IMAGE_CONSOLE[:4])
-    follower = Follower(path, Medium.CONSOLE)
+    follower = Follower(path, FileKind.CONSOLE)
     assert len(follower.read()) == 401
     with path.open("a") as stream:
         stream.write("PASSED!\n")
