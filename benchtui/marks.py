@@ -1,4 +1,4 @@
-"""What the words for states and verdicts mean: each has a mark and a tone, so colour never speaks alone."""
+"""What the words for states and verdicts mean: each has a mark and a tone, so that colour is never the only cue."""
 
 from typing import NamedTuple
 
@@ -26,11 +26,4 @@ MARKS = {
 }
 TROUBLE = frozenset({"incomplete", *(word for word, mark in MARKS.items() if mark.tone == Tone.BAD)})
 
-STAGE_MARKS = {
-    Status.FINISHED: "✓",
-    Status.FAILED: "✗",
-    Status.KILLED: "✗",
-    Status.INCOMPLETE: "?",
-    Status.RUNNING: "▶",
-    None: "·",
-}
+STAGE_MARKS: dict[Status | None, str] = {None: "·", **{status: MARKS[status].text for status in Status}}

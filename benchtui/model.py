@@ -50,12 +50,12 @@ class Tier(IntEnum):
     HIDDEN = 0  # shown only in a wide table, or when asked for
     MINOR = 20
     LOW = 40
-    NORMAL = 50  # from here up, said under the table when there is no room in it
+    NORMAL = 50  # from here up, noted under the table when there is no room in it
     USEFUL = 60
     HIGH = 70
     MAJOR = 85
     LEADING = 90
-    PROTECTED = 95  # from here up, kept though every row says the same
+    PROTECTED = 95  # from here up, kept even if it is the same in every row
     ALWAYS = 100  # shown even without room
 
 
@@ -80,7 +80,7 @@ class Phrase(NamedTuple):
 
 
 def tag(tones: Mapping[str, Tone], otherwise: Tone = Tone.DIM) -> Callable[[str], Phrase]:
-    """The wording of a column that holds one of a few words."""
+    """A `Column.wording` for a column that holds one of a few words, each with its tone."""
     return lambda word: Phrase(word, tones.get(word, otherwise))
 
 
@@ -155,7 +155,7 @@ class Column:
     are compared, such labels are ignored, so that `before.log` pairs with `after.log`.
     """
     may_not_repeat: bool = False
-    """A place that is ignored if no value of it comes again, as with the host names of a CI system."""
+    """A place label that is ignored if none of its values recurs, as with the host names of a CI system."""
     exported: bool = True
     """False keeps it out of JSON, CSV and DataFrames."""
     wording: Callable[[Any], Phrase] | None = None
@@ -196,7 +196,7 @@ class Table:
     main_metric: str = ""
     """The figure that they look at first. If none is given, the first that has a direction."""
     shares_fate: bool = False
-    """A run's rows are all in doubt when it fails. Otherwise each row that has figures stands by itself."""
+    """A failed run makes all its rows faults. Otherwise its rows that have figures stay valid."""
     repeats_differ: bool = False
     """Rows of one run that look alike measure different things. They pair in order, and are never pooled."""
     is_guessed: bool = False
@@ -229,9 +229,9 @@ class Result:
     columns: tuple[Column, ...] = ()
     """Columns of this row that the table does not declare."""
     placeholder: bool = False
-    """Keeps a run that measured nothing in view. It is no result in JSON, CSV or DataFrames."""
+    """Keeps a run that measured nothing in view. JSON, CSV and DataFrames leave it out."""
     key: str | None = None
-    """Tells the row from its run's others, where its identity labels change while the run is written."""
+    """Identifies the row within its run, where its identity labels change while the run is written."""
     when: float | None = None
     """The row's own time, if its file dates each row. Rows of a series with one time and version are pooled."""
     warmup: bool = False
@@ -263,7 +263,7 @@ class Check:
     rule: str = "similarity"
     """The rule of `benchtui diff` that those tensors were judged by."""
     silent: bool = False
-    """It is not listed or counted. It only shows that an earlier verdict no longer stands."""
+    """It is not listed or counted. It only withdraws an earlier verdict."""
     key: str | None = None
     """What it tests, where its name and labels are spelled otherwise from one version to the next."""
     reruns: int = 0

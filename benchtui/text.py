@@ -48,7 +48,7 @@ def joined(separator: str, *parts: object) -> str:
 
 
 def unused_names(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
-    """A name for each that is not taken. One that is gains underscores, and the others stay as they are."""
+    """Maps each name to a free one: itself or, if that is taken, itself with underscores appended."""
     chosen, taken = {name: name for name in names}, {*taken}
     used = {*taken, *chosen}
     for name in (name for name in chosen if name in taken):
@@ -61,10 +61,10 @@ def unused_names(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
 def common_start(texts: Iterable[str]) -> str:
     ordered = [*texts] or [""]
     first, last = min(ordered), max(ordered)
-    length = next(
-        (at for at, pair in enumerate(zip(first, last, strict=False)) if pair[0] != pair[1]), len(first)
-    )
-    return first[:length]
+    for at, character in enumerate(first):
+        if character != last[at]:
+            return first[:at]
+    return first
 
 
 def label_text(label: object) -> str:

@@ -172,7 +172,7 @@ def quantity(text: str) -> Quantity | None:
     unit = unit or sd_unit.strip("%")
     if not sd:
         return Quantity(float(value), unit, None)
-    factor = float(value) / 100 if sd_unit == "%" != unit else conversion(sd_unit or unit, unit)
+    factor = float(value) / 100 if sd_unit == "%" and unit != "%" else conversion(sd_unit or unit, unit)
     return Quantity(float(value), unit, float(sd) * factor if factor else None)
 
 

@@ -118,7 +118,7 @@ class Frame:
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
-        """What depends on the frame alone is worked out once, however often it is sorted or filtered."""
+        """Caches what depends on the frame alone, so that sorting and filtering do not compute it again."""
         if key not in self._memo:
             self._memo[key] = work()
         found: T = self._memo[key]
@@ -159,7 +159,7 @@ class Frame:
         return self.rows[self.has_word(name, self.rows, words)]
 
     def with_texts(self, column: Column, rows: Indices, texts: Sequence[Any], after: str = "") -> "Frame":
-        """This frame and a column that is worked out from it, placed after another or at the end."""
+        """This frame and a derived column, placed after another or at the end."""
         vocabulary = Vocabulary(column)
         return self.with_codes(column, rows, vocabulary.encode(texts), vocabulary, after)
 
@@ -239,10 +239,7 @@ class Frame:
             return [words[code] or None for code in self.codes(name, rows).tolist()]
         numbers = self.numbers(name, rows).tolist()
         column = self.column(name)
-        if (
-            (column.exact and column.kind is Kind.NUMBER)
-            if column
-            else isinstance(name, tuple) and name[1] is Aspect.N
-        ):
+        is_sample_count = isinstance(name, tuple) and name[1] is Aspect.N
+        if is_sample_count or (column and column.exact and column.kind is Kind.NUMBER):
             numbers = [int(value) if value.is_integer() else value for value in numbers]
         return [None if math.isnan(value) else value for value in numbers]

@@ -10,6 +10,8 @@ from benchtui.fields import STARTED, Field, Key
 from benchtui.frames.frame import MIXER, Frame, Ids, Indices, number_hashes
 from benchtui.model import Coded, ColumnValues
 
+HASH_PRIME = np.int64(1_000_000_007)
+"""Combines two hashes, as in `first * HASH_PRIME + second`."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 

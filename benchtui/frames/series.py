@@ -8,16 +8,15 @@ import numpy as np
 
 from benchtui.fields import STARTED, Aspect, Field, Key
 from benchtui.frames.frame import Frame, Ids, Indices, Mask, Numbers
-from benchtui.frames.keys import count_distinct, key_hashes, look_up, newest_first, occurrences
+from benchtui.frames.keys import HASH_PRIME, count_distinct, key_hashes, look_up, newest_first, occurrences
 from benchtui.model import Column, Label, Role
 
-_MIXER = np.int64(1_000_000_007)
 NIGHT_SECONDS = 18 * 3600
 """A figure that is older than the newest by more than this is from an earlier night."""
 
 
 class Series:
-    """The measured rows of a frame as points, which lie series by series, newest first.
+    """The measured rows of a frame as points, sorted by series and then newest first.
 
     A point is the rows of one series that share a run, a time and their versions: one row, or its repeats.
     """
@@ -39,7 +38,7 @@ class Series:
         ordered = latest_first(frame, rows)
         keys = series_keys(frame, rows, self.labels)[rows.searchsorted(ordered)]
         moments = _moments(frame, ordered)
-        _, firsts, points = np.unique(keys * _MIXER + moments, return_index=True, return_inverse=True)
+        _, firsts, points = np.unique(keys * HASH_PRIME + moments, return_index=True, return_inverse=True)
         order = np.lexsort((firsts[points], keys))
         self.rows = ordered[order]
         self.starts: Indices = np.append(np.flatnonzero(np.diff(points[order], prepend=-1)), len(order))
@@ -47,9 +46,8 @@ class Series:
         self.ages: Indices = order[self.starts[:-1]]
         """By point, as are the arrays below: the lower, the newer."""
         self.heads, self.keys, self.moments = ordered[self.ages], keys[self.ages], moments[self.ages]
-        self.bounds: Indices = np.append(
-            np.flatnonzero(np.diff(self.keys, prepend=~self.keys[:1])), len(self)
-        )
+        series_starts = np.flatnonzero(np.diff(self.keys, prepend=~self.keys[:1]))
+        self.bounds: Indices = np.append(series_starts, len(self))
         """Each series' latest point, and then the number of points."""
 
     @classmethod
@@ -60,16 +58,18 @@ class Series:
     def __len__(self) -> int:
         return len(self.heads)
 
+    def labels_with(self, role: Role) -> list[str]:
+        return [name for name in self.labels if self.frame.columns[name].role is role]
+
     def members(self, points: Indices) -> tuple[Indices, Indices]:
         """The rows of these points, and for each row which of them it belongs to."""
         sizes = np.diff(self.starts)[points]
         owners = np.repeat(np.arange(len(points)), sizes)
-        return self.rows[
-            np.arange(len(owners)) + (self.starts[points] - np.cumsum(sizes) + sizes)[owners]
-        ], owners
+        offsets = self.starts[points] - np.cumsum(sizes) + sizes
+        return self.rows[np.arange(len(owners)) + offsets[owners]], owners
 
     def earlier(self, points: Indices, count: int) -> Indices:
-        """A line for each point: itself, then the points before it in its series. -1 fills it up to `count`."""
+        """A matrix row for each point: itself, then the earlier points of its series, padded with -1 to `count`."""
         found = points[:, None] + np.arange(count)
         ends = self.bounds[np.minimum(self.bounds.searchsorted(points, "right"), len(self.bounds) - 1)]
         return np.where((found < ends[:, None]) & (points[:, None] >= 0), found, -1)
@@ -86,7 +86,7 @@ class Series:
         return self._values[key]
 
     def digests(self) -> Ids:
-        """Each point's changes with the content of its rows. A 0 follows, for the point -1."""
+        """A hash of the content of each point's rows, and then a 0 for the point -1."""
         of_rows = self.frame.arrays.get(Field.DIGEST, self.frame.ids)[self.rows]
         return np.add.reduceat(np.append(of_rows, 0), self.starts)
 
@@ -97,11 +97,11 @@ def present_points(series: Series) -> Indices:
     heads = series.heads[points]
     keep = ~frame.filled(Field.PLACEHOLDER, heads)
     measured, empty = np.flatnonzero(keep), np.flatnonzero(~keep)
+    if not len(empty):
+        return points
     measured = measured[np.argsort(series.ages[points[measured]])]
-    stated = np.array([frame.filled(name, heads[empty]) for name in series.labels]).reshape(
-        -1, len(empty) or 1
-    )
-    for pattern in np.unique(stated, axis=1).T if len(empty) else ():
+    stated = np.array([frame.filled(name, heads[empty]) for name in series.labels]).reshape(-1, len(empty))
+    for pattern in np.unique(stated, axis=1).T:
         own = empty[(pattern == stated.T).all(axis=1)]
         keys = key_hashes(frame, heads, [*compress(series.labels, pattern)])
         later = np.append(series.ages[points[measured]], len(series.rows))[look_up(keys[own], keys[measured])]
@@ -130,7 +130,7 @@ def series_labels(frame: Frame) -> list[str]:
 
 
 def differing_places(sides: Iterable[tuple[Frame, Indices]], within: Collection[str] = ()) -> list[str]:
-    """The place labels that sides set against each other are paired on: those with several values on a side.
+    """The place labels to pair compared sides on: those that have several values within a side.
 
     So two machines pair, and two forks on each of them stay apart. Each value of `within` is a side of its own.
     """
@@ -160,13 +160,13 @@ def series_keys(
         # A run that could not state its place borrows one, if just one fits what it does state.
         stated = [name for name in labels if name not in places or name == "source"]
         scopes = key_hashes(frame, rows, stated) + (0 if what is None else what)
-        lenders = np.flatnonzero(~unknown)[np.unique(keys[~unknown], return_index=True)[1]]
-        _, first, counts = np.unique(scopes[lenders], return_index=True, return_counts=True)
-        lenders = lenders[first[counts == 1]]
-        found = look_up(scopes, scopes[lenders])
-        keys = np.where(unknown & (found >= 0), np.append(keys[lenders], 0)[found], keys)
+        donors = np.flatnonzero(~unknown)[np.unique(keys[~unknown], return_index=True)[1]]
+        _, first, counts = np.unique(scopes[donors], return_index=True, return_counts=True)
+        donors = donors[first[counts == 1]]
+        found = look_up(scopes, scopes[donors])
+        keys = np.where(unknown & (found >= 0), np.append(keys[donors], 0)[found], keys)
     if frame.table.repeats_differ:
-        keys = keys + occurrences(keys * _MIXER + key_hashes(frame, rows, (Field.RUN, *repeats_among)))
+        keys = keys + occurrences(keys * HASH_PRIME + key_hashes(frame, rows, (Field.RUN, *repeats_among)))
     return keys
 
 

@@ -47,7 +47,7 @@ class Store:
 
     @classmethod
     def frame_of(cls, table: Table, rows: list[Row]) -> Frame:
-        """For a table that is worked out, and never updated."""
+        """For a derived table, which is never updated."""
         store = cls(table, track_changes=False)
         store.replace(None, rows, is_live=False)
         return store.frame()
@@ -60,7 +60,7 @@ class Store:
         return len(self._spans) + len(self._pending) <= 1 and {*self._spans, *self._pending} <= {owner}
 
     def has_room_for(self, columns: Iterable[Column], limit: int) -> bool:
-        """Whether the columns that rows have brought would stay within the limit. Unused ones make way."""
+        """Whether the columns that rows have brought would stay within the limit. Drops unused ones to fit."""
         new = sum(column.name not in self.columns for column in columns)
         if new and len(self.columns) - len(self.table.columns) + new > limit and self._has_lost_rows:
             self._has_lost_rows, frame = False, self.frame()
@@ -73,7 +73,7 @@ class Store:
         return not new or len(self.columns) - len(self.table.columns) + new <= limit
 
     def replace(self, owner: Hashable, rows: list[Row], shared: Row | None = None, *, is_live: bool) -> None:
-        """Makes these the owner's rows. If they are news, those that differ get the time of their change.
+        """Makes these the owner's rows. If `is_live`, those that differ are stamped with the present time.
 
         `shared` holds what is the same in every row.
         """
@@ -110,7 +110,8 @@ class Store:
     def set_table(self, table: Table) -> None:
         """For a table that has gained columns, or whose column has become text or taken another unit."""
         self._flush()
-        for column in (column for column in table.columns if column.name in self.columns):
+        kept = [column for column in table.columns if column.name in self.columns]
+        for column in kept:
             factor = conversion(unit_of(self.columns[column.name]), unit_of(column)) or 1
             for key in self._arrays.keys() & {column.name, Aspect.SD.of(column.name)}:
                 self._arrays[key] = scaled(self._arrays[key], factor)
@@ -148,10 +149,7 @@ class Store:
             arrays = {name: array[: self._size] for name, array in self._arrays.items()}
             rows = np.flatnonzero(self._alive[: self._size])
             columns = {
-                name: _with_fitting_unit(column, arrays.get(name), rows)
-                if column.shown_in == "auto"
-                else column
-                for name, column in self.columns.items()
+                name: _with_fitting_unit(c, arrays.get(name), rows) for name, c in self.columns.items()
             }
             for column, key in _statistics([*columns.values()], arrays):
                 if column.name not in columns:
@@ -173,7 +171,7 @@ class Store:
         if self._size + size > len(self._alive):
             self._make_room(size)
         start, self._size = self._size, self._size + size
-        owned, shared, news = zip(*pending.values(), strict=True)
+        owned, shared, live_flags = zip(*pending.values(), strict=True)
         target = slice(start, self._size)
         filled = self._fill_rows(target, owned, shared)
         self._alive[target] = True
@@ -182,7 +180,7 @@ class Store:
                 self._create(field)
             bits = {key: self._as_bits(key, target) for key in {*filled} - {Field.HANDLE}}
             self._arrays[Field.DIGEST][target] = sparse_row_hashes(bits)
-        for owner, rows, is_live in zip(pending, owned, news, strict=True):
+        for owner, rows, is_live in zip(pending, owned, live_flags, strict=True):
             stop = start + len(rows)
             is_known = owner in self._spans
             if self._track_changes and (is_live or is_known) and not self._stamp(owner, start, stop, is_live):
@@ -194,7 +192,7 @@ class Store:
             start = stop
 
     def _stamp(self, owner: Hashable, start: int, stop: int, is_live: bool) -> bool:
-        """Dates the owner's new rows. False if they are just what is stored."""
+        """Sets the change time of the owner's new rows. False if they equal the stored ones."""
         old, changed = slice(*self._spans.get(owner, (0, 0))), self._arrays[Field.CHANGED]
         stored, digests = (self._arrays[Field.DIGEST][rows].tolist() for rows in (old, slice(start, stop)))
         earlier = dict(zip(stored, changed[old].tolist(), strict=True))
@@ -216,19 +214,19 @@ class Store:
                     self._arrays[key][target][at] = stored
                     filled.append(key)
         owners = np.repeat(np.arange(len(owned)), [*map(len, owned)])
-        for name, givers, values in _transposed(shared):
+        for name, positions, values in _transposed(shared):
             if (stored := self._as_stored(name, values)) is not None:
-                if isinstance(givers, slice):
+                if isinstance(positions, slice):
                     self._arrays[name][target] = stored[owners]
                 else:
                     places = np.full(len(shared), -1)
-                    places[givers] = np.arange(len(givers))
+                    places[positions] = np.arange(len(positions))
                     np.copyto(self._arrays[name][target], stored[places[owners]], where=places[owners] >= 0)
                 filled.append(name)
         return filled
 
     def _as_stored(self, name: Key, values: Sequence[Any]) -> NDArray[Any] | None:
-        """None if all are blank. Else the array for them is there afterwards."""
+        """The values in their stored type, or None if all are blank. Creates the column's array if it is missing."""
         if values[0] is None and values.count(None) == len(values):
             return None
         if name not in self._arrays:
@@ -288,7 +286,7 @@ def _keys_of_metric(name: str) -> tuple[Key, ...]:
 
 
 def _transposed(rows: Sequence[Row]) -> Iterator[tuple[Key, Indices | slice, Sequence[Any]]]:
-    """Each key, the positions of the rows that have it, and their values. Rows of one shape are turned at once."""
+    """Each key, the positions of the rows that have it, and their values. Rows with equal keys go in one step."""
     shapes: defaultdict[tuple[Key, ...], list[int]] = defaultdict(list)
     for position, keys in enumerate(map(tuple, rows)):
         shapes[keys].append(position)
@@ -309,19 +307,18 @@ def _transposed(rows: Sequence[Row]) -> Iterator[tuple[Key, Indices | slice, Seq
 
 def _statistics(columns: Iterable[Column], arrays: Collection[Key]) -> Iterator[tuple[Column, Key]]:
     """A metric's median, minimum and maximum, as columns under the names that they have in CSV."""
-    for column in (column for column in columns if column.role is Role.METRIC):
+    for column in columns:
         for aspect in (Aspect.MEDIAN, Aspect.MIN, Aspect.MAX):
-            if aspect.of(column.name) in arrays:
-                name, title = (
-                    f"{stem}{aspect.name.lower()}" for stem in (f"{column.name}_", f"{column.title} ")
-                )
-                shown = replace(
-                    column, role=Role.INFO, importance=Tier.ON_REQUEST, aliases=(), exported=False
-                )
-                yield replace(shown, name=name, title=title), aspect.of(column.name)
+            if column.role is Role.METRIC and aspect.of(column.name) in arrays:
+                word = aspect.name.lower()
+                shown = replace(column, name=f"{column.name}_{word}", title=f"{column.title} {word}")
+                shown = replace(shown, role=Role.INFO, importance=Tier.ON_REQUEST, aliases=(), exported=False)
+                yield shown, aspect.of(column.name)
 
 
 def _with_fitting_unit(column: Column, array: NDArray[Any] | None, rows: NDArray[np.intp]) -> Column:
+    if column.shown_in != "auto":
+        return column
     values = np.zeros(0) if array is None else np.abs(array[rows])
     usual = float(np.median(values[values > 0])) if (values > 0).any() else 1.0
     return replace(column, shown_in=fitting_unit(column.unit, usual))

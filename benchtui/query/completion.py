@@ -25,12 +25,13 @@ def complete(frame: Frame, text: str) -> str | None:
     else:
         columns = [c for c in frame.columns.values() if c.name in frame.arrays and c.name.isidentifier()]
         columns.sort(key=lambda column: -column.importance)
-        words = [c.name + ":" * (c.kind is Kind.TEXT) for c in columns] + _values(frame, frame.table.named_by)
+        words = [f"{c.name}:" if c.kind is Kind.TEXT else c.name for c in columns]
+        words += _values(frame, frame.table.named_by)
     begun = term["begun"].casefold()
-    word = next(
-        (word for word in words if word.casefold().startswith(begun) and len(word) > len(begun)), None
-    )
-    return word and text + word[len(begun) :]
+    for word in words:
+        if word.casefold().startswith(begun) and len(word) > len(begun):
+            return text + word[len(begun) :]
+    return None
 
 
 def _values(frame: Frame, name: str) -> list[str]:

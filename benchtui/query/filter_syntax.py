@@ -13,27 +13,21 @@ _VALUE = re.compile(
     re.DOTALL,
 )
 _PLAIN = re.compile(r'[^\s,"/!:=<>-][^\s,":=<>]*')
-_SPACE = re.compile(r"\s*")
+_NOT_SPACE = re.compile(r"\S")
 
 
 def parse_filter(text: str) -> tuple[Term, ...]:
     terms = []
-    position = _skip_space(text, 0)
-    while position < len(text):
-        term, position = _parse_term(text, position)
+    position = 0
+    while found := _NOT_SPACE.search(text, position):
+        term, position = _parse_term(text, found.start())
         terms.append(term)
-        position = _skip_space(text, position)
     return tuple(terms)
 
 
 def quote(value: str) -> str:
     """Text that a filter reads as just this value."""
     return value if _PLAIN.fullmatch(value) else '"' + value.replace('"', '""') + '"'
-
-
-def _skip_space(text: str, position: int) -> int:
-    space = _SPACE.match(text, position)
-    return space.end() if space else position
 
 
 def _parse_term(text: str, start: int) -> tuple[Term, int]:

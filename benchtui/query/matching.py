@@ -32,9 +32,8 @@ def check_fields(terms: Sequence[Term], frames: Sequence[Frame]) -> None:
     """Raises unless each field is a column of at least one of the frames."""
     for name in (name for term in terms for name in term.fields):
         if not any(_column(frame, name) for frame in frames):
-            raise UnknownColumnError(
-                name, {AGE.name, *(known for frame in frames for known in frame.columns)}
-            )
+            known = {column for frame in frames for column in frame.columns}
+            raise UnknownColumnError(name, {AGE.name, *known})
 
 
 def applies_to(term: Term, frame: Frame) -> bool:

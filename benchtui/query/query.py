@@ -57,6 +57,11 @@ def find_column(columns: Mapping[str, Column], name: str) -> Column | None:
     return columns.get(name) or next(by_name, None) or next(by_title, None)
 
 
+def column_names(columns: Mapping[str, Column], names: Iterable[str]) -> list[str]:
+    """The names of the columns that `find_column` finds. Unknown ones are left out."""
+    return [column.name for name in names if (column := find_column(columns, name))]
+
+
 def parse_sort(text: str) -> tuple[Sort, ...]:
     """`tps` is ascending; `-tps` and `tps:desc` are descending; commas separate keys."""
     keys = []

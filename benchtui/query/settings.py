@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from benchtui.frames.frame import Frame, Indices
 from benchtui.query.filter_syntax import parse_filter
 from benchtui.query.matching import check_fields, matching_rows
-from benchtui.query.query import Query, QueryError, Sort, UnknownColumnError, find_column
+from benchtui.query.query import Query, QueryError, Sort, UnknownColumnError, column_names, find_column
 from benchtui.query.view import View, build_view
 from benchtui.tabs import TabName
 
@@ -19,7 +19,7 @@ class ViewSettings:
     filter: str = ""
     only_faults: bool = False
     latest: bool = False
-    """Only the present of each series."""
+    """Only the latest point of each series."""
     sort: tuple[Sort, ...] = ()
     merge: bool = False
     """Rows merge by their table's own keys, unless `group` names others."""
@@ -50,28 +50,24 @@ class ViewSettings:
         ]
         group = frame.table.merge_keys if self.merge else ()
         if self.group is not None:
-            group = tuple(column.name for name in self.group if (column := find_column(frame.columns, name)))
+            group = tuple(column_names(frame.columns, self.group))
         return Query(parse_filter(self.filter), (*sort, *order), group, self.only_faults)
 
     def columns_of(self, frame: Frame) -> list[str]:
-        return [
-            *dict.fromkeys(
-                column.name for name in self.columns if (column := find_column(frame.columns, name))
-            )
-        ]
+        return [*dict.fromkeys(column_names(frame.columns, self.columns))]
 
     def as_flags(self) -> dict[str, str | float | bool]:
         """What differs from the defaults, by the name of its flag."""
-        sort = ",".join(f"{'-' * key.descending}{key.column}" for key in self.sort)
+        sort = ",".join(f"-{key.column}" if key.descending else str(key.column) for key in self.sort)
         group = None if self.group is None else ",".join(self.group) or "none"
-        threshold = self.threshold and round(self.threshold * 100, 9)
+        threshold = round(self.threshold * 100, 9) if self.threshold else self.threshold
         flags = asdict(self) | {
             "sort": sort,
             "group": group,
             "columns": ",".join(self.columns),
             "threshold": threshold,
         }
-        flags["tab"] = self.tab != TabName.RESULTS and self.tab
+        flags["tab"] = None if self.tab == TabName.RESULTS else self.tab
         return {
             name.replace("_", "-"): value for name, value in flags.items() if value or type(value) is float
         }
@@ -89,11 +85,7 @@ class ViewSettings:
                     matching_rows(frame, terms)
         except QueryError as error:
             raise QueryError(f"bad filter: {error}") from error
-        for name in (
-            *(str(sort.column) for sort in self.sort),
-            *(self.group or ()),
-            *self.columns,
-            *filter(None, [self.pivot]),
-        ):
+        sorted_by, pivot = [str(sort.column) for sort in self.sort], [self.pivot] if self.pivot else []
+        for name in (*sorted_by, *(self.group or ()), *self.columns, *pivot):
             if not any(find_column(frame.columns, name) for frame in frames):
                 raise UnknownColumnError(name, {known for frame in frames for known in frame.columns})

@@ -108,7 +108,7 @@ def _stable_order(keys: Sequence[Numbers]) -> Indices:
     key, *others = keys
     if others:
         return np.lexsort(keys[::-1])
-    # NumPy's unstable sort is several times quicker than its stable one, even with the ties put right after.
+    # NumPy's unstable sort is several times quicker than its stable one, even with a second sort for the ties.
     order = np.argsort(key)
     ordered = key[order]
     ties = np.concatenate(([0], np.cumsum(ordered[1:] != ordered[:-1])))[: len(key)]
@@ -118,7 +118,7 @@ def _stable_order(keys: Sequence[Numbers]) -> Indices:
 def _groups(frame: Frame, names: Sequence[Key]) -> tuple[Ids, NDArray[np.int32]]:
     """The groups' ids, and each stored row's group."""
     hashes = key_hashes(frame, frame.rows, names)
-    # A run's rows lie together and mostly share their group, so only where it changes is looked up.
+    # A run's rows lie together and mostly share their group, so only the rows where it changes are looked up.
     heads = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
     ids, of_heads = np.unique(hashes[heads], return_inverse=True)
     groups = np.zeros(len(frame.ids), np.int32)
