@@ -55,20 +55,17 @@ def find_curves(
     for key in chosen[:most]:
         own = np.flatnonzero(keys == key)
         own = own[np.argsort(xs[own], kind="stable")]
-        found.append(
-            Curve(series_title(frame, int(heads[own[0]]), telling), xs[own], values[own], heads[own])
-        )
+        title = series_title(frame, int(heads[own[0]]), telling)
+        found.append(Curve(title, xs[own], values[own], heads[own]))
     return found, len(chosen)
 
 
 def series_title(frame: Frame, row: int, names: Sequence[str]) -> str:
-    labels = [
-        (frame.columns[name], frame.value(name, row))
-        for name in names or filter(None, [frame.table.named_by])
-    ]
-    words = (
-        v.rpartition("/")[2] if isinstance(v, str) else f"{c.title.lower()} {label_text(v)}"
-        for c, v in labels
-        if v is not None
-    )
+    words = []
+    for name in names or filter(None, [frame.table.named_by]):
+        value = frame.value(name, row)
+        if isinstance(value, str):
+            words.append(value.rpartition("/")[2])
+        elif value is not None:
+            words.append(f"{frame.columns[name].title.lower()} {label_text(value)}")
     return " ".join(words) or frame.table.name

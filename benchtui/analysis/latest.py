@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from benchtui.analysis.statistics.evidence import Evidence, Side
-from benchtui.fields import STATUS, Aspect
+from benchtui.fields import STATUS, Aspect, Key
 from benchtui.frames.frame import Frame, Indices, Numbers
 from benchtui.frames.series import Series, has_figures, times
 from benchtui.model import Role, Status, Tier
@@ -19,9 +20,9 @@ def with_mean_column(frame: Frame) -> Frame:
     series, metric = Series.of(frame), frame.columns[frame.main_metric]
     if not len(points := np.flatnonzero(np.diff(series.starts) > 1)):
         return frame
-    rows, owners = series.members(points)
+    side = Side.of(series, points)
     with np.errstate(all="ignore"):
-        found = Evidence(Side(frame, rows, owners, len(points)), metric.name)
+        found = Evidence(side, metric.name)
     column = replace(
         metric,
         name="series.mean",
@@ -31,28 +32,26 @@ def with_mean_column(frame: Frame) -> Frame:
         aliases=(),
         exported=False,
     )
-    frame = frame.with_column(column, rows, found.mean[owners], after=metric.name)
-    return frame.with_numbers(Aspect.SD.of(column.name), rows, found.sd_of_repeats[owners])
+    frame = frame.with_column(column, side.rows, found.mean[side.owners], after=metric.name)
+    return frame.with_numbers(Aspect.SD.of(column.name), side.rows, found.sd_of_repeats[side.owners])
 
 
 def with_heads_pooled(series: Series, points: Indices) -> Frame:
     """The row that stands for several repeats takes their mean and spread."""
     frame, points = series.frame, points[np.diff(series.starts)[points] > 1]
-    side, arrays = Side(frame, *series.members(points), len(points)), dict(frame.arrays)
-    for metric in frame.metrics if len(points) else ():
+    if not len(points):
+        return frame
+    side, arrays = Side.of(series, points), dict(frame.arrays)
+    for metric in frame.metrics:
         with np.errstate(all="ignore"):
             found = Evidence(side, metric.name)
-        pooled = {
-            Aspect.SD: found.sd_of_repeats,
-            Aspect.N: found.repeats,
-            Aspect.MEDIAN: np.nan,
-            Aspect.MIN: np.nan,
-            Aspect.MAX: np.nan,
+        pooled: dict[Key, ArrayLike] = {
+            metric.name: found.mean,
+            Aspect.SD.of(metric.name): found.sd_of_repeats,
+            Aspect.N.of(metric.name): found.repeats,
+            **{aspect.of(metric.name): np.nan for aspect in (Aspect.MEDIAN, Aspect.MIN, Aspect.MAX)},
         }
-        for key, values in (
-            (metric.name, found.mean),
-            *((aspect.of(metric.name), own) for aspect, own in pooled.items()),
-        ):
+        for key, values in pooled.items():
             arrays[key] = frame.numbers(key, np.arange(len(frame.ids)))
             arrays[key][series.heads[points]] = values
     return replace(frame, arrays=arrays)

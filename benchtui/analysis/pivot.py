@@ -18,21 +18,15 @@ MOST_VALUES = 12
 
 def pivot_choices(frame: Frame, rows: Indices) -> list[Column]:
     """The labels on which these rows differ."""
-    labels = (
-        c
-        for c in frame.columns.values()
-        if c.role in (Role.IDENTITY, Role.PLACE, Role.VERSION) and not c.listing
-    )
+    roles = (Role.IDENTITY, Role.PLACE, Role.VERSION)
+    labels = (c for c in frame.columns.values() if c.role in roles and not c.listing)
     return [c for c in labels if varies(frame, rows[frame.filled(c.name, rows)], c.name)]
 
 
 def pivot_metric(view: View, settings: ViewSettings) -> Column | None:
     """The first metric that the view sorts by or names, or else the table's main one."""
-    wanted = [
-        *(sort.column for sort in view.query.sort),
-        *settings.columns_of(view.frame),
-        view.frame.main_metric,
-    ]
+    sorted_by = [sort.column for sort in view.query.sort]
+    wanted = [*sorted_by, *settings.columns_of(view.frame), view.frame.main_metric]
     return min(
         view.filled_metrics,
         key=lambda c: wanted.index(c.name) if c.name in wanted else len(wanted),
@@ -76,17 +70,14 @@ class Pivot:
 
     def __init__(self, view: View, label: Column, metric: Column, first: str | None = None) -> None:
         frame, self.label, self.metric = view.frame, label, metric
-        series = Series(
-            frame, view.rows[usable(frame, metric.name, view.rows) & frame.filled(label.name, view.rows)]
-        )
+        keep = usable(frame, metric.name, view.rows) & frame.filled(label.name, view.rows)
+        series = Series(frame, view.rows[keep])
         newest = np.argsort(series.ages)
         self.frame, self._heads = frame, series.heads[newest]
-        words = [
-            frame.vocabulary(label.name).usual(str(value)) for value in frame.values(label.name, self._heads)
-        ]
-        in_order = dict.fromkeys(
-            words[at] for at in np.argsort(frame.ranks(label.name, self._heads), kind="stable")
-        )
+        usual_spelling = frame.vocabulary(label.name).usual
+        words = [usual_spelling(str(value)) for value in frame.values(label.name, self._heads)]
+        order = np.argsort(frame.ranks(label.name, self._heads), kind="stable")
+        in_order = dict.fromkeys(words[at] for at in order)
         # Of too many values, such as a year's versions, those measured last get the columns.
         recent = [*dict.fromkeys(words)][:MOST_VALUES]
         self.values = sorted(in_order, key=lambda value: value not in recent)
@@ -109,7 +100,7 @@ class Pivot:
         return telling
 
     def _rows(self, words: Sequence[str], figures: Sequence[Metric]) -> list[PivotRow]:
-        """The heads come newest first, and the first for a cell has it."""
+        """The heads come newest first, so each cell gets its latest figure."""
         frame, heads, names = self.frame, self._heads, self.row_labels
         labels, when = {name: frame.values(name, heads) for name in names}, times(frame, heads)
         last_night = when.max(initial=0) - NIGHT_SECONDS
@@ -119,5 +110,6 @@ class Pivot:
                 row = rows.setdefault(key, PivotRow(key, {name: labels[name][at] for name in names}, {}, {}))
                 if (position := self.shown.index(word)) not in row.figures:
                     row.figures[position] = figures[at]
-                    row.ages.update({position: when[0] - when[at]} if when[at] < last_night else {})
+                    if when[at] < last_night:
+                        row.ages[position] = when[0] - when[at]
         return sorted(rows.values(), key=lambda row: not row.ratios)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchtui.analysis.checks.past import BAD
+from benchtui.analysis.checks.past import BAD, DECIDED
 from benchtui.formats.base import Format
 from benchtui.frames.frame import Frame, Indices
 from benchtui.marks import MARKS, Cell
-from benchtui.model import Column, Label, Role, Tone, Verdict
+from benchtui.model import Column, Label, Role, Verdict
 from benchtui.text import printable
 
 MOST_ACROSS = 200
@@ -29,18 +29,14 @@ class Matrix:
     counts: dict[tuple[Label, Label], Counter[Label]]
 
     def cell(self, down: Label, across: Label) -> Cell:
-        """Failures and crashes out of all that were judged; with neither, how many have the best verdict."""
+        """The crashes, failures and passes. With none of these, the count of one other verdict."""
         counts = self.counts.get((down, across))
         if not counts:
             return Cell("")
-        bad = [f"{MARKS[verdict].text}{counts[verdict]}" for verdict in _WORST_FIRST[:2] if counts[verdict]]
-        if bad:
-            passed = (
-                f" {MARKS[Verdict.PASSED].text}{counts[Verdict.PASSED]}" if counts[Verdict.PASSED] else ""
-            )
-            return Cell(" ".join(bad) + passed, Tone.BAD)
-        verdict = next(verdict for verdict in _WORST_FIRST if counts[verdict])
-        return Cell(f"{MARKS[verdict].text}{counts[verdict]}", MARKS[verdict].tone)
+        found = [verdict for verdict in _WORST_FIRST if counts[verdict]]
+        shown = [verdict for verdict in found if verdict in DECIDED] or found[:1]
+        text = " ".join(f"{MARKS[verdict].text}{counts[verdict]}" for verdict in shown)
+        return Cell(text, MARKS[shown[0]].tone)
 
     def describe(self, down: Label, across: Label) -> str:
         counts = self.counts.get((down, across), Counter())

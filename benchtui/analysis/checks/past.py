@@ -40,16 +40,15 @@ STRIP = Column(
 
 
 class Past:
-    """The rows of a frame of checks, which lie check by check, newest first. Results are arrays by check."""
+    """The rows of a frame of checks, sorted by check and then newest first. Results are arrays by check."""
 
     def __init__(self, frame: Frame, newest: Indices, keys: Ids) -> None:
         order = np.argsort(keys, kind="stable")
         self.frame, self.rows = frame, newest[order]
         self.keys, self.starts, self._owners = np.unique(keys[order], return_index=True, return_inverse=True)
         self._ages = np.arange(len(order)) - self.starts[self._owners]
-        self._is_bad, self._is_decided = (
-            frame.has_word("verdict", self.rows, words) for words in (BAD, DECIDED)
-        )
+        self.is_bad = frame.has_word("verdict", self.rows, BAD)
+        self.is_decided = frame.has_word("verdict", self.rows, DECIDED)
 
     @property
     def latest(self) -> Indices:
@@ -67,13 +66,12 @@ class Past:
 
     def standing(self, *, all_runs: bool) -> Indices:
         """The row that counts: the latest, unless it would hide a failure in a run at the same time, or in any."""
-        chosen, failures = self.latest, self.first(self._is_bad)
+        chosen, failures = self.latest, self.first(self.is_bad)
         hidden = np.flatnonzero((failures >= 0) & (failures != chosen))
         if not all_runs:
             ends = np.append(self.starts[1:], len(self.rows))
-            hidden = hidden[
-                np.array([self._overlaps(self.starts[at], ends[at]) for at in hidden.tolist()], np.bool_)
-            ]
+            overlaps = [self._overlaps(self.starts[at], ends[at]) for at in hidden.tolist()]
+            hidden = hidden[np.array(overlaps, np.bool_)]
         chosen[hidden] = failures[hidden]
         return chosen
 
@@ -87,21 +85,19 @@ class Past:
         return [number if number >= _BASE else None for number in numbers]
 
     def flaky(self) -> Mask:
-        """It alternates, or has passed only on a rerun."""
-        recent = np.flatnonzero(self._is_decided & (self._ages < RECENT_RUNS))
-        owners, is_bad = self._owners[recent], self._is_bad[recent]
+        """The checks that alternate between passing and failing, or have passed only on a rerun."""
+        recent = np.flatnonzero(self.is_decided & (self._ages < RECENT_RUNS))
+        owners, is_bad = self._owners[recent], self.is_bad[recent]
         flips = (owners[1:] == owners[:-1]) & (is_bad[1:] != is_bad[:-1])
         retried = ~is_bad & self.frame.filled(Field.RERUNS, self.rows[recent])
-        size = len(self.keys)
-        return (np.bincount(owners[1:], flips, size) >= _FLAKY_FLIPS) | (
-            np.bincount(owners, retried, size) > 0
-        )
+        alternates = np.bincount(owners[1:], flips, len(self.keys)) >= _FLAKY_FLIPS
+        return alternates | (np.bincount(owners, retried, len(self.keys)) > 0)
 
     def failing_since(self) -> Indices:
         """The oldest failure since the last pass, or -1."""
-        passes = np.cumsum(self._is_decided & ~self._is_bad)
+        passes = np.cumsum(self.is_decided & ~self.is_bad)
         before = np.append(0, passes)[self.starts]
-        streak = self._is_bad & (passes == before[self._owners])
+        streak = self.is_bad & (passes == before[self._owners])
         found = np.full(len(self.keys), -1)
         found[self._owners[streak]] = self.rows[streak]
         return found
@@ -115,7 +111,7 @@ class Past:
                 return False
             if begun is not None and run.started + (run.seconds or 0) <= begun and run.started != begun:
                 return False
-            if self._is_bad[at]:
+            if self.is_bad[at]:
                 return True
             begun = run.started
         return False

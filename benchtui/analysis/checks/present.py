@@ -86,7 +86,7 @@ class Present:
     gone: Frame | None
     """The checks that only a baseline from elsewhere has."""
     problems: Sequence[Problem]
-    """What could not be looked at."""
+    """What could not be read."""
     withdrawn: Indices
     """The checks whose pass has withdrawn a failure in another folder."""
     failing_since: Mapping[int, str]
@@ -114,20 +114,13 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
     listed = ~frame.filled(Field.SILENT, standing) & ~(is_outdated & (standing == past.latest))
     rows, gone = standing[listed], None
     if base is None:
-        before = past.first(frame.has_word("verdict", past.rows, DECIDED) & past.older_than(standing))[listed]
+        before = past.first(past.is_decided & past.older_than(standing))[listed]
     else:
         before, gone = _against(frame, ordered, rows, earlier)
-    is_elsewhere = gone is not None
-    superseded = () if is_elsewhere else succession.superseded
+    superseded = succession.superseded if gone is None else ()
+    is_superseded = frame.has_word(Field.RUN, rows, superseded) & (standing == past.latest)[listed]
     verdicts, previous = frame.values("verdict", rows), _values_or_none(earlier, "verdict", before)
-    changes = [
-        *map(
-            _transition,
-            verdicts,
-            previous,
-            (frame.has_word(Field.RUN, rows, superseded) & (standing == past.latest)[listed]).tolist(),
-        )
-    ]
+    changes = [*map(_transition, verdicts, previous, is_superseded.tolist())]
     for at in np.flatnonzero(frame.has_word("verdict", rows, BAD)).tolist():
         if previous[at] in BAD and not same_cause(
             frame.text("message", rows[at]), earlier.text("message", before[at])
@@ -135,17 +128,14 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
             changes[at] = changes[at] or Transition.FAILS_DIFFERENTLY
     since = past.failing_since()[listed]
     failing, began = rows[since >= 0], since[since >= 0]
+    flaky, is_ongoing = rows[past.flaky()[listed]], failing != began
     checks = (
         frame.only(rows)
         .with_texts(STRIP, rows, [*compress(past.strips(), listed)], after="check")
-        .with_texts(
-            FLAKY, rows[past.flaky()[listed]], ["flaky"] * int(past.flaky()[listed].sum()), after="check"
-        )
-        .with_texts(_CHANGE, rows, [change and change.value for change in changes], after="check")
+        .with_texts(FLAKY, flaky, ["flaky"] * len(flaky), after="check")
+        .with_texts(_CHANGE, rows, [change.value if change else None for change in changes], after="check")
         .with_texts(_PREVIOUS, rows, previous)
-        .with_column(
-            SINCE, failing[failing != began], frame.numbers(STARTED, began[failing != began]), after="past"
-        )
+        .with_column(SINCE, failing[is_ongoing], frame.numbers(STARTED, began[is_ongoing]), after="past")
         .with_numbers(Field.ORDER, rows, np.array([*map(_urgency, verdicts, changes)]))
     )
     # A check is one row to the cursor, whichever run its latest verdict is from.
@@ -183,12 +173,8 @@ def histories(frame: Frame, rows: Indices) -> list[list[dict[str, object]]]:
     keys = _keys(frame, ordered)
     keep = ~frame.filled(Field.SILENT, ordered) & ~np.isin(ordered, rows)
     earlier = defaultdict(list)
-    columns = (
-        keys[keep].tolist(),
-        frame.values(Field.RUN, ordered[keep]),
-        frame.values("verdict", ordered[keep]),
-    )
-    for key, run, verdict in zip(*columns, strict=True):
+    runs, verdicts = frame.values(Field.RUN, ordered[keep]), frame.values("verdict", ordered[keep])
+    for key, run, verdict in zip(keys[keep].tolist(), runs, verdicts, strict=True):
         earlier[key].append({"run": run, "verdict": verdict})
     return [[*earlier.get(key, ())] for key in keys[look_up(rows, ordered)].tolist()]
 
@@ -252,7 +238,7 @@ def _against(frame: Frame, ordered: Indices, rows: Indices, baseline: Frame) -> 
     places = differing_places([(frame, frame.rows), (baseline, baseline.rows)], within=["source"])
     newest, keys = newest_first(baseline, baseline.rows), _keys(frame, ordered, places)
     past = Past(baseline, newest, _keys(baseline, newest, places))
-    decided = past.first(baseline.has_word("verdict", past.rows, DECIDED))
+    decided = past.first(past.is_decided)
     before = np.append(decided, -1)[look_up(keys[look_up(rows, ordered)], past.keys)]
     if baseline.arrays is frame.arrays and np.isin(baseline.rows, frame.rows).any():
         return before, None
@@ -274,7 +260,7 @@ def _shared_causes(checks: Frame, rows: Indices, ids: Ids) -> Ids:
 
 def _withdrawn(past: Past, standing: Indices) -> Indices:
     frame = past.frame
-    failures = past.first(frame.has_word("verdict", past.rows, BAD))
+    failures = past.first(past.is_bad)
     hidden = (
         (failures >= 0) & ~frame.has_word("verdict", standing, BAD) & ~frame.filled(Field.SILENT, standing)
     )

@@ -10,14 +10,13 @@ from benchtui.analysis.statistics.evidence import HISTORY_RUNS, Side
 from benchtui.analysis.statistics.verdicts import Pairs
 from benchtui.fields import Field
 from benchtui.frames.frame import Frame, Ids, Indices
-from benchtui.frames.keys import look_up
+from benchtui.frames.keys import HASH_PRIME, look_up
 from benchtui.frames.series import Series, differing_places, series_keys, with_role
 from benchtui.model import Column, Role, Run
 from benchtui.query.matching import matching_rows
 from benchtui.query.query import QueryError, Term, Value, find_column
 
 PREVIOUS = "previous"
-_MIXER = np.int64(1_000_000_007)
 
 
 @dataclass(frozen=True)
@@ -76,28 +75,23 @@ class BaselinePairs:
             _pinned_bases(series, baseline) if is_pinned else series.earlier(np.arange(len(series)), 2)[:, 1]
         )
         self.points, self.bases = np.flatnonzero(bases >= 0), bases[bases >= 0]
-        moments = series.moments[self.points] * _MIXER + series.moments[self.bases]
+        moments = series.moments[self.points] * HASH_PRIME + series.moments[self.bases]
         self.families: Indices = np.unique(moments, return_inverse=True)[1]
 
     def sides(self, chosen: Indices) -> Pairs:
-        series = self.series
-        base, new = (
-            Side(series.frame, *series.members(points[chosen]), len(chosen))
-            for points in (self.bases, self.points)
-        )
-        return Pairs(
-            base, new, series, self.bases[chosen], np.unique(self.families[chosen], return_inverse=True)[1]
-        )
+        series, bases = self.series, self.bases[chosen]
+        families = np.unique(self.families[chosen], return_inverse=True)[1]
+        return Pairs(Side.of(series, bases), Side.of(series, self.points[chosen]), series, bases, families)
 
     def cache_keys(self) -> Ids:
         """Cache key of each pair's verdict: a hash of its point, its history, and those of its whole family."""
         series, digests = self.series, self.series.digests()
         own = digests[self.points]
         for earlier in series.earlier(self.bases, HISTORY_RUNS).T:
-            own = own * _MIXER + digests[earlier]
+            own = own * HASH_PRIME + digests[earlier]
         whole = np.zeros(len(own), np.int64)
         np.add.at(whole, self.families, own)
-        return np.asarray(own * _MIXER + whole[self.families])
+        return np.asarray(own * HASH_PRIME + whole[self.families])
 
 
 def _pinned_bases(series: Series, baseline: Baseline) -> Indices:
@@ -114,7 +108,7 @@ def _pinned_bases(series: Series, baseline: Baseline) -> Indices:
     candidates = np.flatnonzero(pinned)[np.argsort(series.ages[pinned])]
     bases = np.full(len(heads), -1)
     # The latest pinned point will do, but one from the same run is better.
-    for scope in (keys, keys * _MIXER + frame.codes(Field.RUN, heads)):
+    for scope in (keys, keys * HASH_PRIME + frame.codes(Field.RUN, heads)):
         found = look_up(scope, scope[candidates])
         bases = np.where(found >= 0, np.append(candidates, -1)[found], bases)
     return np.where(pinned, -1, bases)

@@ -85,20 +85,16 @@ class Changes:
         return self.pairs.series.heads[self.pairs.bases[pairs]]
 
     def versions(self, pair: int) -> dict[str, tuple[Label, Label]]:
-        series = self.pairs.series
-        return changed_versions(
-            series.frame, *series.heads[[self.pairs.bases[pair], self.pairs.points[pair]]]
-        )
+        series, base, point = self.pairs.series, self.pairs.bases[pair], self.pairs.points[pair]
+        return changed_versions(series.frame, *series.heads[[base, point]])
 
     def _keep_leading(self, chosen: Indices, judged: Sequence[Judgements]) -> None:
         """The main metric leads, unless another is worse, or is better while that one did not change."""
         self.leading[chosen] = -1, False, ChangeVerdict.ABSENT, 0, 0, 0
         if not judged:
             return
-        verdicts, gains = (
-            np.array([each.verdict for each in judged]),
-            np.array([each.gain for each in judged]),
-        )
+        verdicts = np.array([each.verdict for each in judged])
+        gains = np.array([each.gain for each in judged])
         is_judged = ~np.isnan(gains) | (verdicts == ChangeVerdict.UNSURE)
         is_unknown = (verdicts == ChangeVerdict.NOT_JUDGED) & (np.abs(gains) >= MINIMUM_EFFECT)
         urgency = np.select(

@@ -28,8 +28,9 @@ def base_in_new_units(new: Frame, base: Frame) -> tuple[Frame, dict[str, str]]:
         columns[partner.name] = partner
         if column.name in arrays:
             arrays[partner.name] = scaled(arrays.pop(column.name), factor)
-        for aspect in (aspect for aspect in _SCALED_ASPECTS if aspect.of(column.name) in arrays):
-            arrays[aspect.of(partner.name)] = scaled(arrays.pop(aspect.of(column.name)), factor)
+        for aspect in _SCALED_ASPECTS:
+            if aspect.of(column.name) in arrays:
+                arrays[aspect.of(partner.name)] = scaled(arrays.pop(aspect.of(column.name)), factor)
     return replace(base, columns=columns, arrays=arrays), unconverted
 
 
@@ -37,11 +38,9 @@ def _partner(column: Column, base: Frame, new: Frame) -> Column | None:
     """The metric of that name, or else one whose heading differs only in a unit that converts."""
     if column.name in new.columns:
         return new.columns[column.name] if new.columns[column.name].role is Role.METRIC else None
+    if not new.table.is_guessed:
+        return None
     stem = split_heading(column.title)[0]
     unpaired = (other for other in new.metrics if other.name not in base.columns and unit_of(other))
     alike = (other for other in unpaired if split_heading(other.title)[0] == stem)
-    return (
-        next((other for other in alike if conversion(unit_of(column), unit_of(other))), None)
-        if new.table.is_guessed
-        else None
-    )
+    return next((other for other in alike if conversion(unit_of(column), unit_of(other))), None)

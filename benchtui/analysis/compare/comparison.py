@@ -1,4 +1,4 @@
-"""The whole answer to what changed between two sides."""
+"""The comparison of two sides: their results, checks and environments."""
 
 import math
 from collections import Counter, defaultdict
@@ -13,20 +13,14 @@ from benchtui.analysis.compare.environment import changed_outputs, environment_d
 from benchtui.analysis.compare.leftovers import what_keeps_apart
 from benchtui.analysis.compare.parts import part_changes
 from benchtui.analysis.compare.sides import MetricChange, PairedTable, Selection, changes_of, pair_tables
-from benchtui.analysis.statistics.verdicts import ChangeVerdict
+from benchtui.analysis.statistics.verdicts import DECISIVE, ChangeVerdict
 from benchtui.exit_status import ExitStatus
 from benchtui.frames.frame import Frame
 from benchtui.model import Column, Label, Problem, Role, Run, Status
-from benchtui.text import joined, printable
+from benchtui.text import printable
 from benchtui.units import unit_of
 
-_JUDGED = (
-    ChangeVerdict.WORSE,
-    ChangeVerdict.UNSURE,
-    ChangeVerdict.BETTER,
-    ChangeVerdict.NOISE,
-    ChangeVerdict.SAME,
-)
+_JUDGED = (*DECISIVE, ChangeVerdict.UNSURE, ChangeVerdict.NOISE, ChangeVerdict.SAME)
 _UNFINISHED = (Status.RUNNING, Status.INCOMPLETE, Status.KILLED)
 
 
@@ -57,14 +51,14 @@ class Comparison:
     vanished: Sequence[str]
     """The checks that only the base has."""
     left_over: Sequence[str]
-    """What keeps the rows that have no partner apart."""
+    """Why the unpaired rows do not pair."""
     unfinished: Sequence[Run]
     """On the new side."""
     results_compared: tuple[int, int]
     """How many are on both sides, and how many on either."""
     checks_in_common: int
     problems: Sequence[Problem]
-    """What could not be looked at."""
+    """What could not be read."""
     stale: Sequence[Stale] = ()
     """Against a history: the series that have not run lately, and are not judged."""
 
@@ -80,9 +74,8 @@ class Comparison:
         return [f"{run.name} is {run.status}, so the new side is not whole" for run in self.unfinished]
 
     def status(self, *, partial: bool = False) -> ExitStatus:
-        is_bad = bool(self.newly_failing) or any(
-            c.judgement.verdict is ChangeVerdict.WORSE for c in self.changes
-        )
+        is_worse = any(change.judgement.verdict is ChangeVerdict.WORSE for change in self.changes)
+        is_bad = is_worse or bool(self.newly_failing)
         gaps = (*self.problems, *self.unfinished)
         return ExitStatus.of(is_bad=is_bad, has_judged=self.has_judged, gaps=gaps, partial=partial)
 
@@ -143,7 +136,7 @@ def compare(
 
 
 def _worst_first(change: MetricChange) -> tuple[bool, str, int, float]:
-    """What is proven comes before what is not, and within a verdict the largest change."""
+    """Decisive verdicts come first, and within a verdict the largest change."""
     found = change.judgement
     if change.is_part:
         # Operators before layers, each by how much of the whole it moved.
@@ -151,8 +144,7 @@ def _worst_first(change: MetricChange) -> tuple[bool, str, int, float]:
         kind = "" if len(change.labels) == 1 else change.table
         return True, kind, 0, 0 if math.isnan(moved) else -moved
     gain = 0 if math.isnan(change.gain) else change.gain
-    proven = (ChangeVerdict.WORSE, ChangeVerdict.BETTER)
-    rank = proven.index(found.verdict) if found.verdict in proven else len(proven) + found.verdict
+    rank = DECISIVE.index(found.verdict) if found.verdict in DECISIVE else len(DECISIVE) + found.verdict
     return False, "", rank, -abs(gain)
 
 
@@ -161,10 +153,8 @@ def _unfinished(
 ) -> list[Run]:
     """Those that give a compared row, or that no later run has replaced, unless the base holds them too."""
     compared = (run for table in tables for run in table.new.runs_of(table.new_heads[table.on_both_sides]))
-    own, old = (
-        {run.id for run in new.runs},
-        {(run.name, run.started, run.status) for run in base.runs if run.started},
-    )
+    own = {run.id for run in new.runs}
+    old = {(run.name, run.started, run.status) for run in base.runs if run.started}
     left = (
         run for run in present.unfinished if run.id in own and (run.name, run.started, run.status) not in old
     )
@@ -176,5 +166,5 @@ def _check_text(checks: Frame, row: int) -> str:
 
 
 def _failure_text(checks: Frame, row: int) -> str:
-    message = printable(checks.text("message", row))
-    return joined(" ", _check_text(checks, row), message and f"({message})")
+    check, message = _check_text(checks, row), printable(checks.text("message", row))
+    return f"{check} ({message})" if message else check

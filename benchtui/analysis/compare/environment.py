@@ -41,17 +41,13 @@ def changed_outputs(table: PairedTable) -> Iterator[str]:
     """Where equal inputs must give equal outputs, and did not."""
     base, new = table.base, table.new
     both = table.on_both_sides
-    for column in (column for column in new.columns.values() if column.determined_by):
+    outputs = [column for column in new.columns.values() if column.determined_by]
+    for column in outputs:
         for old, row in zip(table.base_heads[both], table.new_heads[both], strict=True):
             given = new.text(column.determined_by, row)
             before, after = base.text(column.name, old), new.text(column.name, row)
-            if (
-                given
-                and given == base.text(column.determined_by, old)
-                and before
-                and after
-                and before != after
-            ):
+            has_same_input = given and given == base.text(column.determined_by, old)
+            if has_same_input and before and after and before != after:
                 yield f"The same input ({given}) gives another {column.title}: {before}, and now {after}."
 
 
@@ -64,7 +60,8 @@ def _facts(side: Selection, compared: Iterable[tuple[Frame, Indices]]) -> dict[s
         if column.role in (Role.PLACE, Role.VERSION) and column.exported and name != "source"
         for value in dict.fromkeys(frame.values(name, rows))
     ]
-    known += side.latest.context.items() if side.latest else ()
+    if side.latest:
+        known += side.latest.context.items()
     listings = {
         c.name for frame in side.snapshot.results.values() for c in frame.columns.values() if c.listing
     }

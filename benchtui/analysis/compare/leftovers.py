@@ -1,4 +1,4 @@
-"""What keeps the rows of two sides from pairing."""
+"""Why the rows of two sides do not pair."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,22 +12,16 @@ _MOST_VALUES, _MOST_LABELS = 3, 4
 
 def what_keeps_apart(base: Selection, new: Selection, tables: Sequence[PairedTable]) -> list[str]:
     """A sentence for each table in which both sides have rows left over; else one on what each side holds."""
-    said = [
-        f"{plural(len(theirs), 'row')} of the base and {len(ours):,} of the new side do not pair: {why}."
-        for table in tables
-        for theirs, ours in [_left_over(table)]
-        if len(theirs)
-        and len(ours)
-        and (why := "; ".join([*_differences(table, theirs, ours)][:_MOST_LABELS]))
-    ]
+    said = []
+    for table in tables:
+        theirs, ours = table.base_heads[table.new_heads < 0], table.new_heads[table.base_heads < 0]
+        if len(theirs) and len(ours) and (differences := [*_differences(table, theirs, ours)]):
+            counts = f"{plural(len(theirs), 'row')} of the base and {len(ours):,} of the new side"
+            said.append(f"{counts} do not pair: {'; '.join(differences[:_MOST_LABELS])}.")
     if said or any(table.on_both_sides.any() for table in tables):
         return said
     kinds = [_listed([run.format for run in side.runs]) for side in (base, new)]
     return [f"The base holds {kinds[0]}, and the new side {kinds[1]}."] if kinds[0] != kinds[1] else []
-
-
-def _left_over(table: PairedTable) -> tuple[Indices, Indices]:
-    return table.base_heads[table.new_heads < 0], table.new_heads[table.base_heads < 0]
 
 
 def _differences(table: PairedTable, theirs: Indices, ours: Indices) -> Iterator[str]:
@@ -44,4 +38,4 @@ def _differences(table: PairedTable, theirs: Indices, ours: Indices) -> Iterator
 
 def _listed(values: Sequence[Label]) -> str:
     texts = ["blank" if value is None else str(value) for value in dict.fromkeys(values)]
-    return joined(", ", *texts[:_MOST_VALUES], len(texts) > _MOST_VALUES and "…")
+    return joined(", ", *texts[:_MOST_VALUES], "…" if len(texts) > _MOST_VALUES else "")

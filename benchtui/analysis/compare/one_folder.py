@@ -10,7 +10,7 @@ from benchtui.analysis.compare.sides import Selection
 from benchtui.analysis.curves import series_title
 from benchtui.catalog.catalog import Snapshot
 from benchtui.errors import UsageError
-from benchtui.frames.frame import Frame, Ids, Indices, Numbers
+from benchtui.frames.frame import Frame, Indices, Mask
 from benchtui.frames.keys import key_hashes, look_up, varies
 from benchtui.frames.series import Series, has_figures, labels_of, present_points, times, with_role
 from benchtui.model import Role, Run
@@ -28,8 +28,7 @@ def against_history(snapshot: Snapshot, threshold: float | None) -> Comparison:
         series = Series(frame, with_failures=True)
         points = present_points(series)
         heads = series.heads[points]
-        when, places = times(frame, heads), [n for n in series.labels if frame.columns[n].role is Role.PLACE]
-        is_fresh = when >= _newest_among(key_hashes(frame, heads, places), when) - _STALE_SECONDS
+        when, is_fresh = times(frame, heads), _is_fresh(frame, heads, series.labels_with(Role.PLACE))
         new_rows[name] = series.members(points[is_fresh])[0]
         earlier = np.isin(series.keys, series.keys[points[is_fresh]]) & has_figures(frame, series.heads)
         earlier[points] = False
@@ -38,20 +37,13 @@ def against_history(snapshot: Snapshot, threshold: float | None) -> Comparison:
         telling = [n for n in series.labels if n == frame.table.named_by or varies(frame, heads, n)]
         titles = [series_title(frame, row, telling) for row in heads[~is_fresh].tolist()]
         stale += [Stale(name, *each) for each in zip(labels, when[~is_fresh].tolist(), titles, strict=True)]
-    checks = present_state(snapshot)
-    rows = checks.checks.rows
-    when = times(checks.checks, rows)
-    fresh = rows[
-        when
-        >= _newest_among(key_hashes(checks.checks, rows, with_role(Role.PLACE, checks.checks)), when)
-        - _STALE_SECONDS
-    ]
-    new = _selection(snapshot, new_rows, *checks.checks.runs_of(fresh), *checks.unfinished)
+    present = present_state(snapshot)
+    checks = present.checks
+    fresh = checks.rows[_is_fresh(checks, checks.rows, with_role(Role.PLACE, checks))]
+    new = _selection(snapshot, new_rows, *checks.runs_of(fresh), *present.unfinished)
     latest = {run.id for run in new.runs}
-    base = Selection(
-        snapshot, [run for run in snapshot.runs_by_id.values() if run.id not in latest], base_rows
-    )
-    found = compare(base, new, threshold, against_history=True)
+    older = [run for run in snapshot.runs_by_id.values() if run.id not in latest]
+    found = compare(Selection(snapshot, older, base_rows), new, threshold, against_history=True)
     # What the latest runs lack is stale, and what is new has no history yet.
     return replace(found, stale=stale, vanished=(), left_over=())
 
@@ -86,13 +78,8 @@ def chosen_sides(
     for text, rows in ((base_filter, base_rows), (new_filter, new_rows)):
         terms = parse_filter(text or "")
         fits_runs = terms and all(applies_to(term, snapshot.runs) for term in terms)
-        sides.append(
-            _selection(
-                snapshot,
-                rows,
-                *(snapshot.runs.runs_of(matching_rows(snapshot.runs, terms)) if fits_runs else ()),
-            )
-        )
+        runs = snapshot.runs.runs_of(matching_rows(snapshot.runs, terms)) if fits_runs else []
+        sides.append(_selection(snapshot, rows, *runs))
         if not sides[-1].runs:
             raise UsageError(f"nothing matches {text!r}" if text else "nothing is left for the other side")
     return sides[0], sides[1]
@@ -112,11 +99,13 @@ def _rest_of_series(frame: Frame, chosen: Indices, *, earlier: bool) -> Indices:
     return series.members(np.flatnonzero(rest))[0]
 
 
-def _newest_among(groups: Ids, when: Numbers) -> Numbers:
-    distinct, members = np.unique(groups, return_inverse=True)
+def _is_fresh(frame: Frame, rows: Indices, places: list[str]) -> Mask:
+    """Which rows are within a day of the newest one in their place."""
+    when = times(frame, rows)
+    distinct, members = np.unique(key_hashes(frame, rows, places), return_inverse=True)
     newest = np.zeros(len(distinct))
     np.maximum.at(newest, members, when)
-    return newest[members]
+    return when >= newest[members] - _STALE_SECONDS
 
 
 def _selection(snapshot: Snapshot, rows: dict[str, Indices], *more: Run) -> Selection:

@@ -4,14 +4,13 @@ import math
 from collections.abc import Collection, Iterator
 
 from benchtui.analysis.compare.sides import MetricChange, changes_of, pair_frames
-from benchtui.analysis.statistics.verdicts import ChangeVerdict, Why
+from benchtui.analysis.statistics.verdicts import DECISIVE, ChangeVerdict, Why
 from benchtui.catalog.parts import part_frames, read_parts
 from benchtui.frames.frame import Frame
 from benchtui.model import PartTable, Run, Table
 
 SMALLEST_SHARE = 0.01
 """A part that moves the whole by less is noise, however much it changed itself."""
-_DECISIVE = (ChangeVerdict.BETTER, ChangeVerdict.WORSE)
 
 
 def part_changes(
@@ -26,7 +25,7 @@ def part_changes(
             found = change.judgement
             if 0 < abs(found.new - found.base) < SMALLEST_SHARE * total:
                 found = found._replace(verdict=ChangeVerdict.NOISE, why=Why.MINOR)
-            elif threshold is None and found.verdict in _DECISIVE and found.verdict not in of_whole:
+            elif threshold is None and found.verdict in DECISIVE and found.verdict not in of_whole:
                 # One interrupt doubles a short layer, and a layer's samples all come from one boot.
                 found = found._replace(verdict=ChangeVerdict.UNSURE, why=Why.PART_ALONE)
             yield change._replace(judgement=found, is_part=True)

@@ -46,12 +46,10 @@ class Selection(NamedTuple):
         return frame.only(frame.where(Field.RUN, {run.id for run in self.runs}))
 
     def result_frames(self) -> list[Frame]:
-        results, rows = self.snapshot.results, self.rows
-        frames = (
-            map(self.of, results.values())
-            if rows is None
-            else (results[name].only(rows[name]) for name in rows)
-        )
+        if self.rows is None:
+            frames = [self.of(frame) for frame in self.snapshot.results.values()]
+        else:
+            frames = [self.snapshot.results[name].only(rows) for name, rows in self.rows.items()]
         return [frame for frame in frames if len(frame)]
 
     @property
@@ -131,9 +129,8 @@ def pair_frames(
     )
     distinct, first = np.unique(np.concatenate([*listed]), return_index=True)
     distinct = distinct[np.argsort(first)]
-    (base_side, base_heads), (new_side, new_heads) = (
-        _pooled(side, distinct, against_history) for side in (before, after)
-    )
+    base_side, base_heads = _pooled(before, distinct, against_history)
+    new_side, new_heads = _pooled(after, distinct, against_history)
     series = Series(base, labels=names)
     pairs = Pairs(
         base_side,
@@ -141,9 +138,9 @@ def pair_frames(
         series,
         look_up(distinct, series.keys),
         np.zeros(len(distinct), np.intp),
-        not against_history,
-        against_history,
-        unconverted,
+        repeats_are_runs=not against_history,
+        against_level=against_history,
+        unconverted=unconverted,
     )
     shown = [name for name in {**new.columns, **base.columns} if name in identities]
     labels = _labels(base, base_heads, shown) | _labels(new, new_heads, shown)
@@ -216,7 +213,7 @@ def _labels(frame: Frame, heads: Indices, names: Sequence[str]) -> dict[int, dic
 
 
 def _has_failed(frame: Frame, heads: Indices) -> Mask:
-    """Which should have measured something, and did not."""
+    """Which of these rows should have measured something, and did not."""
     broke = frame.has_word(STATUS, frame.rows, (Status.FAILED, Status.KILLED))
     tried = frame.filled("note", frame.rows) & ~frame.filled(Field.PLACEHOLDER, frame.rows)
     return np.isin(heads, frame.rows[~has_figures(frame, frame.rows) & (broke | tried)])
@@ -229,13 +226,7 @@ def _named_after_files(*frames: Frame) -> set[str]:
             if column.stands_in_for is not None and frame.filled(column.name, frame.rows).any():
                 names |= {column.name, *column.stands_in_for}
     # With several values on a side, as in a sweep, a label tells rows apart after all.
-    return {
-        name
-        for name in names
-        if not any(
-            frame.columns.get(name)
-            and frame.columns[name].kind is Kind.NUMBER
-            and varies(frame, frame.rows, name)
-            for frame in frames
-        )
-    }
+    for frame in frames:
+        numeric = [c.name for c in frame.columns.values() if c.name in names and c.kind is Kind.NUMBER]
+        names -= {name for name in numeric if varies(frame, frame.rows, name)}
+    return names

@@ -1,4 +1,4 @@
-"""The whole answer to what changed and when: findings, gathered into events."""
+"""What changed and when: findings, grouped into events."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -50,21 +50,15 @@ class Event:
 
     def changed(self, finding: Finding) -> dict[str, tuple[Label, Label]]:
         series = self.history.series
-        points = (
-            (finding.first, finding.last)
-            if finding.kind is FindingKind.DRIFT
-            else (finding.point + 1, finding.point)
-        )
-        return changed_versions(series.frame, *series.heads[[*points]])
+        if finding.kind is FindingKind.DRIFT:
+            return changed_versions(series.frame, *series.heads[[finding.first, finding.last]])
+        return changed_versions(series.frame, *series.heads[[finding.point + 1, finding.point]])
 
     @property
     def versions(self) -> dict[str, tuple[Label, Label]]:
         """What changed for most of its series."""
-        return dict(
-            Counter(tuple(self.changed(finding).items()) for finding in self.findings[:5]).most_common(1)[0][
-                0
-            ]
-        )
+        counts = Counter(tuple(self.changed(finding).items()) for finding in self.findings[:5])
+        return dict(counts.most_common(1)[0][0])
 
 
 class History:
@@ -83,8 +77,7 @@ class History:
 
 def telling_labels(series: Series) -> list[str]:
     """The identity labels that tell a table's series apart."""
-    frame = series.frame
-    names = (name for name in series.labels if frame.columns[name].role is Role.IDENTITY)
+    frame, names = series.frame, series.labels_with(Role.IDENTITY)
     return frame.remembered(
         "telling",
         lambda: [name for name in names if name == frame.table.named_by or varies(frame, series.heads, name)],

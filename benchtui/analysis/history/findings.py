@@ -1,4 +1,4 @@
-"""The steps, drifts and unusual latest runs of a table's series. Only the series that changed are worked out again."""
+"""The steps, drifts and unusual latest runs of a table's series. Only the series that changed are analysed again."""
 
 import math
 from collections import Counter, defaultdict
@@ -12,17 +12,16 @@ import numpy as np
 from benchtui.analysis.history.steps import FEWEST_RUNS, SMALLEST_STEP, StepFit, find_shapes
 from benchtui.analysis.statistics.evidence import Side
 from benchtui.analysis.statistics.significance import SHORTEST_HISTORY
-from benchtui.analysis.statistics.verdicts import ChangeVerdict, Pairs, judge, judged_metrics
+from benchtui.analysis.statistics.verdicts import DECISIVE, ChangeVerdict, Pairs, judge, judged_metrics
 from benchtui.fields import Aspect, Field
 from benchtui.frames.frame import Frame, Ids, Indices, Numbers
-from benchtui.frames.keys import key_hashes, look_up
+from benchtui.frames.keys import HASH_PRIME, key_hashes, look_up
 from benchtui.frames.series import NIGHT_SECONDS, Series, times
 from benchtui.model import Better, Column, Role
 
 MOST_RUNS = 1000
 _SMALLEST_DRIFT = 0.05
-_MIXER = np.int64(1_000_000_007)
-_FEWEST_SURE, _FEWEST_HINTS = 2, 3
+_MIN_SURE_SIBLINGS, _MIN_STEPPING_SIBLINGS = 2, 3
 
 
 class FindingKind(StrEnum):
@@ -68,7 +67,9 @@ class TableHistory:
         starts, sizes = series.bounds[:-1], np.diff(series.bounds)
         digests = series.digests()
         places = np.arange(len(series)) - np.repeat(starts, sizes)
-        cache_keys = np.add.reduceat(np.append(digests[:-1] * (places * _MIXER + 1), 0), series.bounds)[:-1]
+        cache_keys = np.add.reduceat(np.append(digests[:-1] * (places * HASH_PRIME + 1), 0), series.bounds)[
+            :-1
+        ]
         long = np.flatnonzero(sizes >= FEWEST_RUNS)
         own = dict(zip(cache_keys[long].tolist(), long.tolist(), strict=True))
         self._metrics: list[Column] = judged_metrics(frame)
@@ -86,10 +87,8 @@ class TableHistory:
     def findings_along(self, row_ids: Ids, metric: str) -> list[tuple[int, int, int, Finding]]:
         """For a series' points by their rows' ids: its findings, and where among them each begins, lies and ends."""
         own = [finding for finding in self.findings if finding.metric.name == metric]
-        points = np.array([(finding.first, finding.point, finding.last) for finding in own], np.intp).reshape(
-            -1
-        )
-        places = look_up(self.frame.ids[self.series.heads[points]], row_ids).reshape(-1, 3).tolist()
+        points = np.array([(finding.first, finding.point, finding.last) for finding in own], np.intp)
+        places = look_up(self.frame.ids[self.series.heads[points.ravel()]], row_ids).reshape(-1, 3).tolist()
         spans = zip(places, own, strict=True)
         return [
             (max(start, 0), at, stop % len(row_ids), finding)
@@ -98,8 +97,7 @@ class TableHistory:
         ]
 
     def places(self, points: Indices) -> Ids:
-        places = [name for name in self.series.labels if self.frame.columns[name].role is Role.PLACE]
-        return key_hashes(self.frame, self.series.heads[points], places)
+        return key_hashes(self.frame, self.series.heads[points], self.series.labels_with(Role.PLACE))
 
     def moments(self, findings: list[Finding]) -> list[int]:
         """A number for each finding, equal for those in one place that may have come at the same moment."""
@@ -109,26 +107,29 @@ class TableHistory:
         numbers, first = [0] * len(findings), -1
         for at in np.lexsort((until, places)).tolist():
             is_later = first < 0 or places[at] != places[first] or until[at] - until[first] > NIGHT_SECONDS
-            first = at if is_later or since[at] >= until[first] != until[at] else first
+            if is_later or (since[at] >= until[first] and until[at] != until[first]):
+                first = at
             numbers[at] = first
         return numbers
 
     def _confirmed(self, findings: list[Finding]) -> Iterator[Finding]:
-        """Siblings move together, so they are no independent votes: they only lower the bar for each other."""
+        """Drops tentative steps that too few siblings share. Siblings correlate, so they only lower the threshold."""
         keys = [
             (moment, f.metric.name, f.after > f.before)
             for moment, f in zip(self.moments(findings), findings, strict=True)
         ]
         steps = [(key, f) for key, f in zip(keys, findings, strict=True) if f.kind is FindingKind.STEP]
-        hints, sure = Counter(key for key, _ in steps), Counter(key for key, f in steps if not f.is_tentative)
+        stepping, sure = (
+            Counter(key for key, _ in steps),
+            Counter(key for key, f in steps if not f.is_tentative),
+        )
         places, counts = np.unique(self.places(self.series.bounds[:-1]), return_counts=True)
         siblings = counts[look_up(self.places(np.array([f.point for f in findings], np.intp)), places)]
         for key, finding, among in zip(keys, findings, siblings.tolist(), strict=True):
             # Among hundreds of series, a few step on any night by chance.
-            is_backed = sure[key] >= max(_FEWEST_SURE, among / 10) or hints[key] >= max(
-                _FEWEST_HINTS, among / 4
-            )
-            if is_backed or not finding.is_tentative:
+            enough_sure = sure[key] >= max(_MIN_SURE_SIBLINGS, among / 10)
+            enough_stepping = stepping[key] >= max(_MIN_STEPPING_SIBLINGS, among / 4)
+            if enough_sure or enough_stepping or not finding.is_tentative:
                 yield finding
 
 
@@ -151,7 +152,7 @@ def _changes_of_level(series: Series, metric: Column, chosen: list[int]) -> Iter
     taken: dict[int, list[Finding]] = defaultdict(list)
     for (at, points, values), shape in zip(lines, find_shapes(scaled), strict=True):
         others = taken[at]
-        for finding in [*_read_shape(shape, metric, points, values, means[points])]:
+        for finding in _read_shape(shape, metric, points, values, means[points]):
             alike = [
                 other
                 for other in others
@@ -166,57 +167,43 @@ def _changes_of_level(series: Series, metric: Column, chosen: list[int]) -> Iter
 def _read_shape(
     shape: StepFit, metric: Column, points: Indices, values: Numbers, means: Numbers
 ) -> Iterator[Finding]:
-    """A step is found on `values`, and told in `means`, which a table shows, unless their noise hides it."""
+    """A step is detected on `values`, and reported in `means`, as in the tables, unless their noise hides it."""
     edges = [0, *shape.steps, len(points)]
     spans = [(*span, False) for span in zip(edges, edges[1:], edges[2:], strict=False)]
     spans += [
         (start, at, stop, True)
-        for at in shape.near_misses
+        for at in shape.tentative_steps
         for start, stop in pairwise(edges)
         if start < at < stop
     ]
     for start, at, stop, is_tentative in spans:
         old, new = (
-            np.flatnonzero(~shape.is_off[a:b] | is_tentative) + a for a, b in ((start, at), (at, stop))
+            np.flatnonzero(~shape.is_outlier[a:b] | is_tentative) + a for a, b in ((start, at), (at, stop))
         )
-        found, told = ((float(line[old].mean()), float(line[new].mean())) for line in (values, means))
-        move, told_move = (
-            (after - before) / (min(abs(before), abs(after)) or 1) for before, after in (found, told)
+        found, reported = ((float(line[old].mean()), float(line[new].mean())) for line in (values, means))
+        move, reported_move = (
+            (after - before) / (min(abs(before), abs(after)) or 1) for before, after in (found, reported)
         )
         if metric.noiseless or abs(move) >= SMALLEST_STEP:
-            of_best = not (0.5 <= told_move / (move or 1) <= 2 or found == told)
-            span = int(points[start]), int(points[stop - 1])
-            yield Finding(
-                FindingKind.STEP,
-                metric,
-                int(points[at]),
-                *(found if of_best else told),
-                *span,
-                is_tentative,
-                of_best,
-            )
+            of_best = not (0.5 <= reported_move / (move or 1) <= 2 or found == reported)
+            before, after = found if of_best else reported
+            first, point, last = points[[start, at, stop - 1]].tolist()
+            yield Finding(FindingKind.STEP, metric, point, before, after, first, last, is_tentative, of_best)
     if shape.drift and abs(shape.drift[2]) >= _SMALLEST_DRIFT:
         start, stop, change = shape.drift
         level = float(np.median(means[start : stop + 1]))
         before, after = (level * math.exp(side * change / 2) for side in (-1, 1))
-        yield Finding(
-            FindingKind.DRIFT,
-            metric,
-            int(points[start + 1]),
-            before,
-            after,
-            int(points[start]),
-            int(points[stop]),
-        )
+        first, point, last = points[[start, start + 1, stop]].tolist()
+        yield Finding(FindingKind.DRIFT, metric, point, before, after, first, last)
 
 
 def _unusual(series: Series, latest: Indices) -> Iterator[Finding]:
     """What `compare PATH` would call better or worse."""
-    base, new = (Side(series.frame, *series.members(points), len(latest)) for points in (latest + 1, latest))
+    if not len(latest):
+        return
+    base, new = Side.of(series, latest + 1), Side.of(series, latest)
     pairs = Pairs(base, new, series, latest + 1, np.zeros(len(latest), np.intp), against_level=True)
-    for judged in judge([pairs])[0] if len(latest) else ():
-        for at in np.flatnonzero(
-            np.isin(judged.verdict, (ChangeVerdict.BETTER, ChangeVerdict.WORSE))
-        ).tolist():
+    for judged in judge([pairs])[0]:
+        for at in np.flatnonzero(np.isin(judged.verdict, DECISIVE)).tolist():
             point, figures = int(latest[at]), (float(judged.base[at]), float(judged.new[at]))
             yield Finding(FindingKind.UNUSUAL, judged.column, point, *figures, point + 1, point)

@@ -1,4 +1,4 @@
-"""What is known of one metric on one side of many comparisons, pooled over each one's repeats."""
+"""Summary statistics of one metric on one side of many comparisons, pooled over each one's repeats."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from benchtui.fields import Aspect
 from benchtui.frames.frame import Frame, Indices, Numbers
-from benchtui.frames.series import usable
+from benchtui.frames.series import Series, usable
 
 ASSUMED_COUNT = 3
-"""Where a file gives a deviation or a range, but not how many measurements are behind it."""
+"""The sample size to assume where a file gives a deviation or a range without one."""
 HISTORY_RUNS = 10
 
 
@@ -22,6 +22,11 @@ class Side:
     owners: Indices
     size: int
 
+    @classmethod
+    def of(cls, series: Series, points: Indices) -> "Side":
+        """One comparison for each point."""
+        return cls(series.frame, *series.members(points), len(points))
+
 
 class Evidence:
     """Arrays by comparison, NaN where unknown."""
@@ -31,36 +36,28 @@ class Evidence:
         self._frame, self._metric = side.frame, metric
         self._rows, self._owners = side.rows[keep], side.owners[keep]
         self.repeats = np.bincount(self._owners, minlength=side.size)
-        self.is_suspect = (
-            np.bincount(side.owners, side.frame.filled(Aspect.SUSPECT.of(metric), side.rows), side.size) > 0
-        )
+        suspects = side.frame.filled(Aspect.SUSPECT.of(metric), side.rows)
+        self.is_suspect = np.bincount(side.owners, suspects, side.size) > 0
         self._starts = np.concatenate(([0], np.cumsum(self.repeats)))
         keys = metric, *(aspect.of(metric) for aspect in (Aspect.SD, Aspect.N, Aspect.MIN, Aspect.MAX))
         values, sds, counts, lows, highs = (side.frame.numbers(key, self._rows) for key in keys)
         self.mean = self._sum(values) / self.repeats
         offsets = (values - self.mean[self._owners]) ** 2
         self.sd_of_repeats = np.sqrt(self._sum(offsets) / (self.repeats - 1))
-        counts = np.where(
-            np.isnan(counts), np.where(np.isnan(sds) & np.isnan(lows), 1, ASSUMED_COUNT), counts
-        )
+        assumed = np.where(np.isnan(sds) & np.isnan(lows), 1, ASSUMED_COUNT)
+        counts = np.where(np.isnan(counts), assumed, counts)
         self.count = self._sum(counts)
         self.sd = np.sqrt(self._sum((counts - 1) * sds**2 + counts * offsets) / (self.count - 1))
-        self.low, self.high = np.full(side.size, np.inf), np.full(side.size, -np.inf)
-        np.minimum.at(self.low, self._owners, lows)
-        np.maximum.at(self.high, self._owners, highs)
-        reach = np.full(side.size, np.inf), np.full(side.size, -np.inf)
-        np.minimum.at(reach[0], self._owners, np.where(np.isnan(lows), values - 2 * np.nan_to_num(sds), lows))
-        np.maximum.at(
-            reach[1], self._owners, np.where(np.isnan(highs), values + 2 * np.nan_to_num(sds), highs)
+        self.low, self.high = self._extremes(lows, highs)
+        margins = 2 * np.nan_to_num(sds)
+        self.extent = self._extremes(
+            np.where(np.isnan(lows), values - margins, lows),
+            np.where(np.isnan(highs), values + margins, highs),
         )
-        self.reach = reach
         """From the lowest measurement to the highest, or two deviations each way where those are not given."""
         self.sample_count = np.zeros(side.size)
-        if Aspect.SAMPLES.of(metric) in side.frame.arrays:
-            lengths = [
-                len(found) if found else np.nan
-                for found in side.frame.arrays[Aspect.SAMPLES.of(metric)][self._rows]
-            ]
+        if (samples := side.frame.arrays.get(Aspect.SAMPLES.of(metric))) is not None:
+            lengths = [len(found) if found else np.nan for found in samples[self._rows]]
             self.sample_count = np.nan_to_num(self._sum(np.array(lengths, np.float64)))
 
     def repeat_values(self, comparison: int) -> Numbers:
@@ -72,6 +69,12 @@ class Evidence:
 
     def _own_rows(self, comparison: int) -> Indices:
         return self._rows[self._starts[comparison] : self._starts[comparison + 1]]
+
+    def _extremes(self, lows: Numbers, highs: Numbers) -> tuple[Numbers, Numbers]:
+        low, high = np.full(len(self.repeats), np.inf), np.full(len(self.repeats), -np.inf)
+        np.minimum.at(low, self._owners, lows)
+        np.maximum.at(high, self._owners, highs)
+        return low, high
 
     def _sum(self, values: Numbers) -> Numbers:
         return np.bincount(self._owners, values, len(self.repeats)).astype(np.float64)

@@ -10,18 +10,18 @@ import numpy as np
 
 from benchtui.analysis.statistics.evidence import HISTORY_RUNS, Evidence, Side
 from benchtui.analysis.statistics.significance import Method, Tests, can_be_tested, holm, run_tests
-from benchtui.analysis.statistics.usual import usual_step
+from benchtui.analysis.statistics.usual import median_step
 from benchtui.frames.frame import Frame, Indices, Mask, Numbers
 from benchtui.frames.series import Series
 from benchtui.model import Better, Column
 
 ALPHA = 0.02
-"""The chance of any false alarm within one pair of runs, before the minimum effect lowers it further."""
+"""The family-wise error rate for one pair of runs. The minimum effect lowers the real rate further."""
 MINIMUM_EFFECT = 0.05
-_SUGGESTIVE = 0.05
-_USUAL_STEPS = 3
+_UNSURE_BELOW_P = 0.05
+_FAR_STEPS = 3
 LARGE_FACTOR, TINY_CHANGE = 2.0, 0.01
-"""Where no test can settle a change, one of this factor counts, and one under this share does not."""
+"""Where no test decides: a change by this factor counts, and one under this fraction is noise."""
 _TIMER_STEPS = {"ticks": 1.0, "s": 0.001}
 _FEWEST_TIMER_STEPS = 20
 _DECIMALS = 12
@@ -45,12 +45,15 @@ class ChangeVerdict(IntEnum):
         return self.name.lower().replace("_", " ")
 
 
+DECISIVE = (ChangeVerdict.WORSE, ChangeVerdict.BETTER)
+
+
 class Why(IntEnum):
-    """What had the last word."""
+    """The rule that decided a verdict."""
 
     TEST = 0
     SMALL = 1  # under the minimum effect
-    BACK = 2  # the base was an odd run, and this one is at the usual level
+    BACK = 2  # the base was an outlier, and this one is at the usual level
     THRESHOLD = 3
     SUSPECT = 4  # a figure that cannot be right
     FAILS = 5  # measured before, and fails now
@@ -64,7 +67,7 @@ class Why(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """The comparisons of one table: what stands on each side of each, and what came before."""
+    """The comparisons of one table: the rows on each side of each, and their history."""
 
     base: Side
     new: Side
@@ -137,11 +140,8 @@ class Judgements:
 def judged_metrics(*frames: Frame) -> list[Column]:
     """The main metric first, then the others by importance."""
     columns = {column.name: column for frame in frames for column in frame.metrics}.values()
-    judged = [
-        c
-        for c in columns
-        if (c.better or frames[-1].table.is_guessed) and any(c.name in f.arrays for f in frames)
-    ]
+    filled = (c for c in columns if any(c.name in frame.arrays for frame in frames))
+    judged = [c for c in filled if c.better or frames[-1].table.is_guessed]
     return sorted(judged, key=lambda c: (c.name != frames[-1].main_metric, not c.better, -c.importance))
 
 
@@ -158,13 +158,12 @@ class _Case(NamedTuple):
 
     @property
     def testable(self) -> Mask:
-        return can_be_tested(self.base, self.new, self.history) & (
-            bool(self.column.better) and not self.column.noiseless and self.converts
-        )
+        needs_test = bool(self.column.better) and not self.column.noiseless and self.converts
+        return can_be_tested(self.base, self.new, self.history) & needs_test
 
 
 def judge(tables: Sequence[Pairs], threshold: float | None = None) -> list[list[Judgements]]:
-    """Each table's verdicts, by metric. `threshold` is a share: the minimum effect, which also decides the unsure."""
+    """Each table's verdicts, by metric. `threshold` is the minimum relative effect; it also decides unsure cases."""
     verdicts: list[list[Judgements]] = [[] for _ in tables]
     with np.errstate(all="ignore"):
         cases = [case for at, table in enumerate(tables) for case in _cases(at, table)]
@@ -174,18 +173,18 @@ def judge(tables: Sequence[Pairs], threshold: float | None = None) -> list[list[
         families = np.concatenate([tables[case.table].families for case in cases])
         testable = np.concatenate([case.testable for case in cases])
         cuts = np.cumsum([len(case.base.mean) for case in cases])[:-1]
-        levels = np.split(ALPHA / np.maximum(np.bincount(families, testable), 1)[families], cuts)
+        alphas = np.split(ALPHA / np.maximum(np.bincount(families, testable), 1)[families], cuts)
         tests = [
             run_tests(c.base, c.new, c.history, level, repeats_are_runs=tables[c.table].repeats_are_runs)
-            for c, level in zip(cases, levels, strict=True)
+            for c, level in zip(cases, alphas, strict=True)
         ]
         p = np.where(testable, np.concatenate([found.p for found in tests]), np.nan)
-        standing = np.split(holm(p, families, ALPHA), cuts)
-        for case, found, stands in zip(cases, tests, standing, strict=True):
+        by_case = np.split(holm(p, families, ALPHA), cuts)
+        for case, found, significant in zip(cases, tests, by_case, strict=True):
             if tables[case.table].against_level:
                 case.base.mean = np.where(np.isnan(found.level), case.base.mean, found.level)
                 found.doubted[found.method == Method.HISTORY] = False
-            verdicts[case.table].append(_decide(case, found, stands, threshold))
+            verdicts[case.table].append(_decide(case, found, significant, threshold))
     return verdicts
 
 
@@ -199,7 +198,7 @@ def _cases(position: int, table: Pairs) -> Iterator[_Case]:
         yield _Case(position, column, base, new, earlier, converts, timer_step)
 
 
-def _decide(case: _Case, tests: Tests, stands: Mask, threshold: float | None) -> Judgements:
+def _decide(case: _Case, tests: Tests, significant: Mask, threshold: float | None) -> Judgements:
     """All start as noise, and each step overrules those before it."""
     effect = MINIMUM_EFFECT if threshold is None else threshold
     size = len(case.base.mean)
@@ -212,15 +211,13 @@ def _decide(case: _Case, tests: Tests, stands: Mask, threshold: float | None) ->
         tests.method[:], tests.p[:] = Method.EXACT, np.nan
         verdict[:] = direction
     else:
-        _weigh_tests(case, found, stands, is_large, direction)
+        _decide_by_tests(case, found, significant, is_large, direction)
     if threshold is not None:
         unsure = verdict == ChangeVerdict.UNSURE
-        verdict[unsure], why[unsure] = (
-            np.where(is_large, direction, ChangeVerdict.NOISE)[unsure],
-            Why.THRESHOLD,
-        )
+        verdict[unsure] = np.where(is_large, direction, ChangeVerdict.NOISE)[unsure]
+        why[unsure] = Why.THRESHOLD
     elif not case.column.noiseless:
-        _weigh_size(case, found, direction)
+        _decide_by_size(case, found, direction)
     if case.column.better is None:
         verdict[:] = ChangeVerdict.NOT_JUDGED
     verdict[gain == 0] = ChangeVerdict.SAME
@@ -231,24 +228,26 @@ def _decide(case: _Case, tests: Tests, stands: Mask, threshold: float | None) ->
     return found
 
 
-def _weigh_tests(case: _Case, found: Judgements, stands: Mask, is_large: Mask, direction: Indices) -> None:
+def _decide_by_tests(
+    case: _Case, found: Judgements, significant: Mask, is_large: Mask, direction: Indices
+) -> None:
     tests, verdict, why = found.tests, found.verdict, found.why
-    verdict[(tests.method == Method.NONE) | (is_large & (tests.p < _SUGGESTIVE))] = ChangeVerdict.UNSURE
+    verdict[(tests.method == Method.NONE) | (is_large & (tests.p < _UNSURE_BELOW_P))] = ChangeVerdict.UNSURE
     # An earlier real change widens the spread of a history, and must not pass the next one off as noise.
     masked = np.flatnonzero((tests.method == Method.HISTORY) & is_large)
     if len(masked):
         is_far = np.abs(found.new - tests.level)[masked] > np.maximum(
-            _USUAL_STEPS * usual_step(case.history[masked]), found.effect * np.abs(tests.level[masked])
+            _FAR_STEPS * median_step(case.history[masked]), found.effect * np.abs(tests.level[masked])
         )
         verdict[masked[is_far]] = ChangeVerdict.UNSURE
-    why[stands & ~is_large] = Why.SMALL
-    alarms = stands & is_large & ~tests.doubted
+    why[significant & ~is_large] = Why.SMALL
+    alarms = significant & is_large & ~tests.doubted
     verdict[alarms] = direction[alarms]
     is_back = is_large & (np.abs(found.new - tests.level) < found.effect / 2 * np.abs(tests.level))
     verdict[is_back], why[is_back] = ChangeVerdict.NOISE, Why.BACK
 
 
-def _weigh_size(case: _Case, found: Judgements, direction: Indices) -> None:
+def _decide_by_size(case: _Case, found: Judgements, direction: Indices) -> None:
     """Decides by size alone what the tests could not."""
     verdict, why = found.verdict, found.why
     tiny = (verdict == ChangeVerdict.UNSURE) & (np.abs(found.gain) < TINY_CHANGE)
@@ -256,12 +255,10 @@ def _weigh_size(case: _Case, found: Judgements, direction: Indices) -> None:
     low, high = np.minimum(found.base, found.new), np.maximum(found.base, found.new)
     is_open = (verdict == ChangeVerdict.UNSURE) | ((verdict == ChangeVerdict.NOISE) & (why == Why.TEST))
     large = is_open & (low >= 0) & ((high / low).round(_DECIMALS) >= LARGE_FACTOR)
-    (base_low, base_high), (new_low, new_high) = case.base.reach, case.new.reach
+    (base_low, base_high), (new_low, new_high) = case.base.extent, case.new.extent
     # The history starts with the base itself.
-    base_low, base_high = (
-        np.fmin(base_low, np.fmin.reduce(case.history, 1)),
-        np.fmax(base_high, np.fmax.reduce(case.history, 1)),
-    )
+    base_low = np.fmin(base_low, np.fmin.reduce(case.history, 1))
+    base_high = np.fmax(base_high, np.fmax.reduce(case.history, 1))
     covered = (base_low <= new_high) & (new_low <= base_high)
     steps = np.array([low, high]) / case.timer_step
     coarse = (steps[0] < _FEWEST_TIMER_STEPS) & np.isclose(steps, steps.round()).all(axis=0)
@@ -275,5 +272,5 @@ def _mark_one_sided(case: _Case, found: Judgements) -> None:
     has_base, has_new = case.base.repeats > 0, case.new.repeats > 0
     found.verdict[~has_base] = np.where(has_new, ChangeVerdict.ADDED, ChangeVerdict.ABSENT)[~has_base]
     found.verdict[has_base & ~has_new] = ChangeVerdict.REMOVED
-    spoiled = (~has_base & case.base.is_suspect & has_new) | (~has_new & case.new.is_suspect & has_base)
-    found.verdict[spoiled], found.why[spoiled] = ChangeVerdict.UNSURE, Why.SUSPECT
+    is_suspect = (~has_base & case.base.is_suspect & has_new) | (~has_new & case.new.is_suspect & has_base)
+    found.verdict[is_suspect], found.why[is_suspect] = ChangeVerdict.UNSURE, Why.SUSPECT
