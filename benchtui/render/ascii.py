@@ -35,7 +35,10 @@ _TABLE = {ord(character): stand_in for characters, stand_in in _STAND_INS.items(
 # Braille draws a chart's lines. A cell's dots are 1, 2, 4, 64 down its left side and 8, 16, 32, 128 down its right.
 for _dots in range(1, 256):
     _top, _bottom = _dots & 0b1001, _dots & 0b11000000
-    _TABLE[0x2800 + _dots] = "|" if _top and _bottom else "'" if _top else "." if _bottom else "-"
+    if _top:
+        _TABLE[0x2800 + _dots] = "|" if _bottom else "'"
+    else:
+        _TABLE[0x2800 + _dots] = "." if _bottom else "-"
 
 
 def to_ascii(text: str) -> str:

@@ -1,7 +1,7 @@
 """The text of one column's cells. Screens and printed tables both get it here."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from benchtui import units
 from benchtui.fields import Aspect, Field, Key
 from benchtui.frames.frame import Frame, Indices, Numbers
 from benchtui.marks import MARKS, SUSPECT, Cell
-from benchtui.model import Column, Kind, Look, Role, Status, Tone
+from benchtui.model import Column, Kind, Look, Phrase, Role, Status, Tone
 from benchtui.render import wording
 from benchtui.render.looks import SHORTENERS, abbreviator
 from benchtui.render.shortening import ELLIPSIS, cut_end, pad, shared_start
@@ -27,7 +27,7 @@ _ABBREVIATED = (Look.PATH, Look.RUN_NAME)
 
 
 def heading(column: Column) -> str:
-    return printable(f"{column.title} {units.shown_unit(column)}".rstrip())
+    return printable(with_unit(column, column.title))
 
 
 def value_text(column: Column, value: float) -> str:
@@ -42,13 +42,9 @@ def with_unit(column: Column, text: str) -> str:
     return f"{text} {units.shown_unit(column)}".rstrip()
 
 
-def _each_once(values: NDArray[Any], word: Callable[[Any], str]) -> list[str]:
+def _format_distinct(values: NDArray[Any], word: Callable[[Any], str]) -> list[str]:
     distinct, positions = np.unique(values, return_inverse=True)
     return [*map([*map(word, distinct.tolist())].__getitem__, positions.tolist())]
-
-
-def _kinds(count: int, width: int) -> str:
-    return text if len(text := f"{count} kinds") <= width else f"({count})"
 
 
 class ColumnCells:
@@ -65,11 +61,9 @@ class ColumnCells:
 
     @property
     def heading(self) -> str:
-        return (
-            printable(self.column.title)
-            if self.column.hides_unit and not self._printed
-            else heading(self.column)
-        )
+        if self.column.hides_unit and not self._printed:
+            return printable(self.column.title)
+        return heading(self.column)
 
     @cached_property
     def is_empty(self) -> bool:
@@ -84,10 +78,8 @@ class ColumnCells:
             return False
         array = self._frame.arrays[self._name]
         first = array[self._rows[0]]
-        return all(
-            (array[rows] == first).all()
-            for rows in (self._rows[:: len(self._rows) // _SAMPLE + 1], self._rows)
-        )
+        sample = self._rows[:: len(self._rows) // _SAMPLE + 1]
+        return all((array[rows] == first).all() for rows in (sample, self._rows))
 
     @cached_property
     def value_width(self) -> int:
@@ -113,7 +105,7 @@ class ColumnCells:
 
     @property
     def brief_width(self) -> int:
-        """Of its values, once they have lost the words that they all begin with."""
+        """The width of its values without their common prefix."""
         return self.value_width - max(cell_len(self._shared_start) - 1, 0)
 
     @cached_property
@@ -130,15 +122,17 @@ class ColumnCells:
             return [*map(self._state, map(str, frame.values(name, rows)), since)]
         if column.kind is Kind.TEXT:
             words = frame.vocabulary(name).words
-            return _each_once(frame.codes(name, rows), lambda code: self._brief(words[code]))
+            return _format_distinct(frame.codes(name, rows), lambda code: self._brief(words[code]))
         if column.kind is Kind.TIME or column.shown_in == "clock":
             on_screen = column.kind is Kind.TIME and not self._printed
             word = partial(wording.moment, width=width) if on_screen else partial(value_text, column)
-            return _each_once(
+            return _format_distinct(
                 frame.numbers(name, rows), lambda value: "" if math.isnan(value) else word(value)
             )
         if column.look is Look.SIZE:
-            return _each_once(frame.numbers(name, rows), lambda size: wording.size(size) if size >= 0 else "")
+            return _format_distinct(
+                frame.numbers(name, rows), lambda size: wording.size(size) if size >= 0 else ""
+            )
         texts = wording.numbers(
             self._shown(name, rows), exact=column.exact or column.shown_in == "B", decimals=column.decimals
         )
@@ -156,9 +150,7 @@ class ColumnCells:
         texts = self.texts(rows, width)
         if self.column.wording and width < self.value_width:
             # In every row alike, even where the whole would fit.
-            phrases = map(
-                self._frame.vocabulary(self._name).phrase, self._frame.codes(self._name, rows).tolist()
-            )
+            phrases = self._phrases(rows)
             forms = ([printable(form) for form in phrase.briefer or (phrase.text,)] for phrase in phrases)
             texts = [next((form for form in own if cell_len(form) <= width), own[-1]) for own in forms]
         room = width - deviation_width - 1 if deviation_width else width
@@ -195,11 +187,10 @@ class ColumnCells:
             text = wording.span(float(values.min()), float(values.max()), width, exact=self.column.exact)
             return Cell(self.fit(text, width))
         distinct = len(np.unique(frame.arrays[name][rows]))
-        return (
-            self.fitted(rows[:1], width)[0]
-            if distinct == 1
-            else Cell(self.fit(_kinds(distinct, width), width), Tone.DIM)
-        )
+        if distinct == 1:
+            return self.fitted(rows[:1], width)[0]
+        text = f"{distinct} kinds"
+        return Cell(self.fit(text if len(text) <= width else f"({distinct})", width), Tone.DIM)
 
     def whole(self, row: int) -> str:
         """All that is known about one cell, uncut."""
@@ -222,7 +213,7 @@ class ColumnCells:
 
     @cached_property
     def _shared_start(self) -> str:
-        """Not of the name that a row goes by, which must make sense alone."""
+        """The prefix that may be dropped. The column that names the rows keeps it, to make sense alone."""
         words = self._frame.vocabulary(self._name).words
         is_label = self.column.look is Look.NAME and self._name != self._frame.table.named_by
         return printable(shared_start(words)) if is_label and len(words) <= _SAMPLE else ""
@@ -243,9 +234,11 @@ class ColumnCells:
         if self.column.look is Look.STATE:
             return [MARKS.get(str(word), Cell("")).tone for word in self._frame.values(self._name, rows)]
         if self.column.wording:
-            phrase = self._frame.vocabulary(self._name).phrase
-            return [phrase(code).tone for code in self._frame.codes(self._name, rows).tolist()]
+            return [phrase.tone for phrase in self._phrases(rows)]
         return [Tone.PLAIN] * len(rows)
+
+    def _phrases(self, rows: Indices) -> Iterator[Phrase]:
+        return map(self._frame.vocabulary(self._name).phrase, self._frame.codes(self._name, rows).tolist())
 
     def _shown(self, name: Key, rows: Indices) -> Numbers:
         return self._frame.numbers(name, rows) / self._scale

@@ -24,7 +24,7 @@ from benchtui.text import joined, printable
 
 
 def _word(change: tuple[str, str, int]) -> Phrase:
-    """Narrow, it has a mark for the verdict. A name outlasts its figure, which would pass for the main metric's."""
+    """Short forms have a mark for the verdict. They drop the figure first, as alone it reads as the main metric's."""
     metric, figure, verdict = change[0], change[1], str(ChangeVerdict(change[2]))
     mark, tone = MARKS[verdict]
     briefer = (
@@ -43,12 +43,11 @@ BASE = Column("change.base", "Baseline", Role.INFO, importance=Tier.ON_REQUEST, 
 CHANGED_VERSIONS = Column(
     "change.versions", "Versions that differ", Role.INFO, importance=Tier.ON_REQUEST, look=Look.PROSE
 )
-# A column that holds only noise gives way to others.
 _ONE_SIDED = (ChangeVerdict.ABSENT, ChangeVerdict.ADDED, ChangeVerdict.REMOVED)
 
 
 class ChangeColumn:
-    """A frame with the Change column, and what a row's cell leaves unsaid."""
+    """A frame with the Change column, and the details behind each of its cells."""
 
     def __init__(
         self,
@@ -86,7 +85,7 @@ class ChangeColumn:
         if not len(own := found.owners[found.row_ids == row_id]):
             return ""
         judgements, versions = found.judgements_of(own[0]), word_versions(found.versions(own[0]))
-        versions = versions and f"{CHANGED_VERSIONS.title}: {versions}."
+        versions = f"{CHANGED_VERSIONS.title}: {versions}." if versions else ""
         if briefly:
             leading = found.leading["metric"][own[0]]
             return joined(" ", reason(judgements[leading]) if leading >= 0 else "", versions)
@@ -133,6 +132,7 @@ class ChangeColumn:
     def _with_column(self, frame: Frame, rows: Indices, pairs: Indices) -> Frame:
         verdicts, gains = (self.found.leading[name][pairs] for name in ("verdict", "gain"))
         is_worse = verdicts == ChangeVerdict.WORSE
+        # A column that holds only noise is less important, so a narrow table drops it sooner.
         decisive = (is_worse | (verdicts == ChangeVerdict.BETTER)).any()
         quiet = Tier.USEFUL if (verdicts == ChangeVerdict.UNSURE).any() else Tier.NORMAL
         column = CHANGE if decisive else replace(CHANGE, importance=quiet)

@@ -36,34 +36,26 @@ def latest_only(frame: Frame) -> Frame:
     points = present_points(series)
     heads, when = series.heads[points], times(frame, series.heads[points])
     behind = (when.max(initial=0) - when).tolist()
-    trends = (
-        sparklines(series.values(frame.main_metric)[series.earlier(points, _TREND_RUNS)])
-        if frame.main_metric
-        else []
-    )
     frame = _with_failures_counted(with_heads_pooled(series, points), series, points)
     frame = frame.with_texts(
         _AGE, heads, [wording.nights(age) if age > NIGHT_SECONDS else None for age in behind], after=STARTED
     )
-    # The stale ones say how old they are, so the date may give way.
+    # The stale ones say how old they are, so the date matters less.
     columns = {**frame.columns, STARTED: replace(frame.columns[STARTED], importance=Tier.NORMAL)}
     frame = replace(frame, columns=columns).only(heads)
-    return (
-        frame.with_texts(
-            _TREND, heads, trends, after=CHANGE.name if CHANGE.name in columns else frame.main_metric
-        )
-        if trends
-        else frame
-    )
+    if not (frame.main_metric and len(points)):
+        return frame
+    trends = sparklines(series.values(frame.main_metric)[series.earlier(points, _TREND_RUNS)])
+    after = CHANGE.name if CHANGE.name in columns else frame.main_metric
+    return frame.with_texts(_TREND, heads, trends, after=after)
 
 
 def sparklines(values: Numbers) -> list[str]:
-    """Each line of values is newest first. The scale spans at least a tenth of the value, so that noise stays flat."""
+    """Each row of values is newest first. The scale spans at least a tenth of the value, so that noise stays flat."""
     low, high = (extreme.reduce(values, axis=1, keepdims=True) for extreme in (np.fmin, np.fmax))
     with np.errstate(invalid="ignore"):
-        heights = 0.5 + (values - (low + high) / 2) / np.maximum(
-            high - low, np.maximum(np.abs(low + high) / 20, 1e-300)
-        )
+        spans = np.maximum(high - low, np.maximum(np.abs(low + high) / 20, 1e-300))
+        heights = 0.5 + (values - (low + high) / 2) / spans
     bars = np.where(np.isnan(values), " ", _BARS[np.nan_to_num(heights * 7).round().astype(int).clip(0, 7)])
     lines = ("".join(line[::-1]).lstrip() for line in bars.tolist())
     return [line if len(line) > 1 else "" for line in lines]

@@ -25,8 +25,8 @@ _ASKED_FOR = 200
 _GROWTH = ((24, 57), (36, 43), (64, 25), (10_000, 1))
 _NAME_GROWTH = ((24, 67), (36, 58), (48, 43), (10_000, 25))
 _BARE_NAMES, _WIDEST_BARE_NAME = 85.5, 28
-"""Showing a name whole, but for its publisher, comes before the lesser keys."""
-_DEVIATIONS, _CHANGING_VERSION, _TELLING_DATE = 64, 61, 91
+"""The importance and the width limit of showing a name in full without its publisher. It outranks minor keys."""
+_DEVIATIONS, _CHANGING_VERSION, _DISTINGUISHING_DATE = 64, 61, 91
 _DATE_GROWTH = ((12, 56), (16, 38))
 
 
@@ -60,7 +60,7 @@ def candidates(view: View, *, printed: bool = False, among: Collection[str] | No
         for name in names
         if name in frame.columns and (among is None or name in among)
     ]
-    # What benchtui adds of its own to each row is worth a column only where it tells rows apart.
+    # The hardware and versions that benchtui adds to each row get a column only where they vary.
     slots = [
         s for s in slots if s.is_key or s.name not in (HARDWARE, VERSIONS) or varies(frame, view.rows, s.name)
     ]
@@ -83,7 +83,7 @@ def natural_width(slot: Slot, *, deviations: bool, arrow: bool = False) -> int:
 
 
 def _heading_width(slot: Slot, arrow: bool) -> int:
-    return cell_len(slot.cells.heading) + arrow
+    return cell_len(slot.cells.heading) + (1 if arrow else 0)
 
 
 def fit_columns(
@@ -125,15 +125,15 @@ def _importance(view: View, slot: Slot, asked_for: Collection[str]) -> float:
     if column.role is Role.VERSION and column.importance > Tier.HIDDEN and not slot.cells.is_constant:
         return max(column.importance, _CHANGING_VERSION)
     if column.kind is Kind.TIME and column.per_run and _repeats_a_series(view, slot.name):
-        return max(column.importance, _TELLING_DATE)
-    # A column that says the same on every row, or little on the first screen, ranks below those that tell more.
+        return max(column.importance, _DISTINGUISHING_DATE)
+    # A column that is constant, or mostly blank on the first screen, ranks lower.
     is_verdict = column.look in (Look.CHANGE, Look.TAG)
     is_optional = slot.is_key or (column.role in (Role.INFO, Role.PLACE) and not is_verdict)
-    is_idle = slot.cells.is_constant or (
+    is_uninformative = slot.cells.is_constant or (
         is_optional and view.frame.filled(slot.name, view.rows[:_FIRST_ROWS]).mean() < 1 / 4
     )
-    telling = column.importance >= Tier.PROTECTED or column.kind is Kind.TIME or not is_idle
-    return column.importance if telling else min(column.importance, 40 + column.importance / 10)
+    keeps_rank = column.importance >= Tier.PROTECTED or column.kind is Kind.TIME or not is_uninformative
+    return column.importance if keeps_rank else min(column.importance, 40 + column.importance / 10)
 
 
 def _repeats_a_series(view: View, date: str) -> bool:
@@ -225,11 +225,11 @@ def printed_slots(view: View, names: Sequence[str] = (), *, lean: bool) -> list[
     if names:
         return sorted(slots, key=lambda slot: names.index(slot.name))
     sorted_by = {sort.column for sort in view.query.sort[:1]}
-    slots = [
-        s
-        for s in slots
-        if s.cells.column.importance > Tier.HIDDEN
-        or s.is_key
-        or (s.name in sorted_by and s.cells.column.better)
-    ]
-    return [slot for slot in slots if not (lean and slot.cells.column.listing)]
+
+    def matters(slot: Slot) -> bool:
+        column = slot.cells.column
+        return (
+            column.importance > Tier.HIDDEN or slot.is_key or bool(slot.name in sorted_by and column.better)
+        )
+
+    return [slot for slot in slots if matters(slot) and not (lean and slot.cells.column.listing)]

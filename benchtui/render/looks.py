@@ -1,4 +1,4 @@
-"""How each look of text gives way when its column is narrow."""
+"""How each `Look` of text is shortened when its column is narrow."""
 
 import os
 from collections import Counter
@@ -14,11 +14,11 @@ SHORTENERS: dict[Look, Callable[[str, int], str]] = {
     Look.RUN_NAME: cut_middle,
     Look.PATH: shorten_path,
 }
-"""The other looks lose their end."""
+"""The other looks are cut at the end."""
 
 
 def abbreviator(look: Look, words: Sequence[str]) -> Callable[[str], str]:
-    """Takes from one of a column's words what is not needed to tell it from the others."""
+    """A function that drops from one of a column's words what is not needed to tell it from the others."""
     if look is Look.PATH:
         # Unlike commonpath, it is quick on a home folder's files, and takes paths on two drives.
         shared = common_start(filter(None, words)).rstrip(os.sep)

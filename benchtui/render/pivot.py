@@ -14,7 +14,7 @@ from benchtui.text import unused_names
 
 _WIDEST_TITLE, _WIDEST_BASE = 14, 9
 # Importances: two figures and their ratio, then the labels that tell rows apart, then the rest.
-_FIRST_FIGURES, _MOST_TELLING, _TELLING, _AGES, _FURTHER_FIGURES, _FURTHER_RATIOS = 99, 98, 97, 96, 94, 80
+_FIRST_FIGURES, _FIRST_LABEL, _OTHER_LABELS, _AGES, _FURTHER_FIGURES, _FURTHER_RATIOS = 99, 98, 97, 96, 94, 80
 _IMPLIED = 45
 _EXPORT_ENDINGS = {"value": "", "ratio": "_ratio", "age": "_age"}
 _AGE = Column("age", "Age", Role.INFO, look=Look.TAG, wording=tag({}, Tone.WARN))
@@ -50,7 +50,7 @@ def _label_columns(pivot: Pivot) -> Iterator[Column]:
     foremost = [name for name in telling if name != pivot.frame.table.named_by][-1:]
     for column in map(pivot.frame.columns.__getitem__, pivot.row_labels):
         if column.name in telling:
-            importance = max(column.importance, _MOST_TELLING if column.name in foremost else _TELLING)
+            importance = max(column.importance, _FIRST_LABEL if column.name in foremost else _OTHER_LABELS)
         else:
             importance = min(column.importance, _IMPLIED)
         yield replace(column, importance=importance)

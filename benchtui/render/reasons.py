@@ -9,6 +9,9 @@ from benchtui.analysis.statistics.verdicts import LARGE_FACTOR, TINY_CHANGE, Cha
 from benchtui.model import Label
 from benchtui.text import printable
 
+PART_MARK = "·"
+
+_LONG_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{24,}\b")
 _TESTS = {
     Method.RANKS: "Mann-Whitney on {base} and {new} values gives",
     Method.WELCH: "Welch's test on {base} and {new} measurements gives",
@@ -49,11 +52,8 @@ def reason(found: Judgement) -> str:
     if verdict is ChangeVerdict.NOT_JUDGED:
         return "Whether higher or lower is better is unknown, so it is not judged; a definition can say."
     if found.why is Why.SIZE:
-        size = (
-            f"under {TINY_CHANGE:.0%}"
-            if verdict is ChangeVerdict.NOISE
-            else f"a factor of {LARGE_FACTOR:g} or more"
-        )
+        tiny, large = f"under {TINY_CHANGE:.0%}", f"a factor of {LARGE_FACTOR:g} or more"
+        size = tiny if verdict is ChangeVerdict.NOISE else large
         return f"No test can settle it, so it is judged by size alone: {size}."
     if found.why is Why.COARSE:
         return "No test can settle it, and the values are near the timer's resolution."
@@ -81,17 +81,8 @@ def reason(found: Judgement) -> str:
     return f"{test}, which stands after correction for the other tests of these two runs."
 
 
-_LONG_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{24,}\b")
-
-
 def word_versions(changed: Mapping[str, tuple[Label, Label]]) -> str:
     """What only one side records comes last."""
     pairs = sorted(changed.items(), key=lambda pair: None in pair[1])
-    return printable(
-        _LONG_HASH.sub(
-            r"\1", ", ".join(f"{name} {old or 'none'} → {new or 'none'}" for name, (old, new) in pairs)
-        )
-    )
-
-
-PART_MARK = "·"
+    text = ", ".join(f"{name} {old or 'none'} → {new or 'none'}" for name, (old, new) in pairs)
+    return printable(_LONG_HASH.sub(r"\1", text))

@@ -32,6 +32,7 @@ def iso(instant: float | None) -> str | None:
 
 
 def run_record(run: Run) -> dict[str, Any]:
+    context = {"source": run.source, **run.labels, **run.context}
     return {
         "id": run.id,
         "format": run.format,
@@ -39,7 +40,7 @@ def run_record(run: Run) -> dict[str, Any]:
         "path": run.path,
         "started": iso(run.started),
         "status": run.status.value,
-        "context": _known({"source": run.source, **run.labels, **run.context}),
+        "context": {name: finite(value) for name, value in context.items() if value not in (None, "")},
         "note": run.note or None,
         "coverage": run.coverage or None,
         "last_write": iso(run.last_write),
@@ -66,6 +67,7 @@ def result_records(views: Iterable[View]) -> list[dict[str, Any]]:
             if c.role is not Role.METRIC and c.exported and c.name not in _RUN_COLUMNS
         ]
         columns = zip(*(column_values(frame, name, rows) for name in labels), strict=True)
+        runs, notes = frame.values(Field.RUN, rows), frame.values("note", rows)
         table: list[dict[str, Any]] = [
             {
                 "run": run,
@@ -75,17 +77,10 @@ def result_records(views: Iterable[View]) -> list[dict[str, Any]]:
                 "metrics": {},
                 "note": note,
             }
-            for run, group, values, note in zip(
-                frame.values(Field.RUN, rows),
-                groups.tolist(),
-                columns,
-                frame.values("note", rows),
-                strict=True,
-            )
+            for run, group, values, note in zip(runs, groups.tolist(), columns, notes, strict=True)
         ]
-        for column in frame.columns.values():
-            if column.role is Role.METRIC:
-                _add_metric(table, frame, rows, column.name, column.unit)
+        for column in frame.metrics:
+            _add_metric(table, frame, rows, column.name, column.unit)
         records += table
     return records
 
@@ -118,18 +113,19 @@ def _flat_keys(frame: Frame, rows: Indices, keep_empty: bool) -> Iterator[tuple[
             yield name, name
         if name == "change" and Aspect.RANK.of(name) in frame.arrays:
             yield f"{name}_gain", Aspect.RANK.of(name)
-        for aspect in _EXPORTED if column.role is Role.METRIC else ():
-            if aspect is not Aspect.N and frame.filled(aspect.of(name), rows).any():
-                yield f"{name}_{aspect.name.lower()}", aspect.of(name)
+        if column.role is Role.METRIC:
+            for aspect in _EXPORTED:
+                if aspect is not Aspect.N and frame.filled(aspect.of(name), rows).any():
+                    yield f"{name}_{aspect.name.lower()}", aspect.of(name)
 
 
 def flat_rows(views: Sequence[View], *, name_tables: bool = False) -> list[Sequence[object]]:
     """One table, with the columns of all the views."""
     tables, views = [], [*map(without_placeholders, views)]
     for view, columns in zip(views, flat_columns(views), strict=True):
-        table: dict[str, Sequence[Label]] = (
-            {"table": [view.frame.table.name] * len(view.rows)} if name_tables else {}
-        )
+        table: dict[str, Sequence[Label]] = {}
+        if name_tables:
+            table["table"] = [view.frame.table.name] * len(view.rows)
         table |= {heading: column_values(view.frame, name, view.rows) for heading, name in columns.items()}
         tables.append((table, len(view.rows)))
     header = [*dict.fromkeys(heading for table, _ in tables for heading in table)]
@@ -173,7 +169,3 @@ def finite(value: Label) -> Label:
 def label_record(labels: Mapping[str, Label]) -> dict[str, Label]:
     free = unused_names(["hardware"], labels)["hardware"]
     return {free if name == HARDWARE else name: finite(value) for name, value in labels.items()}
-
-
-def _known(values: Mapping[str, Label]) -> dict[str, Label]:
-    return {name: finite(value) for name, value in values.items() if value not in (None, "")}

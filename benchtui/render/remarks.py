@@ -37,9 +37,9 @@ def row_remark(frame: Frame, row: int) -> Cell:
 def other_metrics(frame: Frame, rows: Indices, shown: Collection[str], *, lean: bool) -> list[str]:
     """Each row's figures that have no column on show, such as accuracy scores among timings."""
     figures: defaultdict[int, list[str]] = defaultdict(list)
-    for name, column in frame.columns.items():
-        if column.role is Role.METRIC and name not in shown and (column.importance or not lean):
-            own = np.flatnonzero(frame.filled(name, rows))
+    for column in frame.metrics:
+        if column.name not in shown and (column.importance or not lean):
+            own = np.flatnonzero(frame.filled(column.name, rows))
             for at, text in zip(own.tolist(), ColumnCells(frame, column, rows).texts(rows[own]), strict=True):
                 figures[at].append(printable(f"{column.title} {with_unit(column, text)}"))
     return [", ".join(figures.get(at, ())) for at in range(len(rows))]
@@ -60,10 +60,9 @@ class LookAlikes:
         if self._unseen:
             looks = key_hashes(view.frame, self._heads, shown)
             self._family = np.unique(looks, return_inverse=True)[1]
-            # Groups can also be kept apart by bookkeeping, of which there is nothing to say.
-            kinds = np.unique(
-                key_hashes(view.frame, self._heads, [*shown, *self._unseen]), return_index=True
-            )[1]
+            # Groups that differ only in internal fields have no difference to report.
+            keys = key_hashes(view.frame, self._heads, [*shown, *self._unseen])
+            kinds = np.unique(keys, return_index=True)[1]
             self.groups = np.bincount(self._family[kinds])[self._family] > 1
 
     def difference(self, group: int, *, briefly: bool = False) -> str:
@@ -73,9 +72,8 @@ class LookAlikes:
         frame = self._view.frame
         family = self._heads[self._family == self._family[group]]
         own, lacking = [], []
-        for name in sorted(
-            self._unseen, key=lambda name: briefly and frame.columns[name].role is not Role.PLACE
-        ):
+        places_first = sorted(self._unseen, key=lambda name: frame.columns[name].role is not Role.PLACE)
+        for name in places_first if briefly else self._unseen:
             column = frame.columns[name]
             values = {str(value or "") for value in frame.values(name, family)}
             mine = str(frame.value(name, self._heads[group]) or "")
@@ -86,22 +84,18 @@ class LookAlikes:
             if briefly and not column.listing and all(values):
                 start = re.match(r".*[-_/ ]|", common_start(values))
                 items = [item.removeprefix(start[0] if start else "") for item in items]
-            own += (
-                items
-                if column.listing or (briefly and column.kind is Kind.TEXT)
-                else [f"{column.title.lower()} {item}" for item in items]
-            )
+            title = column.title.lower()
             if not items:
-                lacking.append(
-                    f"without the others' extra {column.title.lower()}"
-                    if mine
-                    else f"no {column.title.lower()} recorded"
-                )
+                lacking.append(f"without the others' extra {title}" if mine else f"no {title} recorded")
+            elif column.listing or (briefly and column.kind is Kind.TEXT):
+                own += items
+            else:
+                own += [f"{title} {item}" for item in items]
         return printable(LIST_SEPARATOR.join(own or lacking))
 
 
 def printed_remarks(view: View, slots: list[Slot], *, lean: bool, said: Collection[str] = ()) -> list[str]:
-    """For tables of results: what the columns leave unsaid about each row."""
+    """For tables of results: a note on each row with what its columns do not show."""
     frame, rows = view.frame, view.rows
     remarks: list[list[str]] = [[] for _ in rows]
     shown = [*said, *(slot.name for slot in slots)]

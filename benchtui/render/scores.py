@@ -1,4 +1,4 @@
-"""A build's scores are a result of their own, which on screen need no row of their own."""
+"""Shows a build's scores, which are a separate result, in the row of its timings."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Making text fit a width, at the cost of what says least."""
+"""Truncating text to a width, dropping its least informative part."""
 
 import os
 import re

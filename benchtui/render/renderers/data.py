@@ -30,11 +30,11 @@ def render_csv(report: Report, room: int | None = None) -> str:
 
 def csv_text(rows: Iterable[Sequence[object]], *, line_end: str) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator=line_end).writerows(map(_inert, row) for row in rows)
+    csv.writer(text, lineterminator=line_end).writerows(map(_escaped, row) for row in rows)
     return text.getvalue()
 
 
-def _inert(value: object) -> object:
+def _escaped(value: object) -> object:
     """A spreadsheet would run text that starts like a formula, and a terminal would obey escapes."""
     if not isinstance(value, str):
         return value

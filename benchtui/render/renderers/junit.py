@@ -2,7 +2,7 @@
 
 from benchtui.model import Verdict
 from benchtui.render.report import Report
-from benchtui.text import printable
+from benchtui.text import joined, printable
 
 _TAGS = {
     Verdict.FAILED: "failure",
@@ -33,18 +33,13 @@ def render(report: Report, room: int | None = None) -> str:
 
     for row in view.rows.tolist():
         verdict = Verdict(frame.text("verdict", row))
-        suite = " ".join(filter(None, (frame.text(name, row) for name in ("source", "format", "what"))))
+        suite = joined(" ", *(frame.text(name, row) for name in ("source", "format", "what")))
         where = {"file": _clean(frame.text("path", row)), "line": f"{frame.number('line', row) or 0:.0f}"}
-        message = ": ".join(filter(None, (verdict, frame.text("message", row))))
-        add(
-            suite,
-            frame.text("check", row),
-            _TAGS.get(verdict),
-            message,
-            **{k: v for k, v in where.items() if v not in ("", "0")},
-        )
+        known = {key: value for key, value in where.items() if value not in ("", "0")}
+        message = joined(": ", verdict, frame.text("message", row))
+        add(suite, frame.text("check", row), _TAGS.get(verdict), message, **known)
     for run in unfinished:
-        add("unfinished runs", run.name, "error", ": ".join(filter(None, (run.status, run.note))))
+        add("unfinished runs", run.name, "error", joined(": ", run.status, run.note))
     for problem in report.problems:
         add("unreadable files", problem.path, "error", problem.reason)
     for element in (root, *suites.values()):

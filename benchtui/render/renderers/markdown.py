@@ -22,7 +22,7 @@ _MARKDOWN_ACTIVE = re.compile(r"[\\|`*\[\]<>&~$]|(?<![^\W_])_|_(?![^\W_])|(?<![\
 
 def render(report: Report, room: int | None = None) -> str:
     blocks = [
-        report.title and f"### {_escaped(report.title)}\n",
+        f"### {_escaped(report.title)}\n" if report.title else "",
         "".join(f"- {_escaped(line)}\n" for line in report.headline),
     ]
     for table in report.filled_tables():
@@ -69,7 +69,7 @@ def _results_with_baselines(listing: Listing, *, lean: bool) -> tuple[View, list
 
 
 def _table(view: View, slots: list[Slot], *, lean: bool) -> str:
-    """No cell is left blank for the one above, so that rows can be cut out of it."""
+    """Repeated values are written in every row, so that a row can be quoted alone."""
     columns = [[heading(slot.cells.column), *_with_deviations(slot, view.rows)] for slot in slots]
     if any(remarks := printed_remarks(view, slots, lean=lean)):
         columns.append(["Note", *remarks])

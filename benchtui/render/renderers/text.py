@@ -25,7 +25,7 @@ def render(report: Report, room: int | None = None) -> str:
     for table in report.filled_tables():
         if isinstance(table, Listing):
             text = _listing(table.view, table.columns, lean=report.lean, room=None if report.wide else room)
-            blocks += [table.title and f"{table.title}\n", text]
+            blocks += [f"{table.title}\n" if table.title else "", text]
         else:
             widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
             blocks.append("".join("  ".join(map(pad, row, widths)).rstrip() + "\n" for row in table))
@@ -33,27 +33,20 @@ def render(report: Report, room: int | None = None) -> str:
 
 
 def _listing(view: View, names: Sequence[str], *, lean: bool, room: int | None) -> str:
-    """With `room`, columns give way as they do on screen, and remarks go under their rows."""
+    """With `room`, columns are narrowed or dropped as on screen, and remarks go under their rows."""
     slots = printed_slots(view, names, lean=lean)
     for slot in slots:
-        slot.width, slot.deviation_width = (
-            min(natural_width(slot, deviations=True), max(_WIDEST, len(slot.cells.column.title))),
-            slot.cells.deviation_width,
-        )
-    if (
-        room is None
-        or sum(GAP + (len(heading(s.cells.column)) if s.cells.column.listing else s.width) for s in slots)
-        - GAP
-        <= room
-    ):
+        slot.width = min(natural_width(slot, deviations=True), max(_WIDEST, len(slot.cells.column.title)))
+        slot.deviation_width = slot.cells.deviation_width
+    widths = [len(heading(slot.cells.column)) if slot.cells.column.listing else slot.width for slot in slots]
+    if room is None or sum(widths) + GAP * (len(widths) - 1) <= room:
         return _aligned(view, slots, lean, room)
     fitting = fit_columns(view, room, ViewSettings(), among=[slot.name for slot in slots])
     fitting = sorted(fitting, key=lambda slot: names.index(slot.name)) if names else fitting
     left_out = [slot.name for slot in slots if slot.name not in {kept.name for kept in fitting}]
     note = printable(f"No room for: {', '.join(left_out)}. --columns chooses.") if left_out else ""
-    return _aligned(view, fitting, lean, room, said={slot.name for slot in slots}) + "".join(
-        f"{line}\n" for line in textwrap.wrap(note, room)
-    )
+    table = _aligned(view, fitting, lean, room, said={slot.name for slot in slots})
+    return table + "".join(f"{line}\n" for line in textwrap.wrap(note, room))
 
 
 def _aligned(view: View, slots: list[Slot], lean: bool, room: int | None, said: Collection[str] = ()) -> str:
@@ -83,10 +76,8 @@ def _aligned(view: View, slots: list[Slot], lean: bool, room: int | None, said: 
         wrap = partial(textwrap.fill, width=room, subsequent_indent="    ")
         notes = [*map(wrap, notes)]
         if sum(map(len, headings)) + GAP * len(headings) + max(map(len, remarks), default=0) > room:
-            below, remarks = (
-                [text and f"\n{wrap(text, initial_indent='    ')}" for text in remarks],
-                [""] * len(remarks),
-            )
+            below = [f"\n{wrap(text, initial_indent='    ')}" if text else "" for text in remarks]
+            remarks = [""] * len(remarks)
     header = gap.join([*headings, "Note" if any(remarks) else ""]).rstrip()
     lines = [gap.join(cells).rstrip() for cells in zip(*columns, remarks, strict=True)]
     lines = [*map(str.__add__, lines, below)] if below else lines

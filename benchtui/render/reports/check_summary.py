@@ -10,7 +10,7 @@ from benchtui.frames.frame import Indices
 from benchtui.marks import MARKS, Cell
 from benchtui.model import Run, Status, Tone, Verdict
 from benchtui.render import wording
-from benchtui.text import joined, plural, printable
+from benchtui.text import plural, printable
 
 
 def totals_line(counts: Mapping[str, int]) -> list[Cell]:
@@ -39,31 +39,25 @@ def changes_line(changes: Mapping[str, int]) -> list[Cell]:
 
 
 def extent(present: Present, rows: Indices) -> str:
-    """How much was looked at, and how fresh it is."""
+    """How many checks and runs there are, and the age of the newest."""
     runs = [*present.checks.runs_of(rows), *present.unfinished]
     newest = max((max(run.when or 0, (run.started or 0) + (run.seconds or 0)) for run in runs), default=0)
-    age = newest and f"{'the newest ' * (len(runs) > 1)}{wording.age(newest)} old"
-    return joined(
-        ", ", f"{plural(len(rows), 'check')} in {plural(len({run.id for run in runs}), 'run')}", age
-    )
+    text = f"{plural(len(rows), 'check')} in {plural(len({run.id for run in runs}), 'run')}"
+    if newest:
+        text += f", {'the newest ' if len(runs) > 1 else ''}{wording.age(newest)} old"
+    return text
 
 
 def withdrawn_line(present: Present, rows: Indices) -> str:
-    count = int(np.isin(present.withdrawn, rows).sum())
-    return (
-        f"{plural(count, 'failure')} withdrawn by a pass in another folder; --all-runs counts every run"
-        if count
-        else ""
-    )
+    if not (count := int(np.isin(present.withdrawn, rows).sum())):
+        return ""
+    return f"{plural(count, 'failure')} withdrawn by a pass in another folder; --all-runs counts every run"
 
 
 def unfinished_line(run: Run) -> str:
-    since = (
-        f", last write {wording.age(run.last_write)} ago"
-        if run.status is Status.INCOMPLETE and run.last_write
-        else ""
-    )
-    return printable(f"{run.status}{since}: {run.name}")
+    if run.status is Status.INCOMPLETE and run.last_write:
+        return printable(f"{run.status}, last write {wording.age(run.last_write)} ago: {run.name}")
+    return printable(f"{run.status}: {run.name}")
 
 
 def run_remarks(run: Run) -> list[str]:

@@ -1,7 +1,6 @@
 """The present state of the checks as a report."""
 
 from collections.abc import Iterable
-from itertools import starmap
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from benchtui.exit_status import ExitStatus
 from benchtui.fields import Field, Key
 from benchtui.formats.base import Format
 from benchtui.model import Verdict
-from benchtui.query.query import find_column
+from benchtui.query.query import column_names
 from benchtui.query.settings import ViewSettings
 from benchtui.query.view import View, build_view
 from benchtui.render import records
@@ -32,6 +31,8 @@ from benchtui.render.reports import check_summary
 from benchtui.text import joined, plural, printable
 
 _FIELDS = ("verdict", "message", "path", "line", "change", "previous")
+_MOST_VANISHED = 20
+_MOST_REMARKS = 12
 
 
 def vanished(present: Present, view: View) -> View:
@@ -57,7 +58,7 @@ def checks_report(
     extent = (check_summary.extent(present, view.rows), check_summary.withdrawn_line(present, view.rows))
     is_unjudged = status is ExitStatus.NO_ANSWER and not len(view.with_word("verdict", *DECIDED).rows)
     return Report(
-        lambda: [*grids, *starmap(Listing, _lists(present, view))],
+        lambda: [*grids, *_listings(present, view)],
         lambda: _document(snapshot, present, view),
         lambda: records.flat_rows([view]),
         present.problems,
@@ -74,15 +75,10 @@ def checks_report(
 
 def _document(snapshot: Snapshot, present: Present, view: View) -> dict[str, object]:
     rows = view.rows
-    pasts = zip(
-        histories(snapshot.checks, rows),
-        view.frame.filled(FLAKY.name, rows).tolist(),
-        rows.tolist(),
-        strict=True,
-    )
+    is_flaky = view.frame.filled(FLAKY.name, rows).tolist()
     earlier = [
         {"history": own, "flaky": flaky, "failing_since": present.failing_since.get(row)}
-        for own, flaky, row in pasts
+        for own, flaky, row in zip(histories(snapshot.checks, rows), is_flaky, rows.tolist(), strict=True)
     ]
     return {
         "totals": totals(view.frame, view.rows),
@@ -112,14 +108,10 @@ def _records(view: View) -> list[dict[str, object]]:
     ]
 
 
-_MOST_VANISHED = 20
-_MOST_REMARKS = 12
-
-
 def _matrices(view: View, formats: Iterable[Format], axes: str | None) -> list[matrices.Matrix]:
     frame, rows = view.frame, view.rows
     if axes is not None:
-        columns = [column.name for name in axes.split(",") if (column := find_column(frame.columns, name))]
+        columns = column_names(frame.columns, axes.split(","))
         if len(columns) != 2 or axes.count(",") != 1:
             known = ", ".join(column.name for column in matrices.axis_choices(frame, rows))
             raise UsageError(f"--matrix takes two of these, with a comma between: {known}")
@@ -135,24 +127,19 @@ def _matrices(view: View, formats: Iterable[Format], axes: str | None) -> list[m
 def _summary(present: Present, view: View) -> list[str]:
     counts = (cell.text for cell in check_summary.totals_line(totals(view.frame, view.rows)))
     lines = [joined("   ", *counts, f"({check_summary.extent(present, view.rows)})")]
-    changes = change_counts(present, view.rows) | {
-        "flaky": int(view.frame.filled(FLAKY.name, view.rows).sum())
-    }
-    lines += filter(
-        None,
-        [
-            ", ".join(cell.text for cell in check_summary.changes_line(changes)),
-            check_summary.withdrawn_line(present, view.rows),
-        ],
-    )
+    flaky = int(view.frame.filled(FLAKY.name, view.rows).sum())
+    if changes := check_summary.changes_line(change_counts(present, view.rows) | {"flaky": flaky}):
+        lines.append(", ".join(cell.text for cell in changes))
+    if withdrawn := check_summary.withdrawn_line(present, view.rows):
+        lines.append(withdrawn)
     lines += [f"Unfinished, {check_summary.unfinished_line(run)}" for run in present.unfinished]
     remarks = [
         f"{printable(run.name)}: {text}" for run in present.latest for text in check_summary.run_remarks(run)
     ]
-    more = (
-        [f"and {len(remarks) - _MOST_REMARKS:,} more notes on runs"] if len(remarks) > _MOST_REMARKS else []
-    )
-    return [*lines, *remarks[:_MOST_REMARKS], *more]
+    lines += remarks[:_MOST_REMARKS]
+    if len(remarks) > _MOST_REMARKS:
+        lines.append(f"and {len(remarks) - _MOST_REMARKS:,} more notes on runs")
+    return lines
 
 
 def _grid(matrix: matrices.Matrix) -> list[list[str]]:
@@ -161,16 +148,14 @@ def _grid(matrix: matrices.Matrix) -> list[list[str]]:
     return [header, *body]
 
 
-def _lists(present: Present, view: View) -> list[tuple[str, View]]:
+def _listings(present: Present, view: View) -> list[Listing]:
     gone = vanished(present, view)
     cut = f": {_MOST_VANISHED} of {len(gone.rows):,}" if len(gone.rows) > _MOST_VANISHED else ""
+    flaky = view.only(view.frame.filled(FLAKY.name, view.rows))
     return [
-        ("Failures", view.with_word("verdict", *BAD)),
-        (
-            "Flaky, and passing now",
-            view.only(view.frame.filled(FLAKY.name, view.rows)).with_word("verdict", Verdict.PASSED),
-        ),
-        ("Now skipped", view.with_word("change", Transition.NOW_SKIPPED)),
-        ("Fixed", view.with_word("change", Transition.FIXED)),
-        (f"Vanished{cut}", gone.first(_MOST_VANISHED)),
+        Listing("Failures", view.with_word("verdict", *BAD)),
+        Listing("Flaky, and passing now", flaky.with_word("verdict", Verdict.PASSED)),
+        Listing("Now skipped", view.with_word("change", Transition.NOW_SKIPPED)),
+        Listing("Fixed", view.with_word("change", Transition.FIXED)),
+        Listing(f"Vanished{cut}", gone.first(_MOST_VANISHED)),
     ]

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from benchtui import units
 from benchtui.analysis.compare.comparison import Comparison
 from benchtui.analysis.compare.sides import MetricChange
 from benchtui.analysis.statistics.verdicts import Why
@@ -16,13 +15,15 @@ from benchtui.frames.store import Row, Store
 from benchtui.model import Column, Kind, Look, Role, Table, Tier, Tone, tag
 from benchtui.query.view import View
 from benchtui.render import records
-from benchtui.render.cells import value_text
+from benchtui.render.cells import value_text, with_unit
 from benchtui.render.change_column import rank_of
 from benchtui.render.reasons import PART_MARK, percent, reason
 from benchtui.render.report import Listing, Report, gap_notes
 from benchtui.render.reports.comparison_summary import summary_lines
 from benchtui.text import joined, label_text, plural, unused_names
 
+_NEVER_FOLDED = ("worse", "better", "unsure", "added", "removed", "not judged")
+_FOLD_FROM = 8
 _COLUMNS = (
     Column("verdict", "Verdict", Role.INFO, importance=Tier.PROTECTED, look=Look.STATE, flags_faults=True),
     Column("what", "What", Role.IDENTITY, importance=Tier.ALWAYS),
@@ -66,7 +67,7 @@ def _row(change: MetricChange, labels: Mapping[str, Column], telling: Collection
         Field.ID: hash((change.table, column.name, *change.labels.items())),
         "verdict": str(found.verdict),
         "what": _what(change, labels, telling),
-        "metric": f"{column.title} {units.shown_unit(column)}".rstrip(),
+        "metric": with_unit(column, column.title),
         "base": None if math.isnan(found.base) else value_text(column, found.base),
         "new": None if math.isnan(found.new) else value_text(column, found.new),
         "change": "now fails" if found.why is Why.FAILS else percent(found.base, found.new),
@@ -90,7 +91,7 @@ def _what(change: MetricChange, labels: Mapping[str, Column], telling: Collectio
 
 def comparison_report(found: Comparison, view: View, base: str, new: str, *, partial: bool = False) -> Report:
     """`base` and `new` are what to call the sides."""
-    is_quiet = ~view.frame.has_word("verdict", view.rows, _TELLING)
+    is_quiet = ~view.frame.has_word("verdict", view.rows, _NEVER_FOLDED)
     folded = is_quiet, f"{plural(int(is_quiet.sum()), 'row')} unchanged or within noise"
     listing = Listing(
         "", view, caption=_shared_labels(found), folded=folded if is_quiet.sum() >= _FOLD_FROM else None
@@ -169,7 +170,3 @@ def _record(change: MetricChange) -> dict[str, Any]:
         "part": change.is_part,
         "reason": reason(found),
     }
-
-
-_TELLING = ("worse", "better", "unsure", "added", "removed", "not judged")
-_FOLD_FROM = 8

@@ -31,11 +31,12 @@ def totals_line(found: Comparison) -> list[Cell]:
 
 def extent(found: Comparison) -> str:
     both, either = found.results_compared
-    results = either and (
-        plural(both, "result") if both == either else f"{both:,} of {plural(either, 'result')}"
-    )
-    checks = found.checks_in_common and plural(found.checks_in_common, "check")
-    return f"{joined(' and ', results, checks) or 'nothing'} compared"
+    parts = []
+    if either:
+        parts.append(plural(both, "result") if both == either else f"{both:,} of {plural(either, 'result')}")
+    if found.checks_in_common:
+        parts.append(plural(found.checks_in_common, "check"))
+    return f"{' and '.join(parts) or 'nothing'} compared"
 
 
 def means_line(found: Comparison) -> str:

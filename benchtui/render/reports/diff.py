@@ -108,7 +108,7 @@ def pairs_frame(pairs: Sequence[Pair]) -> Frame:
             "origin": pair.origin,
             "nonfinite": pair.nonfinite,
             "note": pair.note,
-            "top1": pair.difference.top and pair.difference.top[0],
+            "top1": pair.difference.top[0] if pair.difference.top else None,
             "step": pair.entry.operator.step,
             "rank": pair.entry.operator.rank,
         }
@@ -128,18 +128,15 @@ def findings(pairs: Sequence[Pair]) -> list[Cell]:
     elif any(pair.verdict is PairVerdict.MATCH for pair in pairs):
         has_values = any(pair.verdict is PairVerdict.MATCH and not pair.statistics_only for pair in pairs)
         text = "No divergence" if has_values else "No divergence on statistics only"
-        said = [Cell(text + " by the rule" * bool(onset), Tone.PLAIN if onset else Tone.GOOD)]
+        said = [Cell(f"{text} by the rule") if onset else Cell(text, Tone.GOOD)]
         if unread := sum(bool(pair.unreadable) for pair in pairs):
             said = [Cell(f"Open: {plural(unread, 'pair')} could not be read; the others match", Tone.WARN)]
     else:
         said = [Cell("Nothing could be compared", Tone.WARN)]
     if onset and not (onset.is_first and onset.pair is first):
         said.append(Cell(f"Onset: {onset}, relative error {onset.pair.error:.2g}", Tone.WARN))
-    if (
-        (placed := onset.pair if onset else first)
-        and placed.place
-        and (placed.is_aligned or not placed.alignment)
-    ):
+    placed = onset.pair if onset else first
+    if placed and placed.place and (placed.is_aligned or not placed.alignment):
         said.append(Cell(f"There, {placed.place}", Tone.WARN))
     changed = next((pair for pair in pairs if pair.checksums_differ), None)
     if changed and changed is not first:
@@ -165,11 +162,8 @@ def diff_report(found: TensorDiff, settings: ViewSettings, *, partial: bool) -> 
 
 
 def _document(found: TensorDiff, rows: Indices) -> dict[str, object]:
-    first, nonfinite, onset = (
-        first_divergence(found.pairs),
-        first_nonfinite(found.pairs),
-        find_onset(found.pairs),
-    )
+    first, nonfinite = first_divergence(found.pairs), first_nonfinite(found.pairs)
+    onset = find_onset(found.pairs)
     return {
         "first_divergence": first.name if first else None,
         "first_nonfinite": nonfinite.name if nonfinite else None,

@@ -95,9 +95,8 @@ def findings_frame(events: Sequence[Event]) -> Frame:
     rows: list[Row] = []
     for event in events:
         frame, series = event.history.frame, event.history.series
-        for finding, row, labels in zip(
-            event.findings, event.rows.tolist(), labels_of(frame, event.rows, series.labels), strict=True
-        ):
+        all_labels = labels_of(frame, event.rows, series.labels)
+        for finding, row, labels in zip(event.findings, event.rows.tolist(), all_labels, strict=True):
             metric = finding.metric
             rows.append(
                 {
@@ -106,7 +105,7 @@ def findings_frame(events: Sequence[Event]) -> Frame:
                     Field.ID: hash((int(frame.ids[row]), metric.name, finding.kind)),
                     Field.ORDER: len(rows),
                     "what": series_title(frame, row, telling_labels(series)),
-                    "metric": heading(metric) + ", best" * finding.of_best,
+                    "metric": f"{heading(metric)}, best" if finding.of_best else heading(metric),
                     "metric_name": metric.name,
                     "before": value_text(metric, finding.before),
                     "after": value_text(metric, finding.after),
@@ -152,12 +151,8 @@ def _typical(findings: Sequence[Finding]) -> str:
 
 def _records(event: Event, name: str) -> list[dict[str, Any]]:
     frame, rows = event.history.frame, event.rows
-    columns = (
-        event.findings,
-        labels_of(frame, rows, event.history.series.labels),
-        frame.values(Field.RUN, rows),
-        times(frame, rows).tolist(),
-    )
+    all_labels = labels_of(frame, rows, event.history.series.labels)
+    runs, starts = frame.values(Field.RUN, rows), times(frame, rows).tolist()
     return [
         {
             "kind": finding.kind,
@@ -172,7 +167,7 @@ def _records(event: Event, name: str) -> list[dict[str, Any]]:
             "of_best_samples": finding.of_best,
             "changed": event.changed(finding),
         }
-        for finding, labels, run, started in zip(*columns, strict=True)
+        for finding, labels, run, started in zip(event.findings, all_labels, runs, starts, strict=True)
     ]
 
 
@@ -183,23 +178,21 @@ def event_summary(event: Event) -> str:
         by_metric[finding.metric.title].append(finding)
     (title, main), *others = by_metric.items()
     series = event.history.series
-    which = (
-        f"{len(main):,} series"
-        if len(main) > 1
-        else series_title(series.frame, event.rows[0], telling_labels(series))
-    )
-    return joined(
-        ", ", f"{title} {_typical(main)} in {which}", *(f"{name} {_typical(own)}" for name, own in others)
-    )
+    if len(main) > 1:
+        which = f"{len(main):,} series"
+    else:
+        which = series_title(series.frame, event.rows[0], telling_labels(series))
+    rest = (f"{name} {_typical(own)}" for name, own in others)
+    return joined(", ", f"{title} {_typical(main)} in {which}", *rest)
 
 
 def history_extent(history: History, events: int) -> str:
-    sizes = np.concatenate(
-        [np.zeros(0), *(np.diff(table.series.bounds) for table in history.tables.values())]
-    )
-    long, short = int((sizes >= FEWEST_RUNS).sum()), int((sizes < FEWEST_RUNS).sum())
-    too_short = short and f"{short:,} {'more ' * bool(long)}under {FEWEST_RUNS} runs, too few to judge"
-    return joined("; ", f"{plural(events, 'event') if events else 'No change'} in {long:,} series", too_short)
+    sizes = [np.diff(table.series.bounds) for table in history.tables.values()]
+    long = sum(int((own >= FEWEST_RUNS).sum()) for own in sizes)
+    text = f"{plural(events, 'event') if events else 'No change'} in {long:,} series"
+    if short := sum(map(len, sizes)) - long:
+        text += f"; {short:,} {'more ' if long else ''}under {FEWEST_RUNS} runs, too few to judge"
+    return text
 
 
 def event_line(event: Event) -> str:

@@ -57,7 +57,7 @@ def check_settings(settings: ViewSettings, snapshot: Snapshot, *others: Frame) -
 
 
 def as_shown(frame: Frame, settings: ViewSettings) -> Frame:
-    """Only the present of each series, or else all rows with the mean of their repeats."""
+    """Only the latest point of each series, or else all rows with the mean of their repeats."""
     if not (settings.latest or frame.table.is_guessed):
         return frame
     work = latest_only if settings.latest else with_mean_column
@@ -107,16 +107,13 @@ def results_report(
     runs_table = Listing("Runs", runs, settings.columns_of(runs.frame))
     tables = [runs_table, *results] if has_runs_table else results
     unmeasured = sum(int(t.view.frame.filled(Field.PLACEHOLDER, t.view.rows).sum()) for t in results)
+    no_rows = f"benchtui: no rows for {plural(unmeasured, 'run')} that measured nothing; --runs lists them"
     report = Report(
         lambda: tables,
         partial(_document, listed, results),
         partial(_flat, [runs_table] if runs_only else results, settings),
         snapshot.problems,
-        notes_beside_csv=[
-            f"benchtui: no rows for {plural(unmeasured, 'run')} that measured nothing; --runs lists them"
-        ]
-        if unmeasured and not settings.pivot
-        else [],
+        notes_beside_csv=[no_rows] if unmeasured and not settings.pivot else [],
         notes=[f"Changes are against: {baseline.title}"] if baseline else [],
         lean=lean,
         wide=settings.wide,
@@ -139,12 +136,9 @@ def _results(snapshot: Snapshot, settings: ViewSettings) -> tuple[list[Listing],
     listings = []
     for frame in frames:
         changes = ChangeColumn(frame, baseline, settings.threshold) if baseline else None
-        view = settings.view(
-            as_shown(changes.frame if changes else frame, settings), oldest_first(frame.table)
-        )
-        listings.append(
-            Listing(f"Results: {frame.table.name}", view, settings.columns_of(view.frame), changes)
-        )
+        shown = as_shown(changes.frame if changes else frame, settings)
+        view = settings.view(shown, oldest_first(frame.table))
+        listings.append(Listing(f"Results: {frame.table.name}", view, settings.columns_of(shown), changes))
     return listings, baseline
 
 
@@ -153,9 +147,8 @@ def _runs(snapshot: Snapshot, settings: ViewSettings, results: Sequence[View]) -
     runs, within = snapshot.runs, None
     query = replace(settings, group=()).query(runs, oldest_first(runs.table))
     if query.terms or settings.table or settings.latest:
-        within = runs.where(
-            Field.RUN, {str(run) for view in results for run in view.frame.values(Field.RUN, view.rows)}
-        )
+        with_results = {str(run) for view in results for run in view.frame.values(Field.RUN, view.rows)}
+        within = runs.where(Field.RUN, with_results)
         if not (settings.table or settings.latest) and all(applies_to(term, runs) for term in query.terms):
             within = np.union1d(within, matching_rows(runs, query.terms))
     return build_view(runs, replace(query, terms=()), within)
@@ -166,10 +159,8 @@ def _with_pivots(report: Report, pivots: Sequence[Pivot], settings: ViewSettings
         for pivot in pivots:
             frame = pivot_frame(pivot, for_export=for_export)
             name = f"{pivot.frame.table.name}, {heading(pivot.metric)} by {pivot.label.title}"
-            view = ViewSettings(merge=settings.merge).view(
-                replace(frame, table=replace(frame.table, name=name))
-            )
-            yield Listing(f"Results: {name}", view)
+            frame = replace(frame, table=replace(frame.table, name=name))
+            yield Listing(f"Results: {name}", ViewSettings(merge=settings.merge).view(frame))
 
     def document() -> Mapping[str, object]:
         views = (listing.view for listing in listings(for_export=True))
