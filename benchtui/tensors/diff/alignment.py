@@ -92,9 +92,13 @@ def _crops(wanted: tuple[int, ...], given: tuple[int, ...], from_end: bool) -> I
 
 
 def _with_scale(layout: Alignment, golden: Array, candidate: Array) -> Iterator[tuple[Alignment, float]]:
-    kinds = [side.dtype.kind in "iu" for side in (golden, candidate)]
-    floats, integers = (candidate, golden) if kinds[0] else (golden, candidate)
-    if kinds[0] == kinds[1] or floats.dtype.kind != "f" or len(np.unique(integers)) < _FEWEST_LEVELS:
+    golden_is_integer = golden.dtype.kind in "iu"
+    floats, integers = (candidate, golden) if golden_is_integer else (golden, candidate)
+    if (
+        integers.dtype.kind not in "iu"
+        or floats.dtype.kind != "f"
+        or len(np.unique(integers)) < _FEWEST_LEVELS
+    ):
         return
     floats, levels = floats.astype(np.float64), integers.astype(np.float64)
     slope, offset = np.polyfit(levels, floats, 1)
@@ -105,9 +109,10 @@ def _with_scale(layout: Alignment, golden: Array, candidate: Array) -> Iterator[
     scale = float(np.einsum("i,i", levels, floats) / np.einsum("i,i", levels, levels))
 
     def apply(theirs: Values, ours: Values) -> Sides:
-        sides = layout.apply(theirs, ours)
-        scaled = dequantised(lambda: sides[kinds[1]], scale, zero_point)
-        return (scaled, sides[1]) if kinds[0] else (sides[0], scaled)
+        theirs, ours = layout.apply(theirs, ours)
+        if golden_is_integer:
+            return dequantised(lambda: theirs, scale, zero_point), ours
+        return theirs, dequantised(lambda: ours, scale, zero_point)
 
     words = f"scale the integers by {scale:.4g}" + (f" from zero point {zero_point}" if zero_point else "")
     yield Alignment(joined(", ", layout.words, words), apply), _distance(floats, levels * scale)

@@ -47,11 +47,11 @@ class Difference:
     where: str = ""
     """As in `64 of 2,304 differ, all in [:, :, 1984:2048]`, unless that tells nothing."""
     top: tuple[float, float] | None = None
-    """For logits: at what share of positions the golden's best is the candidate's, and among its best five."""
+    """For logits: the top-1 and top-5 agreement, as fractions of the positions."""
 
 
 def subtracted(golden: Values, candidate: Values) -> Values:
-    """Candidate less golden, and 0 where both mask."""
+    """Candidate minus golden, and 0 where both are masked."""
     dtype = np.result_type(golden.dtype, candidate.dtype, np.float64)
     return TensorView(
         golden.shape, dtype, lambda window: _subtract(golden.read(window), candidate.read(window))
@@ -83,9 +83,8 @@ def compare_values(
         for window in chunks(whole(golden.shape), lambda done: progress(done * _FIRST_PASS_SHARE)):
             theirs, ours = golden.read(window).reshape(-1), other.read(window).reshape(-1)
             # pymlbenchmark's rule is that tool's own, which knows of no masks.
-            sums.add(
-                window, theirs, ours, None if rule.name == "pymlbenchmark" else shared_masks(theirs, ours)
-            )
+            masks = None if rule.name == "pymlbenchmark" else shared_masks(theirs, ours)
+            sums.add(window, theirs, ours, masks)
             if rule.name != "similarity":
                 too_far += int(np.count_nonzero(~_are_close(theirs, ours, rule)))
         metrics = sums.metrics()
@@ -103,13 +102,12 @@ def compare_values(
         sums.masked,
         sums.differing,
     )
-    are_whole = all(np.dtype(side.dtype).kind in "iub" for side in (golden, other))
+    are_integers = all(np.dtype(side.dtype).kind in "iub" for side in (golden, other))
     counted = f"{sums.differing:,} of {math.prod(golden.shape):,} differ"
     if sums.box and sums.box != whole(golden.shape):
-        found.where = (
-            f"{counted}, {'all in' if sums.differing > 1 else 'at'} {subscript(sums.box, golden.shape)}"
-        )
-    elif sums.differing and (are_whole or 2 * sums.differing < sums.golden.count):
+        preposition = "all in" if sums.differing > 1 else "at"
+        found.where = f"{counted}, {preposition} {subscript(sums.box, golden.shape)}"
+    elif sums.differing and (are_integers or 2 * sums.differing < sums.golden.count):
         found.where = counted
     forgivable = _FORGIVEN_LABELS if rule.name == "pymlbenchmark" and _are_labels(golden, other) else 0
     if _are_exact(golden, other, rule):
@@ -144,7 +142,7 @@ def first_too_far(
 ) -> Index | None:
     """The first element that is wrong. The two have one shape, and `found` is their difference.
 
-    Similarity judges the whole, so there it is one whose error would pass the limit of distance if all had it.
+    The similarity rule has no limit per element, so its distance limit is applied to the golden's RMS value.
     """
     typical = (found.golden.norm or 0) / math.sqrt(found.golden.finite or 1)
     with np.errstate(all="ignore"):

@@ -58,9 +58,7 @@ def place_error(pair: Pair, rule: Rule) -> None:
 
 def _typed(pair: Pair) -> tuple[Tensor, Tensor]:
     """Raw bytes take their type and shape from the other side."""
-    assert pair.golden is not None
-    assert pair.candidate is not None
-    golden, candidate = pair.golden.tensor, pair.candidate.tensor
+    golden, candidate = pair.tensors
     if candidate.typed and not golden.typed:
         return golden, candidate.typed(golden.dtype, golden.shape)
     if golden.typed and not candidate.typed:
@@ -104,15 +102,12 @@ def _judge_values(
     if was_measured and golden.shape == candidate.shape and are_logits(pair.name, golden):
         found.top = top_agreement(golden, candidate, progress)
     pair.difference, pair.place = found, found.where
-    pair.note = joined(
-        "; ",
-        found.reason,
-        advice or found.where,
-        f"{found.masked:,} masked on both sides" if found.masked else "",
-        "top-1 agrees {:.4g}%, top-5 {:.4g}%".format(*(100 * share for share in found.top))
-        if found.top
-        else "",
-    )
+    notes = [found.reason, advice or found.where]
+    if found.masked:
+        notes.append(f"{found.masked:,} masked on both sides")
+    if found.top:
+        notes.append(f"top-1 agrees {100 * found.top[0]:.4g}%, top-5 {100 * found.top[1]:.4g}%")
+    pair.note = joined("; ", *notes)
     pair.nonfinite = nonfinite_in(as_recorded(found.candidate if was_measured else measure(candidate)))
     pair.nonfinite_is_new = found.unlike_nonfinite > 0 or not was_measured
     is_beyond_measure = found.reason and pair.nonfinite_is_new
@@ -140,7 +135,8 @@ def _judge_statistics(
         pair.note = candidate.note or golden.note or "there are no values or statistics to compare"
         return PairVerdict.UNCHECKED
     pair.error, pair.statistics_only = widest_gap(theirs, ours), True
-    pair.note = joined(": ", "on statistics only", reason or "the checksums differ" * pair.checksums_differ)
+    checksums = "the checksums differ" if pair.checksums_differ else ""
+    pair.note = joined(": ", "on statistics only", reason or checksums)
     return PairVerdict.DIVERGED if reason else PairVerdict.MATCH
 
 

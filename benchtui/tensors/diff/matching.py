@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from benchtui.errors import UsageError
 from benchtui.tensors.listing.naming import Entry
@@ -27,8 +28,8 @@ def partners(
     found: dict[int, int] = {}
     left = [dict(enumerate(golden_names)), dict(enumerate(names))]
 
-    def pair_by(*keys: Callable[[str], str]) -> None:
-        for side, key in zip(left, keys, strict=True):
+    def pair_by(golden_key: Callable[[str], str], candidate_key: Callable[[str], str]) -> None:
+        for side, key in zip(left, (golden_key, candidate_key), strict=True):
             side.update({at: key(name) for at, name in side.items()})
         by_name = {name: at for at, name in reversed(left[0].items())}
         for at, name in [*left[1].items()]:
@@ -36,15 +37,15 @@ def partners(
                 found[at] = other
                 del left[0][other], left[1][at]
 
-    pair_by(*[lambda name: _renamed(name, renames)] * 2)
+    rename, unwrap = partial(_renamed, renames=renames), partial(_WRAPPERS.sub, "")
+    pair_by(rename, rename)
     if all(left):
         pair_by(_without_stem(golden), _without_stem(candidate))
-        pair_by(*[lambda name: _WRAPPERS.sub("", name)] * 2)
-    for own, other in ((0, 1), (1, 0)):
-        if prefix := _wrapper_prefix([*left[own].values()], {*left[other].values()}, is_alone=not found):
-            keys: list[Callable[[str], str]] = [str, str]
-            keys[own] = _remover(prefix)
-            pair_by(*keys)
+        pair_by(unwrap, unwrap)
+    if prefix := _wrapper_prefix([*left[0].values()], {*left[1].values()}, is_alone=not found):
+        pair_by(_remover(prefix), str)
+    if prefix := _wrapper_prefix([*left[1].values()], {*left[0].values()}, is_alone=not found):
+        pair_by(str, _remover(prefix))
     are_files = all(len({entry.tensor.path for entry in side}) == 1 for side in (golden, candidate))
     return _by_position(golden, candidate) if are_files and not found else found
 
@@ -61,12 +62,10 @@ def _renamed(name: str, renames: Sequence[tuple[str, str]]) -> str:
 
 
 def _without_stem(side: Sequence[Entry]) -> Callable[[str], str]:
-    """The arrays of a lone file, or of a lone folder, do without its name."""
-    names = [entry.operator.name for entry in side if "/" in entry.operator.name and entry.operator.saved]
-    shared = common_start(names)
-    stems = {
-        entry.operator.saved.stem for entry in side if entry.operator.saved and "/" in entry.operator.name
-    }
+    """Where all arrays come from one file or folder, a function that removes its name from theirs."""
+    nested = [entry.operator for entry in side if "/" in entry.operator.name]
+    shared = common_start(operator.name for operator in nested if operator.saved)
+    stems = {operator.saved.stem for operator in nested if operator.saved}
     return _remover(shared[: shared.find("/") + 1] if len(stems) == 1 else "")
 
 
@@ -85,11 +84,12 @@ def _splits(name: str) -> Iterator[tuple[str, str]]:
 def _wrapper_prefix(names: Sequence[str], others: set[str], *, is_alone: bool) -> str:
     """A prefix that explains at least half of what is unpaired. One name is chance, unless nothing else pairs."""
     votes = Counter(prefix for name in names if others for prefix, rest in _splits(name) if rest in others)
-    for prefix, count in votes.most_common(1):
-        is_layer = bool(re.search(r"\d\.", prefix))
-        if 2 * count >= min(len(names), len(others)) and (count > 1 or is_alone) and not is_layer:
-            return prefix
-    return ""
+    if not votes:
+        return ""
+    prefix, count = votes.most_common(1)[0]
+    is_common = 2 * count >= min(len(names), len(others)) and (count > 1 or is_alone)
+    is_layer = re.search(r"\d\.", prefix)
+    return prefix if is_common and not is_layer else ""
 
 
 def _by_position(golden: Sequence[Entry], candidate: Sequence[Entry]) -> dict[int, int]:

@@ -19,7 +19,7 @@ _WIDE_MASK = -3.3e38
 
 
 class ErrorSums:
-    """Over the elements that are finite on both sides, and that not both mask."""
+    """Over the elements that are finite on both sides, and not masked on both."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -56,7 +56,10 @@ class ErrorSums:
         self.count += int(np.count_nonzero(finite))
         if not finite.all():
             differ &= ~(np.isnan(golden) & np.isnan(candidate))
-            self._add_unlike(window, ~finite & differ)
+            unlike = ~finite & differ
+            if unlike.any() and not self.unlike_nonfinite:
+                self._first_unlike = index_in(window, int(unlike.argmax()))
+            self.unlike_nonfinite += int(unlike.sum())
             # Zeros on both sides add nothing to any sum.
             golden, candidate = np.where(finite, golden, 0), np.where(finite, candidate, 0)
         self._add_finite(window, golden, candidate)
@@ -89,11 +92,6 @@ class ErrorSums:
                 known = slice(min(known.start, int(places[0])), max(known.stop, int(places[-1]) + 1))
             box.append(known)
         self.box = tuple(box)
-
-    def _add_unlike(self, window: Window, unlike: NDArray[np.bool_]) -> None:
-        if unlike.any() and not self.unlike_nonfinite:
-            self._first_unlike = index_in(window, int(unlike.argmax()))
-        self.unlike_nonfinite += int(unlike.sum())
 
     def _add_finite(self, window: Window, golden: NDArray[Any], candidate: NDArray[Any]) -> None:
         errors, sizes = np.abs(candidate - golden), np.abs(golden)
@@ -148,7 +146,7 @@ def kl_divergence(golden: Values, candidate: Values, sums: ErrorSums, progress: 
 
 
 def masked(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Where attention hides a score: at a float type's lowest value, or at minus infinity."""
+    """The elements that an attention mask has set to a float type's lowest value, or to minus infinity."""
     if values.dtype.kind != "f":
         return np.zeros(values.shape, bool)
     values = values.astype(np.float64)

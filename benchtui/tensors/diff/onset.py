@@ -12,7 +12,7 @@ from benchtui.tensors.storage.windows import chunks, whole
 
 JUMP = 20
 """Planted bugs jumped by over 100 times, and rounding by under 5."""
-# The relative error that a type brings by itself. That of the wide floats allows for another order of summation.
+# Each type's relative rounding error. That of the wide floats allows for another order of summation.
 _ROUNDINGS = {"float64": 2.0**-50, "float32": 2.0**-23, "float16": 2.0**-11, "bfloat16": 2.0**-8}
 _ROUNDINGS |= {"complex128": 2.0**-50, "complex64": 2.0**-23, "int64": 2.0**-64, "bool": 2.0**-64}
 _FEWEST_VALUES = 16
@@ -38,8 +38,7 @@ def find_onset(pairs: Sequence[Pair]) -> Onset | None:
     measured = [pair for pair in pairs if pair.error is not None and not pair.statistics_only]
     for pair in measured:
         assert pair.error is not None
-        types = [entry.tensor.dtype for entry in (pair.golden, pair.candidate) if entry]
-        floats = [rounding_of(dtype) for dtype in types if "float" in dtype]
+        floats = [rounding_of(tensor.dtype) for tensor in pair.tensors if "float" in tensor.dtype]
         # A coarse type's rounding is passed on to the finer floats after it.
         passed_on = max([passed_on, *floats])
         if not pair.error <= JUMP * max(largest, pair.rounding, passed_on if floats else 0):
@@ -61,6 +60,6 @@ def rounding_in(values: Values, dtype: str) -> float:
             single = sample.astype(np.float32)
             if len(np.unique(sample[sample % 1 != 0])) >= _FEWEST_VALUES and (single == sample).all():
                 is_half = (single.astype(np.float16) == single).all()
-                is_brain = not (single.view(np.uint32) & 0xFFFF).any()
-                dtype = "bfloat16" if is_brain else "float16" if is_half else "float32"
+                is_bfloat16 = not (single.view(np.uint32) & 0xFFFF).any()
+                dtype = "bfloat16" if is_bfloat16 else "float16" if is_half else "float32"
     return rounding_of(dtype)

@@ -9,6 +9,7 @@ from benchtui.tensors.diff.alignment import Alignment
 from benchtui.tensors.diff.difference import Difference
 from benchtui.tensors.diff.matching import partners
 from benchtui.tensors.listing.naming import Entry, NameScope, full_names
+from benchtui.tensors.storage.handles import Tensor
 
 SCRATCH = ("buffer", "workspace")
 
@@ -44,7 +45,7 @@ class Pair:
     """What was applied, or would make it fit."""
     is_aligned: bool = False
     rounding: float = 0.0
-    """The relative error that the coarser side's type brings by itself."""
+    """The relative rounding error of the less precise side's type."""
     place: str = ""
     """Where in the tensor the error lies, if that stands out."""
     checksums_differ: bool = False
@@ -52,11 +53,13 @@ class Pair:
     @property
     def is_undecoded(self) -> bool:
         """It holds bytes that could not be turned into values."""
-        tensors = [entry.tensor for entry in (self.golden, self.candidate) if entry]
-        is_left = (
-            self.verdict is PairVerdict.UNCHECKED and not self.unreadable and tensors[-1].role not in SCRATCH
-        )
-        return is_left and any(tensor.values is None and (tensor.stored or tensor.size) for tensor in tensors)
+        if self.verdict is not PairVerdict.UNCHECKED or self.unreadable or self.entry.tensor.role in SCRATCH:
+            return False
+        return any(tensor.values is None and (tensor.stored or tensor.size) for tensor in self.tensors)
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return [entry.tensor for entry in (self.golden, self.candidate) if entry]
 
     @property
     def entry(self) -> Entry:

@@ -77,7 +77,7 @@ def are_logits(name: str, golden: Values) -> bool:
 
 
 def top_agreement(golden: Values, candidate: Values, progress: Progress) -> tuple[float, float]:
-    """The shares of positions at which the golden's best is the candidate's, and among its best five.
+    """The fractions of positions at which the golden's argmax is in the candidate's top 1, and in its top 5.
 
     The lowest index wins a tie.
     """

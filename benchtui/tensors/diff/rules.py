@@ -44,9 +44,9 @@ class Rule:
     def parse(cls, text: str) -> "Rule":
         """Reads what `str` gives, such as `allclose rtol=0.001`. Raises `ValueError`."""
         name, *terms = text.lower().split() or [cls().name]
-        parts = [term.replace("-", "_", term.split("=")[0].count("-")).partition("=") for term in terms]
+        parts = [term.partition("=") for term in terms]
         try:
-            limits = {limit: float(value) for limit, _, value in parts}
+            limits = {limit.replace("-", "_"): float(value) for limit, _, value in parts}
         except ValueError:
             raise ValueError("a limit is written as in max-distance=0.01") from None
         return cls.of(name, limits)

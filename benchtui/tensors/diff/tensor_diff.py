@@ -1,4 +1,4 @@
-"""The whole answer to where two sides' tensors diverge."""
+"""The diff of two sides' tensors, and where they diverge."""
 
 import os
 from collections import Counter
@@ -61,21 +61,21 @@ class TensorDiff:
 
     @property
     def large_transfer(self) -> int:
-        """The far bytes that `judge` would move, if they are many. KL divergence takes a second pass."""
+        """The remote bytes that `judge` would move, if they are many. KL divergence takes a second pass."""
         waiting = (pair for pair in self.pairs if pair.verdict is None and pair.candidate)
-        tensors = [entry.tensor for pair in waiting for entry in (pair.golden, pair.candidate) if entry]
+        tensors = [tensor for pair in waiting for tensor in pair.tensors]
         return large_transfer(self._roots, tensors * 2)
 
     @property
     def culprit(self) -> Pair | None:
         """Where to look first: the onset or the first divergence, whichever comes earlier."""
         onset = find_onset(self.pairs)
-        suspects = filter(None, (onset and onset.pair, first_divergence(self.pairs)))
+        suspects = filter(None, (onset.pair if onset else None, first_divergence(self.pairs)))
         return min(suspects, key=self.pairs.index, default=None)
 
     @property
     def problems(self) -> list[Problem]:
-        """What could not be looked at."""
+        """What could not be read."""
         unread = (Problem(pair.unreadable, pair.note) for pair in self.pairs if pair.unreadable)
         return [*{problem.path: problem for problem in (*unread, *self._listing_problems)}.values()]
 
@@ -88,7 +88,7 @@ class TensorDiff:
     def tally(self) -> str:
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in self.totals.items() if count)
         said = joined(" ", counts, f"({self.compared:,} of {len(self.pairs):,} compared)")
-        return joined("; ", said, "the order is guessed from the names" * self.order_is_guessed)
+        return f"{said}; the order is guessed from the names" if self.order_is_guessed else said
 
     @property
     def compared(self) -> int:
@@ -99,16 +99,14 @@ class TensorDiff:
         """Why a match would not be the whole answer."""
         paired = [pair for pair in self.pairs if pair.golden and pair.candidate]
         smaller = min(map(len, self.sides))
-        said = [
-            paired
-            and (last := _stopped_after(paired, *self.sides))
-            and f"the new run stops early: the golden one goes on with {last}",
-            0 < 2 * len(paired) < smaller
-            and f"only {len(paired):,} of the smaller side's {smaller:,} tensors have a partner",
-            (count := sum(pair.is_undecoded for pair in paired))
-            and f"{plural(count, 'pair')} could not be decoded",
-        ]
-        return [printable(text) for text in said if isinstance(text, str) and text]
+        said = []
+        if paired and (last := _stopped_after(paired, *self.sides)):
+            said.append(printable(f"the new run stops early: the golden one goes on with {last}"))
+        if 0 < 2 * len(paired) < smaller:
+            said.append(f"only {len(paired):,} of the smaller side's {smaller:,} tensors have a partner")
+        if count := sum(pair.is_undecoded for pair in paired):
+            said.append(f"{plural(count, 'pair')} could not be decoded")
+        return said
 
     def status(self, *, partial: bool = False) -> ExitStatus:
         is_bad, gaps = self.totals[PairVerdict.DIVERGED] > 0, (*self.problems, *self.gaps)
@@ -132,7 +130,7 @@ def _top_folder(side: Selection, folders: set[str]) -> str | None:
 
 def _stopped_after(paired: Sequence[Pair], golden: Sequence[Entry], new: Sequence[Entry]) -> str | None:
     """The golden tensor that follows the last pair of a rank, if nothing follows it in the new run."""
-    partnered = {entry.tensor for pair in paired for entry in (pair.golden, pair.candidate) if entry}
+    partnered = {tensor for pair in paired for tensor in pair.tensors}
     several = len({entry.operator.rank for entry in golden}) > 1
 
     def tails(side: Sequence[Entry]) -> dict[int | None, Entry]:

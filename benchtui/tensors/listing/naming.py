@@ -31,13 +31,19 @@ def full_names(entries: Sequence[Entry], scope: NameScope | None = None, top: st
     With `top`, a plain array's name starts with its folders below that one.
     """
     scope = scope or NameScope.of(entries)
-    seen: Counter[str] = Counter()
     names = []
     for operator, tensor in entries:
         step = f"step{operator.step}/" if scope.steps and operator.step is not None else ""
         rank = f"rank{operator.rank}/" if scope.ranks and operator.rank is not None else ""
         folders = tensor.path[len(top) : tensor.path.rfind(os.sep) + 1] if top and operator.saved else ""
-        name = f"{folders.replace(os.sep, '/')}{step}{rank}{operator.name}{tensor.slot}"
+        names.append(f"{folders.replace(os.sep, '/')}{step}{rank}{operator.name}{tensor.slot}")
+    return with_repeats_numbered(names, "#")
+
+
+def with_repeats_numbered(names: Sequence[str], mark: str) -> list[str]:
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
         seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return names
+        numbered.append(name if seen[name] == 1 else f"{name}{mark}{seen[name]}")
+    return numbered

@@ -10,7 +10,7 @@ from benchtui.tensors.storage.handles import Operator
 _FEWEST_SORTED_KEYS = 6
 _PUNCTUATION = re.compile(r"[\W_]+")
 # How tools sort names: by code point, without regard to case, and as most locales do.
-_ALPHABETS: tuple[Callable[[str], str], ...] = (
+_COLLATIONS: tuple[Callable[[str], str], ...] = (
     str,
     str.casefold,
     lambda name: _PUNCTUATION.sub("", name.casefold()),
@@ -49,13 +49,13 @@ def _order_files(times: dict[str, float], paths: dict[str, str]) -> tuple[list[s
     if len(stems) < 2:
         return stems, False
     guessed = [stems[at] for at in guess_order(stems)]
-    # A copy, an archive or a checkout dates files by the alphabet, or all alike.
+    # A copy, an archive or a checkout gives files modification times in alphabetical order, or all the same.
     for names in (stems, [*paths.values()]):
-        for alphabet in _ALPHABETS:
-            dated = sorted(zip(times.values(), map(alphabet, names), strict=True))
+        for collation in _COLLATIONS:
+            dated = sorted(zip(times.values(), map(collation, names), strict=True))
             if all(first <= second for (_, first), (_, second) in pairwise(dated)):
                 return guessed, True
-    # Files of one tick of the clock stay in the guessed order.
+    # Files with the same modification time stay in the guessed order.
     return sorted(guessed, key=times.__getitem__), 2 * len({*times.values()}) < len(stems)
 
 

@@ -65,9 +65,8 @@ def save_tensors(
     """Gives how many were saved. No file that `is_source` is replaced. Raises `OSError`."""
     names, problems, saved = _file_names(view), [], 0
     tensors = [entry.tensor for entry in tensor_rows.entries(view.frame, view.rows)]
-    for row, (tensor, part) in zip(
-        view.rows.tolist(), in_turn(tensors, lambda t: t.size, progress), strict=True
-    ):
+    with_progress = in_turn(tensors, lambda tensor: tensor.size, progress)
+    for row, (tensor, part) in zip(view.rows.tolist(), with_progress, strict=True):
         path = os.path.join(folder, names[row])
         try:
             if tensor.values is not None and not is_source(path):

@@ -1,7 +1,6 @@
 """The tensors of a snapshot, in order, under their names, and with their statistics."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 from benchtui.fields import Aspect, Field
 from benchtui.frames.frame import Frame, Ids, Indices
 from benchtui.model import Column, Kind, Role, Tier
-from benchtui.tensors.listing.naming import Entry, full_names
+from benchtui.tensors.listing.naming import Entry, full_names, with_repeats_numbered
 from benchtui.tensors.listing.ordering import order_arrays
 from benchtui.tensors.measure.statistics import alert, measure
 from benchtui.tensors.storage.handles import Recorded, Tensor, TensorError
@@ -120,17 +119,13 @@ def unique_names(frame: Frame) -> tuple[Indices, list[str]]:
     rows, names = named(frame)
     if len({*frame.values(Field.RUN, rows)}) > 1:
         names = [f"{run}/{name}" for run, name in zip(frame.values("name", rows), names, strict=True)]
-    seen: Counter[str] = Counter()
-    for at, name in enumerate(names):
-        seen[name] += 1
-        names[at] = name if seen[name] == 1 else f"{name}~{seen[name]}"
-    return rows, names
+    return rows, with_repeats_numbered(names, "~")
 
 
 def numbered(frame: Frame) -> Frame:
     """With the column `order`, which counts each run's operators from 1. The rows are listed as `in_order`."""
     rows = in_order(frame)
-    counts = [_count_changes(frame.arrays[Field.KEY][own]) for own in _split_by_run(frame, rows, rows)]
+    counts = [_count_changes(frame.arrays[Field.KEY][own]) for _, own in by_run(frame)]
     counted = frame.with_numbers("order", rows, np.concatenate(counts) if counts else rows)
     counted = counted.with_numbers(_PLACE, rows, np.arange(len(rows)))
     table = replace(frame.table, order=(_PLACE,))

@@ -1,4 +1,4 @@
-"""Values that a file stores with a step still to take: a sign to flip, or a scale to apply."""
+"""Values that are transformed as they are read: negated, say, or dequantised."""
 
 from collections.abc import Callable
 

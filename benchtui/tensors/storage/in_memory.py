@@ -1,32 +1,11 @@
 """Values that are small enough to hold whole."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from benchtui.tensors.storage.handles import TensorError, Window
+from benchtui.tensors.storage.number_types import Array
+from benchtui.tensors.storage.views import TensorView
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class InMemory:
-    array: NDArray[Any]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.array.shape
-
-    @property
-    def dtype(self) -> Any:
-        return self.array.dtype
-
-    @property
-    def code_table(self) -> None:
-        return None
-
-    def read(self, window: Window) -> NDArray[Any]:
-        return np.array(self.array[window])
-
-    def read_codes(self, window: Window) -> NDArray[Any]:
-        raise TensorError("these values have no codes")
+class InMemory(TensorView):
+    def __init__(self, array: Array) -> None:
+        super().__init__(array.shape, array.dtype, lambda window: np.array(array[window]))

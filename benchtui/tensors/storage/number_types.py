@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -79,10 +79,10 @@ def _int4(nibbles: Array) -> Array:
 
 
 def _small_float(
-    code: int, *, exponent_bits: int, mantissa_bits: int, bias: int, odd: dict[int, float]
+    code: int, *, exponent_bits: int, mantissa_bits: int, bias: int, special: dict[int, float]
 ) -> float:
-    if code in odd:
-        return odd[code]
+    if code in special:
+        return special[code]
     sign, rest = divmod(code, 1 << (exponent_bits + mantissa_bits))
     exponent, mantissa = divmod(rest, 1 << mantissa_bits)
     magnitude = math.ldexp(bool(exponent) + mantissa / (1 << mantissa_bits), max(exponent, 1) - bias)
@@ -93,14 +93,14 @@ def _e8m0(code: int) -> float:
     return math.nan if code == 0xFF else math.ldexp(1, code - 127)
 
 
-_HIFLOAT8_ODD = {0x00: 0.0, 0x80: math.nan, 0x6F: math.inf, 0xEF: -math.inf}
+_HIFLOAT8_SPECIAL = {0x00: 0.0, 0x80: math.nan, 0x6F: math.inf, 0xEF: -math.inf}
 # The prefix, and the number of exponent bits that follow the exponent's sign.
 _HIFLOAT8_PREFIXES = {"11": 3, "10": 2, "01": 1, "001": 0}
 
 
 def _hifloat8(code: int) -> float:
-    if code in _HIFLOAT8_ODD:
-        return _HIFLOAT8_ODD[code]
+    if code in _HIFLOAT8_SPECIAL:
+        return _HIFLOAT8_SPECIAL[code]
     sign, bits = -1 if code & 0x80 else 1, f"{code & 0x7F:07b}"
     for prefix, width in _HIFLOAT8_PREFIXES.items():
         if bits.startswith(prefix):
@@ -127,13 +127,17 @@ def _tabled(name: str, bits: int, value_of_code: Callable[[int], float]) -> Numb
     return NumberType(name, bits, np.dtype(np.uint8), np.dtype(np.float32), value_of_code=value_of_code)
 
 
-def _float(name: str, *, exponent: int, mantissa: int, bias: int, odd: dict[int, float]) -> NumberType:
-    """With a sign and so many bits of each. `odd` has the codes that are no ordinary number."""
-    value_of_code = partial(_small_float, exponent_bits=exponent, mantissa_bits=mantissa, bias=bias, odd=odd)
+def _float(name: str, *, exponent: int, mantissa: int, bias: int, special: dict[int, float]) -> NumberType:
+    """A minifloat with a sign bit and these bit widths. `special` maps the codes of NaN and infinity."""
+    value_of_code = partial(
+        _small_float, exponent_bits=exponent, mantissa_bits=mantissa, bias=bias, special=special
+    )
     return _tabled(name, 1 + exponent + mantissa, value_of_code)
 
 
-_E5M2_ODD = {0x7C: math.inf, 0xFC: -math.inf} | dict.fromkeys((0x7D, 0x7E, 0x7F, 0xFD, 0xFE, 0xFF), math.nan)
+_E5M2_SPECIAL = {0x7C: math.inf, 0xFC: -math.inf} | dict.fromkeys(
+    (0x7D, 0x7E, 0x7F, 0xFD, 0xFE, 0xFF), math.nan
+)
 
 NUMBER_TYPES: dict[str, NumberType] = {
     number.name: number
@@ -149,14 +153,14 @@ NUMBER_TYPES: dict[str, NumberType] = {
         _converted("int4", 4, "int8", _int4),
         _converted("uint4", 4, "uint8", None),
         _converted("uint1", 1, "uint8", None),
-        _float("float8_e4m3fn", exponent=4, mantissa=3, bias=7, odd={0x7F: math.nan, 0xFF: math.nan}),
-        _float("float8_e4m3fnuz", exponent=4, mantissa=3, bias=8, odd={0x80: math.nan}),
-        _float("float8_e5m2", exponent=5, mantissa=2, bias=15, odd=_E5M2_ODD),
-        _float("float8_e5m2fnuz", exponent=5, mantissa=2, bias=16, odd={0x80: math.nan}),
+        _float("float8_e4m3fn", exponent=4, mantissa=3, bias=7, special={0x7F: math.nan, 0xFF: math.nan}),
+        _float("float8_e4m3fnuz", exponent=4, mantissa=3, bias=8, special={0x80: math.nan}),
+        _float("float8_e5m2", exponent=5, mantissa=2, bias=15, special=_E5M2_SPECIAL),
+        _float("float8_e5m2fnuz", exponent=5, mantissa=2, bias=16, special={0x80: math.nan}),
         _tabled("float8_e8m0", 8, _e8m0),
         _tabled("hifloat8", 8, _hifloat8),
-        _float("float4_e2m1", exponent=2, mantissa=1, bias=1, odd={}),
-        _float("float4_e1m2", exponent=1, mantissa=2, bias=1, odd={}),
+        _float("float4_e2m1", exponent=2, mantissa=1, bias=1, special={}),
+        _float("float4_e1m2", exponent=1, mantissa=2, bias=1, special={}),
     )
 }
 BYTE = NUMBER_TYPES["uint8"]
@@ -164,5 +168,4 @@ BYTE = NUMBER_TYPES["uint8"]
 
 @cache
 def big_endian(number: NumberType) -> NumberType:
-    stored = number.stored.newbyteorder(">")
-    return NumberType(number.name, number.bits, stored, number.dtype, number.convert, number.value_of_code)
+    return replace(number, stored=number.stored.newbyteorder(">"))

@@ -57,16 +57,14 @@ def checked_form(
 ) -> Encoding:
     """`size` is the room that the header gives the tensor, which may be more than it needs."""
     if fault := shape_fault(shape):
-        # Whoever shows the tensor must not meet these numbers.
+        # The absurd shape and size are dropped, so that no display code has to handle them.
         return Encoding(dtype, number, (), size if 0 <= size <= MAX_BYTES else 0, layout, fault=fault)
     if not 0 <= size <= MAX_BYTES:
-        return Encoding(
-            dtype, number, shape, 0, layout, fault="absurd size: the header claims more than 1 TiB"
-        )
+        fault = "absurd size: the header claims more than 1 TiB"
+        return Encoding(dtype, number, shape, 0, layout, fault=fault)
     if number is None:
-        return Encoding(
-            dtype, None, shape, size, layout, note=f"{dtype} cannot be decoded: only its bytes are shown"
-        )
+        note = f"{dtype} cannot be decoded: only its bytes are shown"
+        return Encoding(dtype, None, shape, size, layout, note=note)
     needed = number.bytes_for(math.prod(shape))
     fault = f"its shape needs {needed:,} bytes, and the header gives it {size:,}" if needed > size else ""
     return Encoding(dtype, number, shape, size, layout, fault=fault)

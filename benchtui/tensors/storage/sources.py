@@ -1,4 +1,4 @@
-"""Bytes at a position of a file. Nothing is mapped: a file that is cut under a map kills the process."""
+"""Bytes at a position of a file. No mmap: truncating a mapped file kills the process with SIGBUS."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager

@@ -15,7 +15,7 @@ Shape = tuple[int, ...]
 
 _BUFFER_BYTES = 4 * 1024 * 1024
 _GAP_BYTES = 16 * 1024
-"""Reading through a gap up to this size costs less than another call to the system."""
+"""Reading through a gap up to this size costs less than another system call."""
 
 
 def row_major_strides(shape: Sequence[int]) -> Shape:
@@ -99,10 +99,8 @@ class _Gatherer:
             for index in range(0, len(out), step):
                 self.gather(out[index : index + step], first + index * strides[0], strides)
         else:
-            starts, step = (
-                range(first, first + len(out) * strides[0], strides[0]),
-                self._buffer_elements // run,
-            )
+            starts = range(first, first + len(out) * strides[0], strides[0])
+            step = self._buffer_elements // run
             for index in range(0, len(out), step):
                 batch = slice(index, index + step)
                 out[batch] = self._read_boxes(starts[batch], run, out.shape[1:], strides[1:])

@@ -9,6 +9,7 @@ import numpy as np
 
 from benchtui.tensors.storage.handles import Values, Window
 from benchtui.tensors.storage.number_types import Array
+from benchtui.tensors.storage.strided import row_major_strides
 from benchtui.tensors.storage.windows import CHUNK_ELEMENTS, whole
 
 _LONGEST_SPAN = 8 * CHUNK_ELEMENTS
@@ -45,7 +46,7 @@ def cropped(values: Values, kept: Window) -> Values:
 
 
 def reshaped(values: Values, shape: tuple[int, ...]) -> Values:
-    strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    strides = row_major_strides(shape)
 
     def read(window: Window) -> Array:
         sizes = [axis.stop - axis.start for axis in window]

@@ -15,7 +15,7 @@ CHUNK_ELEMENTS = 1 << 17
 T = TypeVar("T")
 Index = tuple[int, ...]
 Progress = Callable[[float], None]
-"""Told the share that is done. It may raise, to cancel the work."""
+"""Called with the fraction that is done. It may raise, to cancel the work."""
 
 
 def ignore_progress(_: float) -> None:
@@ -45,7 +45,8 @@ def chunks(within: Window, progress: Progress = ignore_progress, *, times: int =
     sizes = [axis.stop - axis.start for axis in within]
     total, limit = math.prod(sizes), CHUNK_ELEMENTS * times
     if total <= limit:
-        yield from [within] if total else []
+        if total:
+            yield within
         return
     cut = next(axis for axis in range(len(sizes)) if math.prod(sizes[axis + 1 :]) <= limit)
     inner = math.prod(sizes[cut + 1 :])

@@ -41,7 +41,7 @@ class ZipMember(NamedTuple):
             if self.deflated:
                 inflater = _Inflater(self, read_packed)
                 yield inflater.read_into
-                inflater.remember_place()
+                inflater.remember_position()
             else:
                 yield read_packed
 
@@ -56,37 +56,37 @@ class ZipMember(NamedTuple):
         return start
 
 
-class _Place(NamedTuple):
-    """A state of the inflater to go on from. It is copied for use, so threads can share it."""
+class _Checkpoint(NamedTuple):
+    """A state of the decompressor to resume from. It is copied for use, so threads can share it."""
 
     position: int
     consumed: int
     state: zlib._Decompress
 
 
-class _Places(NamedTuple):
-    checkpoints: dict[int, _Place]
-    """Spread over the member, for reads that jump."""
-    recent: deque[_Place]
-    """Where the last reads ended, for reads that go on."""
+class _SeekIndex(NamedTuple):
+    checkpoints: dict[int, _Checkpoint]
+    """Spread over the member, for random access."""
+    recent: deque[_Checkpoint]
+    """Where the last reads ended, for sequential access."""
 
 
 @lru_cache(maxsize=8)
-def _places(member: ZipMember) -> _Places:
-    return _Places({0: _Place(0, 0, zlib.decompressobj(-zlib.MAX_WBITS))}, deque(maxlen=4))
+def _seek_index(member: ZipMember) -> _SeekIndex:
+    return _SeekIndex({0: _Checkpoint(0, 0, zlib.decompressobj(-zlib.MAX_WBITS))}, deque(maxlen=4))
 
 
 class _Inflater:
     def __init__(self, member: ZipMember, read_packed: ReadInto) -> None:
         self._member = member
         self._read_packed = read_packed
-        self._places = _places(member)
+        self._seek_index = _seek_index(member)
         self._spacing = max(member.size // _MOST_CHECKPOINTS, _OUTPUT_BYTES)
-        self._resume(self._places.checkpoints[0])
+        self._resume(self._seek_index.checkpoints[0])
 
     def read_into(self, position: int, buffer: memoryview) -> None:
         if not 0 <= position - self._position <= _INPUT_BYTES:
-            known = (*self._places.checkpoints.copy().values(), *self._places.recent.copy())
+            known = (*self._seek_index.checkpoints.copy().values(), *self._seek_index.recent.copy())
             nearest = max((place for place in known if place.position <= position), key=lambda p: p.position)
             if not nearest.position <= self._position <= position:
                 self._resume(nearest)
@@ -98,13 +98,13 @@ class _Inflater:
             buffer[done : done + len(piece)] = piece
             done += len(piece)
 
-    def remember_place(self) -> None:
-        self._places.recent.append(self._place())
+    def remember_position(self) -> None:
+        self._seek_index.recent.append(self._checkpoint())
 
-    def _place(self) -> _Place:
-        return _Place(self._position, self._consumed, self._state.copy())
+    def _checkpoint(self) -> _Checkpoint:
+        return _Checkpoint(self._position, self._consumed, self._state.copy())
 
-    def _resume(self, place: _Place) -> None:
+    def _resume(self, place: _Checkpoint) -> None:
         self._position, self._consumed, self._state = place.position, place.consumed, place.state.copy()
 
     def _inflate(self, wanted: int) -> bytes:
@@ -122,6 +122,6 @@ class _Inflater:
                 "the compressed data ends before the size that the archive gives", self._member.path
             )
         self._position += len(piece)
-        if (slot := self._position // self._spacing) not in self._places.checkpoints:
-            self._places.checkpoints[slot] = self._place()
+        if (slot := self._position // self._spacing) not in self._seek_index.checkpoints:
+            self._seek_index.checkpoints[slot] = self._checkpoint()
         return piece
