@@ -89,11 +89,12 @@ def _with_view(text: str, name: str, flags: Mapping[str, object]) -> str:
     table = tomlkit.dumps({"view": {name: flags}}).replace("\n", newline)
     appended = f"{text.rstrip()}{newline}{newline}{table}" if text.strip() else table
     # tomlkit cannot add to tables that stand apart from each other, so a new view goes to the end if it can.
-    for is_appended in (True, False):
-        with suppress(ValueError, tomlkit.exceptions.TOMLKitError):
-            changed = appended if is_appended else _edited(text, name, flags)
-            if tomllib.loads(changed) == wanted:
-                return changed
+    with suppress(ValueError):
+        if tomllib.loads(appended) == wanted:
+            return appended
+    with suppress(ValueError, tomlkit.exceptions.TOMLKitError):
+        if tomllib.loads(edited := _edited(text, name, flags)) == wanted:
+            return edited
     raise ValueError(name)
 
 

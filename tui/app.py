@@ -4,14 +4,18 @@ import os
 import time
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from rich.segment import Segment
 from textual.app import App, SuspendNotSupported
+from textual.color import Color
 from textual.events import Event, Key
 from textual.filter import LineFilter
 from textual.message import Message
 from textual.screen import Screen
+from textual.theme import BUILTIN_THEMES
 
 from benchtui.catalog.live import LiveCatalog
 from benchtui.errors import UsageError
@@ -29,15 +33,23 @@ from tui.screens.exporting import SaveAs
 from tui.screens.help import help_page
 from tui.terminal import Ending
 from tui.textual_patches import patch_textual
-from tui.theme import THEME
 from tui.views import Views
 from widgets.dialogs import Finder
-from widgets.text_filter import TextFilter
 
 _MIN_PAUSE_SECONDS = 0.05
 # Updates may take a fifth of the UI thread, so keys are answered however fast files change.
 _REST_PER_WORK = 4
-_TYPING_PAUSE_SECONDS, _KEYS_FIRST = 0.25, 40
+_TYPING_PAUSE_SECONDS, _REST_PER_WORK_WHILE_TYPING = 0.25, 40
+
+_DARK = BUILTIN_THEMES["textual-dark"]
+# Textual's own tints of these turn grey in a terminal of 16 colours.
+_TEXT_COLOURS = {"text-error": "#ff4d4d", "text-success": "#46d246", "text-primary": "#3cb4ff"}
+THEME = replace(_DARK, name="benchtui", variables=_DARK.variables | _TEXT_COLOURS)
+
+
+class _AsciiFilter(LineFilter):
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [Segment(to_ascii(text), style, control) for text, style, control in segments]
 
 
 class StateChanged(Message):
@@ -69,7 +81,7 @@ class BenchApp(App[Namespace]):
         caption: str | None = None,
     ) -> None:
         """`caption` takes the place of the watched paths on the top line."""
-        self._extra_filters = [TextFilter(to_ascii)] if ascii_only else []
+        self._extra_filters = [_AsciiFilter()] if ascii_only else []
         patch_textual()
         super().__init__()
         self.register_theme(THEME)
@@ -162,9 +174,7 @@ class BenchApp(App[Namespace]):
             (f"Theme: {name}", "", partial(setattr, self, "theme", name)) for name in self.available_themes
         ]
         finder = Finder("Commands", [(text, key) for text, key, _ in commands])
-        self.push_screen(
-            finder, lambda chosen: None if chosen is None else self.call_next(commands[chosen][2])
-        )
+        finder.ask(self, lambda chosen: self.call_next(commands[chosen][2]))
 
     def on_unmount(self) -> None:
         self.catalog.stop()
@@ -175,10 +185,8 @@ class BenchApp(App[Namespace]):
             return
         # An update of a large table would hold up the next key, so it waits for a pause in typing, though not long.
         now = time.monotonic()
-        if (
-            now - self._last_key < _TYPING_PAUSE_SECONDS
-            and now - self._last_update < self._cost * _KEYS_FIRST
-        ):
+        is_typing = now - self._last_key < _TYPING_PAUSE_SECONDS
+        if is_typing and now - self._last_update < self._cost * _REST_PER_WORK_WHILE_TYPING:
             self._rest(_MIN_PAUSE_SECONDS)
             return
         started = time.thread_time()
@@ -201,9 +209,8 @@ class BenchApp(App[Namespace]):
             self.notify("Nothing has been copied yet; y copies.")
             return
         kinds = (".md", ".txt") if text.startswith(("|", "#")) else (".txt", ".md")
-        SaveAs(self, self.catalog.roots, "Save the copy", kinds, partial(write_whole, text=text)).start(
-            "benchtui-copy"
-        )
+        save_as = SaveAs(self, self.catalog.roots, "Save the copy", kinds, partial(write_whole, text=text))
+        save_as.start("benchtui-copy")
 
     def action_help(self) -> None:
         self.push_screen(help_page(self.screen))

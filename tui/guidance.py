@@ -42,15 +42,10 @@ def unread_files(files: Frame) -> str:
     rows = files.rows[files.filled(Field.TAILABLE, files.rows)]
     if not len(rows):
         return ""
-    paths = [
-        str(path)
-        for path in files.values("path", rows[np.argsort(-files.numbers("modified", rows))[:_MOST_NAMED]])
-    ]
-    names = joined(
-        ", ",
-        *map(os.path.basename, paths),
-        len(rows) > _MOST_NAMED and f"and {len(rows) - _MOST_NAMED:,} more",
-    )
+    newest = rows[np.argsort(-files.numbers("modified", rows))[:_MOST_NAMED]]
+    paths = [*map(str, files.values("path", newest))]
+    more = f"and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
+    names = joined(", ", *map(os.path.basename, paths), more)
     return (
         f"Seen, but holding nothing that is plainly a result: {names}. Files (5) shows and follows them. "
         "To have one read, name it on the command line, or draft a definition:\n\n"

@@ -38,11 +38,9 @@ class Views:
         return arguments
 
     def command_line(self, settings: ViewSettings) -> str:
-        flags = self._flags(settings)
+        configs = (f"--config={path}" for path in self._arguments.config)
         # A quoted tilde is expanded by benchtui, and so in the colleague's home.
-        return shell_line(
-            ["benchtui", *flag_words(flags), *(f"--config={path}" for path in self._arguments.config)]
-        )
+        return shell_line(["benchtui", *flag_words(self._flags(settings)), *configs])
 
     def save(self, settings: ViewSettings) -> None:
         files = config_files(self._arguments)
@@ -55,26 +53,23 @@ class Views:
             self._name = name
             in_background(self._app, partial(save_view, path, name, flags), partial(self._saved, name))
 
-        def named(typed: str | None) -> None:
-            name = (typed or "").strip()
+        def named(typed: str) -> None:
+            name = typed.strip()
             if name in self.names() and name != self._name:
                 question = Confirm("Replace the view?", printable(f"There is a view called {name} already."))
-                self._app.push_screen(question, lambda agreed: write(name) if agreed else None)
+                question.ask(self._app, lambda _: write(name))
             elif name:
                 write(name)
 
         how = printable(f"Its name, for --view and Ctrl+P. It is saved in {short_path(path)}.")
-        self._app.push_screen(Prompt("Save the view", how, self._name), named)
+        Prompt("Save the view", how, self._name).ask(self._app, named)
 
     def _saved(self, name: str, error: Exception | None) -> None:
         if error is None:
             self._app.notify(printable(f"Saved. benchtui --view {shell_word(name)} opens it."), markup=False)
         else:
-            self._app.notify(
-                printable(f"Not saved: {getattr(error, 'strerror', None) or error}"),
-                severity="error",
-                markup=False,
-            )
+            reason = getattr(error, "strerror", None) or error
+            self._app.notify(printable(f"Not saved: {reason}"), severity="error", markup=False)
 
     def _flags(self, settings: ViewSettings) -> dict[str, object]:
         rate = {"tick-rate": self._arguments.tick_rate} if self._arguments.tick_rate else {}

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from textual.message_pump import MessagePump
@@ -25,10 +26,8 @@ def in_background(owner: MessagePump, work: Callable[[], T], done: Callable[[T |
             if not isinstance(error, _CancelledError):
                 logging.getLogger(__name__).exception("background work failed")
             outcome = error
-        try:
+        with suppress(RuntimeError):  # The app has ended.
             owner.call_later(done, outcome)
-        except RuntimeError:
-            return  # The app has ended.
 
     threading.Thread(target=run, daemon=True).start()
 

@@ -18,9 +18,9 @@ class Bar(Widget):
 
     DEFAULT_CSS = "Bar { height: 1; padding: 0 1; text-wrap: nowrap; }"
 
-    def __init__(self, left: Sequence[Toned] = (), *, id: str | None = None) -> None:
+    def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
-        self._sides: tuple[Sequence[Toned], Sequence[Toned]] = left, ()
+        self._sides: tuple[Sequence[Toned], Sequence[Toned]] = (), ()
 
     def show(self, left: Sequence[Toned], right: Sequence[Toned] = ()) -> None:
         if (left, right) != self._sides:
@@ -31,15 +31,18 @@ class Bar(Widget):
         width = self.size.width
         right = content(self._sides[1]).truncate(max(width * 2 // 3, 1), ellipsis=True)
         room = max(width - right.cell_length - bool(right), 1)
-        return content(self._sides[0]).truncate(room, ellipsis=True, pad=True) + (
-            " " + right if right else ""
-        )
+        left = content(self._sides[0]).truncate(room, ellipsis=True, pad=True)
+        return left + " " + right if right else left
 
 
 @dataclass(frozen=True)
 class Tab:
     key: str
     label: Sequence[Toned]
+
+
+def tabs_width(tabs: Sequence[Tab]) -> int:
+    return sum(width_of(tab.label) + 3 for tab in tabs)
 
 
 class TabBar(Bar):
@@ -49,8 +52,8 @@ class TabBar(Bar):
     class Chosen(Message):
         key: str
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self._ends: list[tuple[int, str]] = []
 
     def show_tabs(

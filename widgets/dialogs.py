@@ -1,10 +1,10 @@
 """Small modal screens: ask for a line, ask yes or no, pick from a list, show a text."""
 
-from collections.abc import Iterable, Sequence
-from typing import ClassVar, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar, TypeVar
 
 from textual import events
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
@@ -19,7 +19,7 @@ TEXT_WIDTH = 73
 """What fits on a line of a dialog, beside its scroll bar."""
 
 
-class Reading(VerticalScroll):
+class ScrollingText(VerticalScroll):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("j", "scroll_down"),
         Binding("k", "scroll_up"),
@@ -27,7 +27,17 @@ class Reading(VerticalScroll):
         Binding("G", "scroll_end"),
         Binding("space", "page_down"),
     ]
-    DEFAULT_CSS = "Reading { scrollbar-size-vertical: 1; }"
+    DEFAULT_CSS = "ScrollingText { scrollbar-size-vertical: 1; }"
+
+    def __init__(self, text: Content | None = None, *, can_focus: bool = True) -> None:
+        self.text = text or Content()
+        self._static = Static(self.text)
+        super().__init__(self._static, can_focus=can_focus)
+
+    def show(self, text: Content) -> None:
+        if not text.is_same(self.text):
+            self.text = text
+            self._static.update(text)
 
 
 class Dialog(ModalScreen[T | None]):
@@ -38,7 +48,7 @@ class Dialog(ModalScreen[T | None]):
         border: round $primary; background: $surface; padding: 0 1; border-title-style: bold;
         border-title-color: $foreground; border-subtitle-color: $foreground;
     }
-    Dialog Reading { height: auto; max-height: 90vh; }
+    Dialog ScrollingText { height: auto; max-height: 90vh; }
     Dialog OptionList, Dialog OptionList:focus { border: none; padding: 0; height: auto; max-height: 80vh; }
     Dialog OptionList { text-wrap: nowrap; text-overflow: ellipsis; }
     """
@@ -51,6 +61,15 @@ class Dialog(ModalScreen[T | None]):
 
     def compose(self) -> ComposeResult:
         yield self._box
+
+    def ask(self, app: App[Any], then: Callable[[T], object]) -> None:
+        """Opens the dialog, and calls `then` with the answer unless it is cancelled."""
+
+        def closed(answer: T | None) -> None:
+            if answer is not None:
+                then(answer)
+
+        app.push_screen(self, closed)
 
     def on_click(self, event: events.Click) -> None:
         if not self._box.region.contains_point(event.screen_offset):
@@ -69,11 +88,11 @@ class Notice(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,i,question_mark", "finish(None)")]
 
     def __init__(self, title: str, text: Content) -> None:
-        super().__init__(title, "esc close", Reading(Static(text)))
+        super().__init__(title, "esc close", ScrollingText(text))
 
 
 class Confirm(Dialog[bool]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "finish(True)"), Binding("n", "finish(False)")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "finish(True)"), Binding("n", "finish(None)")]
 
     def __init__(self, title: str, question: str) -> None:
         super().__init__(title, "y yes · n no", Static(Content(question)))
@@ -129,9 +148,10 @@ class Picker(_ListDialog[list[str]]):
     def action_flip(self) -> None:
         if self._list.highlighted is not None:
             key = self._options[self._list.highlighted][0]
-            self._chosen = (
-                [k for k in self._chosen if k != key] if key in self._chosen else [*self._chosen, key]
-            )
+            if key in self._chosen:
+                self._chosen.remove(key)
+            else:
+                self._chosen.append(key)
             self._relabel()
 
     def action_clear(self) -> None:

@@ -31,9 +31,8 @@ class LineMap:
         self._sizes = np.diff(source.starts)
         self._folded = np.zeros(len(self._sizes), np.bool_)
         if source.merged:
-            self._folded = np.isin(source.group_ids, np.fromiter(folds, np.int64)) != (
-                inverted == source.keyed
-            )
+            is_listed = np.isin(source.group_ids, np.fromiter(folds, np.int64))
+            self._folded = ~is_listed if inverted == source.keyed else is_listed
             self._folded &= source.keyed | (self._sizes > 1)
         heights = np.maximum(np.where(self._folded, 1, self._sizes), np.where(source.noted, 2, 1))
         self._tops = np.concatenate(([0], np.cumsum(heights)))
@@ -72,10 +71,8 @@ class LineMap:
     def anchor(self, line: int) -> Anchor | None:
         if not 0 <= line < len(self):
             return None
-        source = self._source
-        return Anchor(
-            int(source.row_ids[self.rows_at(line)[0]]), int(source.group_ids[self.spot(line).group])
-        )
+        row, group = self.rows_at(line)[0], self.spot(line).group
+        return Anchor(int(self._source.row_ids[row]), int(self._source.group_ids[group]))
 
     def find(self, anchor: Anchor) -> int | None:
         rows = np.flatnonzero(self._source.row_ids == anchor.row_id)

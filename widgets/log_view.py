@@ -148,11 +148,8 @@ class LogView(Widget, can_focus=True):
         if self.search:
             text.highlight_words([self.search], "reverse", case_sensitive=False)
         body = Strip(text.render(self.app.console)).crop(self._left, self._left + self.size.width - 1)
-        return (
-            Strip([*gutter.render(self.app.console), *body])
-            .apply_style(base)
-            .adjust_cell_length(self.size.width, base)
-        )
+        line = Strip([*gutter.render(self.app.console), *body])
+        return line.apply_style(base).adjust_cell_length(self.size.width, base)
 
     def action_move(self, step: int) -> None:
         target = self._cursor + step
@@ -217,12 +214,13 @@ class LogView(Widget, can_focus=True):
         needle = self.search.casefold()
         wanted = (lambda text: needle in text.casefold()) if needle else self._alarm.search
         what = f"{'earlier' if backwards else 'later'} {'match' if needle else 'error'}"
-        search = partial(
-            self._start_search,
-            lambda progress: self._source.find(wanted, place, backwards=backwards, progress=progress),
-            what,
+
+        def find(progress: Callable[[float], None]) -> int | None:
+            return self._source.find(wanted, place, backwards=backwards, progress=progress)
+
+        self.may_scan(
+            place if backwards else self._page.size - place, partial(self._start_search, find, what)
         )
-        self.may_scan(place if backwards else self._page.size - place, search)
 
     def _start_search(self, search: Callable[[Callable[[float], None]], int | None], what: str) -> None:
         def found(place: int | Exception | None) -> None:

@@ -16,7 +16,7 @@ from textual.strip import Strip
 from widgets import tones
 from widgets.line_map import Anchor, LineMap
 from widgets.movement import MOVEMENT
-from widgets.row_source import RowSource, RowText
+from widgets.row_source import Heading, RowSource, RowText
 from widgets.table_painter import CHROME, LineState, Painter
 
 _LOOKS = ("plain", "band", "fresh", "cursor", "header")
@@ -102,9 +102,8 @@ class MergedTable(ScrollView, can_focus=True):
         if not self._map:
             return range(0)
         top = min(round(self.scroll_y), len(self._map) - 1)
-        return range(
-            self._map.rows_at(top)[0], self._map.rows_at(min(top + self._height, len(self._map) - 1))[-1] + 1
-        )
+        bottom = min(top + self._height, len(self._map) - 1)
+        return range(self._map.rows_at(top).start, self._map.rows_at(bottom).stop)
 
     def show(self, source: RowSource, *, to_top: bool = False) -> None:
         top = round(self.scroll_y)
@@ -137,8 +136,8 @@ class MergedTable(ScrollView, can_focus=True):
     def go_to_row(self, row: int, *, centred: bool = False) -> None:
         if not self._map:
             return
-        if self._map.spot(self._map.line_of(row)).folded:
-            self._toggle_fold(self._map.spot(self._map.line_of(row)).group)
+        if (spot := self._map.spot(self._map.line_of(row))).folded:
+            self._toggle_fold(spot.group)
         self._move_to(self._map.line_of(row))
         self._is_centred = centred
         if centred:
@@ -170,9 +169,8 @@ class MergedTable(ScrollView, can_focus=True):
         self._first_scrolled = 0
         self._reveal_column()
         if self._map and self.has_focus:
-            self._scroll_to_line(
-                self._centred_top if self._is_centred else round(self.scroll_y), reveal_cursor=True
-            )
+            top = self._centred_top if self._is_centred else round(self.scroll_y)
+            self._scroll_to_line(top, reveal_cursor=True)
         self.post_message(self.Resized())
 
     def on_click(self, event: events.Click) -> None:
@@ -205,8 +203,7 @@ class MergedTable(ScrollView, can_focus=True):
         self.action_move(direction * len(self._map or ()))
 
     def action_move_sideways(self, step: int) -> None:
-        if self._source is not None and self._source.headings:
-            headings = self._source.headings
+        if headings := self._headings:
             self.cursor_key = headings[max(min(self._cursor_column + step, len(headings) - 1), 0)].key
             self.column_was_chosen = True
             self._reveal_column()
@@ -266,9 +263,12 @@ class MergedTable(ScrollView, can_focus=True):
         return self.screen.focused is self or not isinstance(self.screen.focused, MergedTable)
 
     @property
+    def _headings(self) -> list[Heading]:
+        return self._source.headings if self._source else []
+
+    @property
     def _cursor_column(self) -> int:
-        headings = self._source.headings if self._source else ()
-        return next((at for at, heading in enumerate(headings) if heading.key == self.cursor_key), 0)
+        return next((at for at, heading in enumerate(self._headings) if heading.key == self.cursor_key), 0)
 
     def _toggle_fold(self, group: int) -> None:
         if self._source is not None and self._source.merged:
@@ -309,14 +309,12 @@ class MergedTable(ScrollView, can_focus=True):
             return
         # Scroll no further than the cursor needs, and back when there is room again.
         last = len(self._source.headings) - 1
-        self._first_scrolled = min(self._first_scrolled, column)
-        while self._first_scrolled > 0 and self._painter_from(self._first_scrolled - 1).shows_whole(last):
-            self._first_scrolled -= 1
-        while self._first_scrolled < column and not self._painter_from(self._first_scrolled).shows_whole(
-            column
-        ):
-            self._first_scrolled += 1
-        self._painter = None
+        first = min(self._first_scrolled, column)
+        while first > 0 and self._painter_from(first - 1).shows_whole(last):
+            first -= 1
+        while first < column and not self._painter_from(first).shows_whole(column):
+            first += 1
+        self._first_scrolled, self._painter = first, None
 
     def _painter_from(self, first_scrolled: int) -> Painter:
         if not self._looks:
@@ -324,9 +322,7 @@ class MergedTable(ScrollView, can_focus=True):
             for tone in tones.COLOURS:
                 self._looks[tone] = Style(color=self.get_component_rich_style(f"tone--{tone}").color)
             self._looks |= {"cursor-cell": Style(reverse=True), "header-cursor": Style(underline=True)}
-        return Painter(
-            self._source.headings if self._source else (), first_scrolled, self._width, self._looks
-        )
+        return Painter(self._headings, first_scrolled, self._width, self._looks)
 
     def _current_painter(self) -> Painter:
         self._painter = self._painter or self._painter_from(self._first_scrolled)

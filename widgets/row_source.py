@@ -29,30 +29,17 @@ class RowText(NamedTuple):
 
 
 class RowSource(Protocol):
-    @property
-    def headings(self) -> Sequence[Heading]: ...
-
-    @property
-    def merged(self) -> bool: ...
-
-    @property
-    def keyed(self) -> bool:
-        """Its groups are named by their frozen columns. Otherwise they only gather like rows, and start folded."""
-
-    @property
-    def row_ids(self) -> NDArray[np.int64]:
-        """In the order shown. A row keeps its id from one source to the next, as a group does."""
-
-    @property
-    def group_ids(self) -> NDArray[np.int64]: ...
-
-    @property
-    def starts(self) -> NDArray[np.intp]:
-        """Each group's first row, and then the number of rows."""
-
-    @property
-    def noted(self) -> NDArray[np.bool_]:
-        """Which groups have a note under their key."""
+    headings: list[Heading]
+    merged: bool
+    keyed: bool
+    """Its groups are named by their frozen columns. Otherwise they only gather like rows, and start folded."""
+    row_ids: NDArray[np.int64]
+    """In the order shown. A row keeps its id from one source to the next, as a group does."""
+    group_ids: NDArray[np.int64]
+    starts: NDArray[np.intp]
+    """Each group's first row, and then the number of rows."""
+    noted: NDArray[np.bool_]
+    """Which groups have a note under their key."""
 
     def row(self, index: int, *, repeats: bool) -> RowText:
         """With `repeats`, the row above is in view, and what is the same in both may be left out."""

@@ -43,14 +43,8 @@ class Painter:
         self.key_width = max(sum(self._widths[: self.frozen]) + len(GAP) * (self.frozen - 1), 0)
         self._first_scrolled = max(first_scrolled, self.frozen)
         self._lefts: dict[int, int] = {}
-        left = _GUTTER
-        for column in range(self.frozen):
-            self._lefts[column] = left
-            left += self._widths[column] + len(GAP)
-        left = _GUTTER + self.key_width + _DIVIDER + 1
-        for column in range(self._first_scrolled, len(headings)):
-            self._lefts[column] = left
-            left += self._widths[column] + len(GAP)
+        self._place(range(self.frozen), _GUTTER)
+        self._place(range(self._first_scrolled, len(headings)), _GUTTER + self.key_width + _DIVIDER + 1)
 
         # Part of a number would read as another number, so a column that does not fit is left out.
         whole = [column for column in self._lefts if self.shows_whole(column)]
@@ -80,20 +74,26 @@ class Painter:
             row, state, self._styles[look if state.cursor_column is None else "cursor"], "cursor-cell"
         )
 
-    def _line(self, row: RowText, state: LineState, base: Style, highlight: str) -> Strip:
-        styles = self._styles
+    def _place(self, columns: range, left: int) -> None:
+        for column in columns:
+            self._lefts[column] = left
+            left += self._widths[column] + len(GAP)
 
-        def styled(piece: Toned, column: int = -1) -> Segment:
+    def _line(self, row: RowText, state: LineState, base: Style, highlight: str) -> Strip:
+        styles, cursor = self._styles, state.cursor_column
+
+        def styled(piece: Toned, has_cursor: bool = False) -> Segment:
             style = base + styles[piece[1]] if piece[1] else base
-            return Segment(piece[0], base + styles[highlight] if column == state.cursor_column else style)
+            return Segment(piece[0], base + styles[highlight] if has_cursor else style)
 
         def cell(column: int) -> list[Segment]:
             text, tone = row.cells[column]
+            has_cursor = column == cursor
             if column < state.keys_said_above:
-                return [styled((" " * self._widths[column], ""), column)]
+                return [styled((" " * self._widths[column], ""), has_cursor)]
             if row.accent and (at := text.find(row.accent[0])) > 0:
-                return [styled((text[:at], tone), column), styled((text[at:], row.accent[1]), column)]
-            return [styled((text, tone), column)]
+                return [styled((text[:at], tone), has_cursor), styled((text[at:], row.accent[1]), has_cursor)]
+            return [styled((text, tone), has_cursor)]
 
         def columns(start: int, stop: int) -> list[Segment]:
             return [part for column in range(start, stop) for part in (Segment(GAP, base), *cell(column))][1:]
@@ -102,9 +102,8 @@ class Painter:
         if state.show_key:
             segments += columns(0, self.frozen)
         else:
-            on_key = state.cursor_column is not None and state.cursor_column < self.frozen
             note = set_cell_size(state.key_note, self.key_width)
-            segments.append(styled((note, "dim"), state.cursor_column or 0 if on_key else -1))
+            segments.append(styled((note, "dim"), cursor is not None and cursor < self.frozen))
         flag = ("+", "good") if row.is_fresh and row.flag[0] == " " else row.flag
         segments += [styled((" │", "dim")), styled(flag), Segment(" ", base)]
         if row.remark is None:
@@ -117,7 +116,6 @@ class Painter:
             text, tone = row.remark
             if cell_len(text) > room > 0:
                 text = set_cell_size(text, room - 1) + "…"
-            on_remark = state.cursor_column is not None and state.cursor_column >= row.remark_from
-            segments.append(styled((text, tone), state.cursor_column or 0 if on_remark else -1))
+            segments.append(styled((text, tone), cursor is not None and cursor >= row.remark_from))
         # Each segment costs the terminal its colours anew.
         return Strip(segments).adjust_cell_length(self._width, base).simplify()

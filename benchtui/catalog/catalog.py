@@ -208,11 +208,9 @@ class Catalog:
         """An earlier copy under the few runs that changed since, so that an update does not copy them all."""
         if self._copied_runs is None or len(self._runs_since_copy) > _MOST_RUNS_SINCE_COPY:
             self._copied_runs, self._runs_since_copy = dict(self._runs_by_id), {}
-        return (
-            ChainMap(dict(self._runs_since_copy), self._copied_runs)
-            if self._runs_since_copy
-            else self._copied_runs
-        )
+        if not self._runs_since_copy:
+            return self._copied_runs
+        return ChainMap(dict(self._runs_since_copy), self._copied_runs)
 
     def _result_frames(self, runs: Callable[[], Mapping[str, Run]]) -> dict[str, Frame]:
         """A table that a file brought with it goes when its last row does."""

@@ -67,11 +67,9 @@ class RootFormats:
 
     @property
     def why_not_obeyed(self) -> str:
-        return (
-            "obeyed only at the top of a watched folder"
-            if self._options.folder_definitions
-            else "--no-config"
-        )
+        if self._options.folder_definitions:
+            return "obeyed only at the top of a watched folder"
+        return "--no-config"
 
     def follow_config(self, *, is_live: bool) -> bool:
         """True if the definitions have changed."""

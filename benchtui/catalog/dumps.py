@@ -69,14 +69,13 @@ class DumpStore:
                 shared["type"], shared[_ORDER], shared[_KEY] = operator.type, operator.order, operator_id
                 # The values may have changed behind an equal header.
                 shared[_DIGEST] = self._generation
+                warning = operator.warning
                 for tensor in operator.tensors:
                     row = shared.copy()
                     row[_ID], row[_HANDLE] = hash((operator_id, tensor.slot)), (operator, tensor)
                     row["tensor"], row["shape"] = tensor.slot[1:], _shape_text(tensor.shape)
                     row["dtype"], row["layout"] = tensor.dtype, tensor.layout
                     row["size"], row["path"] = tensor.size, tensor.path
-                    row["note"] = (
-                        joined("; ", operator.warning, tensor.note) if operator.warning else tensor.note
-                    )
+                    row["note"] = joined("; ", warning, tensor.note) if warning else tensor.note
                     rows.append(row)
         return rows

@@ -233,7 +233,7 @@ class Ingest:
         if name not in folder.files:
             self.long_reads.cancel(path)
             self._changed_meanwhile.pop(path, None)
-            self._release(folder, name, path)
+            self._release(folder, name)
             self._searched.forget(path)
             self._second_looks.pop(path, None)
             self._files.not_read(path, folder.ignored.get(name), is_live=self.is_live)
@@ -289,7 +289,7 @@ class Ingest:
             if claim.reader.has_unverified_bytes:
                 self._verifications.add(file.path, partial(self._verify_some, file.folder, file.name))
         except NotResultsError as reason:
-            self._release(file.folder, file.name, file.path)
+            self._release(file.folder, file.name)
             self._open_to_claims[file.path] = file.folder, file.name
             self._files.unknown(file, str(reason), is_live=is_live)
             return
@@ -312,9 +312,8 @@ class Ingest:
                 self._second_looks[file.path] = time.monotonic() + SETTLE_SECONDS, file.folder, file.name
         if problem and claim is not None and claim.reader.is_unasked:
             self._files.unasked(file, claim.format.name, problem, is_live=is_live)
-            self.advice = self.advice or (
-                None if self._catalog.live else printable(masked(f"{file.path}: {problem}"))
-            )
+            if not self.advice and not self._catalog.live:
+                self.advice = printable(masked(f"{file.path}: {problem}"))
         else:
             self._files.read(file, claim.format.name if claim else None, problem, remark, is_live=is_live)
 
@@ -360,7 +359,7 @@ class Ingest:
             # What the file gave stays on show until its new reader has something to put in its place.
             current.reader, current.is_new = offer.reader, True
             return current
-        self._release(file.folder, file.name, file.path)
+        self._release(file.folder, file.name)
         if offer is not None:
             self._claims.setdefault(file.folder.path, {})[file.name] = offer
             if offer.format.is_fallback:
@@ -380,14 +379,14 @@ class Ingest:
                 yield
         return update
 
-    def _release(self, folder: Folder, name: str, path: str) -> None:
+    def _release(self, folder: Folder, name: str) -> None:
         claims = self._claims.get(folder.path, {})
         claim = claims.pop(name, None)
         if claim is None:
             return
         if not claims:
             del self._claims[folder.path]
-        self._withdraw(path, claim)
+        self._withdraw(folder.path_of(name), claim)
 
     def _withdraw(self, path: str, claim: _Claim) -> None:
         if self._ownership.give_up(path, self._rank):

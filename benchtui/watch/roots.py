@@ -52,11 +52,8 @@ class Root(NamedTuple):
     def parse(cls, argument: str) -> "Root":
         """Reads `[NAME=][[USER@]HOST:]PATH`. A path that exists here is never split."""
         labelled = None if os.path.lexists(argument) else _LABELLED.fullmatch(argument)
-        local = (
-            cls(os.path.expanduser(labelled[2]), labelled[1])
-            if labelled
-            else cls(os.path.expanduser(argument))
-        )
+        source, path = labelled.groups() if labelled else ("", argument)
+        local = cls(os.path.expanduser(path), source)
         remote = _REMOTE.fullmatch(argument)
         if not remote or os.path.lexists(local.path) or glob.glob(local.path) or _is_drive(remote):
             return local

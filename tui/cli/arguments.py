@@ -32,20 +32,19 @@ def with_view(arguments: argparse.Namespace, name: str, typed: Mapping[str, Any]
     """The arguments with a saved view's flags, wherever `typed` holds none."""
     views = saved_views(config_files(arguments))
     if name not in views:
-        raise UsageError(
-            f"no view {name!r}; " + (f"there are {', '.join(views)}" if views else "S in the app saves one")
-        )
+        hint = f"there are {', '.join(views)}" if views else "S in the app saves one"
+        raise UsageError(f"no view {name!r}; {hint}")
     (path, flags), parser = views[name], view_parser()
     saved = defaults = vars(parser.parse_args([]))
-    for key, value in flags.items() if isinstance(flags, dict) else [("", None)]:
+    if not isinstance(flags, dict):
+        flags = {"": None}  # Refused below, like any value that no flag takes.
+    for key, value in flags.items():
         try:
             found = vars(parser.parse_args(flag_words({key: value})))
         except UsageError as error:
-            cause = (
-                "no flag of a view has this name"
-                if "unrecognized" in str(error)
-                else str(error).partition(" (see")[0]
-            )
+            cause = str(error).partition(" (see")[0]
+            if "unrecognized" in str(error):
+                cause = "no flag of a view has this name"
             raise UsageError(f"{path}: {joined('.', 'view', name, key)}: {cause}") from error
         saved = saved | {flag: value for flag, value in found.items() if value != defaults[flag]}
     if typed.get("paths") or typed.get("input_caches"):
@@ -67,7 +66,7 @@ def flag_words(flags: Mapping[str, Any]) -> list[str]:
         if key == "paths":
             words[:0] = [f"./{path}" if str(path).startswith("-") else str(path) for path in items]
         elif isinstance(value, bool):
-            words += [flag] * value
+            words += [flag] if value else []
         else:
             words.append(f"{flag}={(' ' if key == 'filter' else ',').join(map(str, items))}")
     return words

@@ -30,18 +30,14 @@ def roots_from(arguments: Namespace) -> list[Root]:
 
 
 def formats_from(arguments: Namespace, *, checks: bool = True) -> list[Format]:
-    raw = _raw(arguments.raw) if getattr(arguments, "raw", None) else None
+    try:
+        raw = parse_raw(arguments.raw) if getattr(arguments, "raw", None) else None
+    except ValueError as error:
+        raise UsageError(f"--raw: {error}") from error
     seeks_tensors, files = arguments.command in ("diff", "tensor"), tuple(config_files(arguments))
     return all_formats(
         Options(arguments.tick_rate, checks, raw, seeks_tensors, files, not arguments.no_config)
     )
-
-
-def _raw(text: str) -> tuple[str, tuple[int, ...]]:
-    try:
-        return parse_raw(text)
-    except ValueError as error:
-        raise UsageError(f"--raw: {error}") from error
 
 
 def rule_from(arguments: Namespace) -> Rule:

@@ -59,58 +59,48 @@ def chart(
     plotext.theme("clear")
     plotext.limit_size(False, False)
     plotext.plot_size(max(width, 20), max(height - len(legend), 5))
-    x_limits, y_limits = (
-        _limits(np.concatenate(parts), least)
-        for parts, least in zip(zip(*lines, strict=True), (0, 0.03), strict=True)
-    )
+    all_xs, all_ys = np.concatenate(lines, axis=1)
+    x_limits, y_limits = _limits(all_xs, 0), _limits(all_ys, 0.03)
     plotext.xlim(*x_limits)
     plotext.ylim(*y_limits)
-    for start, at, stop, finding in levels:
-        own = curves[0].y
-        old, new = (
-            own[(curves[0].x >= start) & (curves[0].x < at)],
-            own[(curves[0].x >= at) & (curves[0].x <= stop)],
-        )
-        is_drawn_from_means = finding.of_best and len(old) and len(new)
-        before, after = (old.mean(), new.mean()) if is_drawn_from_means else (finding.before, finding.after)
-        spans = [((start, at), (before, before)), ((at, stop), (after, after))]
-        for span in [((start, stop), (before, after))] if finding.kind is FindingKind.DRIFT else spans:
-            plotext.plot(
-                *_on_axes(*span, logarithmic),
-                marker="·" if finding.kind is FindingKind.DRIFT else "─",
-                color=_GREY,
-            )
-        if finding.kind is not FindingKind.DRIFT:
-            plotext.plot([at, at], [*y_limits], marker="┊", color=_TONES.get(finding.verdict, _GREY))
-            plotext.scatter(
-                [at],
-                [y_limits[1]],
-                marker="▲" if finding.after > finding.before else "▼",
-                color=_TONES.get(finding.verdict, _GREY),
-            )
+    for level in levels:
+        _draw_level(level, curves[0], y_limits, logarithmic)
     for (xs, ys), colour in reversed([*zip(lines, _COLOURS, strict=False)]):
         plotext.plot(xs, ys, marker="braille", color=colour)
-    for (xs, ys), marker, colour in zip(lines if legend else (), MARKERS, _COLOURS, strict=False):
-        plotext.scatter(xs[-1:], ys[-1:], marker=marker, color=colour)
-    plotext.scatter(
-        *_on_axes([curves[0].x[cursor]], [curves[0].y[cursor]], logarithmic),
-        marker="●",
-        color=_COLOURS[1 if not legend else 0],
-    )
+    if legend:
+        for (xs, ys), marker, colour in zip(lines, MARKERS, _COLOURS, strict=False):
+            plotext.scatter(xs[-1:], ys[-1:], marker=marker, color=colour)
+    point = _on_axes([curves[0].x[cursor]], [curves[0].y[cursor]], logarithmic)
+    plotext.scatter(*point, marker="●", color=_COLOURS[0 if legend else 1])
     across = max(width // 12, 2)
     if x.kind is Kind.TIME:
         plotext.xticks(*time_ticks(*x_limits, across))
-    elif len(places := np.unique(np.concatenate([xs for xs, _ in lines]))) <= across:
-        plotext.xticks(
-            places.tolist(),
-            [value_text(x, float(f"{10**at:.9g}") if logarithmic[0] else at) for at in places.tolist()],
-        )
+    elif len(places := np.unique(all_xs).tolist()) <= across:
+        values = (float(f"{10**at:.9g}") if logarithmic[0] else at for at in places)
+        plotext.xticks(places, [value_text(x, value) for value in values])
     else:
         plotext.xticks(*number_ticks(*x_limits, across, units.shown_scale(x), logarithmic=logarithmic[0]))
     plotext.yticks(
         *number_ticks(*y_limits, max(height // 3, 2), units.shown_scale(y), logarithmic=logarithmic[1])
     )
     return [*map(_toned, plotext.build().rstrip("\n").split("\n")), *legend]
+
+
+def _draw_level(
+    level: Level, curve: Curve, y_limits: tuple[float, float], logarithmic: tuple[bool, bool]
+) -> None:
+    start, at, stop, finding = level
+    old, new = curve.y[(curve.x >= start) & (curve.x < at)], curve.y[(curve.x >= at) & (curve.x <= stop)]
+    is_drawn_from_means = finding.of_best and len(old) and len(new)
+    before, after = (old.mean(), new.mean()) if is_drawn_from_means else (finding.before, finding.after)
+    if finding.kind is FindingKind.DRIFT:
+        plotext.plot(*_on_axes((start, stop), (before, after), logarithmic), marker="·", color=_GREY)
+        return
+    plotext.plot(*_on_axes((start, at), (before, before), logarithmic), marker="─", color=_GREY)
+    plotext.plot(*_on_axes((at, stop), (after, after), logarithmic), marker="─", color=_GREY)
+    colour = _TONES.get(finding.verdict, _GREY)
+    plotext.plot([at, at], [*y_limits], marker="┊", color=colour)
+    plotext.scatter([at], [y_limits[1]], marker="▲" if finding.after > finding.before else "▼", color=colour)
 
 
 def bars(series: Sequence[Curve], y: Column, width: int, *, logarithmic: bool) -> list[PlotLine]:

@@ -32,9 +32,8 @@ def open_comparison(
 
     def compare(sides: Sequence[Contender], runs: Sequence[Run]) -> None:
         are_dumps = {run.id for run in runs} <= _with_tensors(state)
-        app.push_screen(
-            DiffScreen(state, sides, rule) if are_dumps else CompareScreen(state, sides, threshold)
-        )
+        screen = DiffScreen(state, sides, rule) if are_dumps else CompareScreen(state, sides, threshold)
+        app.push_screen(screen)
 
     def compare_runs(*runs: Run) -> None:
         compare([*map(Contender.of_run, sorted(runs, key=lambda run: _precedence(run, state)))], runs)
@@ -52,12 +51,8 @@ def open_comparison(
     ):
         compare([_whole_root(state, 0), _whole_root(state, 1)], listed)
     elif marked and (others := _comparable(state, marked[0], frame.runs_of(frame.rows))):
-
-        def picked(other: str | None) -> None:
-            if other:
-                compare_runs(marked[0], frame.runs[other])
-
-        app.push_screen(pick_run("Compare this run with", others, like=marked[0]), picked)
+        menu = pick_run("Compare this run with", others, like=marked[0])
+        menu.ask(app, lambda other: compare_runs(marked[0], frame.runs[other]))
     else:
         app.notify("A comparison needs two runs of one format.")
 

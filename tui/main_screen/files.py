@@ -19,11 +19,11 @@ class FilesTab(MainTab):
     _MOST_ROOTS = 5
 
     def prepare(self) -> None:
-        self._pane = TablePane(ViewSettings(), open="view", only_faults="problems")
+        self.pane = TablePane(ViewSettings(), open="view", only_faults="problems")
         self._root_lines = [Bar() for _ in range(min(len(self.state.roots), self._MOST_ROOTS))]
 
     def compose(self) -> ComposeResult:
-        yield from (*self._root_lines, self._pane)
+        yield from (*self._root_lines, self.pane)
 
     def count(self, state: LiveState) -> int:
         return len(state.snapshot.problems)
@@ -35,17 +35,14 @@ class FilesTab(MainTab):
         # With more roots than lines, those that are not simply watched come first.
         roots = sorted(state.roots.items(), key=lambda entry: entry[1].mode is Mode.EVENTS)
         for line, (root, how) in zip(self._root_lines, roots, strict=False):
-            name = printable(
-                root.argument if root.is_remote else joined("=", root.source, short_path(root.path))
-            )
+            name = root.argument if root.is_remote else joined("=", root.source, short_path(root.path))
+            left = [(printable(name), "strong")]
             if how.mode in OFFLINE:
-                line.show([(name, "strong"), (f"  {joined(': ', link_state(how), how.why)}", "warn")])
-                continue
-            said = (
-                "watched by events" if how.mode is Mode.EVENTS else printable(f"{how.mode} {how.why}").strip()
-            )
-            line.show(
-                [(name, "strong")], [(said, "warn" if how.mode in (Mode.MISSING, Mode.STOPPED) else "dim")]
-            )
+                line.show([*left, (f"  {joined(': ', link_state(how), how.why)}", "warn")])
+            elif how.mode is Mode.EVENTS:
+                line.show(left, [("watched by events", "dim")])
+            else:
+                tone = "warn" if how.mode in (Mode.MISSING, Mode.STOPPED) else "dim"
+                line.show(left, [(printable(f"{how.mode} {how.why}").strip(), tone)])
         when_empty = "No files yet. Each file will be listed here, with how it was read or why it was not."
-        self._pane.show(state.snapshot.files, when_empty=when_empty, settled=state.is_settled, force=force)
+        self.pane.show(state.snapshot.files, when_empty=when_empty, settled=state.is_settled, force=force)

@@ -23,7 +23,7 @@ class HistoryTab(MainTab):
     NAME = TabName.HISTORY
 
     def prepare(self) -> None:
-        self._pane = TablePane(ViewSettings(), only_faults="worse")
+        self.pane = TablePane(ViewSettings(), only_faults="worse")
         self.history: History | None = None
         self._events = events_frame([])
         self._failure = ""
@@ -46,8 +46,8 @@ class HistoryTab(MainTab):
         when_empty = self._failure or (
             f"{extent}.\n\n{_WHAT_APPEARS}" if self.history else "Looking for changes…"
         )
-        self._pane.say([(extent, "dim")] if len(self._events) else [])
-        self._pane.show(self._events, when_empty=when_empty, settled=self.history is not None, force=force)
+        self.pane.say([(extent, "dim")] if len(self._events) else [])
+        self.pane.show(self._events, when_empty=when_empty, settled=self.history is not None, force=force)
 
     def on_table_pane_row_opened(self, opened: TablePane.RowOpened) -> None:
         from tui.screens.event import EventScreen
@@ -67,14 +67,13 @@ class HistoryTab(MainTab):
 
     def _arrived(self, outcome: tuple[History, Frame] | Exception) -> None:
         if isinstance(outcome, Exception):
-            self._failure, self._events = (
-                printable(f"The history could not be worked out: {outcome}"),
-                events_frame([]),
-            )
+            self._failure = printable(f"The history could not be worked out: {outcome}")
+            self._events = events_frame([])
         else:
             worse = [event for event in outcome[0].events if event.findings[0].verdict is ChangeVerdict.WORSE]
-            for event in (event for event in worse if self.history and event.id not in self._announced):
-                self.host.post_message(Announcement(f"Worse since {event_line(event)}", "error"))
+            for event in worse:
+                if self.history and event.id not in self._announced:
+                    self.host.post_message(Announcement(f"Worse since {event_line(event)}", "error"))
             self._announced = {event.id for event in worse}
             (self.history, self._events), self._failure = outcome, ""
         self.host.post_message(self.Changed())

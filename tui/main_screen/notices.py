@@ -69,6 +69,7 @@ class Announcer:
         held, self._held, self._shown = self._held, [], 0
         if held:
             worst = max(reversed(held), key=lambda notice: notice.severity == "error")
-            more = f" (and {plural(len(held) - 1, 'more notice')})" * (len(held) > 1)
+            more = f" (and {plural(len(held) - 1, 'more notice')})" if len(held) > 1 else ""
             self.announce(Announcement(worst.text + more, worst.severity))
-            self._shown += _MOST_NOTICES * (len(held) > _MOST_NOTICES)  # In a flood, one at a time is enough.
+            if len(held) > _MOST_NOTICES:  # In a flood, one at a time is enough.
+                self._shown += _MOST_NOTICES

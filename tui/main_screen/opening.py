@@ -41,7 +41,7 @@ def open_row(state: LiveState, frame: Frame, row: int, rule: Rule, change: str) 
     if frame.table.kind is TableKind.CHECKS and path:
         line = frame.number("line", row)
         log = Log(os.path.basename(path), path, int(line) if line else None)
-        return (
-            CheckScreen(state, frame, row, check) if check and check.detail else DetailScreen(state, run, log)
-        )
+        if check and check.detail:
+            return CheckScreen(state, frame, row, check)
+        return DetailScreen(state, run, log)
     return DetailScreen(state, run, None, change)

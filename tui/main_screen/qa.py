@@ -39,7 +39,7 @@ class QaTab(MainTab):
     BINDINGS = bindings(Owner.QA)
 
     def prepare(self) -> None:
-        self._pane = TablePane(ViewSettings(merge=True), FAILURES_FIRST)
+        self.pane = TablePane(ViewSettings(merge=True), FAILURES_FIRST)
         self.grid = Rows()
         self.grid.hints = dict.fromkeys(("sort", "mark", "mark_all"), "")
         self._work = Latest(self.host, delay=AFTER_THE_FRAME)
@@ -56,7 +56,7 @@ class QaTab(MainTab):
         self._cells: list[tuple[Label, Label]] = []
 
     def compose(self) -> ComposeResult:
-        yield from (self._totals, self._remark, self.grid, self._pane)
+        yield from (self._totals, self._remark, self.grid, self.pane)
 
     def count(self, state: LiveState) -> int:
         return len(state.snapshot.checks)
@@ -72,7 +72,7 @@ class QaTab(MainTab):
         if self._present is not None and (force or self._drawn is not self._present):
             self._drawn = self._present
             self._show_matrix(self._present)
-            self._pane.show(self._present.checks, when_empty=NO_CHECKS, settled=state.is_settled, force=force)
+            self.pane.show(self._present.checks, when_empty=NO_CHECKS, settled=state.is_settled, force=force)
         self._show_totals()
 
     def on_resize(self) -> None:
@@ -89,37 +89,35 @@ class QaTab(MainTab):
         self._show_totals()
 
     def on_merged_table_opened(self) -> None:
-        if self.grid.has_focus and self._sheet is not None and self.grid.cursor_rows:
-            cells = self._sheet.cells_at(self.grid.cursor_rows[0], self.grid.cursor_key)
-            if not any(cell in self._sheet.matrix.rows for cell in cells):
-                return
+        cells = self._cursor_cells()
+        if self._sheet is not None and any(cell in self._sheet.matrix.rows for cell in cells):
             self._cells = cells
             self.show(self.state, force=True)
-            self._pane.table.go_to_row(0)
-            self._pane.take_focus()
+            self.pane.table.go_to_row(0)
+            self.pane.take_focus()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if self._pane.is_typing:
+        if self.pane.is_typing:
             return False
         if action == "leave_cell":
             return bool(self._cells) or self.grid.has_focus
-        return action == "filter" or (
-            self._sheet is not None and (action != "step" or len(self._formats) > 1)
-        )
+        if action == "step" and len(self._formats) <= 1:
+            return False
+        return action == "filter" or self._sheet is not None
 
     def action_switch(self) -> None:
         if self.grid.has_focus:
-            self._pane.take_focus()
+            self.pane.take_focus()
         else:
             self.screen.set_focus(self.grid)
 
     def action_filter(self) -> None:
-        self._pane.action_filter()
+        self.pane.action_filter()
 
     def action_leave_cell(self) -> None:
         had_cell, self._cells = bool(self._cells), []
         self.show(self.state, force=True)
-        self.screen.set_focus(self.grid if had_cell else self._pane.table)
+        self.screen.set_focus(self.grid if had_cell else self.pane.table)
 
     def action_step(self, step: int) -> None:
         at = self._formats.index(self._format) if self._format in self._formats else 0
@@ -133,29 +131,25 @@ class QaTab(MainTab):
         rows = checks.where("format", (self._format or "",))
         options = [(column.name, printable(column.title)) for column in matrices.axis_choices(checks, rows)]
 
-        def chosen(names: list[str] | None) -> None:
-            if names is not None and len(names) >= 2:
+        def chosen(names: list[str]) -> None:
+            if len(names) >= 2:
                 # Choosing a third label replaces the one across, as when setting backends side by side.
                 self._axes[self._format], self._cells = (names[0], names[-1]), []
                 self.show(self.state, force=True)
-            elif names is not None:
+            else:
                 self.notify("A matrix needs two labels.")
 
         title = "Matrix: the first goes down, the last across"
-        self.app.push_screen(Picker(title, options, [matrix.down.name, matrix.across.name]), chosen)
+        Picker(title, options, [matrix.down.name, matrix.across.name]).ask(self.app, chosen)
 
     def action_choose_baseline(self) -> None:
-        snapshot = self.state.snapshot
+        def chosen(run_id: str) -> None:
+            self._baseline = run_id or None
+            self.show(self.state)
 
-        def chosen(run_id: str | None) -> None:
-            if run_id is not None:
-                self._baseline = run_id or None
-                self.show(self.state)
-
-        runs = snapshot.checks.runs_of(snapshot.checks.rows)
-        self.app.push_screen(
-            pick_run("Compare verdicts with", runs, "each check's last known verdict"), chosen
-        )
+        checks = self.state.snapshot.checks
+        runs = checks.runs_of(checks.rows)
+        pick_run("Compare verdicts with", runs, "each check's last known verdict").ask(self.app, chosen)
 
     def _assess(self, state: LiveState) -> None:
         snapshot, pinned = state.snapshot, self._baseline
@@ -166,11 +160,12 @@ class QaTab(MainTab):
             return present, check_summary.badge(present)
 
         def arrived(outcome: tuple[Present, Toned] | Exception) -> None:
-            if not isinstance(outcome, Exception) and state.is_settled:
-                self._announce_failures(outcome[0])
-            self._present, self._badge = (
-                (None, ("error", "bad")) if isinstance(outcome, Exception) else outcome
-            )
+            if isinstance(outcome, Exception):
+                self._present, self._badge = None, ("error", "bad")
+            else:
+                self._present, self._badge = outcome
+                if state.is_settled:
+                    self._announce_failures(self._present)
             self.host.post_message(self.Changed())
 
         self._work.ask((snapshot.checks, snapshot.runs, pinned, state.is_settled), work, arrived)
@@ -192,7 +187,7 @@ class QaTab(MainTab):
 
     def _show_matrix(self, present: Present) -> None:
         checks = present.checks
-        rows = matching_rows(checks, parse_filter(self._pane.state.settings.filter))
+        rows = matching_rows(checks, parse_filter(self.pane.state.settings.filter))
         present_formats = {*checks.values("format", rows)}
         formats = {
             name: known for name, known in self.state.snapshot.formats.items() if name in present_formats
@@ -200,7 +195,7 @@ class QaTab(MainTab):
         self._formats = [*formats]
         self.refresh_bindings()
         self.grid.display = bool(formats)
-        self._pane.state.within = None
+        self.pane.state.within = None
         if not formats:
             self._sheet, self._cells = None, []
             return
@@ -217,13 +212,12 @@ class QaTab(MainTab):
         self._size_matrix()
         if self._cells:
             within = [row for cell in self._cells for row in matrix.rows.get(cell, ())]
-            self._pane.state.within = np.array(within, np.intp)
+            self.pane.state.within = np.array(within, np.intp)
             labels = self._cells[0] if len(self._cells) == 1 else self._cells[0][:1]
-            self._pane.say([(f"only {' × '.join(map(matrices.axis_text, labels))} (esc for all)", "active")])
+            self.pane.say([(f"only {' × '.join(map(matrices.axis_text, labels))} (esc for all)", "active")])
         else:
-            self._pane.say(
-                [(f"{self._format} matrix above; [ ] for others", "dim")] if len(formats) > 1 else []
-            )
+            hint = f"{self._format} matrix above; [ ] for others"
+            self.pane.say([(hint, "dim")] if len(formats) > 1 else [])
 
     def _size_matrix(self) -> None:
         """It takes a third of the height, and two thirds while the cursor is in it."""
@@ -236,7 +230,7 @@ class QaTab(MainTab):
             return
         checks = present.checks
         self._totals.display = bool(len(checks))
-        rows = matching_rows(checks, parse_filter(self._pane.state.settings.filter))
+        rows = matching_rows(checks, parse_filter(self.pane.state.settings.filter))
         self._totals.show(separated(check_summary.totals_line(totals(checks, rows))))
         changes = separated(check_summary.changes_line(change_counts(present, rows)), ", ")
         if baseline := self.state.snapshot.runs_by_id.get(self._baseline or ""):
@@ -245,15 +239,18 @@ class QaTab(MainTab):
         self._remark.display = bool(len(checks) or present.unfinished)
         self._remark.show([*changes, (" · " if changes and remark else "", "dim"), *remark])
 
+    def _cursor_cells(self) -> list[tuple[Label, Label]]:
+        if self.grid.has_focus and self._sheet is not None and self.grid.cursor_rows:
+            return self._sheet.cells_at(self.grid.cursor_rows[0], self.grid.cursor_key)
+        return []
+
     def _about_cell(self) -> list[Toned]:
-        if not (self.grid.has_focus and self._sheet is not None and self.grid.cursor_rows):
-            return []
-        cells = self._sheet.cells_at(self.grid.cursor_rows[0], self.grid.cursor_key)
-        return [(self._sheet.matrix.describe(*cells[0]), "")] if len(cells) == 1 else []
+        cells = self._cursor_cells()
+        return [(self._sheet.matrix.describe(*cells[0]), "")] if self._sheet and len(cells) == 1 else []
 
     def _about_run(self) -> list[Toned]:
         """What the run of the check under the cursor leaves unknown."""
-        sheet, row = self._pane.sheet, self._pane.cursor_row
+        sheet, row = self.pane.sheet, self.pane.cursor_row
         run = None if sheet is None or row is None else sheet.view.frame.run_of(row)
         if run is None or not (remarks := check_summary.run_remarks(run)):
             return []
@@ -264,9 +261,5 @@ def _about_unfinished(runs: Sequence[Run]) -> list[Toned]:
     if not runs:
         return []
     count = f"{len(runs):,} runs unfinished; " if len(runs) > 1 else ""
-    return [
-        (
-            count + check_summary.unfinished_line(runs[0]),
-            "active" if runs[0].status is Status.RUNNING else "warn",
-        )
-    ]
+    tone = "active" if runs[0].status is Status.RUNNING else "warn"
+    return [(count + check_summary.unfinished_line(runs[0]), tone)]

@@ -57,12 +57,8 @@ class ResultsTab(MainTab):
         self._shown: tuple[Frame, Frame] | None = None
         self._work = Latest(self, delay=AFTER_THE_FRAME)
 
-    @property
-    def pane(self) -> TablePane:
-        return self._panes[self._current]
-
     def compose(self) -> ComposeResult:
-        yield self._new_pane()
+        yield self._add_pane()
 
     def count(self, state: LiveState) -> int:
         return sum(map(len, state.snapshot.results.values()))
@@ -85,13 +81,8 @@ class ResultsTab(MainTab):
         if self.pane.state.settings.latest or len(shown) <= _MOST_POOLED_ON_SCREEN:
             shown = as_shown(shown, self.pane.state.settings)
         when_empty = NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
-        self.pane.show(
-            shown,
-            when_empty=when_empty,
-            settled=state.is_settled,
-            force=force,
-            changes=self._changes.get(self._current),
-        )
+        changes = self._changes.get(self._current)
+        self.pane.show(shown, when_empty=when_empty, settled=state.is_settled, force=force, changes=changes)
         self._show_tabs()
         self._say_baseline()
         if self.settings.pivot and state.is_settled and self.pane.sheet and len(frame):
@@ -144,15 +135,12 @@ class ResultsTab(MainTab):
                 title = f"{column.name}:{value}"
                 options[f"rows with {title}"] = Baseline(label=(column.name, str(value)), title=title)
 
-        def chosen(key: str | None) -> None:
-            if key is not None:
-                self._baseline, self._wanted_baseline = options[key], None
-                self.show(self.state)
+        def chosen(key: str) -> None:
+            self._baseline, self._wanted_baseline = options[key], None
+            self.show(self.state)
 
-        self.app.push_screen(
-            Menu("Compare each row with", [(key, cut_middle(printable(key), TEXT_WIDTH)) for key in options]),
-            chosen,
-        )
+        labels = [(key, cut_middle(printable(key), TEXT_WIDTH)) for key in options]
+        Menu("Compare each row with", labels).ask(self.app, chosen)
 
     def action_plot(self) -> None:
         if (metric := self._cursor_metric()) and (row := self.pane.cursor_row) is not None:
@@ -161,8 +149,7 @@ class ResultsTab(MainTab):
             kin = frame.where(Field.RUN, (frame.text(Field.RUN, row),))
             if frame.number(metric.name, row) is None and metric not in frame.table.columns:
                 row = next(iter(kin[frame.filled(metric.name, kin)].tolist()), row)
-            row_id = int(frame.ids[row])
-            self.post_message(self.PlotWanted(self._current, metric, row_id))
+            self.post_message(self.PlotWanted(self._current, metric, int(frame.ids[row])))
 
     def action_latest(self) -> None:
         self.pane.state.change(latest=not self.pane.state.settings.latest)
@@ -178,20 +165,13 @@ class ResultsTab(MainTab):
             self.notify("These rows differ in no label.")
             return
         ratios = {column.name: rows_with_a_ratio(view.frame, measured, column.name) for column in choices}
-        labels = {column.name: column for column in sorted(choices, key=lambda column: -ratios[column.name])}
-
-        def chosen(key: str | None) -> None:
-            if key is not None:
-                self._open_pivot(labels[key], metric)
-
-        options = [
-            (
-                key,
-                f"{printable(column.title):<24} {plural(ratios[key], 'row') if ratios[key] else 'nothing'} to compare",
-            )
-            for key, column in labels.items()
-        ]
-        self.app.push_screen(Menu(f"Set {printable(metric.title)} side by side for each", options), chosen)
+        options = []
+        for column in sorted(choices, key=lambda column: -ratios[column.name]):
+            rows = plural(ratios[column.name], "row") if ratios[column.name] else "nothing"
+            options.append((column.name, f"{printable(column.title):<24} {rows} to compare"))
+        labels = {column.name: column for column in choices}
+        menu = Menu(f"Set {printable(metric.title)} side by side for each", options)
+        menu.ask(self.app, lambda name: self._open_pivot(labels[name], metric))
 
     def _open_pivot(self, label: Column, metric: Column) -> None:
         first = self._baseline.value_of(self._view().frame, label)
@@ -209,10 +189,9 @@ class ResultsTab(MainTab):
         elif self._baseline != Baseline():
             self.pane.say([(said, "active")])
         else:
-            # The usual baseline gives way to what hides rows.
-            slots = (
-                self.pane.sheet.slots if self.pane.sheet and not self.pane.state.settings.hides_rows else ()
-            )
+            # An active filter takes the place of the default baseline's name.
+            sheet = self.pane.sheet
+            slots = sheet.slots if sheet and not self.pane.state.settings.hides_rows else ()
             self.pane.say([(said, "dim")] if any(slot.name == CHANGE.name for slot in slots) else [])
 
     def _cursor_metric(self) -> Column | None:
@@ -285,11 +264,13 @@ class ResultsTab(MainTab):
         self.pane.display = False
         self._current = name
         if name not in self._panes:
-            self.mount(self._new_pane())
+            self.mount(self._add_pane())
+        self.pane = self._panes[name]
         self.pane.display = True
         if self.display:
             self.take_focus()
 
-    def _new_pane(self) -> TablePane:
-        pane = self._panes[self._current] = TablePane(replace(self.settings, merge=True), only_faults="worse")
-        return pane
+    def _add_pane(self) -> TablePane:
+        self.pane = TablePane(replace(self.settings, merge=True), only_faults="worse")
+        self._panes[self._current] = self.pane
+        return self.pane

@@ -14,7 +14,7 @@ class RunsTab(MainTab):
 
     def prepare(self) -> None:
         fits = all(applies_to(term, self.state.snapshot.runs) for term in parse_filter(self.settings.filter))
-        self._pane = TablePane(
+        self.pane = TablePane(
             ViewSettings(filter=self.settings.filter if fits and self.settings.tab == TabName.RESULTS else "")
         )
 
@@ -23,4 +23,4 @@ class RunsTab(MainTab):
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
         when_empty = "" if self.count(state) else self.nothing_yet(state)
-        self._pane.show(state.snapshot.runs, when_empty=when_empty, settled=state.is_settled, force=force)
+        self.pane.show(state.snapshot.runs, when_empty=when_empty, settled=state.is_settled, force=force)

@@ -25,8 +25,8 @@ from tui.main_screen.tab import MainTab
 from tui.main_screen.tensors import TensorsTab
 from tui.panes.table import TablePane
 from tui.screens.base import LiveScreen
-from widgets.bar import Bar, Tab, TabBar
-from widgets.tones import width_of
+from widgets.bar import Bar, Tab, TabBar, tabs_width
+from widgets.tones import Toned, width_of
 
 _TAB_TYPES = {tab.NAME: tab for tab in (ResultsTab, RunsTab, QaTab, TensorsTab, FilesTab, HistoryTab)}
 _MOST_RUNNING = 3
@@ -65,10 +65,8 @@ class MainScreen(LiveScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "compare":
-            return (
-                not isinstance(self.current, FilesTab | HistoryTab)
-                and self.current.pane.cursor_row is not None
-            )
+            lists_runs = not isinstance(self.current, FilesTab | HistoryTab)
+            return lists_runs and self.current.pane.cursor_row is not None
         return action != "running_log" or bool(self.shown.snapshot.running)
 
     def on_results_tab_plot_wanted(self, wanted: ResultsTab.PlotWanted) -> None:
@@ -101,8 +99,9 @@ class MainScreen(LiveScreen):
             self._updated = time.time()
             if bool(state.snapshot.running) != bool(before.snapshot.running):
                 self.refresh_bindings()
-            for notice in ended_runs(before.snapshot, state.snapshot) if before.is_settled else ():
-                self.on_announcement(notice)
+            if before.is_settled:
+                for notice in ended_runs(before.snapshot, state.snapshot):
+                    self.on_announcement(notice)
             if self._paused:
                 self._waiting = status.runs_changed(self._paused.snapshot, state.snapshot)
         self._show_all()
@@ -149,8 +148,7 @@ class MainScreen(LiveScreen):
         running = self.shown.snapshot.running
         if len(running) > 1:
             runs = self.shown.snapshot.runs_by_id
-            menu = pick_run("Read the log of", running)
-            self.app.push_screen(menu, lambda chosen: self._open_log(runs[chosen]) if chosen else None)
+            pick_run("Read the log of", running).ask(self.app, lambda chosen: self._open_log(runs[chosen]))
         else:
             self._open_log(running[0])
 
@@ -202,17 +200,19 @@ class MainScreen(LiveScreen):
         title = self._caption or status.watched(self.roots, self.size.width - 14 - width_of(right))
         self.top.show([("benchtui  ", "key"), (title, "warn" if self._caption else "")], right)
         badges = [tab.badge(state) for tab in self._tabs]
-        for briefer in (False, True):
-            tabs = []
-            for position, (tab, (badge, tone)) in enumerate(zip(self._tabs, badges, strict=True)):
-                # Where there is too little room, a badge keeps only its number.
-                badge = badge.partition(" ")[0] if briefer else badge
-                label = [(f"{position + 1} ", "key"), (tab.NAME.heading, ""), (f" {badge}".rstrip(), tone)]
-                tabs.append(Tab(str(position), label))
-            if sum(width_of(tab.label) + 3 for tab in tabs) - 1 <= self.size.width:
-                break
+        tabs = self._labelled_tabs(badges)
+        if tabs_width(tabs) - 1 > self.size.width:
+            # With too little room, a badge keeps only its number.
+            tabs = self._labelled_tabs([(text.partition(" ")[0], tone) for text, tone in badges])
         self._tab_bar.show_tabs(tabs, str(self._tabs.index(self.current)))
         self._show_running()
+
+    @staticmethod
+    def _labelled_tabs(badges: Iterable[Toned]) -> list[Tab]:
+        return [
+            Tab(str(at), [(f"{at + 1} ", "key"), (name.heading, ""), (f" {badge}".rstrip(), tone)])
+            for at, (name, (badge, tone)) in enumerate(zip(TabName, badges, strict=True))
+        ]
 
     def _show_running(self) -> None:
         running = self.shown.snapshot.running

@@ -25,15 +25,13 @@ def watched(roots: Sequence[Root], width: int) -> str:
     shown = roots[: max(width // (_NARROWEST_PATH + 2), 1)]
     more = f" +{len(roots) - len(shown)}" if len(shown) < len(roots) else ""
     room = max((width - len(more) + 2) // max(len(shown), 1) - 2, 1)
-    return (
-        "  ".join(shorten_path(printable(root.source or short_path(root.path)), room) for root in shown)
-        + more
-    )
+    names = (printable(root.source or short_path(root.path)) for root in shown)
+    return "  ".join(shorten_path(name, room) for name in names) + more
 
 
 def link_state(state: WatchState) -> str:
-    since = state.lost_since and f" since {datetime.fromtimestamp(state.lost_since):%H:%M:%S}"
-    return f"{state.mode}{since or ''}"
+    since = f" since {datetime.fromtimestamp(state.lost_since):%H:%M:%S}" if state.lost_since else ""
+    return f"{state.mode}{since}"
 
 
 def watch_status(states: Mapping[Root, WatchState], updated: float) -> list[Toned]:
@@ -43,7 +41,7 @@ def watch_status(states: Mapping[Root, WatchState], updated: float) -> list[Tone
     if offline:
         name, worst = min(offline.items(), key=lambda entry: OFFLINE.index(entry[1].mode))
         more, rest = len(offline) - 1, len({root.source for root in states}) - len(offline)
-        said = printable(f"{name} {link_state(worst)}") + f" +{more}" * bool(more)
+        said = printable(f"{name} {link_state(worst)}") + (f" +{more}" if more else "")
         first = (said, "active") if worst.mode is Mode.CONNECTING else (f"✗ {said}", "bad")
         return [first, (f" · {rest} connected" if rest else "", "dim")]
     modes = [root.mode for root in roots]
@@ -52,7 +50,7 @@ def watch_status(states: Mapping[Root, WatchState], updated: float) -> list[Tone
     if Mode.SCANNING in modes:
         walked, found = (sum(root.progress[part] for root in roots) for part in (0, 1))
         files = next((root.why for root in roots if root.mode is Mode.SCANNING and root.why), "")
-        folders = found and f"{walked:,} of {plural(found, 'folder')}"
+        folders = f"{walked:,} of {plural(found, 'folder')}" if found else ""
         return [(joined(" ", "reading", files or folders), "active")]
     missing = modes.count(Mode.MISSING)
     if missing == len(modes):
@@ -84,18 +82,15 @@ def running_line(run: Run, width: int, now: float) -> tuple[list[Toned], list[To
         name = printable(stage.name)
         if stage.status is Status.RUNNING:
             stages.append((f"  {name} {wording.clock(in_stage) if in_stage is not None else '…'}", "active"))
+        elif stage.status:
+            stages.append((f"  {name} {STAGE_MARKS[stage.status]}", ""))
         else:
-            stages.append(
-                (f"  {name} {STAGE_MARKS[stage.status]}", "") if stage.status else (f"  {name}", "dim")
-            )
+            stages.append((f"  {name}", "dim"))
     title = printable(joined(": ", run.source, run.title))
     # The stage at work matters most, so finished ones give way first.
     while len(stages) > 1 and not stages[0][1] and width_of(stages) > width - 37:
         del stages[0]
     room = max(width - 19 - width_of(stages), 18)
     total: list[Toned] = [(wording.clock(elapsed), "dim")] if elapsed is not None else []
-    return [("▶ ", "active"), (shorten_name(title, room), "strong"), *stages], [
-        ("r", "key"),
-        (" log  ", "dim"),
-        *total,
-    ]
+    left = [("▶ ", "active"), (shorten_name(title, room), "strong"), *stages]
+    return left, [("r", "key"), (" log  ", "dim"), *total]

@@ -20,7 +20,7 @@ from widgets.tones import Toned
 
 class MainTab(Vertical):
     NAME: ClassVar[TabName]
-    _pane: TablePane
+    pane: TablePane
 
     class Changed(Message):
         """What the tab shows has changed, though the state has not."""
@@ -35,10 +35,6 @@ class MainTab(Vertical):
 
     def prepare(self) -> None:
         raise NotImplementedError
-
-    @property
-    def pane(self) -> TablePane:
-        return self._pane
 
     def compose(self) -> ComposeResult:
         yield self.pane

@@ -24,7 +24,7 @@ class TensorsTab(MainTab):
     BINDINGS = bindings(Owner.TENSORS)
 
     def prepare(self) -> None:
-        self._pane = TablePane(ViewSettings(merge=True), open="inspect", only_faults="only NaN")
+        self.pane = TablePane(ViewSettings(merge=True), open="inspect", only_faults="only NaN")
         self._reader, self._read_in = FigureReader(), self.state
         self._numbered: tuple[Frame, Frame] | None = None
         self._drawn_with, self._next_draw = -1, 0.0
@@ -64,7 +64,7 @@ class TensorsTab(MainTab):
     def _draw(self, frame: Frame) -> None:
         started = time.monotonic()
         self._drawn_with = self._reader.done
-        self._pane.show(
+        self.pane.show(
             self._reader.fill(frame),
             when_empty=no_tensors(self.state.snapshot.formats.values()),
             settled=self.state.is_settled,
@@ -72,7 +72,7 @@ class TensorsTab(MainTab):
         self._next_draw = time.monotonic() + 5 * (time.monotonic() - started)
 
     def _tick(self) -> None:
-        reader, sheet = self._reader, self._pane.sheet
+        reader, sheet = self._reader, self.pane.sheet
         if self._numbered is None or sheet is None or not (self.display and self.screen.is_current):
             reader.rest()
             return
@@ -81,7 +81,7 @@ class TensorsTab(MainTab):
         if self._is_stopped or not self.state.is_settled:
             reader.rest()
         elif reader.done < total:
-            visible = self._pane.table.visible_rows
+            visible = self.pane.table.visible_rows
             rows = sheet.view.rows[visible.start : visible.stop][:200]
             reader.want([entry.tensor for entry in tensor_rows.entries(sheet.view.frame, rows)])
         if reader.done != self._drawn_with and time.monotonic() >= self._next_draw:
@@ -92,6 +92,4 @@ class TensorsTab(MainTab):
         elif self._large_transfer and not self._consent.is_given:
             doing = f"x reads {wording.size(self._large_transfer)} over ssh"
         waiting = self._drawn_with < total
-        self._pane.say(
-            [(f"statistics of {reader.done:,} of {total:,}; {doing}", "active")] if waiting else []
-        )
+        self.pane.say([(f"statistics of {reader.done:,} of {total:,}; {doing}", "active")] if waiting else [])

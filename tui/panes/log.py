@@ -38,7 +38,7 @@ class LogPane(Vertical):
         if not isinstance(location.system, LocalMachine):
             consent = Consent()
             self.viewer.may_scan = lambda count, go: consent.ask(
-                self.app, count * (count > LARGE_TRANSFER_BYTES), go
+                self.app, count if count > LARGE_TRANSFER_BYTES else 0, go
             )
         self._path = printable(short_path(log.path))
         self._input = FilterInput("text to find; n and N go to the next and previous", self._typed)
@@ -48,9 +48,8 @@ class LogPane(Vertical):
         yield from (self.viewer, self._input, self._status)
 
     def on_log_view_changed(self) -> None:
-        right: list[Toned] = (
-            [(f"/ {printable(self.viewer.search)}  ", "active")] if self.viewer.search else []
-        )
+        search = self.viewer.search
+        right: list[Toned] = [(f"/ {printable(search)}  ", "active")] if search else []
         right.append((self.viewer.status, "good" if self.viewer.status == "following" else ""))
         room = max(self.size.width - 4 - width_of(right), 10)
         self._status.show([(shorten_path(self._path, room), "dim")], right)

@@ -44,10 +44,11 @@ def context_line(sheet: Sheet, table: MergedTable, changes: ChangeColumn | None,
     names = (other for other in sheet.slots if other.name == frame.table.named_by and other is not slot)
     said += [(name.cells.whole(row), "dim") for name in names if _is_cut(name, row)]
     said.append((difference := sheet.difference(sheet.group_at(positions[0])), "dim"))
-    for text in _left_out(sheet, positions[0]) if is_one_row else ():
-        is_said = text.lower() in difference.lower().split(LIST_SEPARATOR)
-        if not is_said and width_of(separated([*said, (text, "")], _SEPARATOR)) <= width:
-            said.append((text, "dim"))
+    if is_one_row:
+        for text in _left_out(sheet, positions[0]):
+            is_said = text.lower() in difference.lower().split(LIST_SEPARATOR)
+            if not is_said and width_of(separated([*said, (text, "")], _SEPARATOR)) <= width:
+                said.append((text, "dim"))
     return separated(said, _SEPARATOR)
 
 

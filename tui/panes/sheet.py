@@ -126,11 +126,9 @@ class Sheet:
 
     def key_note(self, group: int, width: int) -> str:
         whole = self.difference(group)
-        return (
-            whole
-            if len(whole) <= width
-            else cut_end(self._look_alikes.difference(group, briefly=True), width)
-        )
+        if len(whole) <= width:
+            return whole
+        return cut_end(self._look_alikes.difference(group, briefly=True), width)
 
     def difference(self, group: int) -> str:
         return self._look_alikes.difference(group)
@@ -141,12 +139,9 @@ class Sheet:
         if at < self._frozen and self.keyed:
             return cells.fitted(rows[:1], width)[0]
         if not self.keyed:
-            is_name = cells.column.name == self._frame.table.named_by
-            return (
-                Cell(pad(cut_end(f"{len(rows):,} × {cells.texts(rows[:1])[0]}", width), width))
-                if is_name
-                else cells.summary(rows, width)
-            )
+            if cells.column.name == self._frame.table.named_by:
+                return Cell(pad(cut_end(f"{len(rows):,} × {cells.texts(rows[:1])[0]}", width), width))
+            return cells.summary(rows, width)
         if cells.column.look is Look.CHANGE or cells.column.role is Role.METRIC:
             series = Series(self._frame, rows)
             latest = series.bounds[:-1]

@@ -9,7 +9,7 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
 from textual.timer import Timer
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from benchtui.frames.frame import Frame
 from benchtui.query.completion import complete
@@ -25,8 +25,8 @@ from tui.actions import Owner, bindings
 from tui.panes.row_context import context_line, whole_row
 from tui.panes.sheet import Sheet
 from tui.panes.table_state import TableState
-from widgets.bar import Bar, Tab, TabBar
-from widgets.dialogs import TEXT_WIDTH, Notice, Picker, Reading
+from widgets.bar import Bar, Tab, TabBar, tabs_width
+from widgets.dialogs import TEXT_WIDTH, Notice, Picker, ScrollingText
 from widgets.filter_input import FilterInput
 from widgets.merged_table import MergedTable
 from widgets.tones import Toned, separated, width_of
@@ -42,8 +42,8 @@ class Rows(MergedTable):
 
 class TablePane(Vertical):
     DEFAULT_CSS = """
-    TablePane > Reading { display: none; height: 1fr; padding: 1 2; }
-    TablePane.-empty > Reading { display: block; }
+    TablePane > ScrollingText { display: none; height: 1fr; padding: 1 2; }
+    TablePane.-empty > ScrollingText { display: block; }
     TablePane.-empty > MergedTable { height: 0; }
     TablePane.-typing > TabBar { display: none; }
     """
@@ -74,17 +74,16 @@ class TablePane(Vertical):
         self._frame: Frame | None = None
         self._tab_forms: Sequence[Sequence[Tab]] = ((),)
         self._current_tab: str | None = None
-        self._when_empty = self._filter_before = self._message_text = ""
-        self._toolbar, self._context_line, self._message = TabBar(), Bar(), Static()
+        self._when_empty = self._filter_before = ""
+        self._toolbar, self._context_line, self._message = TabBar(), Bar(), ScrollingText(can_focus=False)
         self._input = FilterInput(
-            _FILTER_EXAMPLE, self._typed, lambda text: (self._frame and complete(self._frame, text)) or None
+            _FILTER_EXAMPLE, self._typed, lambda text: complete(self._frame, text) if self._frame else None
         )
         self._wants_focus = self._was_settled = self._can_clear = False
         self._timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
-        message = Reading(self._message, can_focus=False)
-        yield from (self._toolbar, self._input, self.table, message, self._context_line)
+        yield from (self._toolbar, self._input, self.table, self._message, self._context_line)
 
     @property
     def cursor_row(self) -> int | None:
@@ -155,9 +154,8 @@ class TablePane(Vertical):
             self.query_changed()
 
     def on_merged_table_opened(self, event: MergedTable.Opened) -> None:
-        if self.sheet is not None:
-            for row in self.sheet.view.rows[self.sheet.row_ids == event.row_id][:1].tolist():
-                self.post_message(self.RowOpened(self.sheet.view.frame, row))
+        if self.sheet is not None and len(rows := self.sheet.view.rows[self.sheet.row_ids == event.row_id]):
+            self.post_message(self.RowOpened(self.sheet.view.frame, int(rows[0])))
 
     def on_input_changed(self, event: Input.Changed) -> None:
         if self._input.display and event.value == self._input.value:
@@ -186,8 +184,8 @@ class TablePane(Vertical):
         slots = [slot for slot in self._candidates() if can_group_by(slot.cells.column)]
         before = [slot.name for slot in slots if slot.is_key]
 
-        def chosen(names: list[str] | None) -> None:
-            if names is not None and names != before and self.sheet:
+        def chosen(names: list[str]) -> None:
+            if names != before and self.sheet:
                 self.state.merge_by(self.sheet.view, names, before)
                 self.query_changed()
 
@@ -196,12 +194,12 @@ class TablePane(Vertical):
     def action_choose_columns(self) -> None:
         before = [slot.name for slot in self.sheet.slots] if self.sheet else []
 
-        def chosen(names: list[str] | None) -> None:
-            if names is not None and names != before:  # With none, the table chooses again.
+        def chosen(names: list[str]) -> None:
+            if names != before:  # With none, the table chooses again.
                 self.state.change(columns=tuple(names), wide=False)
                 self._refit()
 
-        self._pick("Columns", self._candidates(), [*before], chosen)
+        self._pick("Columns", self._candidates(), before, chosen)
 
     def action_wide(self) -> None:
         self.state.change(wide=not self.state.settings.wide)
@@ -210,12 +208,9 @@ class TablePane(Vertical):
     def action_inspect(self) -> None:
         if self.sheet is not None and (positions := self.table.cursor_rows):
             rows = self.sheet.view.rows[positions.start : positions.stop]
-            text = whole_row(
-                self.sheet.view.frame, rows, self.changes, min(self.app.size.width - 5, TEXT_WIDTH)
-            )
-            self.app.push_screen(
-                Notice("The whole row" if len(rows) == 1 else f"These {len(rows):,} rows", text)
-            )
+            width = min(self.app.size.width - 5, TEXT_WIDTH)
+            title = "The whole row" if len(rows) == 1 else f"These {len(rows):,} rows"
+            self.app.push_screen(Notice(title, whole_row(self.sheet.view.frame, rows, self.changes, width)))
 
     def action_copy(self) -> None:
         rows = self.table.chosen_rows
@@ -251,13 +246,13 @@ class TablePane(Vertical):
         return candidates(self.sheet.view) if self.sheet else []
 
     def _pick(
-        self, title: str, slots: list[Slot], chosen: list[str], then: Callable[[list[str] | None], None]
+        self, title: str, slots: list[Slot], chosen: list[str], then: Callable[[list[str]], None]
     ) -> None:
         if slots:
             options = [
                 (slot.name, f"{heading(slot.cells.column):<24} {printable(slot.name)}") for slot in slots
             ]
-            self.app.push_screen(Picker(title, options, chosen), then)
+            Picker(title, options, chosen).ask(self.app, then)
 
     def _typed(self, text: str | None) -> bool:
         self._try_filter(self._filter_before if text is None else text)
@@ -273,9 +268,8 @@ class TablePane(Vertical):
         before = self.sheet and self.sheet.view.query
         if self._frame is not None and (view := self.state.try_filter(self._frame, text)):
             self.post_message(self.Filtered())
-            self._lay_out(
-                view, to_top=self.table.cursor_line == 0 and not self.table.was_moved and view.query != before
-            )
+            is_at_top = self.table.cursor_line == 0 and not self.table.was_moved
+            self._lay_out(view, to_top=is_at_top and view.query != before)
         self._describe()
 
     def _rebuild(self, *, to_top: bool) -> None:
@@ -292,10 +286,8 @@ class TablePane(Vertical):
     def _lay_out(self, view: View, *, to_top: bool = False) -> None:
         sheet = self.sheet = Sheet(view, self.table.room, self.state.settings)
         # The first rows may have no figures yet, and the cursor belongs on the main one once they do.
-        is_kept = self.table.column_was_chosen and any(
-            slot.name == self.table.cursor_key for slot in sheet.slots
-        )
-        if sheet.slots and not is_kept:
+        names = [slot.name for slot in sheet.slots]
+        if names and not (self.table.column_was_chosen and self.table.cursor_key in names):
             self.table.cursor_key = sheet.main_column
         self.table.show(sheet, to_top=to_top)
         self._describe()
@@ -317,7 +309,7 @@ class TablePane(Vertical):
         view, state = self.sheet.whole_view, self.state
         said = separated([*state.what_hides_rows(), *self._lead])
         room = self.app.size.width - 2 - width_of(said)
-        widths = [sum(width_of(tab.label) + 3 for tab in tabs) for tabs in self._tab_forms]
+        widths = [*map(tabs_width, self._tab_forms)]
         summary = state.summary(view, len(self.table.marks), room - min(widths))
         room -= width_of(summary)
         fitting = (tabs for tabs, width in zip(self._tab_forms, widths, strict=True) if width <= room)
@@ -336,10 +328,7 @@ class TablePane(Vertical):
             self._can_clear = can_clear
             self.refresh_bindings()
         self.set_class(not len(view.rows), "-empty")
-        total = state.total(view)
-        message = (
-            f"None of the {plural(total, 'row')} match. Esc shows them all." if total else self._when_empty
-        )
-        if message != self._message_text and not len(view.rows):
-            self._message_text = message
-            self._message.update(Content(printable_lines(message)))
+        if not len(view.rows):
+            total = state.total(view)
+            no_match = f"None of the {plural(total, 'row')} match. Esc shows them all."
+            self._message.show(Content(printable_lines(no_match if total else self._when_empty)))

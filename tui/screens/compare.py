@@ -28,6 +28,7 @@ from benchtui.render.reports.comparison_summary import (
 from benchtui.render.shortening import shorten_name
 from benchtui.text import joined, printable
 from tui.actions import Owner, bindings
+from tui.cli.flags import is_number
 from tui.panes.table import TablePane
 from tui.screens.base import OverScreen
 from widgets.background import Latest
@@ -97,18 +98,16 @@ class CompareScreen(OverScreen):
         self._compare()
 
     def action_threshold(self, problem: str = "") -> None:
-        def typed(text: str | None) -> None:
-            number = (text or "").strip().removesuffix("%")
-            if number and not number.replace(".", "", 1).isdecimal():
+        def typed(text: str) -> None:
+            number = text.strip().removesuffix("%")
+            if number and not is_number(number):
                 self.action_threshold("That is not a number. ")
-            elif text is not None:
+            else:
                 self._threshold = float(number) / 100 if number else None
                 self._compare()
 
         how = f"{problem}The smallest change that counts, in percent. It decides the unsure rows. Empty for none."
-        self.app.push_screen(
-            Prompt("Threshold", how, f"{self._threshold * 100:g}" if self._threshold else ""), typed
-        )
+        Prompt("Threshold", how, f"{self._threshold * 100:g}" if self._threshold else "").ask(self.app, typed)
 
     def action_overview(self) -> None:
         if self.found is not None:
@@ -133,12 +132,8 @@ class CompareScreen(OverScreen):
         )
 
         def work() -> tuple[Comparison, Frame]:
-            found = compare(
-                sides[0].select(state.snapshot),
-                sides[1].select(state.snapshot),
-                threshold,
-                against_history=self._against_history,
-            )
+            before, after = (side.select(state.snapshot) for side in sides)
+            found = compare(before, after, threshold, against_history=self._against_history)
             return found, comparison_frame(found)
 
         self._work.ask((state.snapshot, sides, threshold), work, self._arrived)
@@ -155,15 +150,11 @@ class CompareScreen(OverScreen):
         differs = environment_lines(found)
         alarms = [*found.warnings, *(f"Now fails: {text}" for text in found.newly_failing), *found.left_over]
         more = len(alarms) + len(differs) - 1
-        said = (
-            (alarms[0], "warn")
-            if alarms
-            else (f"Differs: {differs[0]}" if differs else "Their environments are alike.", "dim")
-        )
+        if alarms:
+            said = alarms[0], "warn"
+        else:
+            said = f"Differs: {differs[0]}" if differs else "Their environments are alike.", "dim"
         self._lines[1].show([said], [(f"+{more}: o", "key")] if more > 0 else [])
         self.pane.say([*totals_line(found), (extent(found), "dim")])
-        self.pane.show(
-            frame,
-            when_empty=joined(" ", "The two have no measurement in common.", *found.left_over),
-            settled=not is_first,
-        )
+        when_empty = joined(" ", "The two have no measurement in common.", *found.left_over)
+        self.pane.show(frame, when_empty=when_empty, settled=not is_first)

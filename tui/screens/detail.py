@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Static
 
 from benchtui.catalog.ingest import describe_failure
 from benchtui.catalog.live import LiveState
@@ -20,7 +18,7 @@ from tui.panes.table import TablePane
 from tui.screens.base import OverScreen
 from widgets.background import Latest
 from widgets.bar import Tab, TabBar
-from widgets.dialogs import Reading
+from widgets.dialogs import ScrollingText
 
 _SUMMARY = ""
 _MOST_ROWS_WITHOUT_TAB = 8
@@ -28,7 +26,7 @@ _MOST_ROWS_WITHOUT_TAB = 8
 
 class DetailScreen(OverScreen):
     DEFAULT_CSS = """
-    DetailScreen > Reading { height: 1fr; padding: 0 0 0 1; overflow-y: scroll; }
+    DetailScreen > ScrollingText { height: 1fr; padding: 0 0 0 1; overflow-y: scroll; }
     """
     BINDINGS = bindings(Owner.DETAIL)
 
@@ -52,8 +50,8 @@ class DetailScreen(OverScreen):
         self._logs = {log.path: log} if log else {}
         self._grids: dict[str, Grid] = {}
         self._current = log.path if log else _SUMMARY
-        self._text, self._drawn = Static(), Content()
-        self._pages: dict[str, Widget] = {_SUMMARY: Reading(self._text)} if run else {}
+        self._summary = ScrollingText()
+        self._pages: dict[str, Widget] = {_SUMMARY: self._summary} if run else {}
         self._tab_bar = TabBar()
 
     def body(self) -> Iterable[Widget]:
@@ -95,7 +93,7 @@ class DetailScreen(OverScreen):
         await self.action_go((self._keys.index(self._current) + step) % len(self._keys))
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(self._drawn.plain)
+        self.app.copy_to_clipboard(self._summary.text.plain)
         self.notify("Copied the summary. Y saves it as a file.")
 
     @property
@@ -169,6 +167,4 @@ class DetailScreen(OverScreen):
             pane.show(grid_frame(self._grids[self._current]), when_empty="")
         if self._current == _SUMMARY and width:
             drawn = run_summary(run, self.state.snapshot, self._sections or (), width - 3, self._change)
-            if not drawn.is_same(self._drawn):
-                self._drawn = drawn
-                self._text.update(drawn)
+            self._summary.show(drawn)

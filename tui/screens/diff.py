@@ -88,18 +88,15 @@ class DiffScreen(OverScreen):
         self._pair_up()
 
     def action_rule(self, problem: str = "", text: str | None = None) -> None:
-        def typed(words: str | None) -> None:
+        def typed(words: str) -> None:
             try:
-                if words is not None:
-                    self._rule = replace(
-                        Rule.parse(words), align=self._rule.align, renames=self._rule.renames
-                    )
-                    self._pair_up()
+                self._rule = replace(Rule.parse(words), align=self._rule.align, renames=self._rule.renames)
+                self._pair_up()
             except ValueError as error:
                 self.action_rule(printable(f"{error}.") + "\n", words)
 
         how = "similarity min-cosine=0.99 max-distance=0.1\nallclose rtol=1e-5 atol=1e-8\npymlbenchmark atol=1.5e-4"
-        self.app.push_screen(Prompt("Rule", f"{problem}As in:\n{how}", text or str(self._rule)), typed)
+        Prompt("Rule", f"{problem}As in:\n{how}", text or str(self._rule)).ask(self.app, typed)
 
     def _pair_up(self, *, even_if_unchanged: bool = False) -> None:
         golden, new = (side.select(self.state.snapshot) for side in self._sides)
@@ -132,19 +129,15 @@ class DiffScreen(OverScreen):
     def _draw(self) -> None:
         progress = 0.0 if self._is_asking else self._job.progress
         full = [printable(side.name) for side in self._sides]
-        names = [
-            cut_middle(name, max(self.size.width // 4, 8))
-            for name in map(abbreviator(Look.RUN_NAME, full), full)
-        ]
-        rule = f"{self._rule} rule" + ", aligned" * self._rule.align
+        room = max(self.size.width // 4, 8)
+        names = [cut_middle(name, room) for name in map(abbreviator(Look.RUN_NAME, full), full)]
+        rule = f"{self._rule} rule, aligned" if self._rule.align else f"{self._rule} rule"
         doing = rule if progress is None else f"comparing {progress:.0%} · esc stops"
         self.top.show(
             [("Diff  ", "key"), (names[1], "strong"), (" against ", "dim"), (names[0], "strong")],
             [(doing, "dim")],
         )
-        done = (
-            sum(pair.verdict is not None for pair in self.pairs) if progress is not None else len(self.pairs)
-        )
+        done = len(self.pairs) if progress is None else sum(pair.verdict is not None for pair in self.pairs)
         if done == self._drawn_with or time.monotonic() < self._next_draw:
             return
         started, self._drawn_with = time.monotonic(), done
@@ -160,8 +153,9 @@ class DiffScreen(OverScreen):
         self.pane.show(pairs_frame(self.pairs), when_empty="These runs hold no tensors.")
         if first and not self._has_jumped and not self.pane.table.was_moved and self.pane.sheet:
             self._has_jumped = True
-            for position in np.flatnonzero(self.pane.sheet.view.rows == self.pairs.index(first)).tolist():
-                self.pane.table.go_to_row(position, centred=True)
+            positions = np.flatnonzero(self.pane.sheet.view.rows == self.pairs.index(first))
+            if len(positions):
+                self.pane.table.go_to_row(int(positions[0]), centred=True)
         self._plot.redraw()
         if self._opens_when_known and (first or progress is None) and self.is_current:
             self.on_table_pane_row_opened()

@@ -38,11 +38,9 @@ class EventScreen(OverScreen):
         event, row = self._event, self.pane.cursor_row
         if event is not None and row is not None and event.table in self.state.snapshot.results:
             row_id = int(event.history.frame.ids[event.rows[row]])
-            self.app.push_screen(
-                PlotScreen(
-                    self.state, event.table, ViewSettings(), event.findings[row].metric, row_id, self._history
-                )
-            )
+            metric = event.findings[row].metric
+            plot = PlotScreen(self.state, event.table, ViewSettings(), metric, row_id, self._history)
+            self.app.push_screen(plot)
 
     def _draw(self) -> None:
         if (history := self._history()) is None or history is self._drawn_with:

@@ -42,18 +42,16 @@ class SaveAs:
 
     def start(self, stem: str) -> None:
         name = re.sub(r"[^\w.-]+", "_", stem)[-100:] + self._kinds[0]
-        places = (
-            name,
-            *(os.path.join(folder, name) for folder in (os.path.expanduser("~"), tempfile.gettempdir())),
-        )
-        self._ask(
-            short_path(next((place for place in places if not self._is_watched(place)), name)), self._rule
-        )
+        places = [
+            os.path.join(folder, name) for folder in ("", os.path.expanduser("~"), tempfile.gettempdir())
+        ]
+        unwatched = next((place for place in places if not self._is_watched(place)), name)
+        self._ask(short_path(unwatched), self._rule)
 
     def _ask(self, path: str, explanation: str) -> None:
-        self._app.push_screen(Prompt(self._title, explanation, path), self._named)
+        Prompt(self._title, explanation, path).ask(self._app, self._named)
 
-    def _named(self, typed: str | None) -> None:
+    def _named(self, typed: str) -> None:
         if not typed:
             return
         path = os.path.abspath(os.path.expanduser(typed.strip()))
@@ -63,16 +61,15 @@ class SaveAs:
             self._ask(typed, "That is inside a watched folder, which benchtui only reads. Choose another.")
         elif os.path.lexists(path):
             question = Confirm("Replace the file?", printable(f"{short_path(path)} exists."))
-            self._app.push_screen(question, lambda agreed: self._write(path) if agreed else None)
+            question.ask(self._app, lambda _: self._write(path))
         else:
             self._write(path)
 
     def _write(self, path: str) -> None:
-        in_background(
-            self._app, partial(self._write_to, path), partial(self._written, printable(short_path(path)))
-        )
+        in_background(self._app, partial(self._write_to, path), partial(self._written, path))
 
     def _written(self, path: str, error: Exception | None) -> None:
+        path = printable(short_path(path))
         if error is None:
             self._app.notify(f"Saved {path}", markup=False)
         else:
@@ -91,6 +88,5 @@ def export_view(
         renderer = _EXPORTS[os.path.splitext(path)[1].lower()]
         write_whole(path, renderer.render(view_report(view, changes, snapshot.problems), None))
 
-    SaveAs(app, roots, f"Export {plural(len(view.rows), 'row')}", [*_EXPORTS], write).start(
-        f"benchtui-{view.frame.table.name}"
-    )
+    save_as = SaveAs(app, roots, f"Export {plural(len(view.rows), 'row')}", [*_EXPORTS], write)
+    save_as.start(f"benchtui-{view.frame.table.name}")

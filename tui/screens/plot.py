@@ -87,9 +87,8 @@ class PlotScreen(OverScreen):
 
     def action_walk(self, runs: int) -> None:
         if self._curve is not None:
-            self._row_id = int(
-                self._frame.ids[self._curve.rows[max(min(self._cursor + runs, len(self._curve.rows) - 1), 0)]]
-            )
+            at = max(min(self._cursor + runs, len(self._curve.rows) - 1), 0)
+            self._row_id = int(self._frame.ids[self._curve.rows[at]])
             self._canvas.redraw()
 
     def action_next_step(self) -> None:
@@ -111,18 +110,15 @@ class PlotScreen(OverScreen):
     def action_compare(self) -> None:
         if self._curve is not None and len(self._curve.rows) > 1:
             at = max(self._cursor, 1)
-            names = (
-                f"{self._frame.text('name', self._curve.rows[at])} of {wording.moment(self._curve.x[at])}",
-                "the runs before",
-            )
+            row = self._curve.rows[at]
+            row_id = int(self._frame.ids[row])
+            name = f"{self._frame.text('name', row)} of {wording.moment(self._curve.x[at])}"
             sides = [
-                Contender.of_moment(
-                    name, self._table, int(self._frame.ids[self._curve.rows[at]]), before=before
-                )
-                for name, before in zip(names, (False, True), strict=True)
+                Contender.of_moment("the runs before", self._table, row_id, before=True),
+                Contender.of_moment(name, self._table, row_id, before=False),
             ]
             self.app.push_screen(
-                CompareScreen(self.state, sides[::-1], self._settings.threshold, against_history=True)
+                CompareScreen(self.state, sides, self._settings.threshold, against_history=True)
             )
 
     def action_next_x(self) -> None:
@@ -160,15 +156,8 @@ class PlotScreen(OverScreen):
         frame, x, y = self._frame, self._x, self._metric
         own = frame.rows[frame.ids[frame.rows] == self._row_id] if x else frame.rows[:0]
         most = max(height, 1) if x is None else len(plots.MARKERS) if self._shows_all else 1
-        curves, total = find_curves(
-            frame,
-            self._rows(),
-            y.name,
-            x.name if x else None,
-            most,
-            int(own[0]) if len(own) else -1,
-            self._skip,
-        )
+        row = int(own[0]) if len(own) else -1
+        curves, total = find_curves(frame, self._rows(), y.name, x.name if x else None, most, row, self._skip)
         self._follow(curves[0] if curves and x else None)
         log_x, log_y = self._logarithmic[0] and x is not None and x.name != STARTED, self._logarithmic[1]
         against = (
@@ -208,22 +197,17 @@ class PlotScreen(OverScreen):
 
     def _about_cursor(self, curve: Curve, x: Column) -> list[Toned]:
         at, y = self._cursor, self._metric
-        place = (
-            wording.moment(curve.x[at])
-            if x.name == STARTED
-            else f"{printable(x.title)} {value_text(x, curve.x[at])}"
-        )
+        if x.name == STARTED:
+            place = wording.moment(curve.x[at])
+        else:
+            place = f"{printable(x.title)} {value_text(x, curve.x[at])}"
         said: list[Toned] = [(f"● {place}", ""), (with_unit(y, value_text(y, curve.y[at])), "strong")]
-        for finding in (finding for _, first, _, finding in self._levels if first == at):
-            said.append(
-                (
-                    f"{finding.kind} {percent(finding.before, finding.after)} {finding.verdict!s}"
-                    + " in the best samples" * finding.of_best,
-                    MARKS[str(finding.verdict)].tone,
-                )
-            )
+        for _, first, _, finding in self._levels:
+            if first == at:
+                change = f"{finding.kind} {percent(finding.before, finding.after)} {finding.verdict!s}"
+                where = " in the best samples" if finding.of_best else ""
+                said.append((change + where, MARKS[str(finding.verdict)].tone))
         if at and x.name == STARTED:
-            said.append(
-                (word_versions(changed_versions(self._frame, curve.rows[at - 1], curve.rows[at])), "dim")
-            )
+            versions = changed_versions(self._frame, curve.rows[at - 1], curve.rows[at])
+            said.append((word_versions(versions), "dim"))
         return separated(said)

@@ -198,7 +198,8 @@ class Tree:
             if self._examine(folder, name, folder.path_of(name)):
                 changed.append(name)
             elif name in folder.children:
-                self._requeue(folder.children[name])  # It may be another folder under the same name.
+                # It may be another folder under the same name, so it is listed next.
+                heapq.heappush(self._queue, (-float("inf"), folder.children[name]))
         if changed:
             self._listener.folder_changed(folder, changed)
         return bool(changed)
@@ -255,9 +256,6 @@ class Tree:
         entries.sort(key=lambda entry: bool(self._skips.matching(entry.name)))
         return [entry.name for entry in entries if self._examine(folder, entry.name, entry.path)]
 
-    def _requeue(self, path: str) -> None:
-        heapq.heappush(self._queue, (-float("inf"), path))
-
     def _examine(self, folder: Folder, name: str, path: str) -> bool:
         """Records what one entry is now. True if that is news."""
         try:
@@ -267,17 +265,15 @@ class Tree:
                 try:
                     status, path = os.stat(path), os.path.realpath(path)
                 except OSError as failure:
-                    return self._ignore(
-                        folder, name, DENIED if isinstance(failure, PermissionError) else "broken link"
-                    )
+                    reason = DENIED if isinstance(failure, PermissionError) else "broken link"
+                    return self._ignore(folder, name, reason)
                 if self.recursive and (_within(path, self.top) or _within(self.top, path)):
                     return self._ignore(folder, name, "link within the watched folder")
         except (FileNotFoundError, NotADirectoryError):
             return self._forget(folder, name)
         except OSError as failure:
-            return self._ignore(
-                folder, name, DENIED if isinstance(failure, PermissionError) else str(failure.strerror)
-            )
+            reason = DENIED if isinstance(failure, PermissionError) else str(failure.strerror)
+            return self._ignore(folder, name, reason)
         is_folder = stat.S_ISDIR(status.st_mode)
         refusal = self._admission.refusal(folder.path, name, is_folder=is_folder)
         if is_link and not refusal:

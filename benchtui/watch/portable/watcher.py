@@ -116,6 +116,7 @@ class Watcher:
         self.path = path
         self.wake = threading.Event()
         self.first_walk_done = False
+        self.interval = poll or DEFAULT_POLL_SECONDS
         self._listener = listener
         self._scope = listener.scope
         self._named_file: str | None = None
@@ -140,10 +141,6 @@ class Watcher:
         return tree is not None and bool(
             tree.waiting or self._catch_up or self._events_are_due or not self._walked
         )
-
-    @property
-    def interval(self) -> float:
-        return self._poll or DEFAULT_POLL_SECONDS
 
     @property
     def state(self) -> WatchState:

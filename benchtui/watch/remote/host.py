@@ -140,7 +140,8 @@ class Host:
             self.start(Asking.IN_OUR_JOB)
             self.wait()
         if self.link is None:
-            raise LinkError((self.failure and self.failure.strerror) or "the connection ended")
+            why = self.failure.strerror if self.failure else None
+            raise LinkError(why or "the connection ended")
 
     def close(self, why: LinkError | None = None) -> None:
         if self._attempt is not None:

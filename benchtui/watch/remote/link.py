@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 from benchtui.text import printable, strip_escapes
@@ -77,7 +78,7 @@ class Link:
         except EOFError:
             self.close(self._why_it_ended())
         except Exception:  # The far side is input, and may send anything.
-            self.close(nonsense())
+            self.close(LinkError("it sent something that is not benchtui's protocol", is_final=True))
         assert self.failure is not None
         return self.failure
 
@@ -118,8 +119,9 @@ class Link:
                 raise EOFError
             noise += more
         self._is_connected = True
-        early = [noise.partition(self._marker)[2]]
-        return lambda: (early and early.pop()) or self._read()
+        early = noise.partition(self._marker)[2]
+        chunks = chain([early] if early else [], iter(self._read, b""))
+        return lambda: next(chunks, b"")
 
     def _read(self) -> bytes:
         assert self._process.stdout is not None
@@ -173,7 +175,3 @@ class Link:
             self._process.wait(1)
         self._drain.join(0.5)
         return ssh.cause(self._process.returncode, [*self._complaints], was_connected=self._is_connected)
-
-
-def nonsense() -> LinkError:
-    return LinkError("it sent something that is not benchtui's protocol", is_final=True)

@@ -146,10 +146,8 @@ class Mirror:
         self, link: Link, number: int, events: list[Any], state: list[Any] | None, heads: bytes
     ) -> None:
         """On the link's thread. It raises for anything that a far side of ours would not send."""
-        if (
-            sum((batch.link, batch.number) == (link, number) for batch in [*self._batches])
-            > BATCHES_IN_FLIGHT
-        ):
+        in_flight = sum((batch.link, batch.number) == (link, number) for batch in [*self._batches])
+        if in_flight > BATCHES_IN_FLIGHT:
             raise ValueError("too many batches")
         changes: list[_Change | tuple[str, bool]] = []
         start = 0
@@ -189,7 +187,7 @@ class Mirror:
 
     def _with_hint(self, why: str) -> str:
         is_ours = self._far_path.startswith(os.path.join(os.path.expanduser("~"), ""))
-        return why + " (if your shell put your home for ~, quote the path)" * is_ours
+        return f"{why} (if your shell put your home for ~, quote the path)" if is_ours else why
 
     def _take_batches(self) -> None:
         self._order_if_needed()

@@ -99,9 +99,9 @@ class FarFiles:
             self._seen.pop(path, None)
 
     def stamp(self, path: str) -> Stamp:
-        seen = self._seen.get(path)
-        is_fresh = seen and time.monotonic() - seen[1] < _FRESH_SECONDS
-        return seen[0] if seen and is_fresh else self._fetch(path, range(0), 0)[0]
+        if (seen := self._seen.get(path)) and time.monotonic() - seen[1] < _FRESH_SECONDS:
+            return seen[0]
+        return self._fetch(path, range(0), 0)[0]
 
     def read(self, path: str, stamp: Stamp, start: int, stop: int) -> tuple[Stamp, bytes]:
         """Up to these bytes, and the file's stamp as they were read."""
@@ -113,10 +113,9 @@ class FarFiles:
             low, high = missing[0], missing[-1] + 1
             onward, backward = bool(before) and low == before.stop, bool(before) and high == before.start
             ahead = min(2 * ahead + 1, _MOST_AHEAD) if onward or backward else 0
-            wanted = range(max(low - ahead * backward, 0), high + ahead * onward)
-            now, fetched = self._fetch(
-                path, range(wanted.start, min(wanted.stop, stamp.size // _BLOCK + 1)), ahead
-            )
+            low = max(low - ahead, 0) if backward else low
+            high = high + ahead if onward else high
+            now, fetched = self._fetch(path, range(low, min(high, stamp.size // _BLOCK + 1)), ahead)
             if now.inode != stamp.inode:
                 raise OSError(errno.ESTALE, "it was replaced while it was read")
             stamp, found = now, found | fetched

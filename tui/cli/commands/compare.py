@@ -23,9 +23,7 @@ def run(arguments: Namespace) -> int:
             "compare takes BASE and NEW, or one PATH, in which --base and --new may choose the sides"
         )
     snapshots = [read([Root.parse(path)], formats)[0] for path in paths]
-    empty = next(
-        (path for path, snapshot in zip(paths, snapshots, strict=True) if not snapshot.runs_by_id), None
-    )
+    empty = next((path for path, side in zip(paths, snapshots, strict=True) if not side.runs_by_id), None)
     if len(paths) == 2:
         base, new = paths
         found = compare(Selection.whole(snapshots[0]), Selection.whole(snapshots[1]), settings.threshold)

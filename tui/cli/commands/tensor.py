@@ -25,9 +25,8 @@ def run(arguments: Namespace) -> int:
         view, unread = chosen.measure(progress)
     problems = [*{problem.path: problem for problem in (*unread, *snapshot.problems)}.values()]
     if arguments.save:
-        problems += _save(
-            view, os.path.expanduser(arguments.save), {os.path.realpath(t.path) for t in chosen.tensors}
-        )
+        sources = {os.path.realpath(tensor.path) for tensor in chosen.tensors}
+        problems += _save(view, os.path.expanduser(arguments.save), sources)
     return print_report(tensors_report(view, problems), arguments.format)
 
 

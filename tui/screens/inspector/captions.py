@@ -18,9 +18,13 @@ from widgets.tones import Toned
 
 def description(tensor: Tensor, shape: tuple[int, ...], *, as_stored: bool) -> str:
     layout = f"from {tensor.layout}" if tensor.stored else tensor.layout
-    return printable(
-        joined(" ", tensor.dtype, shape_text(shape), f"as stored {tensor.layout}" if as_stored else layout)
-    )
+    if as_stored:
+        layout = f"as stored {tensor.layout}"
+    return printable(joined(" ", tensor.dtype, shape_text(shape), layout))
+
+
+def unreadable(error: Exception) -> str:
+    return printable(f"Cannot read it: {error}")
 
 
 def statistics_lines(found: Statistics) -> tuple[list[Toned], list[Toned]]:
@@ -40,7 +44,7 @@ def recorded_line(recorded: Recorded) -> list[Toned]:
 
 def pair_lines(pair: Pair) -> tuple[list[Toned], list[Toned]]:
     verdict, metrics = pair.verdict or "pending", pair.difference.metrics
-    said = ": ".join(filter(None, (f"{MARKS[verdict].text} {verdict}", printable(pair.note))))
+    said = joined(": ", f"{MARKS[verdict].text} {verdict}", printable(pair.note))
     shown = {
         METRIC_TITLES[name].lower(): element_text(metrics[name], 6 if name == "cosine" else 3)
         for name in [*METRIC_TITLES][:4]
@@ -69,9 +73,9 @@ def info_sections(subject: Subject, facts: Mapping[str, str]) -> list[Fields]:
 def _metadata(entry: Entry) -> list[tuple[str, str]]:
     operator, tensor = entry
     known = {
-        "Note": "; ".join(filter(None, (operator.warning, tensor.note))),
+        "Note": joined("; ", operator.warning, tensor.note),
         "Recorded": "".join(text for text, _ in recorded_line(tensor.recorded or Recorded())),
-        "Operator": " · ".join(filter(None, (operator.name, operator.type))),
+        "Operator": joined(" · ", operator.name, operator.type),
         "Step": operator.step,
         "Rank": operator.rank,
         "Type": tensor.dtype,

@@ -19,11 +19,9 @@ DrawnLine = list[Toned]
 
 # Denser and brighter is higher, so the map can be read without colour.
 _SHADES = (("·", "#3b528b"), ("░", "#2c728e"), ("▒", "#21918c"), ("▓", "#5ec962"), ("█", "#d8e219"))
-_NAN, _ABOVE, _BELOW = (
-    ("N", "bold reverse $text-error"),
-    ("+", "bold reverse $text-warning"),
-    ("-", "bold reverse $text-warning"),
-)
+_NAN = "N", "bold reverse $text-error"
+_ABOVE = "+", "bold reverse $text-warning"
+_BELOW = "-", "bold reverse $text-warning"
 
 
 def element_text(value: Any, digits: int = 4) -> str:
@@ -117,17 +115,13 @@ def axis_error(
     errors = np.sqrt(squares * size / (math.prod(shape) * step))
     worst = np.maximum.reduceat(errors, -(-np.arange(bars) * len(errors) // bars))
     wide, stretch = min((width - 1) // bars, 4), narrowest(AxisError(squares, step), size)
-    said = (
-        f"  largest {element_text(worst.max(), 3)} at {errors.argmax() * step}"
-        if worst.any()
-        else "  no error"
-    )
-    stands_out = (
-        f", most of it in {stretch.start}:{stretch.stop}" if 1 < stretch.stop - stretch.start < size else ""
-    )
+    largest = f"  largest {element_text(worst.max(), 3)} at {errors.argmax() * step}"
+    said = largest if worst.any() else "  no error"
+    if 1 < stretch.stop - stretch.start < size:
+        said += f", most of it in {stretch.start}:{stretch.stop}"
     rows = columns((worst / (worst.max() or 1)).tolist(), height - 2)
     return [
-        [(f"axis {axis}", "key"), (" RMS error", "dim"), (said + stands_out, "")],
+        [(f"axis {axis}", "key"), (" RMS error", "dim"), (said, "")],
         *([("".join(mark * wide for mark in row), "active")] for row in rows),
         [(_ruler(range(size), bars, wide), "dim")],
     ]
@@ -164,14 +158,10 @@ def histogram(found: Statistics, width: int, height: int, *, logarithmic: bool) 
     ]
     low, middle, high = (element_text(v) for v in (found.min, found.min / 2 + found.max / 2, found.max))
     room = max(len(counts) - len(low) - len(high), 0)
+    indent, scale = " " * (margin + 1), "logarithmic" if logarithmic else "linear"
     return [
         *lines,
         [(f"{0:>{margin}}└{'─' * len(counts)}", "dim")],
-        [(f"{'':>{margin + 1}}{low}{middle.center(room) if room > len(middle) + 1 else ' '}{high}", "")],
-        [
-            (
-                f"{'':>{margin + 1}}{'logarithmic' if logarithmic else 'linear'} counts of finite values; L switches",
-                "dim",
-            )
-        ],
+        [(f"{indent}{low}{middle.center(room) if room > len(middle) + 1 else ' '}{high}", "")],
+        [(f"{indent}{scale} counts of finite values; L switches", "dim")],
     ]

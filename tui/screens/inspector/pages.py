@@ -13,8 +13,7 @@ from benchtui.tensors.measure.pictures import read_patch, scale_down
 from benchtui.tensors.measure.planes import Plane
 from benchtui.tensors.storage.handles import Values
 from benchtui.tensors.storage.windows import Progress, part_of
-from benchtui.text import printable
-from tui.screens.inspector import drawing
+from tui.screens.inspector import captions, drawing
 from tui.screens.inspector.drawing import DrawnLine, element_text
 from tui.screens.inspector.subject import Panel
 from widgets.background import Job
@@ -36,8 +35,8 @@ class Page:
     ) -> list[NDArray[Any]] | str:
         """The arrays for this key or, until they are there, what to say instead."""
 
-        def done(verdict: list[NDArray[Any]] | Exception) -> None:
-            self._got = key, verdict
+        def done(outcome: list[NDArray[Any]] | Exception) -> None:
+            self._got = key, outcome
             self._arrived()
 
         if key != self._asked:
@@ -45,11 +44,8 @@ class Page:
             self.job.start(read, done)
         if self._got is None or self._got[0] != key:
             return "Stopped." if self.job.progress is None else ""
-        return (
-            printable(f"Cannot read it: {self._got[1]}")
-            if isinstance(self._got[1], Exception)
-            else self._got[1]
-        )
+        outcome = self._got[1]
+        return captions.unreadable(outcome) if isinstance(outcome, Exception) else outcome
 
 
 class GridPage(Page):
@@ -91,11 +87,10 @@ class GridPage(Page):
             drawing.grid(panel.title, patch, rows, cols, plane, margin, cell)
             for panel, patch in zip(panels, patches, strict=True)
         ]
-        self._lines = (
-            [line for block in blocks for line in block]
-            if stacked
-            else drawing.side_by_side(blocks, margin + cell + 3)
-        )
+        if stacked:
+            self._lines = [line for block in blocks for line in block]
+        else:
+            self._lines = drawing.side_by_side(blocks, margin + cell + 3)
         return self._lines
 
 
@@ -113,10 +108,9 @@ class HeatPage(Page):
         room = max(height - 4, 1), max(width // len(panels) - (len(panels) > 1) - margin, 1)
 
         def read(progress: Progress) -> list[NDArray[Any]]:
-            parts = [part_of(progress, at, len(panels)) for at in range(len(panels))]
             return [
-                scale_down(panel.values, plane, *room, part)
-                for panel, part in zip(panels, parts, strict=True)
+                scale_down(panel.values, plane, *room, part_of(progress, at, len(panels)))
+                for at, panel in enumerate(panels)
             ]
 
         pictures = self._arrays((str(plane), plane.down, room), read)

@@ -1,6 +1,7 @@
 """One tensor, or a golden one, its candidate and their difference, around one cursor."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,6 @@ from numpy.typing import NDArray
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.widget import Widget
-from textual.widgets import Static
 
 from benchtui.catalog.live import LiveState
 from benchtui.catalog.transfers import large_transfer
@@ -34,22 +34,17 @@ from tui.screens.inspector.subject import Opened, Panel, Subject
 from widgets.background import Job
 from widgets.bar import Bar, Tab, TabBar
 from widgets.canvas import Canvas, Lines
-from widgets.dialogs import Picker, Prompt, Reading
+from widgets.dialogs import Picker, Prompt, ScrollingText
 from widgets.tones import Toned
 
-_VALUES, _HEAT, _HISTOGRAM, _INFO, _AXES = _PAGES = (
-    "Values",
-    "Heat map",
-    "Histogram",
-    "Info",
-    "Error by axis",
-)
+_PAGES = "Values", "Heat map", "Histogram", "Info", "Error by axis"
+_VALUES, _HEAT, _HISTOGRAM, _INFO, _AXES = _PAGES
 _NEED_VALUES = ("step", "type_slice", "jump", "choose_axes", "save", "logarithmic")
 _WHEEL_ROWS = 3
 
 
 class InspectorScreen(LiveScreen):
-    DEFAULT_CSS = "InspectorScreen > Reading { height: 1fr; padding: 0 1; }"
+    DEFAULT_CSS = "InspectorScreen > ScrollingText { height: 1fr; padding: 0 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         *bindings(Owner.INSPECTOR),
         Binding("up,k", "move(-1, 0)"),
@@ -80,11 +75,10 @@ class InspectorScreen(LiveScreen):
         self._grid, self._heat = GridPage(self, self._draw), HeatPage(self, self._draw)
         self._axes = AxesPage(self, self._draw)
         self._first, self._second, self._bottom, self._tab_bar = Bar(), Bar(), Bar(), TabBar()
-        self._canvas, self._info = Canvas(self._picture, can_focus=True), Static()
-        self._reading = Reading(self._info)
+        self._canvas, self._info = Canvas(self._picture, can_focus=True), ScrollingText()
 
     def body(self) -> Iterable[Widget]:
-        return self._first, self._second, self._tab_bar, self._canvas, self._reading, self._bottom
+        return self._first, self._second, self._tab_bar, self._canvas, self._info, self._bottom
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         able = {
@@ -118,9 +112,7 @@ class InspectorScreen(LiveScreen):
             self._stamps = self.subject.file_stamps(snapshot)
             self._open()
         elif snapshot.files is not before.snapshot.files:
-            self._is_outdated = sorted(map(str, subject.file_stamps(snapshot))) != sorted(
-                map(str, self._stamps)
-            )
+            self._is_outdated = Counter(subject.file_stamps(snapshot)) != Counter(self._stamps)
 
     def on_click(self, event: events.Click) -> None:
         area = self._canvas.content_region
@@ -149,11 +141,11 @@ class InspectorScreen(LiveScreen):
             self._with_all_values(partial(self.action_turn, position))
             return
         self._page = page
-        self._canvas.display, self._reading.display = self._page != _INFO, self._page == _INFO
-        self.set_focus(self._reading if self._page == _INFO else self._canvas)
+        self._canvas.display, self._info.display = self._page != _INFO, self._page == _INFO
+        self.set_focus(self._info if self._page == _INFO else self._canvas)
         if self._page == _INFO:
             sections = captions.info_sections(self.subject, self._facts)
-            self._info.update(sections_content(sections, self.app.size.width - 3))
+            self._info.show(sections_content(sections, self.app.size.width - 3))
         self._draw()
 
     def action_turn_by(self, step: int) -> None:
@@ -191,13 +183,13 @@ class InspectorScreen(LiveScreen):
         if (plane := self.plane) is None or len(plane.shape) < 2:
             return
 
-        def chosen(axes: list[str] | None) -> None:
+        def chosen(axes: list[str]) -> None:
             if axes:
                 down, across = (int(axes[-2]), int(axes[-1])) if len(axes) > 1 else (int(axes[0]), None)
                 self._go(replace(plane, down=down, across=across, limits=whole(plane.shape)))
 
         options = [(str(axis), f"axis {axis}, of {size:,}") for axis, size in enumerate(plane.shape)]
-        self.app.push_screen(Picker("Axes: choose the one down, then the one across", options, []), chosen)
+        Picker("Axes: choose the one down, then the one across", options, []).ask(self.app, chosen)
 
     def action_jump(self, target: str) -> None:
         found = self._statistics.get(self._chosen)
@@ -286,11 +278,12 @@ class InspectorScreen(LiveScreen):
 
     @property
     def _jobs(self) -> dict[str, Job]:
-        pages = {"drawing": self._heat.job, "reading": self._grid.job, "summing": self._axes.job}
         return {
             "comparing": self._opening,
             "searching": self._searching,
-            **pages,
+            "drawing": self._heat.job,
+            "reading": self._grid.job,
+            "summing": self._axes.job,
             "statistics": self._measuring,
         }
 
@@ -303,7 +296,7 @@ class InspectorScreen(LiveScreen):
         self._opening.start(partial(self.subject.open, self._stored), self._opened)
 
     def _opened(self, opened: Opened | Exception) -> None:
-        self._remark = printable(f"Cannot read it: {opened}") if isinstance(opened, Exception) else ""
+        self._remark = captions.unreadable(opened) if isinstance(opened, Exception) else ""
         self._panels, self._facts = ([], {}) if isinstance(opened, Exception) else opened
         self._statistics, self._chosen = {}, min(len(self._panels) - 1, 1)
         shape = self._panels[0].values.shape if self._panels else (0,)
@@ -323,7 +316,7 @@ class InspectorScreen(LiveScreen):
 
         def done(found: Statistics | Exception) -> None:
             if isinstance(found, Exception):
-                self._remark = printable(f"Cannot read it: {found}")
+                self._remark = captions.unreadable(found)
             else:
                 self._statistics[chosen] = found
                 self.refresh_bindings()
@@ -337,9 +330,7 @@ class InspectorScreen(LiveScreen):
         if isinstance(index, tuple) and self.plane is not None:
             self._go(self.plane.on(index))
         else:
-            self._remark = (
-                printable(f"Cannot read it: {index}") if isinstance(index, Exception) else otherwise
-            )
+            self._remark = captions.unreadable(index) if isinstance(index, Exception) else otherwise
 
     def _go(self, plane: Plane) -> None:
         self.plane, self._remark = plane, ""
@@ -377,9 +368,9 @@ class InspectorScreen(LiveScreen):
             lines = [(f"t reads the statistics: {wording.size(count)} over ssh", "dim")], lines[1]
         elif tensor.recorded is not None:
             lines = captions.recorded_line(tensor.recorded), lines[1]
-        self._first.show(
-            [("Its file has changed or gone since this was read.", "bad")] if self._is_outdated else lines[0]
-        )
+        if self._is_outdated:
+            lines = [("Its file has changed or gone since this was read.", "bad")], lines[1]
+        self._first.show(lines[0])
         self._second.show(lines[1])
         tabs = [Tab(page, [(f"{at} ", "key"), (page, "")]) for at, page in enumerate(self._pages, 1)]
         side = self._panels[self._chosen].title if len(self._panels) > 1 and self._page == _HISTOGRAM else ""

@@ -1,11 +1,11 @@
 """What the inspector looks at: one tensor, or two and their difference. It is opened off the UI thread."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.credentials import masked_value
+from benchtui.frames.frame import Frame, Indices
 from benchtui.model import Label
 from benchtui.tensors.diff.difference import subtracted
 from benchtui.tensors.diff.judging import judge, sides_of
@@ -54,10 +54,9 @@ class Subject:
 
     def in_snapshot(self, snapshot: Snapshot) -> "Subject":
         """Itself, unless some of its tensors are listed afresh."""
-        frame = snapshot.tensors
-        rows = frame.where("path", {entry.tensor.path for entry in self.entries.values()})
-        listed = {_place(entry): entry for entry in tensor_rows.entries(frame, rows)}
-        held = {entry.tensor for entry in tensor_rows.entries(frame, rows)}
+        found = tensor_rows.entries(snapshot.tensors, self._rows_in(snapshot.tensors))
+        listed = {_place(entry): entry for entry in found}
+        held = {entry.tensor for entry in found}
         entries = {
             title: e if e.tensor in held else listed.get(_place(e), e) for title, e in self.entries.items()
         }
@@ -73,23 +72,25 @@ class Subject:
         return self._unjudged() if self.pair and self.pair.unreadable else replace(self)
 
     def _unjudged(self) -> "Subject":
-        return replace(
-            self,
-            pair=self.pair and Pair(self.name, self.entries.get("golden"), self.entries.get("candidate")),
-        )
+        golden, candidate = self.entries.get("golden"), self.entries.get("candidate")
+        return replace(self, pair=Pair(self.name, golden, candidate) if self.pair else None)
+
+    def _rows_in(self, frame: Frame) -> Indices:
+        return frame.where("path", {entry.tensor.path for entry in self.entries.values()})
 
     def file_stamps(self, snapshot: Snapshot) -> list[Label]:
-        rows = snapshot.files.where("path", {entry.tensor.path for entry in self.entries.values()})
+        rows = self._rows_in(snapshot.files)
         return [*snapshot.files.values("modified", rows), *snapshot.files.values("size", rows)]
 
     def open(self, stored: bool, progress: Progress) -> Opened:
         if self.pair is not None and self.pair.verdict is None:
             judge(self.pair, self.rule, progress)
         sides = None if stored or self.pair is None else sides_of(self.pair, self.rule)
-        panels = [*map(Panel, self.entries, sides or ())]
-        for title, (_, tensor) in () if sides else self.entries.items():
-            source: Callable[[], Values] | None = tensor.stored if stored else tensor.values
-            panels += [Panel(title, source())] if source else []
+        if sides:
+            panels = [*map(Panel, self.entries, sides)]
+        else:
+            sources = {title: t.stored if stored else t.values for title, (_, t) in self.entries.items()}
+            panels = [Panel(title, source()) for title, source in sources.items() if source]
         if len(panels) == 2:
             golden, candidate = (panel.values for panel in panels)
             # Of two shapes that cannot share a cursor, the candidate's is shown.

@@ -53,14 +53,15 @@ class Feed(threading.Thread):
     def run(self) -> None:
         watcher = self._watcher
         try:
-            while not self._stopping.is_set() and not self._order["once"]:
+            if self._order["once"]:
+                watcher.walk_all()
+                self._flush(WatchState(Mode.POLLING))
+                return
+            while not self._stopping.is_set():
                 self._active = time.monotonic()
                 watcher.step()
                 self._flush(watcher.state)
                 watcher.rest(self._stopping)
-            if self._order["once"]:
-                watcher.walk_all()
-                self._flush(WatchState(Mode.POLLING))
         except OSError as failure:
             self._flush(WatchState(Mode.MISSING, failure.strerror or str(failure)))
         except Exception as error:  # The other end says so, and goes on with its other roots.
@@ -119,11 +120,8 @@ class Feed(threading.Thread):
                     head += file.read(START_BYTES - HEAD_BYTES)
                     if is_large and not is_table(name, head.decode(errors="replace")):
                         findings = search(file, 0, self.scope.phrases)
-                        if (
-                            not findings[0]
-                            and not _MAY_BE_STRUCTURED.match(head[:HEAD_BYTES])
-                            and name[-3:] != ".md"
-                        ):
+                        is_structured = name.endswith(".md") or _MAY_BE_STRUCTURED.match(head[:HEAD_BYTES])
+                        if not findings[0] and not is_structured:
                             head = head[:HEAD_BYTES]
                 return (head, findings) if Stamp.of(os.fstat(file.fileno())) == stamp else (b"", None)
         except OSError:
