@@ -63,7 +63,7 @@ def load_frames(paths: Sequence[str | os.PathLike[str]]) -> Loaded:
 
 
 def _stacked(frames: Mapping[str, Frame]) -> pd.DataFrame:
-    """One table of them all, whose first column says which each row is from."""
+    """Concatenates the frames. The first column names each row's table."""
     tables = _to_pandas(*frames.values()) or [pd.DataFrame({"table": [], "run": []})]
     for name, table in zip(frames, tables, strict=False):
         table.insert(0, "table", [name] * len(table))

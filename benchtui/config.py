@@ -43,7 +43,7 @@ def saved_views(paths: Sequence[str]) -> dict[str, SavedView]:
 
 def save_view(path: str, name: str, flags: Mapping[str, object]) -> None:
     """Keeps all else in the file, comments included. Raises `UsageError` or `OSError`, and then changes nothing."""
-    path = os.path.realpath(path)  # A link into someone's dotfiles stays a link.
+    path = os.path.realpath(path)  # A symlink into someone's dotfiles stays a symlink.
     with _locked(path):
         saved_views([path])
         try:
@@ -65,7 +65,7 @@ def _locked(path: str) -> Iterator[None]:
     """Another benchtui may be between reading the file and replacing it."""
     import filelock
 
-    # Replacing a file needs no right to write to it, and root has every right.
+    # Replacing a file needs no write permission on it, and root passes every access check.
     if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
         raise UsageError(f"{path} is read-only")
     folder, name = os.path.split(path)
@@ -88,7 +88,7 @@ def _with_view(text: str, name: str, flags: Mapping[str, object]) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     table = tomlkit.dumps({"view": {name: flags}}).replace("\n", newline)
     appended = f"{text.rstrip()}{newline}{newline}{table}" if text.strip() else table
-    # tomlkit cannot add to tables that stand apart from each other, so a new view goes to the end if it can.
+    # tomlkit cannot add to out-of-order tables, so a new view is appended if that works.
     with suppress(ValueError):
         if tomllib.loads(appended) == wanted:
             return appended

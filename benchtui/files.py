@@ -1,4 +1,4 @@
-"""The one way to a machine's files. A path on another machine starts with its prefix, as in `lab1:/data`."""
+"""The file-system interface. A remote path starts with its host's prefix, as in `lab1:/data`."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, Self
 
 
 class Stamp(NamedTuple):
-    """Tells one state of a file from another. A rewrite can keep the size, and a copy the mtime."""
+    """Identifies a version of a file. A rewrite can keep the size, and a copy the mtime."""
 
     mtime: float
     size: int
@@ -19,14 +19,14 @@ class Stamp(NamedTuple):
 
 
 class Digest(NamedTuple):
-    """Of a range of a file."""
+    """The checksum and line count of a byte range."""
 
     checksum: int
     lines: int
 
 
 class Searched(Protocol):
-    """A long text, which may lie on another machine."""
+    """A searchable long text, which may be on another machine."""
 
     def holds(self, phrase: str, /) -> bool: ...
 
@@ -65,10 +65,10 @@ class FileSystem(Protocol):
     def digest(self, path: str, start: int, count: int) -> Digest: ...
 
     def keep_preview(self, path: str) -> None:
-        """The file that is being listed will be read later, so what came with its listing is kept."""
+        """Keeps the preview that came with the listing, for a file that will be read later."""
 
     def now(self) -> float:
-        """The time by the clock that dates the machine's files."""
+        """The current time on the clock that sets the machine's file times."""
 
     def processes(self) -> Mapping[int, float]:
         """When each process started, by its id."""

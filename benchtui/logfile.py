@@ -1,4 +1,4 @@
-"""A log of any size, read a screenful at a time. A place in it is the offset at which a line starts."""
+"""A log of any size, read a screenful at a time. A `place` is the byte offset of a line's start."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -132,7 +132,7 @@ class LogFile:
 
 
 def _blocks(log: _Open, place: int, backwards: bool) -> Iterator[tuple[int, bytes]]:
-    """Runs of whole lines."""
+    """Blocks of whole lines, each with its offset."""
     while place > 0 if backwards else place < log.size:
         if backwards:
             start, stop = log.start_before(max(place - _BLOCK_BYTES, 0)), place

@@ -46,8 +46,8 @@ class Action(NamedTuple):
     description: str = ""
     topic: str = ""
     """Its column on the help page, if many screens have it."""
-    urgent: bool = False
-    """It moves the focus or opens a dialog, so it must be done before the next key is handed out."""
+    priority: bool = False
+    """It moves the focus or opens a dialog, so it must run before the next key is dispatched."""
 
     @property
     def shown_key(self) -> str:
@@ -63,49 +63,51 @@ ACTIONS = (
     Action(Owner.LOG, "escape", "clear", "clear", "Clear the search"),
     Action(Owner.QA, "escape", "leave_cell", "all checks", "List all checks again"),
     Action(Owner.ROWS, "enter", "open", "open", "Open the row", MOVE),
-    Action(Owner.COMPARE, "y", "copy", "copy", "Copy the comparison as Markdown", urgent=True),
+    Action(Owner.COMPARE, "y", "copy", "copy", "Copy the comparison as Markdown", priority=True),
     Action(Owner.COMPARE, "o", "overview", "overview", "Overview: means, failures, environment"),
-    Action(Owner.COMPARE, "t", "threshold", "threshold", "Set a threshold…", urgent=True),
+    Action(Owner.COMPARE, "t", "threshold", "threshold", "Set a threshold…", priority=True),
     Action(Owner.COMPARE, "x", "swap", "swap", "Swap base and new"),
     Action(Owner.PIVOT, "b", "next_base", "next base", "Take ratios to the next value"),
     Action(Owner.TENSORS, "d", "screen.compare", "diff", "Diff two runs, or two marked tensors"),
-    Action(Owner.TABLE, "/", "filter", "filter", "Filter the rows", VIEW, urgent=True),
-    Action(Owner.QA, "/", "filter", "filter", urgent=True),
+    Action(Owner.TABLE, "/", "filter", "filter", "Filter the rows", VIEW, priority=True),
+    Action(Owner.QA, "/", "filter", "filter", priority=True),
     Action(Owner.ROWS, "s", "sort", "sort", "Sort by this column, or reverse", VIEW),
     Action(Owner.TABLE, "f", "only_faults", "failures", "Show only failures and warnings, or all", VIEW),
-    Action(Owner.QA, "tab shift+tab", "switch", "matrix", "Go between the matrix and the list", urgent=True),
-    Action(Owner.QA, "b", "choose_baseline", "baseline", "Compare verdicts with…", urgent=True),
-    Action(Owner.QA, "v", "choose_axes", "axes", "Lay the matrix out by…", urgent=True),
+    Action(
+        Owner.QA, "tab shift+tab", "switch", "matrix", "Go between the matrix and the list", priority=True
+    ),
+    Action(Owner.QA, "b", "choose_baseline", "baseline", "Compare verdicts with…", priority=True),
+    Action(Owner.QA, "v", "choose_axes", "axes", "Lay the matrix out by…", priority=True),
     Action(Owner.QA, "[", "step(-1)", "format", "Matrix of the previous format"),
     Action(Owner.QA, "]", "step(1)", "format", "Matrix of the next format"),
-    Action(Owner.DIFF, "t", "rule", "rule", "Change the rule or its limits…", urgent=True),
+    Action(Owner.DIFF, "t", "rule", "rule", "Change the rule or its limits…", priority=True),
     Action(Owner.DIFF, "A", "align", "align", "Apply the reshape, crop, permutation or scale that fits"),
     Action(Owner.DIFF, "x", "swap", "swap", "Swap golden and candidate"),
     Action(Owner.TENSORS, "x", "stop", "stop reading", "Stop or resume reading values"),
     Action(Owner.RESULTS, "t", "latest", "latest", "Show only the latest of each series, or all runs", VIEW),
     Action(Owner.TABLE, "y", "copy", "copy", "Copy rows as Markdown", ACT),
-    Action(Owner.RESULTS, "p", "plot", "plot", "Plot this metric", ACT, urgent=True),
+    Action(Owner.RESULTS, "p", "plot", "plot", "Plot this metric", ACT, priority=True),
     Action(Owner.ROWS, "z", "fold", "fold", "Fold or unfold this group", VIEW),
-    Action(Owner.RESULTS, "b", "choose_baseline", "baseline", "Choose the baseline…", ACT, urgent=True),
+    Action(Owner.RESULTS, "b", "choose_baseline", "baseline", "Choose the baseline…", ACT, priority=True),
     Action(Owner.MAIN, "d", "compare", "compare", "Compare the marked, or the only two runs", ACT),
-    Action(Owner.RESULTS, "v", "pivot", "pivot", "Pivot a label into columns…", ACT, urgent=True),
+    Action(Owner.RESULTS, "v", "pivot", "pivot", "Pivot a label into columns…", ACT, priority=True),
     Action(Owner.TABLE, "n", "next_fault(1)", "next failure", "Next failure", MOVE),
     Action(Owner.TABLE, "N", "next_fault(-1)", "next failure", "Previous failure", MOVE),
     Action(Owner.TABLE, "w", "wide", "wide", "Wide or lean columns", VIEW),
-    Action(Owner.TABLE, "m", "merge_by", "merge", "Merge rows by…", VIEW, urgent=True),
-    Action(Owner.TABLE, "c", "choose_columns", "columns", "Choose columns…", VIEW, urgent=True),
+    Action(Owner.TABLE, "m", "merge_by", "merge", "Merge rows by…", VIEW, priority=True),
+    Action(Owner.TABLE, "c", "choose_columns", "columns", "Choose columns…", VIEW, priority=True),
     Action(Owner.TABLE, "i", "inspect", "whole row", "Show the whole row", VIEW),
     Action(Owner.ROWS, "space", "mark", "mark", "Mark the row", ACT),
     Action(Owner.ROWS, "a", "mark_all", "mark all", "Mark all rows, or none", ACT),
     Action(Owner.ROWS, "Z", "fold_all", "fold all", "Fold or unfold all groups", VIEW),
     Action(Owner.TABLE, "e", "export", "export", "Export the view…", ACT),
-    Action(Owner.RESULTS, "[", "step(-1)", "tables", "Previous table", MOVE, urgent=True),
-    Action(Owner.RESULTS, "]", "step(1)", "tables", "Next table", MOVE, urgent=True),
+    Action(Owner.RESULTS, "[", "step(-1)", "tables", "Previous table", MOVE, priority=True),
+    Action(Owner.RESULTS, "]", "step(1)", "tables", "Next table", MOVE, priority=True),
     Action(Owner.MAIN, "r", "running_log", "running log", "Read the log of what is running", MOVE),
     Action(Owner.MAIN, "P", "pause", "pause", "Pause or resume updates", ACT),
     Action(Owner.TABLE, "escape", "clear", "", "Clear the marks, or the filter"),
     *(
-        Action(Owner.MAIN, str(at + 1), f"go({at})", "", f"Go to {tab.heading}", urgent=True)
+        Action(Owner.MAIN, str(at + 1), f"go({at})", "", f"Go to {tab.heading}", priority=True)
         for at, tab in enumerate(TabName)
     ),
     Action(Owner.MAIN, "tab shift+tab", "pass"),  # Focus is never anywhere but on a table.
@@ -115,8 +117,8 @@ ACTIONS = (
     Action(Owner.PLOT, "right l", "walk(1)", "runs", "Later run"),
     Action(Owner.PLOT, "home g", "walk(-1000000)"),
     Action(Owner.PLOT, "end G", "walk(1000000)"),
-    Action(Owner.PLOT, "enter", "open_run", "open", "Open this run", urgent=True),
-    Action(Owner.PLOT, "d", "compare", "compare", "Compare this run with what came before", urgent=True),
+    Action(Owner.PLOT, "enter", "open_run", "open", "Open this run", priority=True),
+    Action(Owner.PLOT, "d", "compare", "compare", "Compare this run with what came before", priority=True),
     Action(Owner.PLOT, "n", "next_step", "step", "Go to the next step"),
     Action(Owner.PLOT, "up k", "turn(-1)", "series", "Previous series"),
     Action(Owner.PLOT, "down j", "turn(1)", "series", "Next series"),
@@ -126,16 +128,16 @@ ACTIONS = (
     Action(Owner.PLOT, "L", "logarithmic(1)", "log y", "Logarithmic y axis"),
     Action(Owner.PLOT, "X", "logarithmic(0)", "log x", "Logarithmic x axis"),
     Action(Owner.PLOT, "p", "app.pop_screen"),
-    Action(Owner.LOG, "/", "search", "search", "Search the log", urgent=True),
+    Action(Owner.LOG, "/", "search", "search", "Search the log", priority=True),
     Action(Owner.LINES, "n", "find(False)", "next error", "Next match or error"),
     Action(Owner.LINES, "N", "find(True)", "", "Previous match or error"),
     Action(Owner.LINES, "G end", "follow", "follow", "Follow the end of the log"),
     Action(Owner.LINES, "y", "copy", "copy", "Copy the marked lines, or this one"),
     Action(Owner.LINES, "space", "mark", "mark", "Mark the line"),
-    Action(Owner.DETAIL, "[ shift+tab", "step(-1)", "tabs", "Previous tab", urgent=True),
-    Action(Owner.DETAIL, "] tab", "step(1)", "tabs", "Next tab", urgent=True),
+    Action(Owner.DETAIL, "[ shift+tab", "step(-1)", "tabs", "Previous tab", priority=True),
+    Action(Owner.DETAIL, "] tab", "step(1)", "tabs", "Next tab", priority=True),
     Action(Owner.DETAIL, "y", "copy", "copy", "Copy the summary"),
-    *(Action(Owner.DETAIL, str(at + 1), f"go({at})", urgent=True) for at in range(9)),
+    *(Action(Owner.DETAIL, str(at + 1), f"go({at})", priority=True) for at in range(9)),
     Action(Owner.INSPECTOR, "f", "first_wrong", "first wrong", "Go to the first element that is wrong"),
     Action(Owner.INSPECTOR, "w", "worst", "worst", "Go to the worst element"),
     Action(Owner.INSPECTOR, "t", "next_panel", "side", "Golden, candidate or difference"),
@@ -143,21 +145,21 @@ ACTIONS = (
     Action(Owner.INSPECTOR, "o", "other_layout", "device layout", "Device or original layout"),
     Action(Owner.INSPECTOR, ",", "step(-1)", "step", "Previous slice"),
     Action(Owner.INSPECTOR, ".", "step(1)", "step", "Next slice"),
-    Action(Owner.INSPECTOR, "/", "type_slice", "slice", "Type a slice or an index…", urgent=True),
+    Action(Owner.INSPECTOR, "/", "type_slice", "slice", "Type a slice or an index…", priority=True),
     Action(Owner.INSPECTOR, "n", "jump('NaN')", "NaN", "Go to the first NaN, or else infinity"),
     Action(Owner.INSPECTOR, "<", "jump('min')", "min, max", "Go to the minimum"),
     Action(Owner.INSPECTOR, ">", "jump('max')", "min, max", "Go to the maximum"),
-    Action(Owner.INSPECTOR, "v", "choose_axes", "axes", "Choose the two axes…", urgent=True),
+    Action(Owner.INSPECTOR, "v", "choose_axes", "axes", "Choose the two axes…", priority=True),
     Action(Owner.INSPECTOR, "e", "save", "save", "Save as .npy…"),
     Action(Owner.INSPECTOR, "L", "logarithmic", "", "Linear or logarithmic histogram"),
-    Action(Owner.INSPECTOR, "] tab", "turn_by(1)", urgent=True),
-    Action(Owner.INSPECTOR, "[ shift+tab", "turn_by(-1)", urgent=True),
+    Action(Owner.INSPECTOR, "] tab", "turn_by(1)", priority=True),
+    Action(Owner.INSPECTOR, "[ shift+tab", "turn_by(-1)", priority=True),
     *(Action(Owner.INSPECTOR, str(at + 1), f"turn({at})") for at in range(5)),
-    Action(Owner.APP, "S", "save_view", "save view", "Save the view under a name…", VIEW, urgent=True),
+    Action(Owner.APP, "S", "save_view", "save view", "Save the view under a name…", VIEW, priority=True),
     Action(Owner.APP, "C", "copy_view", "copy view", "Copy the view as a command line", ACT),
     Action(Owner.APP, "Y", "save_copy", "", "Save what was last copied as a file…"),
-    Action(Owner.APP, "ctrl+c", "quit", urgent=True),
-    Action(Owner.APP, "ctrl+p", "palette", urgent=True),
+    Action(Owner.APP, "ctrl+c", "quit", priority=True),
+    Action(Owner.APP, "ctrl+p", "palette", priority=True),
     Action(Owner.APP, "ctrl+z", "suspend_process"),
     Action(Owner.APP, "?", "help", "help", "Help: keys and filters"),
     Action(Owner.APP, "q", "quit", "quit", "Quit", MOVE),
@@ -166,7 +168,7 @@ ACTIONS = (
 
 def bindings(owner: Owner) -> list[BindingType]:
     return [
-        Binding(key.replace(",", "comma"), action.name, priority=action.urgent, id=str(at))
+        Binding(key.replace(",", "comma"), action.name, priority=action.priority, id=str(at))
         for at, action in enumerate(ACTIONS)
         if action.owner is owner
         for key in action.keys.split()
@@ -174,6 +176,6 @@ def bindings(owner: Owner) -> list[BindingType]:
 
 
 def working_actions(screen: Screen[Any]) -> Iterator[tuple[Action, DOMNode]]:
-    """Those whose keys do something now, in the order of the list, each with the widget that has it."""
+    """The actions that are enabled now, in the order of the list, each with the widget that has it."""
     nodes = {active.binding.id: active.node for active in screen.active_bindings.values()}
     return ((action, nodes[str(at)]) for at, action in enumerate(ACTIONS) if str(at) in nodes)

@@ -31,7 +31,7 @@ from tui.main_screen.screen import MainScreen
 from tui.screens.base import LiveScreen
 from tui.screens.exporting import SaveAs
 from tui.screens.help import help_page
-from tui.terminal import Ending
+from tui.terminal import ShutdownGuard
 from tui.textual_patches import patch_textual
 from tui.views import Views
 from widgets.dialogs import Finder
@@ -58,7 +58,7 @@ class StateChanged(Message):
 
 
 class BenchApp(App[Namespace]):
-    """It may end with the arguments of a view on other paths, to be started again with those."""
+    """It may exit with the arguments of a view on other paths, to be restarted with those."""
 
     TITLE = "benchtui"
     ENABLE_COMMAND_PALETTE = False  # Textual's own crashes on keys that arrive while it opens or closes.
@@ -92,8 +92,8 @@ class BenchApp(App[Namespace]):
         self._arguments = arguments or parse([])
         self._views = Views(self, self._arguments, catalog.roots)
         self.main = MainScreen(catalog.state, settings or ViewSettings(), rule or Rule(), caption, bell=bell)
-        self._ending: Ending | None = None
-        self._is_resting = False
+        self._shutdown_guard: ShutdownGuard | None = None
+        self._is_throttled = False
         self._cost = self._last_update = self._last_key = 0.0
 
     def get_default_screen(self) -> Screen[Any]:
@@ -107,9 +107,9 @@ class BenchApp(App[Namespace]):
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
         self.call_after_refresh(self.catalog.start, lambda: self.post_message(StateChanged()))
 
-    def run_to_its_end(self, ending: Ending) -> Namespace | None:
-        self._ending = ending
-        ending.ask_app = lambda: self.call_later(self.exit)
+    def run_guarded(self, shutdown: ShutdownGuard) -> Namespace | None:
+        self._shutdown_guard = shutdown
+        shutdown.ask_app = lambda: self.call_later(self.exit)
         return self.run()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -157,8 +157,8 @@ class BenchApp(App[Namespace]):
         await self.main.adopt(settings)
 
     async def action_quit(self) -> None:
-        if self._ending is not None:
-            self._ending.begin()
+        if self._shutdown_guard is not None:
+            self._shutdown_guard.begin()
         self.exit()
 
     def action_palette(self) -> None:
@@ -181,13 +181,13 @@ class BenchApp(App[Namespace]):
 
     def on_state_changed(self) -> None:
         state = self.catalog.state
-        if self._is_resting or state is self.main.state:
+        if self._is_throttled or state is self.main.state:
             return
         # An update of a large table would hold up the next key, so it waits for a pause in typing, though not long.
         now = time.monotonic()
         is_typing = now - self._last_key < _TYPING_PAUSE_SECONDS
         if is_typing and now - self._last_update < self._cost * _REST_PER_WORK_WHILE_TYPING:
-            self._rest(_MIN_PAUSE_SECONDS)
+            self._throttle(_MIN_PAUSE_SECONDS)
             return
         started = time.thread_time()
         with self.batch_update():
@@ -196,7 +196,7 @@ class BenchApp(App[Namespace]):
                 if isinstance(screen, LiveScreen):
                     screen.show(state)
         self._cost, self._last_update = time.thread_time() - started, time.monotonic()
-        self._rest(max(self._cost * _REST_PER_WORK, _MIN_PAUSE_SECONDS))
+        self._throttle(max(self._cost * _REST_PER_WORK, _MIN_PAUSE_SECONDS))
 
     async def on_event(self, event: Event) -> None:
         if isinstance(event, Key):
@@ -215,10 +215,10 @@ class BenchApp(App[Namespace]):
     def action_help(self) -> None:
         self.push_screen(help_page(self.screen))
 
-    def _rest(self, seconds: float) -> None:
-        self._is_resting = True
-        self.set_timer(seconds, self._end_rest)
+    def _throttle(self, seconds: float) -> None:
+        self._is_throttled = True
+        self.set_timer(seconds, self._end_throttle)
 
-    def _end_rest(self) -> None:
-        self._is_resting = False
+    def _end_throttle(self) -> None:
+        self._is_throttled = False
         self.on_state_changed()

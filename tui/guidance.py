@@ -12,7 +12,7 @@ from benchtui.text import joined, short_path
 from benchtui.watch.roots import Root
 from tui.shell_words import shell_word
 
-_MOST_NAMED = 4
+_MAX_NAMED = 4
 NO_CHECKS = (
     "No checks yet. They come from anything that passes or fails: the log or report of a test suite, "
     "the tools of a build, a benchmark that checks its outputs."
@@ -42,9 +42,9 @@ def unread_files(files: Frame) -> str:
     rows = files.rows[files.filled(Field.TAILABLE, files.rows)]
     if not len(rows):
         return ""
-    newest = rows[np.argsort(-files.numbers("modified", rows))[:_MOST_NAMED]]
+    newest = rows[np.argsort(-files.numbers("modified", rows))[:_MAX_NAMED]]
     paths = [*map(str, files.values("path", newest))]
-    more = f"and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
+    more = f"and {len(rows) - _MAX_NAMED:,} more" if len(rows) > _MAX_NAMED else ""
     names = joined(", ", *map(os.path.basename, paths), more)
     return (
         f"Seen, but holding nothing that is plainly a result: {names}. Files (5) shows and follows them. "

@@ -1,4 +1,4 @@
-"""Connecting to the hosts of the app's roots, while ssh can still ask on the terminal."""
+"""Connects to the hosts of the app's roots, while ssh can still prompt on the terminal."""
 
 import os
 import re
@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from benchtui.watch.remote.host import Host
-from benchtui.watch.remote.ssh import Asking, skipped
+from benchtui.watch.remote.ssh import Prompting, skipped
 from benchtui.watch.roots import Root
 from tui.output import tell
 
 _START_SECONDS = 2.0
-"""How long the app's start waits for hosts that say nothing."""
+"""How long start-up waits for hosts that do not respond."""
 _CONTINUE_SECONDS = 0.1
 _CAN_BE_ANSWERED = re.compile(r"password|keyboard-interactive|Host key verification")
 
@@ -23,7 +23,7 @@ def hosts_of(roots: Iterable[Root]) -> list[Host]:
 
 
 def connect(roots: Iterable[Root]) -> None:
-    """All try at once without asking, so that a dead one holds up no other. Those that want an answer then ask."""
+    """Connects in parallel without prompts, so a dead host blocks no other. Those that need input then prompt."""
     hosts, deadline = hosts_of(roots), time.monotonic() + _START_SECONDS
     if len(hosts) == 1 and all(root.is_remote for root in roots):
         ask_in_turn(hosts)
@@ -51,7 +51,7 @@ def ask_in_turn(hosts: Iterable[Host]) -> None:
 def _ask(host: Host) -> None:
     tell(f"Connecting to {host.name} (Ctrl+C skips it)")
     has_job_control = os.name == "posix"
-    host.start(Asking.IN_OWN_JOB if has_job_control else Asking.IN_OUR_JOB)
+    host.start(Prompting.IN_OWN_JOB if has_job_control else Prompting.IN_OUR_JOB)
     try:
         if has_job_control and (job := host.ssh_pid()):
             _wait_with_terminal(host, job)
@@ -64,7 +64,7 @@ def _ask(host: Host) -> None:
 
 
 def _wait_with_terminal(host: Host, job: int) -> None:
-    """As a shell does. The hosts that are connected already are in the background, where no Ctrl+C reaches them."""
+    """Makes ssh the foreground job, as a shell does, so that Ctrl+C does not reach the connected hosts."""
     earlier_handler = signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     try:
         with suppress(OSError):

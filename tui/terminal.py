@@ -23,14 +23,14 @@ def has_only_ascii() -> bool:
     return "utf8" not in locale.lower().replace("-", "")
 
 
-class Ending:
-    """Sees to it that the process ends once it is asked to, or has lost its terminal.
+class ShutdownGuard:
+    """Makes sure that the process exits once it is asked to, or has lost its terminal.
 
-    Textual waits for its output to be taken, for good if the terminal has gone, so this cannot be left to its loop.
+    Textual blocks on its output, forever if the terminal has gone, so this cannot be left to its event loop.
     """
 
     def __init__(self, clean_up: Callable[[], object]) -> None:
-        """`clean_up` is for an end that has to be forced."""
+        """`clean_up` runs before a forced exit."""
         self.ask_app: Callable[[], object] = lambda: None
         self._clean_up = clean_up
         self._was_asked = threading.Event()
@@ -44,7 +44,7 @@ class Ending:
         self._was_asked.set()
 
     def _watch(self) -> None:
-        # A terminal that has gone is no terminal any more, even where the signal for it is ignored.
+        # `isatty` turns false after a hangup, even where SIGHUP is ignored.
         while not self._was_asked.wait(1) and os.isatty(0):
             pass
         self.ask_app()

@@ -11,8 +11,8 @@ from textual.message_pump import MessagePump
 
 T = TypeVar("T")
 _LONGEST_REST_SECONDS = 3.0
-AFTER_THE_FRAME = 0.15
-"""Seconds. Work that starts at once would share the interpreter with the drawing that it follows."""
+AFTER_FRAME_SECONDS = 0.15
+"""Work that started at once would compete for the GIL with the frame that is being drawn."""
 
 
 def in_background(owner: MessagePump, work: Callable[[], T], done: Callable[[T | Exception], object]) -> None:
@@ -48,7 +48,7 @@ class Job:
     def start(
         self, work: Callable[[Callable[[float], None]], T], done: Callable[[T | Exception], object]
     ) -> None:
-        """`work` is given a function to report progress to, which ends it once it is cancelled."""
+        """`work` gets a progress callback, which raises once the job is cancelled."""
         self._number += 1
         number, self.progress = self._number, 0.0
 
@@ -83,7 +83,7 @@ class Latest:
         self._question = None
 
     def ask(self, question: object, work: Callable[[], T], done: Callable[[T | Exception], object]) -> None:
-        """`question` holds all that the answer depends on. If it equals the last one, nothing is done."""
+        """`question` is the cache key: all that the answer depends on. If it equals the last, nothing is done."""
         if question == self._question:
             return
         self._question = question
@@ -93,7 +93,7 @@ class Latest:
 
             def finish(outcome: T | Exception) -> None:
                 done(outcome)
-                # However fast it is asked, it works for a quarter of the time at most.
+                # However often it is asked, it works for a quarter of the time at most.
                 self._start_in(max(self._delay, min(3 * (time.monotonic() - started), _LONGEST_REST_SECONDS)))
 
             in_background(self._owner, work, finish)

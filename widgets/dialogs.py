@@ -73,9 +73,9 @@ class Dialog(ModalScreen[T | None]):
 
     def on_click(self, event: events.Click) -> None:
         if not self._box.region.contains_point(event.screen_offset):
-            self._clicked_beside()
+            self._clicked_outside()
 
-    def _clicked_beside(self) -> None:
+    def _clicked_outside(self) -> None:
         self.action_finish(None)
 
     def action_finish(self, result: T | None) -> None:
@@ -161,7 +161,7 @@ class Picker(_ListDialog[list[str]]):
     def action_accept(self) -> None:
         self.action_finish(self._chosen)
 
-    def _clicked_beside(self) -> None:
+    def _clicked_outside(self) -> None:
         self.action_accept()
 
     def _relabel(self) -> None:

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.suggester import Suggester
 from textual.widgets import Input
 
-_EARLIER: WeakKeyDictionary[App[Any], list[str]] = WeakKeyDictionary()
+_HISTORY: WeakKeyDictionary[App[Any], list[str]] = WeakKeyDictionary()
 """What was entered on any such line of an app, oldest first."""
 
 
@@ -53,7 +53,7 @@ class FilterInput(Input):
 
     def begin(self, text: str) -> None:
         self.display = True
-        self._recalled = [*(earlier for earlier in _EARLIER.get(self.app, ()) if earlier != text), text]
+        self._recalled = [*(earlier for earlier in _HISTORY.get(self.app, ()) if earlier != text), text]
         self._place = len(self._recalled) - 1
         self._show(text)
         self.screen.set_focus(self)
@@ -77,5 +77,5 @@ class FilterInput(Input):
         if self._finished(self.value if accepted else None):
             self.display = False
             if accepted and self.value.strip():
-                earlier = (text for text in _EARLIER.get(self.app, ()) if text != self.value)
-                _EARLIER[self.app] = [*earlier, self.value]
+                earlier = (text for text in _HISTORY.get(self.app, ()) if text != self.value)
+                _HISTORY[self.app] = [*earlier, self.value]

@@ -18,7 +18,7 @@ class Spot(NamedTuple):
 
 
 class Anchor(NamedTuple):
-    """Names a line in a way that outlasts sorting and updates."""
+    """Identifies a line across sorting and updates."""
 
     row_id: int
     group_id: int

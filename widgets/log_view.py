@@ -66,7 +66,7 @@ class LogView(Widget, can_focus=True):
         lines: list[str]
 
     def __init__(self, source: LogSource, alarm: re.Pattern[str], line: int | None = None) -> None:
-        """`alarm` finds the lines that tell of an error."""
+        """`alarm` matches the lines that report an error."""
         super().__init__()
         self.following = line is None
         self.search = ""
@@ -81,7 +81,7 @@ class LogView(Widget, can_focus=True):
         self._reading = self._stale = False
         self._job = Job(self)
         self.may_scan: Callable[[int, Callable[[], object]], object] = lambda _, go: go()
-        """Is told how many bytes a search may read, and starts it if it agrees."""
+        """Gets the number of bytes that a search may read, and a callback that starts the search."""
 
     @property
     def is_searching(self) -> bool:
@@ -236,7 +236,7 @@ class LogView(Widget, can_focus=True):
         self.post_message(self.Changed())
 
     def _read(self) -> None:
-        """One read at a time; keys pressed meanwhile add up to the next."""
+        """One read at a time; keys pressed meanwhile are coalesced into the next."""
         self._stale = self._reading
         if self._reading or not self.size.height:
             return

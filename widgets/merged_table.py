@@ -71,7 +71,7 @@ class MergedTable(ScrollView, can_focus=True):
         self._folds: set[int] = set()
         self._all_folded = self._is_centred = False
         self._first_scrolled = 0
-        self._abilities = False, False
+        self._binding_state = False, False
         self._painter: Painter | None = None
         self._looks: dict[str, Style] = {}
         self._drawn: dict[int, Strip] = {}
@@ -111,8 +111,8 @@ class MergedTable(ScrollView, can_focus=True):
         top_anchor = self._map.anchor(top) if self._map else None
         old_cursor = self.cursor_line
         self._source = source
-        if self._abilities != (abilities := (source.merged, bool(len(source.row_ids)))):
-            self._abilities = abilities
+        if self._binding_state != (abilities := (source.merged, bool(len(source.row_ids)))):
+            self._binding_state = abilities
             self.refresh_bindings()
         lines = self._map = LineMap(source, self._folds, inverted=self._all_folded)
         keys = [heading.key for heading in source.headings]
@@ -358,9 +358,9 @@ class MergedTable(ScrollView, can_focus=True):
             cursor_column=self._cursor_column if line == self.cursor_line and self._shows_cursor else None,
             # Counted from the end, so that a new group at the top leaves the others as they are.
             is_banded=source.merged and source.keyed and (len(source.group_ids) - spot.group) % 2 == 0,
-            keys_said_above=source.keys_said_above(spot.group) if line > top and not below_key else 0,
+            repeated_keys=source.repeated_keys(spot.group) if line > top and not below_key else 0,
         )
-        # Most lines are as they were, and putting one together costs more than finding that out.
+        # Most lines are unchanged, and comparing one is cheaper than painting it.
         known = self._painted.get(y)
         if known is None or known[0] is not painter or known[1] != (text, state):
             known = self._painted[y] = painter, (text, state), painter.line(text, state)

@@ -46,7 +46,7 @@ class RowSource(Protocol):
 
     def summary(self, group: int) -> RowText: ...
 
-    def keys_said_above(self, group: int) -> int:
+    def repeated_keys(self, group: int) -> int:
         """How many of its first keys need no repeating, if the group before it is in view."""
 
     def key_note(self, group: int, width: int) -> str: ...

@@ -25,8 +25,8 @@ class LineState(NamedTuple):
     is_marked: bool = False
     cursor_column: int | None = None
     is_banded: bool = False
-    """Every other group is, which parts them at no cost in lines."""
-    keys_said_above: int = 0
+    """Zebra striping, which separates groups without extra lines."""
+    repeated_keys: int = 0
 
 
 class Painter:
@@ -89,7 +89,7 @@ class Painter:
         def cell(column: int) -> list[Segment]:
             text, tone = row.cells[column]
             has_cursor = column == cursor
-            if column < state.keys_said_above:
+            if column < state.repeated_keys:
                 return [styled((" " * self._widths[column], ""), has_cursor)]
             if row.accent and (at := text.find(row.accent[0])) > 0:
                 return [styled((text[:at], tone), has_cursor), styled((text[at:], row.accent[1]), has_cursor)]
@@ -117,5 +117,5 @@ class Painter:
             if cell_len(text) > room > 0:
                 text = set_cell_size(text, room - 1) + "…"
             segments.append(styled((text, tone), cursor is not None and cursor >= row.remark_from))
-        # Each segment costs the terminal its colours anew.
+        # Each segment sends its colour codes again, so equal neighbours are merged.
         return Strip(segments).adjust_cell_length(self._width, base).simplify()

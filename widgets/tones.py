@@ -1,4 +1,4 @@
-"""Text that carries a meaning, and the one place where meanings get their looks."""
+"""Text with a semantic tone, such as "good" or "bad", and the style of each tone."""
 
 from collections.abc import Iterable
 
@@ -23,7 +23,7 @@ COLOURS = ("good", "bad", "warn", "active", "dim")
 
 
 def content(pieces: Iterable[Toned]) -> Content:
-    """A tone that has no meaning here is taken as a style."""
+    """An unknown tone is used as a Textual style."""
     return Content.assemble(*((text, STYLES.get(tone, tone)) if tone else text for text, tone in pieces))
 
 

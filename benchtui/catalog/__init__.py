@@ -1,1 +1,1 @@
-"""Hands changed paths to their formats, and holds what is known now, in columns."""
+"""Dispatches changed files to their formats, and stores the results in columns."""

@@ -1,4 +1,4 @@
-"""A root's work that must not hold up its other files: long reads, and the check of large logs."""
+"""Time-sliced work that must not block a root's other files: long reads, and verifying large logs."""
 
 import time
 from collections import OrderedDict
@@ -6,17 +6,17 @@ from collections.abc import Callable, Generator
 from itertools import islice
 
 Steps = Generator[None, None, None]
-"""A read that can be put aside between two steps."""
+"""A read that can be suspended between two steps."""
 
 _TURN_SECONDS = 0.1
-_MOST_AT_ONCE = 16
+_MAX_AT_ONCE = 16
 """Each read under way holds a file open."""
 _VERIFY_SECONDS = 0.45
-"""Between two blocks, which keeps the check to about a thousandth of a core."""
+"""Pause between two blocks, which keeps verification to about a thousandth of a core."""
 
 
 class LongReads:
-    """A read that takes more than its turn goes on in later turns."""
+    """Round-robin scheduler for reads that need more than one time slice."""
 
     def __init__(self) -> None:
         self.takes_turns = False
@@ -29,7 +29,7 @@ class LongReads:
         return path in self._waiting
 
     def start(self, path: str, steps: Steps, *, is_large: bool) -> None:
-        if is_large and len(self._waiting) >= _MOST_AT_ONCE:
+        if is_large and len(self._waiting) >= _MAX_AT_ONCE:
             self._waiting[path] = steps
             return
         due = time.monotonic() + _TURN_SECONDS
@@ -39,7 +39,7 @@ class LongReads:
                 return
 
     def take_turn(self) -> str | None:
-        """Gives the path, if that finished a read."""
+        """Runs one time slice. Returns the path if that finished a read."""
         if not self._waiting:
             return None
         path, steps = self._waiting.popitem(last=False)
@@ -47,7 +47,7 @@ class LongReads:
         for _ in steps:
             if time.monotonic() > due:
                 # It goes behind the others that are under way, but before those that have yet to start.
-                ahead = [*islice(self._waiting, _MOST_AT_ONCE - 1)]
+                ahead = [*islice(self._waiting, _MAX_AT_ONCE - 1)]
                 self._waiting[path] = steps
                 for other in reversed([*ahead, path]):
                     self._waiting.move_to_end(other, last=False)
@@ -60,7 +60,7 @@ class LongReads:
 
 
 class Verifications:
-    """Gives each file's check a step in turn, at a slow pace."""
+    """Verifies files round-robin, one step at a time, at a limited rate."""
 
     def __init__(self) -> None:
         self._checks: OrderedDict[str, Callable[[], bool]] = OrderedDict()

@@ -1,4 +1,4 @@
-"""What is known now. Readers' threads write to it; screens and commands read its snapshots."""
+"""The in-memory store. Reader threads write to it; screens and commands read its snapshots."""
 
 import threading
 from collections import ChainMap, defaultdict
@@ -21,7 +21,7 @@ from benchtui.model import Block, Dump, Label, Problem, Result, Run, Status, Tab
 from benchtui.watch.local import LOCAL
 from benchtui.watch.roots import Root
 
-_MOST_RUNS_SINCE_COPY = 100
+_MAX_RUNS_SINCE_COPY = 100
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,7 +38,7 @@ class Snapshot:
     formats: Mapping[str, Format]
     roots: Sequence[Root]
     real_paths: Mapping[Root, str]
-    """Of the roots that were found."""
+    """The resolved path of each root that was found."""
 
     def locate(self, path: str) -> Location:
         """Finds the machine of a path that a run, a check or a file names."""
@@ -59,7 +59,7 @@ class Origin:
 
 @dataclass(slots=True)
 class _Open:
-    """A run that may go on. It is kept whole, so that its rows can be made again when its status changes."""
+    """An unfinished run. It is kept whole, so that its rows can be rebuilt when its status changes."""
 
     run: Run
     seen_writing: float | None
@@ -67,7 +67,7 @@ class _Open:
 
 
 class Catalog:
-    """No file is touched under its lock, so a read that hangs holds up nothing else."""
+    """Does no file I/O under its lock, so a read that hangs blocks nothing else."""
 
     def __init__(
         self, formats: Sequence[Format], roots: Sequence[Root], *, live: bool, grace: float = 0
@@ -80,7 +80,7 @@ class Catalog:
         self._keeps_checks = any(known.options.checks for known in formats)
         self._lock = threading.Lock()
         self._applying = threading.Lock()
-        """Orders the updates. Snapshots do not take it, so they never wait for a format's `assemble`."""
+        """Serialises updates. Snapshots do not take it, so they never wait for a format's `assemble`."""
         self._liveness = cache(partial(Liveness, grace=grace))
         tables = [table for known in formats for table in known.tables]
         self._results = {table: Store(rows.with_run_columns(table), track_changes=live) for table in tables}
@@ -113,7 +113,7 @@ class Catalog:
     def _changed_units(
         self, path: str, origin: Origin, update: Update
     ) -> Iterator[tuple[Hashable, Sequence[Run | Dump], Origin]]:
-        """Files the update's pieces, and gives the runs of each unit that they touch."""
+        """Records the update's pieces, and yields the runs of each unit that they touch."""
         known = self._pieces.setdefault(path, set())
         pieces = {**dict.fromkeys(known), **update.pieces} if update.whole and known else update.pieces
         scope = origin.format.name, origin.root.source
@@ -141,7 +141,7 @@ class Catalog:
             yield (scope, unit), joined, replace(origin, seen_writing=origin.seen_writing and unit in written)
 
     def add_format(self, known: Format) -> None:
-        """For one that a definition brings. It stays listed when the definition goes, as its runs may."""
+        """Registers a format from a definition. It stays when the definition is removed, as its runs may."""
         with self._lock:
             if self._formats_by_name.get(known.name) is not known:
                 self._formats_by_name = {**self._formats_by_name, known.name: known}
@@ -205,15 +205,15 @@ class Catalog:
         return tuple(sorted(running, key=lambda run: -(run.started or 0)))
 
     def _frozen_runs(self) -> Mapping[str, Run]:
-        """An earlier copy under the few runs that changed since, so that an update does not copy them all."""
-        if self._copied_runs is None or len(self._runs_since_copy) > _MOST_RUNS_SINCE_COPY:
+        """Overlays the few changed runs on an earlier copy, so that an update does not copy them all."""
+        if self._copied_runs is None or len(self._runs_since_copy) > _MAX_RUNS_SINCE_COPY:
             self._copied_runs, self._runs_since_copy = dict(self._runs_by_id), {}
         if not self._runs_since_copy:
             return self._copied_runs
         return ChainMap(dict(self._runs_since_copy), self._copied_runs)
 
     def _result_frames(self, runs: Callable[[], Mapping[str, Run]]) -> dict[str, Frame]:
-        """A table that a file brought with it goes when its last row does."""
+        """A table that no format declares is dropped with its last row."""
         frames: dict[str, Frame] = {}
         for table, store in [*self._results.items()]:
             frame = store.frame(runs)
@@ -286,7 +286,7 @@ class Catalog:
         self._runs_by_id[run.id] = self._runs_since_copy[run.id] = kept
 
     def _store_block(self, run: Run, block: Block, shared: Row, is_live: bool) -> Table | None:
-        """Gives the table that it went to."""
+        """Returns the table that the block was stored in."""
         table, store = rows.with_run_columns(block.table), self._results.get(block.home)
         # What the file held before must not shape the table, as a half-written number that made a column text.
         is_outdated = store is not None and store.has_only(run.id) and store.table.columns != table.columns

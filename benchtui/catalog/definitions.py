@@ -1,4 +1,4 @@
-"""The formats of one root: the built-in ones, and those that TOML files define while they say so."""
+"""The formats of one root: the built-in ones, and those that TOML files currently define."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,7 @@ class RootFormats:
         self._sources: dict[str, _Source] = {}
 
     def in_order(self, *, guesses: bool) -> Iterator[Format]:
-        """The first to claim a file has it. The bundled definitions are loaded only if the search gets to them."""
+        """In order of precedence. The bundled definitions are loaded only if iteration reaches them."""
         yield from self._built_in
         if self._guessing is None:
             return
@@ -66,7 +66,7 @@ class RootFormats:
         return path in self._sources
 
     @property
-    def why_not_obeyed(self) -> str:
+    def why_ignored(self) -> str:
         if self._options.folder_definitions:
             return "obeyed only at the top of a watched folder"
         return "--no-config"

@@ -35,7 +35,7 @@ class DumpStore:
     def replace(
         self, unit: Hashable, dumps: Sequence[Dump], source: str, *, is_live: bool
     ) -> dict[str, Run | None]:
-        """Gives the runs that are new or have an earlier start now, and None for those that are gone."""
+        """Returns the runs that are new or now start earlier, and None for those that are gone."""
         changes: dict[str, Run | None] = {}
         before = self._run_ids.pop(unit, ())
         if dumps:

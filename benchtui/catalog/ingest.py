@@ -1,4 +1,4 @@
-"""Hands the changed files of one root to their formats, and what those give to the catalog."""
+"""Dispatches one root's changed files to their formats, and applies the updates to the catalog."""
 
 import logging
 import os
@@ -81,10 +81,10 @@ class Ingest:
         """Set once the first walk is over: changes from then on happened while we watched."""
         self.advice: str | None = None
         self._holds_results = False
-        """A file was claimed by more than a guess, and is no mere tensor."""
+        """A format other than the fallback claimed a file that holds results, not just tensors."""
         self.on_progress: Callable[[], None] = lambda: None
         self.files_done = 0, 0
-        """How many of how many, while a large folder is read."""
+        """Files done and total, while a large folder is read."""
         self.root = root
         self._rank = Rank(0, position)
         self._catalog = catalog
@@ -92,18 +92,18 @@ class Ingest:
         self._files = FileList(catalog)
         self._formats = RootFormats(catalog, self._files)
         self._postponed: list[tuple[Folder, str, _Claim]] | None = [] if postpones_guesses else None
-        """The files that only a guess took for results, while it is unknown what else the root holds."""
+        """Files that only the fallback claimed, deferred until the rest of the root is known."""
         self._open_to_claims: dict[str, tuple[Folder, str]] = {}
-        """The files that no built-in reader has, which a guess or a new definition may take."""
+        """Files without a built-in reader, which the fallback or a new definition may claim."""
         self._real_root = ""
         self._named_file: str | None = None
         self._claims: dict[str, dict[str, _Claim]] = {}
         self._searched = SearchedSoFar()
         self.long_reads, self._verifications = LongReads(), Verifications()
         self._changed_meanwhile: dict[str, Callable[[], None]] = {}
-        """The next look at each file that has changed during its long read."""
+        """The pending re-read of each file that changed during its long read."""
         self.scope = self._formats.scope(is_remote=root.is_remote)
-        self._second_looks: dict[str, tuple[float, Folder, str]] = {}
+        self._rechecks: dict[str, tuple[float, Folder, str]] = {}
         self._folder_formats = [known for known in catalog.formats if isinstance(known, ReadsFolderNames)]
         self._skipped_files = Skips(rule for known in catalog.formats for rule in known.skipped_files)
 
@@ -134,7 +134,7 @@ class Ingest:
             if done % _FILES_PER_REPORT == _FILES_PER_REPORT - 1 and name in folder.files:
                 self.files_done = done + 1, len(names)
                 self.on_progress()
-            # Most files of a build are passed over in silence, and at first there is nothing to forget of them.
+            # Most files of a build are skipped unlisted, and the first walk has no state to clear for them.
             is_silent = name in folder.children or (
                 name in folder.files and self._skipped_files.reason(folder, name) == ""
             )
@@ -146,7 +146,7 @@ class Ingest:
         if self._named_file is None or folder.error:
             self._files.folder(folder, is_live=self.is_live)
         if self._named_file is None:
-            self._give_folder(folder)
+            self._apply_folder_parts(folder)
         if folder.path == self._real_root:
             advice = (
                 known.advice(folder) for known in self._catalog.formats if isinstance(known, GivesAdvice)
@@ -165,7 +165,9 @@ class Ingest:
         postponed, self._postponed = self._postponed, None
         for folder, name, claim in postponed:
             file = File(self.root.system, folder, name)
-            steps = self._take_in(file, claim, changed=False, touched=False, is_live=False, is_claimed=True)
+            steps = self._ingest_file(
+                file, claim, changed=False, touched=False, is_live=False, is_claimed=True
+            )
             self.long_reads.start(file.path, in_zone(self.root.system.zone, steps), is_large=False)
 
     def _follow_definitions(self) -> None:
@@ -178,25 +180,25 @@ class Ingest:
     @property
     def unsettled(self) -> bool:
         """A file could not be read, and is so new that it may be in the middle of a write."""
-        looks = self._second_looks.values()
+        looks = self._rechecks.values()
         claims = (self._claims.get(folder.path, {}).get(name) for _, folder, name in looks)
         return any(claim is not None and claim.failing_since is not None for claim in claims)
 
     def recheck_due_files(self, *, at_once: bool = False) -> None:
         """A new file can change again and keep its stamp, and a bad one may just be half-written."""
         now = time.monotonic()
-        for path, (due, folder, name) in [*self._second_looks.items()]:
+        for path, (due, folder, name) in [*self._rechecks.items()]:
             if at_once or due <= now:
-                del self._second_looks[path]
+                del self._rechecks[path]
                 self._look_at(folder, name, changed=False)
 
     def work_in_background(self) -> None:
-        """Gives one long read its turn, and checks a little of one large log."""
+        """Runs one time slice of a long read, and verifies one block of a large log."""
         if (finished := self.long_reads.take_turn()) and finished in self._changed_meanwhile:
             self._changed_meanwhile.pop(finished)()
         self._verifications.take_turn()
 
-    def _give_folder(self, folder: Folder) -> None:
+    def _apply_folder_parts(self, folder: Folder) -> None:
         for known in self._folder_formats:
             key = f"{folder.path}{os.sep}#{known.name}"
             part = known.folder_part(folder) if folder.made is not None else None
@@ -235,7 +237,7 @@ class Ingest:
             self._changed_meanwhile.pop(path, None)
             self._release(folder, name)
             self._searched.forget(path)
-            self._second_looks.pop(path, None)
+            self._rechecks.pop(path, None)
             self._files.not_read(path, folder.ignored.get(name), is_live=self.is_live)
             return
         may_skip = claim is None and self._named_file is None
@@ -243,18 +245,18 @@ class Ingest:
             self._files.not_read(path, reason, is_live=self.is_live)
             return
         if may_skip and name == FOLDER_FILE:
-            self._files.not_read(path, self._formats.why_not_obeyed, is_live=self.is_live)
+            self._files.not_read(path, self._formats.why_ignored, is_live=self.is_live)
             return
         searched = 0
         if self._catalog.live and (claim is None or claim.format.is_fallback):
             searched = self._searched.advance(Location(self.root.system, path), folder.stamp(name))
         file = File(self.root.system, folder, name, named=self._named_file is not None, searched=searched)
-        steps = self._take_in(file, claim, changed=changed, touched=touched, is_live=self.is_live)
+        steps = self._ingest_file(file, claim, changed=changed, touched=touched, is_live=self.is_live)
         self.long_reads.start(
             path, in_zone(self.root.system.zone, steps), is_large=file.stamp.size > _LARGE_BYTES
         )
 
-    def _take_in(
+    def _ingest_file(
         self,
         file: File,
         claim: _Claim | None,
@@ -309,7 +311,7 @@ class Ingest:
         finally:
             failing = claim is not None and claim.failing_since is not None
             if young and (changed or failing):
-                self._second_looks[file.path] = time.monotonic() + SETTLE_SECONDS, file.folder, file.name
+                self._rechecks[file.path] = time.monotonic() + SETTLE_SECONDS, file.folder, file.name
         if problem and claim is not None and claim.reader.is_unasked:
             self._files.unasked(file, claim.format.name, problem, is_live=is_live)
             if not self.advice and not self._catalog.live:
@@ -333,7 +335,7 @@ class Ingest:
     def _claim(
         self, file: File, current: _Claim | None, holder: Format | None, *, is_young: bool
     ) -> _Claim | None:
-        """`holder` keeps the file, unless a format before it wants it."""
+        """`holder` keeps the file unless a format of higher precedence claims it."""
         offer, failure = None, None
         guesses = self._postponed is None or not self._holds_results
         for known in self._formats.in_order(guesses=guesses):
@@ -351,12 +353,12 @@ class Ingest:
                 break
         if failure is not None and (offer is None or offer.reader.is_unasked):
             raise failure
-        # A weak claim outlasts only the moment in which its file is empty, to be written anew.
+        # A fallback's claim survives only while the file is briefly empty during a rewrite.
         is_void = current is not None and current.format.is_fallback and (file.stamp.size or not is_young)
         if current is not None and offer is None and current.reader.keeps_last_good and not is_void:
             return current
         if current is not None and offer is not None and offer.format is current.format:
-            # What the file gave stays on show until its new reader has something to put in its place.
+            # The file's old rows stay until its new reader replaces them.
             current.reader, current.is_new = offer.reader, True
             return current
         self._release(file.folder, file.name)
@@ -367,7 +369,7 @@ class Ingest:
         return offer
 
     def _read(self, file: File, claim: _Claim, origin: Origin) -> Generator[None, None, Update]:
-        """Gives the last update."""
+        """Applies each update, and returns the last."""
         update = Update()
         for count, update in enumerate(claim.reader.read(file)):
             if update.pieces or update.whole:

@@ -1,4 +1,4 @@
-"""The rows of the Files table: what was read, what was passed over and why, and what went wrong."""
+"""The rows of the Files table: what was read, what was skipped and why, and what failed."""
 
 import os
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class FileList:
         )
 
     def unasked(self, file: File, format_name: str, fault: str, *, is_live: bool) -> None:
-        """A file that only a guess took for results, and that could not be read in full."""
+        """A file that only the fallback claimed, and that could not be read in full."""
         is_read = self._catalog.gives_anything(file.path)
         state = READ if is_read else PASSED_OVER
         self._set(file.path, state, fault, is_live, format_name, file.stamp, tailable=not is_read)
@@ -38,7 +38,7 @@ class FileList:
 
     def unknown(self, file: File, reason: str | None, *, is_live: bool) -> None:
         reason = reason or (_UNKNOWN if file.stamp.size else "empty")
-        # Whoever names a file expects something from it.
+        # A file named on the command line is expected to hold results.
         state = PROBLEM if file.named else PASSED_OVER
         self._set(file.path, state, reason, is_live, None, file.stamp, tailable=bool(file.head))
 

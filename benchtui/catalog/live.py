@@ -39,8 +39,8 @@ class LiveState(NamedTuple):
         modes = {state.mode for state in self.roots.values()}
         return Mode.SCANNING not in modes and modes != {Mode.CONNECTING}
 
-    def has_healed_since(self, before: "LiveState") -> bool:
-        """A link was made again, so what could not be read may be readable now."""
+    def has_reconnected_since(self, before: "LiveState") -> bool:
+        """A host has reconnected, so failed reads are worth retrying."""
         return any(state.links > before.roots.get(root, state).links for root, state in self.roots.items())
 
 
@@ -55,7 +55,7 @@ class _RootThread(threading.Thread):
         self._changed = changed
         self._stopping = threading.Event()
         self._state = WatchState(Mode.SCANNING)
-        self._last_sign_of_life = time.monotonic()
+        self._last_progress = time.monotonic()
         ingest.on_progress, ingest.long_reads.takes_turns = self._report, True
         self.is_walking = True
 
@@ -63,9 +63,9 @@ class _RootThread(threading.Thread):
     def state(self) -> WatchState:
         # Its thread may be waiting for the link.
         if self.ingest.root.is_remote and (state := self._watcher.state).mode in OFFLINE:
-            self._last_sign_of_life = time.monotonic()
+            self._last_progress = time.monotonic()
             return state
-        if time.monotonic() - self._last_sign_of_life > STALLED_SECONDS:
+        if time.monotonic() - self._last_progress > STALLED_SECONDS:
             return WatchState(Mode.STOPPED, "the file system does not answer")
         done, files = self.ingest.files_done
         if files and self._state.mode is Mode.SCANNING:
@@ -112,7 +112,7 @@ class _RootThread(threading.Thread):
         self._report()
 
     def _report(self) -> None:
-        self._last_sign_of_life = time.monotonic()
+        self._last_progress = time.monotonic()
         self._changed.set()
 
 
@@ -158,15 +158,15 @@ class LiveCatalog:
             thread.stop()
 
     def _current(self) -> LiveState:
-        # Taken first, so that a root never looks done beside a snapshot that lacks its last rows.
+        # Read before the snapshot, so that a root never looks done while its last rows are missing.
         roots = {thread.ingest.root: thread.state for thread in self._threads}
         advice = tuple(thread.ingest.advice for thread in self._threads if thread.ingest.advice)
-        if not self._holds_first_screen(roots):
+        if not self._is_snapshot_held(roots):
             self._snapshot, self._taken = self._catalog.snapshot(), time.monotonic()
         assert self._snapshot is not None
         return LiveState(self._snapshot, roots, advice)
 
-    def _holds_first_screen(self, roots: Mapping[Root, WatchState]) -> bool:
+    def _is_snapshot_held(self, roots: Mapping[Root, WatchState]) -> bool:
         """The newest runs are read first. Drawing the older ones as they come would only slow the walk down."""
         shown, modes = self._snapshot, {state.mode for state in roots.values()}
         is_filled = shown is not None and len(shown.runs) + len(shown.tensors) >= _SCREENFUL
@@ -184,7 +184,7 @@ class LiveCatalog:
                     checked = time.monotonic()
                     self._catalog.recheck_liveness()
                 state = self._current()
-            except Exception as error:  # The screen must not go on saying "live" over rows that stand still.
+            except Exception as error:  # The screen must not keep saying "live" over stale rows.
                 _LOG.exception("publishing")
                 stopped = WatchState(Mode.STOPPED, f"{type(error).__name__}: {error}")
                 state = self.state._replace(roots=dict.fromkeys(self.roots, stopped))
@@ -192,5 +192,5 @@ class LiveCatalog:
                 is_progress = state.snapshot is self.state.snapshot and not state.is_settled
                 self.state = state
                 on_change()
-                if is_progress and self._holds_first_screen(state.roots):
+                if is_progress and self._is_snapshot_held(state.roots):
                     self._stopping.wait(_PROGRESS_SECONDS)

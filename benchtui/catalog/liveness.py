@@ -1,4 +1,4 @@
-"""Whether a run that the files leave unfinished is running, was killed, or cannot be told."""
+"""Whether an unfinished run is running, was killed, or is in an unknown state."""
 
 import time
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ QUIET_SECONDS = 60.0
 @dataclass(slots=True)
 class _Owner:
     process: tuple[int, float] | None
-    """Its id and its start."""
+    """Its PID and start time."""
     gone_since: float | None = None
 
 

@@ -28,8 +28,8 @@ from benchtui.model import (
 
 _LABELS, _NOTE, _NAME, _MESSAGE = map(attrgetter, ("labels", "note", "name", "message"))
 T = TypeVar("T")
-_MOST_CACHED = 200
-"""More texts than this of one run are searched together."""
+_MAX_CACHED = 200
+"""A run with more texts than this is searched in one pass, bypassing the cache."""
 
 
 def mask_run(run: Run) -> None:
@@ -60,7 +60,7 @@ def _masked_label(name: str, value: Label) -> Label:
 
 
 def _any_credential(values: set[Label]) -> bool:
-    if len(values) <= _MOST_CACHED:
+    if len(values) <= _MAX_CACHED:
         return any(map(_holds_credential, values))
     texts = [value for value in values if isinstance(value, str)]
     return may_hold_credential("\n".join(texts)) and any(masked(text) != text for text in texts)
@@ -111,7 +111,7 @@ class _MaskedRead(Generic[T]):
 
 
 def _masking(read: Callable[[], Sequence[T]], mask: Callable[[T], T]) -> Callable[[], Sequence[T]]:
-    """A reader may give the same check again and again."""
+    """Wraps `read` only once, since a reader may return the same check repeatedly."""
     return read if read is tuple or isinstance(read, _MaskedRead) else _MaskedRead(read, mask)
 
 

@@ -1,11 +1,11 @@
-"""Which root speaks for a file that several roots reach."""
+"""Which root owns a file that several roots reach."""
 
 import threading
 from typing import NamedTuple
 
 
 class Rank(NamedTuple):
-    """The least wins: the innermost root, then the first one named."""
+    """The lowest wins: the innermost root, then the first one named."""
 
     shallowness: int
     position: int

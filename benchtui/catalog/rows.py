@@ -49,7 +49,7 @@ _ALERTS = tag({"limit": Tone.WARN, "overflow": Tone.WARN, "waiting": Tone.DIM}, 
 
 
 def _word_stages(stages: tuple[tuple[str, str | None], ...]) -> Phrase:
-    """Stages lose their names and keep their marks. The last name to go is that of the first stage not done."""
+    """Shorter forms drop stage names and keep the marks. The first unfinished stage keeps its name longest."""
     marks = [STAGE_MARKS[Status(status) if status else None] for _, status in stages]
     words = [f"{name} {mark}" for (name, _), mark in zip(stages, marks, strict=True)]
     telling = next((at for at, stage in enumerate(stages) if stage[1] != Status.FINISHED), len(stages) - 1)
@@ -168,7 +168,7 @@ def with_run_columns(table: Table) -> Table:
 
 
 def label_column(name: str, like: Column | None) -> Column:
-    """For a label of a run or a check. It takes after the result column of that name, or else is text."""
+    """The column for a run's or check's label: a copy of the result column of that name, or else text."""
     column = like or Column(name, name.replace("_", " ").capitalize(), Role.IDENTITY)
     return replace(
         column,
@@ -215,7 +215,7 @@ def block_ids(run: Run, block: Block) -> NDArray[np.int64]:
 
 
 def shared_fields(run: Run) -> tuple[Row, Row]:
-    """What is the same in all the results of a run, and what is in its checks and its own row."""
+    """The fields shared by a run's results, and those shared by its checks and its own row."""
     of_results: Row = {
         **run.place,
         Field.PLACE_UNKNOWN: run.place_unknown or None,
@@ -259,7 +259,7 @@ def widened(table: Table, other: Table) -> Table:
 
 
 def in_units_of(table: Table, block: Block) -> tuple[Block, str | None]:
-    """Also what is wrong, if a metric does not convert. That metric is left out."""
+    """Converts the block to the table's units. A metric that does not convert is left out and reported."""
     values, fault = dict(block.values), None
     known = {column.name: unit_of(column) for column in table.columns}
     for column in block.table.columns:

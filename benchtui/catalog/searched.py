@@ -1,4 +1,4 @@
-"""How far each large text was searched for a format, so that only what it gains is searched again."""
+"""How far each large text was searched for a format, so that only appended bytes are searched again."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -7,12 +7,12 @@ from benchtui.files import Location, Stamp
 
 _SEARCHED_AGAIN_BYTES = 1024 * 1024
 """A file up to this size is searched whole at each change."""
-_LANDMARK_BYTES = 4096
+_TAIL_BYTES = 4096
 
 
 class _Mark(NamedTuple):
     stamp: Stamp
-    landmark: int | None
+    tail_checksum: int | None
     """The checksum of its last bytes, which tells a file that grew from one that was rewritten larger."""
 
 
@@ -26,16 +26,16 @@ class SearchedSoFar:
         if stamp.size <= _SEARCHED_AGAIN_BYTES:
             return 0
         if earlier is None:
-            # Most files never change, and a landmark of a far one costs a round trip.
+            # Most files never change, and the checksum of a remote one costs a round trip.
             self._marks[location.path] = _Mark(stamp, None)
             return 0
         if earlier.stamp == stamp:
             self._marks[location.path] = earlier
             return 0
         with suppress(OSError):
-            self._marks[location.path] = _Mark(stamp, _landmark(location, stamp.size))
+            self._marks[location.path] = _Mark(stamp, _tail_checksum(location, stamp.size))
             has_grown = earlier.stamp.inode == stamp.inode and earlier.stamp.size < stamp.size
-            if has_grown and earlier.landmark == _landmark(location, earlier.stamp.size):
+            if has_grown and earlier.tail_checksum == _tail_checksum(location, earlier.stamp.size):
                 return earlier.stamp.size
         return 0
 
@@ -46,5 +46,5 @@ class SearchedSoFar:
         self._marks.clear()
 
 
-def _landmark(location: Location, end: int) -> int:
-    return location.digest(end - _LANDMARK_BYTES, _LANDMARK_BYTES).checksum
+def _tail_checksum(location: Location, end: int) -> int:
+    return location.digest(end - _TAIL_BYTES, _TAIL_BYTES).checksum

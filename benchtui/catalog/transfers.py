@@ -1,4 +1,4 @@
-"""How much a piece of work would move from other machines."""
+"""How many bytes a task would transfer from other machines."""
 
 from collections.abc import Iterable
 

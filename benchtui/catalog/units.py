@@ -1,4 +1,4 @@
-"""Which parts make up which unit."""
+"""Groups parts from several files into units, each of which is assembled into runs."""
 
 from collections import defaultdict
 

@@ -1,4 +1,4 @@
-"""Events on macOS and Windows, where one watch covers a whole tree without entering its folders."""
+"""File events on macOS and Windows, where one recursive watch covers a whole tree."""
 
 import errno
 import logging

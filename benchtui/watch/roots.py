@@ -24,7 +24,7 @@ class Machine(FileSystem, Protocol):
     prefix: str
     """What its paths start with. This machine's is empty."""
     zone: tzinfo | None
-    """For dates without one. None is this machine's."""
+    """The time zone for naive dates. None means this machine's."""
 
     @property
     def is_connected(self) -> bool: ...
@@ -43,7 +43,7 @@ class Root(NamedTuple):
 
     @property
     def argument(self) -> str:
-        """Names it from any folder."""
+        """Its command-line form, valid from any working directory."""
         if self.is_remote:
             return self.path if self.parse(self.path) == self else f"{self.source}={self.path}"
         return joined("=", self.source, short_path(os.path.abspath(self.path)))

@@ -1,4 +1,4 @@
-"""Runs a command, and turns how it ends into an exit status."""
+"""Runs a command, and maps its outcome to an exit status."""
 
 import gc
 import importlib
@@ -13,7 +13,7 @@ from tui.output import tell
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Imports and commands make no cycles, and looking for them takes a fifth of the time. The app turns it on again.
+    # Imports and commands make no reference cycles, and GC takes a fifth of the time. The app re-enables it.
     gc.disable()
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)

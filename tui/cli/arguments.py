@@ -1,4 +1,4 @@
-"""Turns the words of the command line, and those of a saved view, into arguments."""
+"""Parses the command line and saved views into arguments."""
 
 import argparse
 import difflib
@@ -29,7 +29,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def with_view(arguments: argparse.Namespace, name: str, typed: Mapping[str, Any]) -> argparse.Namespace:
-    """The arguments with a saved view's flags, wherever `typed` holds none."""
+    """Applies a saved view's flags, except where `typed` overrides them."""
     views = saved_views(config_files(arguments))
     if name not in views:
         hint = f"there are {', '.join(views)}" if views else "S in the app saves one"

@@ -1,4 +1,4 @@
-"""What the command line asks for, in the library's terms."""
+"""Converts command-line arguments into the library's objects."""
 
 import glob
 import os

@@ -1,1 +1,1 @@
-"""Data as lines of toned text, for a screen to show."""
+"""Renders data as lines of styled text."""

@@ -29,7 +29,7 @@ MARKERS = "ABCDEF"
 _COLOURS = ((86, 180, 233), (230, 159, 0), (0, 178, 125), (204, 121, 167), (213, 94, 0), (160, 160, 160))
 _GREY = 128, 128, 128
 _TONES = {ChangeVerdict.WORSE: (255, 77, 77), ChangeVerdict.BETTER: (70, 210, 70)}
-_MOST_POINTS = 400
+_MAX_POINTS = 400
 
 
 class Level(NamedTuple):
@@ -52,7 +52,7 @@ def chart(
     """`cursor` is a point of the first curve."""
     (width, height), (x, y) = size, axes
     legend = _legend(curves, width) if len(curves) > 1 else []
-    lines = [_on_axes(*_thinned(curve.x, curve.y), logarithmic) for curve in curves]
+    lines = [_on_axes(*_downsampled(curve.x, curve.y), logarithmic) for curve in curves]
     if not any(xs for xs, _ in lines):
         return [[("No value is above 0, so none has a place on a logarithmic axis.", "dim")]]
     plotext.clear_figure()
@@ -123,11 +123,11 @@ def bars(series: Sequence[Curve], y: Column, width: int, *, logarithmic: bool) -
     ]
 
 
-def _thinned(xs: Numbers, ys: Numbers) -> tuple[Numbers, Numbers]:
-    if len(xs) <= _MOST_POINTS:
+def _downsampled(xs: Numbers, ys: Numbers) -> tuple[Numbers, Numbers]:
+    if len(xs) <= _MAX_POINTS:
         return xs, ys
-    # Each stretch keeps its extremes, so that a spike is not thinned away.
-    stretches = np.array_split(np.arange(len(xs)), _MOST_POINTS // 2)
+    # Each bucket keeps its minimum and maximum, so that a spike is not lost.
+    stretches = np.array_split(np.arange(len(xs)), _MAX_POINTS // 2)
     kept = np.unique(
         [0, len(xs) - 1, *(part[pick(ys[part])] for part in stretches for pick in (np.argmin, np.argmax))]
     )

@@ -42,8 +42,8 @@ from widgets.tones import Toned, content, separated
 
 SummaryLine = Sequence[Toned]
 
-_MOST_RESULTS = 40
-_MOST_PROSE_CHARACTERS = 100_000
+_MAX_RESULTS = 40
+_MAX_PROSE_CHARACTERS = 100_000
 _WIDEST_CELL = 44
 _BAR_CELLS = 20
 _INDENT = "  "
@@ -90,8 +90,8 @@ def _section(section: Section, width: int) -> list[SummaryLine]:
 
 
 def _wrap(text: str, width: int) -> list[str]:
-    if len(text) > _MOST_PROSE_CHARACTERS:
-        text = f"{text[:_MOST_PROSE_CHARACTERS]}… ({len(text) - _MOST_PROSE_CHARACTERS:,} more characters)"
+    if len(text) > _MAX_PROSE_CHARACTERS:
+        text = f"{text[:_MAX_PROSE_CHARACTERS]}… ({len(text) - _MAX_PROSE_CHARACTERS:,} more characters)"
     lines = printable_lines(text).split("\n")
     return [
         part for line in lines for part in textwrap.wrap(line, max(width, 10), break_on_hyphens=False) or [""]
@@ -148,7 +148,7 @@ def _results(run: Run, snapshot: Snapshot, width: int) -> Iterator[tuple[str, li
             continue
         view = build_view(frame, Query(), rows[~frame.filled(Field.PLACEHOLDER, rows)])
         total = len(view.rows)
-        view = view.first(_MOST_RESULTS)
+        view = view.first(_MAX_RESULTS)
         declared = np.zeros(len(view.rows), np.bool_)
         for column in frame.table.columns:
             if column.role is Role.METRIC:
@@ -157,7 +157,7 @@ def _results(run: Run, snapshot: Snapshot, width: int) -> Iterator[tuple[str, li
             c.name for c in frame.columns.values() if c not in frame.table.columns and c.role is Role.METRIC
         ]
         scores = ~declared & np.any([frame.filled(name, view.rows) for name in extra], axis=0)
-        title = "Results" if total <= _MOST_RESULTS else f"Results: the first {_MOST_RESULTS} of {total:,}"
+        title = "Results" if total <= _MAX_RESULTS else f"Results: the first {_MAX_RESULTS} of {total:,}"
         yield title, _result_table(view.only(~scores), width, run.note)
         yield "Scores", _result_table(view.only(scores), width, run.note)
 

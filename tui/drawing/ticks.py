@@ -1,4 +1,4 @@
-"""Round places on an axis, and their texts."""
+"""Axis ticks at round values, and their labels."""
 
 import math
 from datetime import timedelta

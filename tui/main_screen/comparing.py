@@ -15,7 +15,7 @@ from benchtui.tensors.listing import tensor_rows
 from benchtui.text import short_path
 from tui.main_screen.run_picker import pick_run
 from tui.panes.table import TablePane
-from tui.screens.compare import CompareScreen, Contender
+from tui.screens.compare import CompareScreen, SideSelector
 from tui.screens.diff import DiffScreen
 from tui.screens.inspector.screen import InspectorScreen
 from tui.screens.inspector.subject import Subject
@@ -30,13 +30,13 @@ def open_comparison(
     sheet = pane.sheet
     assert sheet is not None
 
-    def compare(sides: Sequence[Contender], runs: Sequence[Run]) -> None:
+    def compare(sides: Sequence[SideSelector], runs: Sequence[Run]) -> None:
         are_dumps = {run.id for run in runs} <= _with_tensors(state)
         screen = DiffScreen(state, sides, rule) if are_dumps else CompareScreen(state, sides, threshold)
         app.push_screen(screen)
 
     def compare_runs(*runs: Run) -> None:
-        compare([*map(Contender.of_run, sorted(runs, key=lambda run: _precedence(run, state)))], runs)
+        compare([*map(SideSelector.of_run, sorted(runs, key=lambda run: _precedence(run, state)))], runs)
 
     frame, chosen = sheet.view.frame, sheet.view.rows[pane.table.chosen_rows]
     marked, listed = frame.runs_of(chosen), frame.runs_of(sheet.view.rows)
@@ -69,9 +69,9 @@ def _comparable(state: LiveState, run: Run, others: list[Run]) -> list[Run]:
     ]
 
 
-def _whole_root(state: LiveState, position: int) -> Contender:
+def _whole_root(state: LiveState, position: int) -> SideSelector:
     root = [*state.roots][position]
-    return Contender.of_runs(
+    return SideSelector.of_runs(
         root.argument if root.is_remote else root.source or short_path(root.path),
         lambda run: _root_of(run, state) == position,
     )

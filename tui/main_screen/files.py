@@ -16,11 +16,11 @@ from widgets.tones import Toned
 
 class FilesTab(MainTab):
     NAME = TabName.FILES
-    _MOST_ROOTS = 5
+    _MAX_ROOTS = 5
 
     def prepare(self) -> None:
         self.pane = TablePane(ViewSettings(), open="view", only_faults="problems")
-        self._root_lines = [Bar() for _ in range(min(len(self.state.roots), self._MOST_ROOTS))]
+        self._root_lines = [Bar() for _ in range(min(len(self.state.roots), self._MAX_ROOTS))]
 
     def compose(self) -> ComposeResult:
         yield from (*self._root_lines, self.pane)

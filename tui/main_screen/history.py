@@ -1,4 +1,4 @@
-"""The History tab: what changed, newest first. It is worked out even when not in front, to announce what got worse."""
+"""The History tab: what changed, newest first. It is computed even when hidden, to announce regressions."""
 
 from benchtui.analysis.history.events import History
 from benchtui.analysis.statistics.verdicts import ChangeVerdict
@@ -11,11 +11,11 @@ from benchtui.text import printable
 from tui.main_screen.notices import Announcement
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
-from widgets.background import AFTER_THE_FRAME, Latest
+from widgets.background import AFTER_FRAME_SECONDS, Latest
 from widgets.tones import Toned
 
-_MOST_ROWS_UNASKED = 200_000
-"""The history of more takes time and memory that are spent only while the tab is open."""
+_MAX_ROWS_UNASKED = 200_000
+"""Above this, the history is computed only while the tab is open, to save time and memory."""
 _WHAT_APPEARS = "Steps, slow drifts and unusual latest runs will appear here, with the versions that changed."
 
 
@@ -28,13 +28,13 @@ class HistoryTab(MainTab):
         self._events = events_frame([])
         self._failure = ""
         self._announced: set[int] = set()
-        self._work = Latest(self.host, delay=2 * AFTER_THE_FRAME)
+        self._work = Latest(self.host, delay=2 * AFTER_FRAME_SECONDS)
 
     def count(self, state: LiveState) -> int:
         return 0  # The app never opens on it.
 
     def badge(self, state: LiveState) -> Toned:
-        if sum(map(len, state.snapshot.results.values())) <= _MOST_ROWS_UNASKED:
+        if sum(map(len, state.snapshot.results.values())) <= _MAX_ROWS_UNASKED:
             self._ask(state)
         worse = len(self._events.where("verdict", ("worse",)))
         return f"{worse:,} worse" if worse else "", "bad"

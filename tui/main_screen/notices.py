@@ -1,4 +1,4 @@
-"""What is worth interrupting the user for."""
+"""Notifications, and their rate limit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from benchtui.model import Run, Status
 from benchtui.render.shortening import cut_end, shorten_name
 from benchtui.text import plural, printable
 
-_MOST_NOTICES = 3
+_MAX_NOTICES = 3
 _BROKEN = (Status.FAILED, Status.KILLED)
 
 
@@ -31,9 +31,9 @@ def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Announcement]:
         runs = after.runs
         broken = runs.values(Field.RUN, runs.where(STATUS, _BROKEN))
         ended += [after.runs_by_id[str(run_id)] for run_id in broken if run_id not in before.runs_by_id]
-    yield from map(_notice, ended[:_MOST_NOTICES])
-    if len(ended) > _MOST_NOTICES:
-        yield Announcement(f"{len(ended) - _MOST_NOTICES:,} more runs have ended.", "information")
+    yield from map(_notice, ended[:_MAX_NOTICES])
+    if len(ended) > _MAX_NOTICES:
+        yield Announcement(f"{len(ended) - _MAX_NOTICES:,} more runs have ended.", "information")
 
 
 def _notice(run: Run) -> Announcement:
@@ -53,7 +53,7 @@ class Announcer:
         self._held: list[Announcement] = []
 
     def announce(self, notice: Announcement) -> None:
-        if self._shown > _MOST_NOTICES:
+        if self._shown > _MAX_NOTICES:
             self._held.append(notice)
             return
         if not self._shown:
@@ -71,5 +71,5 @@ class Announcer:
             worst = max(reversed(held), key=lambda notice: notice.severity == "error")
             more = f" (and {plural(len(held) - 1, 'more notice')})" if len(held) > 1 else ""
             self.announce(Announcement(worst.text + more, worst.severity))
-            if len(held) > _MOST_NOTICES:  # In a flood, one at a time is enough.
-                self._shown += _MOST_NOTICES
+            if len(held) > _MAX_NOTICES:  # In a flood, one at a time is enough.
+                self._shown += _MAX_NOTICES

@@ -27,7 +27,7 @@ from tui.main_screen.run_picker import pick_run
 from tui.main_screen.tab import MainTab
 from tui.panes.matrix_sheet import MatrixSheet
 from tui.panes.table import Rows, TablePane
-from widgets.background import AFTER_THE_FRAME, Latest
+from widgets.background import AFTER_FRAME_SECONDS, Latest
 from widgets.bar import Bar
 from widgets.dialogs import Picker
 from widgets.tones import Toned, separated
@@ -42,7 +42,7 @@ class QaTab(MainTab):
         self.pane = TablePane(ViewSettings(merge=True), FAILURES_FIRST)
         self.grid = Rows()
         self.grid.hints = dict.fromkeys(("sort", "mark", "mark_all"), "")
-        self._work = Latest(self.host, delay=AFTER_THE_FRAME)
+        self._work = Latest(self.host, delay=AFTER_FRAME_SECONDS)
         self._totals, self._remark = Bar(), Bar()
         self._sheet: MatrixSheet | None = None
         self._failing: set[int] | None = None

@@ -26,12 +26,12 @@ from tui.guidance import NOTHING_MEASURED
 from tui.main_screen.tab import MainTab
 from tui.panes.table import TablePane
 from tui.screens.pivot import PivotScreen
-from widgets.background import AFTER_THE_FRAME, Latest
+from widgets.background import AFTER_FRAME_SECONDS, Latest
 from widgets.bar import Tab, TabBar
 from widgets.dialogs import TEXT_WIDTH, Menu
 
-_MOST_POOLED_ON_SCREEN = 100_000
-"""Pooling is done on the screen's thread, so a larger table has it only in its latest rows."""
+_MAX_POOLED_ON_SCREEN = 100_000
+"""Pooling runs on the UI thread, so a larger table is pooled only when it shows just its latest rows."""
 
 
 class ResultsTab(MainTab):
@@ -55,7 +55,7 @@ class ResultsTab(MainTab):
         self._changes: dict[str, ChangeColumn] = {}
         self._answered: set[str] = set()  # The tables whose judging has ended, with verdicts or without.
         self._shown: tuple[Frame, Frame] | None = None
-        self._work = Latest(self, delay=AFTER_THE_FRAME)
+        self._work = Latest(self, delay=AFTER_FRAME_SECONDS)
 
     def compose(self) -> ComposeResult:
         yield self._add_pane()
@@ -66,11 +66,11 @@ class ResultsTab(MainTab):
     def show(self, state: LiveState, *, force: bool = False) -> None:
         self.state, frames = state, state.snapshot.results
         self._follow_request(state)
-        # Which table is read first is chance, so until the walk ends it is the first in the list that is shown.
-        is_chance = not self._was_chosen and not self.pane.table.was_moved
+        # Tables are read in no fixed order, so until the walk ends the first filled one in the list is shown.
+        is_provisional = not self._was_chosen and not self.pane.table.was_moved
         self._was_chosen |= state.is_settled
         if self._current not in frames or (
-            (is_chance or not len(frames[self._current])) and self.count(state)
+            (is_provisional or not len(frames[self._current])) and self.count(state)
         ):
             self._switch(next((name for name, frame in frames.items() if len(frame)), next(iter(frames))))
         frame = frames[self._current]
@@ -78,7 +78,7 @@ class ResultsTab(MainTab):
             known = self._changes.get(self._current)
             self._shown = frame, known.carried_to(frame) if known else without_changes(frame)
         shown = self._shown[1]
-        if self.pane.state.settings.latest or len(shown) <= _MOST_POOLED_ON_SCREEN:
+        if self.pane.state.settings.latest or len(shown) <= _MAX_POOLED_ON_SCREEN:
             shown = as_shown(shown, self.pane.state.settings)
         when_empty = NOTHING_MEASURED if state.snapshot.runs_by_id else self.nothing_yet(state)
         changes = self._changes.get(self._current)
@@ -236,7 +236,7 @@ class ResultsTab(MainTab):
         self._work.ask((frame, baseline), work, arrived)
 
     def _show_tabs(self) -> None:
-        """With little room, the counts give way, and then the other tables' names."""
+        """With little room, the counts are dropped first, and then the other tables' names."""
         frames, names = self.state.snapshot.results, self._present()
         if self._has_several != (len(names) > 1):
             self._has_several = len(names) > 1

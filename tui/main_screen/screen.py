@@ -29,7 +29,7 @@ from widgets.bar import Bar, Tab, TabBar, tabs_width
 from widgets.tones import Toned, width_of
 
 _TAB_TYPES = {tab.NAME: tab for tab in (ResultsTab, RunsTab, QaTab, TensorsTab, FilesTab, HistoryTab)}
-_MOST_RUNNING = 3
+_MAX_RUNNING = 3
 
 
 class MainScreen(LiveScreen):
@@ -48,12 +48,12 @@ class MainScreen(LiveScreen):
         self._rings = bell
         self._tabs: list[MainTab] = [_TAB_TYPES[name](self, settings, state) for name in TabName]
         self.current = next(tab for tab in self._tabs if tab.id == settings.tab)
-        self._may_pick_tab = self.current is self._tabs[0]
+        self._auto_selects_tab = self.current is self._tabs[0]
         self._paused: LiveState | None = None
         self._waiting = 0
         self._updated = time.time()
         self._tab_bar = TabBar()
-        self._running_lines = [Bar() for _ in range(_MOST_RUNNING)]
+        self._running_lines = [Bar() for _ in range(_MAX_RUNNING)]
 
     @property
     def shown(self) -> LiveState:
@@ -83,7 +83,7 @@ class MainScreen(LiveScreen):
 
     async def on_mount(self) -> None:
         self._announcer = Announcer(self.app, rings=self._rings)
-        await self._bring_forward(self.current)
+        await self._activate(self.current)
         self.call_later(lambda: self.state_changed(self.state))  # The first walk may be over already.
         self.set_interval(1, self._show_running)
         self.set_interval(60, lambda: self.current.show(self.shown, force=True))
@@ -105,16 +105,16 @@ class MainScreen(LiveScreen):
             if self._paused:
                 self._waiting = status.runs_changed(self._paused.snapshot, state.snapshot)
         self._show_all()
-        if self._may_pick_tab and any(tab.count(state) for tab in self._tabs):
-            tab = self._first_with_something()
+        if self._auto_selects_tab and any(tab.count(state) for tab in self._tabs):
+            tab = self._first_filled_tab()
             # During a long first walk, only a tab that says more than Runs or Files is worth the move.
             if state.is_settled or (tab is not self.current and not isinstance(tab, RunsTab | FilesTab)):
-                self._may_pick_tab = not state.is_settled
-                self.call_later(self._bring_forward, tab)
+                self._auto_selects_tab = not state.is_settled
+                self.call_later(self._activate, tab)
 
     def on_key(self) -> None:
-        """A tab that is in use is not taken away."""
-        self._may_pick_tab &= not self.current.count(self.state)
+        """A key press on a filled tab stops the automatic choice of tab."""
+        self._auto_selects_tab &= not self.current.count(self.state)
 
     async def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
         await self.action_go(int(event.key))
@@ -136,8 +136,8 @@ class MainScreen(LiveScreen):
         await self.action_go(position)
 
     async def action_go(self, position: int) -> None:
-        self._may_pick_tab = False
-        await self._bring_forward(self._tabs[position])
+        self._auto_selects_tab = False
+        await self._activate(self._tabs[position])
 
     def action_compare(self) -> None:
         from tui.main_screen.comparing import open_comparison
@@ -169,12 +169,12 @@ class MainScreen(LiveScreen):
 
         self.app.push_screen(DetailScreen(self.shown, run, at_last_log=True))
 
-    def _first_with_something(self) -> MainTab:
+    def _first_filled_tab(self) -> MainTab:
         """Runs lists everything, so it comes after the tabs that say more."""
         filled = [tab for tab in self._tabs if tab.count(self.state)]
         return min(filled, key=lambda tab: isinstance(tab, RunsTab | FilesTab), default=self.current)
 
-    async def _bring_forward(self, tab: MainTab) -> None:
+    async def _activate(self, tab: MainTab) -> None:
         if not self.is_attached:  # The app is quitting, and Textual would refuse to mount.
             return
         self.current.display = False
@@ -218,7 +218,7 @@ class MainScreen(LiveScreen):
         running = self.shown.snapshot.running
         for position, line in enumerate(self._running_lines):
             line.display = position < len(running)
-            if position == _MOST_RUNNING - 1 and len(running) > _MOST_RUNNING:
+            if position == _MAX_RUNNING - 1 and len(running) > _MAX_RUNNING:
                 line.show([("▶ ", "active"), (f"and {len(running) - position} more: see Runs", "dim")])
             elif position < len(running):
                 run = running[position]

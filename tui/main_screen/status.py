@@ -87,7 +87,7 @@ def running_line(run: Run, width: int, now: float) -> tuple[list[Toned], list[To
         else:
             stages.append((f"  {name}", "dim"))
     title = printable(joined(": ", run.source, run.title))
-    # The stage at work matters most, so finished ones give way first.
+    # The running stage matters most, so finished ones are dropped first.
     while len(stages) > 1 and not stages[0][1] and width_of(stages) > width - 37:
         del stages[0]
     room = max(width - 19 - width_of(stages), 18)

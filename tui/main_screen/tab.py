@@ -1,4 +1,4 @@
-"""What the tabs share. Each says how it is labelled, and shows a state when it is in front."""
+"""The base class of the tabs. Each supplies its badge, and shows a state while it is active."""
 
 from dataclasses import replace
 from typing import ClassVar
@@ -46,7 +46,7 @@ class MainTab(Vertical):
         return f"{self.count(state):,}" if self.count(state) else "", "dim"
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
-        """With `force`, times and ages are worded afresh though nothing has changed."""
+        """With `force`, times and ages are redrawn though nothing has changed."""
         raise NotImplementedError
 
     def adopt(self, settings: ViewSettings) -> None:

@@ -25,7 +25,7 @@ class TensorsTab(MainTab):
 
     def prepare(self) -> None:
         self.pane = TablePane(ViewSettings(merge=True), open="inspect", only_faults="only NaN")
-        self._reader, self._read_in = FigureReader(), self.state
+        self._reader, self._last_state = FigureReader(), self.state
         self._numbered: tuple[Frame, Frame] | None = None
         self._drawn_with, self._next_draw = -1, 0.0
         self._is_stopped = False
@@ -35,10 +35,10 @@ class TensorsTab(MainTab):
         return len(state.snapshot.tensors)
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
-        if state.has_healed_since(self._read_in):
+        if state.has_reconnected_since(self._last_state):
             self._reader.retry_unreadable()
             self._drawn_with = -1
-        self.state = self._read_in = state
+        self.state = self._last_state = state
         frame = state.snapshot.tensors
         if self._numbered is None or self._numbered[0] is not frame:
             self._numbered = frame, tensor_rows.numbered(frame)

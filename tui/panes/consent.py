@@ -1,4 +1,4 @@
-"""Asking before much is moved from another machine."""
+"""Asks for confirmation before a large transfer from another machine."""
 
 from collections.abc import Callable
 from typing import Any

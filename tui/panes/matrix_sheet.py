@@ -53,7 +53,7 @@ class MatrixSheet:
         ]
         return RowText(fitted, accent=MARKS["passed"])
 
-    def keys_said_above(self, group: int) -> int:
+    def repeated_keys(self, group: int) -> int:
         return 0
 
     def summary(self, group: int) -> RowText:

@@ -1,4 +1,4 @@
-"""The whole of what the cursor is on, which the table may have cut or left out."""
+"""The full text of the cell or row under the cursor, which the table may have truncated or left out."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ from widgets.tones import Toned, content, separated, width_of
 
 _SEPARATOR = " · "
 _NEIGHBOURS = 20
-_MOST_LISTED = 6
+_MAX_LISTED = 6
 
 
 def context_line(sheet: Sheet, table: MergedTable, changes: ChangeColumn | None, width: int) -> list[Toned]:
@@ -70,8 +70,8 @@ def _range(cells: ColumnCells, rows: Indices, width: int) -> str:
         text = cells.summary(rows, width).text.strip()
         return with_unit(cells.column, text) if text else ""
     texts = [*filter(None, dict.fromkeys(cells.texts(rows)))]
-    more = len(texts) - _MOST_LISTED
-    return joined(", ", *texts[:_MOST_LISTED], more > 0 and f"and {more:,} more")
+    more = len(texts) - _MAX_LISTED
+    return joined(", ", *texts[:_MAX_LISTED], more > 0 and f"and {more:,} more")
 
 
 def _is_cut(slot: Slot, row: int) -> bool:

@@ -1,4 +1,4 @@
-"""Adapts a view of `benchtui.tables` to what the table widget draws."""
+"""Adapts a `View` to the table widget's `RowSource`."""
 
 import time
 from functools import cached_property
@@ -30,14 +30,14 @@ from widgets.row_source import Heading, RowText
 
 FRESH_SECONDS = 3.0
 _BLOCK_ROWS = 32
-_MOST_ROWS_KEPT = 2000
+_MAX_ROWS_KEPT = 2000
 _NO_FLAG = Cell(" ")
 
 
-class _Made(NamedTuple):
+class _CachedRow(NamedTuple):
     text: RowText
     as_repeat: RowText
-    """Without what the row above, if it is of the same run, has said already."""
+    """With the per-run cells blank, for when the row above is of the same run."""
     changed: float
 
 
@@ -60,7 +60,7 @@ class Sheet:
             Heading(s.name, self._title(s), at < self._frozen) for at, s in enumerate(self.slots)
         ]
         self._holds_results = self._frame.holds_results
-        self._rows: dict[int, _Made] = {}
+        self._rows: dict[int, _CachedRow] = {}
         self._summaries: dict[int, RowText] = {}
 
     @cached_property
@@ -79,7 +79,7 @@ class Sheet:
         return best.name if best else None
 
     def fresh_until(self) -> float | None:
-        """When the next mark of a change runs out."""
+        """When the next change highlight expires."""
         frame = self._frame
         changed = frame.remembered(
             "changed",
@@ -90,7 +90,7 @@ class Sheet:
         return float(ends.min()) if len(ends) else None
 
     def row(self, index: int, *, repeats: bool) -> RowText:
-        if len(self._rows) > _MOST_ROWS_KEPT:
+        if len(self._rows) > _MAX_ROWS_KEPT:
             self._rows.clear()
         if index not in self._rows:
             self._make_block(index - index % _BLOCK_ROWS)
@@ -116,8 +116,8 @@ class Sheet:
         view = self.view.only(np.isin(np.arange(len(self.row_ids)), positions))
         return markdown.render(view_report(view, changes, columns=[slot.name for slot in self.slots]))
 
-    def keys_said_above(self, group: int) -> int:
-        """A dump's run, step and rank are said where they change, and not on each operator."""
+    def repeated_keys(self, group: int) -> int:
+        """A dump's run, step and rank are shown only where they change, not on each operator."""
         if not group or self._frame.table.kind is not TableKind.TENSORS:
             return 0
         heads = self.view.rows[self.starts[group - 1 : group + 1]]
@@ -171,7 +171,7 @@ class Sheet:
         return pad(title + arrow, slot.width, right=slot.cells.right_aligned)
 
     def _make_block(self, start: int) -> None:
-        """A column's cells cost little more for some rows than for one."""
+        """Formats rows in blocks, which costs little more than formatting one."""
         rows = self.view.rows[start : start + _BLOCK_ROWS]
         by_column = [slot.cells.fitted(rows, slot.width, slot.deviation_width) for slot in self.slots]
         is_fault = faults(self._frame, rows) if self._holds_results else None
@@ -186,7 +186,7 @@ class Sheet:
                 as_repeat = text._replace(
                     cells=[blank or cell for blank, cell in zip(blanks, cells, strict=True)]
                 )
-            self._rows[start + at] = _Made(text, as_repeat, changed[at])
+            self._rows[start + at] = _CachedRow(text, as_repeat, changed[at])
 
     def _result(self, row: int, cells: list[Cell], is_fault: bool) -> RowText:
         frame = self._frame

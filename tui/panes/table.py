@@ -31,7 +31,7 @@ from widgets.filter_input import FilterInput
 from widgets.merged_table import MergedTable
 from widgets.tones import Toned, separated, width_of
 
-_MOST_COPIED = 2000
+_MAX_COPIED = 2000
 _FILTER_EXAMPLE = "llama dtype:int4 tps>20 -status:failed age<7d name:/q[48]_/"
 
 
@@ -63,7 +63,7 @@ class TablePane(Vertical):
         """The filter has changed."""
 
     def __init__(self, settings: ViewSettings, order: tuple[Sort, ...] = (), **hints: str) -> None:
-        """`hints` word some actions of the footer, by name, to suit what the table lists."""
+        """`hints` override the footer's labels, by action name, to suit what the table lists."""
         super().__init__()
         self.table = Rows()
         self.hints = self.table.hints = hints
@@ -109,12 +109,12 @@ class TablePane(Vertical):
         self._describe()
 
     def show_tabs(self, forms: Sequence[Sequence[Tab]], current: str | None) -> None:
-        """Of the same tabs in ever briefer forms, the first is shown that leaves room for the rest of the line."""
+        """`forms` are ever shorter versions of the tabs. The first that fits on the line is shown."""
         self._tab_forms, self._current_tab = forms, current
         self._describe()
 
     def say(self, lead: Sequence[Toned]) -> None:
-        """Above the table, after the filter."""
+        """Shows a remark above the table, after the filter."""
         if lead != self._lead:
             self._lead = lead
             self._describe()
@@ -134,7 +134,7 @@ class TablePane(Vertical):
             self.screen.set_focus(self._input if self._input.display else self.table)
 
     def query_changed(self) -> None:
-        """From the top row, one wants to see the new top; from any other, to stay on it."""
+        """A cursor on the top row stays at the top; any other follows its row."""
         self._rebuild(to_top=self.table.cursor_line == 0)
 
     def on_mount(self) -> None:
@@ -214,8 +214,8 @@ class TablePane(Vertical):
 
     def action_copy(self) -> None:
         rows = self.table.chosen_rows
-        if len(rows) > _MOST_COPIED:
-            self.notify(f"A copy holds at most {_MOST_COPIED:,} rows; e exports any number.")
+        if len(rows) > _MAX_COPIED:
+            self.notify(f"A copy holds at most {_MAX_COPIED:,} rows; e exports any number.")
         elif self.sheet is not None and len(rows):
             self.app.copy_to_clipboard(self.sheet.as_markdown(rows, self.changes))
             more = "" if len(rows) == len(self.sheet.row_ids) or self.table.marks else "a marks all. "

@@ -17,7 +17,7 @@ from widgets.tones import Toned
 class TableState:
     settings: ViewSettings
     order: tuple[Sort, ...] = ()
-    """What settles ties, before the table's own order does."""
+    """Tie-breakers, applied before the table's own order."""
     within: Indices | None = None
     """The only rows of the frame that belong in this table."""
     error: str = ""

@@ -1,4 +1,4 @@
-"""What every full screen shares."""
+"""The base classes of the full screens."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -35,7 +35,7 @@ class LiveScreen(Screen[None]):
         raise NotImplementedError
 
     def as_view(self, behind: ViewSettings) -> ViewSettings:
-        """The settings that bring it back, given those of the main screen's table."""
+        """The settings that restore this screen, given those of the main screen's table."""
         return behind
 
     def _hints(self) -> list[Hint]:

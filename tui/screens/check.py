@@ -50,7 +50,7 @@ class CheckScreen(OverScreen):
         self._draw()
 
     def state_changed(self, before: LiveState) -> None:
-        if self.state.has_healed_since(before):
+        if self.state.has_reconnected_since(before):
             self._read()
         self._draw()
 

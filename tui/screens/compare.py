@@ -36,24 +36,24 @@ from widgets.bar import Bar
 from widgets.dialogs import Notice, Prompt
 
 
-class Contender(NamedTuple):
+class SideSelector(NamedTuple):
     """One side: its name, and which runs belong to it as they come and go."""
 
     name: str
     select: Callable[[Snapshot], Selection]
 
     @classmethod
-    def of_runs(cls, name: str, includes: Callable[[Run], bool]) -> "Contender":
+    def of_runs(cls, name: str, includes: Callable[[Run], bool]) -> "SideSelector":
         return cls(
             name, lambda snapshot: Selection(snapshot, [*filter(includes, snapshot.runs_by_id.values())])
         )
 
     @classmethod
-    def of_run(cls, run: Run) -> "Contender":
+    def of_run(cls, run: Run) -> "SideSelector":
         return cls.of_runs(joined(" ", run.source, run.name), lambda other: other.id == run.id)
 
     @classmethod
-    def of_moment(cls, name: str, table: str, row_id: int, *, before: bool) -> "Contender":
+    def of_moment(cls, name: str, table: str, row_id: int, *, before: bool) -> "SideSelector":
         return cls(name, partial(at_moment, table=table, row_id=row_id, before=before))
 
 
@@ -63,7 +63,7 @@ class CompareScreen(OverScreen):
     def __init__(
         self,
         state: LiveState,
-        sides: Sequence[Contender],
+        sides: Sequence[SideSelector],
         threshold: float | None,
         *,
         against_history: bool = False,

@@ -21,7 +21,7 @@ from widgets.bar import Tab, TabBar
 from widgets.dialogs import ScrollingText
 
 _SUMMARY = ""
-_MOST_ROWS_WITHOUT_TAB = 8
+_MAX_ROWS_WITHOUT_TAB = 8
 
 
 class DetailScreen(OverScreen):
@@ -72,7 +72,7 @@ class DetailScreen(OverScreen):
     def state_changed(self, before: LiveState) -> None:
         if self.run is not None:
             latest = self.state.snapshot.runs_by_id.get(self.run.id)
-            if latest is not self.run or self.state.has_healed_since(before):
+            if latest is not self.run or self.state.has_reconnected_since(before):
                 self._is_gone, self.run = latest is None, latest or self.run
                 self._draw()
                 self._read_sections()
@@ -129,7 +129,7 @@ class DetailScreen(OverScreen):
             if not isinstance(sections, Exception):
                 self._sections = sections
                 grids = (section for section in sections if isinstance(section, Grid))
-                self._grids |= {grid.title: grid for grid in grids if len(grid.rows) > _MOST_ROWS_WITHOUT_TAB}
+                self._grids |= {grid.title: grid for grid in grids if len(grid.rows) > _MAX_ROWS_WITHOUT_TAB}
                 self._add_logs([section for section in sections if isinstance(section, Log)])
             elif self._sections is None:  # A file caught in a rewrite leaves what was read before.
                 self._sections = [Prose("Could not read the rest", describe_failure(sections), alarming=True)]

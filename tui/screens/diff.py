@@ -24,7 +24,7 @@ from tui.drawing.error_plot import error_plot
 from tui.panes.consent import Consent
 from tui.panes.table import TablePane
 from tui.screens.base import OverScreen
-from tui.screens.compare import Contender
+from tui.screens.compare import SideSelector
 from tui.screens.inspector.screen import InspectorScreen
 from tui.screens.inspector.subject import Subject
 from widgets.background import Job
@@ -37,7 +37,7 @@ class DiffScreen(OverScreen):
     DEFAULT_CSS = "DiffScreen > Canvas { height: 22%; min-height: 3; max-height: 9; }"
     BINDINGS = bindings(Owner.DIFF)
 
-    def __init__(self, state: LiveState, sides: Sequence[Contender], rule: Rule) -> None:
+    def __init__(self, state: LiveState, sides: Sequence[SideSelector], rule: Rule) -> None:
         super().__init__(state)
         self.found: TensorDiff | None = None
         self.pane = TablePane(ViewSettings(), open="inspect", only_faults="only diverged")
@@ -65,7 +65,7 @@ class DiffScreen(OverScreen):
         self._job.cancel()
 
     def state_changed(self, before: LiveState) -> None:
-        if self.state.has_healed_since(before):
+        if self.state.has_reconnected_since(before):
             self._pair_up(even_if_unchanged=True)
         elif self.state.snapshot.tensors is not before.snapshot.tensors:
             self._pair_up()

@@ -25,7 +25,7 @@ from benchtui.render.reasons import percent, word_versions
 from benchtui.text import joined, printable
 from tui.actions import Owner, bindings
 from tui.screens.base import OverScreen
-from tui.screens.compare import CompareScreen, Contender
+from tui.screens.compare import CompareScreen, SideSelector
 from tui.screens.detail import DetailScreen
 from widgets.bar import Bar
 from widgets.canvas import Canvas, Lines
@@ -114,8 +114,8 @@ class PlotScreen(OverScreen):
             row_id = int(self._frame.ids[row])
             name = f"{self._frame.text('name', row)} of {wording.moment(self._curve.x[at])}"
             sides = [
-                Contender.of_moment("the runs before", self._table, row_id, before=True),
-                Contender.of_moment(name, self._table, row_id, before=False),
+                SideSelector.of_moment("the runs before", self._table, row_id, before=True),
+                SideSelector.of_moment(name, self._table, row_id, before=False),
             ]
             self.app.push_screen(
                 CompareScreen(self.state, sides, self._settings.threshold, against_history=True)
@@ -141,7 +141,7 @@ class PlotScreen(OverScreen):
         self._canvas.redraw()
 
     def _rows(self) -> Indices:
-        """Terms on what only the table behind has worked out, such as its verdicts, would leave no line to draw."""
+        """Ignores terms on the main table's computed columns, such as verdicts, which would match no row."""
         frame = self._frame
         terms = tuple(term for term in parse_filter(self._settings.filter) if applies_to(term, frame))
         return frame.remembered(terms, lambda: build_view(frame, Query(terms)).rows)

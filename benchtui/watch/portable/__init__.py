@@ -1,1 +1,1 @@
-"""The watcher itself. It also runs on the far side of a link, so it keeps to the standard library of Python 3.6."""
+"""The watcher. It also runs on remote hosts, so it uses only the standard library of Python 3.6."""

@@ -1,4 +1,4 @@
-"""Which entries below a watched path may be opened or entered at all. Both ends of a link go by it.
+"""Which entries below a watched path may be opened or entered. It applies locally and on remote hosts.
 
 A list of forbidden names is never complete. So hidden entries and settings are refused unless a format claims
 their name, and what is named like a credential is refused even then.
@@ -51,7 +51,7 @@ _TENSOR_OR_REPORT = re.compile(
 
 
 @lru_cache(maxsize=1024)
-def _objection(name: str, is_folder: bool) -> str | None:
+def _refusal_by_name(name: str, is_folder: bool) -> str | None:
     """By the name alone, before any format's claim."""
     lower = name.lower()
     if not is_folder and _TENSOR_OR_REPORT.fullmatch(lower):
@@ -96,13 +96,13 @@ class Admission:
         ]
 
     def refusal(self, folder: str, name: str, *, is_folder: bool) -> str | None:
-        """Why this entry stays closed, or None if it may be opened."""
+        """Why this entry is refused, or None if it may be opened."""
         if name == self._named_file:
             return None
         return self._refusal(folder, name, is_folder, self._top)
 
     def refusal_of_link(self, name: str, target: str, *, is_folder: bool) -> str | None:
-        """A link opens nothing that a walk from the nearest shared folder would leave closed."""
+        """A symlink is refused if a walk from the common ancestor would refuse its target."""
         top_steps, steps = PurePath(self._top).parts, PurePath(target).parts
         shared = 1
         while shared < min(len(top_steps), len(steps)) and top_steps[shared] == steps[shared]:
@@ -110,14 +110,14 @@ class Admission:
         start = folder = os.path.join(*steps[:shared])
         for at in range(shared, len(steps)):
             reason = self._refusal(folder, steps[at], is_folder or at + 1 < len(steps), start)
-            is_claimed_by_link = reason == SETTINGS == _objection(name, is_folder)
+            is_claimed_by_link = reason == SETTINGS == _refusal_by_name(name, is_folder)
             if reason and not is_claimed_by_link:
                 return f"its target is {reason}"
             folder = os.path.join(folder, steps[at])
         return None
 
     def _refusal(self, folder: str, name: str, is_folder: bool, top: str) -> str | None:
-        reason = _objection(name, is_folder)
+        reason = _refusal_by_name(name, is_folder)
         if reason == HIDDEN and self._steps_after(name):
             reason = None
         if reason == SETTINGS and self._claims_settings(folder, name):

@@ -1,4 +1,4 @@
-"""Questions about a file's content that are answered where the file lies, so that it need not cross a link."""
+"""Checksums and searches that run on the file's own machine, so that it need not be transferred."""
 
 import re
 import zlib
@@ -10,14 +10,14 @@ from benchtui.files import Digest
 
 HEAD_BYTES = 8 * 1024
 START_BYTES = 64 * 1024
-"""How much of a text comes with a far listing, and how much its syntax is told from."""
+"""How much of a text is sent with a remote listing, and is used to detect its syntax."""
 SEARCH_BYTES = 16 * 1024 * 1024
-"""How far into a text file a telling line is looked for."""
+"""How far into a text file the formats' phrases are searched for."""
 TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson")
 
 _BLOCK = 256 * 1024
 _OVERLAP = 1024
-"""Of two blocks that are searched, so that no phrase falls between them."""
+"""Overlap of neighbouring search blocks, so that no phrase is split between them."""
 _FIGURE = re.compile(rb"= ?(?:\x1b\[[\d;]*m)*[-+.]?\d")
 _NUMBER_OR_ID = re.compile(rb"[\da-f-]{8,}|\d+")
 _SEARCHED_LINES = 2000
@@ -47,7 +47,7 @@ def is_text(decoded: str) -> bool:
 
 
 def is_table(name: str, start: str) -> bool:
-    """Its first rows say what it is, so a search of the rest would only slow down a folder of data sets."""
+    """Its first rows identify it, so searching the rest would only slow down a folder of data sets."""
     return name.lower().endswith(TABLE_ENDINGS) and "\n" in start
 
 

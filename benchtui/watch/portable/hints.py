@@ -1,4 +1,4 @@
-"""Hints from the operating system about what to look at. They are never trusted to be complete."""
+"""File-system events. They are only hints, and are never trusted to be complete."""
 
 import os
 import threading

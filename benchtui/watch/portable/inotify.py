@@ -1,4 +1,4 @@
-"""Events on Linux, at both ends of a link. Unlike watchdog, it watches only the folders that it is given."""
+"""File events on Linux, local or remote. Unlike watchdog, it watches only the folders that it is given."""
 
 import ctypes
 import errno

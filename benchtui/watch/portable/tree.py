@@ -15,7 +15,7 @@ from benchtui.watch.portable.admission import Admission
 DENIED = "Permission denied"
 """Of the reasons to ignore an entry, this one may hide results."""
 SETTLE_SECONDS = 2.0
-"""The coarsest step of a file system's clock: a younger file may change again and keep its stamp."""
+"""The coarsest mtime resolution: a younger file may change again and keep its stamp."""
 
 _LISTED_AT_ONCE = 24
 
@@ -26,7 +26,7 @@ class Skip(NamedTuple):
     pattern: str
     """A regular expression for their whole name."""
     reason: str
-    """Why they are passed over. With none, they are left out of Files too."""
+    """Why they are skipped. If empty, they are left out of Files too."""
     beside: tuple[str, ...] = ()
     """If given, the rule holds only in a folder that has one of these entries, or is called `inside`."""
     inside: str = ""
@@ -48,7 +48,7 @@ class Skips:
         self.matching = matching
 
     def rule_for(self, folder: "Folder", name: str) -> Skip | None:
-        """The first that passes over this entry of the folder."""
+        """The first rule that skips this entry of the folder."""
         for rule in self.matching(name):
             is_here = not rule.beside or not folder.files.keys().isdisjoint(rule.beside)
             if is_here or any(n in folder.children for n in rule.beside) or folder.name == rule.inside:
@@ -122,7 +122,7 @@ class Tree:
         self.top = top
         self.recursive = recursive
         self.folders: dict[str, Folder] = {top: Folder(top)}
-        self.hubs: dict[str, None] = {top: None}
+        self.parents: dict[str, None] = {top: None}
         """The folders in which new folders are likely to appear."""
         self.before_listing: Callable[[str], object] = lambda path: None
         self._listener = listener
@@ -136,7 +136,7 @@ class Tree:
         return len(self._queue)
 
     def walk_on(self) -> list[str]:
-        """Gives the folders that it walked. Of thousands, several are listed before any is read, which is quicker."""
+        """Returns the folders walked. A long queue is listed in batches before reading, which is quicker."""
         count = min(len(self._queue) // 100 + 1, _LISTED_AT_ONCE)
         paths = [heapq.heappop(self._queue)[1] for _ in range(count)]
         for folder, names in [*filter(None, map(self._list, paths))]:
@@ -152,7 +152,7 @@ class Tree:
         return change is not None
 
     def _list(self, path: str) -> tuple[Folder, list[str]] | None:
-        """The folder and its names that changed, if there is news of it."""
+        """The folder and its changed names, or None if nothing changed."""
         folder = self.folders.get(path)
         if folder is None:
             return None
@@ -160,7 +160,7 @@ class Tree:
         entries: list[os.DirEntry[str]] = []
         self.before_listing(path)
         try:
-            # By way of the dot, a folder that may be listed but not entered fails here, and not file by file.
+            # With the dot, a folder that is readable but not searchable fails here, not file by file.
             mtime = os.stat(folder.path_of(".")).st_mtime
             # An entry made within the same tick of the file system's clock would leave no trace.
             folder.mtime = mtime if abs(time.time() - mtime) > SETTLE_SECONDS else 0.0
@@ -219,7 +219,7 @@ class Tree:
         self._queue.clear()
 
     def _note_first(self, folder: Folder, entries: list["os.DirEntry[str]"]) -> list[str]:
-        """Plain files and folders take a short way, as there is nothing to compare them with."""
+        """Fast path for a first listing, where there is nothing to compare entries with."""
         others, refusal = [], self._admission.refusal
         for entry in entries:
             try:
@@ -252,12 +252,12 @@ class Tree:
         return [*gone, *self._examine_each(folder, others)]
 
     def _examine_each(self, folder: Folder, entries: list["os.DirEntry[str]"]) -> list[str]:
-        # Whether a subfolder is entered depends on what stands beside it, so the names that may be skipped go last.
+        # Whether a subfolder is entered depends on its siblings, so names that may be skipped go last.
         entries.sort(key=lambda entry: bool(self._skips.matching(entry.name)))
         return [entry.name for entry in entries if self._examine(folder, entry.name, entry.path)]
 
     def _examine(self, folder: Folder, name: str, path: str) -> bool:
-        """Records what one entry is now. True if that is news."""
+        """Records what one entry is now. True if that changed."""
         try:
             status = os.lstat(path)
             is_link = stat.S_ISLNK(status.st_mode)
@@ -304,7 +304,7 @@ class Tree:
 
     def _add(self, folder: Folder, name: str, path: str, mtime: float) -> None:
         folder.children[name] = path
-        self.hubs[folder.path] = None
+        self.parents[folder.path] = None
         self.folders[path] = Folder(path)
         heapq.heappush(self._queue, (-mtime, path))
 
@@ -326,6 +326,6 @@ class Tree:
         while doomed:
             folder = self.folders.pop(doomed.pop(), None)
             if folder is not None:
-                self.hubs.pop(folder.path, None)
+                self.parents.pop(folder.path, None)
                 doomed += folder.children.values()
                 self._listener.folder_changed(Folder(folder.path), [*folder.files, *folder.ignored])

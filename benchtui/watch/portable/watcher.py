@@ -20,8 +20,8 @@ STALLED_SECONDS = 10.0
 _SAFETY_NET_SECONDS = 4.0
 _ROOT_CHECK_SECONDS = 0.5
 # Lets a burst of writes end, so that it is read once.
-_GATHER_SECONDS = 0.02
-_LONGEST_GATHER_SECONDS = 0.5
+_DEBOUNCE_SECONDS = 0.02
+_MAX_DEBOUNCE_SECONDS = 0.5
 _SLICE_SECONDS = 0.05
 _RECENT_FOLDERS = 50
 # The share of a core that each of the two sweeps may use.
@@ -48,17 +48,17 @@ class WatchState(NamedTuple):
     real_path: str = ""
     lost_since: float | None = None
     waits_for_user: bool = False
-    """Its host is not tried again unasked."""
+    """Its host is not retried until the user asks."""
     links: int = 0
-    """How many links its host has had. What could not be read over the last may be readable over the next."""
+    """How many times its host has connected. Reads that failed may succeed after a reconnect."""
 
 
 class Scope(NamedTuple):
-    """What the formats want of a root. It crosses a link as JSON."""
+    """Which entries of a root the formats want. It is sent to remote hosts as JSON."""
 
     skipped_folders: Sequence[Skip] = ()
     skipped_files: Sequence[Skip] = ()
-    """They are listed, and another machine sends none of their content ahead."""
+    """They are listed, but a remote host sends no preview of them."""
     claimed_names: Sequence[str] = ()
     """The hidden entries and settings that may be opened, as shell patterns."""
     phrases: Sequence[str] = ()
@@ -73,7 +73,7 @@ class RootListener(Listener, Protocol):
 
 
 class Watching(Protocol):
-    """A `Watcher`, or this end of one that runs on another machine."""
+    """A `Watcher`, or the local proxy of a remote one."""
 
     wake: threading.Event
     first_walk_done: bool
@@ -124,15 +124,15 @@ class Watcher:
         self._tree: Tree | None = None
         self._identity: tuple[str, int | None] | None = None
         self._absence = "does not exist yet"
-        self._hints: EventSource | None = None
+        self._events: EventSource | None = None
         self._events_are_due = False
         self._why_polling: str | None = None
         self._walked = False
-        self._gather = _GATHER_SECONDS
+        self._debounce = _DEBOUNCE_SECONDS
         self._recent: OrderedDict[str, None] = OrderedDict()
         self._catch_up: list[str] = []
         self._last_rescan = time.monotonic()
-        self._hub_sweep = _Sweep(lambda: self._tree.hubs if self._tree else (), self._visit_hub)
+        self._parent_sweep = _Sweep(lambda: self._tree.parents if self._tree else (), self._visit_parent)
         self._full_sweep = _Sweep(lambda: self._tree.folders if self._tree else (), self._visit)
 
     @property
@@ -153,7 +153,7 @@ class Watcher:
             found = len(self._tree.folders)
             return WatchState(Mode.SCANNING, progress=(max(found - self._tree.waiting, 0), found))
         # Once the watches are set, a rescan catches up with what happened meanwhile.
-        if self._hints is not None or self._events_are_due:
+        if self._events is not None or self._events_are_due:
             return WatchState(Mode.EVENTS)
         why = f"every {self.interval:g} s"
         return WatchState(Mode.POLLING, f"{why}: {self._why_polling}" if self._why_polling else why)
@@ -174,30 +174,30 @@ class Watcher:
             return
         if self._events_are_due:
             self._start_events(tree)
-        self._take_hints(tree)
+        self._take_events(tree)
         self._rescan_if_due()
-        self._walk_a_little(tree)
+        self._walk_slice(tree)
         self._follow_scope(tree)
         if not self._walked and not tree.waiting:
             self._walked = self.first_walk_done = True
             self._events_are_due = self._poll is None
 
     def rest(self, stopping: threading.Event) -> None:
-        """Until there may be something to do."""
+        """Sleeps until there may be something to do."""
         stepped = time.monotonic()
         if self.busy or not self.wake.wait(min(self.interval, _ROOT_CHECK_SECONDS)):
-            self._gather = _GATHER_SECONDS
+            self._debounce = _DEBOUNCE_SECONDS
             return
-        # While files change without pause, most of the time is left to the machine's own work.
-        is_streak = time.monotonic() - stepped < 3 * _GATHER_SECONDS
-        self._gather = min(self._gather * 1.5, _LONGEST_GATHER_SECONDS) if is_streak else _GATHER_SECONDS
-        stopping.wait(self._gather)
+        # Back off while files keep changing, to leave the CPU to the machine's own work.
+        is_streak = time.monotonic() - stepped < 3 * _DEBOUNCE_SECONDS
+        self._debounce = min(self._debounce * 1.5, _MAX_DEBOUNCE_SECONDS) if is_streak else _DEBOUNCE_SECONDS
+        stopping.wait(self._debounce)
         self.wake.clear()
 
     def close(self) -> None:
-        if self._hints is not None:
-            self._hints.stop()
-            self._hints = None
+        if self._events is not None:
+            self._events.stop()
+            self._events = None
 
     def _follow_root(self, *, once: bool = False) -> None:
         """A root may appear, vanish, be made again, or be a link that now points elsewhere."""
@@ -238,14 +238,14 @@ class Watcher:
 
     def _watch(self, folder: str) -> None:
         """A folder is watched before it is listed, so that no entry falls between the two."""
-        if self._hints is not None:
-            self._hints.watch(folder)
+        if self._events is not None:
+            self._events.watch(folder)
 
     def _start_events(self, tree: Tree) -> None:
         """Setting a watch on every folder takes time, so it waits until the first rows are out."""
         self._events_are_due = False
         try:
-            self._hints = self._new_event_source(tree.top, self.wake, tree.recursive)
+            self._events = self._new_event_source(tree.top, self.wake, tree.recursive)
         except NoEventsError as reason:
             self._why_polling = str(reason)
         else:
@@ -253,11 +253,11 @@ class Watcher:
                 self._watch(folder)
             self._catch_up = [*tree.folders][::-1]
 
-    def _take_hints(self, tree: Tree) -> None:
-        if self._hints is None:
+    def _take_events(self, tree: Tree) -> None:
+        if self._events is None:
             return
         try:
-            names, lost = self._hints.take()
+            names, lost = self._events.take()
         except EventsStoppedError:
             # A root that was made again can have its old inode, but has lost its watches.
             self.close()
@@ -275,18 +275,18 @@ class Watcher:
 
     def _rescan_if_due(self) -> None:
         elapsed = time.monotonic() - self._last_rescan
-        interval = _SAFETY_NET_SECONDS if self._hints else self.interval
+        interval = _SAFETY_NET_SECONDS if self._events else self.interval
         if elapsed < interval:
             return
         for path in [*self._recent]:
             self._visit(path)
-        budget = max(interval, DEFAULT_POLL_SECONDS) * (_SAFETY_NET_SHARE if self._hints else _POLLING_SHARE)
-        self._hub_sweep.run(budget)
+        budget = max(interval, DEFAULT_POLL_SECONDS) * (_SAFETY_NET_SHARE if self._events else _POLLING_SHARE)
+        self._parent_sweep.run(budget)
         if self._walked:
             self._full_sweep.run(budget)
         self._last_rescan = time.monotonic()
 
-    def _walk_a_little(self, tree: Tree) -> None:
+    def _walk_slice(self, tree: Tree) -> None:
         deadline = time.monotonic() + _SLICE_SECONDS
         while (tree.waiting or self._catch_up) and time.monotonic() < deadline:
             if not tree.waiting:
@@ -304,11 +304,11 @@ class Watcher:
             return
         folder = self._tree.folders.get(path)
         if folder is not None and len(folder.children) > _RECENT_FOLDERS and not folder.files:
-            self._visit_hub(path)
+            self._visit_parent(path)
         elif self._tree.rescan(path):
             self._remember(path)
 
-    def _visit_hub(self, path: str) -> None:
+    def _visit_parent(self, path: str) -> None:
         if self._tree is not None and self._tree.rescan_if_entries_changed(path):
             self._remember(path)
 

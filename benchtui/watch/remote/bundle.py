@@ -1,4 +1,4 @@
-"""The far side's code as one script: our own modules, with their syntax lowered to that of Python 3.6."""
+"""The remote agent as one script: our own modules, with their syntax lowered to Python 3.6."""
 
 import ast
 from functools import cache
@@ -33,7 +33,7 @@ module.main()
 
 
 class _Lowering(ast.NodeTransformer):
-    """Annotations go, since they are evaluated there. A test keeps other new syntax out of these modules."""
+    """Strips annotations, which 3.6 would evaluate. A test keeps other new syntax out of these modules."""
 
     def visit_arguments(self, node: ast.arguments) -> ast.AST:
         node.args, node.posonlyargs = node.posonlyargs + node.args, []

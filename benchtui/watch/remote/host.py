@@ -1,4 +1,4 @@
-"""Another machine: its link, kept up or made again, and its files, clock and processes."""
+"""A remote host: its connection, with reconnects, and its files, clock and processes."""
 
 import os
 import threading
@@ -15,10 +15,10 @@ from benchtui.watch.portable.watcher import RootListener
 from benchtui.watch.remote.link import Link
 from benchtui.watch.remote.mirror import Mirror
 from benchtui.watch.remote.ranges import FarFiles
-from benchtui.watch.remote.ssh import Asking, LinkError
+from benchtui.watch.remote.ssh import LinkError, Prompting
 
 _RETRY_SECONDS = (0.5, 1, 2, 3, 5)
-_MOST_PROCESSES = 1_000_000
+_MAX_PROCESSES = 1_000_000
 
 
 def host_named(destination: str) -> "Host":
@@ -37,19 +37,19 @@ class Host:
         self.name = destination
         self.zone: tzinfo | None = None
         self.link: Link | None = None
-        """Only while it works."""
+        """None while disconnected."""
         self.links = 0
         self.failure: LinkError | None = None
         self.lost_since: float | None = None
         self.mirrors: dict[int, Mirror] = {}
         self.files = FarFiles(self.call)
         self.waiting_threads: set[int] = set()
-        """The threads that wait for a lost link to heal, so that a reader never sees half a file."""
+        """The threads that block until a reconnect, so that a reader never sees half a file."""
         self._command = command
         self._changed = threading.Condition()
         self._is_trying = False
         self._attempt: Link | None = None
-        self._ahead = 0.0
+        self._clock_offset = 0.0
         self._processes: dict[int, float] = {}
         self._followed: set[int] = set()
 
@@ -80,15 +80,15 @@ class Host:
         self.files.keep_preview(path.removeprefix(self.prefix))
 
     def now(self) -> float:
-        return time.time() + self._ahead
+        return time.time() + self._clock_offset
 
     def processes(self) -> Mapping[int, float]:
-        """The far side sends them unasked, so this never waits."""
+        """The remote agent pushes them, so this never blocks."""
         return self._processes
 
     def is_alive(self, pid: int, started: float) -> bool:
         link = self.link
-        # Until all that happened over there is read, a run whose process is gone may have ended well.
+        # Until all remote changes are read, a run whose process is gone may have finished normally.
         if link is None or not all(mirror.is_current for mirror in [*self.mirrors.values()]):
             return True
         if pid not in self._followed:
@@ -114,30 +114,32 @@ class Host:
             with self._changed:
                 self._changed.wait(0.5)
 
-    def start(self, asking: Asking = Asking.NEVER) -> None:
+    def start(self, prompting: Prompting = Prompting.NEVER) -> None:
         """Connects in the background, unless it is connected or trying to."""
         with self._changed:
             if self.link is None and not self._is_trying:
                 self._is_trying, self.failure, self._attempt = True, None, None
-                threading.Thread(target=self._keep_up, args=(asking,), name=self.name, daemon=True).start()
+                threading.Thread(
+                    target=self._stay_connected, args=(prompting,), name=self.name, daemon=True
+                ).start()
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Until the first attempt has worked or failed. False if the time was up before."""
+        """Blocks until the first attempt has succeeded or failed. False on a timeout."""
         with self._changed:
             return bool(
                 self._changed.wait_for(lambda: self.link or self.failure or not self._is_trying, seconds)
             )
 
     def ssh_pid(self) -> int | None:
-        """Of the attempt that `start` began, unless that has failed already."""
+        """The PID of the ssh that `start` launched, unless that has failed already."""
         with self._changed:
             self._changed.wait_for(lambda: self._attempt or self.failure or not self._is_trying)
             return None if self._attempt is None or self.failure else self._attempt.pid
 
     def connect(self) -> None:
-        """ssh may ask on the terminal. Raises `LinkError`."""
+        """Connects, and lets ssh prompt on the terminal. Raises `LinkError`."""
         if self.link is None:
-            self.start(Asking.IN_OUR_JOB)
+            self.start(Prompting.IN_OUR_JOB)
             self.wait()
         if self.link is None:
             why = self.failure.strerror if self.failure else None
@@ -147,11 +149,11 @@ class Host:
         if self._attempt is not None:
             self._attempt.close(why or LinkError("it was closed", is_final=True))
 
-    def _keep_up(self, asking: Asking) -> None:
+    def _stay_connected(self, prompting: Prompting) -> None:
         failures, was_silent = 0, False
         while True:
             try:
-                attempt = Link(self._command, self.name, asking, own_connection=was_silent)
+                attempt = Link(self._command, self.name, prompting, own_connection=was_silent)
                 with self._changed:
                     self._attempt = attempt
                     self._changed.notify_all()
@@ -163,12 +165,12 @@ class Host:
                     self.lost_since, failures = time.time() - (time.monotonic() - self.link.heard), 0
                 self.link, self.failure = None, failure
                 self._is_trying = not failure.is_final and any(m.is_live for m in [*self.mirrors.values()])
-                self._tell()
+                self._notify_waiters()
                 if not self._is_trying:
                     return
             time.sleep(_RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)])
             # Every other attempt tries the user's shared connection, which may be the only way in.
-            asking, failures = Asking.NEVER, failures + 1
+            prompting, failures = Prompting.NEVER, failures + 1
             was_silent = not was_silent and "answer" in str(failure)
 
     def _handler(self, link: Link) -> Callable[[list[Any], bytes], None]:
@@ -177,12 +179,15 @@ class Host:
         def handle(message: list[Any], body: bytes) -> None:
             kind, *parts = message
             if kind == "hello" and self.link is None:
-                self._ahead, self.zone = _finite(parts[0]) - time.time(), _zone(str(parts[1]), parts[2])
+                self._clock_offset, self.zone = (
+                    _finite(parts[0]) - time.time(),
+                    _zone(str(parts[1]), parts[2]),
+                )
                 with self._changed:
                     self.link, self.failure, self.lost_since, self._followed = link, None, None, set()
                     self.links += 1
-                    self._tell()
-            elif kind == "processes" and len(table) < _MOST_PROCESSES:
+                    self._notify_waiters()
+            elif kind == "processes" and len(table) < _MAX_PROCESSES:
                 table.update({int(pid): _finite(started) for pid, started in parts[0]})
                 for pid in parts[1]:
                     table.pop(pid, None)
@@ -199,7 +204,7 @@ class Host:
 
         return handle
 
-    def _tell(self) -> None:
+    def _notify_waiters(self) -> None:
         self._changed.notify_all()
         for mirror in [*self.mirrors.values()]:
             mirror.wake.set()
@@ -212,7 +217,7 @@ def _finite(value: Any) -> float:
 
 
 def _zone(name: str, offset: float) -> tzinfo:
-    """The name knows about summer time. It counts only if it agrees with the far clock's offset now."""
+    """A zone name covers daylight saving time. It is used only if it matches the host's current offset."""
     with suppress(ValueError, KeyError, OSError):
         if datetime.now(zone := ZoneInfo(name)).utcoffset() == timedelta(seconds=offset):
             return zone

@@ -1,4 +1,4 @@
-"""One `ssh` process with the far side's code running behind it."""
+"""One `ssh` process, with the remote agent running behind it."""
 
 import errno
 import io
@@ -20,14 +20,14 @@ from benchtui.text import printable, strip_escapes
 from benchtui.watch.remote import ssh
 from benchtui.watch.remote.bundle import script
 from benchtui.watch.remote.far.frames import FrameReader, FrameWriter
-from benchtui.watch.remote.ssh import Asking, LinkError
+from benchtui.watch.remote.ssh import LinkError, Prompting
 
 SILENT_SECONDS = 7.0
-"""Nearly three heartbeats of the far side."""
+"""Nearly three heartbeats of the remote agent."""
 _PING_SECONDS = 8.0
 _LOGIN_SECONDS = 25.0
-"""For a login that nobody attends, on top of the `ConnectTimeout` that the user may have set."""
-_MOST_NOISE_BYTES = 1024 * 1024
+"""Timeout of a non-interactive login, on top of the `ConnectTimeout` that the user may have set."""
+_MAX_NOISE_BYTES = 1024 * 1024
 _ERRORS = {
     "FileNotFoundError": errno.ENOENT,
     "NotADirectoryError": errno.ENOTDIR,
@@ -38,32 +38,32 @@ Answer = queue.SimpleQueue[tuple[Any, bytes] | OSError]
 
 
 class Link:
-    def __init__(self, command: str, destination: str, asking: Asking, *, own_connection: bool) -> None:
+    def __init__(self, command: str, destination: str, prompting: Prompting, *, own_connection: bool) -> None:
         """Raises `LinkError`."""
         self.failure: LinkError | None = None
         self.heard = time.monotonic()
         self.bytes_moved = 0
-        self._is_attended = asking is not Asking.NEVER and (os.isatty(0) or os.isatty(2))
+        self._is_attended = prompting is not Prompting.NEVER and (os.isatty(0) or os.isatty(2))
         self._is_connected = False
         self._allowed_seconds = cache(partial(ssh.allowed_seconds, command, destination))
         self._marker = f"\nbenchtui-{secrets.token_hex(8)}\n".encode()
         code = script(self._marker)
         start = f"python3 -I -S -B -c 'import sys;exec(sys.stdin.buffer.read({len(code)}))'"
-        self._process = ssh.start(command, destination, start, asking, own_connection=own_connection)
+        self._process = ssh.start(command, destination, start, prompting, own_connection=own_connection)
         self.pid = self._process.pid
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._outbox.put(code)
         self._writer = FrameWriter(self._outbox.put)
         self._answers: dict[int, Answer] = {}
         self._lock, self._asked = threading.Lock(), 0
-        self._complaints: deque[str] = deque(maxlen=20)
-        self._drain = threading.Thread(target=self._read_complaints, daemon=True)
+        self._stderr_lines: deque[str] = deque(maxlen=20)
+        self._drain = threading.Thread(target=self._read_stderr, daemon=True)
         self._drain.start()
-        for work in (self._write, self._watch_for_silence):
+        for work in (self._write, self._enforce_timeouts):
             threading.Thread(target=work, name=f"ssh {destination}", daemon=True).start()
 
     def serve(self, handle: Callable[[list[Any], bytes], None]) -> LinkError:
-        """Hands over each message that is no answer, until the link ends. Gives the reason for that."""
+        """Passes each message that is not a reply to `handle`, until the link ends. Returns why it ended."""
         try:
             reader = FrameReader(self._after_marker())
             while True:
@@ -77,13 +77,13 @@ class Link:
                     handle(message, body)
         except EOFError:
             self.close(self._why_it_ended())
-        except Exception:  # The far side is input, and may send anything.
+        except Exception:  # Remote data is untrusted, and may be anything.
             self.close(LinkError("it sent something that is not benchtui's protocol", is_final=True))
         assert self.failure is not None
         return self.failure
 
     def send(self, *message: object) -> None:
-        """Never waits."""
+        """Never blocks."""
         if self.failure is None:
             self._writer.send([*message])
 
@@ -113,7 +113,7 @@ class Link:
         """A login script may print anything first."""
         noise = b""
         while self._marker not in noise:
-            if len(noise) > _MOST_NOISE_BYTES:
+            if len(noise) > _MAX_NOISE_BYTES:
                 raise ValueError
             if not (more := self._read()):
                 raise EOFError
@@ -141,16 +141,16 @@ class Link:
                 while data:
                     data = data[stream.write(data) :]
 
-    def _read_complaints(self) -> None:
+    def _read_stderr(self) -> None:
         assert self._process.stderr is not None
         with io.BufferedReader(self._process.stderr) as stream:  # type: ignore[type-var]
             while line := stream.readline(1000):
                 if line.strip() == self._marker.strip():
-                    self._complaints.clear()  # They were a login script's.
+                    self._stderr_lines.clear()  # They were a login script's.
                 elif text := printable(strip_escapes(line.decode(errors="replace")).strip()):
-                    self._complaints.append(text)
+                    self._stderr_lines.append(text)
 
-    def _watch_for_silence(self) -> None:
+    def _enforce_timeouts(self) -> None:
         pinged = time.monotonic()
         while self.failure is None:
             time.sleep(0.5)
@@ -174,4 +174,4 @@ class Link:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(1)
         self._drain.join(0.5)
-        return ssh.cause(self._process.returncode, [*self._complaints], was_connected=self._is_connected)
+        return ssh.cause(self._process.returncode, [*self._stderr_lines], was_connected=self._is_connected)

@@ -1,4 +1,4 @@
-"""This end of a watcher that runs on another machine: it keeps a copy of the listings, and passes changes on."""
+"""The local proxy of a remote watcher: it keeps a copy of the listings, and forwards changes."""
 
 import errno
 import itertools
@@ -36,7 +36,7 @@ class _Change(NamedTuple):
 class _Batch(NamedTuple):
     link: Link
     number: int
-    """Of the order that it answers."""
+    """The id of the watch request that it answers."""
     changes: list[_Change | tuple[str, bool]]
     state: WatchState | None
 
@@ -61,7 +61,7 @@ class _Host(Protocol):
 
 
 class Mirror:
-    """It is used as a `Watcher` is."""
+    """Has the interface of a `Watcher`."""
 
     def __init__(self, host: _Host, path: str, listener: RootListener, poll: float | None) -> None:
         self.wake = threading.Event()
@@ -131,7 +131,7 @@ class Mirror:
         self.wake.clear()
 
     def close(self) -> None:
-        """Any thread may call it, and it frees one that waits for the link."""
+        """Thread-safe. It unblocks a thread that waits for a reconnect."""
         self._host.mirrors.pop(self._number, None)
         self._host.waiting_threads.discard(self._thread or 0)
         if self._link is not None:
@@ -145,7 +145,7 @@ class Mirror:
     def receive(
         self, link: Link, number: int, events: list[Any], state: list[Any] | None, heads: bytes
     ) -> None:
-        """On the link's thread. It raises for anything that a far side of ours would not send."""
+        """Runs on the link's thread. Raises for anything that our own agent would not send."""
         in_flight = sum((batch.link, batch.number) == (link, number) for batch in [*self._batches])
         if in_flight > BATCHES_IN_FLIGHT:
             raise ValueError("too many batches")
@@ -153,18 +153,18 @@ class Mirror:
         start = 0
         for kind, path, *rest in events:
             if kind == "root":
-                changes.append((self._near(path), bool(rest[0])))
+                changes.append((self._with_prefix(path), bool(rest[0])))
                 continue
             own = {}
-            for name, told_of in rest[1].items():
-                size, findings = told_of if type(told_of) is list else (told_of, None)
+            for name, preview in rest[1].items():
+                size, findings = preview if type(preview) is list else (preview, None)
                 own[name] = Preview(
                     heads[start : start + size], findings and Findings.of(self._phrases, findings)
                 )
                 start += size
             entries = {name: self._entry(name, value) for name, value in rest[0].items()}
             ending = None if kind == "part" else (rest[2] and float(rest[2]), rest[3] and str(rest[3]))
-            changes.append(_Change(self._near(path), entries, own, ending))
+            changes.append(_Change(self._with_prefix(path), entries, own, ending))
         told = None
         if state is not None:
             mode, why, (walked, found), real_path = state[:4]
@@ -173,7 +173,7 @@ class Mirror:
         self._batches.append(_Batch(link, number, changes, told))
         self.wake.set()
 
-    def _near(self, path: str) -> str:
+    def _with_prefix(self, path: str) -> str:
         if not path.startswith("/"):
             raise ValueError(path)
         return self._host.prefix + path
@@ -183,14 +183,14 @@ class Mirror:
             raise ValueError(name)
         if type(value) is list:
             return checked_stamp(value)
-        return (self._near(value["folder"]),) if isinstance(value, dict) else value and str(value)
+        return (self._with_prefix(value["folder"]),) if isinstance(value, dict) else value and str(value)
 
     def _with_hint(self, why: str) -> str:
         is_ours = self._far_path.startswith(os.path.join(os.path.expanduser("~"), ""))
         return f"{why} (if your shell put your home for ~, quote the path)" if is_ours else why
 
     def _take_batches(self) -> None:
-        self._order_if_needed()
+        self._subscribe_if_needed()
         deadline = time.monotonic() + _SLICE_SECONDS
         while self._batches and time.monotonic() < deadline:
             batch = self._batches[0]
@@ -198,9 +198,9 @@ class Mirror:
                 self._apply(batch)
             self._batches.popleft()
             batch.link.send("taken", batch.number)
-            self._order_if_needed()
+            self._subscribe_if_needed()
 
-    def _order_if_needed(self) -> None:
+    def _subscribe_if_needed(self) -> None:
         """A new link or scope has everything listed again. Only what differs from our copy is passed on."""
         link, mirrors = self._host.link, self._host.mirrors
         if link is None or (link, self._listener.scope) == (self._link, self._scope):

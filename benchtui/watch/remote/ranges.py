@@ -1,4 +1,4 @@
-"""Far files: read by range through a cache of blocks, or searched over there."""
+"""Remote files: read by byte range through a block cache, or searched on their host."""
 
 import errno
 import threading
@@ -9,23 +9,23 @@ from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 from benchtui.files import Digest, Stamp
-from benchtui.watch.remote.far.frames import MOST_READ_BYTES
+from benchtui.watch.remote.far.frames import MAX_READ_BYTES
 
 _BLOCK = 8 * 1024
 _CACHED_BLOCKS = 4096
-_MOST_AHEAD = 256
-"""Blocks. Reading ahead doubles for as long as each read follows the last."""
+_MAX_AHEAD = 256
+"""Read-ahead limit, in blocks. Read-ahead doubles while reads are sequential."""
 _LONGEST_RUN = 512
 _FRESH_SECONDS = 0.2
-"""For this long a file is taken to be as it was last seen, which saves a round trip each time it is opened."""
-_NONSENSE = "the other machine sent nonsense for it"
+"""How long a cached stamp is trusted, which saves a round trip each time a file is opened."""
+_BAD_REPLY = "the other machine sent nonsense for it"
 
 T = TypeVar("T")
 Call = Callable[[str, Sequence[tuple[object, ...]]], list[tuple[Any, bytes]]]
 
 
 def checked_stamp(fields: Any) -> Stamp:
-    """Raises `ValueError` or `TypeError` for what is none."""
+    """Raises `ValueError` or `TypeError` for a malformed stamp."""
     mtime, size, inode, ctime = fields
     if not (type(size) is type(inode) is int and 0 <= size < 2**63 and abs(mtime) + abs(ctime) < 1e13):
         raise ValueError(fields)
@@ -33,7 +33,7 @@ def checked_stamp(fields: Any) -> Stamp:
 
 
 class Findings(NamedTuple):
-    """What the far side found in a long text."""
+    """The result of a remote search of a long text."""
 
     asked: frozenset[str]
     phrases: frozenset[str]
@@ -41,7 +41,7 @@ class Findings(NamedTuple):
 
     @classmethod
     def of(cls, asked: frozenset[str], answer: Any) -> "Findings":
-        """Raises `ValueError` or `TypeError` for what is no answer."""
+        """Raises `ValueError` or `TypeError` for a malformed reply."""
         phrases, lines = answer
         return cls(asked, frozenset(map(str, phrases)), [*map(str, lines)])
 
@@ -92,7 +92,7 @@ class FarFiles:
         try:
             return parse(answer)
         except (ValueError, TypeError, OverflowError):
-            raise OSError(errno.EIO, _NONSENSE) from None
+            raise OSError(errno.EIO, _BAD_REPLY) from None
 
     def forget(self, path: str) -> None:
         with self._lock:
@@ -112,7 +112,7 @@ class FarFiles:
         if missing := [at for at in range(first, last) if at not in found]:
             low, high = missing[0], missing[-1] + 1
             onward, backward = bool(before) and low == before.stop, bool(before) and high == before.start
-            ahead = min(2 * ahead + 1, _MOST_AHEAD) if onward or backward else 0
+            ahead = min(2 * ahead + 1, _MAX_AHEAD) if onward or backward else 0
             low = max(low - ahead, 0) if backward else low
             high = high + ahead if onward else high
             now, fetched = self._fetch(path, range(low, min(high, stamp.size // _BLOCK + 1)), ahead)
@@ -128,12 +128,12 @@ class FarFiles:
 
     def _fetch(self, path: str, blocks: range, ahead: int) -> tuple[Stamp, dict[int, bytes]]:
         start, stop = blocks.start * _BLOCK, blocks.stop * _BLOCK
-        parts = [(path, at, min(MOST_READ_BYTES, stop - at)) for at in range(start, stop, MOST_READ_BYTES)]
+        parts = [(path, at, min(MAX_READ_BYTES, stop - at)) for at in range(start, stop, MAX_READ_BYTES)]
         answers, fetched = self._call("read", parts or [(path, 0, 0)]), {}
         try:
             stamps = [checked_stamp(stamp) for stamp, _ in answers]
         except (ValueError, TypeError):
-            raise OSError(errno.EIO, _NONSENSE) from None
+            raise OSError(errno.EIO, _BAD_REPLY) from None
         with self._lock:
             for (_, at, count), stamp, (_, data) in zip(parts, stamps, answers, strict=False):
                 for offset in range(0, min(len(data), count), _BLOCK):

@@ -1,4 +1,4 @@
-"""How the user's `ssh` is started, and what its last words mean. Their config holds unless it would do harm."""
+"""Starts the user's `ssh` and interprets its errors. Their config applies unless it would do harm."""
 
 import errno
 import os
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 _FOR_EVERY_HOP = (
-    # An existing master is used. As one, we would take the user's later sessions with us when we end.
+    # An existing master is used. As the master, our exit would close the user's later sessions.
     "ControlMaster=no",
     # QUIET would hide a refused login, and INFO would mix the server's banner with the causes.
     "LogLevel=ERROR",
@@ -44,8 +44,8 @@ class LinkError(ConnectionError):
         self.is_refusal = is_refusal
 
 
-class Asking(Enum):
-    """Whether ssh, and a jump host's ssh, may ask on the terminal."""
+class Prompting(Enum):
+    """Whether ssh, and a jump host's ssh, may prompt on the terminal."""
 
     NEVER = auto()
     IN_OUR_JOB = auto()  # Ctrl+C ends it together with the command.
@@ -53,10 +53,10 @@ class Asking(Enum):
 
 
 def start(
-    command: str, destination: str, far_command: str, asking: Asking, *, own_connection: bool
+    command: str, destination: str, far_command: str, prompting: Prompting, *, own_connection: bool
 ) -> "subprocess.Popen[bytes]":
     """Raises `LinkError`."""
-    may_ask = asking is not Asking.NEVER
+    may_ask = prompting is not Prompting.NEVER
     unasked = [] if may_ask else ["BatchMode=yes"]
     # A shared connection that has died would keep every new ssh waiting.
     unshared = ["ControlPath=none"] if own_connection else []
@@ -74,7 +74,7 @@ def start(
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=not may_ask,
-            process_group=0 if asking is Asking.IN_OWN_JOB else None,
+            process_group=0 if prompting is Prompting.IN_OWN_JOB else None,
             env=environment,
         )
     except (OSError, ValueError) as error:
@@ -102,7 +102,7 @@ def skipped() -> LinkError:
 
 
 def cause(status: int | None, said: Sequence[str], *, was_connected: bool) -> LinkError:
-    """Of a link's end, from ssh's exit status and its last lines on stderr."""
+    """Why a link ended, from ssh's exit status and its last lines on stderr."""
     if status in (-signal.SIGINT, 128 + signal.SIGINT):
         return skipped()
     if status == _NO_PYTHON:

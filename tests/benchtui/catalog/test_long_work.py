@@ -37,7 +37,7 @@ def test_other_files_are_read_while_a_long_read_goes_on(tmp_path, monkeypatch):
 
 def test_long_reads_take_turns_with_few_under_way(monkeypatch):
     monkeypatch.setattr(background, "_TURN_SECONDS", -1)
-    monkeypatch.setattr(background, "_MOST_AT_ONCE", 2)
+    monkeypatch.setattr(background, "_MAX_AT_ONCE", 2)
     reads, steps = background.LongReads(), []
     reads.takes_turns = True
     for name in "abcd":

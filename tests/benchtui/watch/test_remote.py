@@ -221,7 +221,7 @@ def test_a_far_clock_and_zone_change_no_status(reach, tmp_path):
 )
 def test_nonsense_costs_only_that_host(piped, tmp_path, monkeypatch, message):
     write_build(tmp_path / "cache", "b")
-    spoil = f"module._Server._beat = lambda self: self._writer.send({message!r})"
+    spoil = f"module._Server._send_heartbeats = lambda self: self._writer.send({message!r})"
     monkeypatch.setattr(bundle, "_LOADER", bundle._LOADER.replace("module.main()", f"{spoil}; module.main()"))
     with watching(f"lab:{tmp_path}/cache", str(tmp_path / "cache")) as catalog:
         wait_for(lambda: "protocol" in next(iter(catalog.state.roots.values())).why)

@@ -1,4 +1,4 @@
-"""What the printing commands share: reading once, and speaking on stdout and stderr."""
+"""What the printing commands share: reading once, and writing to stdout and stderr."""
 
 import gc
 import shutil
@@ -45,7 +45,7 @@ def tell_problems(problems: Iterable[Problem]) -> None:
 
 @contextmanager
 def progress_line(verb: str) -> Iterator[Progress]:
-    """Says on stderr how far long work has come: in place on a terminal, else now and then."""
+    """Shows progress on stderr: in place on a terminal, else as occasional lines."""
     in_place = sys.stderr.isatty()
     first = due = time.monotonic() + (1 if in_place else 5)
 
@@ -63,7 +63,7 @@ def progress_line(verb: str) -> Iterator[Progress]:
 def print_report(report: Report, format_name: str) -> ExitStatus:
     renderer = RENDERERS[format_name]
     tell_problems(report.problems)
-    # A file or a pipe has room for all.
+    # A file or a pipe has no width limit.
     room = max(shutil.get_terminal_size().columns, 20) if sys.stdout and sys.stdout.isatty() else None
     text = renderer.render(report, room)
     status = show(to_ascii(text) if renderer.may_be_ascii and has_only_ascii() else text, report.status)
@@ -73,7 +73,7 @@ def print_report(report: Report, format_name: str) -> ExitStatus:
 
 
 def show(text: str, status: ExitStatus = ExitStatus.FINE) -> ExitStatus:
-    """Gives the status to end with. A closed pipe changes none; a full disk turns only a 0 into 2."""
+    """Prints, and returns the exit status. A closed pipe keeps it; a full disk turns only a 0 into 2."""
     failure = write(sys.stdout, text)
     if failure is None or isinstance(failure, BrokenPipeError):
         return status

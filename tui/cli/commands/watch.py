@@ -14,9 +14,9 @@ from benchtui.query.settings import ViewSettings
 from benchtui.render.reports.results import check_settings
 from benchtui.tabs import TabName
 from tui.cli.request import formats_from, roots_from, rule_from, settings_from
-from tui.terminal import Ending, has_only_ascii
+from tui.terminal import ShutdownGuard, has_only_ascii
 
-_UNCOLLECTED_SECONDS = 10
+_GC_PAUSE_SECONDS = 10
 """Long enough for the first walk of a large cache, which makes no garbage that needs the collector."""
 
 
@@ -51,12 +51,12 @@ def open_app(
     _connect(catalog)
     from tui.app import BenchApp
 
-    first_walk = threading.Timer(_UNCOLLECTED_SECONDS, _resume_collecting)
+    first_walk = threading.Timer(_GC_PAUSE_SECONDS, _resume_gc)
     first_walk.daemon = True
     first_walk.start()
-    # A key waits this long for each turn that a reading thread takes.
+    # A key press waits this long each time a reader thread holds the GIL.
     sys.setswitchinterval(0.001)
-    ending = Ending(clean_up)
+    shutdown = ShutdownGuard(clean_up)
     while True:
         catalog.read_first_screen()
         app = BenchApp(
@@ -68,15 +68,15 @@ def open_app(
             bell=arguments.bell,
             caption=caption,
         )
-        if (other_view := app.run_to_its_end(ending)) is None:
+        if (other_view := app.run_guarded(shutdown)) is None:
             return app.return_code or 0
         arguments, caption = other_view, None
         catalog, settings = _start(arguments)
         _connect(catalog)
 
 
-def _resume_collecting() -> None:
-    """Collections then skip all that was imported and read so far, and come too seldom to be felt as pauses."""
+def _resume_gc() -> None:
+    """Freezes all that was imported and read so far, and makes collections too rare to be felt as pauses."""
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)
     gc.enable()

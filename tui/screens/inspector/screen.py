@@ -93,7 +93,7 @@ class InspectorScreen(LiveScreen):
     def on_mount(self) -> None:
         self.action_turn(0)
         if self.subject.pair is not None and self.subject.pair.verdict is None:
-            self._with_all_values(self._open, self.app.pop_screen)
+            self._with_consent(self._open, self.app.pop_screen)
         else:
             self._open()
         self.set_interval(0.2, self._draw_bars)
@@ -105,7 +105,7 @@ class InspectorScreen(LiveScreen):
         snapshot, subject = self.state.snapshot, self.subject
         if snapshot.tensors is not before.snapshot.tensors:
             self.subject = subject.in_snapshot(snapshot)
-        if self.state.has_healed_since(before):
+        if self.state.has_reconnected_since(before):
             self.subject = self.subject.to_read_again()
         if self.subject is not subject:
             self._is_outdated = False
@@ -129,7 +129,7 @@ class InspectorScreen(LiveScreen):
         self.action_turn(_PAGES.index(event.key))
 
     def action_back(self) -> None:
-        # Only work that is long enough to have shown its progress is worth a key of its own.
+        # Esc only cancels work that has run long enough to show progress. Otherwise it goes back.
         if not any(job.progress for job in self._jobs.values()):
             self.app.pop_screen()
         self._stop_work()
@@ -138,7 +138,7 @@ class InspectorScreen(LiveScreen):
     def action_turn(self, position: int) -> None:
         page = self._pages[min(position, len(self._pages) - 1)]
         if page not in (_VALUES, _INFO) and self._large_transfer:
-            self._with_all_values(partial(self.action_turn, position))
+            self._with_consent(partial(self.action_turn, position))
             return
         self._page = page
         self._canvas.display, self._info.display = self._page != _INFO, self._page == _INFO
@@ -219,18 +219,18 @@ class InspectorScreen(LiveScreen):
                 return first_differing(golden, candidate, progress) if found is None else found
 
             done = partial(self._found, otherwise="No element differs.")
-            self._with_all_values(lambda: self._searching.start(search, done))
+            self._with_consent(lambda: self._searching.start(search, done))
 
     def action_align(self) -> None:
         def align() -> None:
             self.subject = self.subject.realigned()
             self._open()
 
-        self._with_all_values(align)
+        self._with_consent(align)
 
     def action_next_panel(self) -> None:
         self._chosen = (self._chosen + 1) % len(self._panels)
-        self._with_all_values(self._measure)
+        self._with_consent(self._measure)
 
     def action_other_layout(self) -> None:
         self._stored = not self._stored
@@ -245,17 +245,15 @@ class InspectorScreen(LiveScreen):
         saving = SaveAs(
             self.app, self.roots, f"Save the {title or 'tensor'}", [".npy"], partial(save_npy, values)
         )
-        self._with_all_values(lambda: saving.start(f"{self.subject.name} {title}".strip()))
+        self._with_consent(lambda: saving.start(f"{self.subject.name} {title}".strip()))
 
     @property
     def _large_transfer(self) -> int:
-        """What reading all its values would move, if the user has yet to agree to that."""
+        """The bytes that reading all values would transfer, or 0 if that needs no further consent."""
         tensors = (entry.tensor for entry in self.subject.entries.values())
         return 0 if self._consent.is_given else large_transfer(self.state.roots, tensors)
 
-    def _with_all_values(
-        self, go: Callable[[], object], refused: Callable[[], object] = lambda: None
-    ) -> None:
+    def _with_consent(self, go: Callable[[], object], refused: Callable[[], object] = lambda: None) -> None:
         was_held = bool(self._large_transfer)
 
         def agreed() -> None:

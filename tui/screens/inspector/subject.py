@@ -53,7 +53,7 @@ class Subject:
         return all(entry.tensor.stored for entry in self.entries.values())
 
     def in_snapshot(self, snapshot: Snapshot) -> "Subject":
-        """Itself, unless some of its tensors are listed afresh."""
+        """Itself, unless the snapshot has newer versions of its tensors."""
         found = tensor_rows.entries(snapshot.tensors, self._rows_in(snapshot.tensors))
         listed = {_place(entry): entry for entry in found}
         held = {entry.tensor for entry in found}
@@ -68,7 +68,7 @@ class Subject:
         return replace(self, rule=replace(self.rule, align=not self.rule.align))._unjudged()
 
     def to_read_again(self) -> "Subject":
-        """A verdict that was reached stands."""
+        """A copy to reopen. It keeps its verdict, unless the pair was unreadable."""
         return self._unjudged() if self.pair and self.pair.unreadable else replace(self)
 
     def _unjudged(self) -> "Subject":

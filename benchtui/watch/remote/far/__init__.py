@@ -1,1 +1,1 @@
-"""What runs on the other machine. It has the standard library of Python 3.6, and nothing else."""
+"""The agent that runs on the remote host. It has only the standard library of Python 3.6."""

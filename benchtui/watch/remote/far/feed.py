@@ -13,12 +13,12 @@ from benchtui.watch.portable.content import HEAD_BYTES, START_BYTES, TextSearch,
 from benchtui.watch.portable.inotify import Inotify
 from benchtui.watch.portable.tree import Folder, Skip, Skips
 from benchtui.watch.portable.watcher import STALLED_SECONDS, Mode, Scope, Watcher, WatchState
-from benchtui.watch.remote.far.frames import BATCHES_IN_FLIGHT, MOST_READ_BYTES
+from benchtui.watch.remote.far.frames import BATCHES_IN_FLIGHT, MAX_READ_BYTES
 
 _PRIVATE_KEY = re.compile(rb"\s*(?:-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File)")
 _MAY_BE_STRUCTURED = re.compile(rb"\W*{|[^|]*\|[ :]*-")
-"""JSON, or a Markdown table. Any other long text is told from its head and from what a search finds."""
-_MOST_ENTRIES = 2000
+"""JSON, or a Markdown table. Any other long text is identified by its head and by a search."""
+_MAX_ENTRIES = 2000
 
 
 class Feed(threading.Thread):
@@ -37,8 +37,8 @@ class Feed(threading.Thread):
         self._heads: list[bytes] = []
         self._entries = self._bytes = 0
         self._named_file: str | None = None
-        self._headed: set[str] = set()
-        self._said: WatchState | None = None
+        self._previewed: set[str] = set()
+        self._sent_state: WatchState | None = None
         self._active: float | None = time.monotonic()
 
     def stop(self) -> None:
@@ -101,18 +101,18 @@ class Feed(threading.Thread):
             self._flush(None)
 
     def _is_full(self) -> bool:
-        return self._entries >= _MOST_ENTRIES or self._bytes >= MOST_READ_BYTES
+        return self._entries >= _MAX_ENTRIES or self._bytes >= MAX_READ_BYTES
 
     def _preview(self, folder: Folder, name: str) -> tuple[bytes, Any]:
-        """All that the formats need to claim a file or pass it over, which saves round trips for each."""
+        """All that the formats need to claim or skip a file, which saves round trips for each."""
         stamp, path = folder.stamp(name), os.path.join(folder.path, name)
         rule = self._skipped_files.rule_for(folder, name)
         is_wanted = name == self._named_file if self._named_file else rule is None or rule.is_consulted
         is_large = stamp.size > START_BYTES
-        if not is_wanted or stamp.ctime < self._order["since"] or (is_large and path in self._headed):
+        if not is_wanted or stamp.ctime < self._order["since"] or (is_large and path in self._previewed):
             return b"", None
         if is_large:
-            self._headed.add(path)
+            self._previewed.add(path)
         try:
             with open_plain(path) as file:
                 head, findings = file.read(HEAD_BYTES), None
@@ -128,9 +128,9 @@ class Feed(threading.Thread):
             return b"", None
 
     def _flush(self, state: WatchState | None) -> None:
-        if not self._events and state == self._said:
+        if not self._events and state == self._sent_state:
             return
-        self._said = state or self._said
+        self._sent_state = state or self._sent_state
         self._active = None
         self.credit.acquire()
         self._active = time.monotonic()
@@ -141,7 +141,7 @@ class Feed(threading.Thread):
 
 
 def open_plain(path: str) -> io.FileIO:
-    """Never waits, as opening a named pipe would."""
+    """Opens without blocking, even if the path is a named pipe."""
     return io.FileIO(path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
 
 

@@ -1,4 +1,4 @@
-"""The messages of a link: a JSON list and some bytes each, in one compressed stream."""
+"""The wire protocol: each frame is a JSON list and a binary body, in one compressed stream."""
 
 import json
 import os
@@ -8,15 +8,15 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-MOST_READ_BYTES = 256 * 1024
-"""Of one reply, so that a small one never waits long behind a large one."""
+MAX_READ_BYTES = 256 * 1024
+"""Limit of one reply, so that a small one never waits long behind a large one."""
 BATCHES_IN_FLIGHT = 16
-_MOST_FRAME_BYTES = 32 * 1024 * 1024
+_MAX_FRAME_BYTES = 32 * 1024 * 1024
 _SIZES = struct.Struct("!II")
 
 
 class FrameWriter:
-    """Any thread may send."""
+    """Thread-safe."""
 
     def __init__(self, write: Callable[[bytes], object]) -> None:
         self._write = write
@@ -33,14 +33,14 @@ class FrameWriter:
 
 class FrameReader:
     def __init__(self, read: Callable[[], bytes]) -> None:
-        """`read` waits for some bytes, and gives none at the end."""
+        """`read` blocks until it has some bytes, and returns none at EOF."""
         self._read = read
         self._unpacker = zlib.decompressobj()
 
     def receive(self) -> tuple[Any, bytes]:
-        """Raises `EOFError` at the end, and `ValueError` or `zlib.error` for what is no message."""
+        """Raises `EOFError` at the end, and `ValueError` or `zlib.error` for a malformed frame."""
         text_size, body_size = _SIZES.unpack(self._take(_SIZES.size))
-        if text_size + body_size > _MOST_FRAME_BYTES:
+        if text_size + body_size > _MAX_FRAME_BYTES:
             raise ValueError("a message is too large")
         return json.loads(os.fsdecode(self._take(text_size))), self._take(body_size)
 

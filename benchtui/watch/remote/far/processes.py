@@ -6,14 +6,14 @@ import struct
 import sys
 
 _MAC_ENTRY = struct.Struct("qi24xb3xi604x")
-"""Of a `kinfo_proc`: the start's seconds and microseconds, the state, and the id."""
+"""The fields of a `kinfo_proc`: start seconds and microseconds, state, and PID."""
 _MAC_ZOMBIE = 5
 
 
 class Processes:
     def __init__(self) -> None:
         self.followed: set[int] = set()
-        """These are looked at again each time, since a zombie or a namesake keeps an id in the table."""
+        """These are rechecked each time, since a zombie or a reused PID stays in the table."""
         self._known: dict[int, float] = {}
         self._listed: set[int] = set()
 

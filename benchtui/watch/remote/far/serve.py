@@ -1,4 +1,4 @@
-"""Answers the other end until it falls silent. It only ever reads."""
+"""Serves requests until the client disconnects or times out. It only ever reads."""
 
 import functools
 import os
@@ -31,7 +31,7 @@ class _Server:
     def run(self) -> None:
         zone = os.environ.get("TZ") or os.path.realpath("/etc/localtime").partition("zoneinfo/")[2]
         self._writer.send(["hello", time.time(), zone.lstrip(":"), time.localtime().tm_gmtoff])
-        for work in [self._beat, self._end_if_orphaned] + [self._answer] * _READERS:
+        for work in [self._send_heartbeats, self._end_if_orphaned] + [self._answer] * _READERS:
             threading.Thread(target=work, daemon=True).start()
         reader = FrameReader(lambda: sys.stdin.buffer.read1(65536))  # type: ignore[union-attr]
         while True:
@@ -71,7 +71,7 @@ class _Server:
                 why = getattr(failure, "strerror", None) or str(failure)
                 self._writer.send(["failed", number, type(failure).__name__, why])
 
-    def _beat(self) -> None:
+    def _send_heartbeats(self) -> None:
         while True:
             time.sleep(_HEARTBEAT_SECONDS)
             self._send_processes(only_followed=True)
