@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from benchtui.fields import Aspect, Field, Key
 from benchtui.model import Column, Kind, Label, Phrase, Role, Run, Table, TableKind
-from benchtui.units import PLAIN_NUMBER
+from benchtui.units import PLAIN_NUMBER, scaled
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -243,3 +243,17 @@ class Frame:
         if is_sample_count or (column and column.exact and column.kind is Kind.NUMBER):
             numbers = [int(value) if value.is_integer() else value for value in numbers]
         return [None if math.isnan(value) else value for value in numbers]
+
+
+def keys_of(name: str) -> list[Key]:
+    """A column's key, and those of its aspects."""
+    return [name, *(aspect.of(name) for aspect in Aspect)]
+
+
+def rescaled(key: Key, array: NDArray[Any], factor: float) -> NDArray[Any]:
+    """One of a metric's arrays in another unit."""
+    aspect = key[1] if isinstance(key, tuple) else None
+    if aspect is Aspect.SAMPLES:
+        each = (samples and tuple(scaled(np.array(samples), factor)) for samples in array)
+        return np.fromiter(each, object, len(array))
+    return array if aspect in (Aspect.N, Aspect.SUSPECT, Aspect.RANK) else scaled(array, factor)

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchtui.fields import Aspect, Field, Key
-from benchtui.frames.frame import Frame, Indices, Vocabulary
+from benchtui.frames.frame import Frame, Indices, Vocabulary, keys_of, rescaled
 from benchtui.frames.keys import row_hashes, sparse_row_hashes
 from benchtui.model import Block, Coded, Column, ColumnValues, Kind, Metric, Role, Run, Table, Tier
 from benchtui.text import label_text
-from benchtui.units import conversion, fitting_unit, number, scaled, unit_of
+from benchtui.units import conversion, fitting_unit, number, unit_of
 
 Row = dict[Any, Any]
 """Plain values and metrics by `Key`, and a unique `Field.ID`. Absent and None are both blank."""
@@ -113,8 +113,8 @@ class Store:
         kept = [column for column in table.columns if column.name in self.columns]
         for column in kept:
             factor = conversion(unit_of(self.columns[column.name]), unit_of(column)) or 1
-            for key in self._arrays.keys() & {column.name, Aspect.SD.of(column.name)}:
-                self._arrays[key] = scaled(self._arrays[key], factor)
+            for key in self._arrays.keys() & keys_of(column.name) if factor != 1 else ():
+                self._arrays[key] = rescaled(key, self._arrays[key], factor)
         self.table, self.columns = table, {column.name: column for column in table.columns}
         self._frame = None
         for name, column in self.columns.items():

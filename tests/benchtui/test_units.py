@@ -6,6 +6,11 @@ from decimal import Decimal
 
 import pytest
 
+from benchtui.analysis.compare.common_units import base_in_new_units
+from benchtui.fields import Field
+from benchtui.frames.frame import keys_of
+from benchtui.frames.store import Store
+from benchtui.model import Column, Kind, Metric, Role, Table
 from benchtui.units import conversion
 from tests.benchtui.formats.tools.reading import write
 from tests.support import LONG_AGO, read
@@ -168,3 +173,14 @@ def test_a_column_of_units_is_for_the_figures_that_it_fits(tmp_path, command):
         "mean": (2500, "us"),
         "p99": (2700, "us"),
     }
+
+
+def test_every_aspect_of_a_base_metric_follows_it_into_the_new_unit():
+    def frame(name, unit, metric):
+        column = Column(name, name, Role.METRIC, Kind.NUMBER, unit_in_title=unit)
+        return Store.frame_of(Table("own", (column,), is_guessed=True), [{Field.ID: 1, name: metric}])
+
+    written = Metric(2000, 100, 2000, 1000, 3000, 3, (1000, 2000, 3000))
+    base, _ = base_in_new_units(frame("latency_s", "s", Metric(2)), frame("latency_ms", "ms", written))
+    figures = [base.arrays[key][0] for key in keys_of("latency_s") if key in base.arrays]
+    assert figures == [2, 0.1, 2, 1, 3, 3, (1, 2, 3)]

@@ -15,10 +15,6 @@ _FORMATS = ("table", "json", "csv", "markdown")
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        if "--no-merge" in message:
-            message = (
-                "there is no --no-merge: a report merges only with --merge, and the app not with --group none"
-            )
         raise UsageError(f"{message} (see {self.prog} --help)")
 
 

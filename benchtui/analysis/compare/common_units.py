@@ -2,12 +2,9 @@
 
 from dataclasses import replace
 
-from benchtui.fields import Aspect
-from benchtui.frames.frame import Frame
+from benchtui.frames.frame import Frame, keys_of, rescaled
 from benchtui.model import Column, Role
-from benchtui.units import conversion, scaled, split_heading, unit_of
-
-_SCALED_ASPECTS = (Aspect.SD, Aspect.MEDIAN, Aspect.MIN, Aspect.MAX)
+from benchtui.units import conversion, split_heading, unit_of
 
 
 def base_in_new_units(new: Frame, base: Frame) -> tuple[Frame, dict[str, str]]:
@@ -26,11 +23,9 @@ def base_in_new_units(new: Frame, base: Frame) -> tuple[Frame, dict[str, str]]:
             continue
         del columns[column.name]
         columns[partner.name] = partner
-        if column.name in arrays:
-            arrays[partner.name] = scaled(arrays.pop(column.name), factor)
-        for aspect in _SCALED_ASPECTS:
-            if aspect.of(column.name) in arrays:
-                arrays[aspect.of(partner.name)] = scaled(arrays.pop(aspect.of(column.name)), factor)
+        for key, renamed in zip(keys_of(column.name), keys_of(partner.name), strict=True):
+            if key in arrays:
+                arrays[renamed] = rescaled(key, arrays.pop(key), factor)
     return replace(base, columns=columns, arrays=arrays), unconverted
 
 

@@ -38,7 +38,7 @@ def is_array(call: PickledCall) -> bool:
 
 def array_tensor(call: PickledCall, pickle: Source, size: int) -> Tensor:
     """`size` is that of the pickle's source. Raises `UnreadableError`."""
-    dtype, shape, axes, data = _parts(call)
+    dtype, shape, axes, data = array_parts(call)
     form = _form(dtype, shape, data.size)
     if form.number is None:
         return Tensor("", "", form.dtype, shape, pickle.path, note="it holds no plain numbers")
@@ -53,7 +53,7 @@ def array_tensor(call: PickledCall, pickle: Source, size: int) -> Tensor:
     return make_tensor("", "", form, pickle, data.offset, size)
 
 
-def _parts(call: PickledCall) -> tuple[Any, Shape, list[int], Span | TextSpan]:
+def array_parts(call: PickledCall) -> tuple[Any, Shape, list[int], Span | TextSpan]:
     """Its type, its shape, its axes from the outermost in the file, and its bytes."""
     order: Any = "C"
     match call:
@@ -80,10 +80,17 @@ def _parts(call: PickledCall) -> tuple[Any, Shape, list[int], Span | TextSpan]:
     return dtype, shape, axes, data if isinstance(data, Span | TextSpan) else Span(0, 0)
 
 
-def _form(dtype: Any, shape: Shape, size: int) -> Encoding:
+def numeric_dtype(dtype: Any) -> np.dtype[Any] | None:
     match dtype:
         case PickledCall(arguments=[str(code), *_], state=[_, str(order), *_]) if _NUMERIC.fullmatch(code):
-            return array_form(np.dtype((">" if order == ">" else "<") + code), shape, is_fortran=False)
+            return np.dtype((">" if order == ">" else "<") + code)
+    return None
+
+
+def _form(dtype: Any, shape: Shape, size: int) -> Encoding:
+    if (numeric := numeric_dtype(dtype)) is not None:
+        return array_form(numeric, shape, is_fortran=False)
+    match dtype:
         case PickledCall(arguments=[Global(name), *_]):
             name = name.removeprefix("ml_dtypes.")
             # Types of less than a byte are not packed here.

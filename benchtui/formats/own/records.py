@@ -20,7 +20,7 @@ _BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
 def record_in(line: str) -> Record | None:
     try:
         found = json.loads(line)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
     return found if isinstance(found, dict) else None
 

@@ -15,7 +15,7 @@ from benchtui.watch.portable.watcher import RootListener
 from benchtui.watch.remote.link import Link
 from benchtui.watch.remote.mirror import Mirror
 from benchtui.watch.remote.ranges import FarFiles
-from benchtui.watch.remote.ssh import LinkError, Prompting
+from benchtui.watch.remote.ssh import NO_ANSWER, LinkError, Prompting
 
 _RETRY_SECONDS = (0.5, 1, 2, 3, 5)
 _MAX_PROCESSES = 1_000_000
@@ -171,7 +171,7 @@ class Host:
             time.sleep(_RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)])
             # Every other attempt tries the user's shared connection, which may be the only way in.
             prompting, failures = Prompting.NEVER, failures + 1
-            was_silent = not was_silent and "answer" in str(failure)
+            was_silent = not was_silent and NO_ANSWER in str(failure)
 
     def _handler(self, link: Link) -> Callable[[list[Any], bytes], None]:
         table: dict[int, float] = {}

@@ -20,7 +20,7 @@ from benchtui.text import printable, strip_escapes
 from benchtui.watch.remote import ssh
 from benchtui.watch.remote.bundle import script
 from benchtui.watch.remote.far.frames import FrameReader, FrameWriter
-from benchtui.watch.remote.ssh import LinkError, Prompting
+from benchtui.watch.remote.ssh import NO_ANSWER, LinkError, Prompting
 
 SILENT_SECONDS = 7.0
 """Nearly three heartbeats of the remote agent."""
@@ -155,7 +155,7 @@ class Link:
         while self.failure is None:
             time.sleep(0.5)
             if self._is_overdue():
-                self.close(LinkError("it does not answer"))
+                self.close(LinkError(NO_ANSWER))
             elif time.monotonic() - pinged > _PING_SECONDS:
                 pinged = time.monotonic()
                 self.send("ping", 0)

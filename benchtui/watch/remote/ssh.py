@@ -36,6 +36,9 @@ _SSH_FAILED, _NO_PYTHON = 255, 127
 _CONNECT_SETTING = re.compile(r"^(connecttimeout|connectionattempts) (\d+)$", re.MULTILINE)
 
 
+NO_ANSWER = "it does not answer"
+
+
 class LinkError(ConnectionError):
     def __init__(self, why: str, *, is_final: bool = False, is_refusal: bool = False) -> None:
         super().__init__(errno.ENOTCONN, why)
