@@ -18,9 +18,9 @@ class Owner(Enum):
     MAIN = auto()
     OVER = auto()
     TABLE = auto()
-    ROWS = auto()
+    ROWS = auto()  # the widget inside a table pane
     LOG = auto()
-    LINES = auto()
+    LINES = auto()  # the widget inside a log pane
     RESULTS = auto()
     QA = auto()
     TENSORS = auto()
@@ -42,7 +42,7 @@ class Action(NamedTuple):
     """With spaces between them. The first is the one that is shown."""
     name: str
     hint: str = ""
-    """For the footer, where neighbours with the same hint share it."""
+    """Its word in the footer. Adjacent actions with equal hints become one entry."""
     description: str = ""
     topic: str = ""
     """Its column on the help page, if many screens have it."""
@@ -57,7 +57,9 @@ class Action(NamedTuple):
 
 # The footer has room for the first few that work on a screen.
 ACTIONS = (
-    Action(Owner.APP, "R", "log_in", "log in", "Try the hosts again that are not tried unasked", ACT),
+    Action(
+        Owner.APP, "R", "log_in", "log in", "Reconnect to the hosts that are not retried automatically", ACT
+    ),
     Action(Owner.INSPECTOR, "escape", "back", "back", "Stop the work in hand, or go back"),
     Action(Owner.OVER, "escape", "app.pop_screen", "back", "Back", MOVE),
     Action(Owner.LOG, "escape", "clear", "clear", "Clear the search"),
@@ -67,7 +69,7 @@ ACTIONS = (
     Action(Owner.COMPARE, "o", "overview", "overview", "Overview: means, failures, environment"),
     Action(Owner.COMPARE, "t", "threshold", "threshold", "Set a threshold…", priority=True),
     Action(Owner.COMPARE, "x", "swap", "swap", "Swap base and new"),
-    Action(Owner.PIVOT, "b", "next_base", "next base", "Take ratios to the next value"),
+    Action(Owner.PIVOT, "b", "next_base", "next base", "Use the next column as the base of the ratios"),
     Action(Owner.TENSORS, "d", "screen.compare", "diff", "Diff two runs, or two marked tensors"),
     Action(Owner.TABLE, "/", "filter", "filter", "Filter the rows", VIEW, priority=True),
     Action(Owner.QA, "/", "filter", "filter", priority=True),
@@ -93,7 +95,7 @@ ACTIONS = (
     Action(Owner.RESULTS, "v", "pivot", "pivot", "Pivot a label into columns…", ACT, priority=True),
     Action(Owner.TABLE, "n", "next_fault(1)", "next failure", "Next failure", MOVE),
     Action(Owner.TABLE, "N", "next_fault(-1)", "next failure", "Previous failure", MOVE),
-    Action(Owner.TABLE, "w", "wide", "wide", "Wide or lean columns", VIEW),
+    Action(Owner.TABLE, "w", "wide", "wide", "Show all columns, or only those that fit", VIEW),
     Action(Owner.TABLE, "m", "merge_by", "merge", "Merge rows by…", VIEW, priority=True),
     Action(Owner.TABLE, "c", "choose_columns", "columns", "Choose columns…", VIEW, priority=True),
     Action(Owner.TABLE, "i", "inspect", "whole row", "Show the whole row", VIEW),
@@ -119,7 +121,7 @@ ACTIONS = (
     Action(Owner.PLOT, "end G", "walk(1000000)"),
     Action(Owner.PLOT, "enter", "open_run", "open", "Open this run", priority=True),
     Action(Owner.PLOT, "d", "compare", "compare", "Compare this run with what came before", priority=True),
-    Action(Owner.PLOT, "n", "next_step", "step", "Go to the next step"),
+    Action(Owner.PLOT, "n", "next_step", "step", "Go to the next change of level"),
     Action(Owner.PLOT, "up k", "turn(-1)", "series", "Previous series"),
     Action(Owner.PLOT, "down j", "turn(1)", "series", "Next series"),
     Action(Owner.PLOT, "a", "all", "all", "Draw the other series too, or only this one"),

@@ -51,7 +51,7 @@ def ask_in_turn(hosts: Iterable[Host]) -> None:
 def _ask(host: Host) -> None:
     tell(f"Connecting to {host.name} (Ctrl+C skips it)")
     has_job_control = os.name == "posix"
-    host.start(Prompting.IN_OWN_JOB if has_job_control else Prompting.IN_OUR_JOB)
+    host.start(Prompting.NEW_PROCESS_GROUP if has_job_control else Prompting.SAME_PROCESS_GROUP)
     try:
         if has_job_control and (job := host.ssh_pid()):
             _wait_with_terminal(host, job)

@@ -28,7 +28,7 @@ def playing(folder: Path) -> Iterator[None]:
     stop = threading.Event()
     scripts = [play(folder / name, random.Random(0)) for name, play in _WRITERS.items()]
     for script in scripts:
-        next(script)  # The first step writes the history, which the app should find when it opens.
+        next(script)  # The first step writes the finished runs, which the app should find when it opens.
     thread = threading.Thread(target=_play, args=(scripts, stop), name="demo", daemon=True)
     thread.start()
     try:

@@ -51,8 +51,8 @@ VISION = Model(
 def capture_text(
     rng: random.Random, model: Model = VISION, *, arena: int = 131_072, kernels: str = "cmsis_nn"
 ) -> str:
-    """One whole run. With an arena too small for the model, it ends in the error."""
-    lines = ["", f"Configured arena size = {arena}", "", *_build_block(model, arena, kernels)]
+    """One whole run. With an arena too small for the model, it ends in a failure of AllocateTensors."""
+    lines = ["", f"Configured arena size = {arena}", "", *_build_info_lines(model, arena, kernels)]
     if arena < model.head + model.tail:
         free = arena - model.tail
         sizes = f"Requested: {model.head}, available {free}, missing: {model.head - free}"
@@ -77,21 +77,21 @@ def play(folder: Path, rng: random.Random) -> Iterator[float]:
     pause = _PLAY_SECONDS / sum(text.count("\n") for text in later)
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "synthetic_board_uart.log"
-    path.write_bytes(b"".join(_captured(capture_text(rng, VISION, kernels="none"))))
+    path.write_bytes(b"".join(_timestamped_lines(capture_text(rng, VISION, kernels="none"))))
     for text in later:
         yield _RESET_SECONDS
-        for line in _captured(text):
+        for line in _timestamped_lines(text):
             with path.open("ab") as stream:
                 stream.write(line)
             yield pause
 
 
-def _captured(text: str) -> Iterator[bytes]:
+def _timestamped_lines(text: str) -> Iterator[bytes]:
     for line in f"\x1b[32mboot: synthetic board, rev B\x1b[0m\r\n{text}".splitlines(keepends=True):
         yield f"[{datetime.now().isoformat(' ', 'milliseconds')}] {line}".encode()
 
 
-def _build_block(model: Model, arena: int, kernels: str) -> Iterator[str]:
+def _build_info_lines(model: Model, arena: int, kernels: str) -> Iterator[str]:
     common = (
         "-Wall -Wextra -Werror -ffunction-sections -fdata-sections -mcpu=cortex-m55 -mthumb -mfloat-abi=hard "
         "-fomit-frame-pointer -DTF_LITE_STATIC_MEMORY -DTF_LITE_MCU_DEBUG_LOG -DSYNTHETIC_BOARD"

@@ -22,7 +22,7 @@ def _run(path: str, name: str, started: float) -> Run:
 
 
 class CompanionReader(Reader):
-    """The file is read when an entry is opened."""
+    """Claims a file beside dump.json, which is parsed only when an entry is opened."""
 
     def read(self, file: File) -> Iterator[Update]:
         yield Update()

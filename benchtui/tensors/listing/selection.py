@@ -49,7 +49,7 @@ class ChosenTensors:
         self.tensors = [entry.tensor for entry in tensor_rows.entries(frame, self._rows)]
 
     def measure(self, progress: Progress) -> tuple[View, list[Problem]]:
-        """Those that the whole filter keeps, with their statistics; and those that could not be read."""
+        """The matching tensors with their statistics, and the problems in reading them."""
         tensors = self.tensors
         figures = [*starmap(tensor_rows.figures_of, in_turn(tensors, lambda tensor: tensor.size, progress))]
         view = build_view(tensor_rows.with_figures(self._frame, self._rows, figures), self._query, self._rows)
@@ -62,7 +62,7 @@ class ChosenTensors:
 def save_tensors(
     view: View, folder: str, is_source: Callable[[str], bool], progress: Progress
 ) -> tuple[int, list[Problem]]:
-    """Gives how many were saved. No file that `is_source` is replaced. Raises `OSError`."""
+    """Returns how many were saved. It never overwrites an input. Raises `OSError`."""
     names, problems, saved = _file_names(view), [], 0
     tensors = [entry.tensor for entry in tensor_rows.entries(view.frame, view.rows)]
     with_progress = in_turn(tensors, lambda tensor: tensor.size, progress)

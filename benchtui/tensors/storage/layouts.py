@@ -21,9 +21,9 @@ RESTORABLE = frozenset({*_ORDERS, "FRACTAL_NZ"})
 class Blocking(NamedTuple):
     shape: Shape
     device_shape: Shape
-    """With the axes that the header merges taken apart."""
+    """The device shape, with merged axes split again, as FRACTAL_Z's first into C1, H and W."""
     axes: tuple[tuple[int, ...], ...]
-    """For each original axis, the device axis that holds it, or those of its block and its place in it."""
+    """For each original axis, the device axis that holds it, or two: the block index and the offset in the block."""
 
     def fits(self) -> bool:
         for length, held_by in zip(self.shape, self.axes, strict=True):
@@ -86,7 +86,7 @@ def _fractal_nz(device: Shape, original: Shape) -> Blocking | None:
 
 
 class _Stretch(NamedTuple):
-    """A range of an original axis that is a box in the device layout."""
+    """A range of an original axis that one rectangular slice of the device layout holds."""
 
     within: slice
     starts: Shape

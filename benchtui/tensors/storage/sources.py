@@ -26,7 +26,7 @@ class ListedFile(NamedTuple):
     location: Location
     stamp: Stamp
     growing: bool = False
-    """It was short then, so bytes may be added to it."""
+    """It was smaller than its header declared, so it may still grow."""
 
     @property
     def path(self) -> str:

@@ -139,7 +139,7 @@ class Host:
     def connect(self) -> None:
         """Connects, and lets ssh prompt on the terminal. Raises `LinkError`."""
         if self.link is None:
-            self.start(Prompting.IN_OUR_JOB)
+            self.start(Prompting.SAME_PROCESS_GROUP)
             self.wait()
         if self.link is None:
             why = self.failure.strerror if self.failure else None

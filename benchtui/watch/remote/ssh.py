@@ -1,4 +1,4 @@
-"""Starts the user's `ssh` and interprets its errors. Their config applies unless it would do harm."""
+"""Starts the user's `ssh` and interprets its errors. Their config applies but for the options below."""
 
 import errno
 import os
@@ -17,7 +17,7 @@ _FOR_EVERY_HOP = (
     "PermitLocalCommand=no",
 )
 _OPTIONS = (
-    # OpenSSH before 8.7 lacks the next three. Naming only them would replace the user's own list.
+    # OpenSSH before 8.7 lacks the next three. `*`, since a list would replace the user's IgnoreUnknown.
     "IgnoreUnknown=*",
     "StdinNull=no",
     "SessionType=default",
@@ -51,8 +51,8 @@ class Prompting(Enum):
     """Whether ssh, and a jump host's ssh, may prompt on the terminal."""
 
     NEVER = auto()
-    IN_OUR_JOB = auto()  # Ctrl+C ends it together with the command.
-    IN_OWN_JOB = auto()  # The caller hands it the terminal. Ctrl+C then ends this ssh and no other.
+    SAME_PROCESS_GROUP = auto()  # Ctrl+C ends it together with the command.
+    NEW_PROCESS_GROUP = auto()  # The caller hands it the terminal. Ctrl+C then ends this ssh and no other.
 
 
 def start(
@@ -60,15 +60,15 @@ def start(
 ) -> "subprocess.Popen[bytes]":
     """Raises `LinkError`."""
     may_ask = prompting is not Prompting.NEVER
-    unasked = [] if may_ask else ["BatchMode=yes"]
+    no_prompts = [] if may_ask else ["BatchMode=yes"]
     # A shared connection that has died would keep every new ssh waiting.
     unshared = ["ControlPath=none"] if own_connection else []
     environment = dict(os.environ) if may_ask else {**os.environ, "SSH_ASKPASS_REQUIRE": "never"}
     if os.name == "posix" and os.access(_PROXY_SHELL, os.X_OK):
         environment["BENCHTUI_USER_SHELL"] = os.environ.get("SHELL") or "/bin/sh"
-        environment["BENCHTUI_JUMP_OPTIONS"] = " ".join(_flags([*_FOR_EVERY_HOP, *unasked, *unshared]))
+        environment["BENCHTUI_JUMP_OPTIONS"] = " ".join(_flags([*_FOR_EVERY_HOP, *no_prompts, *unshared]))
         environment["SHELL"] = _PROXY_SHELL
-    options = ["-T", "-a", "-x", *_flags([*_OPTIONS, *unasked, *unshared])]
+    options = ["-T", "-a", "-x", *_flags([*_OPTIONS, *no_prompts, *unshared])]
     try:
         return subprocess.Popen(
             [*shlex.split(command), *options, "--", destination, far_command],
@@ -77,7 +77,7 @@ def start(
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=not may_ask,
-            process_group=0 if prompting is Prompting.IN_OWN_JOB else None,
+            process_group=0 if prompting is Prompting.NEW_PROCESS_GROUP else None,
             env=environment,
         )
     except (OSError, ValueError) as error:
