@@ -26,8 +26,10 @@ class Field(IntEnum):
     PLACEHOLDER = auto()  # it only keeps a run that measured nothing in view
     WARMUP = auto()  # it is shown, and never judged
     SILENT = auto()  # a check that only withdraws an earlier verdict
+    NAMELESS = auto()  # a failure that no later run would name, such as an error in collection
     TAILABLE = auto()  # a text file that no format reads, and that no rule keeps from view
     WORSE = auto()  # a regression
+    UNDATED = auto()  # only its file's time dates it
     PLACE_UNKNOWN = auto()  # its run ended before it could say where it ran
 
 

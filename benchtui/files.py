@@ -64,9 +64,6 @@ class FileSystem(Protocol):
 
     def digest(self, path: str, start: int, count: int) -> Digest: ...
 
-    def keep_preview(self, path: str) -> None:
-        """Keeps the preview that came with the listing, for a file that will be read later."""
-
     def now(self) -> float:
         """The current time on the clock that sets the machine's file times."""
 

@@ -17,7 +17,7 @@ MARKS = {
     **dict.fromkeys(("incomplete", "unchecked", "unsure", "not judged"), Cell("?", Tone.WARN)),
     "crashed": Cell("‼", Tone.BAD),
     "running": Cell("▶", Tone.ACTIVE),
-    "skipped": Cell("·", Tone.DIM),
+    **dict.fromkeys(("skipped", "ended"), Cell("·", Tone.DIM)),
     "pending": Cell("…", Tone.DIM),
     "noise": Cell("~", Tone.DIM),
     "same": Cell("=", Tone.DIM),

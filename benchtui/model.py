@@ -23,6 +23,7 @@ class Status(StrEnum):
     FAILED = "failed"
     KILLED = "killed"
     INCOMPLETE = "incomplete"
+    ENDED = "ended"  # a log that stopped, and nothing says how
 
 
 class Verdict(StrEnum):
@@ -121,6 +122,7 @@ class Column:
     shown_in: str = ""
     """The unit on screen, where it differs: `GiB`, `ms`, or `auto` to go by the values."""
     better: Better | None = None
+    """Of a metric; or of a tally of requests, which `compare` lets not move the other way at all."""
     importance: int = Tier.NORMAL
     """A `Tier`. Only a pivot, whose columns are made from data, ranks them in between."""
     aliases: tuple[str, ...] = ()
@@ -170,7 +172,10 @@ class Column:
             object.__setattr__(self, "unit", printable(self.unit))
 
 
+NOT_FINITE = "not a finite number"
 LIST_SEPARATOR = "; "
+LOG_FORMAT = "log"
+"""Of a log that no format reads, and that is a run by its ending alone."""
 # No file's heading is given a name with a dot in it.
 HARDWARE, VERSIONS = "run.hardware", "run.versions"
 
@@ -266,6 +271,8 @@ class Check:
     """It is not listed or counted. It only withdraws an earlier verdict."""
     key: str | None = None
     """What it tests, where its name and labels are spelled otherwise from one version to the next."""
+    is_nameless: bool = False
+    """No later run would name it, so any later whole run clears it."""
     reruns: int = 0
     """How many attempts failed before the one that gave the verdict."""
     detail: Callable[[], Sequence[Section]] | None = None
@@ -353,6 +360,20 @@ class Run:
     """It has not got as far as saying where it runs, so its blank place may be any."""
     versions: Mapping[str, Label] = field(default_factory=dict)
     """What it ran with, beyond the version columns of its table."""
+    failed_in: str = ""
+    """The file which shows that the run itself failed, apart from any of its checks."""
+    has_closing_line: bool = False
+    """Its log says that it finished, as opposed to a file that is merely whole."""
+    is_roughly_dated: bool = False
+    """`started` is from its path or a time stamp near it, and cannot tell whether two runs overlap."""
+    variant: str = ""
+    """What tells it from the other runs of its file, such as its version of Python."""
+    is_selection: bool = False
+    """It left tests out on purpose, so it says nothing of those that it does not name."""
+    step: tuple[float, ...] = ()
+    """The last epoch and step that its log names."""
+    size: int = 0
+    """How many results or checks it has. The catalog sets it."""
     source: str = ""
     results: Sequence[Result] = ()
     block: Block | None = None

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from benchtui.model import Column, Look
 
 SECONDS, BYTES = "s", "B"
+NOT_NUMBERS = frozenset({"nan", "-nan", "inf", "-inf", "infinity"})
 # Not float(): it also takes `1_000`, `nan` and `infinity`, which as labels are words.
 PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
 
@@ -181,10 +182,26 @@ def lone_unit(text: str) -> str | None:
     return found[1] if (found := _pattern(rf"[(\[]?({UNIT})[)\]]?").fullmatch(text)) else None
 
 
+@lru_cache(maxsize=4096)
 def split_heading(heading: str) -> tuple[str, str]:
     """`Latency (ms)` is `Latency` and `ms`. The unit is empty if it ends in none."""
     found = _pattern(rf"[\s_.(\[]({UNIT})[)\]]?$").search(heading)
     return (heading[: found.start()].rstrip("_ .(["), found[1]) if found else (heading, "")
+
+
+def measured_in(heading: str) -> tuple[str, str]:
+    """As `split_heading`, for pairing: also `tokens_per_sec`, `latencyMs` and `bandwidth_gbps`."""
+    words = _pattern("(?<=[a-z]{2})(?=[A-Z][a-z]+$)").sub("_", heading)
+    words = _pattern("(?i)[_ ]per[_ ]").sub("/", f"_{words}")
+    found = split_heading(words)
+    stem, unit = (
+        found if found[1] else split_heading(_pattern("(?<=_)[kmg](?=bps$)").sub(_upper, words.lower()))
+    )
+    return (stem.lstrip("_").lower(), unit) if unit else (heading, "")
+
+
+def _upper(found: re.Match[str]) -> str:
+    return found[0].upper()
 
 
 def unit_of(column: Column) -> str:
@@ -219,4 +236,4 @@ def shown_unit(column: Column) -> str:
 
 def rough_quantity(text: str) -> Quantity | None:
     """Only to tell that it is a quantity: its commas are dropped, whatever they stand for."""
-    return quantity(text.replace(",", ""))
+    return Quantity(math.nan, "", None) if text.lower() in NOT_NUMBERS else quantity(text.replace(",", ""))

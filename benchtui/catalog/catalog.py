@@ -1,26 +1,35 @@
 """The in-memory store. Reader threads write to it; screens and commands read its snapshots."""
 
+import os
 import threading
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import chain
+from operator import attrgetter
 from typing import Any, cast
 
 from benchtui.catalog import rows
 from benchtui.catalog.dumps import DumpStore
 from benchtui.catalog.liveness import Liveness
 from benchtui.catalog.masking import mask_run
+from benchtui.catalog.surroundings import LogEnd, Surroundings, Whereabouts
 from benchtui.catalog.units import Units
 from benchtui.files import Location
 from benchtui.formats.base import AddsColumns, Format, JoinsFiles, Part, Update
 from benchtui.formats.columns import MAX_COLUMNS
+from benchtui.formats.metadata import Metadata
 from benchtui.frames.frame import Frame
 from benchtui.frames.store import Row, Store
 from benchtui.model import Block, Dump, Label, Problem, Result, Run, Status, Table
+from benchtui.rulings import Ruling
 from benchtui.watch.local import LOCAL
 from benchtui.watch.roots import Root
 
+_STATEMENT = attrgetter(
+    "status", "note", "name", "started", "last_write", "versions", "failed_in", "step", "format"
+)
 _MAX_RUNS_SINCE_COPY = 100
 
 
@@ -39,6 +48,11 @@ class Snapshot:
     roots: Sequence[Root]
     real_paths: Mapping[Root, str]
     """The resolved path of each root that was found."""
+    quiet_logs: Sequence[Run]
+    """The logs that hold no figure and no failure. They are not listed, but show that a job was started."""
+    rulings: Sequence[Ruling]
+    ignored: int = 0
+    """How many runs `without_ignored` has taken out."""
 
     def locate(self, path: str) -> Location:
         """Finds the machine of a path that a run, a check or a file names."""
@@ -59,11 +73,11 @@ class Origin:
 
 @dataclass(slots=True)
 class _Open:
-    """An unfinished run. It is kept whole, so that its rows can be rebuilt when its status changes."""
+    """What is needed to judge whether a run that may go on is running."""
 
-    run: Run
     seen_writing: float | None
     liveness: Liveness
+    at_rest: Run
 
 
 class Catalog:
@@ -74,6 +88,8 @@ class Catalog:
     ) -> None:
         self.formats, self.roots = formats, roots
         self.real_paths: dict[Root, str] = {}
+        self.top_folders: dict[Root, str] = {}
+        """The real path of each root, or of its folder if it is a file."""
         self._formats_by_name = {known.name: known for known in formats}
         self._add_columns = {known.name for known in formats if isinstance(known, AddsColumns)}
         self.live = live
@@ -101,6 +117,11 @@ class Catalog:
         self._open: dict[str, _Open] = {}
         self._problems: dict[str, str] = {}
         self._left_out: dict[str, Problem] = {}
+        self._surroundings = Surroundings()
+        self._log_runs: dict[str, list[str]] = {}
+        self._quiet_logs: dict[str, list[Run]] = {}
+        self._all_quiet_logs: tuple[Run, ...] = ()
+        self._rulings: dict[str, Sequence[Ruling]] = {}
         self._snapshot: Snapshot | None = None
 
     def apply(self, path: str, origin: Origin, update: Update) -> None:
@@ -140,6 +161,17 @@ class Catalog:
             joined = cast(JoinsFiles, origin.format).assemble(parts) if parts else []
             yield (scope, unit), joined, replace(origin, seen_writing=origin.seen_writing and unit in written)
 
+    def set_beside(self, path: str, found: LogEnd | Metadata | None) -> None:
+        with self._lock:
+            self._surroundings.set_beside(path, found)
+
+    def whereabouts(self, root: Root) -> Whereabouts:
+        return Whereabouts(os.path.dirname(self.top_folders.get(root, root.path)), root.system.zone)
+
+    def set_rulings(self, path: str, rulings: Sequence[Ruling]) -> None:
+        with self._lock:
+            self._rulings[path] = rulings
+
     def add_format(self, known: Format) -> None:
         """Registers a format from a definition. It stays when the definition is removed, as its runs may."""
         with self._lock:
@@ -163,19 +195,17 @@ class Catalog:
     def recheck_liveness(self) -> None:
         with self._lock:
             for run_id, entry in self._open.items():
-                shown = self._runs_by_id[run_id].status
                 # Nothing but a write, which comes through `apply`, brings a run back to life.
-                if shown is Status.RUNNING:
-                    judged = entry.liveness.judge(entry.run, entry.seen_writing)
-                    if judged.status is not shown:
-                        self._store(judged, is_live=True)
-            owners = {entry.run.owner for entry in self._open.values()}
+                if self._runs_by_id[run_id].status is Status.RUNNING:
+                    self._restate(entry.liveness.judge(entry.at_rest, entry.seen_writing))
+            owners = {entry.at_rest.owner for entry in self._open.values()}
             for liveness in {entry.liveness for entry in self._open.values()}:
                 liveness.forget_all_but(owners)
 
     def snapshot(self) -> Snapshot:
         """The same object for as long as nothing changes."""
         with self._lock:
+            self._review_surroundings()
             runs = cache(self._frozen_runs)
             tables: dict[str, Any] = {
                 "results": self._result_frames(runs),
@@ -184,6 +214,8 @@ class Catalog:
                 "files": self._files.frame(),
                 "tensors": self._dumps.store.frame(runs),
                 "formats": self._formats_by_name,
+                "quiet_logs": self._all_quiet_logs,
+                "rulings": tuple(chain.from_iterable(self._rulings.values())),
                 "problems": tuple(
                     Problem(*entry) for entry in sorted({*self._problems.items(), *self._left_out.values()})
                 ),
@@ -242,19 +274,59 @@ class Catalog:
                 self._remove(gone)
         if ids:
             self._run_ids[unit] = ids
+        where = self.whereabouts(origin.root)
         for run in runs:
             mask_run(run)
             run.source = origin.root.source
+            run.size = max(len(run.checks), run.block.size if run.block else len(run.results))
+            if (earlier := self._runs_by_id.get(run.id)) and earlier.path != run.path:
+                self._surroundings.remove_run(earlier)
             self._unit_of[run.id] = unit
-            earlier = self._open.pop(run.id, None)
+            self._surroundings.add_run(_without_rows(run), where)
+        for run in runs:
+            entry = self._open.pop(run.id, None)
             if run.may_continue:
-                seen = earlier.seen_writing if earlier else None
+                seen = entry.seen_writing if entry else None
                 seen = origin.root.system.now() if origin.seen_writing else seen
-                entry = self._open[run.id] = _Open(
-                    run, seen, self._liveness(origin.format, origin.root.system)
-                )
-                run = entry.liveness.judge(run, seen, is_live=origin.is_live)
-            self._store(run, is_live=origin.is_live)
+                self._open[run.id] = _Open(seen, self._liveness(origin.format, origin.root.system), run)
+            self._store(self._as_shown(run, is_live=origin.is_live), is_live=origin.is_live)
+
+    def _as_shown(self, run: Run, *, is_live: bool = False) -> Run:
+        run = self._surroundings.amended(run)
+        if (entry := self._open.get(run.id)) is None:
+            return run
+        entry.at_rest = _without_rows(run)
+        return entry.liveness.judge(run, entry.seen_writing, is_live=is_live) if run.may_continue else run
+
+    def _review_surroundings(self) -> None:
+        for folder in sorted(self._surroundings.changed):
+            as_read, logs, self._quiet_logs[folder] = self._surroundings.review(folder)
+            for run in map(self._as_shown, as_read):
+                self._restate(run)
+            for gone in {*self._log_runs.pop(folder, ())} - {run.id for run in logs}:
+                if gone not in self._unit_of:
+                    self._remove_rows(gone)
+            for run in logs:
+                self._restate(run)
+            if logs:
+                self._log_runs[folder] = [run.id for run in logs]
+            if not self._quiet_logs[folder]:
+                del self._quiet_logs[folder]
+        if self._surroundings.changed:
+            self._all_quiet_logs = tuple(chain.from_iterable(self._quiet_logs.values()))
+        self._surroundings.changed.clear()
+
+    def _restate(self, run: Run) -> None:
+        """For a run whose results and checks are stored already."""
+        shown = self._runs_by_id.get(run.id)
+        if shown is not None and _STATEMENT(shown) == _STATEMENT(run):
+            return
+        of_results, of_others = rows.shared_fields(run)
+        for store in self._results.values():
+            store.restate(run.id, of_results)
+        self._checks.restate(run.id, of_others)
+        self._runs.replace(run.id, [rows.run_row(run)], of_others, is_live=shown is not None)
+        self._runs_by_id[run.id] = self._runs_since_copy[run.id] = run
 
     def _store(self, run: Run, *, is_live: bool) -> None:
         by_table: defaultdict[Table, list[Result]] = defaultdict(list)
@@ -280,10 +352,7 @@ class Catalog:
         self._declare(self._runs, (run.labels,))
         self._declare(self._runs, (run.place,), exported=False)
         self._runs.replace(run.id, [rows.run_row(run)], of_others, is_live=is_live)
-        kept = replace(run) if run.may_continue else run
-        kept.results, kept.block = (), None
-        kept.checks = tuple([check for check in run.checks if check.tensors or check.detail])
-        self._runs_by_id[run.id] = self._runs_since_copy[run.id] = kept
+        self._runs_by_id[run.id] = self._runs_since_copy[run.id] = _without_rows(run)
 
     def _store_block(self, run: Run, block: Block, shared: Row, is_live: bool) -> Table | None:
         """Returns the table that the block was stored in."""
@@ -330,9 +399,20 @@ class Catalog:
                 store.add_columns(replace(column, **changes) for column in columns)
 
     def _remove(self, run_id: str) -> None:
+        self._surroundings.remove_run(self._runs_by_id[run_id])
+        del self._unit_of[run_id]
+        self._remove_rows(run_id)
+
+    def _remove_rows(self, run_id: str) -> None:
         for store in (*self._results.values(), self._checks, self._runs):
             store.replace(run_id, [], is_live=True)
-        del self._runs_by_id[run_id], self._unit_of[run_id]
+        self._runs_by_id.pop(run_id, None)
         self._open.pop(run_id, None)
         self._left_out.pop(run_id, None)
         self._copied_runs = None
+
+
+def _without_rows(run: Run) -> Run:
+    """Once they are in columns, only the checks that can be opened are kept."""
+    checks = tuple([check for check in run.checks if check.tensors or check.detail])
+    return replace(run, results=(), block=None, checks=checks)

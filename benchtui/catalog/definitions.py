@@ -7,7 +7,15 @@ from typing import NamedTuple
 from benchtui.catalog.catalog import Catalog
 from benchtui.catalog.listing import FileList
 from benchtui.files import FileSystem, Location, Stamp
-from benchtui.formats.base import NEVER_OPENED, Format, TakesDefinitions, UnreadableError, read_text
+from benchtui.formats.base import (
+    NEVER_OPENED,
+    AlsoReads,
+    Format,
+    TakesDefinitions,
+    UnreadableError,
+    read_text,
+)
+from benchtui.rulings import rulings_in
 from benchtui.watch.local import LOCAL
 from benchtui.watch.portable.tree import Folder, Skip
 from benchtui.watch.portable.watcher import Scope
@@ -31,25 +39,40 @@ class RootFormats:
         )
         self._options = catalog.formats[0].options
         self._config = [*dict.fromkeys(map(os.path.realpath, reversed(self._options.config_files)))]
-        self._folder_file = ""
         self._sources: dict[str, _Source] = {}
 
-    def in_order(self, *, guesses: bool) -> Iterator[Format]:
-        """In order of precedence. The bundled definitions are loaded only if iteration reaches them."""
+    def in_order(self, folder: str) -> Iterator[Format]:
+        """The first to claim a file has it. The bundled definitions are loaded only if the search gets to them."""
         yield from self._built_in
         if self._guessing is None:
             return
+        users = self._of_user()
+        yield from (users.pop(known.name, known) for known in self._guessing.bundled())
+        yield from self._of_folder(folder)
+        yield from users.values()
+        if not self._options.seeks_tensors:
+            yield self._guessing
+
+    def second_readers(self, folder: str) -> list[Format]:
+        every = (*self._built_in, *self._of_folder(folder), *self._of_user().values())
+        return [known for known in every if hasattr(known, AlsoReads.second_reader.__name__)]
+
+    def _of_user(self) -> dict[str, Format]:
         users: dict[str, Format] = {}
         for known in (known for path in self._config for known in self._defined_by(path)):
             users.setdefault(known.name, known)
-        yield from (users.pop(known.name, known) for known in self._guessing.bundled())
-        yield from self._defined_by(self._folder_file)
-        yield from users.values()
-        if guesses and not self._options.seeks_tensors:
-            yield self._guessing
+        return users
+
+    def _of_folder(self, folder: str) -> Iterator[Format]:
+        """Its own definitions, then those of the folders above."""
+        while self._sources:
+            if (path := os.path.join(folder, FOLDER_FILE)) not in self._config:
+                yield from self._defined_by(path)
+            if folder == (folder := os.path.dirname(folder)):
+                break
 
     def scope(self, *, is_remote: bool) -> Scope:
-        defined = [known for source in self._sources.values() for known in source.formats]
+        defined = dict.fromkeys(known for source in self._sources.values() for known in source.formats)
         every = [*self._catalog.formats, *defined]
         # The folder's own phrases are left out, or finding its definitions would have it listed again.
         searching = [*self._built_in, *(known for path in self._config for known in self._defined_by(path))]
@@ -65,23 +88,16 @@ class RootFormats:
     def is_listed(self, path: str) -> bool:
         return path in self._sources
 
-    @property
-    def why_ignored(self) -> str:
-        if self._options.folder_definitions:
-            return "obeyed only at the top of a watched folder"
-        return "--no-config"
-
     def follow_config(self, *, is_live: bool) -> bool:
         """True if the definitions have changed."""
         changes = [self._follow(Location(LOCAL, path), _stamp(path), is_live) for path in self._config]
         return any(changes)
 
-    def follow_folder(self, system: FileSystem, top: Folder, *, is_live: bool) -> bool:
-        path = os.path.join(top.path, FOLDER_FILE)
+    def follow_folder(self, system: FileSystem, folder: Folder, *, is_live: bool) -> bool:
+        path = os.path.join(folder.path, FOLDER_FILE)
         if not self._options.folder_definitions or path in self._config:
             return False
-        self._folder_file = path
-        stamp = top.stamp(FOLDER_FILE) if FOLDER_FILE in top.files else None
+        stamp = folder.stamp(FOLDER_FILE) if FOLDER_FILE in folder.files else None
         return self._follow(Location(system, path), stamp, is_live)
 
     def _defined_by(self, path: str) -> Sequence[Format]:
@@ -93,14 +109,19 @@ class RootFormats:
             return False
         if stamp is None:
             del self._sources[path]
+            self._catalog.set_rulings(path, ())
             self._files.not_read(path, None, is_live=is_live)
             return True
         try:
             taken = [known.name for known in self._catalog.formats]
-            formats, faults = self._guessing.defined_by(read_text(location, _MAX_BYTES), path, taken)
+            text = read_text(location, _MAX_BYTES)
+            formats, faults = self._guessing.defined_by(text, path, taken)
+            rulings, errors = rulings_in(text, path, "" if path in self._config else os.path.dirname(path))
+            faults += errors
         except (OSError, UnreadableError) as error:
-            formats, faults = [], [getattr(error, "strerror", None) or str(error)]
+            formats, rulings, faults = [], [], [getattr(error, "strerror", None) or str(error)]
         self._sources[path] = _Source(stamp, formats)
+        self._catalog.set_rulings(path, rulings)
         self._files.definitions(path, faults, is_live=is_live)
         for known in formats:
             self._catalog.add_format(known)

@@ -4,11 +4,12 @@ import logging
 import os
 import time
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from functools import partial
+from typing import cast
 
 from benchtui.catalog.background import LongReads, Steps, Verifications
 from benchtui.catalog.catalog import Catalog, Origin
@@ -16,19 +17,25 @@ from benchtui.catalog.definitions import FOLDER_FILE, RootFormats
 from benchtui.catalog.listing import FileList
 from benchtui.catalog.ownership import Ownership, Rank
 from benchtui.catalog.searched import SearchedSoFar
+from benchtui.catalog.surroundings import LogEnd
 from benchtui.credentials import masked
 from benchtui.files import Location
 from benchtui.formats.base import (
     WRITERS_ZONE,
+    AlsoReads,
     File,
     Format,
     GivesAdvice,
     NotResultsError,
+    Part,
     Reader,
     ReadsFolderNames,
     UnreadableError,
     Update,
 )
+from benchtui.formats.endings.reader import is_table_name, log_run, looks_like_log, may_be_log, read_ending
+from benchtui.formats.metadata import Metadata, read_metadata
+from benchtui.model import LOG_FORMAT, Dump, Run
 from benchtui.text import printable
 from benchtui.watch.portable.tree import SETTLE_SECONDS, Folder, Skips
 from benchtui.watch.portable.watcher import Watching
@@ -45,6 +52,8 @@ class _Claim:
     reader: Reader
     failing_since: float | None = None
     is_new: bool = False
+    is_of_log: bool = False
+    second_readers: dict[Format, Reader] = field(default_factory=dict)
 
 
 def describe_failure(error: Exception) -> str:
@@ -68,20 +77,10 @@ def in_zone(zone: tzinfo | None, steps: Steps) -> Steps:
 
 
 class Ingest:
-    def __init__(
-        self,
-        root: Root,
-        position: int,
-        catalog: Catalog,
-        ownership: Ownership,
-        *,
-        postpones_guesses: bool = False,
-    ) -> None:
+    def __init__(self, root: Root, position: int, catalog: Catalog, ownership: Ownership) -> None:
         self.is_live = False
         """Set once the first walk is over: changes from then on happened while we watched."""
         self.advice: str | None = None
-        self._holds_results = False
-        """A format other than the fallback claimed a file that holds results, not just tensors."""
         self.on_progress: Callable[[], None] = lambda: None
         self.files_done = 0, 0
         """Files done and total, while a large folder is read."""
@@ -91,10 +90,8 @@ class Ingest:
         self._ownership = ownership
         self._files = FileList(catalog)
         self._formats = RootFormats(catalog, self._files)
-        self._postponed: list[tuple[Folder, str, _Claim]] | None = [] if postpones_guesses else None
-        """Files that only the fallback claimed, deferred until the rest of the root is known."""
         self._open_to_claims: dict[str, tuple[Folder, str]] = {}
-        """Files without a built-in reader, which the fallback or a new definition may claim."""
+        """The files that a new definition may claim, or be the second reader of."""
         self._real_root = ""
         self._named_file: str | None = None
         self._claims: dict[str, dict[str, _Claim]] = {}
@@ -108,12 +105,9 @@ class Ingest:
         self._skipped_files = Skips(rule for known in catalog.formats for rule in known.skipped_files)
 
     @classmethod
-    def of_each_root(cls, catalog: Catalog, *, postpones_guesses: bool = False) -> list["Ingest"]:
+    def of_each_root(cls, catalog: Catalog) -> list["Ingest"]:
         ownership = Ownership(len(catalog.roots))
-        return [
-            cls(root, position, catalog, ownership, postpones_guesses=postpones_guesses)
-            for position, root in enumerate(catalog.roots)
-        ]
+        return [cls(root, position, catalog, ownership) for position, root in enumerate(catalog.roots)]
 
     def watcher(self, poll: float | None = None) -> Watching:
         return self.root.system.watch(self.root.path, self, poll)
@@ -121,12 +115,12 @@ class Ingest:
     def root_found(self, real_path: str, *, is_file: bool) -> None:
         self._real_root = self._catalog.real_paths[self.root] = real_path
         self._named_file = os.path.basename(real_path) if is_file else None
+        self._catalog.top_folders[self.root] = os.path.dirname(real_path) if is_file else real_path
         self._rank = self._rank._replace(shallowness=-len(real_path))
 
     def folder_changed(self, folder: Folder, names: list[str]) -> None:
-        top = os.path.dirname(self._real_root) if self._named_file else self._real_root
-        if folder.path == top and self._formats.follow_folder(self.root.system, folder, is_live=self.is_live):
-            self._follow_definitions()
+        if self._formats.follow_folder(self.root.system, folder, is_live=self.is_live):
+            self._follow_definitions(os.path.join(folder.path, ""))
         dependants = self._dependants(folder, names) if folder.path in self._claims else []
         if self._named_file is not None:
             names = [name for name in names if name == self._named_file]
@@ -158,24 +152,13 @@ class Ingest:
         if self._formats.follow_config(is_live=self.is_live):
             self._follow_definitions()
 
-    def read_postponed(self) -> None:
-        """Reads the guessed files, unless the root turned out to hold a tool's results."""
-        if self._holds_results or self._postponed is None:
-            return
-        postponed, self._postponed = self._postponed, None
-        for folder, name, claim in postponed:
-            file = File(self.root.system, folder, name)
-            steps = self._ingest_file(
-                file, claim, changed=False, touched=False, is_live=False, is_claimed=True
-            )
-            self.long_reads.start(file.path, in_zone(self.root.system.zone, steps), is_large=False)
-
-    def _follow_definitions(self) -> None:
+    def _follow_definitions(self, under: str = "") -> None:
         self.scope = self._formats.scope(is_remote=self.root.is_remote)
         self._searched.clear()
-        for folder, name in [*self._open_to_claims.values()]:
-            self._look_at(folder, name, changed=False)
-            self.on_progress()
+        for path, (folder, name) in [*self._open_to_claims.items()]:
+            if path.startswith(under):
+                self._look_at(folder, name, changed=False)
+                self.on_progress()
 
     @property
     def unsettled(self) -> bool:
@@ -203,7 +186,6 @@ class Ingest:
             key = f"{folder.path}{os.sep}#{known.name}"
             part = known.folder_part(folder) if folder.made is not None else None
             if part is not None or self._catalog.gives_anything(key):
-                self._holds_results = True
                 is_new = self.is_live and abs(self.root.system.now() - (folder.made or 0)) < SETTLE_SECONDS
                 origin = Origin(known, self.root, self.is_live, is_new)
                 self._catalog.apply(key, origin, Update({"": part}))
@@ -236,6 +218,7 @@ class Ingest:
             self.long_reads.cancel(path)
             self._changed_meanwhile.pop(path, None)
             self._release(folder, name)
+            self._catalog.set_beside(path, None)
             self._searched.forget(path)
             self._rechecks.pop(path, None)
             self._files.not_read(path, folder.ignored.get(name), is_live=self.is_live)
@@ -245,10 +228,10 @@ class Ingest:
             self._files.not_read(path, reason, is_live=self.is_live)
             return
         if may_skip and name == FOLDER_FILE:
-            self._files.not_read(path, self._formats.why_ignored, is_live=self.is_live)
+            self._files.not_read(path, "--no-config", is_live=self.is_live)
             return
         searched = 0
-        if self._catalog.live and (claim is None or claim.format.is_fallback):
+        if self._catalog.live and (claim is None or claim.format.is_fallback or claim.is_of_log):
             searched = self._searched.advance(Location(self.root.system, path), folder.stamp(name))
         file = File(self.root.system, folder, name, named=self._named_file is not None, searched=searched)
         steps = self._ingest_file(file, claim, changed=changed, touched=touched, is_live=self.is_live)
@@ -264,7 +247,6 @@ class Ingest:
         changed: bool,
         touched: bool,
         is_live: bool,
-        is_claimed: bool = False,
     ) -> Steps:
         """`touched` says that it was not the file that changed, but one that it depends on."""
         young = abs(self.root.system.now() - file.stamp.mtime) < SETTLE_SECONDS
@@ -272,28 +254,27 @@ class Ingest:
         seen_writing = changed and (claim is not None or (is_live and young)) and (young or not touched)
         problem = remark = None
         try:
-            if claim is None or not (is_claimed or claim.reader.still_owns(file)):
+            if claim is None or not claim.reader.still_owns(file):
                 claim = self._claim(file, claim, None, is_young=young)
-            elif claim.format.is_fallback and not is_claimed:
+            elif claim.format.is_fallback:
                 claim = self._claim(file, claim, claim.format, is_young=young)
-            if claim is None or claim.format.is_fallback:
-                self._open_to_claims[file.path] = file.folder, file.name
             if claim is None:
-                self._files.unknown(file, None, is_live=is_live)
+                self._pass_over(file, None, is_live=is_live)
                 return
-            if claim.reader.is_unasked and self._postponed is not None:
-                self._postponed.append((file.folder, file.name, claim))
-                self.root.system.keep_preview(file.path)
-                return
-            self._holds_results |= not (claim.reader.is_unasked or claim.format.holds_tensors)
-            last = yield from self._read(file, claim, Origin(claim.format, self.root, is_live, seen_writing))
+            beside = self._read_beside(file, claim)
+            claim.is_of_log = isinstance(beside, LogEnd) and not is_table_name(file.name)
+            if claim.format.is_fallback or claim.is_of_log:
+                self._open_to_claims[file.path] = file.folder, file.name
+            origin = Origin(claim.format, self.root, is_live, seen_writing)
+            last = yield from self._read(file, claim, origin)
+            yield from self._hear_second_readers(file, claim, origin)
             problem, remark, claim.failing_since = last.problem, last.remark, None
             if claim.reader.has_unverified_bytes:
                 self._verifications.add(file.path, partial(self._verify_some, file.folder, file.name))
         except NotResultsError as reason:
             self._release(file.folder, file.name)
-            self._open_to_claims[file.path] = file.folder, file.name
-            self._files.unknown(file, str(reason), is_live=is_live)
+            with suppress(OSError):
+                self._pass_over(file, str(reason), is_live=is_live)
             return
         except FileNotFoundError:
             return  # The watcher is about to say so.
@@ -319,6 +300,43 @@ class Ingest:
         else:
             self._files.read(file, claim.format.name if claim else None, problem, remark, is_live=is_live)
 
+    def _pass_over(self, file: File, reason: str | None, *, is_live: bool) -> None:
+        """No format reads the file, but it may still say something of a run."""
+        self._open_to_claims[file.path] = file.folder, file.name
+        beside = self._read_beside(file, None)
+        if isinstance(beside, Metadata):
+            self._files.read(file, "metadata", None, None, is_live=is_live)
+        elif beside is not None and (file.named or beside.ending.is_failure):
+            self._files.read(file, LOG_FORMAT, None, None, is_live=is_live)
+        else:
+            self._files.unknown(file, reason, is_live=is_live)
+
+    def _read_beside(self, file: File, claim: _Claim | None) -> LogEnd | Metadata | None:
+        found: LogEnd | Metadata | None = None if claim else read_metadata(file)
+        is_log = not claim.format.holds_tensors if claim else looks_like_log(file)
+        if is_log and may_be_log(file):
+            where = self._catalog.whereabouts(self.root)
+            found = LogEnd(log_run(file, self.root.source), read_ending(file), where, bool(claim), file.named)
+        self._catalog.set_beside(file.path, found)
+        return found
+
+    def _hear_second_readers(self, file: File, claim: _Claim, origin: Origin) -> Steps:
+        others = self._formats.second_readers(file.folder.path) if claim.is_of_log else []
+        for known in dict.fromkeys((*claim.second_readers, *others)):
+            reader = claim.second_readers.pop(known, None)
+            key, file.run_suffix = f"{file.path}#{known.name}", f"#{known.name}"
+            if reader is not None and not (known in others and reader.still_owns(file)):
+                reader = None
+                self._catalog.apply(key, replace(origin, format=known), Update(whole=True))
+            if reader is None and known in others and known is not claim.format:
+                reader = cast(AlsoReads, known).second_reader(file)
+            if reader is not None and self._ownership.take(file.path, self._rank):
+                claim.second_readers[known] = reader
+                for update in reader.read(file):
+                    update.pieces = {name: _checks_only(piece) for name, piece in update.pieces.items()}
+                    self._catalog.apply(key, replace(origin, format=known), update)
+                    yield
+
     def _verify_some(self, folder: Folder, name: str) -> bool:
         """True if there is more to check."""
         claim, path = self._claims.get(folder.path, {}).get(name), folder.path_of(name)
@@ -337,8 +355,7 @@ class Ingest:
     ) -> _Claim | None:
         """`holder` keeps the file unless a format of higher precedence claims it."""
         offer, failure = None, None
-        guesses = self._postponed is None or not self._holds_results
-        for known in self._formats.in_order(guesses=guesses):
+        for known in self._formats.in_order(file.folder.path):
             if known is holder:
                 return current
             try:
@@ -392,4 +409,12 @@ class Ingest:
 
     def _withdraw(self, path: str, claim: _Claim) -> None:
         if self._ownership.give_up(path, self._rank):
-            self._catalog.apply(path, Origin(claim.format, self.root, True, False), Update(whole=True))
+            keys = {path: claim.format, **{f"{path}#{known.name}": known for known in claim.second_readers}}
+            for key, known in keys.items():
+                self._catalog.apply(key, Origin(known, self.root, True, False), Update(whole=True))
+
+
+def _checks_only(piece: Run | Dump | Part | None) -> Run | Dump | Part | None:
+    if not isinstance(piece, Run):
+        return piece
+    return replace(piece, results=(), block=None) if piece.checks else None

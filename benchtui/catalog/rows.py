@@ -223,16 +223,14 @@ def shared_fields(run: Run) -> tuple[Row, Row]:
         "name": run.name,
         "source": run.source,
         STARTED: run.when,
+        Field.UNDATED: run.started is None or None,
         Field.SEQUENCE: run.sequence or None,
         STATUS: run.status,
         Field.QUIET_SINCE: run.last_write if run.status is Status.INCOMPLETE else None,
     }
     of_others = {**of_results, "format": run.format, "what": run.title}
-    if run.versions:
-        of_results[VERSIONS] = (
-            LIST_SEPARATOR.join(f"{name}: {v}" for name, v in run.versions.items() if v) or None
-        )
-    return of_results, of_others
+    versions = (f"{name}: {version}" for name, version in run.versions.items() if version)
+    return {**of_results, VERSIONS: LIST_SEPARATOR.join(versions) or None}, of_others
 
 
 def widened(table: Table, other: Table) -> Table:
@@ -294,6 +292,8 @@ def check_rows(run: Run, checks: Iterable[Check]) -> list[Row]:
         }
         if check.silent:
             row[Field.SILENT] = 1
+        if check.is_nameless:
+            row[Field.NAMELESS] = 1
         if check.reruns:
             row[Field.RERUNS] = check.reruns
         if check.tensors or check.detail:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import re
 from abc import ABC, abstractmethod
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -13,13 +14,14 @@ from functools import cached_property
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 from benchtui.files import FileSystem, Location, Searched, Stamp
-from benchtui.model import Column, Dump, Label, Run, Table
+from benchtui.model import Column, Dump, Run, Table
 from benchtui.text import decode, plural
 from benchtui.watch.portable.content import (
     HEAD_BYTES,
     SEARCH_BYTES,
     START_BYTES,
     TABLE_ENDINGS,
+    TAIL_BYTES,
     TextSearch,
     is_table,
     is_text,
@@ -76,6 +78,8 @@ class File:
         self.stamp: Stamp = folder.stamp(name)
         self.named = named
         """The user named this file itself as a root."""
+        self.run_suffix = ""
+        """Keeps the ids of a second reader's runs apart from those of the first."""
         self._searched = searched
 
     @cached_property
@@ -100,6 +104,17 @@ class File:
         if self.stamp.size <= HEAD_BYTES or not self.text_head:
             return self.text_head
         return decode(self.location.read(self._leading_zeros, START_BYTES))
+
+    @cached_property
+    def tail(self) -> str:
+        """The end of a text file, from the start of a line."""
+        start = max(self.stamp.size - TAIL_BYTES, 0)
+        if not start:
+            return self.start
+        # UTF-16 is told by the mark at the file's start, and takes two bytes for a character.
+        mark = self.head_bytes[:2] if self.head_bytes[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else b""
+        text = decode(mark + self.location.read(start + start % 2, TAIL_BYTES))
+        return re.split("[\r\n]", text, maxsplit=1)[-1]
 
     def mentions(self, *phrases: str, in_tables_too: bool = False) -> bool:
         """Whether a text file contains any phrase, at its start or in the part not searched before."""
@@ -224,7 +239,7 @@ class Options:
     config_files: tuple[str, ...] = ()
     """TOML files on this machine that may define formats. A later one overrides an earlier one."""
     folder_definitions: bool = True
-    """Whether a `benchtui.toml` at the top of a watched folder is obeyed."""
+    """Whether a `benchtui.toml` in a watched folder is obeyed."""
 
 
 class Format(ABC):
@@ -244,9 +259,13 @@ class Format(ABC):
     run_labels: tuple[str, ...] = ()
     """The labels of its runs, so that filters can name them before a run is read."""
     retried_by: tuple[str, ...] | None = None
-    """A run that has ended supersedes an unfinished one if these labels match (by default, all)."""
+    """A later run is a retry of an earlier one if these labels match (by default, all)."""
     repeats_its_checks = True
     """A run should repeat its predecessor's checks, so one that it lacks counts as vanished."""
+    runs_checks = False
+    """Its runs exist to check something, so one that checked nothing leaves a gate open."""
+    paths_tell_configurations = True
+    """False if its runs' labels say all, and their paths nothing."""
     matrix = ("model", "check")
     """The default row and column labels of its check matrix."""
     skipped_folders: tuple[Skip, ...] = ()
@@ -270,6 +289,12 @@ class Format(ABC):
 class JoinsFiles(Protocol):
     def assemble(self, parts: Sequence[Part]) -> Sequence[Run | Dump]:
         """Makes new runs of one unit's parts, which come in order of path. It reads no file."""
+
+
+@runtime_checkable
+class AlsoReads(Protocol):
+    def second_reader(self, file: File) -> Reader | None:
+        """For a log that another format has claimed. Only its checks count, and how its runs end."""
 
 
 @runtime_checkable
@@ -302,8 +327,8 @@ class FindsProcesses(Protocol):
 
 @runtime_checkable
 class RepeatsRuns(Protocol):
-    def repeated_by(self, run: Run) -> Sequence[Mapping[str, Label]]:
-        """The labels that a later run may have if it is a full rerun of this one."""
+    def repeats(self, later: Run, run: Run, *, is_later_night: bool) -> bool:
+        """Whether a later run of the same configuration takes in all that this one ran."""
 
 
 @runtime_checkable

@@ -5,10 +5,8 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 
 from benchtui.formats.parsing.values import items
-from benchtui.model import Metric
+from benchtui.model import NOT_FINITE, Metric
 from benchtui.units import number
-
-NOT_FINITE = "not a finite number"
 
 
 def samples_of(value: object, scale: float = 1.0) -> tuple[float, ...]:

@@ -193,7 +193,7 @@ class Frame:
     def numbers(self, name: Key, rows: Indices) -> Numbers:
         """NaN where blank."""
         array = self.arrays.get(name)
-        return np.full(len(rows), np.nan) if array is None else array[rows]
+        return np.full(len(rows), np.nan) if array is None or name in self.vocabularies else array[rows]
 
     def column(self, name: Key) -> Column | None:
         return self.columns.get(name) if isinstance(name, str) else None

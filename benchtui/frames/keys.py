@@ -12,6 +12,7 @@ from benchtui.model import Coded, ColumnValues
 
 HASH_PRIME = np.int64(1_000_000_007)
 """Combines two hashes, as in `first * HASH_PRIME + second`."""
+COPY_SECONDS = 1.0
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -84,12 +85,15 @@ def newest_first(frame: Frame, rows: Indices) -> Indices:
     # A run's rows lie together and in order, so it is enough to sort the first of each.
     runs = frame.codes(Field.RUN, rows)
     starts = np.flatnonzero(np.diff(runs, prepend=-1))
-    started, sequence = (
-        -np.nan_to_num(frame.numbers(name, rows[starts])) for name in (STARTED, Field.SEQUENCE)
-    )
-    order = np.lexsort((sequence, started))
-    if ((np.diff(started[order]) == 0) & (np.diff(sequence[order]) == 0)).any():
-        order = np.lexsort((frame.vocabulary(Field.RUN).plain_ranks()[runs[starts]], sequence, started))
+    started = -np.nan_to_num(frame.numbers(STARTED, rows[starts]))
+    order = np.argsort(started, kind="stable")
+    # File times this close together are those of a copy, so there the names decide, as they do in a tie.
+    is_undated = frame.filled(Field.UNDATED, rows[starts[order]])
+    gaps = np.diff(started[order])
+    is_tied = (gaps == 0) | ((gaps < COPY_SECONDS) & is_undated[1:] & is_undated[:-1])
+    if is_tied.any():
+        names = -frame.vocabulary(Field.RUN).ranks()[runs[starts[order]]]
+        order = order[np.lexsort((names, np.append(0, np.cumsum(~is_tied))))]
     sizes = np.diff(starts, append=len(rows))[order]
     positions: Indices = np.repeat(starts[order] - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(rows))
     return rows[positions]

@@ -189,7 +189,7 @@ def usable(frame: Frame, metric: str, rows: Indices) -> Mask:
 def has_figures(frame: Frame, rows: Indices) -> Mask:
     found = np.zeros(len(rows), np.bool_)
     for column in frame.metrics:
-        found |= frame.filled(column.name, rows)
+        found |= frame.filled(column.name, rows) | frame.filled(Aspect.SUSPECT.of(column.name), rows)
     return found
 
 

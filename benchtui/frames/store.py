@@ -107,6 +107,27 @@ class Store:
         self._alive[target] = True
         self._spans[owner], self._size = (target.start, target.stop), target.stop
 
+    def restate(self, owner: Hashable, shared: Row) -> None:
+        """Keeps the owner's rows, with other values in what they share."""
+        self._flush()
+        if owner not in self._spans:
+            return
+        size = self._spans[owner][1] - self._spans[owner][0]
+        if self._size + size > len(self._alive):
+            self._make_room(size)
+        old, target = slice(*self._spans[owner]), slice(self._size, self._size + size)
+        for array in self._arrays.values():
+            array[target] = array[old]
+        for name, value in shared.items():
+            stored = self._as_stored(name, [value])
+            if name in self._arrays:
+                self._arrays[name][target] = _blank(self._arrays[name].dtype, 1) if stored is None else stored
+        if self._track_changes:
+            self._arrays[Field.DIGEST][target] += 1
+        self._drop(owner)
+        self._alive[target] = True
+        self._spans[owner], self._size = (target.start, target.stop), target.stop
+
     def set_table(self, table: Table) -> None:
         """For a table that has gained columns, or whose column has become text or taken another unit."""
         self._flush()

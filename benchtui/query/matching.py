@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from benchtui import units
-from benchtui.fields import STARTED
+from benchtui.fields import STARTED, Field
 from benchtui.frames.frame import Frame, Indices, Mask, Numbers
 from benchtui.model import HARDWARE, VERSIONS, Column, Kind, Look, Role
 from benchtui.query.query import QueryError, Term, UnknownColumnError, Value, find_column
@@ -17,6 +17,7 @@ from benchtui.query.query import QueryError, Term, UnknownColumnError, Value, fi
 PATTERN_SECONDS = 0.5
 AGE = Column("age", "Age", Role.INFO, Kind.NUMBER, "s")
 
+_RUN = Column("run", "Run", Role.INFO)
 _QUANTITY = re.compile(r"([-+]?(?:\d+\.?(\d*)|\.(\d+))(?:e[-+]?\d+)?)(\D*)", re.IGNORECASE)
 _COMPARISONS: dict[str, Callable[[Numbers, float], Mask]] = {
     ">": operator.gt,
@@ -48,7 +49,8 @@ def matching_rows(frame: Frame, terms: Sequence[Term]) -> Indices:
             columns = [column for name in term.fields if (column := _column(frame, name))]
         else:
             columns = [column for column in frame.columns.values() if _is_searched(frame, column)]
-        found = np.zeros(len(rows), np.bool_)
+        found = _in_named_runs(frame, rows, term) if _RUN in columns else np.zeros(len(rows), np.bool_)
+        columns = [column for column in columns if column is not _RUN]
         for value in term.values:
             test = _text_test(value, term.operator) if any(c.kind is Kind.TEXT for c in columns) else bool
             for column in columns:
@@ -62,7 +64,24 @@ def matching_rows(frame: Frame, terms: Sequence[Term]) -> Indices:
 
 def _column(frame: Frame, name: str) -> Column | None:
     has_age = name.lower() == AGE.name and STARTED in frame.columns
+    if name.lower() == _RUN.name and _RUN.name not in frame.columns and Field.RUN in frame.arrays:
+        return _RUN
     return find_column(frame.columns, name) or (AGE if has_age else None)
+
+
+def _in_named_runs(frame: Frame, rows: Indices, term: Term) -> Mask:
+    """`run:` finds a run by its name, or by a whole folder in its path, or the start of one."""
+    if term.operator in _COMPARISONS:
+        raise QueryError(f"run holds text, so {term.operator} does not apply; use : or =")
+    tests = [_text_test(value, term.operator) for value in term.values]
+    steps = [
+        f"/{value.text}{'/' if term.operator == '=' else ''}" for value in term.values if not value.is_pattern
+    ]
+    runs = frame.runs_of(rows)
+    named = {
+        r.id for r in runs if any(test(r.name) for test in tests) or any(step in f"{r.id}/" for step in steps)
+    }
+    return frame.has_word(Field.RUN, rows, named)
 
 
 def _is_searched(frame: Frame, column: Column) -> bool:

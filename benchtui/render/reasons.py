@@ -5,7 +5,14 @@ import re
 from collections.abc import Mapping
 
 from benchtui.analysis.statistics.significance import Method
-from benchtui.analysis.statistics.verdicts import LARGE_FACTOR, TINY_CHANGE, ChangeVerdict, Judgement, Why
+from benchtui.analysis.statistics.verdicts import (
+    LARGE_FACTOR,
+    LARGE_LOSS,
+    TINY_CHANGE,
+    ChangeVerdict,
+    Judgement,
+    Why,
+)
 from benchtui.model import Label
 from benchtui.text import printable
 
@@ -20,6 +27,9 @@ _TESTS = {
 }
 _OVERRULING = {
     Why.FAILS: "It was measured before, and now fails.",
+    Why.NOT_FINITE: "It was a number, and is NaN or infinite now.",
+    Why.ZERO: "It is 0 now, which is more likely a measurement that failed than a gain.",
+    Why.UNPROVEN: f"It is worse by {LARGE_LOSS:.0%} or more, with too few samples to test.",
     Why.MINOR: "It moves the whole run by too little to count.",
     Why.PART_ALONE: "The run as a whole is not shown to have changed this way.",
     Why.SUSPECT: "One side's figure cannot be right, so nothing is judged.",

@@ -22,7 +22,7 @@ from benchtui.text import common_start, printable
 def row_remark(frame: Frame, row: int) -> Cell:
     """How the row's run ended, unless well, and the row's own note."""
     status, note = frame.text(STATUS, row), printable(frame.text("note", row))
-    if status == Status.FINISHED:
+    if status in (Status.FINISHED, Status.ENDED):
         return Cell(note, Tone.WARN)
     if status == Status.RUNNING:
         return Cell(status, MARKS[status].tone)

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from benchtui.analysis.gate import Gate
 from benchtui.exit_status import ExitStatus
 from benchtui.frames.frame import Mask
-from benchtui.model import Problem, Run
+from benchtui.model import Problem
 from benchtui.query.view import View
 from benchtui.render.change_column import ChangeColumn
 
@@ -42,8 +43,8 @@ class Report:
     title: str = ""
     headline: Sequence[str] = ()
     status: ExitStatus = ExitStatus.FINE
-    checks: tuple[View, Sequence[Run]] | None = None
-    """For JUnit XML: the checks, and the runs that are unfinished."""
+    checks: tuple[View, Gate] | None = None
+    """For JUnit XML."""
     notes: Sequence[str] = ()
     """Lines for stderr. The next two add what a format has no place for."""
     notes_beside_data: Sequence[str] = ()
@@ -55,7 +56,3 @@ class Report:
 
     def filled_tables(self) -> list[Listing | TextTable]:
         return [table for table in self.tables() if not isinstance(table, Listing) or len(table.view.rows)]
-
-
-def gap_notes(gaps: Iterable[str], *, partial: bool) -> list[str]:
-    return [f"benchtui: {gap}{'' if partial else '; --partial judges what there is'}" for gap in gaps]

@@ -56,9 +56,6 @@ class LocalMachine:
         with self.open(path) as stream:
             return content.digest(stream, start, count)
 
-    def keep_preview(self, path: str) -> None:
-        pass
-
     def now(self) -> float:
         return time.time()
 

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
@@ -130,6 +131,7 @@ def _qa_flags(parser: _Parser) -> None:
         "--only-new", action="store_true", help="only new failures and unfinished runs give status 1"
     )
     _add_partial(parser)
+    _add_max_age(parser)
     _add_format(parser, "junit")
     parser.add_argument("--matrix", metavar="DOWN,ACROSS", help="the two labels to lay the checks out by")
     _add_query_flags(parser.add_argument_group("view"))
@@ -143,6 +145,7 @@ def _compare_flags(parser: _Parser) -> None:
     parser.add_argument("--base", metavar="FILTER", help="in one PATH, the results that form the base")
     parser.add_argument("--new", metavar="FILTER", help="in one PATH, the results to judge")
     _add_partial(parser)
+    _add_max_age(parser)
     _add_format(parser)
     _add_threshold(parser)
     _add_query_flags(parser.add_argument_group("view"))
@@ -184,9 +187,21 @@ def _add_saved_view(parser: _Parser) -> None:
     parser.add_argument("--view", metavar="NAME", help="a saved view; a flag that you type wins over its own")
 
 
+def _add_max_age(parser: _Parser) -> None:
+    parser.add_argument(
+        "--max-age", type=_age, metavar="AGE", help="a path with no run this new is open, as in 2d or 36h"
+    )
+
+
+def _age(text: str) -> float:
+    if not (found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an age such as 2d, 36h or 90m")
+    return float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}[found[2]]
+
+
 def _add_partial(parser: _Parser) -> None:
     parser.add_argument(
-        "--partial", action="store_true", help="judge what there is, and only warn of what is missing"
+        "--partial", action="store_true", help="judge what there is, and only warn of what is open"
     )
 
 

@@ -1,6 +1,7 @@
 """The History tab: what changed, newest first. It is computed even when hidden, to announce regressions."""
 
 from benchtui.analysis.history.events import History
+from benchtui.analysis.rulings import without_ignored
 from benchtui.analysis.statistics.verdicts import ChangeVerdict
 from benchtui.catalog.live import LiveState
 from benchtui.frames.frame import Frame
@@ -56,7 +57,7 @@ class HistoryTab(MainTab):
         self.app.push_screen(EventScreen(self.state, int(opened.frame.ids[opened.row]), lambda: self.history))
 
     def _ask(self, state: LiveState) -> None:
-        frames = state.snapshot.results
+        frames = without_ignored(state.snapshot).results
 
         def work() -> tuple[History, Frame]:
             history = History(frames, self.history)

@@ -1,22 +1,21 @@
 """The QA tab: totals, a matrix, and the checks with failures first."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from textual.app import ComposeResult
 
 from benchtui.analysis.checks import matrix as matrices
+from benchtui.analysis.checks.owed import qa_gate
 from benchtui.analysis.checks.past import BAD
 from benchtui.analysis.checks.present import FAILURES_FIRST, Present, change_counts, present_state, totals
 from benchtui.analysis.compare.sides import Selection
 from benchtui.catalog.live import LiveState
-from benchtui.model import Label, Run, Status
+from benchtui.model import Label
 from benchtui.query.filter_syntax import parse_filter
 from benchtui.query.matching import matching_rows
 from benchtui.query.query import Query
 from benchtui.query.settings import ViewSettings
 from benchtui.query.view import build_view
-from benchtui.render.reports import check_summary
+from benchtui.render.reports import check_summary, gates
 from benchtui.render.shortening import shorten_name
 from benchtui.tabs import TabName
 from benchtui.text import printable
@@ -157,7 +156,7 @@ class QaTab(MainTab):
         def work() -> tuple[Present, Toned]:
             run = snapshot.runs_by_id.get(pinned or "")
             present = present_state(snapshot, Selection(snapshot, [run]).narrowed() if run else None)
-            return present, check_summary.badge(present)
+            return present, check_summary.badge(qa_gate(present))
 
         def arrived(outcome: tuple[Present, Toned] | Exception) -> None:
             if isinstance(outcome, Exception):
@@ -168,7 +167,19 @@ class QaTab(MainTab):
                     self._announce_failures(self._present)
             self.host.post_message(self.Changed())
 
-        self._work.ask((snapshot.checks, snapshot.runs, pinned, state.is_settled), work, arrived)
+        self._work.ask(
+            (
+                snapshot.checks,
+                snapshot.runs,
+                snapshot.quiet_logs,
+                snapshot.problems,
+                snapshot.rulings,
+                pinned,
+                state.is_settled,
+            ),
+            work,
+            arrived,
+        )
 
     def _announce_failures(self, present: Present) -> None:
         checks = present.checks
@@ -230,13 +241,16 @@ class QaTab(MainTab):
             return
         checks = present.checks
         self._totals.display = bool(len(checks))
-        rows = matching_rows(checks, parse_filter(self.pane.state.settings.filter))
-        self._totals.show(separated(check_summary.totals_line(totals(checks, rows))))
+        text = self.pane.state.settings.filter
+        rows = matching_rows(checks, parse_filter(text))
+        gate = checks.remembered(("gate", text), lambda: qa_gate(present, parse_filter(text)))
+        self._totals.show(separated(check_summary.totals_line(totals(checks, rows), gate)))
+        alarm: list[Toned] = [*gates.alarms(gate)[:1]]
         changes = separated(check_summary.changes_line(change_counts(present, rows)), ", ")
         if baseline := self.state.snapshot.runs_by_id.get(self._baseline or ""):
             changes = [*(changes or [("no change", "dim")]), (f" since {printable(baseline.name)}", "dim")]
-        remark = self._about_cell() or _about_unfinished(present.unfinished) or self._about_run()
-        self._remark.display = bool(len(checks) or present.unfinished)
+        remark = self._about_cell() or alarm or self._about_run()
+        self._remark.display = bool(len(checks) or alarm)
         self._remark.show([*changes, (" · " if changes and remark else "", "dim"), *remark])
 
     def _cursor_cells(self) -> list[tuple[Label, Label]]:
@@ -255,11 +269,3 @@ class QaTab(MainTab):
         if run is None or not (remarks := check_summary.run_remarks(run)):
             return []
         return [(f"{printable(run.title)}: ", ""), (" · ".join(remarks), "dim")]
-
-
-def _about_unfinished(runs: Sequence[Run]) -> list[Toned]:
-    if not runs:
-        return []
-    count = f"{len(runs):,} runs unfinished; " if len(runs) > 1 else ""
-    tone = "active" if runs[0].status is Status.RUNNING else "warn"
-    return [(count + check_summary.unfinished_line(runs[0]), tone)]

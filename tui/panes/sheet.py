@@ -191,7 +191,7 @@ class Sheet:
     def _result(self, row: int, cells: list[Cell], is_fault: bool) -> RowText:
         frame = self._frame
         status = frame.text(STATUS, row)
-        is_sound = status == Status.FINISHED or (status == Status.FAILED and not is_fault)
+        is_sound = status in (Status.FINISHED, Status.ENDED) or (status == Status.FAILED and not is_fault)
         flag = _NO_FLAG if is_sound else MARKS[status]
         if flag is _NO_FLAG and is_fault:
             flag = SUSPECT

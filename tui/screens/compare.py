@@ -17,6 +17,7 @@ from benchtui.frames.frame import Frame
 from benchtui.model import Run
 from benchtui.query.settings import ViewSettings
 from benchtui.render.renderers import markdown
+from benchtui.render.reports import gates
 from benchtui.render.reports.comparison import comparison_frame, comparison_report
 from benchtui.render.reports.comparison_summary import (
     environment_lines,
@@ -148,12 +149,21 @@ class CompareScreen(OverScreen):
         self._lines[0].display = bool(means)
         self._lines[0].show([(means, "")])
         differs = environment_lines(found)
-        alarms = [*found.warnings, *(f"Now fails: {text}" for text in found.newly_failing), *found.left_over]
+        failing = (f"Now fails: {text}" for text in found.newly_failing)
+        alarms = [
+            *found.warnings,
+            *failing,
+            *found.left_over,
+            *(cell.text for cell in gates.alarms(found.gate)),
+        ]
         more = len(alarms) + len(differs) - 1
         if alarms:
             said = alarms[0], "warn"
         else:
-            said = f"Differs: {differs[0]}" if differs else "Their environments are alike.", "dim"
+            alike = (
+                "Their environments are alike." if found.has_environment else "No environment is recorded."
+            )
+            said = f"Differs: {differs[0]}" if differs else alike, "dim"
         self._lines[1].show([said], [(f"+{more}: o", "key")] if more > 0 else [])
         self.pane.say([*totals_line(found), (extent(found), "dim")])
         when_empty = joined(" ", "The two have no measurement in common.", *found.left_over)

@@ -9,11 +9,11 @@ from textual.widget import Widget
 
 from benchtui.catalog.live import LiveState
 from benchtui.errors import UsageError
-from benchtui.marks import Cell
-from benchtui.model import Look, Tone
+from benchtui.model import Look
 from benchtui.query.settings import ViewSettings
 from benchtui.render.looks import abbreviator
 from benchtui.render.reports.diff import findings, pairs_frame
+from benchtui.render.reports.gates import alarms
 from benchtui.render.shortening import cut_middle
 from benchtui.tensors.diff.pairing import Pair, trace_origins
 from benchtui.tensors.diff.rules import Rule
@@ -143,7 +143,7 @@ class DiffScreen(OverScreen):
         started, self._drawn_with = time.monotonic(), done
         trace_origins(self.pairs)
         first = self.found and self.found.culprit
-        gaps = [Cell(gap.capitalize(), Tone.WARN) for gap in self.found.gaps] if self.found else []
+        gaps = alarms(self.found.gate) if self.found else []
         said = [*findings(self.pairs), *gaps] if first or progress is None else []
         for at, bar in enumerate(self._findings):
             bar.show(said[at : at + 1])

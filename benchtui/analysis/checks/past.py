@@ -102,12 +102,19 @@ class Past:
         found[self._owners[streak]] = self.rows[streak]
         return found
 
+    def skipped_after_failure(self) -> Mask:
+        """A skip is no pass. One that is skipped twice has been switched off, as if it had been deleted."""
+        was_bad = np.append(self.is_bad, False)[self.starts + 1] & (
+            np.diff([*self.starts, len(self.rows)]) > 1
+        )
+        return np.asarray(was_bad & self.frame.has_word("verdict", self.latest, (Verdict.SKIPPED,)))
+
     def _overlaps(self, start: int, stop: int) -> bool:
         """Whether a failure lies in the runs that overlap the latest, or each other, as a test matrix does."""
         begun = None
         for at in range(start, stop):
             run = self.frame.run_of(self.rows[at])
-            if run is None or run.started is None:
+            if run is None or run.started is None or run.is_roughly_dated:
                 return False
             if begun is not None and run.started + (run.seconds or 0) <= begun and run.started != begun:
                 return False

@@ -11,10 +11,10 @@ from itertools import compress
 import numpy as np
 
 from benchtui.analysis.checks.past import BAD, DECIDED, STRIP, Past, same_cause
+from benchtui.analysis.checks.succession import Succession
+from benchtui.analysis.rulings import without_ignored
 from benchtui.catalog.catalog import Snapshot
-from benchtui.exit_status import ExitStatus
 from benchtui.fields import STARTED, Field
-from benchtui.formats.base import RepeatsRuns
 from benchtui.frames.frame import Frame, Ids, Indices
 from benchtui.frames.keys import key_hashes, look_up, newest_first
 from benchtui.frames.series import differing_places, series_keys, with_role
@@ -23,7 +23,6 @@ from benchtui.query.query import Sort
 
 FAILURES_FIRST = (Sort(Field.ORDER),)
 _FEWEST_FOLDED = 3
-_ENDED = (Status.FINISHED, Status.FAILED)
 
 
 class Transition(StrEnum):
@@ -63,6 +62,9 @@ SINCE = Column(
     exported=False,
     aliases=("failing_since",),
 )
+CONFIGURATION = Column("configuration", "Configuration", Role.INFO, importance=Tier.LEADING)
+_RUNS_TO_RETIRE = 2
+"""A failed check that so many whole runs lack, as after a renaming, fails nothing."""
 _MOST_URGENT_FIRST = (
     Transition.NEWLY_FAILING,
     Transition.FAILS_DIFFERENTLY,
@@ -78,49 +80,64 @@ _MOST_URGENT_FIRST = (
 
 @dataclass(frozen=True, eq=False)
 class Present:
+    snapshot: Snapshot
     checks: Frame
-    """Each check once, with what its past says of it."""
-    unfinished: Sequence[Run]
-    latest: Sequence[Run]
-    """The last run of each series that has checks."""
-    gone: Frame | None
-    """The checks that only a baseline from elsewhere has."""
+    """Each check once for each configuration, with what its past says of it."""
+    vanished: Frame
+    """The checks that later runs lack; or, against a baseline from elsewhere, those that only it has."""
+    is_against_elsewhere: bool
+    succession: Succession
     problems: Sequence[Problem]
-    """What could not be read."""
+    """What could not be looked at."""
     withdrawn: Indices
-    """The checks whose pass has withdrawn a failure in another folder."""
+    """The checks whose pass has cleared a failure in another folder."""
     failing_since: Mapping[int, str]
     """By row: the run in which it began to fail."""
+    unconfirmed: Indices
+    """The checks that failed, and have only been skipped since."""
 
-    def new_failures(self, rows: Indices) -> Indices:
-        """Those that passed before, and those of which nothing was known."""
-        return rows[self.checks.has_word("verdict", rows, BAD) & ~self.checks.has_word("previous", rows, BAD)]
+    @property
+    def unfinished(self) -> list[Run]:
+        return [
+            run for run in self.succession.troubles if run.status is not Status.FAILED or run.may_continue
+        ]
 
-    def status(self, rows: Indices, *, partial: bool = False, only_new: bool = False) -> ExitStatus:
-        failures = self.new_failures(rows) if only_new else rows[self.checks.has_word("verdict", rows, BAD)]
-        has_judged = bool(self.checks.has_word("verdict", rows, DECIDED).any())
-        is_bad = bool(len(failures) or self.unfinished)
-        return ExitStatus.of(is_bad=is_bad, has_judged=has_judged, gaps=self.problems, partial=partial)
+    @property
+    def latest(self) -> list[Run]:
+        """The last run of each kind that has checks."""
+        with_checks = {*self.checks.values(Field.RUN, self.checks.rows)}
+        return [run for run in self.succession.latest if run.id in with_checks or run.coverage]
 
 
 def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs: bool = False) -> Present:
     """Changes are against the checks of `base` or, without it, each check's last known verdict in its place."""
+    snapshot, base = without_ignored(snapshot), base and without_ignored(base)
+    succession = Succession(snapshot)
     frame, earlier = snapshot.checks, (base or snapshot).checks
     ordered = newest_first(frame, frame.rows)
-    past = Past(frame, ordered, _keys(frame, ordered))
+    past = Past(
+        frame, ordered, _keys(frame, ordered) + _configurations(frame, ordered, succession.configurations)
+    )
     standing = past.standing(all_runs=all_runs)
-    succession = _Succession(snapshot)
-    is_outdated = frame.has_word(Field.RUN, standing, () if all_runs else succession.outdated)
-    listed = ~frame.filled(Field.SILENT, standing) & ~(is_outdated & (standing == past.latest))
+    is_last = standing == past.latest
+    fates = {} if all_runs else succession.fates
+    is_replaced = frame.has_word(
+        Field.RUN, standing, {run for run, fate in fates.items() if fate.is_replaced}
+    )
+    # A crash is often known only by the function that it was in, which no later run names.
+    is_nameless = frame.has_word("verdict", standing, (Verdict.CRASHED,)) | frame.filled(
+        Field.NAMELESS, standing
+    )
+    is_replaced |= is_nameless & frame.has_word(Field.RUN, standing, fates)
+    listed = ~frame.filled(Field.SILENT, standing) & ~(is_replaced & is_last)
     rows, gone = standing[listed], None
     if base is None:
-        before = past.first(past.is_decided & past.older_than(standing))[listed]
+        before = past.first(frame.has_word("verdict", past.rows, DECIDED) & past.older_than(standing))[listed]
     else:
-        before, gone = _against(frame, ordered, rows, earlier)
-    superseded = succession.superseded if gone is None else ()
-    is_superseded = frame.has_word(Field.RUN, rows, superseded) & (standing == past.latest)[listed]
+        before, gone = _against(frame, rows, succession, base)
+    is_lacking = frame.has_word(Field.RUN, rows, succession.fates if gone is None else ()) & is_last[listed]
     verdicts, previous = frame.values("verdict", rows), _values_or_none(earlier, "verdict", before)
-    changes = [*map(_transition, verdicts, previous, is_superseded.tolist())]
+    changes = [*map(_transition, verdicts, previous, is_lacking.tolist())]
     for at in np.flatnonzero(frame.has_word("verdict", rows, BAD)).tolist():
         if previous[at] in BAD and not same_cause(
             frame.text("message", rows[at]), earlier.text("message", before[at])
@@ -128,14 +145,18 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
             changes[at] = changes[at] or Transition.FAILS_DIFFERENTLY
     since = past.failing_since()[listed]
     failing, began = rows[since >= 0], since[since >= 0]
-    flaky, is_ongoing = rows[past.flaky()[listed]], failing != began
     checks = (
         frame.only(rows)
         .with_texts(STRIP, rows, [*compress(past.strips(), listed)], after="check")
-        .with_texts(FLAKY, flaky, ["flaky"] * len(flaky), after="check")
-        .with_texts(_CHANGE, rows, [change.value if change else None for change in changes], after="check")
+        .with_texts(
+            FLAKY, rows[past.flaky()[listed]], ["flaky"] * int(past.flaky()[listed].sum()), after="check"
+        )
+        .with_texts(_CHANGE, rows, [change and change.value for change in changes], after="check")
         .with_texts(_PREVIOUS, rows, previous)
-        .with_column(SINCE, failing[is_ongoing], frame.numbers(STARTED, began[is_ongoing]), after="past")
+        .with_texts(CONFIGURATION, rows, _telling_configurations(frame, rows, succession), after="what")
+        .with_column(
+            SINCE, failing[failing != began], frame.numbers(STARTED, began[failing != began]), after="past"
+        )
         .with_numbers(Field.ORDER, rows, np.array([*map(_urgency, verdicts, changes)]))
     )
     # A check is one row to the cursor, whichever run its latest verdict is from.
@@ -144,15 +165,20 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
     causes = _shared_causes(checks, rows, ids)
     table = replace(checks.table, merge_keys=(Field.CAUSE,) if (causes != ids).any() else ())
     checks = replace(checks, table=table, arrays={**checks.arrays, Field.ID: ids, Field.CAUSE: causes})
-    with_checks = set(frame.values(Field.RUN, rows))
+    long_gone = {run for run, fate in fates.items() if fate.whole_runs_since >= _RUNS_TO_RETIRE}
+    is_retired = (
+        is_last[listed] & frame.has_word(Field.RUN, rows, long_gone) & frame.has_word("verdict", rows, BAD)
+    )
     return Present(
-        checks,
-        succession.unfinished,
-        [run for run in succession.latest if run.id in with_checks or run.coverage],
-        gone,
+        snapshot,
+        checks.only(rows[~is_retired]),
+        checks.only(checks.where("change", (Transition.VANISHED,))) if gone is None else gone,
+        gone is not None,
+        succession,
         [*dict.fromkeys((*snapshot.problems, *(base.problems if base else ())))],
         _withdrawn(past, standing),
         dict(zip(failing.tolist(), map(str, frame.values(Field.RUN, began)), strict=True)),
+        rows[past.skipped_after_failure()[listed]],
     )
 
 
@@ -163,14 +189,16 @@ def totals(frame: Frame, rows: Indices) -> dict[str, int]:
 
 def change_counts(present: Present, rows: Indices) -> dict[str, int]:
     counts = Counter(present.checks.values("change", rows))
-    counts[Transition.VANISHED] += len(present.gone or ())
+    if present.is_against_elsewhere or len(rows) == len(present.checks):
+        counts[Transition.VANISHED] = len(present.vanished)
     return {change.value: counts[change] for change in Transition}
 
 
-def histories(frame: Frame, rows: Indices) -> list[list[dict[str, object]]]:
+def histories(present: Present, rows: Indices) -> list[list[dict[str, object]]]:
     """For each of these rows, the earlier verdicts of its check, newest first."""
+    frame = present.snapshot.checks
     ordered = newest_first(frame, frame.rows)
-    keys = _keys(frame, ordered)
+    keys = _keys(frame, ordered) + _configurations(frame, ordered, present.succession.configurations)
     keep = ~frame.filled(Field.SILENT, ordered) & ~np.isin(ordered, rows)
     earlier = defaultdict(list)
     runs, verdicts = frame.values(Field.RUN, ordered[keep]), frame.values("verdict", ordered[keep])
@@ -179,73 +207,52 @@ def histories(frame: Frame, rows: Indices) -> list[list[dict[str, object]]]:
     return [[*earlier.get(key, ())] for key in keys[look_up(rows, ordered)].tolist()]
 
 
-class _Succession:
-    """Which runs are the latest of their kind in their place, and which a later one has made obsolete."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.unfinished: list[Run] = []
-        self.latest: list[Run] = []
-        self.superseded: set[str] = set()
-        """Runs whose checks a later run, now ended, should have made again."""
-        self.outdated: set[str] = set()
-        """Runs that a later one has repeated, where one of the two does not name all its checks."""
-        repeats: dict[tuple[object, ...], bool] = {}
-        seen: set[int] = set()
-        ended: set[int] = set()
-        frame, formats = snapshot.runs, snapshot.formats
-        repeating = {name: known for name, known in formats.items() if isinstance(known, RepeatsRuns)}
-        rows = newest_first(frame, frame.rows)
-        runs = frame.runs_of(rows)
-        kinds = (
-            [hash((run.format, *run.labels.items())) for run in runs],
-            [
-                hash((run.format, *map(run.labels.get, formats[run.format].retried_by or run.labels)))
-                for run in runs
-            ],
-            [hash(run.format) for run in runs],
-        )
-        keys = (
-            series_keys(frame, rows, with_role(Role.PLACE, frame), np.array(k, np.int64)).tolist()
-            for k in kinds
-        )
-        for run, exact, series, place in zip(runs, *keys, strict=True):
-            known = formats[run.format]
-            wanted = repeating[run.format].repeated_by(run) if run.format in repeating else ()
-            later = [repeats[key] for labels in wanted if (key := (place, *labels.items())) in repeats]
-            if later and (run.has_unnamed_checks or any(later)):
-                self.outdated.add(run.id)
-            if exact not in seen:
-                self.latest.append(run)
-            if known.repeats_its_checks and exact in ended:
-                self.superseded.add(run.id)
-            if run.status in _ENDED:
-                ended |= {exact, series}
-                key = (place, *run.labels.items())
-                repeats[key] = repeats.get(key, False) or run.has_unnamed_checks
-            elif (series not in ended and not later) or run.status is Status.RUNNING:
-                self.unfinished.append(run)
-            seen.add(exact)
-
-
 def _keys(frame: Frame, rows: Indices, places: Sequence[str] | None = None) -> Ids:
     """Equal for the rows of one check in one place, or in places that agree on these labels."""
     checks = frame.codes(Field.KEY, rows)
     return series_keys(frame, rows, with_role(Role.PLACE, frame) if places is None else places, checks)
 
 
-def _against(frame: Frame, ordered: Indices, rows: Indices, baseline: Frame) -> tuple[Indices, Frame | None]:
+def _configurations(frame: Frame, rows: Indices, names: Mapping[str, str]) -> Ids:
+    by_run = np.array([hash(names.get(run, "")) for run in frame.vocabulary(Field.RUN).words], np.int64)
+    return by_run[frame.codes(Field.RUN, rows)]
+
+
+def _telling_configurations(frame: Frame, rows: Indices, succession: Succession) -> list[str | None]:
+    """Only for the checks that are listed in several."""
+    _, members, counts = np.unique(_keys(frame, rows), return_inverse=True, return_counts=True)
+    runs = zip(frame.values(Field.RUN, rows), (counts[members] > 1).tolist(), strict=True)
+    return [succession.configurations[str(run)] if is_shared else None for run, is_shared in runs]
+
+
+def _against(
+    frame: Frame, rows: Indices, succession: Succession, base: Snapshot
+) -> tuple[Indices, Frame | None]:
     """Each row's last decided verdict in the baseline, or -1; and what only a baseline from elsewhere has."""
+    baseline = base.checks
     places = differing_places([(frame, frame.rows), (baseline, baseline.rows)], within=["source"])
-    newest, keys = newest_first(baseline, baseline.rows), _keys(frame, ordered, places)
-    past = Past(baseline, newest, _keys(baseline, newest, places))
-    decided = past.first(past.is_decided)
-    before = np.append(decided, -1)[look_up(keys[look_up(rows, ordered)], past.keys)]
-    if baseline.arrays is frame.arrays and np.isin(baseline.rows, frame.rows).any():
+    is_elsewhere = baseline.arrays is not frame.arrays or not np.isin(baseline.rows, frame.rows).any()
+    of_base = present_state(base)
+    newest, configurations = newest_first(baseline, baseline.rows), of_base.succession.configurations
+    checks = _keys(baseline, newest, places)
+    past = Past(baseline, newest, checks + _configurations(baseline, newest, configurations))
+    decided = past.first(baseline.has_word("verdict", past.rows, DECIDED))
+    own = _keys(frame, rows, places)
+    found = look_up(own + _configurations(frame, rows, succession.configurations), past.keys)
+    # The sides may name their files differently. That does not matter for a check that the base has only once.
+    base_checks = checks[look_up(past.latest, newest)]
+    distinct, counts = np.unique(base_checks, return_counts=True)
+    found = np.where((found < 0) & np.isin(own, distinct[counts == 1]), look_up(own, base_checks), found)
+    before = np.append(decided, -1)[found]
+    if not is_elsewhere:
         return before, None
-    missing = newest[np.isin(newest, past.latest[~np.isin(past.keys, keys)])]
-    return before, baseline.only(
-        missing[baseline.has_word("verdict", missing, DECIDED) & ~baseline.filled(Field.SILENT, missing)]
+    missing = np.intersect1d(
+        np.delete(past.latest, found[found >= 0]), np.setdiff1d(of_base.checks.rows, of_base.vanished.rows)
     )
+    missing = missing[
+        baseline.has_word("verdict", missing, DECIDED) & ~baseline.filled(Field.NAMELESS, missing)
+    ]
+    return before, baseline.only(missing)
 
 
 def _shared_causes(checks: Frame, rows: Indices, ids: Ids) -> Ids:

@@ -37,7 +37,11 @@ class Baseline:
         if text == PREVIOUS:
             return cls()
         real = os.path.realpath(os.path.expanduser(text))
-        named = [run for run in runs.values() if text in (run.id, run.name) or run.path == real]
+        named = [
+            run
+            for run in runs.values()
+            if text in (run.id, run.name, os.path.basename(run.id)) or run.path == real
+        ]
         if len(named) > 1:
             raise QueryError(
                 f"the baseline {text!r} fits {len(named)} runs; give one's id, such as {named[0].id}"

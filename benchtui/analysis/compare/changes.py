@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from benchtui.analysis.compare.baselines import Baseline, BaselinePairs
 from benchtui.analysis.compare.environment import changed_versions
 from benchtui.analysis.statistics.verdicts import (
+    LARGE_LOSS,
     MINIMUM_EFFECT,
     ChangeVerdict,
     Judgement,
@@ -89,7 +90,7 @@ class Changes:
         return changed_versions(series.frame, *series.heads[[base, point]])
 
     def _keep_leading(self, chosen: Indices, judged: Sequence[Judgements]) -> None:
-        """The main metric leads, unless another is worse, or is better while that one did not change."""
+        """The main metric leads, unless another is or may be worse, or is better while that one did not change."""
         self.leading[chosen] = -1, False, ChangeVerdict.ABSENT, 0, 0, 0
         if not judged:
             return
@@ -97,9 +98,12 @@ class Changes:
         gains = np.array([each.gain for each in judged])
         is_judged = ~np.isnan(gains) | (verdicts == ChangeVerdict.UNSURE)
         is_unknown = (verdicts == ChangeVerdict.NOT_JUDGED) & (np.abs(gains) >= MINIMUM_EFFECT)
+        is_better = verdicts == ChangeVerdict.BETTER
+        # One metric's gain must not hide what may be another's loss.
+        is_loss = (verdicts == ChangeVerdict.UNSURE) & ~(gains > -MINIMUM_EFFECT)
+        hides_loss = is_loss & ((gains >= MINIMUM_EFFECT).any(axis=0) | ~(gains > -LARGE_LOSS))
         urgency = np.select(
-            [verdicts == ChangeVerdict.WORSE, verdicts == ChangeVerdict.BETTER, is_unknown, is_judged],
-            [4, 3, 2, 1],
+            [verdicts == ChangeVerdict.WORSE, hides_loss, is_better, is_unknown, is_judged], [5, 4, 3, 2, 1]
         )
         picks, main = urgency.argmax(axis=0), (urgency > 0).argmax(axis=0)
         for position, found in enumerate(judged):

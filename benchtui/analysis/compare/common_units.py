@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from benchtui.frames.frame import Frame, keys_of, rescaled
 from benchtui.model import Column, Role
-from benchtui.units import conversion, split_heading, unit_of
+from benchtui.units import conversion, measured_in, unit_of
 
 
 def base_in_new_units(new: Frame, base: Frame) -> tuple[Frame, dict[str, str]]:
@@ -16,10 +16,10 @@ def base_in_new_units(new: Frame, base: Frame) -> tuple[Frame, dict[str, str]]:
     columns, arrays, unconverted = dict(base.columns), dict(base.arrays), {}
     for column in base.metrics:
         partner = _partner(column, base, new)
-        if partner is None or (partner.name, unit_of(partner)) == (column.name, unit_of(column)):
+        if partner is None or (partner.name, _unit(partner)) == (column.name, _unit(column)):
             continue
-        if (factor := conversion(unit_of(column), unit_of(partner))) is None:
-            unconverted[column.name] = unit_of(column)
+        if (factor := conversion(_unit(column), _unit(partner))) is None:
+            unconverted[column.name] = _unit(column)
             continue
         del columns[column.name]
         columns[partner.name] = partner
@@ -35,7 +35,13 @@ def _partner(column: Column, base: Frame, new: Frame) -> Column | None:
         return new.columns[column.name] if new.columns[column.name].role is Role.METRIC else None
     if not new.table.is_guessed:
         return None
-    stem = split_heading(column.title)[0]
-    unpaired = (other for other in new.metrics if other.name not in base.columns and unit_of(other))
-    alike = (other for other in unpaired if split_heading(other.title)[0] == stem)
-    return next((other for other in alike if conversion(unit_of(column), unit_of(other))), None)
+    if not new.table.is_guessed:
+        return None
+    stem, unit = measured_in(column.title)[0], _unit(column)
+    unpaired = (other for other in new.metrics if other.name not in base.columns and _unit(other))
+    alike = (other for other in unpaired if measured_in(other.title)[0] == stem)
+    return next((other for other in alike if conversion(unit, _unit(other))), None)
+
+
+def _unit(column: Column) -> str:
+    return unit_of(column) or measured_in(column.title)[1]

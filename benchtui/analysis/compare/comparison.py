@@ -8,20 +8,20 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from benchtui.analysis.checks.past import DECIDED
-from benchtui.analysis.checks.present import Present, present_state
-from benchtui.analysis.compare.environment import changed_outputs, environment_differences
+from benchtui.analysis.checks.present import present_state
+from benchtui.analysis.compare.environment import changed_outputs, differences, environments
 from benchtui.analysis.compare.leftovers import what_keeps_apart
+from benchtui.analysis.compare.owed import comparison_gate, new_troubles
 from benchtui.analysis.compare.parts import part_changes
-from benchtui.analysis.compare.sides import MetricChange, PairedTable, Selection, changes_of, pair_tables
+from benchtui.analysis.compare.sides import MetricChange, Selection, changes_of, pair_tables
+from benchtui.analysis.gate import Gate, GateEntry, Owed
 from benchtui.analysis.statistics.verdicts import DECISIVE, ChangeVerdict
-from benchtui.exit_status import ExitStatus
 from benchtui.frames.frame import Frame
 from benchtui.model import Column, Label, Problem, Role, Run, Status
 from benchtui.text import printable
 from benchtui.units import unit_of
 
 _JUDGED = (*DECISIVE, ChangeVerdict.UNSURE, ChangeVerdict.NOISE, ChangeVerdict.SAME)
-_UNFINISHED = (Status.RUNNING, Status.INCOMPLETE, Status.KILLED)
 
 
 class GeometricMean(NamedTuple):
@@ -41,10 +41,12 @@ class Stale(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    gate: Gate
     changes: Sequence[MetricChange]
     """Worst first, and the parts of a run after the wholes."""
     environment: Mapping[str, tuple[str, str]]
     newly_failing: Sequence[str]
+    has_environment: bool
     warnings: Sequence[str]
     label_columns: Mapping[str, Column]
     named_by: Collection[str]
@@ -61,6 +63,8 @@ class Comparison:
     """What could not be read."""
     stale: Sequence[Stale] = ()
     """Against a history: the series that have not run lately, and are not judged."""
+    older_steps: Sequence[GateEntry] = ()
+    """Against a history: the steps for the worse that still stand, and are too old to fail it."""
 
     @property
     def totals(self) -> dict[str, int]:
@@ -68,21 +72,6 @@ class Comparison:
         return {
             str(verdict): counts[verdict] for verdict in ChangeVerdict if verdict is not ChangeVerdict.ABSENT
         }
-
-    @property
-    def gaps(self) -> list[str]:
-        return [f"{run.name} is {run.status}, so the new side is not whole" for run in self.unfinished]
-
-    def status(self, *, partial: bool = False) -> ExitStatus:
-        is_worse = any(change.judgement.verdict is ChangeVerdict.WORSE for change in self.changes)
-        is_bad = is_worse or bool(self.newly_failing)
-        gaps = (*self.problems, *self.unfinished)
-        return ExitStatus.of(is_bad=is_bad, has_judged=self.has_judged, gaps=gaps, partial=partial)
-
-    @property
-    def has_judged(self) -> bool:
-        judged = (change.column.better and change.judgement.verdict in _JUDGED for change in self.changes)
-        return bool(self.checks_in_common or self.newly_failing) or any(judged)
 
     def geometric_means(self) -> list[GeometricMean]:
         """For each table and metric, the most important first."""
@@ -111,16 +100,22 @@ def compare(
         for table in tables
         for name, unit in table.pairs.unconverted.items()
     ]
-    warnings += [f"{run.name} is {run.status}." for run in new.runs if run.status in _UNFINISHED]
     present = present_state(new.narrowed(), base.narrowed())
     checks = present.checks
+    gate = comparison_gate(base, new, tables, changes, present)
+    before, after = environments(base, new, tables)
+    gone = present.vanished.rows if present.is_against_elsewhere else ()
     return Comparison(
+        gate,
         changes=sorted(changes, key=_worst_first),
-        environment=environment_differences(base, new, tables),
-        newly_failing=[_failure_text(checks, row) for row in present.new_failures(checks.rows)],
-        vanished=[_check_text(present.gone, row) for row in present.gone.rows] if present.gone else [],
+        environment=differences(before, after),
+        has_environment=bool(before and after),
+        newly_failing=[f"{entry.what} ({entry.why})" for entry in gate.bad if entry.kind is Owed.CHECK],
+        vanished=[_check_text(present.vanished, row) for row in gone],
         left_over=[*map(printable, what_keeps_apart(base, new, tables))],
-        unfinished=_unfinished(base, new, tables, present),
+        unfinished=[
+            run for run in new_troubles(base, new, tables, present) if run.status is not Status.FAILED
+        ],
         results_compared=(
             sum(int(t.on_both_sides.sum()) for t in tables),
             sum(len(t.labels) for t in tables),
@@ -148,23 +143,5 @@ def _worst_first(change: MetricChange) -> tuple[bool, str, int, float]:
     return False, "", rank, -abs(gain)
 
 
-def _unfinished(
-    base: Selection, new: Selection, tables: Sequence[PairedTable], present: Present
-) -> list[Run]:
-    """Those that give a compared row, or that no later run has replaced, unless the base holds them too."""
-    compared = (run for table in tables for run in table.new.runs_of(table.new_heads[table.on_both_sides]))
-    own = {run.id for run in new.runs}
-    old = {(run.name, run.started, run.status) for run in base.runs if run.started}
-    left = (
-        run for run in present.unfinished if run.id in own and (run.name, run.started, run.status) not in old
-    )
-    return [*{run.id: run for run in (*compared, *left) if run.status in _UNFINISHED}.values()]
-
-
 def _check_text(checks: Frame, row: int) -> str:
     return printable(f"{checks.text('what', row)}: {checks.text('check', row)}")
-
-
-def _failure_text(checks: Frame, row: int) -> str:
-    check, message = _check_text(checks, row), printable(checks.text("message", row))
-    return f"{check} ({message})" if message else check

@@ -8,12 +8,15 @@ from benchtui.frames.frame import Frame, Indices
 from benchtui.model import LIST_SEPARATOR, Label, Role
 
 
-def environment_differences(
+def environments(
     base: Selection, new: Selection, tables: Sequence[PairedTable]
-) -> dict[str, tuple[str, str]]:
-    """By name: what the base had, and what the new side has."""
+) -> tuple[dict[str, str], dict[str, str]]:
     before = _facts(base, [(table.base, table.base_heads[table.on_both_sides]) for table in tables])
-    after = _facts(new, [(table.new, table.new_heads[table.on_both_sides]) for table in tables])
+    return before, _facts(new, [(table.new, table.new_heads[table.on_both_sides]) for table in tables])
+
+
+def differences(before: dict[str, str], after: dict[str, str]) -> dict[str, tuple[str, str]]:
+    """By name: what the base had, and what the new side has."""
     pairs = {name: (before.get(name, ""), after.get(name, "")) for name in before | after}
     return {name: (old, now) for name, (old, now) in pairs.items() if old != now}
 

@@ -3,17 +3,19 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from benchtui.analysis.compare.common_units import base_in_new_units
+from benchtui.analysis.rulings import without_ignored
 from benchtui.analysis.statistics.evidence import Side
 from benchtui.analysis.statistics.verdicts import ChangeVerdict, Judgement, Pairs, Why, judge
 from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import STARTED, STATUS, Field, Key
 from benchtui.frames.frame import Frame, Ids, Indices, Mask
-from benchtui.frames.keys import key_hashes, look_up, newest_first, varies
+from benchtui.frames.keys import count_distinct, key_hashes, look_up, newest_first, varies
 from benchtui.frames.series import (
     Series,
     differing_places,
@@ -36,6 +38,7 @@ class Selection(NamedTuple):
 
     @classmethod
     def whole(cls, snapshot: Snapshot) -> "Selection":
+        snapshot = without_ignored(snapshot)
         return cls(snapshot, [*snapshot.runs_by_id.values()])
 
     def narrowed(self) -> Snapshot:
@@ -65,6 +68,7 @@ class MetricChange(NamedTuple):
     gain: float
     is_part: bool = False
     """A share of another change, such as one layer's, which the totals leave out."""
+    pair: tuple["PairedTable", int] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +109,9 @@ def pair_tables(base: Selection, new: Selection, *, against_history: bool = Fals
     unpaired = base.result_frames()
     single_runs = len(base.runs) == len(new.runs) == 1
     paired = []
-    for frame in new.result_frames():
-        partner = _partner(frame, unpaired)
+    frames = new.result_frames()
+    for frame in frames:
+        partner = _partner(frame, unpaired, frames)
         unpaired = [other for other in unpaired if other is not partner]
         paired.append(pair_frames(partner, frame, single_runs=single_runs, against_history=against_history))
     return [*paired, *(pair_frames(frame, _emptied(frame)) for frame in unpaired)]
@@ -119,6 +124,7 @@ def pair_frames(
     base, unconverted = base_in_new_units(new, base)
     identities = with_role(Role.IDENTITY, base, new) + differing_places([(base, base.rows), (new, new.rows)])
     loose = _named_after_files(base, new) if single_runs else set()
+    loose |= _new_labels(base, new, identities)
     names = [name for name in identities if name not in loose]
     before = _keyed(base, names)
     after = _without_old_rows(_keyed(new, names), before)
@@ -162,7 +168,11 @@ def changes_of(tables: Sequence[PairedTable], threshold: float | None) -> list[M
                         verdict=ChangeVerdict.WORSE, new=math.nan, p=math.nan, why=Why.FAILS
                     )
                     gain = -math.inf
-                changes.append(MetricChange(table.name, table.labels[at], found.column, judgement, gain))
+                changes.append(
+                    MetricChange(
+                        table.name, table.labels[at], found.column, judgement, gain, pair=(table, at)
+                    )
+                )
     return changes
 
 
@@ -170,13 +180,31 @@ def _emptied(frame: Frame) -> Frame:
     return frame.only(frame.rows[:0])
 
 
-def _partner(frame: Frame, others: Sequence[Frame]) -> Frame:
-    """The table of the same name and labels, or else the only one of that name."""
-    namesakes = [other for other in others if other.table.name == frame.table.name]
-    for other in namesakes:
-        if with_role(Role.IDENTITY, other) == with_role(Role.IDENTITY, frame):
-            return other
-    return namesakes[0] if len(namesakes) == 1 else _emptied(frame)
+def _partner(frame: Frame, others: Sequence[Frame], siblings: Sequence[Frame]) -> Frame:
+    """The table of the same name that is most like it, unless another of its own side is more like that one."""
+
+    def likeness(one: Frame, other: Frame) -> tuple[bool, float, bool]:
+        own, theirs = ({column.name for column in each.metrics} for each in (one, other))
+        is_same_work = with_role(Role.IDENTITY, one) == with_role(Role.IDENTITY, other)
+        return (
+            one.table.name == other.table.name,
+            len(own & theirs) / max(len(own | theirs), 1) + is_same_work,
+            one.table is other.table,
+        )
+
+    best = max(others, key=partial(likeness, frame), default=None)
+    if best is None or best.table.name != frame.table.name:
+        return _emptied(frame)
+    rival = max(likeness(best, sibling) for sibling in siblings)
+    return best if likeness(best, frame) == rival else _emptied(frame)
+
+
+def _new_labels(base: Frame, new: Frame, names: Sequence[str]) -> set[str]:
+    """The labels that a script has begun to write, if its rows are told apart without them."""
+    added = {name for name in names if name not in base.columns} if new.table.is_guessed else set()
+    old = [name for name in names if name not in added]
+    is_needless = added and count_distinct(new, new.rows, old) == count_distinct(new, new.rows, names)
+    return added if is_needless else set()
 
 
 def _keyed(frame: Frame, names: Sequence[str]) -> _Keyed:

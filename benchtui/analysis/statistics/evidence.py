@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchtui.fields import Aspect
-from benchtui.frames.frame import Frame, Indices, Numbers
+from benchtui.frames.frame import Frame, Indices, Mask, Numbers
 from benchtui.frames.series import Series, usable
+from benchtui.model import NOT_FINITE
 
 ASSUMED_COUNT = 3
 """The sample size to assume where a file gives a deviation or a range without one."""
@@ -38,10 +39,13 @@ class Evidence:
         self.repeats = np.bincount(self._owners, minlength=side.size)
         suspects = side.frame.filled(Aspect.SUSPECT.of(metric), side.rows)
         self.is_suspect = np.bincount(side.owners, suspects, side.size) > 0
+        not_finite = side.frame.has_word(Aspect.SUSPECT.of(metric), side.rows, (NOT_FINITE,))
+        self.has_non_finite = np.bincount(side.owners, not_finite, side.size) > 0
         self._starts = np.concatenate(([0], np.cumsum(self.repeats)))
         keys = metric, *(aspect.of(metric) for aspect in (Aspect.SD, Aspect.N, Aspect.MIN, Aspect.MAX))
         values, sds, counts, lows, highs = (side.frame.numbers(key, self._rows) for key in keys)
         self.mean = self._sum(values) / self.repeats
+        self.has_zero = self._sum(values == 0) > 0
         offsets = (values - self.mean[self._owners]) ** 2
         self.sd_of_repeats = np.sqrt(self._sum(offsets) / (self.repeats - 1))
         assumed = np.where(np.isnan(sds) & np.isnan(lows), 1, ASSUMED_COUNT)
@@ -76,5 +80,5 @@ class Evidence:
         np.maximum.at(high, self._owners, highs)
         return low, high
 
-    def _sum(self, values: Numbers) -> Numbers:
+    def _sum(self, values: Numbers | Mask) -> Numbers:
         return np.bincount(self._owners, values, len(self.repeats)).astype(np.float64)

@@ -1,6 +1,7 @@
 """Better, worse or noise: the verdict on each metric of many pairs."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -20,6 +21,10 @@ ALPHA = 0.02
 MINIMUM_EFFECT = 0.05
 _UNSURE_BELOW_P = 0.05
 _FAR_STEPS = 3
+LARGE_LOSS = 0.2
+"""A loss of this size that no test can settle leaves a gate open."""
+_FEWEST_TO_TEST = 4
+_MAY_BE_ZERO = re.compile("(?i)err|fail|miss|fault|timeout|drop|retr|[wc]er|wait|queue|stall|idle|swap")
 LARGE_FACTOR, TINY_CHANGE = 2.0, 0.01
 """Where no test decides: a change by this factor counts, and one under this fraction is noise."""
 _TIMER_STEPS = {"ticks": 1.0, "s": 0.001}
@@ -63,6 +68,9 @@ class Why(IntEnum):
     COVERED = 9  # large, but within a range or the history
     UNITS = 10  # the two sides' units do not convert
     PART_ALONE = 11  # a part's change, which the whole does not confirm
+    NOT_FINITE = 12  # it was a number, and is NaN or infinite now
+    ZERO = 13  # it is 0 now, which is more likely a measurement that failed
+    UNPROVEN = 14  # much worse, but with too few samples to test
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,6 +233,8 @@ def _decide(case: _Case, tests: Tests, significant: Mask, threshold: float | Non
         verdict[:], why[:], tests.p[:] = ChangeVerdict.NOT_JUDGED, Why.UNITS, np.nan
         found.base[:] = np.nan  # It would be shown in the new side's unit.
     _mark_one_sided(case, found)
+    if case.column.better and case.converts:
+        _mark_impossible(case, found)
     return found
 
 
@@ -266,6 +276,10 @@ def _decide_by_size(case: _Case, found: Judgements, direction: Indices) -> None:
     why[unsure & covered], why[unsure & coarse] = Why.COVERED, Why.COARSE
     counts = large & ~covered & ~coarse
     verdict[counts], why[counts] = direction[counts], Why.SIZE
+    is_untested = (found.tests.method != Method.HISTORY) & (found.tests.sizes.min(axis=1) < _FEWEST_TO_TEST)
+    is_undecided = is_open & ~counts & (is_untested | (verdict == ChangeVerdict.UNSURE))
+    unproven = is_undecided & (found.gain <= -LARGE_LOSS) & ~covered
+    verdict[unproven], why[unproven & (why != Why.COARSE)] = ChangeVerdict.UNSURE, Why.UNPROVEN
 
 
 def _mark_one_sided(case: _Case, found: Judgements) -> None:
@@ -274,3 +288,16 @@ def _mark_one_sided(case: _Case, found: Judgements) -> None:
     found.verdict[has_base & ~has_new] = ChangeVerdict.REMOVED
     is_suspect = (~has_base & case.base.is_suspect & has_new) | (~has_new & case.new.is_suspect & has_base)
     found.verdict[is_suspect], found.why[is_suspect] = ChangeVerdict.UNSURE, Why.SUSPECT
+
+
+def _mark_impossible(case: _Case, found: Judgements) -> None:
+    """One such value among good repeats counts too, if the base has none."""
+    base, new = case.base, case.new
+    is_new_doubt = (base.repeats > 0) & (found.verdict != ChangeVerdict.WORSE)
+    suspect = is_new_doubt & new.is_suspect & ~base.is_suspect
+    found.verdict[suspect], found.why[suspect] = ChangeVerdict.UNSURE, Why.SUSPECT
+    if not (case.column.noiseless or _MAY_BE_ZERO.search(case.column.name)):
+        zero = is_new_doubt & new.has_zero & ~base.has_zero & ~(case.history == 0).any(axis=1)
+        found.verdict[zero], found.why[zero] = ChangeVerdict.UNSURE, Why.ZERO
+    broken = (base.repeats > 0) & new.has_non_finite & ~base.has_non_finite
+    found.verdict[broken], found.why[broken], found.new[broken] = ChangeVerdict.WORSE, Why.NOT_FINITE, np.nan

@@ -142,7 +142,6 @@ def _first_session(line: str) -> Session | None:
 
 def _part(session: Session, file: File, sequence: int, *, is_last: bool) -> Part:
     run, tests = new_run(names.FORMAT_NAME, file, sequence), session.tests()
-    run.name = run.name.replace(file.name, names.run_name(file), 1)
     run.checks = [_check(test, session.tool, file) for test in tests]
     # With -q or xdist the suites of the failures are known, and say nothing of the others.
     has_suites = all(test.suite or test.is_named or test.verdict is not Verdict.PASSED for test in tests)

@@ -7,7 +7,7 @@ from benchtui.formats.junit import names
 from benchtui.formats.junit.columns import TABLE
 from benchtui.formats.rpp.format import Rpp
 from benchtui.formats.tflm.format import Tflm
-from benchtui.model import Label, Run, Status
+from benchtui.model import Run, Status
 
 
 class Junit(Format):
@@ -15,6 +15,7 @@ class Junit(Format):
     tables = (TABLE,)
     looks_for = "JUnit XML from pytest, ctest or googletest, and the console logs of pytest and ctest"
     run_labels = ("tool", "suite")
+    runs_checks = True
     matrix = ("suite", "tool")
     siblings = names.GENERIC_REPORT
     phrases = names.CONSOLE_PHRASES
@@ -33,17 +34,27 @@ class Junit(Format):
         is_ours = is_console(file) and not self._is_other_format(file)
         return ConsoleReader(self._is_other_format) if is_ours else None
 
+    def second_reader(self, file: File) -> Reader | None:
+        from benchtui.formats.junit.consoles import ConsoleReader, is_console
+
+        return ConsoleReader(lambda _: False) if is_console(file) else None
+
     def assemble(self, parts: Sequence[Part]) -> list[Run]:
         from benchtui.formats.junit import joining
 
         return joining.assemble(parts)
 
-    def repeated_by(self, run: Run) -> list[dict[str, Label]]:
+    def repeats(self, later: Run, run: Run, *, is_later_night: bool) -> bool:
         """A run that stopped early shows only its first suites, so a full rerun may name any parent package."""
-        steps = str(run.labels["suite"] or "").split(".")
-        fewest = 1 if run.status is Status.INCOMPLETE else len(steps)
-        suites = (".".join(steps[:count]) for count in range(fewest, len(steps) + 1))
-        return [{**run.labels, "suite": suite} for suite in suites if suite]
+        own, other = (f"{each.labels['suite'] or ''}." for each in (run, later))
+        is_unknown = other == "." or (
+            own == "." and (run.has_unnamed_checks or run.status is not Status.FAILED)
+        )
+        tools = {run.labels["tool"], later.labels["tool"]}
+        is_same_tool = len(tools) == 1 or (
+            run.path.endswith(".xml") != later.path.endswith(".xml") and "ctest" not in tools
+        )
+        return is_same_tool and (own.startswith(other) or is_unknown or is_later_night)
 
     def _is_other_format(self, file: File) -> bool:
         return any(known.claim(file) for known in self._run_as_tests)

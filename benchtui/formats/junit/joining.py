@@ -10,11 +10,11 @@ from functools import partial
 from typing import NamedTuple
 
 from benchtui.formats.base import Part, UnreadableError
-from benchtui.formats.junit import names
 from benchtui.formats.junit.causes import mentions_error, one_line
 from benchtui.formats.junit.sessions import Session, Test
 from benchtui.formats.junit.statuses import BAD, mark_stopped
 from benchtui.model import Check, Run, Section, Status, Verdict
+from benchtui.path_names import is_generic
 
 _MINUTE = 60
 _Detail = Callable[[], Sequence[Section]]
@@ -51,7 +51,7 @@ def report_part(run: Run) -> Part:
     sure = (f"beside {run.path}", f"near {run.path}", f"stem {os.path.splitext(run.path)[0]} {fingerprint}")
     likely = [f"folder {each} {fingerprint}" for each in (folder, os.path.dirname(folder))]
     seeks = [key for each in sure for key in (f"{each} {minute}", each)]
-    seeks += [f"{key} {minute}" for key in likely] + (likely if names.is_generic(name) else [])
+    seeks += [f"{key} {minute}" for key in likely] + (likely if is_generic(name) else [])
     return Part(run.id, run, seeks=tuple(seeks))
 
 

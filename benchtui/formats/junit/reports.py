@@ -31,6 +31,7 @@ from benchtui.model import (
     Tier,
     Verdict,
 )
+from benchtui.path_names import is_generic
 from benchtui.text import joined
 from benchtui.units import number
 
@@ -68,7 +69,7 @@ class ReportReader(Reader):
         return self._is_generic
 
     def read(self, file: File) -> Iterator[Update]:
-        self._is_generic = names.is_generic(file.name)
+        self._is_generic = is_generic(file.name)
         text = file.read_text(MAX_BYTES)
         if not text or text.isspace():
             raise UnreadableError("is empty")
@@ -85,7 +86,6 @@ class ReportReader(Reader):
 def _run(document: XmlReport, file: File) -> Run:
     run, tool, tests = new_run(names.FORMAT_NAME, file), document.tool, outcomes(document)
     suites = [None if tool == "ctest" else label(test.case.get("classname")) for test in tests]
-    run.name = names.run_name(file)
     run.checks = [_check(test, tool, suite, file) for test, suite in zip(tests, suites, strict=True)]
     run.results = _results(tests, suites)
     run.labels = names.run_labels(

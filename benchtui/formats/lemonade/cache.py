@@ -51,6 +51,7 @@ class LemonadeCache(Format):
     run_labels = ("model", "device", "dtype", "backend")
     retried_by = ("model",)
     repeats_its_checks = False
+    paths_tell_configurations = False
     matrix = ("model", "tool")
     looks_for = "lemonade builds: folders with lemonade_stats.yaml or turnkey_stats.yaml"
     claimed_names = (

@@ -6,8 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from benchtui.formats.columns import count_column, metric_column
-from benchtui.formats.metrics import NOT_FINITE
-from benchtui.model import Better, Column, Role, Table, Tier
+from benchtui.model import NOT_FINITE, Better, Column, Role, Table, Tier
 from benchtui.units import parse_unit
 
 GIBIBYTE = parse_unit("GiB").size

@@ -14,9 +14,8 @@ from benchtui.formats.lemonade.columns import (
     why_suspect,
 )
 from benchtui.formats.lemonade.yaml_files import YamlDocument
-from benchtui.formats.metrics import NOT_FINITE
 from benchtui.formats.parsing.values import count, items, label, numbers
-from benchtui.model import Label, Metric, Result, Stage, Status
+from benchtui.model import NOT_FINITE, Label, Metric, Result, Stage, Status
 from benchtui.units import number
 
 # The keys of each metric's values and of their deviations.

@@ -94,6 +94,13 @@ class Cells:
     def has_fraction(self) -> bool:
         return bool((np.isinf(self.numbers) | (self.numbers > np.floor(self.numbers))).any())
 
+    @cached_property
+    def is_nan(self) -> list[bool] | None:
+        """Which texts spell NaN, as opposed to being blank."""
+        if not np.isnan(self.numbers).any():
+            return None
+        return [word.lower() in ("nan", "-nan") for word in self.words]
+
     def factors(self, unit: str) -> Numbers:
         """The factor that converts each number to `unit`. NaN where the units are incompatible."""
         factors = np.ones(len(self.numbers))
@@ -150,6 +157,10 @@ class RawColumn:
     def unit(self) -> str:
         """The first unit that a cell names."""
         return next((unit for part in self.parts for unit in part.units if unit), "")
+
+    @property
+    def units(self) -> list[str]:
+        return [*dict.fromkeys(unit for part in self.parts for unit in part.units if unit)]
 
     def by_row(self, by_text: Callable[[Cells], Any]) -> Numbers:
         """`by_text` gives a number for each distinct text, or None if it has none."""

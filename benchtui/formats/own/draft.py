@@ -29,7 +29,7 @@ def draft(file: File, taken: list[str]) -> str:
     name = re.sub(r"\W+", "-", stem).strip("-") or "mine"
     name = f"my-{name}" if name in taken else name
     keys = tomlkit.table()
-    keys["files"] = [("*" if ending else "") + re.sub(r"[*?[]", "?", ending or file.name)]
+    keys["files"] = ["*" + _glob(ending) if ending and not file.name.startswith(".") else _glob(file.name)]
     units: dict[str, str] = {}
     if not file.text_head:
         raise UnreadableError("not a text file" if file.stamp.size else "empty")
@@ -43,6 +43,10 @@ def draft(file: File, taken: list[str]) -> str:
         raise UnreadableError("no table, and no line that a pattern can be made of")
     keys["columns"] = _columns(rules, units)
     return tomlkit.dumps({"format": {name: keys}})
+
+
+def _glob(text: str) -> str:
+    return re.sub(r"[*?[]", "?", text)
 
 
 def _rules(file: File, name: str, keys: Table) -> dict[str, ColumnRule]:
@@ -89,7 +93,9 @@ def _commonest_line(text: str) -> tuple[str, dict[str, str]]:
         names.add(name)
         if unit:
             units[name] = unit
-        pattern += rf"(?P<{name}>[-+\d.eE]+){_literal(after)}"
+        # The unit is captured with its figure, so that 1.9 s is read where the sample had 950 ms.
+        any_unit = r"\s*[\w/%µ]+" if unit else ""
+        pattern += rf"(?P<{name}>[-+\d.eE]+{any_unit}){_literal(after[found.end() :] if found else after)}"
     return rf"^\s*{pattern}", units
 
 

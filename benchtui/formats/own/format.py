@@ -31,6 +31,7 @@ class Defined(Format):
         # A file of self-contained runs holds whichever the user chose, so none vanishes.
         self.repeats_its_checks = "start" not in keys
         self._globs = items(keys.get("files"))
+        self.runs_checks = bool(keys.keys() & {"passed", "failed"})
         self.looks_for = printable(", ".join(self._globs)) or name
         self.phrases = tuple(items(keys.get("detect")))
         self.claimed_names = tuple(filter(is_explicit, self._globs))
@@ -43,7 +44,9 @@ class Defined(Format):
 
     def claim(self, file: File) -> Reader | None:
         if self._globs:
-            is_text = any(map(PurePath(file.path).match, self._globs)) and file.text_head
+            is_text = any(map(PurePath(file.path).match, self._globs)) and (
+                file.text_head or not file.stamp.size
+            )
         else:
             is_text = not _OUR_JSON.match(file.head) and file.head
         mentions = partial(file.mentions, in_tables_too=self._path != _BUNDLED)
@@ -52,6 +55,9 @@ class Defined(Format):
         from benchtui.formats.own.recognise import defined_reader
 
         return defined_reader(file, self.definition)
+
+    def second_reader(self, file: File) -> Reader | None:
+        return self.claim(file) if self.runs_checks else None
 
 
 class Own(Format):

@@ -90,7 +90,7 @@ class Delimited(_Grid):
         *earlier, last = line.split("\r")
         if any(self.separator in text and not _PROGRESS_BAR.search(text) for text in earlier):
             self.sheet.bad_lines[number] = "a carriage return stands between two rows"
-        return last
+        return "" if _PROGRESS_BAR.search(last) or (self.separator not in last and "%" in last) else last
 
     def fork(self) -> Self:
         clone = super().fork()

@@ -24,6 +24,8 @@ class Use(StrEnum):
     TIME = "time"  # dates each row
     REPEAT = "repeat"  # counts the repeats of one measurement
     WARMUP = "warmup"  # says whether the row is a warm-up
+    FAILURES = "failures"  # counts requests that failed, so that any more is bad
+    SUCCESSES = "successes"
     METRIC = "metric"
     IGNORE = "ignore"
 
@@ -43,6 +45,7 @@ class ColumnRule(NamedTuple):
     """A definition declares the unit or type, so values are converted to seconds, bytes or timestamps."""
 
 
+_TALLIES = {Use.FAILURES: Better.LOWER, Use.SUCCESSES: Better.HIGHER}
 _LABELS = {
     Use.IDENTITY: (Role.IDENTITY, Tier.MAJOR),
     Use.PLACE: (Role.PLACE, Tier.USEFUL),
@@ -70,6 +73,8 @@ def guess(heading: str, raw: RawColumn, unit: str = "") -> ColumnRule:
         return ColumnRule(Use.VERSION, is_text=True)
     if headings.PLACE.search(words) and not better:
         return ColumnRule(Use.PLACE, is_text=True)
+    if headings.FAILURES.fullmatch(words) and raw.is_plain and not raw.has_fraction:
+        return ColumnRule(Use.FAILURES)
     if _is_metric(words, raw, better):
         # In whole numbers, `precision` is a count of bits.
         return ColumnRule(Use.METRIC, unit, Better.HIGHER if words == "precision" else better)
@@ -80,7 +85,7 @@ def completed(rule: ColumnRule, heading: str, raw: RawColumn, unit: str = "") ->
     """A definition's rule, with what it leaves out guessed."""
     if rule.use is not Use.METRIC:
         return rule._replace(is_text=rule.use in (Use.PLACE, Use.VERSION, Use.TIME))
-    unit = rule.unit or unit or raw.unit
+    unit = unit or rule.unit or raw.unit
     better = headings.direction(headings.words_of(heading), unit) if rule.guesses_direction else rule.better
     return rule._replace(unit=unit, better=better)
 
@@ -98,7 +103,7 @@ def column_of(name: str, heading: str, rule: ColumnRule, raw: RawColumn) -> Colu
     if (raw.is_times or rule.converts) and role is Role.INFO:
         return Column(name, heading, role, Kind.TIME, importance=importance)
     if not rule.is_text and raw.is_plain:
-        return count_column(name, heading, role, importance)
+        return replace(count_column(name, heading, role, importance), better=_TALLIES.get(rule.use))
     may_not_repeat = role is Role.PLACE and "branch" not in heading.lower() and not rule.is_declared
     return Column(name, heading, role, importance=importance, may_not_repeat=may_not_repeat)
 

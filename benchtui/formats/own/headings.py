@@ -1,6 +1,7 @@
 """What a heading says about its column."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
 from benchtui.model import Better
@@ -30,6 +31,11 @@ MEASURED = any_word("value result mean avg median min max total")
 OUTCOME = any_word(
     r"total_(?:\w+_)?tokens tokens_generated (?:(?:n|num)_)?(?:completed|failed|succeeded|successful) pid"
 )
+FAILURES = any_word("(?:(?:n|num)_)?(?:requests_)?(?:failed|failures)(?:_requests)?")
+COUNT = any_word("(?:(?:n|num)_)?(?:count|runs|samples|iters|iterations|repeats|reps|trials) n")
+DIVERGING = any_word("loss(?!_scale) grad(?:ient)?_norm")
+_DEVIATION = any_word("sd std(?:_dev)? stdev stddev")
+_MEAN = any_word("mean avg average")
 REPEAT = re.compile(
     _any("i iter iteration rep repeat repetition trial run round attempt sample")
     + "(?: (?:id|idx|index|no))?"
@@ -135,6 +141,22 @@ def unit_in(heading: str) -> str:
     """The unit that it ends in. In `tok_s` and `tokens_per_ms`, the time is only the end of a rate."""
     unit = split_heading(heading)[1]
     return "" if parse_unit(unit).base == SECONDS and _RATE.search(words_of(heading)) else unit
+
+
+def deviations(names: Collection[str]) -> dict[str, str]:
+    """For each heading that has one, the heading of its deviation: `std_ms` for `mean_ms` or `latency_ms`."""
+    found, previous = {}, ""
+    means = {tuple(_MEAN.sub("", words_of(name)).split()): name for name in names}
+    for name in names:
+        if not _DEVIATION.search(words := words_of(name)):
+            previous = name if direction(words) or _MEAN.search(words) else ""
+            continue
+        rest = _DEVIATION.sub("", words).split()
+        is_bare = not rest or rest == words_of(unit_in(previous)).split()
+        without_unit = (own for key, own in means.items() if [*key[:-1]] == rest and unit_in(own) and rest)
+        if mean := means.get(tuple(rest)) or next(without_unit, previous if is_bare else ""):
+            found[mean] = name
+    return found
 
 
 def is_statistic(words: str) -> bool:

@@ -10,7 +10,7 @@ from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import Use
 from benchtui.formats.own.syntax import LEAD, Syntax
 from benchtui.formats.parsing.delimited import TextRow
-from benchtui.model import Run
+from benchtui.model import Run, Status
 from benchtui.units import UNIT, rough_quantity
 
 _KEY_START = r"(?<![^\s,;|(\[{:])"
@@ -87,7 +87,7 @@ class KeyValues(Syntax):
         return () if self.sheet.is_cut else self.rows([tail], number)
 
     def conclude(self, run: Run) -> None:
-        run.may_continue = True
+        run.status, run.may_continue = Status.FAILED if run.failed_in else Status.ENDED, True
 
     def _has_measurement(self, cells: Mapping[str, str]) -> bool:
         for key, text in cells.items():

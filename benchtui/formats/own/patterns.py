@@ -1,5 +1,6 @@
 """A log, read by the patterns of a definition."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -21,6 +22,8 @@ _UNMEASURED = "nothing was measured"
 _LONGEST_LINE = 10_000
 """Even a harmless pattern can take time quadratic in a line's length."""
 
+_BAR = re.compile(r"[^|]{0,80}?\d+%\|[^|]*\| *[\d.]+[kM]?/[\d.]+[kM]?(?: \[[^\]]*\])?")
+
 Groups = dict[str, str]
 
 
@@ -39,8 +42,7 @@ class Patterns(KeyValues):
         self._has_ended = False
 
     def rows(self, lines: Sequence[str], first_number: int) -> Iterator[TextRow]:
-        # A progress bar leaves only what it drew last.
-        lines = [abridged(line.rpartition("\r")[2], _LONGEST_LINE) for line in lines]
+        lines = [abridged(_without_bars(line) if "\r" in line else line, _LONGEST_LINE) for line in lines]
         found = self._matches(lines)
         for at in range(len(lines)) if self._reads_pairs else sorted(found):
             for row in self._take(found.get(at, {}), lines[at], first_number + at):
@@ -58,13 +60,14 @@ class Patterns(KeyValues):
         remark, run.note = run.note, ""
         note_failures(run, "check")
         run.note = joined("; ", run.note, remark)
-        if self._row_count > len(self.notes):
+        if self._row_count > len(self.notes) and not run.failed_in:
             run.status = Status.FINISHED
         if not self._row_count and not self._checks:
             run.note = f"no line is a row or a check of format.{self._definition.name}"
         if "end" not in self._patterns:
             run.may_continue = True
-        elif not self._has_ended:
+            run.status = Status.ENDED if run.status is Status.FINISHED else run.status
+        elif not self._has_ended and not run.failed_in:
             mark_unclosed(run)
 
     def _matches(self, lines: Sequence[str]) -> dict[int, dict[str, Groups]]:
@@ -119,3 +122,10 @@ class Patterns(KeyValues):
     def _is_check_label(self, heading: str) -> bool:
         rule = self._definition.rule(heading)
         return rule.use is Use.IDENTITY if rule else headings.names_workload(heading)
+
+
+def _without_bars(line: str) -> str:
+    """What a line printed before or behind a progress bar. If it is all bars, the one that was drawn last."""
+    drawn = line.split("\r")
+    beside = (text[bar.end() :] if (bar := _BAR.match(text)) else text for text in reversed(drawn))
+    return next((text for text in beside if text.strip()), drawn[-1])

@@ -8,17 +8,29 @@ import numpy as np
 
 from benchtui.fields import Aspect, Field, Key
 from benchtui.formats.columns import free_names, table_of
-from benchtui.formats.metrics import NOT_FINITE
-from benchtui.formats.own import OWN, points
+from benchtui.formats.own import OWN, headings, points
 from benchtui.formats.own.cells import RawColumn, RawColumns
 from benchtui.formats.own.definition import Definition
 from benchtui.formats.own.guess import ColumnRule, Use, column_of, completed, guess
 from benchtui.formats.own.syntax import LEAD, Syntax
-from benchtui.formats.own.unit_columns import unit_columns
+from benchtui.formats.own.unit_columns import UnitColumn, unit_columns, units_in_cells
 from benchtui.formats.parsing import delimited
-from benchtui.frames.frame import Numbers
+from benchtui.formats.parsing.dates import one_sitting
+from benchtui.frames.frame import Mask, Numbers
 from benchtui.frames.keys import row_hashes
-from benchtui.model import Block, Coded, Column, ColumnValues, Kind, Role, Run, Table, Tier
+from benchtui.model import (
+    NOT_FINITE,
+    Block,
+    Coded,
+    Column,
+    ColumnValues,
+    Kind,
+    Role,
+    Run,
+    Status,
+    Table,
+    Tier,
+)
 from benchtui.units import conversion, parse_unit, scaled, stored_as, unit_of
 
 _KEY_ROLES = (Role.IDENTITY, Role.PLACE, Role.VERSION)
@@ -34,15 +46,27 @@ class OwnTable:
             lead = self._raw.pop(LEAD)
             if not lead.is_constant:
                 self._raw = {name: lead, **self._raw}
-        self._deviations = definition.deviations(self._raw)
+        declared = definition.deviations(self._raw)
+        guessed = (
+            {} if declared else headings.deviations([h for h, raw in self._raw.items() if raw.number_count])
+        )
+        self._deviations = declared or guessed
+        self._count = self._count_heading() if guessed else None
         self._unit_columns = unit_columns(self._raw)
-        self._units_given = {column.heading: column.unit for column in self._unit_columns.values()}
+        for heading, raw in [*self._raw.items()]:
+            if (
+                not definition.rule(heading)
+                and raw.is_mostly_numeric
+                and (own := units_in_cells(heading, raw))
+            ):
+                self._unit_columns[heading], self._raw[own.heading] = own, raw
+        self._units_given = {column.heading: column for column in self._unit_columns.values()}
         self.rules = {
             heading: rule
             for heading, raw in self._raw.items()
             # In a table that files share, an empty column must not settle what the column is.
             if not (definition.home and raw.is_empty)
-            and heading not in self._deviations.values()
+            and heading not in declared.values()
             and (rule := self._rule(heading, raw)).use is not Use.IGNORE
         }
         self._columns = {
@@ -50,11 +74,25 @@ class OwnTable:
             for heading, name in free_names(self.rules).items()
         }
 
+        for heading in self._columns.keys() & guessed.values():
+            self._columns[heading] = replace(self._columns[heading], importance=Tier.HIDDEN)
+
+    def _count_heading(self) -> str | None:
+        """How many measurements stand behind a mean. Ahead of the figures, such a column may be a setting."""
+        names = [*self._raw]
+        after = names[min(map(names.index, self._deviations)) :]
+        return next((name for name in after if headings.COUNT.fullmatch(headings.words_of(name))), None)
+
     def _rule(self, heading: str, raw: RawColumn) -> ColumnRule:
         unit, declared = self._syntax.units.get(heading, ""), self._definition.rule(heading)
-        if heading in self._units_given and not (declared and declared.use is Use.IGNORE):
-            return ColumnRule(Use.INFO, is_text=True)
-        unit = self._unit_columns[heading].unit if heading in self._unit_columns else unit
+        if (given := self._units_given.get(heading)) and not (declared and declared.use is Use.IGNORE):
+            return ColumnRule(Use.INFO if given.unit else Use.IDENTITY, is_text=True)
+        if heading == self._count and not declared:
+            return ColumnRule(Use.INFO)
+        if (given := self._unit_columns.get(heading)) and not given.unit and not declared:
+            better = headings.direction(headings.words_of(heading))
+            return ColumnRule(Use.METRIC, better=better)
+        unit = given.unit if given else unit
         rule = completed(declared, heading, raw, unit) if declared else guess(heading, raw, unit)
         if rule.use is Use.TIME and declared:
             return rule._replace(converts=self._definition.table != OWN)
@@ -67,6 +105,11 @@ class OwnTable:
             return
         values: dict[Key, ColumnValues] = {}
         notes: defaultdict[int, list[str]] = defaultdict(list)
+        losses = [
+            heading for heading in self._columns if headings.DIVERGING.search(headings.words_of(heading))
+        ]
+        # Beside a loss that has figures, one that is NaN throughout was never measured.
+        losses = [heading for heading in losses if self._raw[heading].number_count] or losses
         if self._ends_in_totals():
             # The row is kept, since it may be measured, like the total of a program's stages.
             notes[self.size - 1].append("the sum of the rows above")
@@ -76,8 +119,14 @@ class OwnTable:
                 values |= self._metric(heading, column.name)
                 for row, text in raw.unconvertible(self.rules[heading].unit):
                     notes[row].append(f"{heading} is {text!r}")
+                if heading in losses and _has_diverged(raw):
+                    run.status, run.note, run.failed_in = (
+                        Status.FAILED,
+                        f"{heading} is NaN at the end",
+                        run.path,
+                    )
             elif heading in self._units_given:
-                values[column.name] = Coded([self._units_given[heading]], np.zeros(self.size, np.int32))
+                values[column.name] = self._stored_units(self._units_given[heading])
             elif column.kind is Kind.TEXT:
                 values[column.name] = raw.texts()
             elif column.kind is Kind.NUMBER:
@@ -107,21 +156,37 @@ class OwnTable:
         raw, rule = self._raw[heading], self.rules[heading]
         factor: float | Numbers = stored_as(rule.unit).size if rule.converts else 1
         if given := self._unit_columns.get(heading):
-            factor *= given.factors * (conversion(given.unit, rule.unit) or np.nan)
+            factor *= given.factors * (conversion(given.unit, rule.unit) or 1)
         numbers = scaled(raw.numbers(rule.unit), factor)
         values: dict[Key, ColumnValues] = {name: numbers}
         if heading in self._deviations:
-            values[Aspect.SD.of(name)] = scaled(self._raw[self._deviations[heading]].numbers(), factor)
+            spread = self._deviations[heading]
+            units = (headings.unit_in(own) or self._raw[own].unit for own in (spread, heading))
+            deviations = self._raw[spread].numbers(self._raw[spread].unit) * (conversion(*units) or 1)
+            values[Aspect.SD.of(name)] = scaled(deviations, factor)
+            if self._count:
+                values[Aspect.N.of(name)] = self._raw[self._count].numbers()
         elif raw.has_deviations:
             values[Aspect.SD.of(name)] = scaled(raw.deviations(rule.unit), factor)
-        if (infinite := np.isinf(numbers)).any():
-            values[Aspect.SUSPECT.of(name)] = Coded(("", NOT_FINITE), infinite.astype(np.int32))
+        suspect = _is_not_finite(raw).astype(np.int32)
+        suspect[[row for row, text in raw.unconvertible(rule.unit) if text[0].isdigit()]] = 2
+        if suspect.any():
+            values[Aspect.SUSPECT.of(name)] = Coded(("", NOT_FINITE, "not understood"), suspect)
         return values
+
+    def _stored_units(self, given: UnitColumn) -> Coded:
+        """A definition may have turned the figures into seconds or bytes."""
+        converts = any(
+            self.rules[h].converts
+            for h, own in self._unit_columns.items()
+            if own is given and h in self.rules
+        )
+        return given.units._replace(words=[stored_as(u).base if converts else u for u in given.units.words])
 
     def _used_as(self, use: Use) -> list[RawColumn]:
         """The columns with this use, those that a definition declares first."""
-        headings = (heading for heading, rule in self.rules.items() if rule.use is use)
-        return [self._raw[name] for name in sorted(headings, key=lambda h: not self.rules[h].is_declared)]
+        used = (heading for heading, rule in self.rules.items() if rule.use is use)
+        return [self._raw[name] for name in sorted(used, key=lambda h: not self.rules[h].is_declared)]
 
     def _date_rows(self, values: dict[Key, ColumnValues], run: Run) -> None:
         problem = ""
@@ -132,8 +197,12 @@ class OwnTable:
                 labels = (values[c.name] for c in self._columns.values() if c.role in _KEY_ROLES)
                 counter = next((raw.numbers() for raw in self._used_as(Use.REPEAT)), None)
                 values[Field.WHEN] = points.batch_times(times, row_hashes(labels, self.size), counter)
+                run.started, run.is_roughly_dated = (
+                    one_sitting([float(np.nanmin(times)), float(np.nanmax(times))]),
+                    True,
+                )
                 return
-        run.note = problem if self.size > 1 else ""
+        run.note = run.note or (problem if self.size > 1 else "")
 
     def _ends_in_totals(self) -> bool:
         parts = {heading: raw.parts[-1] for heading, raw in self._raw.items()}
@@ -142,6 +211,20 @@ class OwnTable:
             return False
         above = {heading: str(np.nansum(self._raw[heading].numbers()[:-1])) for heading in last}
         return delimited.ends_in_totals([above, last])
+
+
+def _is_not_finite(raw: RawColumn) -> Mask:
+    return (raw.by_row(lambda cells: cells.is_nan) > 0) | np.isinf(raw.by_row(lambda cells: cells.numbers))
+
+
+def _has_diverged(raw: RawColumn) -> bool:
+    """Some scripts write NaN where they did not measure, so the last streak must be longer than any before it."""
+    is_bad = _is_not_finite(raw)
+    if not is_bad.any():
+        return False
+    finite = np.flatnonzero(~is_bad[is_bad | ~np.isnan(raw.numbers())])
+    streaks = np.diff([-1, *finite, len(finite) + is_bad.sum()]) - 1
+    return bool(streaks[-1] > streaks[:-1].max(initial=0))
 
 
 def _home(table: Table) -> Table:

@@ -11,7 +11,9 @@ from typing import Any
 from benchtui.formats.own import OWN
 from benchtui.formats.own.definition import Definition, JsonPath, Pattern
 from benchtui.formats.own.guess import ColumnRule, Use
+from benchtui.formats.parsing.values import items
 from benchtui.model import Better, Table
+from benchtui.rulings import RulingKind
 from benchtui.text import printable
 
 PATTERN_KEYS = ("start", "carry", "gather", "rows", "passed", "failed", "skipped", "end")
@@ -34,9 +36,11 @@ def formats_in(text: str) -> tuple[Mapping[str, Any], list[str]]:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         return {}, [f"not valid TOML: {error}"]
-    tables = [key for key, value in document.items() if isinstance(value, dict)]
+    tables = [key for key, value in document.items() if any(isinstance(each, dict) for each in items(value))]
     errors = [
-        printable(f"{key}: {typo}") for key in tables if (typo := _spelling_error(key, ("format", "view")))
+        printable(f"{key}: {typo}")
+        for key in tables
+        if (typo := _spelling_error(key, ("format", "view", *RulingKind)))
     ]
     if not isinstance(formats := document.get("format", {}), dict):
         return {}, [*errors, "format: write each as a table, such as [format.trainer]"]

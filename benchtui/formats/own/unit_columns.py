@@ -4,10 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from benchtui.formats.own import headings
-from benchtui.formats.own.cells import RawColumn
+from benchtui.formats.own.cells import Cells, RawColumn
 from benchtui.formats.own.guess import Use, guess
 from benchtui.frames.frame import Numbers
+from benchtui.model import Coded
 from benchtui.units import SECONDS, conversion, lone_unit, parse_unit
 
 _UNIT_HEADING = re.compile(r"(?:(.+) )?units?")
@@ -15,27 +18,49 @@ _UNIT_HEADING = re.compile(r"(?:(.+) )?units?")
 
 class UnitColumn(NamedTuple):
     heading: str
-    unit: str
-    """The first unit that it names. All values are converted to it."""
+    units: Coded
+    """Each row's unit: the first in the file that its own converts to."""
     factors: Numbers
 
+    @property
+    def unit(self) -> str:
+        """Empty if the rows measure different things. Their units then tell them apart, as a label."""
+        named = {*self.units.words} - {""}
+        return named.pop() if len(named) == 1 else ""
 
-def unit_columns(raw_columns: Mapping[str, RawColumn]) -> dict[str, UnitColumn]:
-    """Maps each numeric column's heading to its unit column. Incompatible units stay a label of their rows."""
+
+def unit_columns(columns: Mapping[str, RawColumn]) -> dict[str, UnitColumn]:
+    """By the heading of each column of figures that has one."""
     found: dict[str, UnitColumn] = {}
-    for heading, raw in raw_columns.items():
-        named = _UNIT_HEADING.fullmatch(headings.words_of(heading))
-        if named and (column := _read(heading, raw)):
-            found |= dict.fromkeys(_measured_in(column, named[1], raw_columns), column)
+    for heading, raw in columns.items():
+        if named := _UNIT_HEADING.fullmatch(headings.words_of(heading)):
+            texts = raw.texts()
+            if any(map(lone_unit, texts.words)):
+                column = _in_first_units(heading, texts)
+                found |= dict.fromkeys(_measured_in(column, named[1], columns), column)
     return found
 
 
-def _read(heading: str, raw: RawColumn) -> UnitColumn | None:
-    words = [*dict.fromkeys(word for part in raw.parts for word in part.words if word)]
-    if not words or not all(lone_unit(word) and conversion(word, words[0]) for word in words):
+def units_in_cells(heading: str, raw: RawColumn) -> UnitColumn | None:
+    """For figures whose own units do not all convert, as `100 tok/s` above `50 img/s`."""
+    units = raw.units
+    if all(conversion(unit, units[0]) for unit in units):
         return None
-    factors = {"": 1.0, **{word: conversion(word, words[0]) for word in words}}
-    return UnitColumn(heading, words[0], raw.by_row(lambda cells: [*map(factors.get, cells.words)]))
+
+    def positions(cells: Cells) -> Numbers:
+        found = np.zeros(len(cells.numbers))
+        for unit in filter(None, cells.units):
+            found[cells.units[unit]] = units.index(unit)
+        return found
+
+    return _in_first_units(f"{heading} unit", Coded(units, raw.by_row(positions).astype(np.int32)))
+
+
+def _in_first_units(heading: str, written: Coded) -> UnitColumn:
+    firsts: dict[str, str] = {}
+    units = [word and firsts.setdefault(parse_unit(word).base, word) for word in written.words]
+    factors = np.array([*map(conversion, written.words, units)], float)
+    return UnitColumn(heading, Coded(units, written.codes), factors[written.codes])
 
 
 def _measured_in(column: UnitColumn, subject: str | None, raw_columns: Mapping[str, RawColumn]) -> list[str]:

@@ -1,12 +1,14 @@
 """Dates and times, as programs and people write them."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 
 from benchtui.formats.base import WRITERS_ZONE
 
 ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
 _OTHER_DATE = re.compile(r"(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})(?:[ T_](\d\d?)[-:](\d\d)(?:[-:](\d\d))?)?")
+_LONGEST_SITTING_SECONDS = 18 * 3600
 _EPOCH = re.compile(r"(1\d{9})(?:\.?(\d+))?")
 
 
@@ -32,3 +34,10 @@ def instant(value: object) -> float | None:
         return moment.timestamp() if 1970 < moment.year < 3000 else None
     except ValueError:
         return None
+
+
+def one_sitting(times: Sequence[float]) -> float | None:
+    """When a file's run began. A file that is added to night after night is dated by its latest part."""
+    if not times:
+        return None
+    return min(times) if max(times) - min(times) < _LONGEST_SITTING_SECONDS else max(times)

@@ -16,7 +16,7 @@ class BootEnding(NamedTuple):
     @property
     def trouble(self) -> str | None:
         """Why it failed or is unfinished."""
-        return None if self.status is Status.FINISHED else self.message
+        return None if self.status in (Status.FINISHED, Status.ENDED) else self.message
 
 
 def ending_of(boot: Boot) -> BootEnding:
@@ -33,7 +33,7 @@ def ending_of(boot: Boot) -> BootEnding:
     if _reached_end(boot):
         return BootEnding(Status.FINISHED, Verdict.PASSED, "", boot.line)
     return BootEnding(
-        Status.FINISHED, Verdict.UNCHECKED, "no error, but nothing marks the end of this run", boot.line
+        Status.ENDED, Verdict.UNCHECKED, "no error, but nothing marks the end of this run", boot.line
     )
 
 

@@ -92,7 +92,7 @@ def _costs(table: Table, measured: Sequence[_Measured], tick_rate: float | None)
         metrics = {}
         if samples and total:
             mean = fmean(samples)
-            metrics[table.main_metric] = from_samples(samples)._replace(value=round(mean))
+            metrics[table.main_metric] = from_samples(samples)
             labels |= {"time": mean / tick_rate if tick_rate else None, "share": 100 * mean / total}
         rows.append(Result(table, labels, metrics))
     return rows

@@ -42,7 +42,10 @@ class RunMaker:
         run.context = _context(boot)
         run.place = {"optimisation": identity["optimisation"]}
         run.versions = {name: boot.build.facts.get(name) for name in _VERSIONS}
-        run.place_unknown = not identity["optimisation"] and ending.status is not Status.FINISHED
+        run.place_unknown = not identity["optimisation"] and ending.status not in (
+            Status.FINISHED,
+            Status.ENDED,
+        )
         notes = filter(None, (ending.trouble, *warnings_of(boot, measured)))
         run.note = "; ".join([*notes][:_NOTES_PER_RUN])
         run.may_continue = is_last and not boot.is_over

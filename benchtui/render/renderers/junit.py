@@ -1,5 +1,6 @@
 """Checks as JUnit XML, for CI systems."""
 
+from benchtui.analysis.gate import Owed
 from benchtui.model import Verdict
 from benchtui.render.report import Report
 from benchtui.text import joined, printable
@@ -14,11 +15,12 @@ _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def render(report: Report, room: int | None = None) -> str:
-    """Unfinished runs and unreadable files are errors too, so that no CI page looks green over them."""
+    """What is bad or open beside the checks is an error too, so that no CI page looks green over them."""
     from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
     assert report.checks is not None
-    view, unfinished = report.checks
+    view, gate = report.checks
+    accepted = {e.subject.row: ruling for e, ruling in gate.accepted if e.subject and e.kind is Owed.CHECK}
     frame = view.frame
     root = Element("testsuites", name="benchtui")
     suites: dict[str, Element] = {}
@@ -37,9 +39,15 @@ def render(report: Report, room: int | None = None) -> str:
         where = {"file": _clean(frame.text("path", row)), "line": f"{frame.number('line', row) or 0:.0f}"}
         known = {key: value for key, value in where.items() if value not in ("", "0")}
         message = joined(": ", verdict, frame.text("message", row))
+        if ruling := accepted.get(row):
+            verdict, message = Verdict.SKIPPED, joined(": ", "accepted", ruling.why, message)
         add(suite, frame.text("check", row), _TAGS.get(verdict), message, **known)
-    for run in unfinished:
-        add("unfinished runs", run.name, "error", joined(": ", run.status, run.note))
+    for entry in gate.bad:
+        if entry.kind is Owed.RUN:
+            add("unfinished runs", entry.what, "error", entry.why)
+    for entry in gate.open:
+        if entry.kind is not Owed.FILE:
+            add("open", entry.what, "error", entry.why)
     for problem in report.problems:
         add("unreadable files", problem.path, "error", problem.reason)
     for element in (root, *suites.values()):

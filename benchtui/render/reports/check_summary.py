@@ -2,32 +2,33 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
-from benchtui.analysis.checks.past import BAD
-from benchtui.analysis.checks.present import TRANSITION_TONES, Present, totals
+from benchtui.analysis.checks.present import TRANSITION_TONES, Present
+from benchtui.analysis.gate import Gate, Owed
 from benchtui.frames.frame import Indices
 from benchtui.marks import MARKS, Cell
-from benchtui.model import Run, Status, Tone, Verdict
+from benchtui.model import Run, Tone, Verdict
 from benchtui.render import wording
+from benchtui.render.reports import gates
 from benchtui.text import plural, printable
 
 
-def totals_line(counts: Mapping[str, int]) -> list[Cell]:
+def totals_line(counts: Mapping[str, int], gate: Gate) -> list[Cell]:
     """Passed and failed are always there; the other verdicts when there are any."""
     shown = [(v, count) for v, count in counts.items() if count or v in (Verdict.PASSED, Verdict.FAILED)]
     return [
         Cell(f"{MARKS[v].text} {count:,} {v}", MARKS[v].tone if count else Tone.DIM) for v, count in shown
-    ]
+    ] + gates.counts(gate)
 
 
-def badge(present: Present) -> Cell:
-    counts = totals(present.checks, present.checks.rows)
-    if failed := sum(counts[verdict] for verdict in BAD):
-        return Cell(f"{failed:,} failed", Tone.BAD)
-    if present.unfinished:
-        return Cell(f"{len(present.unfinished):,} unfinished", Tone.WARN)
-    return Cell(f"{counts['passed']:,} passed" if counts["passed"] else "", Tone.GOOD)
+def badge(gate: Gate) -> Cell:
+    if gate.bad:
+        is_all_checks = all(entry.kind is Owed.CHECK for entry in gate.bad)
+        return Cell(f"{len(gate.bad):,} {'failed' if is_all_checks else 'bad'}", Tone.BAD)
+    if still_open := [
+        entry for entry in gates.named_open(gate) if gate.has_evidence or entry.kind is not Owed.FILE
+    ]:
+        return Cell(f"{len(still_open):,} open", Tone.WARN)
+    return Cell(f"{gate.fine:,} passed" if gate.fine else "", Tone.GOOD)
 
 
 def changes_line(changes: Mapping[str, int]) -> list[Cell]:
@@ -40,24 +41,14 @@ def changes_line(changes: Mapping[str, int]) -> list[Cell]:
 
 def extent(present: Present, rows: Indices) -> str:
     """How many checks and runs there are, and the age of the newest."""
-    runs = [*present.checks.runs_of(rows), *present.unfinished]
+    runs = [*present.checks.runs_of(rows), *present.succession.troubles]
     newest = max((max(run.when or 0, (run.started or 0) + (run.seconds or 0)) for run in runs), default=0)
     text = f"{plural(len(rows), 'check')} in {plural(len({run.id for run in runs}), 'run')}"
     if newest:
         text += f", {'the newest ' if len(runs) > 1 else ''}{wording.age(newest)} old"
+    if present.snapshot.ignored:
+        text += f"; {plural(present.snapshot.ignored, 'run')} ignored"
     return text
-
-
-def withdrawn_line(present: Present, rows: Indices) -> str:
-    if not (count := int(np.isin(present.withdrawn, rows).sum())):
-        return ""
-    return f"{plural(count, 'failure')} withdrawn by a pass in another folder; --all-runs counts every run"
-
-
-def unfinished_line(run: Run) -> str:
-    if run.status is Status.INCOMPLETE and run.last_write:
-        return printable(f"{run.status}, last write {wording.age(run.last_write)} ago: {run.name}")
-    return printable(f"{run.status}: {run.name}")
 
 
 def run_remarks(run: Run) -> list[str]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from benchtui.analysis.checks import matrix as matrices
-from benchtui.analysis.checks.past import BAD, DECIDED
+from benchtui.analysis.checks.owed import order_warning, qa_gate
+from benchtui.analysis.checks.past import BAD
 from benchtui.analysis.checks.present import (
     FAILURES_FIRST,
     FLAKY,
@@ -15,19 +16,20 @@ from benchtui.analysis.checks.present import (
     histories,
     totals,
 )
-from benchtui.catalog.catalog import Snapshot
+from benchtui.analysis.gate import Gate
 from benchtui.catalog.rows import CHECKS
 from benchtui.errors import UsageError
-from benchtui.exit_status import ExitStatus
 from benchtui.fields import Field, Key
 from benchtui.formats.base import Format
 from benchtui.model import Verdict
+from benchtui.query.filter_syntax import parse_filter
 from benchtui.query.query import column_names
 from benchtui.query.settings import ViewSettings
 from benchtui.query.view import View, build_view
 from benchtui.render import records
 from benchtui.render.report import Listing, Report
 from benchtui.render.reports import check_summary
+from benchtui.render.reports.gates import gate_document, gate_lines, gate_notes
 from benchtui.text import joined, plural, printable
 
 _FIELDS = ("verdict", "message", "path", "line", "change", "previous")
@@ -36,52 +38,54 @@ _MOST_REMARKS = 12
 
 
 def vanished(present: Present, view: View) -> View:
-    if present.gone is not None:
-        return build_view(present.gone, view.query)
-    return view.with_word("change", Transition.VANISHED)
+    return build_view(present.vanished, view.query)
 
 
 def checks_report(
-    snapshot: Snapshot,
     present: Present,
     settings: ViewSettings,
     axes: str | None,
     *,
     partial: bool,
     only_new: bool,
+    max_age: float | None,
 ) -> Report:
     """`axes` names the two labels of the matrix, with a comma between."""
+    snapshot = present.snapshot
     settings.check([present.checks])
     view = settings.view(present.checks, FAILURES_FIRST)
     grids = [*map(_grid, _matrices(view, snapshot.formats.values(), axes))]
-    status = present.status(view.rows, partial=partial, only_new=only_new)
-    extent = (check_summary.extent(present, view.rows), check_summary.withdrawn_line(present, view.rows))
-    is_unjudged = status is ExitStatus.NO_ANSWER and not len(view.with_word("verdict", *DECIDED).rows)
+    gate = qa_gate(present, parse_filter(settings.filter), only_new=only_new, max_age=max_age)
+    notes = [
+        *gate_notes(gate, partial=partial),
+        *(f"benchtui: {text}" for text in [order_warning(present)] if text),
+    ]
+    if not gate.has_evidence:
+        notes.append(f"benchtui: nothing was judged in {plural(len(snapshot.runs), 'run')}")
     return Report(
         lambda: [*grids, *_listings(present, view)],
-        lambda: _document(snapshot, present, view),
+        lambda: _document(present, view, gate),
         lambda: records.flat_rows([view]),
         present.problems,
-        headline=_summary(present, view),
-        status=status,
-        checks=(view, present.unfinished),
-        notes=[f"benchtui: nothing was judged in {plural(len(snapshot.runs), 'run')}"] if is_unjudged else [],
-        notes_beside_data=[f"benchtui: {line}" for line in extent if line],
-        notes_beside_csv=[
-            f"benchtui: unfinished, {check_summary.unfinished_line(run)}" for run in present.unfinished
-        ],
+        headline=_summary(present, view, gate),
+        status=gate.status(partial=partial),
+        checks=(view, gate),
+        notes=notes,
+        notes_beside_data=[f"benchtui: {check_summary.extent(present, view.rows)}"],
+        notes_beside_csv=[f"benchtui: {line}" for line in gate_lines(gate)],
     )
 
 
-def _document(snapshot: Snapshot, present: Present, view: View) -> dict[str, object]:
+def _document(present: Present, view: View, gate: Gate) -> dict[str, object]:
     rows = view.rows
     is_flaky = view.frame.filled(FLAKY.name, rows).tolist()
     earlier = [
         {"history": own, "flaky": flaky, "failing_since": present.failing_since.get(row)}
-        for own, flaky, row in zip(histories(snapshot.checks, rows), is_flaky, rows.tolist(), strict=True)
+        for own, flaky, row in zip(histories(present, rows), is_flaky, rows.tolist(), strict=True)
     ]
     return {
         "totals": totals(view.frame, view.rows),
+        **gate_document(gate),
         "changes": {name.replace(" ", "_"): n for name, n in change_counts(present, view.rows).items()},
         "unfinished": [*map(records.run_record, present.unfinished)],
         "runs": [*map(records.run_record, present.latest)],
@@ -124,17 +128,18 @@ def _matrices(view: View, formats: Iterable[Format], axes: str | None) -> list[m
     ]
 
 
-def _summary(present: Present, view: View) -> list[str]:
-    counts = (cell.text for cell in check_summary.totals_line(totals(view.frame, view.rows)))
+def _summary(present: Present, view: View, gate: Gate) -> list[str]:
+    counts = (cell.text for cell in check_summary.totals_line(totals(view.frame, view.rows), gate))
     lines = [joined("   ", *counts, f"({check_summary.extent(present, view.rows)})")]
     flaky = int(view.frame.filled(FLAKY.name, view.rows).sum())
     if changes := check_summary.changes_line(change_counts(present, view.rows) | {"flaky": flaky}):
         lines.append(", ".join(cell.text for cell in changes))
-    if withdrawn := check_summary.withdrawn_line(present, view.rows):
-        lines.append(withdrawn)
-    lines += [f"Unfinished, {check_summary.unfinished_line(run)}" for run in present.unfinished]
+    lines += gate_lines(gate)
     remarks = [
-        f"{printable(run.name)}: {text}" for run in present.latest for text in check_summary.run_remarks(run)
+        f"{printable(run.name)}: {text}"
+        for run in present.latest
+        if not present.succession.is_broken(run)
+        for text in check_summary.run_remarks(run)
     ]
     lines += remarks[:_MOST_REMARKS]
     if len(remarks) > _MOST_REMARKS:

@@ -8,7 +8,6 @@ from typing import Any
 from benchtui.analysis.compare.comparison import Comparison
 from benchtui.analysis.compare.sides import MetricChange
 from benchtui.analysis.statistics.verdicts import Why
-from benchtui.exit_status import ExitStatus
 from benchtui.fields import Aspect, Field
 from benchtui.frames.frame import Frame, Indices
 from benchtui.frames.store import Row, Store
@@ -18,12 +17,14 @@ from benchtui.render import records
 from benchtui.render.cells import value_text, with_unit
 from benchtui.render.change_column import rank_of
 from benchtui.render.reasons import PART_MARK, percent, reason
-from benchtui.render.report import Listing, Report, gap_notes
+from benchtui.render.report import Listing, Report
 from benchtui.render.reports.comparison_summary import summary_lines
+from benchtui.render.reports.gates import gate_document, gate_lines, gate_notes
 from benchtui.text import joined, label_text, plural, unused_names
 
 _NEVER_FOLDED = ("worse", "better", "unsure", "added", "removed", "not judged")
 _FOLD_FROM = 8
+_BROKEN = {Why.FAILS: "now fails", Why.NOT_FINITE: "NaN/inf"}
 _COLUMNS = (
     Column("verdict", "Verdict", Role.INFO, importance=Tier.PROTECTED, look=Look.STATE, flags_faults=True),
     Column("what", "What", Role.IDENTITY, importance=Tier.ALWAYS),
@@ -37,7 +38,7 @@ _COLUMNS = (
         importance=Tier.PROTECTED,
         look=Look.TAG,
         right_aligned=True,
-        wording=tag({"now fails": Tone.BAD}, Tone.PLAIN),
+        wording=tag(dict.fromkeys(_BROKEN.values(), Tone.BAD), Tone.PLAIN),
     ),
     Column("p", "p", Role.INFO, Kind.NUMBER, importance=Tier.LOW),
     Column("ratio", "Ratio", Role.INFO, Kind.NUMBER, importance=Tier.HIDDEN),
@@ -70,7 +71,7 @@ def _row(change: MetricChange, labels: Mapping[str, Column], telling: Collection
         "metric": with_unit(column, column.title),
         "base": None if math.isnan(found.base) else value_text(column, found.base),
         "new": None if math.isnan(found.new) else value_text(column, found.new),
-        "change": "now fails" if found.why is Why.FAILS else percent(found.base, found.new),
+        "change": _BROKEN.get(found.why) or percent(found.base, found.new),
         Aspect.RANK.of("change"): None if math.isnan(change.gain) else float(rank_of(change.gain)),
         "p": found.p,
         "ratio": found.ratio,
@@ -97,9 +98,9 @@ def comparison_report(found: Comparison, view: View, base: str, new: str, *, par
         "", view, caption=_shared_labels(found), folded=folded if is_quiet.sum() >= _FOLD_FROM else None
     )
     figures = ("metric", "unit", "base", "new", "ratio", "p", "verdict", "reason")
-    unlisted = (*(f"now fails: {check}" for check in found.newly_failing), *found.warnings, *found.left_over)
-    status = found.status(partial=partial)
-    has_answer = found.has_judged or status is ExitStatus.BAD
+    gate, has_answer = found.gate, found.gate.has_evidence
+    failing = (f"now fails: {check}" for check in found.newly_failing)
+    unlisted = (*failing, *gate_lines(gate), *found.warnings, *found.left_over)
     return Report(
         lambda: [listing],
         lambda: _document(found, view.rows),
@@ -109,10 +110,10 @@ def comparison_report(found: Comparison, view: View, base: str, new: str, *, par
         found.problems,
         title=f"{new} against {base}",
         headline=summary_lines(found),
-        status=status,
-        notes=[*gap_notes(found.gaps, partial=partial), *(_about_unsure(found) if has_answer else ())],
+        status=gate.status(partial=partial),
+        notes=[*gate_notes(gate, partial=partial), *_about_unsure(found)] if has_answer else [],
         notes_beside_csv=[f"benchtui: {text}" for text in unlisted if has_answer],
-        is_blank=not (found.has_judged or found.results_compared[0]),
+        is_blank=not (has_answer or found.results_compared[0]),
     )
 
 
@@ -136,6 +137,8 @@ def _about_unsure(found: Comparison) -> Iterator[str]:
 def _document(found: Comparison, rows: Indices) -> dict[str, object]:
     return {
         "totals": found.totals,
+        **gate_document(found.gate),
+        "older_steps": [{"what": entry.what, "why": entry.why} for entry in found.older_steps],
         "geometric_means": [
             {"table": table, "metric": column.name, "ratio": mean, "rows": count}
             for table, column, mean, count in found.geometric_means()

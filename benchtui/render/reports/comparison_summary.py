@@ -7,13 +7,11 @@ from benchtui.marks import Cell
 from benchtui.model import Tone
 from benchtui.render import wording
 from benchtui.render.reasons import PART_MARK, percent
-from benchtui.render.shortening import cut_end
+from benchtui.render.reports import gates
 from benchtui.text import joined, plural, printable
 
 _TONES = {"worse": Tone.BAD, "better": Tone.GOOD, "unsure": Tone.WARN}
 _MOST_MEANS = 4
-_MOST_LINES = 20
-_LONGEST_LINE = 240
 
 
 def totals_line(found: Comparison) -> list[Cell]:
@@ -24,6 +22,7 @@ def totals_line(found: Comparison) -> list[Cell]:
     ]
     if found.newly_failing:
         cells.insert(0, Cell(f"{plural(len(found.newly_failing), 'check')} newly failing", Tone.BAD))
+    cells += gates.counts(found.gate)
     if parts := sum(change.is_part for change in found.changes):
         cells.append(Cell(f"and {plural(parts, 'part')} of these ({PART_MARK})", Tone.DIM))
     return cells
@@ -59,11 +58,12 @@ def summary_lines(found: Comparison) -> list[str]:
     lines = [
         f"{', '.join(cell.text for cell in totals_line(found)) or 'No check newly fails'} ({extent(found)})",
         means_line(found),
+        *gates.gate_lines(found.gate),
     ]
     lists = {
         "Warning": found.warnings,
         "Now fails": found.newly_failing,
-        "Vanished": found.vanished,
+        "Older step": [*map(gates.said, found.older_steps)],
         "Left over": found.left_over,
         "Stale": [
             printable(f"{each.title}, last run {wording.moment(each.started)}") for each in found.stale
@@ -71,7 +71,5 @@ def summary_lines(found: Comparison) -> list[str]:
         "Differs": environment_lines(found),
     }
     for title, entries in lists.items():
-        lines += [f"{title}: {cut_end(entry, _LONGEST_LINE)}" for entry in entries[:_MOST_LINES]]
-        if len(entries) > _MOST_LINES:
-            lines.append(f"{title}: and {len(entries) - _MOST_LINES:,} more")
+        lines += gates.listed(title, entries)
     return [line for line in lines if line]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from benchtui.analysis.gate import Gate, Owed
 from benchtui.fields import Field
 from benchtui.frames.frame import Frame, Indices
 from benchtui.frames.store import Store
@@ -9,7 +10,8 @@ from benchtui.marks import Cell
 from benchtui.model import Column, Kind, Look, Role, Table, Tier, Tone, tag
 from benchtui.query.settings import ViewSettings
 from benchtui.render import records
-from benchtui.render.report import Listing, Report, gap_notes
+from benchtui.render.report import Listing, Report
+from benchtui.render.reports.gates import gate_document, gate_lines, gate_notes, named_open, said
 from benchtui.tensors.diff.onset import find_onset
 from benchtui.tensors.diff.pairing import Pair, PairVerdict, first_divergence, first_nonfinite
 from benchtui.tensors.diff.tensor_diff import TensorDiff
@@ -147,21 +149,21 @@ def findings(pairs: Sequence[Pair]) -> list[Cell]:
 
 
 def diff_report(found: TensorDiff, settings: ViewSettings, *, partial: bool) -> Report:
-    view = settings.view(pairs_frame(found.pairs))
+    view, gate = settings.view(pairs_frame(found.pairs)), found.gate
     unchecked = found.totals[PairVerdict.UNCHECKED] if found.compared else 0
     unchecked_note = [f"benchtui: {unchecked:,} of the pairs could not be compared"] if unchecked else []
     return Report(
         lambda: [Listing("", view)],
-        lambda: _document(found, view.rows),
+        lambda: _document(found, gate, view.rows),
         lambda: records.flat_rows([view]),
         found.problems,
-        headline=[*(cell.text for cell in findings(found.pairs)), found.tally],
-        status=found.status(partial=partial),
-        notes=[*gap_notes(found.gaps, partial=partial), *unchecked_note],
+        headline=[*(cell.text for cell in findings(found.pairs)), found.tally, *gate_lines(gate)],
+        status=gate.status(partial=partial),
+        notes=[*gate_notes(gate, partial=partial), *unchecked_note],
     )
 
 
-def _document(found: TensorDiff, rows: Indices) -> dict[str, object]:
+def _document(found: TensorDiff, gate: Gate, rows: Indices) -> dict[str, object]:
     first, nonfinite = first_divergence(found.pairs), first_nonfinite(found.pairs)
     onset = find_onset(found.pairs)
     return {
@@ -170,6 +172,7 @@ def _document(found: TensorDiff, rows: Indices) -> dict[str, object]:
         "onset": onset.pair.name if onset else None,
         "order": "guessed" if found.order_is_guessed else "recorded",
         "totals": found.totals,
-        "warnings": found.gaps,
+        "warnings": [said(entry) for entry in named_open(gate) if entry.kind is not Owed.FILE],
+        **gate_document(gate),
         "pairs": [_record(found.pairs[row]) for row in rows.tolist()],
     }

@@ -2,11 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from benchtui.analysis.compare.sides import Selection
+from benchtui.analysis.gate import Gate, GateEntry, Owed, Standing
 from benchtui.catalog.transfers import large_transfer
-from benchtui.exit_status import ExitStatus
 from benchtui.model import Problem
 from benchtui.tensors.diff.judging import judge, place_error
 from benchtui.tensors.diff.onset import find_onset
@@ -22,7 +22,7 @@ from benchtui.tensors.diff.rules import Rule
 from benchtui.tensors.listing import tensor_rows
 from benchtui.tensors.listing.naming import Entry
 from benchtui.tensors.storage.windows import Progress, in_turn
-from benchtui.text import joined, plural, printable
+from benchtui.text import joined
 
 
 class TensorDiff:
@@ -95,22 +95,46 @@ class TensorDiff:
         return self.totals[PairVerdict.MATCH] + self.totals[PairVerdict.DIVERGED]
 
     @property
-    def gaps(self) -> list[str]:
-        """Why a match would not be the whole answer."""
+    def gate(self) -> Gate:
+        """It owes an answer for each pair, and for the golden run's last tensor."""
+        gate = Gate()
+        gate.owe(filter(None, map(_entry, self.pairs)))
         paired = [pair for pair in self.pairs if pair.golden and pair.candidate]
-        smaller = min(map(len, self.sides))
-        said = []
-        if paired and (last := _stopped_after(paired, *self.sides)):
-            said.append(printable(f"the new run stops early: the golden one goes on with {last}"))
-        if 0 < 2 * len(paired) < smaller:
-            said.append(f"only {len(paired):,} of the smaller side's {smaller:,} tensors have a partner")
-        if count := sum(pair.is_undecoded for pair in paired):
-            said.append(f"{plural(count, 'pair')} could not be decoded")
-        return said
+        gate.owe(GateEntry(Owed.RUN, "the new run", why) for why in _gaps(paired, *self.sides))
+        gate.owe_files(self.problems)
+        return gate
 
-    def status(self, *, partial: bool = False) -> ExitStatus:
-        is_bad, gaps = self.totals[PairVerdict.DIVERGED] > 0, (*self.problems, *self.gaps)
-        return ExitStatus.of(is_bad=is_bad, has_judged=self.compared > 0, gaps=gaps, partial=partial)
+
+def _entry(pair: Pair) -> GateEntry | None:
+    if pair.verdict is PairVerdict.DIVERGED:
+        return GateEntry(Owed.TENSOR, pair.name, "it diverges", Standing.BAD)
+    if pair.verdict is PairVerdict.MATCH:
+        # NaN on both sides agrees, and is no evidence.
+        golden = pair.difference.golden
+        is_all_nan = 0 < golden.count == golden.nan + golden.posinf + golden.neginf
+        return None if is_all_nan else GateEntry(Owed.TENSOR, pair.name, "", Standing.FINE)
+    return GateEntry(Owed.TENSOR, pair.name, "it could not be decoded") if pair.is_undecoded else None
+
+
+def _gaps(paired: Sequence[Pair], golden: Sequence[Entry], new: Sequence[Entry]) -> Iterator[str]:
+    smaller = min(len(golden), len(new))
+    if paired and (last := _stopped_after(paired, golden, new)):
+        yield f"it stops early: the golden one goes on with {last}"
+    elif paired and (last := _unpaired_last(paired, golden)):
+        yield f"it has no partner for the golden run's last tensor, {last}"
+    if 0 < 2 * len(paired) < smaller:
+        yield f"only {len(paired):,} of the smaller side's {smaller:,} tensors have a partner"
+    ranks = [{entry.operator.rank for entry in side} for side in (golden, new)]
+    if paired and len(ranks[0]) > 1 and (missing := ranks[0] - ranks[1] - {None}):
+        yield f"it lacks rank {', '.join(sorted(map(str, missing)))}"
+
+
+def _unpaired_last(paired: Sequence[Pair], golden: Sequence[Entry]) -> str | None:
+    """The result of the whole run."""
+    last = next((entry for entry in reversed(golden) if entry.tensor.role not in SCRATCH), None)
+    if last is None or any(pair.golden and pair.golden.tensor is last.tensor for pair in paired):
+        return None
+    return last.operator.name + last.tensor.slot
 
 
 def _top_folder(side: Selection, folders: set[str]) -> str | None:

@@ -11,6 +11,8 @@ from benchtui.files import Digest
 HEAD_BYTES = 8 * 1024
 START_BYTES = 64 * 1024
 """How much of a text is sent with a remote listing, and is used to detect its syntax."""
+TAIL_BYTES = 16 * 1024
+"""How much of a log's end is sent with a remote listing, and says how its run ended."""
 SEARCH_BYTES = 16 * 1024 * 1024
 """How far into a text file the formats' phrases are searched for."""
 TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson")

@@ -76,9 +76,6 @@ class Host:
     def digest(self, path: str, start: int, count: int) -> Digest:
         return self.files.digest(path.removeprefix(self.prefix), start, count)
 
-    def keep_preview(self, path: str) -> None:
-        self.files.keep_preview(path.removeprefix(self.prefix))
-
     def now(self) -> float:
         return time.time() + self._clock_offset
 

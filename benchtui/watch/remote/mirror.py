@@ -157,11 +157,10 @@ class Mirror:
                 continue
             own = {}
             for name, preview in rest[1].items():
-                size, findings = preview if type(preview) is list else (preview, None)
-                own[name] = Preview(
-                    heads[start : start + size], findings and Findings.of(self._phrases, findings)
-                )
-                start += size
+                size, findings, tail_size = preview if type(preview) is list else (preview, None, 0)
+                middle, stop = start + size, start + size + tail_size
+                findings = findings and Findings.of(self._phrases, findings)
+                own[name], start = Preview(heads[start:middle], findings, heads[middle:stop]), stop
             entries = {name: self._entry(name, value) for name, value in rest[0].items()}
             ending = None if kind == "part" else (rest[2] and float(rest[2]), rest[3] and str(rest[3]))
             changes.append(_Change(self._with_prefix(path), entries, own, ending))

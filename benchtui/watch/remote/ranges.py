@@ -51,6 +51,7 @@ class Preview(NamedTuple):
 
     head: bytes = b""
     findings: Findings | None = None
+    tail: bytes = b""
 
 
 class FarFiles:
@@ -61,14 +62,13 @@ class FarFiles:
         """Every search asks for these too, since the next format will want them."""
         self._call = call
         self._lock = threading.Lock()
-        self._kept_previews: dict[str, tuple[Stamp | None, Preview]] = {}
         self._blocks: OrderedDict[tuple[str, Stamp, int], bytes] = OrderedDict()
         self._seen: OrderedDict[str, tuple[Stamp, float, range, int]] = OrderedDict()
         """A file's stamp, when that was seen, the blocks last fetched, and how far that read ahead."""
 
     def open(self, path: str) -> "FarFile":
         stamp, preview = self._previewed(path)
-        return FarFile(self, path, stamp or self.stamp(path), preview.head)
+        return FarFile(self, path, stamp or self.stamp(path), preview)
 
     def search(self, path: str, start: int) -> "FarSearch":
         def ask(phrases: frozenset[str]) -> Findings:
@@ -80,12 +80,9 @@ class FarFiles:
     def digest(self, path: str, start: int, count: int) -> Digest:
         return self._answer("digest", (path, start, count), lambda answer: Digest(*map(int, answer)))
 
-    def keep_preview(self, path: str) -> None:
-        self._kept_previews[path] = self._previewed(path)
-
     def _previewed(self, path: str) -> tuple[Stamp | None, Preview]:
         previews: dict[str, tuple[Stamp | None, Preview]] = getattr(self.sent, "previews", {})
-        return previews.get(path) or self._kept_previews.get(path) or (None, Preview())
+        return previews.get(path) or (None, Preview())
 
     def _answer(self, kind: str, request: tuple[object, ...], parse: Callable[[Any], T]) -> T:
         answer = self._call(kind, [request])[0][0]
@@ -161,13 +158,17 @@ class FarSearch:
 
 
 class FarFile:
-    def __init__(self, files: FarFiles, path: str, stamp: Stamp, head: bytes) -> None:
-        self._files, self._path, self._stamp, self._head = files, path, stamp, head
+    def __init__(self, files: FarFiles, path: str, stamp: Stamp, preview: Preview) -> None:
+        self._files, self._path, self._stamp = files, path, stamp
+        self._head, self._tail, self._tail_start = preview.head, preview.tail, stamp.size - len(preview.tail)
         self._position = 0
 
     def read(self, count: int, /) -> bytes:
         stop = self._stamp.size if count < 0 else min(self._position + count, self._stamp.size)
-        parts = [self._head[self._position : stop]]
+        if self._position >= self._tail_start:
+            parts = [self._tail[self._position - self._tail_start : stop - self._tail_start]]
+        else:
+            parts = [self._head[self._position : stop]]
         self._position += len(parts[0])
         while self._position < stop:
             self._stamp, data = self._files.read(self._path, self._stamp, self._position, stop)

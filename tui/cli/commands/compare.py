@@ -3,11 +3,13 @@
 from argparse import Namespace
 from dataclasses import replace
 
+from benchtui.analysis.checks.owed import silent_sources
 from benchtui.analysis.compare.comparison import compare
-from benchtui.analysis.compare.one_folder import against_history, chosen_sides
+from benchtui.analysis.compare.one_folder import chosen_sides
 from benchtui.analysis.compare.sides import Selection
+from benchtui.analysis.history.latest_runs import against_history
+from benchtui.analysis.rulings import without_ignored
 from benchtui.errors import UsageError
-from benchtui.exit_status import ExitStatus
 from benchtui.render.reports.comparison import comparison_frame, comparison_report
 from benchtui.text import joined
 from benchtui.watch.roots import Root
@@ -33,13 +35,14 @@ def run(arguments: Namespace) -> int:
     else:
         base, new = "its history", paths[0]
         found = against_history(snapshots[0], settings.threshold)
+    found.gate.owe(silent_sources(without_ignored(snapshots[-1]), arguments.max_age))
     frame = comparison_frame(found)
     settings.check([frame])
     report = comparison_report(found, settings.view(frame), base, new, partial=arguments.partial)
     status = print_report(replace(report, is_blank=True) if empty else report, arguments.format)
     if empty:
         raise UsageError(f"no runs in {empty}")
-    if found.has_judged or status is ExitStatus.BAD:
+    if found.gate.has_evidence:
         return status
     if len(paths) == 1 and not any(filters):
         raise UsageError(f"no history to judge by in {new}: nothing in it has been measured twice")

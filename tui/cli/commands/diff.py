@@ -26,4 +26,6 @@ def run(arguments: Namespace) -> int:
         raise UsageError(
             f"no tensors in {empty}" if empty else "the two have no tensor in common that can be compared"
         )
+    if not found.gate.has_evidence:
+        raise UsageError("nothing finite was compared: the tensors hold only NaN or infinity")
     return status

@@ -18,6 +18,11 @@ def run(arguments: Namespace) -> int:
         raise UsageError(f"the baseline {arguments.baseline} holds no checks")
     present = present_state(snapshot, baseline, all_runs=arguments.all_runs)
     report = checks_report(
-        snapshot, present, settings, arguments.matrix, partial=arguments.partial, only_new=arguments.only_new
+        present,
+        settings,
+        arguments.matrix,
+        partial=arguments.partial,
+        only_new=arguments.only_new,
+        max_age=arguments.max_age,
     )
     return print_report(report, arguments.format)

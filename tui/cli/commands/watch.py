@@ -37,7 +37,7 @@ def _start(arguments: Namespace) -> tuple[LiveCatalog, ViewSettings]:
     except UsageError:
         # A name that no format declares may be a column of these files, so they are read before it is refused.
         roots = [root for root in catalog.roots if root.is_remote or os.path.exists(root.path)]
-        check_settings(settings, read_once(roots, formats, as_app=True)[0])
+        check_settings(settings, read_once(roots, formats)[0])
     return catalog, settings
 
 

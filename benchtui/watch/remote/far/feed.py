@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from benchtui.files import Stamp
-from benchtui.watch.portable.content import HEAD_BYTES, START_BYTES, TextSearch, is_table, is_text
+from benchtui.watch.portable.content import HEAD_BYTES, START_BYTES, TAIL_BYTES, TextSearch, is_table, is_text
 from benchtui.watch.portable.inotify import Inotify
 from benchtui.watch.portable.tree import Folder, Skip, Skips
 from benchtui.watch.portable.watcher import STALLED_SECONDS, Mode, Scope, Watcher, WatchState
@@ -80,13 +80,13 @@ class Feed(threading.Thread):
         for name in names:
             if name in folder.files:
                 entries[name] = folder.stamp(name)
-                head, findings = self._preview(folder, name)
+                head, findings, tail = self._preview(folder, name)
                 if _PRIVATE_KEY.match(head) and not self._named_file:
                     entries[name] = "holds a private key"
                 elif head:
-                    heads[name] = [len(head), findings] if findings else len(head)
-                    self._heads.append(head)
-                    self._bytes += len(head)
+                    heads[name] = [len(head), findings, len(tail)] if findings else len(head)
+                    self._heads += head, tail
+                    self._bytes += len(head) + len(tail)
             elif name in folder.children:
                 entries[name] = {"folder": folder.children[name]}
             else:
@@ -103,29 +103,32 @@ class Feed(threading.Thread):
     def _is_full(self) -> bool:
         return self._entries >= _MAX_ENTRIES or self._bytes >= MAX_READ_BYTES
 
-    def _preview(self, folder: Folder, name: str) -> tuple[bytes, Any]:
+    def _preview(self, folder: Folder, name: str) -> tuple[bytes, Any, bytes]:
         """All that the formats need to claim or skip a file, which saves round trips for each."""
         stamp, path = folder.stamp(name), os.path.join(folder.path, name)
         rule = self._skipped_files.rule_for(folder, name)
         is_wanted = name == self._named_file if self._named_file else rule is None or rule.is_consulted
         is_large = stamp.size > START_BYTES
         if not is_wanted or stamp.ctime < self._order["since"] or (is_large and path in self._previewed):
-            return b"", None
+            return b"", None, b""
         if is_large:
             self._previewed.add(path)
         try:
             with open_plain(path) as file:
-                head, findings = file.read(HEAD_BYTES), None
+                head, findings, tail = file.read(HEAD_BYTES), None, b""
                 if len(head) == HEAD_BYTES and is_text(head.decode(errors="replace")):
                     head += file.read(START_BYTES - HEAD_BYTES)
                     if is_large and not is_table(name, head.decode(errors="replace")):
                         findings = search(file, 0, self.scope.phrases)
+                        file.seek(stamp.size - TAIL_BYTES)
+                        tail = file.read(TAIL_BYTES)
                         is_structured = name.endswith(".md") or _MAY_BE_STRUCTURED.match(head[:HEAD_BYTES])
                         if not findings[0] and not is_structured:
                             head = head[:HEAD_BYTES]
-                return (head, findings) if Stamp.of(os.fstat(file.fileno())) == stamp else (b"", None)
+                is_unchanged = Stamp.of(os.fstat(file.fileno())) == stamp
+                return (head, findings, tail) if is_unchanged else (b"", None, b"")
         except OSError:
-            return b"", None
+            return b"", None, b""
 
     def _flush(self, state: WatchState | None) -> None:
         if not self._events and state == self._sent_state:

@@ -1,0 +1,84 @@
+"""Which runs are of one configuration, so that a later one speaks for an earlier."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import pairwise, takewhile
+
+from benchtui.catalog.catalog import Snapshot
+from benchtui.model import Run
+from benchtui.path_names import configuration_of, job_words
+from benchtui.text import joined
+
+SAME_NIGHT_SECONDS = 6 * 3600
+_MOST_COMPARED = 10_000
+
+
+def named_configurations(snapshot: Snapshot, runs: Iterable[Run]) -> dict[str, str]:
+    """By run id: the lasting words of its path below the roots, and its variant if its file has several."""
+    runs, tops = [*runs], _top_folders(snapshot)
+    variants = defaultdict(set)
+    for run in runs:
+        if run.variant:
+            variants[run.path].add(run.variant)
+    names = {}
+    for run in runs:
+        known = snapshot.formats.get(run.format)
+        if known is not None and not known.paths_tell_configurations:
+            names[run.id] = ""
+            continue
+        below = run.path.removeprefix(tops.get(run.source, "")) or os.path.basename(run.path)
+        names[run.id] = joined(
+            " ", configuration_of(below), len(variants.get(run.path, ())) > 1 and run.variant
+        )
+    return names
+
+
+def with_renamings(names: Mapping[str, str], runs: Iterable[Run]) -> dict[str, str]:
+    """A name that never comes again is taken for an earlier name of a later night's, as with `v1` and `fixed`."""
+    by_name: defaultdict[tuple[str, str], list[Run]] = defaultdict(list)
+    for run in runs:
+        by_name[run.source, names[run.id]].append(run)
+    singles = sorted(
+        (source, min(run.when or 0 for run in own), name)
+        for (source, name), own in by_name.items()
+        if _is_one_job(own)
+    )
+    nights: list[list[tuple[str, float, str]]] = []
+    for single in singles:
+        if not nights or single[0] != nights[-1][-1][0] or single[1] - nights[-1][-1][1] > SAME_NIGHT_SECONDS:
+            nights.append([])
+        nights[-1].append(single)
+    successors: dict[tuple[str, str], str] = {}
+    for later, earlier in pairwise(reversed(nights)):
+        if later[0][0] == earlier[0][0] and len(later) * len(earlier) <= _MOST_COMPARED:
+            for source, _, name in earlier:
+                nearest = max(later, key=lambda other: len({*name.split()} & {*other[2].split()}))[2]
+                successors[source, name] = successors.get((source, nearest), nearest)
+    return {run.id: successors.get(key, key[1]) for key, own in by_name.items() for run in own}
+
+
+def are_one_job(run: Run, other: Run) -> bool:
+    """Two files that one job wrote, such as `job.out` and `job.err`. Neither is a later run than the other."""
+    if run.path == other.path:
+        return run.format != other.format
+    (folder, name), (other_folder, other_name) = os.path.split(run.path), os.path.split(other.path)
+    is_near = abs((run.when or 0) - (other.when or 0)) < SAME_NIGHT_SECONDS
+    return is_near and folder == other_folder and job_words(name) == job_words(other_name)
+
+
+def _is_one_job(runs: list[Run]) -> bool:
+    return all(run.path == runs[0].path or are_one_job(run, runs[0]) for run in runs)
+
+
+def _top_folders(snapshot: Snapshot) -> dict[str, str]:
+    """For each source, the path that its roots share."""
+    steps = defaultdict(list)
+    for root, real_path in snapshot.real_paths.items():
+        steps[root.source].append(real_path.split(os.sep))
+    return {
+        source: os.sep.join(
+            same[0] for same in takewhile(lambda names: len({*names}) == 1, zip(*own, strict=False))
+        )
+        for source, own in steps.items()
+    }

@@ -1,0 +1,174 @@
+"""What `compare` owes an answer for: each judged figure and check of the base, and each run of the new side."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from benchtui.analysis.checks.owed import check_entry, failure_entries, run_entry, trouble_entries
+from benchtui.analysis.checks.present import Present, Transition
+from benchtui.analysis.compare.sides import MetricChange, PairedTable, Selection
+from benchtui.analysis.gate import Gate, GateEntry, Owed, Standing
+from benchtui.analysis.rulings import Acceptances, Subject
+from benchtui.analysis.statistics.verdicts import ChangeVerdict, Why
+from benchtui.fields import Field
+from benchtui.frames.series import times
+from benchtui.model import Better, Role, Run, Status, Verdict
+from benchtui.text import label_text
+
+_FINE = (ChangeVerdict.BETTER, ChangeVerdict.NOISE, ChangeVerdict.SAME)
+_OPEN_BECAUSE = {
+    Why.UNITS: "its units do not convert",
+    Why.SUSPECT: "a figure cannot be right",
+    Why.ZERO: "it is 0 now",
+    Why.UNPROVEN: "{change} worse, with too few samples to test",
+    Why.COARSE: "{change} worse, but near the timer's resolution",
+}
+_BAD_BECAUSE = {Why.FAILS: "it now fails", Why.NOT_FINITE: "it is NaN or infinite now"}
+
+
+def comparison_gate(
+    base: Selection,
+    new: Selection,
+    tables: Sequence[PairedTable],
+    changes: Sequence[MetricChange],
+    present: Present,
+) -> Gate:
+    gate, checks = Gate(Acceptances(new.snapshot.rulings)), present.checks
+    gate.owe(_result_entries([change for change in changes if change.column.better and not change.is_part]))
+    gate.owe(entry for table in tables for entry in _tally_entries(table))
+    passes = checks.where("verdict", (Verdict.PASSED,))
+    gate.fine += int(checks.filled("previous", passes).sum())
+    gate.owe(failure_entries(checks, checks.rows, only_new=True))
+    skipped = checks.where("change", (Transition.NOW_SKIPPED,)).tolist()
+    gate.owe(check_entry(checks, row, "it is skipped now") for row in skipped)
+    gate.owe(_gone_checks(present))
+    gate.owe(
+        trouble_entries(present.snapshot, new_troubles(base, new, tables, present), unfinished=Standing.OPEN)
+    )
+    gate.owe(entry for table in tables for entry in _shorter_runs(table, present))
+    gate.owe_files(present.problems)
+    return gate
+
+
+def new_troubles(
+    base: Selection, new: Selection, tables: Sequence[PairedTable], present: Present
+) -> list[Run]:
+    """The broken runs that give a compared row, or that no later run has cleared, unless the base holds them too."""
+    compared = (run for table in tables for run in table.new.runs_of(table.new_heads[table.on_both_sides]))
+    own = {run.id for run in new.runs}
+    old = {
+        (run.name, run.started, run.status) for run in base.runs if run.started and not run.is_roughly_dated
+    }
+    left = (
+        run
+        for run in present.succession.troubles
+        if run.id in own and (run.name, run.started, run.status) not in old
+    )
+    broken = filter(present.succession.is_broken, compared)
+    return [*{run.id: run for run in (*broken, *left)}.values()]
+
+
+def series_name(table: PairedTable, at: int) -> str:
+    words = (
+        value if isinstance(value, str) else f"{name} {label_text(value)}"
+        for name, value in table.labels[at].items()
+    )
+    return " ".join(words) or table.name
+
+
+def _result_entries(changes: Sequence[MetricChange]) -> Iterator[GateEntry]:
+    """A row that is gone is one entry, however many metrics it had."""
+    gone: defaultdict[tuple[PairedTable, int], list[str]] = defaultdict(list)
+    for change in changes:
+        found = change.judgement
+        assert change.pair is not None
+        if found.verdict is ChangeVerdict.REMOVED:
+            gone[change.pair].append(change.column.title)
+        elif found.verdict is not ChangeVerdict.ADDED:
+            standing, why = _standing(change)
+            if standing is Standing.FINE:
+                yield GateEntry(Owed.RESULT, "", "", standing)
+            else:
+                what = f"{series_name(*change.pair)}: {change.column.title}"
+                yield GateEntry(Owed.RESULT, what, why, standing, _subject(*change.pair))
+    for (table, at), metrics in gone.items():
+        why = (
+            "the new side lacks it"
+            if table.new_heads[at] < 0
+            else f"the new side lacks its {', '.join(metrics)}"
+        )
+        yield GateEntry(Owed.RESULT, series_name(table, at), why, subject=_subject(table, at))
+
+
+def _standing(change: MetricChange) -> tuple[Standing, str]:
+    found, size = change.judgement, f"{-change.gain:.0%}"
+    if found.verdict is ChangeVerdict.WORSE:
+        return Standing.BAD, _BAD_BECAUSE.get(found.why, f"{size} worse")
+    if found.verdict in _FINE:
+        return Standing.FINE, ""
+    # A change that is small, or a gain, or within the range of the measurements, needs no proof.
+    is_harmless = found.why in (Why.TEST, Why.COVERED) or (found.why is Why.COARSE and change.gain > 0)
+    if found.verdict is ChangeVerdict.UNSURE and is_harmless:
+        return Standing.FINE, ""
+    return Standing.OPEN, _OPEN_BECAUSE.get(found.why, str(found.verdict)).format(change=size)
+
+
+def _subject(table: PairedTable, at: int) -> Subject:
+    if (row := int(table.new_heads[at])) >= 0:
+        return Subject(table.new, row, float(times(table.new, np.array([row]))[0]))
+    row = int(table.base_heads[at])
+    return Subject(table.base, row, float(times(table.base, np.array([row]))[0]), is_of_base=True)
+
+
+def _tally_entries(table: PairedTable) -> Iterator[GateEntry]:
+    """More requests have failed, or fewer have succeeded."""
+    both, said = np.flatnonzero(table.on_both_sides), set()
+    for column in table.new.columns.values():
+        if column.role is Role.INFO and column.better:
+            old, now = (
+                table.base.numbers(column.name, table.base_heads[both]),
+                table.new.numbers(column.name, table.new_heads[both]),
+            )
+            is_worse = now > np.nan_to_num(old) if column.better is Better.LOWER else now < old
+            for at, before, after in zip(
+                both[is_worse].tolist(), np.nan_to_num(old[is_worse]), now[is_worse], strict=True
+            ):
+                if at not in said:
+                    said.add(at)
+                    why = f"{column.title} went from {before:,.0f} to {after:,.0f}"
+                    yield GateEntry(Owed.RUN, series_name(table, at), why, Standing.BAD, _subject(table, at))
+
+
+def _gone_checks(present: Present) -> Iterator[GateEntry]:
+    """A console that only counts its passes stands in for as many that the base names."""
+    gone, checks = present.vanished, present.checks
+    if not present.is_against_elsewhere:
+        return
+    unnamed = {run.id for run in checks.runs_of(checks.rows) if run.has_unnamed_checks}
+    unnamed_in_base = any(run.has_unnamed_checks for run in gone.runs_of(gone.rows))
+    new = checks.rows[~checks.filled("previous", checks.rows)]
+    new = new if unnamed_in_base else new[checks.has_word(Field.RUN, new, unnamed)]
+    if checks.has_word("verdict", new, (Verdict.PASSED,)).sum() >= len(gone) > 0:
+        yield GateEntry(Owed.CHECK, "", "", Standing.FINE)
+        return
+    for row in gone.rows.tolist():
+        entry = check_entry(gone, row, "the new side lacks it")
+        yield entry._replace(subject=entry.subject and entry.subject._replace(is_of_base=True))
+
+
+def _shorter_runs(table: PairedTable, present: Present) -> Iterator[GateEntry]:
+    """A log that just stops is whole only if the base's stopped so too, and no later."""
+    both = table.on_both_sides
+    pairs = zip(
+        table.base.values(Field.RUN, table.base_heads[both]),
+        table.new.values(Field.RUN, table.new_heads[both]),
+        strict=True,
+    )
+    for run_id, base_id in {str(now): str(old) for old, now in pairs}.items():
+        run, old = table.new.runs[run_id], table.base.runs[base_id]
+        if run.status is Status.ENDED:
+            got_further = old.step > run.step if old.step and run.step else old.size > run.size
+            if got_further or old.status is Status.FINISHED:
+                why = f"it just stops, and the base {'got further' if got_further else 'finished'}"
+                yield run_entry(present.snapshot, run, why)

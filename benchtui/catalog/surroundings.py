@@ -1,0 +1,202 @@
+"""What a run's path and the files beside it add to what its reader found: its time, commit and ending."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
+from typing import NamedTuple
+
+from benchtui import path_names
+from benchtui.credentials import masked
+from benchtui.formats.endings.reader import Ending, is_table_name
+from benchtui.formats.metadata import Metadata
+from benchtui.formats.runs import UNCLOSED
+from benchtui.model import Log, Run, Section, Status
+from benchtui.text import joined
+
+_SAME_JOB_SECONDS = 6 * 3600
+_DAY_SECONDS = 24 * 3600
+
+
+class Whereabouts(NamedTuple):
+    top: str
+    """The folder that holds the watched one. Names above it say nothing of a run."""
+    zone: tzinfo | None
+
+
+class LogEnd(NamedTuple):
+    run: Run
+    """The log as a run of its own, before its ending is applied."""
+    ending: Ending
+    where: Whereabouts
+    is_claimed: bool
+    """A format reads it."""
+    is_named: bool
+
+
+@dataclass(slots=True)
+class _Folder:
+    runs: defaultdict[str, dict[str, tuple[Run, Whereabouts]]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    """As they were read, by path and id."""
+    logs: dict[str, LogEnd] = field(default_factory=dict)
+    metadata: Metadata | None = None
+    companions: dict[str, LogEnd] = field(default_factory=dict)
+    """By the path of a run: the log beside it that ends in failure."""
+
+
+class Surroundings:
+    def __init__(self) -> None:
+        self._folders: defaultdict[str, _Folder] = defaultdict(_Folder)
+        self.changed: set[str] = set()
+        """The folders whose runs must be amended again."""
+
+    def add_run(self, run: Run, where: Whereabouts) -> None:
+        self._touch(run.path).runs[run.path][run.id] = run, where
+
+    def remove_run(self, run: Run) -> None:
+        runs = self._touch(run.path).runs
+        runs[run.path].pop(run.id, None)
+        if not runs[run.path]:
+            del runs[run.path]
+        self._prune(os.path.dirname(run.path))
+
+    def set_beside(self, path: str, found: LogEnd | Metadata | None) -> None:
+        name = os.path.dirname(path)
+        if found is None and name not in self._folders:
+            return
+        folder = self._touch(path)
+        folder.logs.pop(path, None)
+        if folder.metadata and folder.metadata.path == path:
+            folder.metadata = None
+        if isinstance(found, LogEnd):
+            folder.logs[path] = found
+        elif found is not None:
+            folder.metadata = found
+        self._touch(path)
+        self._prune(name)
+
+    def review(self, name: str) -> tuple[list[Run], list[Run], list[Run]]:
+        """A folder's runs as they were read; its logs that are runs of their own; and its other logs."""
+        folder = self._folders.get(name) or _Folder()
+        folder.companions = dict(_companions(folder))
+        joining = {log.run.path for log in folder.companions.values()}
+        own, quiet = [], []
+        for path, log in folder.logs.items():
+            if not log.is_claimed and path not in joining:
+                is_log = path_names.is_log_name(os.path.basename(path))
+                if log.is_named or (log.ending.is_failure and (is_log or folder.runs)):
+                    own.append(_amended(log.run, log.where, folder, log))
+                elif is_log:
+                    quiet.append(_amended(log.run, log.where, folder, log))
+        return [run for runs in folder.runs.values() for run, _ in runs.values()], own, quiet
+
+    def amended(self, run: Run) -> Run:
+        folder = self._folders[os.path.dirname(run.path)]
+        in_file = folder.runs[run.path]
+        log = folder.logs.get(run.path)
+        if log and len(in_file) > 1 and not run.may_continue:
+            # A log's end is that of its last run.
+            later = (other for other, _ in reversed(in_file.values()) if other.format == run.format)
+            if any(other.sequence > run.sequence for other in later):
+                log = log._replace(ending=Ending(when=log.ending.when))
+        return _amended(run, in_file[run.id][1], folder, log)
+
+    def _touch(self, path: str) -> _Folder:
+        folder = self._folders[name := os.path.dirname(path)]
+        if folder.logs or folder.metadata:
+            self.changed.add(name)
+        return folder
+
+    def _prune(self, name: str) -> None:
+        folder = self._folders[name]
+        if not (folder.runs or folder.logs or folder.metadata):
+            del self._folders[name]
+
+
+def _companions(folder: _Folder) -> Iterator[tuple[str, LogEnd]]:
+    """A failed log belongs to the run of the same name or, if it is the folder's newest log, to its only run."""
+    failed = [log for log in folder.logs.values() if log.ending.is_failure and not log.is_named]
+    if not failed or not folder.runs:
+        return
+    logs = [log for path, log in folder.logs.items() if not is_table_name(path)]
+    newest = max((log.run.last_write or 0 for log in logs), default=0)
+    by_stem = defaultdict(list)
+    for path in folder.runs:
+        by_stem[os.path.splitext(path)[0]].append(path)
+    for log in failed:
+        path, written = log.run.path, log.run.last_write or 0
+        hosts = [other for other in by_stem[os.path.splitext(path)[0]] if other != path]
+        if not hosts and written >= newest and len(folder.runs) - (path in folder.runs) == 1:
+            hosts = [other for other in folder.runs if other != path]
+        for host in hosts:
+            run = next(iter(folder.runs[host].values()))[0]
+            # A tool's log that crashed says nothing of the report that an earlier run left beside it.
+            may_join = not log.is_claimed or (is_table_name(host) and not is_table_name(path))
+            if may_join and abs(written - (run.last_write or written)) < _SAME_JOB_SECONDS:
+                yield host, log
+
+
+def _amended(run: Run, where: Whereabouts, folder: _Folder, log: LogEnd | None) -> Run:
+    metadata, companion = folder.metadata, folder.companions.get(run.path)
+    if run.started is not None and not (log or metadata or companion):
+        return run
+    run, ending = replace(run), log.ending if log else Ending()
+    steps = run.path.removeprefix(where.top).split(os.sep)
+    if run.started is None:
+        run.started, run.is_roughly_dated = _date(run, ending, metadata, steps, where.zone), True
+    if commit := metadata.commit if metadata and metadata.commit else path_names.commit_in(steps):
+        run.versions = {"commit": masked(commit), **run.versions}
+    if metadata and metadata.name and path_names.is_generic(os.path.basename(run.path)):
+        run.name = masked(metadata.name)
+    run.step = ending.step
+    if ending.is_failure and (ending.is_last_word or run.status in (Status.ENDED, Status.INCOMPLETE)):
+        _fail(run, ending, run.path)
+    elif companion is not None:
+        _fail(run, companion.ending, companion.run.path)
+        run.detail = _WithLog(run.detail, companion.run.path)
+    elif metadata and metadata.exit_status and run.status is not Status.FAILED:
+        _fail(run, Ending(Status.FAILED, f"exit status {metadata.exit_status}"), metadata.path)
+    elif run.status is Status.ENDED:
+        run.status = Status.FINISHED if metadata and metadata.exit_status == 0 else ending.status
+        run.note = joined("; ", run.note, masked(ending.note))
+        run.has_closing_line = run.status is Status.FINISHED
+    return run
+
+
+def _fail(run: Run, ending: Ending, path: str) -> None:
+    if run.status is not Status.FAILED:
+        run.status = ending.status
+    cause = masked(ending.note)
+    run.note = (
+        run.note
+        if cause in run.note
+        else joined("; ", cause, run.note.removesuffix(UNCLOSED).removesuffix("; "))
+    )
+    run.failed_in, run.may_continue = path, False
+
+
+def _date(
+    run: Run, ending: Ending, metadata: Metadata | None, steps: list[str], zone: tzinfo | None
+) -> float | None:
+    if when := ending.when or (metadata and metadata.when):
+        return when
+    if (found := path_names.date_in(steps, zone)) is None:
+        return None
+    when, has_time = found
+    written = run.last_write or when
+    # The file's time orders the runs of one day, unless it is that of a later copy.
+    if not has_time and 0 <= written - when < _DAY_SECONDS + _SAME_JOB_SECONDS:
+        when = min(written, when + _DAY_SECONDS - 1)
+    return when
+
+
+@dataclass(frozen=True)
+class _WithLog:
+    read: Callable[[], Sequence[Section]]
+    path: str
+
+    def __call__(self) -> list[Section]:
+        return [*self.read(), Log(os.path.basename(self.path), self.path)]

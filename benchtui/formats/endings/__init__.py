@@ -1,0 +1,1 @@
+"""How a log ends, whatever program wrote it."""

@@ -1,0 +1,86 @@
+"""The lines with which programs, shells, drivers and schedulers report that a process died."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from benchtui.model import Status
+
+HINTS = re.compile(
+    "error|exception|traceback|interrupt|fault|abort|kill|terminat|core dump|illegal|memory|fail|status|exit|signal"
+    "|sig[abiksf]|cancel|term_|panic|bad_alloc|exhausted|watchdog|xid|hang|double free|smashing|sanitizer|hangup"
+)
+"""In lower case. Each line that the patterns below can match has one, and most lines of a log have none."""
+_KILLED = re.compile(
+    r"\*\*\* (?:JOB|STEP) \S+ .*CANCELLED|slurmstepd.*(?:oom[-_]kill|Exceeded \w+ memory limit)|PBS: job killed"
+    r"|Detected \d+ oom[-_]kill|TERM_(?:RUNLIMIT|MEMLIMIT|OWNER|ADMIN|PREEMPT)|Out of memory: Kill|OOMKilled"
+    r"|srun: (?:error: .*: (?:Killed|Terminated|Out Of Memory)|Job step aborted|Force Terminated)"
+    r"|(?:^|line \d+: +\d+ |^\[\d+\][-+ ]* (?:\d+ )?)(?:Killed|Terminated|Hangup)(?:: \d+)?(?:$|  | \(core)"
+    r"|^zsh: (?:killed|terminated)|(?:terminated by|exited on) signal (?:9|15|SIGKILL|SIGTERM)\b"
+)
+_FAILED = re.compile(
+    # Fatal signals, and what aborts.
+    r"(?i:segmentation fault|bus error|illegal instruction|floating point exception)(?: *$|:| *\(|  | encountered)"
+    r"|(?:^|line \d+: +\d+ )Aborted(?:$| +\(core|  )|\(core dumped\)|Abort trap: 6|Fatal Python error|^zsh: abort"
+    r"|(?i:received|caught|died with|terminated by|exited on|fatal) "
+    r"(?:signal )?<?(?:Signals\.)?(?:SIG(?:SEGV|ABRT|BUS|ILL|FPE)|(?<=signal )\d)"
+    r"|terminate called|Assertion .* failed\.$|double free or|stack smashing|panicked at|ERROR: \w+Sanitizer"
+    r"|^F\d{4} .*Check failed|GGML_ASSERT\(.*failed|error while loading shared libraries|: command not found$"
+    # Lack of memory.
+    r"|(?i:out of (?:device |host )?memory)|std::bad_alloc|Cannot allocate memory|RESOURCE_EXHAUSTED"
+    r"|ErrorOutOf\w+Memory"
+    # Devices and collectives.
+    r"|(?i:(?:CUDA|HIP|ROCm|NCCL|RCCL|cuDNN) (?:runtime )?(?:error|failure))(?!.*(?:no error|[Ss]uccess))"
+    r"|\b(?:cuda|hip)Error[A-Z]|\bnccl\w+Error|CU(?:BLAS|DNN)_STATUS_(?!SUCCESS)|HSA_STATUS_ERROR|ErrorDeviceLost"
+    r"|Memory access fault by GPU|GPU Hang|Watchdog caught collective operation timeout|NVRM: Xid"
+    # An exit status other than 0.
+    r"|(?i:\bexit(?:ed)?(?: with)?(?: exit)?[ _](?:status|code)(?: was| is)?|non-zero status) ?[:= ] *-?[1-9]\d*\b"
+    r"|^make(?:\[\d+\])?: \*\*\* .*Error \d"
+)
+_TRACEBACK = re.compile(r"Traceback \(most recent call last\):|^ImportError while loading conftest")
+_EXCEPTION = re.compile(r"(?:E +)?((?:\w+\.)*[A-Z]\w*(?:Error|Exception|Interrupt)(?:: .*)?)$")
+_IGNORED_BY_PYTHON = re.compile(r"Exception ignored |--- Logging error ---")
+_HANDLED = re.compile(r"(?i:warn|skipping|skipped|retry|ignor|fall(?:ing|s)? ?back|recover|to avoid|if you )")
+_LAUNCHERS_OWN = re.compile(r"ChildFailedError|CalledProcessError|Process(?:Raised|Exited)Exception|[Ee]xit")
+"""What a launcher reports of a child, whose own error says more."""
+
+
+class Fault(NamedTuple):
+    position: int
+    """Of its last line."""
+    status: Status
+    text: str
+    is_handled: bool = False
+    """Its own words say that the program goes on."""
+
+
+def faults_in(lines: Sequence[str]) -> Iterator[Fault]:
+    traceback: Fault | None = None
+    for at, line in enumerate(lines):
+        if traceback is not None and line[:1].strip() and not _TRACEBACK.search(line):
+            is_raised = _EXCEPTION.match(line) or lines[at - 1].startswith(" ")
+            if is_raised and not line.startswith(">"):
+                yield traceback._replace(position=at, text=line.removeprefix("E ").strip())
+                traceback = None
+                continue
+        if not HINTS.search(line.lower()):
+            continue
+        if _TRACEBACK.search(line):
+            is_ignored = bool(at and _IGNORED_BY_PYTHON.match(lines[at - 1]))
+            traceback = Fault(at, Status.FAILED, "a traceback", is_ignored)
+        elif _KILLED.search(line):
+            yield Fault(at, Status.KILLED, line.strip())
+        elif traceback is None and (raised := _EXCEPTION.match(line)):
+            yield Fault(at, Status.FAILED, raised[1])
+        elif (traceback is None or not line.startswith("  ")) and _FAILED.search(line):
+            yield Fault(at, Status.FAILED, line.strip(), bool(_HANDLED.search(line)))
+    if traceback is not None:
+        yield traceback
+
+
+def root_cause(faults: Sequence[Fault]) -> Fault:
+    """Of the faults of one death. The first says whether it was killed; of chained exceptions the last was raised."""
+    alike = [fault for fault in faults if fault.status is faults[0].status]
+    own = [fault for fault in alike if not _LAUNCHERS_OWN.search(fault.text)]
+    raised = [fault for fault in own if _EXCEPTION.match(fault.text)]
+    return raised[-1] if raised else own[-1] if own and own[0].status is Status.KILLED else (own or alike)[0]
