@@ -95,7 +95,7 @@ ACTIONS = (
     Action(Owner.RESULTS, "v", "pivot", "pivot", "Pivot a label into columns…", ACT, priority=True),
     Action(Owner.TABLE, "n", "next_fault(1)", "next failure", "Next failure", MOVE),
     Action(Owner.TABLE, "N", "next_fault(-1)", "next failure", "Previous failure", MOVE),
-    Action(Owner.TABLE, "w", "wide", "wide", "Show all columns, or only those that fit", VIEW),
+    Action(Owner.TABLE, "w", "wide", "wide", "Wide: all columns, or only those that fit", VIEW),
     Action(Owner.TABLE, "m", "merge_by", "merge", "Merge rows by…", VIEW, priority=True),
     Action(Owner.TABLE, "c", "choose_columns", "columns", "Choose columns…", VIEW, priority=True),
     Action(Owner.TABLE, "i", "inspect", "whole row", "Show the whole row", VIEW),

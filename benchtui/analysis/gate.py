@@ -25,6 +25,7 @@ class Owed(StrEnum):
     RESULT = auto()
     STEP = auto()
     RUN = auto()
+    UNFINISHED = auto()  # a run
     TENSOR = auto()
     FILE = auto()
     SOURCE = auto()

@@ -145,7 +145,7 @@ class Ingest:
             advice = (
                 known.advice(folder) for known in self._catalog.formats if isinstance(known, GivesAdvice)
             )
-            self.advice = next(filter(None, advice), None)
+            self.advice = next(filter(None, advice), None if self._catalog.live else self.advice)
 
     def follow_config(self) -> None:
         """Reads the user's definitions, if they have changed."""

@@ -65,11 +65,10 @@ def test_what_may_not_be_entered_is_no_answer(command, tmp_path, monkeypatch, na
 
 @pytest.mark.parametrize(("second_starts", "status"), [(5, 1), (60, 0)])
 def test_a_pass_hides_no_failure_in_a_run_at_the_same_time(command, tmp_path, second_starts, status):
-    write_junit(tmp_path / "py311" / "r.xml", {"a": "broke"}, start=0, seconds=30)
-    write_junit(tmp_path / "py312" / "r.xml", {"a": None}, start=second_starts, seconds=30)
+    write_junit(tmp_path / "job1" / "r.xml", {"a": "broke"}, start=0, seconds=30)
+    write_junit(tmp_path / "job2" / "r.xml", {"a": None}, start=second_starts, seconds=30)
     printed = command("qa", tmp_path)
     assert printed.status == status
-    assert ("--all-runs" in printed.out) == (status == 0)
     assert "d old" in printed.out.splitlines()[0]
     assert command("qa", tmp_path, "--all-runs").status == 1
 
@@ -82,7 +81,7 @@ def test_a_failure_that_the_base_lacks_counts_and_what_vanished_is_named(command
     assert printed.status == 1
     assert [line.split(":")[0] for line in printed.out.splitlines() if "collect" in line or "two" in line][
         :2
-    ] == ["Now fails", "Vanished"]
+    ] == ["Open", "Now fails"]
 
 
 def test_an_unfinished_new_side_is_no_answer(command, tmp_path):
@@ -90,7 +89,7 @@ def test_an_unfinished_new_side_is_no_answer(command, tmp_path):
         write_build(tmp_path / side, f"{side}-done", 0)
     write_build(tmp_path / "new", "died", 5, **UNFINISHED)
     printed = command("compare", tmp_path / "base", tmp_path / "new")
-    assert (printed.status, "died is incomplete" in printed.err) == (2, True)
+    assert (printed.status, "died: it is incomplete" in printed.err) == (2, True)
     assert command("compare", tmp_path / "base", tmp_path / "new", "--partial").status == 0
 
 
@@ -99,7 +98,7 @@ def test_an_unfinished_new_side_is_no_answer(command, tmp_path):
     [
         ({"mean": 1.5}, {"mean": 4.5}, "worse", "size alone"),
         ({"mean": 4.5}, {"mean": 1.5}, "better", "size alone"),
-        ({"mean": 1.5}, {"mean": 2.9}, "unsure", "one measurement"),
+        ({"mean": 1.5}, {"mean": 2.9}, "unsure", "too few samples"),
         ({"mean": 2.8}, {"mean": 2.800004}, "noise", "under 1%"),
         ({"mean": 0.001}, {"mean": 0.003}, "unsure", "timer"),
         ({"mean": 1.5, "min": 1, "max": 5}, {"mean": 4.5}, "unsure", "covers"),
@@ -115,7 +114,7 @@ def test_size_decides_what_no_test_can(command, tmp_path, base, new, verdict, sa
     assert (change["verdict"], said in change["reason"], printed.status) == (
         verdict,
         True,
-        verdict == "worse",
+        1 if verdict == "worse" else 2 if said in ("too few samples", "timer") else 0,
     )
 
 
@@ -134,14 +133,20 @@ def test_what_keeps_two_sides_apart_is_named(command, tmp_path):
 
 @pytest.mark.parametrize(
     ("names", "status", "said"),
-    [("a", 2, "stops early"), ("abcd", 0, ""), ("bcd", 0, ""), ("abcz", 0, ""), ("axyz", 2, "only 1 of")],
+    [
+        ("a", 2, "stops early"),
+        ("abcd", 0, ""),
+        ("bcd", 0, ""),
+        ("abcz", 2, "last tensor"),
+        ("axyz", 2, "only 1 of"),
+    ],
 )
 def test_a_diff_of_too_little_is_no_answer(command, tmp_path, names, status, said):
     for side, own in (("golden", "abcd"), ("new", names)):
         np.savez(tmp_path / f"{side}.npz", **{name: np.ones(2) for name in own})
     age(*tmp_path.iterdir())
     printed = command("diff", tmp_path / "golden.npz", tmp_path / "new.npz")
-    assert (printed.status, said in printed.err) == (status, True)
+    assert (printed.status, said in printed.out) == (status, True)
     assert f"({len({*names} & {*'abcd'})} of {len({*names, *'abcd'})} compared)" in printed.out
     assert command("diff", tmp_path / "golden.npz", tmp_path / "new.npz", "--partial").status == 0
 

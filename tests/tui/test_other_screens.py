@@ -91,7 +91,7 @@ async def test_help_and_palette(tmp_path):
         await user.press("?")
         await user.sees("fold all", "ttft<300ms", "running")
         await user.press("escape", "ctrl+p", *"wide")
-        await user.sees("Wide or lean columns")
+        await user.sees("Wide: all columns")
         await user.press("enter")
         await user.sees("· wide")
 

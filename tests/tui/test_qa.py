@@ -67,7 +67,7 @@ def test_an_unfinished_run_counts_until_its_successor_ends(command, tmp_path):
     qa_run(tmp_path, 1, {"blend": True}, ended=False)
     qa_run(tmp_path, 2, {"blend": True}, backend="HIP")
     printed = command("qa", tmp_path)
-    assert (printed.status, "Unfinished, incomplete" in printed.out) == (1, True)
+    assert (printed.status, "it is incomplete" in printed.out) == (1, True)
     qa_run(tmp_path, 3, {"blend": True})
     assert command("qa", tmp_path).status == 0
 

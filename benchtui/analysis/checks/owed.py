@@ -68,8 +68,11 @@ def check_entry(checks: Frame, row: int, why: str) -> GateEntry:
 def trouble_entries(snapshot: Snapshot, runs: Iterable[Run], *, unfinished: Standing) -> Iterator[GateEntry]:
     """A log's failure is one entry, though it may have failed the table beside it too."""
     for run in {run.failed_in + run.note if run.failed_in else run.id: run for run in runs}.values():
-        standing = Standing.BAD if run.status in (Status.FAILED, Status.KILLED) else unfinished
-        yield run_entry(snapshot, run, joined(": ", run.status, run.note))._replace(standing=standing)
+        if run.status in (Status.FAILED, Status.KILLED):
+            yield run_entry(snapshot, run, joined(": ", run.status, run.note))._replace(standing=Standing.BAD)
+        else:
+            entry = run_entry(snapshot, run, joined(": ", f"it is {run.status}", run.note))
+            yield entry._replace(kind=Owed.UNFINISHED, standing=unfinished)
 
 
 def run_entry(snapshot: Snapshot, run: Run, why: str) -> GateEntry:

@@ -124,11 +124,7 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
     is_replaced = frame.has_word(
         Field.RUN, standing, {run for run, fate in fates.items() if fate.is_replaced}
     )
-    # A crash is often known only by the function that it was in, which no later run names.
-    is_nameless = frame.has_word("verdict", standing, (Verdict.CRASHED,)) | frame.filled(
-        Field.NAMELESS, standing
-    )
-    is_replaced |= is_nameless & frame.has_word(Field.RUN, standing, fates)
+    is_replaced |= frame.filled(Field.NAMELESS, standing) & frame.has_word(Field.RUN, standing, fates)
     listed = ~frame.filled(Field.SILENT, standing) & ~(is_replaced & is_last)
     rows, gone = standing[listed], None
     if base is None:

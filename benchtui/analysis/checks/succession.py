@@ -104,6 +104,11 @@ class Succession:
         if not is_broken and not repeats:
             return
         retries = [other for other in since if self._is_retry(other, run)]
+        if (
+            run.place_unknown
+            and len({(*other.place.items(),) for other in retries if not other.place_unknown}) > 1
+        ):
+            retries = []  # It died before it said where it ran, and that could be any of these.
         if is_broken:
             if run.status is not Status.RUNNING and any(self._clears(other, run) for other in retries):
                 self.cleared.add(run.id)

@@ -102,7 +102,7 @@ def compare(
     ]
     present = present_state(new.narrowed(), base.narrowed())
     checks = present.checks
-    gate = comparison_gate(base, new, tables, changes, present)
+    gate = comparison_gate(base, new, tables, changes, present, owes_checks=not against_history)
     before, after = environments(base, new, tables)
     gone = present.vanished.rows if present.is_against_elsewhere else ()
     return Comparison(

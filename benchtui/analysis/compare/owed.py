@@ -8,13 +8,15 @@ import numpy as np
 from benchtui.analysis.checks.owed import check_entry, failure_entries, run_entry, trouble_entries
 from benchtui.analysis.checks.present import Present, Transition
 from benchtui.analysis.compare.sides import MetricChange, PairedTable, Selection
+from benchtui.analysis.curves import series_title
 from benchtui.analysis.gate import Gate, GateEntry, Owed, Standing
 from benchtui.analysis.rulings import Acceptances, Subject
 from benchtui.analysis.statistics.verdicts import ChangeVerdict, Why
 from benchtui.fields import Field
-from benchtui.frames.series import times
-from benchtui.model import Better, Role, Run, Status, Verdict
-from benchtui.text import label_text
+from benchtui.frames.frame import Frame
+from benchtui.frames.keys import varies
+from benchtui.frames.series import series_labels, times
+from benchtui.model import Better, Role, Run, Status, Tier, Verdict
 
 _FINE = (ChangeVerdict.BETTER, ChangeVerdict.NOISE, ChangeVerdict.SAME)
 _OPEN_BECAUSE = {
@@ -33,6 +35,8 @@ def comparison_gate(
     tables: Sequence[PairedTable],
     changes: Sequence[MetricChange],
     present: Present,
+    *,
+    owes_checks: bool,
 ) -> Gate:
     gate, checks = Gate(Acceptances(new.snapshot.rulings)), present.checks
     gate.owe(_result_entries([change for change in changes if change.column.better and not change.is_part]))
@@ -40,9 +44,10 @@ def comparison_gate(
     passes = checks.where("verdict", (Verdict.PASSED,))
     gate.fine += int(checks.filled("previous", passes).sum())
     gate.owe(failure_entries(checks, checks.rows, only_new=True))
-    skipped = checks.where("change", (Transition.NOW_SKIPPED,)).tolist()
-    gate.owe(check_entry(checks, row, "it is skipped now") for row in skipped)
-    gate.owe(_gone_checks(present))
+    if owes_checks:
+        skipped = checks.where("change", (Transition.NOW_SKIPPED,)).tolist()
+        gate.owe(check_entry(checks, row, "it is skipped now") for row in skipped)
+        gate.owe(_gone_checks(present))
     gate.owe(
         trouble_entries(present.snapshot, new_troubles(base, new, tables, present), unfinished=Standing.OPEN)
     )
@@ -69,12 +74,19 @@ def new_troubles(
     return [*{run.id: run for run in (*broken, *left)}.values()]
 
 
-def series_name(table: PairedTable, at: int) -> str:
-    words = (
-        value if isinstance(value, str) else f"{name} {label_text(value)}"
-        for name, value in table.labels[at].items()
-    )
-    return " ".join(words) or table.name
+def series_name(frame: Frame, row: int) -> str:
+    """By the labels that name its table's rows, or tell them apart."""
+
+    def telling() -> list[str]:
+        shown = (name for name in series_labels(frame) if frame.columns[name].importance > Tier.HIDDEN)
+        return [name for name in shown if name == frame.table.named_by or varies(frame, frame.rows, name)]
+
+    return series_title(frame, row, frame.remembered("naming", telling)) or frame.table.name
+
+
+def _name(table: PairedTable, at: int) -> str:
+    subject = _subject(table, at)
+    return series_name(subject.frame, subject.row)
 
 
 def _result_entries(changes: Sequence[MetricChange]) -> Iterator[GateEntry]:
@@ -90,7 +102,7 @@ def _result_entries(changes: Sequence[MetricChange]) -> Iterator[GateEntry]:
             if standing is Standing.FINE:
                 yield GateEntry(Owed.RESULT, "", "", standing)
             else:
-                what = f"{series_name(*change.pair)}: {change.column.title}"
+                what = f"{_name(*change.pair)}: {change.column.title}"
                 yield GateEntry(Owed.RESULT, what, why, standing, _subject(*change.pair))
     for (table, at), metrics in gone.items():
         why = (
@@ -98,7 +110,7 @@ def _result_entries(changes: Sequence[MetricChange]) -> Iterator[GateEntry]:
             if table.new_heads[at] < 0
             else f"the new side lacks its {', '.join(metrics)}"
         )
-        yield GateEntry(Owed.RESULT, series_name(table, at), why, subject=_subject(table, at))
+        yield GateEntry(Owed.RESULT, _name(table, at), why, subject=_subject(table, at))
 
 
 def _standing(change: MetricChange) -> tuple[Standing, str]:
@@ -124,7 +136,7 @@ def _subject(table: PairedTable, at: int) -> Subject:
 def _tally_entries(table: PairedTable) -> Iterator[GateEntry]:
     """More requests have failed, or fewer have succeeded."""
     both, said = np.flatnonzero(table.on_both_sides), set()
-    for column in table.new.columns.values():
+    for column in table.new.table.columns:
         if column.role is Role.INFO and column.better:
             old, now = (
                 table.base.numbers(column.name, table.base_heads[both]),
@@ -137,7 +149,7 @@ def _tally_entries(table: PairedTable) -> Iterator[GateEntry]:
                 if at not in said:
                     said.add(at)
                     why = f"{column.title} went from {before:,.0f} to {after:,.0f}"
-                    yield GateEntry(Owed.RUN, series_name(table, at), why, Standing.BAD, _subject(table, at))
+                    yield GateEntry(Owed.RUN, _name(table, at), why, Standing.BAD, _subject(table, at))
 
 
 def _gone_checks(present: Present) -> Iterator[GateEntry]:

@@ -183,14 +183,11 @@ def _emptied(frame: Frame) -> Frame:
 def _partner(frame: Frame, others: Sequence[Frame], siblings: Sequence[Frame]) -> Frame:
     """The table of the same name that is most like it, unless another of its own side is more like that one."""
 
-    def likeness(one: Frame, other: Frame) -> tuple[bool, float, bool]:
+    def likeness(one: Frame, other: Frame) -> tuple[bool, bool, float]:
         own, theirs = ({column.name for column in each.metrics} for each in (one, other))
         is_same_work = with_role(Role.IDENTITY, one) == with_role(Role.IDENTITY, other)
-        return (
-            one.table.name == other.table.name,
-            len(own & theirs) / max(len(own | theirs), 1) + is_same_work,
-            one.table is other.table,
-        )
+        overlap = len(own & theirs) / max(len(own | theirs), 1)
+        return one.table.name == other.table.name, one.table is other.table, overlap + is_same_work
 
     best = max(others, key=partial(likeness, frame), default=None)
     if best is None or best.table.name != frame.table.name:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import numpy as np
 
@@ -10,10 +11,9 @@ from benchtui.analysis.checks.owed import order_warning
 from benchtui.analysis.checks.present import present_state
 from benchtui.analysis.compare.comparison import Comparison, Stale, compare
 from benchtui.analysis.compare.one_folder import selection_of
+from benchtui.analysis.compare.owed import series_name
 from benchtui.analysis.compare.sides import Selection
-from benchtui.analysis.curves import series_title
 from benchtui.analysis.gate import GateEntry, Owed, Standing
-from benchtui.analysis.history.events import telling_labels
 from benchtui.analysis.history.findings import Finding, FindingKind, TableHistory
 from benchtui.analysis.history.nights import RECENT_NIGHTS, attendance
 from benchtui.analysis.rulings import Subject, without_ignored
@@ -21,9 +21,8 @@ from benchtui.analysis.statistics.verdicts import MINIMUM_EFFECT, ChangeVerdict
 from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import Aspect
 from benchtui.frames.frame import Frame, Indices
-from benchtui.frames.keys import varies
 from benchtui.frames.series import Series, has_figures, labels_of, present_points, times
-from benchtui.model import Better, Role
+from benchtui.model import Better
 
 _RECENT_RUNS = 10
 _DAY_SECONDS = 24 * 3600
@@ -54,8 +53,11 @@ def against_history(snapshot: Snapshot, threshold: float | None) -> Comparison:
         )
         old = series.heads[latest[~is_recent & is_present]]
         labels, when = labels_of(frame, old, series.labels), times(frame, old).tolist()
-        stale += [Stale(name, *each) for each in zip(labels, when, _titles(series, old), strict=True)]
-        entries += _missing_entries(series, series.heads[latest[is_missing & is_present]])
+        stale += [
+            Stale(name, *each)
+            for each in zip(labels, when, map(partial(series_name, frame), old), strict=True)
+        ]
+        entries += _missing_entries(frame, series.heads[latest[is_missing & is_present]])
         entries += _step_entries(frame, new_rows[name], MINIMUM_EFFECT if threshold is None else threshold)
     present = present_state(snapshot)
     newest = max((run.when or 0 for run in snapshot.runs_by_id.values()), default=0)
@@ -73,7 +75,7 @@ def against_history(snapshot: Snapshot, threshold: float | None) -> Comparison:
 
 def _successor(frame: Frame, snapshot: Snapshot) -> str | None:
     """A table of the user's own that began after this one's last row, with all its columns."""
-    for name, other in snapshot.results.items():
+    for name, other in snapshot.results.items() if frame.table.is_guessed else ():
         is_wider = (
             len(other)
             and other.table.name == frame.table.name
@@ -84,23 +86,11 @@ def _successor(frame: Frame, snapshot: Snapshot) -> str | None:
     return None
 
 
-def _titles(series: Series, rows: Indices) -> list[str]:
-    frame, heads = series.frame, series.heads[series.bounds[:-1]]
-    names = [
-        *telling_labels(series),
-        *(name for name in series.labels_with(Role.PLACE) if varies(frame, heads, name)),
-    ]
-    return [series_title(frame, row, names) or frame.table.name for row in rows.tolist()]
-
-
-def _missing_entries(series: Series, rows: Indices) -> Iterator[GateEntry]:
-    frame = series.frame
+def _missing_entries(frame: Frame, rows: Indices) -> Iterator[GateEntry]:
     if any(column.better for column in frame.metrics):
-        for row, title, when in zip(
-            rows.tolist(), _titles(series, rows), times(frame, rows).tolist(), strict=True
-        ):
+        for row, when in zip(rows.tolist(), times(frame, rows).tolist(), strict=True):
             why = f"it ran every night until {date.fromtimestamp(when)}, and is missing from the newest"
-            yield GateEntry(Owed.RESULT, title, why, subject=Subject(frame, row, when))
+            yield GateEntry(Owed.RESULT, series_name(frame, row), why, subject=Subject(frame, row, when))
 
 
 def _step_entries(frame: Frame, judged_rows: Indices, effect: float) -> Iterator[GateEntry]:
@@ -117,7 +107,7 @@ def _step_entries(frame: Frame, judged_rows: Indices, effect: float) -> Iterator
             change = f"{step.ratio - 1:+.0%}"
             standing = Standing.BAD if step.point - latest < _RECENT_RUNS else Standing.FINE
             what, why = (
-                f"{_titles(series, row)[0]}: {step.metric.title}",
+                f"{series_name(frame, row[0])}: {step.metric.title}",
                 f"{change} since {date.fromtimestamp(since)}",
             )
             yield GateEntry(Owed.STEP, what, why, standing, Subject(frame, int(row[0]), since))

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchtui.fields import Field
 from benchtui.frames.frame import Indices, Mask, Numbers
 from benchtui.frames.keys import key_hashes
 from benchtui.frames.series import NIGHT_SECONDS, Series, labels_of, times
 from benchtui.model import Role
+from benchtui.path_names import configuration_of
 
 RECENT_NIGHTS = 10
 _PAUSE_SECONDS, _DAY_SECONDS = 6 * 3600, 24 * 3600
@@ -53,7 +55,7 @@ def attendance(tables: Mapping[str, Series]) -> dict[str, Attendance]:
         for line in recent:
             found[line.table].is_recent[line.position] = True
         repeated = [line for line in recent if len(line.times) > 1]
-        for line in _missing(repeated, ends) if len(ends) > 1 else _missing_within_a_night(repeated):
+        for line in _missing(repeated, ends) if len(ends) > 1 else _missing_within_a_night(repeated, tables):
             found[line.table].is_missing[line.position] = True
     return found
 
@@ -91,7 +93,12 @@ def _missing(lines: list[_Line], ends: Numbers) -> list[_Line]:
     ]
 
 
-def _missing_within_a_night(lines: list[_Line]) -> list[_Line]:
-    """Where all ran within hours: those whose last file-mates have run again without them."""
-    repeated_since = {moment for line in lines for moment in line.times[1:].tolist()}
-    return [line for line in lines if line.times[0] in repeated_since]
+def _missing_within_a_night(lines: list[_Line], tables: Mapping[str, Series]) -> list[_Line]:
+    """Where all ran within hours: those that a later file of the same configuration lacks."""
+
+    def configuration(line: _Line) -> str:
+        series = tables[line.table]
+        return configuration_of(series.frame.text(Field.RUN, series.heads[series.bounds[line.position]]))
+
+    repeated = {(moment, configuration(line)) for line in lines for moment in line.times[1:].tolist()}
+    return [line for line in lines if (line.times[0], configuration(line)) in repeated]

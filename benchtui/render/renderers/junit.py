@@ -43,7 +43,7 @@ def render(report: Report, room: int | None = None) -> str:
             verdict, message = Verdict.SKIPPED, joined(": ", "accepted", ruling.why, message)
         add(suite, frame.text("check", row), _TAGS.get(verdict), message, **known)
     for entry in gate.bad:
-        if entry.kind is Owed.RUN:
+        if entry.kind is not Owed.CHECK:
             add("unfinished runs", entry.what, "error", entry.why)
     for entry in gate.open:
         if entry.kind is not Owed.FILE:

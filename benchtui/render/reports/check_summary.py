@@ -21,9 +21,10 @@ def totals_line(counts: Mapping[str, int], gate: Gate) -> list[Cell]:
 
 
 def badge(gate: Gate) -> Cell:
+    if failed := sum(entry.kind is not Owed.UNFINISHED for entry in gate.bad):
+        return Cell(f"{failed:,} failed", Tone.BAD)
     if gate.bad:
-        is_all_checks = all(entry.kind is Owed.CHECK for entry in gate.bad)
-        return Cell(f"{len(gate.bad):,} {'failed' if is_all_checks else 'bad'}", Tone.BAD)
+        return Cell(f"{len(gate.bad):,} unfinished", Tone.WARN)
     if still_open := [
         entry for entry in gates.named_open(gate) if gate.has_evidence or entry.kind is not Owed.FILE
     ]:

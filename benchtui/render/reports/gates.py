@@ -1,5 +1,6 @@
 """A gate's answer in words and in JSON, the same for `qa`, `compare`, `diff` and their screens."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from benchtui.analysis.gate import Gate, GateEntry, Owed
@@ -10,8 +11,12 @@ from benchtui.text import joined, plural
 
 MOST_LINES = 20
 _LONGEST_LINE = 240
-_IN_TABLES = (Owed.CHECK, Owed.RESULT, Owed.TENSOR)
-"""Bad entries of these kinds are rows of the answer's own table."""
+_BAD = {
+    Owed.RUN: Cell("Run", Tone.BAD),
+    Owed.STEP: Cell("Step", Tone.BAD),
+    Owed.UNFINISHED: Cell("Unfinished", Tone.WARN),
+}
+"""The bad entries of the other kinds are rows of the answer's own table."""
 
 
 def said(entry: GateEntry) -> str:
@@ -20,14 +25,15 @@ def said(entry: GateEntry) -> str:
 
 def counts(gate: Gate) -> list[Cell]:
     """What the table's totals leave out."""
-    runs, steps = (sum(entry.kind is kind for entry in gate.bad) for kind in (Owed.RUN, Owed.STEP))
+    bad, still_open = Counter(entry.kind for entry in gate.bad), len(named_open(gate))
     cells = (
-        (runs, Cell(f"{plural(runs, 'run')} bad", Tone.BAD)),
-        (steps, Cell(f"{plural(steps, 'step')} for the worse", Tone.BAD)),
-        (len(named_open(gate)), Cell(f"{len(named_open(gate)):,} open", Tone.WARN)),
-        (len(gate.accepted), Cell(f"{len(gate.accepted):,} accepted", Tone.DIM)),
+        Cell(f"{plural(bad[Owed.RUN], 'run')} failed", Tone.BAD),
+        Cell(f"{plural(bad[Owed.STEP], 'step')} for the worse", Tone.BAD),
+        Cell(f"{bad[Owed.UNFINISHED]:,} unfinished", Tone.WARN),
+        Cell(f"{still_open:,} open", Tone.WARN),
+        Cell(f"{len(gate.accepted):,} accepted", Tone.DIM),
     )
-    return [cell for count, cell in cells if count]
+    return [cell for cell in cells if not cell.text.startswith("0 ")]
 
 
 def named_open(gate: Gate) -> list[GateEntry]:
@@ -36,14 +42,23 @@ def named_open(gate: Gate) -> list[GateEntry]:
 
 def alarms(gate: Gate) -> list[Cell]:
     """The bad entries that no table shows, then the open ones."""
-    bad = [Cell(f"Bad: {said(entry)}", Tone.BAD) for entry in gate.bad if entry.kind not in _IN_TABLES]
+    bad = [
+        Cell(f"{title}: {said(entry)}", tone)
+        for kind, (title, tone) in _BAD.items()
+        for entry in gate.bad
+        if entry.kind is kind
+    ]
     return [*bad, *(Cell(f"Open: {said(entry)}", Tone.WARN) for entry in named_open(gate))]
 
 
 def gate_lines(gate: Gate) -> list[str]:
     accepted = (joined("; ", said(entry), ruling.why) for entry, ruling in gate.accepted)
     return [
-        *listed("Bad", (said(entry) for entry in gate.bad if entry.kind not in _IN_TABLES)),
+        *(
+            line
+            for kind, (title, _) in _BAD.items()
+            for line in listed(title, (said(e) for e in gate.bad if e.kind is kind))
+        ),
         *listed("Open", map(said, named_open(gate))),
         *listed("Accepted", accepted),
     ]

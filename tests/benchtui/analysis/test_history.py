@@ -68,7 +68,7 @@ def test_a_dated_table_of_ones_own_has_a_history(command, tmp_path):
     (tmp_path / "mine.csv").write_text("date,model,latency_ms\n" + "".join(rows))
     (step,) = findings(command, tmp_path / "mine.csv")
     assert (step["started"][:10], step["verdict"]) == ("2025-03-13", "worse")
-    assert command("compare", tmp_path / "mine.csv").status == 0
+    assert command("compare", tmp_path / "mine.csv").status == 1
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -102,7 +102,9 @@ def test_a_new_run_costs_only_its_own_series(tmp_path):
         ([100] * 8 + [85], 1),
         ([100] * 9, 0),
         ([100] * 7 + [130, 100], 0),
-        ([100] * 5 + [80] * 4, 0),
+        ([100] * 5 + [80] * 4, 1),
+        ([100] * 5 + [80] * 4 + [100], 0),
+        ([100] * 5 + [80] * 11, 0),
         ([100], 2),
     ],
 )
@@ -111,10 +113,10 @@ def test_the_gate_judges_the_latest_run_against_its_history(command, tmp_path, f
 
 
 def test_the_gate_lists_a_series_that_has_not_run_lately_and_fails_a_broken_one(command, tmp_path):
-    write_nights(tmp_path, [{"a": 9, "old": 9}] * 5 + [{"a": 9, "old": 2}] + [{"a": 9}] * 3)
+    write_nights(tmp_path, [{"a": 9, "old": 9}] * 5 + [{"a": 9, "old": 2}] + [{"a": 9}] * 10)
     printed = command("compare", tmp_path, "--format", "json")
     assert (printed.status, [each["labels"]["scenario"] for each in printed.json["stale"]]) == (0, ["old"])
-    write_night(tmp_path, 9, {"a": 9}, failed=True)
+    write_night(tmp_path, 16, {"a": 9}, failed=True)
     assert command("compare", tmp_path).status == 1
 
 

@@ -316,11 +316,11 @@ def test_what_is_not_read_costs_no_round_trip_and_is_searched_over_there(piped, 
         assert (len(catalog.state.snapshot.files), asked) == (len(files), [])
         assert catalog.roots[0].system.link.bytes_moved < 250_000
     write(home / "bench.csv", "model,latency_ms\na,1.5\n")
-    assert (statuses(read(f"lab:{home}")).keys(), asked) == ({"bench.csv"}, [])
+    assert (statuses(read(f"lab:{home}")).keys(), asked) == ({"home"}, [])
     (home / "bench.csv").unlink()
     write(home / "late.log", chatter.replace("=", " ") + "model=a latency_ms=1.5\n")
     write(home / "late.txt", chatter + "=== test session starts ===\n=== 1 passed in 0.01s ===\n")
-    assert statuses(read_once([Root.parse(f"lab:{home}")], as_app=True)[0]).keys() == {"late.log", "late.txt"}
+    assert statuses(read(f"lab:{home}")).keys() == {"late.log", "late.txt"}
 
 
 @pytest.mark.parametrize(

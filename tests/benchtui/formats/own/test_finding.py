@@ -19,12 +19,10 @@ def formats_of(snapshot):
     return sorted(run.format for run in snapshot.runs_by_id.values())
 
 
-def test_beside_a_tools_results_only_the_app_guesses(tmp_path):
+def test_a_table_counts_beside_a_tools_results(tmp_path):
     support.write_junit(tmp_path / "tool" / "junit.xml", {"a": None})
     write(tmp_path / "tool" / "mine.csv", TABLE)
-    write(tmp_path / "other" / "mine.csv", TABLE)
-    assert formats_of(support.read(tmp_path / "tool")) == ["junit"]
-    assert formats_of(support.read(tmp_path / "tool", tmp_path / "other")) == ["junit", "own"]
+    assert formats_of(support.read(tmp_path / "tool")) == ["junit", "own"]
     assert formats_of(Watched(tmp_path / "tool").look()) == ["junit", "own"]
 
 

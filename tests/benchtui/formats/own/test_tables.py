@@ -64,7 +64,7 @@ def test_a_total_stays_and_says_if_it_is_the_sum(tmp_path, total, note):
         ("a.csv", "1,2\n3,4\n", "line 1 holds numbers"),
         ("a.csv", "case,time\na,1,5\nb,2,5\n", "decimal comma"),
         ("a.json", "[1, 2]\n", "no known format"),
-        ("a.log", "hello, world\nbye\n", "no known format"),
+        ("a.json", "hello, world\nbye\n", "no known format"),
     ],
 )
 def test_what_is_no_table(tmp_path, name, text, cause):
@@ -110,7 +110,7 @@ def test_cells_with_units_are_numbers_in_the_first_unit(tmp_path):
     found = read(tmp_path / "a.csv", text)
     assert (found.column("size"), found.column("params")) == (["4.5 GiB", "1 GiB"], ["7B", "1B"])
     assert (found.column("latency"), found.frames[0].columns["latency"].unit) == ([4.25, 1500], "ms")
-    assert (found.column("acc"), found.column("note")) == ([91.5, None], [None, "acc is '9 MB'"])
+    assert (found.column("acc"), found.column("acc_unit")) == ([91.5, 9], ["%", "MB"])
     assert (found.column("gain"), found.column("t.sd")) == ([1.5, 2], [2, 2.05])
 
 
@@ -148,6 +148,8 @@ def test_a_name_that_looks_like_a_unit_is_a_row(tmp_path, text):
 )
 def test_every_syntax_gives_the_same_rows(tmp_path, name, text):
     expected = read(tmp_path / "plain.csv", "model,batch,ms\na,1,1234.5\nb,2,2.5\n").facts
+    if "model=" in text:
+        expected = [row | {"status": "ended"} for row in expected]
     assert read(tmp_path / name, text).facts == expected
     assert Reading(write(tmp_path / "folder" / name, text).parent).facts == expected
 

@@ -63,7 +63,8 @@ def test_junit(tool):
 
 def test_just_the_files_in_scope_are_claimed():
     found = Reading(CORPUS)
-    paths = {Path(run.path) for run in found.runs if run.format not in ("own", "lm-eval")}
+    paths = {Path(run.path) for run in found.runs if run.format not in ("own", "lm-eval", "log")}
+    paths -= {Path(run.path) for run in found.runs if run.path.endswith(".log")}  # Consoles of ctest.
     paths |= {Path(problem.path) for problem in found.snapshot.problems}
     tools = {
         path
@@ -79,4 +80,4 @@ def test_just_the_files_in_scope_are_claimed():
 
 def test_files_out_of_scope_are_no_tool_s_even_when_named():
     paths = [*FOLDER.glob("ort-profile/*"), *FOLDER.glob("*/*.txt")]
-    assert {run.format for run in Reading(*paths).runs} <= {"own"}
+    assert {run.format for run in Reading(*paths).runs} <= {"own", "log"}
