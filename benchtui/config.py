@@ -1,9 +1,10 @@
-"""The user's config files, and the views that are saved in them."""
+"""The user's config files, and the views and rulings that the app saves in them."""
 
 import os
 import stat
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from benchtui.errors import UsageError
@@ -42,22 +43,49 @@ def saved_views(paths: Sequence[str]) -> dict[str, SavedView]:
 
 
 def save_view(path: str, name: str, flags: Mapping[str, object]) -> None:
-    """Keeps all else in the file, comments included. Raises `UsageError` or `OSError`, and then changes nothing."""
+    try:
+        _edit(path, partial(_with_view, name=name, flags=flags))
+    except UnicodeEncodeError:
+        raise UsageError("a path is not UTF-8, which TOML needs; C copies the view instead") from None
+    except ValueError:
+        raise UsageError(f"{path}: its views are laid out in a way that cannot be added to") from None
+
+
+def save_rulings(path: str, kind: str, tables: Sequence[Mapping[str, object]]) -> None:
+    """Adds an `[[accept]]` or an `[[ignore]]` for each table."""
+    import tomllib
+
+    import tomlkit
+
+    def with_rulings(text: str) -> str:
+        edited = _appended(text, tomlkit.dumps({kind: [*tables]}))
+        tomllib.loads(edited)
+        return edited
+
+    try:
+        _edit(path, with_rulings)
+    except ValueError as error:
+        raise UsageError(f"{path}: [[{kind}]] cannot be added to it: {error}") from None
+
+
+def _edit(path: str, change: Callable[[str], str]) -> None:
+    """Keeps all else in the file, comments included. If it raises, it has changed nothing."""
     path = os.path.realpath(path)  # A symlink into someone's dotfiles stays a symlink.
     with _locked(path):
         saved_views([path])
-        try:
-            data = _with_view(_text(path), name, flags).encode()
-        except UnicodeEncodeError:
-            raise UsageError("a path is not UTF-8, which TOML needs; C copies the view instead") from None
-        except ValueError:
-            raise UsageError(f"{path}: its views are laid out in a way that cannot be added to") from None
+        data = change(_text(path)).encode()
         with creating(path) as file:
             if os.path.exists(path):
                 os.chmod(file.name, stat.S_IMODE(os.stat(path).st_mode))
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+
+
+def _appended(text: str, tables: str) -> str:
+    newline = "\r\n" if "\r\n" in text else "\n"
+    tables = tables.replace("\n", newline)
+    return f"{text.rstrip()}{newline}{newline}{tables}" if text.strip() else tables
 
 
 @contextmanager
@@ -85,9 +113,7 @@ def _with_view(text: str, name: str, flags: Mapping[str, object]) -> str:
 
     wanted = tomllib.loads(text)
     wanted.setdefault("view", {})[name] = flags
-    newline = "\r\n" if "\r\n" in text else "\n"
-    table = tomlkit.dumps({"view": {name: flags}}).replace("\n", newline)
-    appended = f"{text.rstrip()}{newline}{newline}{table}" if text.strip() else table
+    appended = _appended(text, tomlkit.dumps({"view": {name: flags}}))
     # tomlkit cannot add to out-of-order tables, so a new view is appended if that works.
     with suppress(ValueError):
         if tomllib.loads(appended) == wanted:

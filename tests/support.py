@@ -199,8 +199,8 @@ class Driver:
 
 
 @asynccontextmanager
-async def opened(*paths, size=(80, 24), poll=None, settings=None, **options):
-    catalog = LiveCatalog([Root.parse(str(path)) for path in paths], poll=poll)
+async def opened(*paths, size=(80, 24), poll=None, settings=None, formats=None, **options):
+    catalog = LiveCatalog([Root.parse(str(path)) for path in paths], formats, poll=poll)
     app = BenchApp(catalog, settings, **options)
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)

@@ -65,7 +65,7 @@ def series_title(frame: Frame, row: int, names: Sequence[str]) -> str:
     for name in names or filter(None, [frame.table.named_by]):
         value = frame.value(name, row)
         if isinstance(value, str):
-            words.append(value.rpartition("/")[2])
+            words.append(value.rpartition("/")[2] if name == "model" else value)
         elif value is not None:
             words.append(f"{frame.columns[name].title.lower()} {label_text(value)}")
     return " ".join(words) or frame.table.name

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
-from benchtui.analysis.rulings import Acceptances, Subject
+from benchtui.analysis.rulings import Acceptances, RuledRow
 from benchtui.exit_status import ExitStatus
 from benchtui.model import Problem
 from benchtui.rulings import Ruling
@@ -37,7 +37,7 @@ class GateEntry(NamedTuple):
     what: str
     why: str
     standing: Standing = Standing.OPEN
-    subject: Subject | None = None
+    subject: RuledRow | None = None
     """The row that an `[[accept]]` is matched against."""
 
 

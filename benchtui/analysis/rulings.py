@@ -10,15 +10,16 @@ import numpy as np
 from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import Field
 from benchtui.frames.frame import Frame, Indices
-from benchtui.frames.series import times
-from benchtui.model import Problem
-from benchtui.query.filter_syntax import parse_filter
+from benchtui.frames.series import series_labels, times
+from benchtui.model import Problem, TableKind
+from benchtui.query.filter_syntax import parse_filter, quote
 from benchtui.query.matching import applies_to, matching_rows
 from benchtui.query.query import QueryError
 from benchtui.rulings import Ruling, RulingKind
+from benchtui.text import label_text
 
 
-class Subject(NamedTuple):
+class RuledRow(NamedTuple):
     frame: Frame
     row: int
     since: float
@@ -34,7 +35,7 @@ class Acceptances:
             Problem(ruling.path, error) for ruling in rulings if (error := _syntax_error(ruling))
         ]
 
-    def of(self, subject: Subject) -> Ruling | None:
+    def of(self, subject: RuledRow) -> Ruling | None:
         for ruling in self._rulings:
             scoped = ruling._replace(folder="") if subject.is_of_base else ruling
             if subject.since <= ruling.through and subject.row in _ruled_set(scoped, subject.frame):
@@ -107,3 +108,23 @@ def _syntax_error(ruling: Ruling) -> str:
     except QueryError as error:
         return f"[[{ruling.kind}]] with the filter {ruling.filter!r}: {error}"
     return ""
+
+
+def filter_for(frame: Frame, row: int) -> str:
+    """One that matches this run, or this check or series in every run."""
+    if frame.table.kind is TableKind.RUNS:
+        return run_filter(frame.text(Field.RUN, row))
+    names = [
+        name
+        for name in (*series_labels(frame), "configuration")
+        if (c := frame.columns.get(name)) and c.exported
+    ]
+    values = {
+        name: value for name in names if name.isidentifier() and (value := frame.value(name, row)) is not None
+    }
+    terms = (f"{name}={quote(label_text(value))}" for name, value in values.items())
+    return " ".join(terms) or run_filter(frame.text(Field.RUN, row))
+
+
+def run_filter(run_id: str) -> str:
+    return f"run={quote(run_id.partition(os.sep)[2])}"

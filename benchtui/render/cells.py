@@ -13,7 +13,7 @@ from benchtui import units
 from benchtui.fields import Aspect, Field, Key
 from benchtui.frames.frame import Frame, Indices, Numbers
 from benchtui.marks import MARKS, SUSPECT, Cell
-from benchtui.model import Column, Kind, Look, Phrase, Role, Status, Tone
+from benchtui.model import NOT_FINITE, Column, Kind, Look, Phrase, Role, Status, Tone
 from benchtui.render import wording
 from benchtui.render.looks import SHORTENERS, abbreviator
 from benchtui.render.shortening import ELLIPSIS, cut_end, pad, shared_start
@@ -137,7 +137,10 @@ class ColumnCells:
             self._shown(name, rows), exact=column.exact or column.shown_in == "B", decimals=column.decimals
         )
         for at in self._suspects(rows):
-            texts[at] = SUSPECT.text + (texts[at] or "nan")
+            texts[at] = SUSPECT.text + (
+                texts[at]
+                or ("?" if self._frame.text(Aspect.SUSPECT.of(name), rows[at]) != NOT_FINITE else "NaN")
+            )
         return texts
 
     def deviations(self, rows: Indices) -> list[str]:

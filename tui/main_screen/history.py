@@ -1,12 +1,15 @@
 """The History tab: what changed, newest first. It is computed even when hidden, to announce regressions."""
 
+from collections.abc import Sequence
+
 from benchtui.analysis.history.events import History
-from benchtui.analysis.rulings import without_ignored
+from benchtui.analysis.rulings import Acceptances, RuledRow, without_ignored
 from benchtui.analysis.statistics.verdicts import ChangeVerdict
 from benchtui.catalog.live import LiveState
 from benchtui.frames.frame import Frame
 from benchtui.query.settings import ViewSettings
 from benchtui.render.reports.history import event_line, events_frame, history_extent
+from benchtui.rulings import Ruling
 from benchtui.tabs import TabName
 from benchtui.text import printable
 from tui.main_screen.notices import Announcement
@@ -37,7 +40,7 @@ class HistoryTab(MainTab):
     def badge(self, state: LiveState) -> Toned:
         if sum(map(len, state.snapshot.results.values())) <= _MAX_ROWS_UNASKED:
             self._ask(state)
-        worse = len(self._events.where("verdict", ("worse",)))
+        worse = self._unaccepted(state.snapshot.rulings)
         return f"{worse:,} worse" if worse else "", "bad"
 
     def show(self, state: LiveState, *, force: bool = False) -> None:
@@ -55,6 +58,28 @@ class HistoryTab(MainTab):
 
         opened.stop()
         self.app.push_screen(EventScreen(self.state, int(opened.frame.ids[opened.row]), lambda: self.history))
+
+    def rows_to_rule_on(self) -> tuple[Frame, list[int]] | None:
+        row, events = self.pane.cursor_row, self.history.events if self.history else ()
+        event = next(
+            (event for event in events if row is not None and event.id == self._events.ids[row]), None
+        )
+        return (event.history.frame, event.rows.tolist()) if event else None
+
+    def _unaccepted(self, rulings: Sequence[Ruling]) -> int:
+        """How many events are for the worse, and have a series that no `[[accept]]` covers."""
+        acceptances, events = (
+            Acceptances(rulings),
+            self.history.events if self.history and not self._failure else (),
+        )
+        return sum(
+            not all(
+                acceptances.of(RuledRow(event.history.frame, row, event.started))
+                for row in event.rows.tolist()
+            )
+            for event in events
+            if event.findings[0].verdict is ChangeVerdict.WORSE
+        )
 
     def _ask(self, state: LiveState) -> None:
         frames = without_ignored(state.snapshot).results

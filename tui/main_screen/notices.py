@@ -24,13 +24,13 @@ class Announcement(Message):
 
 
 def ended_runs(before: Snapshot, after: Snapshot) -> Iterator[Announcement]:
-    """Runs that were running and are not any more, and new ones that have failed already."""
+    """Runs that were running and are not any more, and others that have failed since."""
     stopped = (after.runs_by_id.get(run.id) for run in before.running)
     ended = [run for run in stopped if run is not None and run.status is not Status.RUNNING]
     if after.runs is not before.runs:
         runs = after.runs
-        broken = runs.values(Field.RUN, runs.where(STATUS, _BROKEN))
-        ended += [after.runs_by_id[str(run_id)] for run_id in broken if run_id not in before.runs_by_id]
+        known = {*before.runs.values(Field.RUN, before.runs.where(STATUS, (*_BROKEN, Status.RUNNING)))}
+        ended += [run for run in runs.runs_of(runs.where(STATUS, _BROKEN)) if run.id not in known]
     yield from map(_notice, ended[:_MAX_NOTICES])
     if len(ended) > _MAX_NOTICES:
         yield Announcement(f"{len(ended) - _MAX_NOTICES:,} more runs have ended.", "information")

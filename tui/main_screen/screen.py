@@ -19,6 +19,7 @@ from tui.main_screen.history import HistoryTab
 from tui.main_screen.notices import Announcement, Announcer, ended_runs
 from tui.main_screen.qa import QaTab
 from tui.main_screen.results import ResultsTab
+from tui.main_screen.ruling import ask_for_ruling
 from tui.main_screen.run_picker import pick_run
 from tui.main_screen.runs import RunsTab
 from tui.main_screen.tab import MainTab
@@ -67,6 +68,8 @@ class MainScreen(LiveScreen):
         if action == "compare":
             lists_runs = not isinstance(self.current, FilesTab | HistoryTab)
             return lists_runs and self.current.pane.cursor_row is not None
+        if action == "rule_on":
+            return not self.current.pane.is_typing and self.current.rows_to_rule_on() is not None
         return action != "running_log" or bool(self.shown.snapshot.running)
 
     def on_results_tab_plot_wanted(self, wanted: ResultsTab.PlotWanted) -> None:
@@ -156,6 +159,11 @@ class MainScreen(LiveScreen):
         for line, run in zip(self._running_lines, self.shown.snapshot.running, strict=False):
             if line.region.contains_point(event.screen_offset):
                 self._open_log(run)
+
+    def action_rule_on(self) -> None:
+        if chosen := self.current.rows_to_rule_on():
+            options = next(iter(self.state.snapshot.formats.values())).options
+            ask_for_ruling(self.app, options.config_files, *chosen)
 
     def action_pass(self) -> None:
         pass

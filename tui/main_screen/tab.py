@@ -9,6 +9,8 @@ from textual.message import Message
 from textual.message_pump import MessagePump
 
 from benchtui.catalog.live import OFFLINE, LiveState
+from benchtui.frames.frame import Frame
+from benchtui.model import TableKind
 from benchtui.query.settings import ViewSettings
 from benchtui.tabs import TabName
 from benchtui.text import plural
@@ -54,6 +56,17 @@ class MainTab(Vertical):
 
     def current_settings(self) -> ViewSettings:
         return replace(self.pane.state.settings, tab=str(self.id))
+
+    def rows_to_rule_on(self) -> tuple[Frame, list[int]] | None:
+        """The results, checks or runs that the cursor is on."""
+        sheet, positions = self.pane.sheet, self.pane.table.cursor_rows
+        if (
+            sheet is None
+            or not positions
+            or sheet.view.frame.table.kind in (TableKind.FILES, TableKind.TENSORS)
+        ):
+            return None
+        return sheet.view.frame, sheet.view.rows[positions.start : positions.stop].tolist()
 
     def take_focus(self) -> None:
         self.pane.take_focus()

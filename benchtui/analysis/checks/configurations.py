@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise, takewhile
 
 from benchtui.catalog.catalog import Snapshot
+from benchtui.frames.keys import COPY_SECONDS
 from benchtui.model import Run
 from benchtui.path_names import configuration_of, job_words
-from benchtui.text import joined
+from benchtui.text import joined, printable, short_path
 
 SAME_NIGHT_SECONDS = 6 * 3600
 _MOST_COMPARED = 10_000
@@ -56,6 +57,23 @@ def with_renamings(names: Mapping[str, str], runs: Iterable[Run]) -> dict[str, s
                 nearest = max(later, key=lambda other: len({*name.split()} & {*other[2].split()}))[2]
                 successors[source, name] = successors.get((source, nearest), nearest)
     return {run.id: successors.get(key, key[1]) for key, own in by_name.items() for run in own}
+
+
+def order_warnings(snapshot: Snapshot) -> list[str]:
+    """One, if the order of a configuration's runs rests on file times that look like those of one copy."""
+    undated = [run for run in snapshot.runs_by_id.values() if run.started is None]
+    names = named_configurations(snapshot, undated)
+    written: defaultdict[object, dict[str, Run]] = defaultdict(dict)
+    for run in undated:
+        written[run.source, run.format, names[run.id]][run.path] = run
+    for files in written.values():
+        runs = sorted(files.values(), key=lambda run: run.recency)
+        is_copy = all((later.when or 0) - (run.when or 0) < COPY_SECONDS for run, later in pairwise(runs))
+        if is_copy and not _is_one_job(runs):
+            first, second, *_ = map(short_path, sorted(files))
+            said = f"{first} and {second} hold no date, and their file times look like one copy"
+            return [printable(f"{said}, so they are ordered by name. Put a date in their paths.")]
+    return []
 
 
 def are_one_job(run: Run, other: Run) -> bool:

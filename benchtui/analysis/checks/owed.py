@@ -4,24 +4,22 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 
 from benchtui.analysis.checks.past import BAD
 from benchtui.analysis.checks.present import CONFIGURATION, SINCE, Present
 from benchtui.analysis.gate import Gate, GateEntry, Owed, Standing
-from benchtui.analysis.rulings import Acceptances, Subject
+from benchtui.analysis.rulings import Acceptances, RuledRow
 from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import STARTED, Field
 from benchtui.frames.frame import Frame, Indices
-from benchtui.frames.keys import COPY_SECONDS
 from benchtui.frames.series import times
 from benchtui.frames.store import Store
 from benchtui.model import Column, Problem, Role, Run, Status, Table, Verdict
 from benchtui.query.matching import matching_rows
 from benchtui.query.query import Term
-from benchtui.text import joined, short_path
+from benchtui.text import joined
 
 _DAY_SECONDS = 24 * 3600
 
@@ -61,7 +59,7 @@ def check_entry(checks: Frame, row: int, why: str) -> GateEntry:
     since = checks.number(SINCE.name, row) or checks.number(STARTED, row) or 0
     place = joined(" ", checks.text("what", row), checks.text(CONFIGURATION.name, row))
     return GateEntry(
-        Owed.CHECK, f"{place}: {checks.text('check', row)}", why, subject=Subject(checks, row, since)
+        Owed.CHECK, f"{place}: {checks.text('check', row)}", why, subject=RuledRow(checks, row, since)
     )
 
 
@@ -81,7 +79,7 @@ def run_entry(snapshot: Snapshot, run: Run, why: str) -> GateEntry:
         "rows by run",
         lambda: dict(zip(frame.values(Field.RUN, frame.rows), frame.rows.tolist(), strict=True)),
     )
-    subject = Subject(frame, rows[run.id], run.when or 0) if run.id in rows else None
+    subject = RuledRow(frame, rows[run.id], run.when or 0) if run.id in rows else None
     return GateEntry(Owed.RUN, joined(" ", run.source, run.name), why, subject=subject)
 
 
@@ -109,24 +107,6 @@ def silent_sources(
         elif (age := time.time() - max(moments)) > max_age:
             said = f"{age / _DAY_SECONDS:.0f} days" if age > 2 * _DAY_SECONDS else f"{age / 3600:.1f} hours"
             yield GateEntry(Owed.SOURCE, name, f"its newest run is {said} old")
-
-
-def order_warning(present: Present) -> str | None:
-    """If the order of a configuration's runs rests on file times that look like those of one copy."""
-    written: defaultdict[object, dict[str, float]] = defaultdict(dict)
-    for run in present.snapshot.runs_by_id.values():
-        if run.started is None:
-            written[run.source, run.format, present.succession.configurations[run.id]][run.path] = (
-                run.when or 0
-            )
-    for files in written.values():
-        if len(files) > 1 and all(b - a < COPY_SECONDS for a, b in pairwise(sorted(files.values()))):
-            first, second, *_ = sorted(files)
-            return (
-                f"{short_path(first)} and {short_path(second)} hold no date, and their file times look like one copy, "
-                "so they are ordered by name. Put a date in their paths."
-            )
-    return None
 
 
 def _chosen_sources(snapshot: Snapshot, terms: Sequence[Term]) -> set[str]:

@@ -10,7 +10,7 @@ from benchtui.analysis.checks.present import Present, Transition
 from benchtui.analysis.compare.sides import MetricChange, PairedTable, Selection
 from benchtui.analysis.curves import series_title
 from benchtui.analysis.gate import Gate, GateEntry, Owed, Standing
-from benchtui.analysis.rulings import Acceptances, Subject
+from benchtui.analysis.rulings import Acceptances, RuledRow
 from benchtui.analysis.statistics.verdicts import ChangeVerdict, Why
 from benchtui.fields import Field
 from benchtui.frames.frame import Frame
@@ -23,7 +23,7 @@ _OPEN_BECAUSE = {
     Why.UNITS: "its units do not convert",
     Why.SUSPECT: "a figure cannot be right",
     Why.ZERO: "it is 0 now",
-    Why.UNPROVEN: "{change} worse, with too few samples to test",
+    Why.UNPROVEN: "{change} worse, and no test can settle it",
     Why.COARSE: "{change} worse, but near the timer's resolution",
 }
 _BAD_BECAUSE = {Why.FAILS: "it now fails", Why.NOT_FINITE: "it is NaN or infinite now"}
@@ -126,11 +126,11 @@ def _standing(change: MetricChange) -> tuple[Standing, str]:
     return Standing.OPEN, _OPEN_BECAUSE.get(found.why, str(found.verdict)).format(change=size)
 
 
-def _subject(table: PairedTable, at: int) -> Subject:
+def _subject(table: PairedTable, at: int) -> RuledRow:
     if (row := int(table.new_heads[at])) >= 0:
-        return Subject(table.new, row, float(times(table.new, np.array([row]))[0]))
+        return RuledRow(table.new, row, float(times(table.new, np.array([row]))[0]))
     row = int(table.base_heads[at])
-    return Subject(table.base, row, float(times(table.base, np.array([row]))[0]), is_of_base=True)
+    return RuledRow(table.base, row, float(times(table.base, np.array([row]))[0]), is_of_base=True)
 
 
 def _tally_entries(table: PairedTable) -> Iterator[GateEntry]:

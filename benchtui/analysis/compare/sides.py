@@ -106,15 +106,33 @@ class _Keyed(NamedTuple):
 
 def pair_tables(base: Selection, new: Selection, *, against_history: bool = False) -> list[PairedTable]:
     """Tables of different formats never pair. One that a side lacks is all added or all removed."""
-    unpaired = base.result_frames()
-    single_runs = len(base.runs) == len(new.runs) == 1
-    paired = []
-    frames = new.result_frames()
-    for frame in frames:
-        partner = _partner(frame, unpaired, frames)
-        unpaired = [other for other in unpaired if other is not partner]
-        paired.append(pair_frames(partner, frame, single_runs=single_runs, against_history=against_history))
-    return [*paired, *(pair_frames(frame, _emptied(frame)) for frame in unpaired)]
+    frames, single_runs = new.result_frames(), len(base.runs) == len(new.runs) == 1
+    partners: dict[Frame, Frame] = {}
+    unpaired, theirs = [], base.result_frames()
+    choices = {frame: max(theirs, key=partial(_likeness, frame), default=None) for frame in frames}
+    for other in theirs:
+        suitors = [
+            frame for frame in frames if choices[frame] is other and frame.table.name == other.table.name
+        ]
+        suitors.sort(key=partial(_likeness, other))
+        # Some of a script's files may have gained a column, and so a table of their own.
+        for frame in suitors[:-1]:
+            is_taken = continued_in(other, other.rows, frame)
+            partners[frame], other = other.only(other.rows[is_taken]), other.only(other.rows[~is_taken])
+        if suitors:
+            partners[suitors[-1]] = other
+        else:
+            unpaired.append(pair_frames(other, _emptied(other)))
+    pair = partial(pair_frames, single_runs=single_runs, against_history=against_history)
+    return [*(pair(partners.get(frame, _emptied(frame)), frame) for frame in frames), *unpaired]
+
+
+def continued_in(frame: Frame, rows: Indices, wider: Frame) -> Mask:
+    """Which rows have their series in a table that has all this one's columns, and more."""
+    if not (frame.table.is_guessed and frame.columns.keys() < wider.columns.keys()):
+        return np.zeros(len(rows), np.bool_)
+    names = with_role(Role.IDENTITY, frame)
+    return np.isin(key_hashes(frame, rows, names), key_hashes(wider, wider.rows, names))
 
 
 def pair_frames(
@@ -180,20 +198,11 @@ def _emptied(frame: Frame) -> Frame:
     return frame.only(frame.rows[:0])
 
 
-def _partner(frame: Frame, others: Sequence[Frame], siblings: Sequence[Frame]) -> Frame:
-    """The table of the same name that is most like it, unless another of its own side is more like that one."""
-
-    def likeness(one: Frame, other: Frame) -> tuple[bool, bool, float]:
-        own, theirs = ({column.name for column in each.metrics} for each in (one, other))
-        is_same_work = with_role(Role.IDENTITY, one) == with_role(Role.IDENTITY, other)
-        overlap = len(own & theirs) / max(len(own | theirs), 1)
-        return one.table.name == other.table.name, one.table is other.table, overlap + is_same_work
-
-    best = max(others, key=partial(likeness, frame), default=None)
-    if best is None or best.table.name != frame.table.name:
-        return _emptied(frame)
-    rival = max(likeness(best, sibling) for sibling in siblings)
-    return best if likeness(best, frame) == rival else _emptied(frame)
+def _likeness(one: Frame, other: Frame) -> tuple[bool, bool, float]:
+    own, theirs = ({column.name for column in each.metrics} for each in (one, other))
+    is_same_work = with_role(Role.IDENTITY, one) == with_role(Role.IDENTITY, other)
+    overlap = len(own & theirs) / max(len(own | theirs), 1)
+    return one.table.name == other.table.name, one.table is other.table, 2 * overlap + is_same_work
 
 
 def _new_labels(base: Frame, new: Frame, names: Sequence[str]) -> set[str]:

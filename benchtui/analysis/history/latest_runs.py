@@ -1,26 +1,25 @@
 """`compare PATH`: each series that ran lately, against its own history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 from functools import partial
 
 import numpy as np
 
-from benchtui.analysis.checks.owed import order_warning
+from benchtui.analysis.checks.configurations import order_warnings
 from benchtui.analysis.checks.present import present_state
 from benchtui.analysis.compare.comparison import Comparison, Stale, compare
 from benchtui.analysis.compare.one_folder import selection_of
 from benchtui.analysis.compare.owed import series_name
-from benchtui.analysis.compare.sides import Selection
+from benchtui.analysis.compare.sides import Selection, continued_in
 from benchtui.analysis.gate import GateEntry, Owed, Standing
 from benchtui.analysis.history.findings import Finding, FindingKind, TableHistory
 from benchtui.analysis.history.nights import RECENT_NIGHTS, attendance
-from benchtui.analysis.rulings import Subject, without_ignored
+from benchtui.analysis.rulings import RuledRow, without_ignored
 from benchtui.analysis.statistics.verdicts import MINIMUM_EFFECT, ChangeVerdict
 from benchtui.catalog.catalog import Snapshot
-from benchtui.fields import Aspect
-from benchtui.frames.frame import Frame, Indices
+from benchtui.frames.frame import Frame, Indices, Mask
 from benchtui.frames.series import Series, has_figures, labels_of, present_points, times
 from benchtui.model import Better
 
@@ -33,20 +32,17 @@ def against_history(snapshot: Snapshot, threshold: float | None) -> Comparison:
     tables = {
         name: Series(frame, with_failures=True) for name, frame in snapshot.results.items() if len(frame)
     }
-    successors = {name: _successor(series.frame, snapshot) for name, series in tables.items()}
     base_rows, new_rows, stale = {}, {}, []
     entries: list[GateEntry] = []
     for name, (is_recent, is_missing) in attendance(tables).items():
         series, frame = tables[name], tables[name].frame
         latest = series.bounds[:-1]
-        is_present = np.isin(latest, present_points(series))
+        is_continued, needs_base = _continuations(frame, series.heads[latest], tables)
+        is_present = np.isin(latest, present_points(series)) & ~is_continued
         points = latest[is_recent & is_present]
-        earlier = np.isin(series.keys, series.keys[points]) & has_figures(frame, series.heads)
-        if successor := successors[name]:
-            # The script writes more columns now. Until those have a history, this table is theirs.
-            if len(tables[successor]) == len(tables[successor].bounds) - 1:
-                base_rows[name] = series.members(np.flatnonzero(earlier))[0]
-            continue
+        earlier = np.isin(series.keys, series.keys[np.append(points, latest[needs_base])]) & has_figures(
+            frame, series.heads
+        )
         earlier[points] = False
         base_rows[name], new_rows[name] = (
             series.members(own)[0] for own in (np.flatnonzero(earlier), points)
@@ -69,28 +65,26 @@ def against_history(snapshot: Snapshot, threshold: float | None) -> Comparison:
     found = compare(Selection(snapshot, older, base_rows), new, threshold, against_history=True)
     found.gate.owe(entry for entry in entries if entry.standing is not Standing.FINE)
     older_steps = [entry for entry in entries if entry.standing is Standing.FINE]
-    warnings = [*found.warnings, *filter(None, [order_warning(present)])]
+    warnings = [*found.warnings, *order_warnings(snapshot)]
     return replace(found, stale=stale, older_steps=older_steps, vanished=(), left_over=(), warnings=warnings)
 
 
-def _successor(frame: Frame, snapshot: Snapshot) -> str | None:
-    """A table of the user's own that began after this one's last row, with all its columns."""
-    for name, other in snapshot.results.items() if frame.table.is_guessed else ():
-        is_wider = (
-            len(other)
-            and other.table.name == frame.table.name
-            and frame.columns.keys() < other.columns.keys()
-        )
-        if is_wider and times(other, other.rows).min() > times(frame, frame.rows).max():
-            return name
-    return None
+def _continuations(frame: Frame, heads: Indices, tables: Mapping[str, Series]) -> tuple[Mask, Mask]:
+    """The series that go on in a table with more columns; and of those, the ones that have no history there yet."""
+    is_continued, needs_base = np.zeros((2, len(heads)), np.bool_)
+    for wider in tables.values():
+        is_later = times(frame, heads) < times(wider.frame, wider.heads).max(initial=0)
+        found = continued_in(frame, heads, wider.frame) & is_later
+        is_continued |= found
+        needs_base |= found & (len(wider) == len(wider.bounds) - 1)
+    return is_continued, needs_base
 
 
 def _missing_entries(frame: Frame, rows: Indices) -> Iterator[GateEntry]:
     if any(column.better for column in frame.metrics):
         for row, when in zip(rows.tolist(), times(frame, rows).tolist(), strict=True):
             why = f"it ran every night until {date.fromtimestamp(when)}, and is missing from the newest"
-            yield GateEntry(Owed.RESULT, series_name(frame, row), why, subject=Subject(frame, row, when))
+            yield GateEntry(Owed.RESULT, series_name(frame, row), why, subject=RuledRow(frame, row, when))
 
 
 def _step_entries(frame: Frame, judged_rows: Indices, effect: float) -> Iterator[GateEntry]:
@@ -110,18 +104,16 @@ def _step_entries(frame: Frame, judged_rows: Indices, effect: float) -> Iterator
                 f"{series_name(frame, row[0])}: {step.metric.title}",
                 f"{change} since {date.fromtimestamp(since)}",
             )
-            yield GateEntry(Owed.STEP, what, why, standing, Subject(frame, int(row[0]), since))
+            yield GateEntry(Owed.STEP, what, why, standing, RuledRow(frame, int(row[0]), since))
 
 
 def _still_stands(step: Finding, series: Series, latest: int, effect: float) -> bool:
-    """It was large enough, and the latest run has not come back even half the way that would count."""
+    """By the means that the tables show. Its first run and the latest must each be at least half that far off."""
+    means = series.values(step.metric.name)
+    before = float(np.nanmedian(means[step.point + 1 : step.first + 1]))
     sign = 1 if step.metric.better is Better.LOWER else -1
-    best = Aspect.MIN if sign > 0 else Aspect.MAX
-    values = series.values(step.metric.name, best if step.of_best else None)[latest : step.point + 1]
-    values = values[np.isfinite(values)]
+    losses = sign * (means[latest : step.point + 1] - before) / (abs(before) or 1)
+    losses = losses[np.isfinite(losses)]
     # Once the level has changed again, it is the latest runs that say where it stands.
-    level = step.after if step.last == latest else float(np.median(values[:3]))
-    first, now, last = (
-        sign * (value - step.before) / (abs(step.before) or 1) for value in (step.after, level, values[0])
-    )
-    return bool(min(first, now) >= effect and last >= effect / 2)
+    level = np.median(losses if step.last == latest else losses[:3])
+    return bool(level >= effect and min(losses[0], losses[-1]) >= effect / 2)

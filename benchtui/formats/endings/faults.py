@@ -26,6 +26,7 @@ _FAILED = re.compile(
     r"(?:signal )?<?(?:Signals\.)?(?:SIG(?:SEGV|ABRT|BUS|ILL|FPE)|(?<=signal )\d)"
     r"|terminate called|Assertion .* failed\.$|double free or|stack smashing|panicked at|ERROR: \w+Sanitizer"
     r"|^F\d{4} .*Check failed|GGML_ASSERT\(.*failed|error while loading shared libraries|: command not found$"
+    r"|^(?:main|llama_bench): error: "
     # Lack of memory.
     r"|(?i:out of (?:device |host )?memory)|std::bad_alloc|Cannot allocate memory|RESOURCE_EXHAUSTED"
     r"|ErrorOutOf\w+Memory"

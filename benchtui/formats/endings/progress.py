@@ -45,7 +45,10 @@ def stated_progress(lines: Sequence[str]) -> list[Progress]:
         interval = (gaps[-1] if gaps else 1) if name else 0
         if done <= total:
             latest[name] = Progress(name or "bar", done, total, interval, position)
-    recent = [found for found in latest.values() if found.position >= len(lines) - _LAST_LINES]
+    # A bar that is left behind may have been of a loop that ended early.
+    recent = [
+        own for name, own in latest.items() if len(lines) - own.position <= (_LAST_LINES if name else 1)
+    ]
     return [found for found in latest.values() if found in recent or (recent and found.name == "epoch")]
 
 

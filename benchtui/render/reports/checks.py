@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from benchtui.analysis.checks import matrix as matrices
-from benchtui.analysis.checks.owed import order_warning, qa_gate
+from benchtui.analysis.checks.configurations import order_warnings
+from benchtui.analysis.checks.owed import qa_gate
 from benchtui.analysis.checks.past import BAD
 from benchtui.analysis.checks.present import (
     FAILURES_FIRST,
@@ -58,7 +59,7 @@ def checks_report(
     gate = qa_gate(present, parse_filter(settings.filter), only_new=only_new, max_age=max_age)
     notes = [
         *gate_notes(gate, partial=partial),
-        *(f"benchtui: {text}" for text in [order_warning(present)] if text),
+        *(f"benchtui: {text}" for text in order_warnings(snapshot)),
     ]
     if not gate.has_evidence:
         notes.append(f"benchtui: nothing was judged in {plural(len(snapshot.runs), 'run')}")

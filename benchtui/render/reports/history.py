@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from benchtui.analysis.checks.configurations import order_warnings
 from benchtui.analysis.curves import series_title
 from benchtui.analysis.history.events import Event, History, telling_labels
 from benchtui.analysis.history.findings import Finding
@@ -212,6 +213,7 @@ def history_report(snapshot: Snapshot, settings: ViewSettings) -> Report:
         lambda: _flat_findings(events),
         snapshot.problems,
         headline=[history_extent(history, len(events))],
+        notes=[f"benchtui: {text}" for text in order_warnings(snapshot)],
     )
 
 

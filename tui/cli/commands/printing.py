@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from benchtui.catalog.catalog import Snapshot
-from benchtui.catalog.once import read_once
+from benchtui.catalog.once import UNREACHED, read_once
 from benchtui.errors import UsageError
 from benchtui.exit_status import ExitStatus
 from benchtui.formats.base import Format
@@ -79,3 +79,9 @@ def show(text: str, status: ExitStatus = ExitStatus.FINE) -> ExitStatus:
         return status
     tell(f"benchtui: cannot write the output: {failure.strerror}")
     return status or ExitStatus.NO_ANSWER
+
+
+def unless_unreached(snapshot: Snapshot, status: ExitStatus) -> ExitStatus:
+    """A command that is no gate prints what the other machines have, and still does not end with 0."""
+    is_whole = not any(problem.reason.startswith(UNREACHED) for problem in snapshot.problems)
+    return status if is_whole else ExitStatus.NO_ANSWER

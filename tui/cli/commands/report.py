@@ -15,7 +15,7 @@ from benchtui.render.reports.results import results_report
 from benchtui.tabs import TabName
 from benchtui.text import plural
 from benchtui.whole_files import write_whole
-from tui.cli.commands.printing import print_report, read, tell_problems
+from tui.cli.commands.printing import print_report, read, tell_problems, unless_unreached
 from tui.cli.request import formats_from, roots_from, settings_from
 from tui.guidance import nothing_found
 from tui.output import tell
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
         tell(f"No {settings.tab} match, among {plural(len(snapshot.runs), 'run')}.")
     elif arguments.output_dir and not arguments.no_save:
         _save(report, runs, snapshot, os.path.expanduser(arguments.output_dir), perf=arguments.perf)
-    return print_report(report, arguments.format)
+    return unless_unreached(snapshot, print_report(report, arguments.format))
 
 
 def _save(report: Report, runs: Sequence[Run], snapshot: Snapshot, folder: str, *, perf: bool) -> None:
