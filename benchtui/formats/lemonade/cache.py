@@ -94,7 +94,8 @@ class LemonadeCache(Format):
 
     def advice(self, folder: Folder) -> str | None:
         settings = {*folder.files, *folder.ignored}.intersection(_SETTINGS)
-        if len(settings) > 1 or (settings and "bin" in folder.ignored):
+        # A new install has its backend programs before it has any settings.
+        if len(settings) > 1 or ("bin" in folder.ignored and (settings or folder.name == "lemonade")):
             return _NO_RESULTS_YET.format(example=os.path.join(folder.path, "NAME.json"))
         return None
 
