@@ -7,13 +7,12 @@ from benchtui.formats.base import File, Format, Reader, UnreadableError, Update
 from benchtui.formats.llama_bench import markdown, records, results
 from benchtui.formats.parsing import delimited
 from benchtui.formats.parsing.documents import outline
+from benchtui.model import Run
 from benchtui.text import decode
 from benchtui.watch.portable.content import SEARCH_BYTES
 
 _FIRST_FIELDS = {"build_commit", "build_number", "cpu_info", "gpu_info"}
 _LAST_HEADINGS = ("t/s |", "t/s\xa0", "t/s|")
-
-_Parser = Callable[[str], tuple[list[records.BenchCommand], dict[int, str]]]
 
 
 class LlamaBench(Format):
@@ -34,6 +33,11 @@ class LlamaBench(Format):
                 return _OutputReader(partial(records.from_csv, known=results.KNOWN_FIELDS))
         return _OutputReader(markdown.from_markdown) if _holds_table(file) else None
 
+    def repeats(self, later: Run, run: Run, *, is_later_night: bool) -> bool:
+        """A run that stopped names only the models that it reached."""
+        models, later_models = (str(each.labels.get("model", "")).split(", ") for each in (run, later))
+        return {*models} <= {"", *later_models}
+
 
 def _holds_table(file: File) -> bool:
     if file.head:
@@ -49,14 +53,14 @@ def _holds_table(file: File) -> bool:
 
 
 class _OutputReader(Reader):
-    def __init__(self, parse: _Parser) -> None:
+    def __init__(self, parse: Callable[[str], records.Parsed]) -> None:
         self._parse = parse
 
     def read(self, file: File) -> Iterator[Update]:
         text = file.read_text(delimited.MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
-        commands, bad_lines = self._parse(text)
+        commands, bad_lines = records.from_output(text, self._parse)
         problem = delimited.left_out(bad_lines)
-        has_records = any(command.records for command in commands)
+        has_records = any(command.records or command.error for command in commands)
         if not has_records and (problem or all(command.is_closed for command in commands)):
             raise UnreadableError(problem or "holds no results")
         yield Update({run.id: run for run in results.runs_of(file, commands)}, whole=True, problem=problem)

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from typing import Any
 
-from benchtui.formats.llama_bench.records import BenchCommand
+from benchtui.formats.llama_bench.records import BenchCommand, Parsed
 from benchtui.formats.parsing.logs import strip_decoration
 from benchtui.formats.parsing.markdown import cells_of, is_cut, is_rule
 from benchtui.units import parse_unit
@@ -30,7 +30,13 @@ _FIELDS = {
     "ot": "tensor_buft_overrides",
     "fitt": "fit_target",
     "fitc": "fit_min_ctx",
+    "rpk": "repack",
+    "mmq": "mul_mat_q",
 }
+# A table omits a setting that is at its default, and a sweep of it prints the default too. The two must pair.
+_OMITTED = {"n_batch": 2048, "n_ubatch": 512, "type_k": "f16", "type_v": "f16"}
+_FIRST_AUTO_BUILD = 9437
+"""From this build on, `-ngl` and `-fa` default to -1."""
 _MILLION_AND_BILLION = {"M": 1e6, "B": 1e9}
 # It prints two decimals, and some builds take the decimal mark from the locale.
 _NUMBER = r"(\d{1,15}(?:\.\d+|,\d\d)?|-?nan|inf)"
@@ -38,7 +44,7 @@ _QUANTITY = re.compile(rf"{_NUMBER} *([MG]iB|M|B)")
 # The ± comes out as other signs where a console has changed its encoding.
 _RATE = re.compile(rf"{_NUMBER}(?: *[^\d\s.,]{{1,4}} *{_NUMBER})?")
 _TEST = re.compile(r"(?:pp ?(\d{1,9}))?\+?(?:tg ?(\d{1,9}))?(?: @ d(\d{1,9}))?")
-_BUILD = re.compile(r"build: (\S+) \((\d+)\)")
+_BUILD = re.compile(r"build: (\S+) \((\d{1,9})\)")
 _DEVICE = re.compile(r"Device \d+: ([^,]+),|ggml_vulkan: \d+ = (.+?)(?: \([^()]*\))? \| ")
 _HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
 
@@ -54,7 +60,7 @@ def is_document(text: str) -> bool:
     return len(_HEADING.findall(text)) > 1
 
 
-def from_markdown(text: str) -> tuple[list[BenchCommand], dict[int, str]]:
+def from_markdown(text: str) -> Parsed:
     """A command for each table. Its `build:` line closes it, and stderr may be mixed in anywhere."""
     tables: list[list[_Fields]] = []
     bad_lines: dict[int, str] = {}
@@ -81,10 +87,17 @@ def from_markdown(text: str) -> tuple[list[BenchCommand], dict[int, str]]:
     for table in tables:
         _name_models(table)
     commands = [
-        BenchCommand([{**record, **builds.get(at, {})} for record in table], is_closed=at in builds)
+        BenchCommand(
+            [_with_defaults(record | builds.get(at, {})) for record in table], is_closed=at in builds
+        )
         for at, table in enumerate(tables)
     ]
     return commands, bad_lines
+
+
+def _with_defaults(record: _Fields) -> _Fields:
+    is_auto = record.get("n_gpu_layers") == "-1" or int(record.get("build_number", 0)) >= _FIRST_AUTO_BUILD
+    return record | {k: v for k, v in (*_OMITTED.items(), ("flash_attn", -is_auto)) if k not in record}
 
 
 def _headings(line: str) -> list[str]:

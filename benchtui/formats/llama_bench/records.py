@@ -1,7 +1,7 @@
 """The records in llama-bench's JSON, JSON lines and CSV."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from benchtui.formats.base import UnreadableError
@@ -12,6 +12,16 @@ from benchtui.units import number
 _REQUIRED = ("avg_ts", "n_prompt", "n_gen")
 _RECORD_START = re.compile(r'\{\s*(?:"|\Z)')
 _BRACKET_LINE = re.compile(r"^[ \t]*(\]?)(\[?)[ \t]*$", re.MULTILINE)
+# It may follow JSON's closing brace on the same line.
+_ERROR = re.compile(
+    r"(?:main|llama[-_]bench): ((?:error: |failed to parse cpu-mask|threadpool create failed).*)"
+)
+# Progress and the library's log, as in `load_tensors: ...`. Markdown's reader needs the build and the GPUs.
+_STDERR = re.compile(
+    rf"^(?!{_ERROR.pattern}|build: |ggml_vulkan: |.*avg_ts)(?:[\w.~-]+: .*|\.+)$", re.MULTILINE
+)
+_DEVICE_LINE = re.compile(r"^(?: +Device \d+|ggml_vulkan|build): .*", re.MULTILINE)
+_MAX_ERRORS = 1000
 _MAX_BAD_RECORDS = 100
 _MAX_RESCANNED = 20 * delimited.MAX_BYTES
 """Each bad record costs a pass over the text, to find its line."""
@@ -23,6 +33,27 @@ class BenchCommand:
 
     records: list[Record] = field(default_factory=list)
     is_closed: bool = True
+    error: str = ""
+    """What it printed as it gave up."""
+
+
+Parsed = tuple[list[BenchCommand], dict[int, str]]
+"""The commands, and why each line that is left out could not be read."""
+
+
+def from_output(text: str, parse: Callable[[str], Parsed]) -> Parsed:
+    """An error ends its command, so the text between two errors is parsed by itself."""
+    commands, bad_lines, skipped = list[BenchCommand](), dict[int, str](), 0
+    parts = _ERROR.split(_STDERR.sub("", text), _MAX_ERRORS)
+    for part, error in zip(parts[::2], [*parts[1::2], ""], strict=True):
+        found, bad = parse(part)
+        if error:
+            found = found or [BenchCommand()]
+            found[-1].error = error
+        commands += found
+        bad_lines |= {skipped + line: why for line, why in bad.items()}
+        skipped += part.count("\n")
+    return commands, bad_lines
 
 
 def has_bench_fields(names: Collection[str]) -> bool:
@@ -34,8 +65,10 @@ def is_header(cells: Sequence[str]) -> bool:
     return has_bench_fields([cell.replace(" ", "_") for cell in cells])
 
 
-def from_csv(text: str, known: Sequence[str]) -> tuple[list[BenchCommand], dict[int, str]]:
-    sheet = delimited.read_sheet(text, is_header, known)
+def from_csv(text: str, known: Sequence[str]) -> Parsed:
+    if not delimited.find_header(text, is_header):
+        return [], {}
+    sheet = delimited.read_sheet(_DEVICE_LINE.sub("", text), is_header, known)
     commands: dict[int, BenchCommand] = {}
     for row in sheet.rows:
         record = {name.lower().replace(" ", "_"): cell for name, cell in row.cells.items()}
@@ -49,7 +82,7 @@ def from_csv(text: str, known: Sequence[str]) -> tuple[list[BenchCommand], dict[
     return found, sheet.bad_lines
 
 
-def from_json(text: str) -> tuple[list[BenchCommand], dict[int, str]]:
+def from_json(text: str) -> Parsed:
     """Record by record: arrays may be unclosed or appended to, and stderr may be mixed in."""
     commands, bad_lines = [BenchCommand()], dict[int, str]()
     position = 0

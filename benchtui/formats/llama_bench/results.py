@@ -24,6 +24,7 @@ from benchtui.model import (
     Result,
     Role,
     Run,
+    Status,
     Table,
     Tier,
 )
@@ -107,10 +108,12 @@ def runs_of(file: File, commands: Sequence[BenchCommand]) -> list[Run]:
         rows = [_Row(record, _result(record, models, settings, defaults)) for record in command.records]
         for rows_of_run in _split_appended(rows):
             runs.append(_run(file, len(runs), rows_of_run))
-        if not command.is_closed:
-            if not rows:
-                runs.append(new_run(TABLE.name, file, len(runs)))
-                runs[-1].place_unknown = True
+        if not rows and (command.error or not command.is_closed):
+            runs.append(new_run(TABLE.name, file, len(runs)))
+            runs[-1].place_unknown = True
+        if command.error:
+            runs[-1].status, runs[-1].note, runs[-1].failed_in = Status.FAILED, command.error, file.path
+        elif not command.is_closed:
             mark_unclosed(runs[-1])
             runs[-1].may_continue = command is commands[-1]
     return runs

@@ -141,7 +141,7 @@ def test_llama_bench_appended_runs(tmp_path):
     found = read(
         tmp_path / "l", f"ggml: hello\n{whole[:-2]}main: error: failed to load\n{whole}\n{whole[:40]}"
     )
-    assert [run.status for run in found.runs] == ["incomplete", "finished", "incomplete"]
+    assert [run.status for run in found.runs] == ["failed", "finished", "incomplete"]
     assert [run.may_continue for run in found.runs] == [False, False, True]
 
 

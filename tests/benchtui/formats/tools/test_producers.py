@@ -157,6 +157,65 @@ def test_llama_bench_markdown_names_a_bad_row_and_divides_runs(tmp_path):
     assert found.problem == "1 row left out, the first at line 13: t/s is not a number"
 
 
+def swept(heading, *rows):
+    """A table with one more setting, or none. A row is that setting's value and the rate."""
+    cells = [(heading, "t/s"), *((value, f"{rate}.00 ± 0.10") for value, rate in rows)]
+    starts = ["| model | backend |", *["| tiny Q4_0 | CPU |"] * len(rows)]
+    return "".join(
+        f"{start} {f'{value} |' if heading else ''} {'pp8' if at else 'test'} | {rate} |\n"
+        for at, (start, (value, rate)) in enumerate(zip(starts, cells, strict=True))
+    )
+
+
+@pytest.mark.parametrize(
+    ("heading", "default", "other", "build"),
+    [
+        ("rpk", 1, 0, 9900),
+        ("n_ubatch", 512, 64, 9900),
+        ("type_k", "f16", "q8_0", 9900),
+        ("fa", 0, 1, 5000),
+        ("fa", -1, 0, 9900),
+    ],
+)
+@pytest.mark.parametrize(("rate", "status"), [(400, 0), (200, 1)])
+def test_llama_bench_omitted_setting_pairs_with_its_default(
+    tmp_path, heading, default, other, build, rate, status
+):
+    end = f"\nbuild: abc1234 ({build})\n"
+    base, new = swept("", ("", 400)), swept(heading, (other, 100), (default, rate))
+    assert compare(tmp_path, base + end, new + end) == status
+
+
+def llama_csv(*records):
+    rows = [records[0], *(record.values() for record in records)]
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+LLAMA_LAYOUTS = {
+    "jsonl": (lines(llama()), ""),
+    "csv": (llama_csv(llama()), ""),
+    "json": (json.dumps([llama()], indent=2)[:-2], "\n]\n"),
+    "md": (swept("", ("", 400)), "\nbuild: abc1234 (77)\n"),
+}
+STDERR = """ggml_cuda_init: found 1 device, of 2 in all
+  Device 0: Some GPU, compute capability 8.9
+llama-bench: benchmark 1/2: starting
+llama_model_loader: - kv 3: template str = {"a
+.....
+"""
+
+
+@pytest.mark.parametrize(("rows", "end"), LLAMA_LAYOUTS.values(), ids=LLAMA_LAYOUTS)
+def test_llama_bench_stderr_is_no_problem_but_its_errors_count(tmp_path, rows, end):
+    found = read(tmp_path / "good", STDERR + rows + end + STDERR)
+    assert (found.run.status, len(found.rows), found.problem) == ("finished", 1, "")
+    bad = rows + "llama_bench: error: failed to run gen\n"
+    found = read(tmp_path / "bad", bad)
+    assert (found.run.status, found.run.note, found.problem) == ("failed", "error: failed to run gen", "")
+    assert main(["qa", str(tmp_path / "bad")]) == 1
+    assert main(["qa", str(write(tmp_path / "mended", bad + rows + end))]) == 0
+
+
 @needs_corpus
 def test_llama_bench_markdown_samples():
     samples = CORPUS.parent / "samples"
