@@ -1,5 +1,7 @@
 """What a user's TOML says about a format."""
 
+import os
+import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,9 +10,11 @@ from typing import Any
 
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.own import OWN
-from benchtui.formats.own.guess import ColumnRule
+from benchtui.formats.own.guess import ColumnRule, Use
 from benchtui.model import Table
-from benchtui.text import printable
+from benchtui.path_names import configuration_of, date_in
+from benchtui.text import joined, printable
+from benchtui.units import rough_quantity
 
 LINE_SECONDS = 0.5
 """How long a pattern may take over one line."""
@@ -19,6 +23,16 @@ GRACE_SECONDS = 0.5
 _SECONDS_PER_LINE, _SECONDS_PER_CHARACTER = 10e-6, 1e-6
 _STRICT_SECONDS = 0.01
 """Replaces both limits after a timeout, so that a thousand logs do not each wait as long as the first."""
+_FILE_NAME = re.compile(r".*\.[a-zA-Z]+")
+# The names that exporters and model repositories give to every model, and to the folders around it.
+_GENERIC_NAME = re.compile(
+    r"(?:(?:text|vision|vae|converted|saved|frozen|exported|optimi[sz]ed|quantized|tf|trt)[-_])?"
+    r"(?:models?|graph|network|engines?|(?:en|de)coder|unet|best|last|end2end|inference|rank\d+|weights"
+    r"|checkpoints?|exports?|onnx|tflite|tensorrt|trt)"
+    r"(?:[-_.](?:model|merged|with_past|quant(?:ized)?|opt(?:imized)?|simplified|(?:u?int|fp|bf|float|q|o)\d\w*+))*"
+    r"(?:\.[a-z]+)?",
+    re.IGNORECASE,
+)
 
 
 class Pattern:
@@ -77,12 +91,12 @@ class Pattern:
 
 
 class JsonPath:
-    def __init__(self, compiled: Any, where: str) -> None:
-        self._compiled, self._where = compiled, where
+    def __init__(self, compiled: Any, options: Any, where: str) -> None:
+        self._compiled, self._options, self._where = compiled, options, where
 
     def find(self, document: object) -> Any:
         try:
-            return self._compiled.search(document)
+            return self._compiled.search(document, self._options)
         except (ValueError, TypeError) as error:
             raise UnreadableError(f"{self._where}: {error}") from error
 
@@ -103,6 +117,8 @@ class Definition:
     higher_is_better: JsonPath | None = None
     rename: Mapping[str, str] = field(default_factory=dict)
     deviation: str = ""
+    shorten: Sequence[str] = ()
+    zero_is_blank: Sequence[str] = ()
     columns: Mapping[str, ColumnRule] = field(default_factory=dict)
 
     def rule(self, heading: str) -> ColumnRule | None:
@@ -111,9 +127,22 @@ class Definition:
             return self.columns[heading]
         return next((rule for name, rule in self.columns.items() if fnmatchcase(heading, name)), None)
 
+    def is_used_as(self, heading: str, use: Use) -> bool:
+        return (rule := self.rule(heading)) is not None and rule.use is use
+
+    def tidied(self, cells: dict[str, str]) -> dict[str, str]:
+        """With paths shortened, and without the zeros that stand for nothing measured."""
+        if not (self.shorten or self.zero_is_blank):
+            return cells
+        return {
+            heading: _short_name(text) if _is_among(heading, self.shorten) else text
+            for heading, text in cells.items()
+            if not (_is_among(heading, self.zero_is_blank) and is_zero(text))
+        }
+
     def values_in(self, path: str) -> dict[str, str]:
         found = (groups for pattern in self.path for groups in pattern.matches([path]).values())
-        return {name: text for groups in found for name, text in groups.items()}
+        return self.tidied({name: text for groups in found for name, text in groups.items()})
 
     def renamed(self, heading: str) -> str:
         for old, new in self.rename.items():
@@ -125,3 +154,25 @@ class Definition:
         marked = (heading for heading in headings if self.deviation and self.deviation in heading)
         pairs = ((heading.replace(self.deviation, "", 1), heading) for heading in marked)
         return {value: deviation for value, deviation in pairs if value in headings}
+
+
+def is_zero(text: str) -> bool:
+    return (found := rough_quantity(text)) is not None and found.value == 0
+
+
+def _is_among(heading: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(heading, pattern) for pattern in patterns)
+
+
+def _short_name(path: str) -> str:
+    """Folders differ between machines and nights, so one is kept only where the file's name says too little."""
+    steps = re.split(r"[/\\]", path)
+    name = steps.pop() if _FILE_NAME.fullmatch(steps[-1]) else ""
+    if name and not _GENERIC_NAME.fullmatch(name):
+        return name
+    for step in reversed(steps):
+        if (words := configuration_of(step + os.sep)) and not _GENERIC_NAME.fullmatch(words):
+            # The number in `resnet-50` is part of a name, unlike those in `resnet-run2` and `resnet-20260131`.
+            has_all_words = re.findall("[a-z]+", words) == re.findall("[a-z]+", step.lower())
+            return joined("/", step if has_all_words and not date_in([step], None) else words, name)
+    return name

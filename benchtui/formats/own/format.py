@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from benchtui.formats.base import File, Format, Options, Reader
 from benchtui.formats.own import OWN
 from benchtui.formats.parsing.values import items
+from benchtui.model import Run
 from benchtui.text import printable
 from benchtui.watch.portable.admission import is_explicit
 
@@ -28,12 +29,11 @@ class Defined(Format):
     def __init__(self, options: Options, name: str, keys: Mapping[str, Any], path: str) -> None:
         super().__init__(options)
         self.name, self._keys, self._path = name, keys, path
-        # A file of self-contained runs holds whichever the user chose, so none vanishes.
-        self.repeats_its_checks = "start" not in keys
         self._globs = items(keys.get("files"))
         self.runs_checks = bool(keys.keys() & {"passed", "failed"})
         self.looks_for = printable(", ".join(self._globs)) or name
-        self.phrases = tuple(items(keys.get("detect")))
+        self._choices = [items(choice) for choice in items(keys.get("detect"))]
+        self.phrases = tuple(phrase for choice in self._choices for phrase in choice)
         self.claimed_names = tuple(filter(is_explicit, self._globs))
 
     @cached_property
@@ -50,7 +50,8 @@ class Defined(Format):
         else:
             is_text = not _OUR_JSON.match(file.head) and file.head
         mentions = partial(file.mentions, in_tables_too=self._path != _BUNDLED)
-        if not is_text or not all(mentions(phrase) or phrase in file.text_head for phrase in self.phrases):
+        found = (any(mentions(text) or text in file.text_head for text in choice) for choice in self._choices)
+        if not is_text or not all(found):
             return None
         from benchtui.formats.own.recognise import defined_reader
 
@@ -58,6 +59,10 @@ class Defined(Format):
 
     def second_reader(self, file: File) -> Reader | None:
         return self.claim(file) if self.runs_checks else None
+
+    def repeats(self, later: Run, run: Run, *, is_later_night: bool) -> bool:
+        """The numbered logs of one night may each hold another model."""
+        return is_later_night or {*run.variant.split(", ")} <= {"", *later.variant.split(", ")}
 
 
 class Own(Format):

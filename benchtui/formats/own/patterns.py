@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
+from benchtui.credentials import masked
 from benchtui.formats.columns import free_names
 from benchtui.formats.own import headings
 from benchtui.formats.own.definition import Definition
@@ -17,6 +19,7 @@ from benchtui.model import Check, Label, Run, Status, Verdict
 from benchtui.text import joined
 
 _VERDICTS = {"failed": Verdict.FAILED, "skipped": Verdict.SKIPPED, "passed": Verdict.PASSED}
+_BAD = (Verdict.FAILED, Verdict.CRASHED)
 _STOPPED = "it stopped before its end, and the next began"
 _UNMEASURED = "nothing was measured"
 _LONGEST_LINE = 10_000
@@ -36,10 +39,18 @@ class Patterns(KeyValues):
         self._patterns = definition.patterns
         self._reads_pairs = not self._patterns.keys() & {"rows", "gather"}
         self._gathered: Groups = {}
-        self._checks: list[Check] = []
+        self._checks: list[Check | None] = []
         self._row_count = 0
         self._start_line = 0
         self._has_ended = False
+        self._has_heading = False
+        """A line of `each` has come since the start."""
+        self._of_row: Check | None = None
+        """The gathered row's own verdict, which later lines may overturn."""
+        self._settings: set[str] = set()
+        """The labels of all gathered rows."""
+        self._failures: dict[Hashable, tuple[int, ...]] = {}
+        """The positions in `_checks` of the gathered rows' failures that no rerun has cleared."""
 
     def rows(self, lines: Sequence[str], first_number: int) -> Iterator[TextRow]:
         lines = [abridged(_without_bars(line) if "\r" in line else line, _LONGEST_LINE) for line in lines]
@@ -56,9 +67,11 @@ class Patterns(KeyValues):
             yield row
 
     def conclude(self, run: Run) -> None:
-        run.checks = self._checks
-        remark, run.note = run.note, ""
+        checks = [*filter(None, self._checks)]
+        remark, run.note, run.checks = run.note, "", [check for check in checks if not check.silent]
         note_failures(run, "check")
+        run.checks, run.variant = checks, masked(", ".join(sorted(self._settings)))
+        run.has_closing_line = self._has_ended and any(check.silent for check in checks)
         run.note = joined("; ", run.note, remark)
         if self._row_count > len(self.notes) and not run.failed_in:
             run.status = Status.FINISHED
@@ -81,19 +94,21 @@ class Patterns(KeyValues):
                 for at, groups in pattern.matches(*spellings).items():
                     earlier = found[at].get(key)
                     if earlier is None or key in ("carry", "gather"):
-                        found[at][key] = blanks | (earlier or {}) | groups
+                        found[at][key] = blanks | (earlier or {}) | self._definition.tidied(groups)
         return found
 
     def _take(self, found: Mapping[str, Groups], line: str, number: int) -> Iterator[TextRow]:
-        if "start" in found:
+        if "start" in found or ("each" in found and self._has_heading):
             if self._start_line and "end" in self._patterns and not self._has_ended:
                 self._check(Verdict.CRASHED, {"message": _STOPPED}, self._start_line)
             yield from self._gathered_row()
-            self._carried, self._gathered = dict(found["start"]), {}
+            self._carried, self._gathered = dict(found.get("start", self._carried)), {}
             self._start_line, self._has_ended = number, False
+        self._has_heading = "each" in found or (self._has_heading and "start" not in found)
         self._carried |= found.get("carry", {})
         if "gather" in found:
             self._gathered |= found["gather"]
+        self._gathered |= found.get("each", {})
         rows = [*super().rows([line], number)] if self._reads_pairs else []
         if "rows" in found:
             rows = [TextRow(number, self._carried | found["rows"], 0)]
@@ -108,16 +123,41 @@ class Patterns(KeyValues):
 
     def _gathered_row(self) -> Iterator[TextRow]:
         if "gather" in self._patterns and (cells := self._carried | self._gathered):
+            labels = (cell for cell in (self._of_path | cells).items() if self._is_check_label(cell[0]))
+            self._settings |= {f"{name}={text}" for name, text in labels}
             if not self._has_measurement(cells):
                 self.notes[self._row_count] = _UNMEASURED
+            elif self._has_ended and "failed" in self._patterns and "passed" not in self._patterns:
+                # A tool that reports only failures must still be able to clear one.
+                self._check(Verdict.PASSED, {}, self._start_line, is_silent=True)
             yield TextRow(self._start_line, cells, 0)
+        if check := self._of_row:
+            self._add_row_check(check)
+            self._of_row = None
 
-    def _check(self, verdict: Verdict, groups: Groups, number: int) -> None:
+    def _add_row_check(self, check: Check) -> None:
+        """A rerun that is appended to the log clears the failures of its workload."""
+        workload = frozenset(check.labels.items())
+        if check.verdict in _BAD:
+            self._failures[workload] = (*self._failures.get(workload, ()), len(self._checks))
+        elif check.verdict is Verdict.PASSED:
+            for position in self._failures.pop(workload, ()):
+                self._checks[position] = None
+        self._checks.append(check)
+
+    def _check(self, verdict: Verdict, groups: Groups, number: int, *, is_silent: bool = False) -> None:
         values = self._of_path | self._carried | self._gathered | groups
         name, message = values.pop("check", self._definition.name), values.pop("message", "")
         names = free_names(filter(self._is_check_label, values), ("what",))
         labels: dict[str, Label] = {free: values[own] for own, free in names.items() if values[own]}
-        self._checks.append(Check(name, verdict, labels, message, self._path, number))
+        check = Check(name, verdict, labels, message, self._path, number, silent=is_silent)
+        if not ("gather" in self._patterns and self._start_line and groups.keys() <= {"message"}):
+            if not is_silent:
+                self._checks.append(check)
+        elif self._of_row is None:
+            self._of_row = replace(check, is_nameless=verdict in _BAD and not labels)
+        elif verdict in _BAD and self._of_row.verdict not in _BAD:
+            self._of_row = replace(check, labels=self._of_row.labels)
 
     def _is_check_label(self, heading: str) -> bool:
         rule = self._definition.rule(heading)

@@ -15,14 +15,17 @@ from benchtui.formats.parsing.values import items
 from benchtui.model import Better, Table
 from benchtui.rulings import RulingKind
 from benchtui.text import printable
+from benchtui.units import number
 
-PATTERN_KEYS = ("start", "carry", "gather", "rows", "passed", "failed", "skipped", "end")
+PATTERN_KEYS = ("start", "each", "carry", "gather", "rows", "passed", "failed", "skipped", "end")
 _JSON_KEYS = ("records", "key", "fields", "higher_is_better", "rename")
-_KEYS = ("files", "detect", "path", "table", "columns", "deviation", *PATTERN_KEYS, *_JSON_KEYS)
+_CELL_KEYS = ("shorten", "zero_is_blank")
+_KEYS = ("files", "detect", "path", "table", "columns", "deviation", *PATTERN_KEYS, *_JSON_KEYS, *_CELL_KEYS)
 _DIRECTIONS = {"higher": Better.HIGHER, "lower": Better.LOWER, "none": None}
 _NAME = re.compile(r"\w[\w.-]*")
 _COUNT = re.compile(r"\{(\d{2,12})")
 _MAX_REPEATS = 1_000_000
+_MAX_MEAN = 2**53
 
 
 class DefinitionError(Exception):
@@ -52,7 +55,8 @@ def definition_of(name: str, value: object, path: str) -> Definition:
     keys = _table(value, where, _KEYS)
     if not _NAME.fullmatch(name):
         raise DefinitionError(f"{where}: a name has only letters, digits, dots and dashes")
-    if not [text for key in ("files", "detect") for text in _texts(keys.get(key, []), f"{where}.{key}")]:
+    phrases = [text for choice in items(keys.get("detect")) for text in _texts(choice, f"{where}.detect")]
+    if not (_texts(keys.get("files", []), f"{where}.files") or phrases):
         raise DefinitionError(f'{where}.files: missing; say which files it reads, as in files = ["*.log"]')
     if any(not pattern.strip("./") for pattern in _texts(keys.get("files", []), where)):
         raise DefinitionError(f"{where}.files: a pattern must name files, as *.log does")
@@ -61,6 +65,8 @@ def definition_of(name: str, value: object, path: str) -> Definition:
     for_lines, for_json = ([key for key in kind if key in keys] for kind in (PATTERN_KEYS, _JSON_KEYS))
     if for_lines and for_json:
         raise DefinitionError(f"{where}.{for_json[0]}: is for JSON, but {for_lines[0]} is for a log")
+    if not (for_json or keys.keys() & {"rows", "gather"}) and (idle := keys.keys() & _CELL_KEYS):
+        raise DefinitionError(f"{where}.{min(idle)}: needs rows or gather for a log, or records for JSON")
 
     def json_path(key: str, text: object) -> JsonPath:
         return _json_path(_text(text, f"{where}.{key}"), f"{where}.{key}", path)
@@ -85,6 +91,8 @@ def definition_of(name: str, value: object, path: str) -> Definition:
             old: printable(_text(new, f"{where}.rename.{old}")) for old, new in entries("rename").items()
         },
         deviation=_text(keys.get("deviation", ""), f"{where}.deviation"),
+        shorten=_texts(keys.get("shorten", []), f"{where}.shorten"),
+        zero_is_blank=_texts(keys.get("zero_is_blank", []), f"{where}.zero_is_blank"),
         columns={
             printable(column): _rule(v, f"{where}.columns.{column}")
             for column, v in entries("columns").items()
@@ -146,12 +154,27 @@ def _patterns(value: object, where: str, path: str) -> tuple[Pattern, ...]:
 
 def _json_path(text: str, where: str, path: str) -> JsonPath:
     import jmespath
+    from jmespath.functions import Functions, signature
+
+    class OurFunctions(Functions):
+        _func_rough_mean = signature({"types": []}, {"types": []})(lambda _, *pair: _rough_mean(*pair))
 
     try:
-        return JsonPath(jmespath.compile(text), f"{where} of {path}")
+        return JsonPath(
+            jmespath.compile(text), jmespath.Options(custom_functions=OurFunctions()), f"{where} of {path}"
+        )
     except (ValueError, RecursionError) as error:
         cause = str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":")
         raise DefinitionError(f"{where}: {cause}, in {text}") from error
+
+
+def _rough_mean(total: object, count: object) -> int | None:
+    """The nearest of 1, 2, 3, 4, 6, 8, 12, 16 and so on, so that a mean which varies a little stays one label."""
+    mean = (number(total) or 0) / (number(count) or math.inf)
+    if not 0 < mean < _MAX_MEAN:
+        return None
+    power = 1 << max(math.floor(math.log2(mean)), 0)
+    return min((power, power * 3 // 2, power * 2), key=lambda step: abs(math.log(mean / step)))
 
 
 def _table(value: object, where: str, known: Collection[str] = ()) -> Mapping[str, Any]:

@@ -7,7 +7,7 @@ from datetime import datetime
 from benchtui.formats.base import WRITERS_ZONE
 
 ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
-_OTHER_DATE = re.compile(r"(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})(?:[ T_](\d\d?)[-:](\d\d)(?:[-:](\d\d))?)?")
+_OTHER_DATE = re.compile(r"(\d{1,4})([-/. ])(\d\d?)\2(\d{1,4})(?:[- T_](\d\d?)[-:](\d\d)(?:[-:](\d\d))?)?")
 _LONGEST_SITTING_SECONDS = 18 * 3600
 _EPOCH = re.compile(r"(1\d{9})(?:\.?(\d+))?")
 
