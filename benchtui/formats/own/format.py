@@ -10,6 +10,7 @@ from benchtui.formats.base import File, Format, Options, Reader
 from benchtui.formats.own import OWN
 from benchtui.formats.parsing.values import items
 from benchtui.model import Run
+from benchtui.path_names import configuration_of
 from benchtui.text import printable
 from benchtui.watch.portable.admission import is_explicit
 
@@ -61,8 +62,9 @@ class Defined(Format):
         return self.claim(file) if self.runs_checks else None
 
     def repeats(self, later: Run, run: Run, *, is_later_night: bool) -> bool:
-        """The numbered logs of one night may each hold another model."""
-        return is_later_night or {*run.variant.split(", ")} <= {"", *later.variant.split(", ")}
+        """The numbered logs of one night may each hold another model, and so may logs of other names."""
+        is_next_night = is_later_night and configuration_of(later.path) == configuration_of(run.path)
+        return is_next_night or {*run.variant.split(", ")} <= {"", *later.variant.split(", ")}
 
 
 class Own(Format):

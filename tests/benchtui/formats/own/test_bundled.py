@@ -142,6 +142,13 @@ def test_only_a_good_run_of_its_workload_clears_a_failure(gate, logs, status):
     assert gate("qa", {f"run{at}.log": text for at, text in enumerate(logs)}) == status
 
 
+def test_other_models_on_later_days_retire_no_failure(gate):
+    later = {
+        f"{name}.log": trtexec(f"{name}.onnx", day=day) for name, day in (("c", "01/03"), ("d", "01/04"))
+    }
+    assert gate("qa", {"b.log": B_FAILS} | later) == 1
+
+
 def test_tflite_has_a_row_for_each_set_of_options(tmp_path):
     options = [("Use gpu: [1]", f"Allow lower precision in gpu: [{flag}]") for flag in (1, 0)]
     text = START + tflite(*options[0]) + tflite(*options[1]) + tflite("Signature to run: [decode]")
