@@ -55,6 +55,8 @@ def against_history(snapshot: Snapshot, threshold: float | None) -> Comparison:
         ]
         entries += _missing_entries(frame, series.heads[latest[is_missing & is_present]])
         entries += _step_entries(frame, new_rows[name], MINIMUM_EFFECT if threshold is None else threshold)
+    entries.sort(key=lambda entry: (entry.what, entry.why))
+    stale.sort(key=lambda each: each.title)
     present = present_state(snapshot)
     newest = max((run.when or 0 for run in snapshot.runs_by_id.values()), default=0)
     others = (*present.checks.runs_of(present.checks.rows), *present.succession.troubles)
