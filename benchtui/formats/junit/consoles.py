@@ -1,75 +1,24 @@
-"""A console log as runs, one for each time that pytest or ctest was started."""
+"""A console log as runs, one for each time that a test tool was started."""
 
 import copy
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Self
 
 from benchtui.files import Location
 from benchtui.formats.base import File, Part, Update, read_text
-from benchtui.formats.junit import ctest_console, joining, names, pytest_lines
-from benchtui.formats.junit.ctest_console import CtestSession
+from benchtui.formats.junit import joining, names
 from benchtui.formats.junit.document import MAX_BYTES, shortened
-from benchtui.formats.junit.pytest_console import PytestSession
-from benchtui.formats.junit.sessions import Session, Test
-from benchtui.formats.junit.statuses import mark_stopped, summarise
+from benchtui.formats.junit.openings import opened_by
+from benchtui.formats.junit.sessions import ENVIRONMENT, Session, Test
+from benchtui.formats.junit.statuses import mark_failed, mark_stopped, summarise
 from benchtui.formats.parsing.lines import LineParser, Tail
 from benchtui.formats.parsing.logs import LogReader, strip_decoration
 from benchtui.formats.runs import mark_unclosed, new_run
 from benchtui.model import Check, Log, Prose, Run, Section, Verdict
 from benchtui.text import joined, plural
-from benchtui.watch.portable.content import HEAD_BYTES
 
-_HINTS = (
-    "test session starts",
-    " project ",
-    " #",
-    "%]",
-    "Fatal Python error",
-    " passed",
-    " failed",
-    " error",
-)
-_DOCUMENT = re.compile(r'\s*(?:(?:\[\s*)?\{\s*"|<[?!\w])')
 _MAX_RUNNING_NAMED = 3
-
-
-def is_console(file: File) -> bool:
-    """JSON and XML may quote console output, but are not console logs."""
-    if not file.head or _DOCUMENT.match(file.head):
-        return False
-    lines = strip_decoration(file.head).splitlines() if any(hint in file.head for hint in _HINTS) else ()
-    if any(_opened_by(line, None) for line in lines):
-        return True
-    # A job's log may hold much else before its tests.
-    return file.stamp.size > HEAD_BYTES and file.mentions(*names.CONSOLE_PHRASES)
-
-
-def _opened_by(line: str, current: Session | None) -> type[Session] | None:
-    """The kind of session that a line starts. With -q, or if only the log's end was kept, it has no header."""
-    if pytest_lines.OPENING.match(line):
-        return PytestSession
-    if ctest_console.OPENING.match(line):
-        return CtestSession
-    if current and not current.has_ended:
-        if "session starts" in line and pytest_lines.OPENING_AFTER_KILL.match(line):
-            return PytestSession
-        return PytestSession if current.stopped and pytest_lines.QUIET_OPENING.match(line) else None
-    if ctest_console.RESULT.match(line):
-        return CtestSession
-    if pytest_lines.QUIET_OPENING.match(line):
-        return PytestSession
-    return PytestSession if not isinstance(current, PytestSession) and _is_surely_pytest(line) else None
-
-
-def _is_surely_pytest(line: str) -> bool:
-    if totals := pytest_lines.TOTALS.match(line):
-        return bool(totals["frame"]) or " passed" in line  # Any program may count its errors.
-    if "%]" in line:
-        return bool(pytest_lines.RESULT.match(line))
-    is_summary_title = line.startswith("=") and "= short test summary info =" in line
-    return is_summary_title or bool(pytest_lines.OWN_FRAME.match(line))
 
 
 class ConsoleReader(LogReader):
@@ -100,14 +49,20 @@ class _Sessions:
         self._current: Session | None = None
         self._closed: list[Session] = []
         self._sequence = 0
+        self._environment = ""
 
     def feed(self, lines: list[str], first_number: int) -> None:
         current = self._current
         for number, line in enumerate(lines, first_number):
-            if (kind := _opened_by(line, current)) and not (current and current.is_test_output(line)):
-                if current:
+            kind = opened_by(line, current)
+            command = ENVIRONMENT.match(line) if "commands[" in line else None
+            if (kind or command) and not (current and current.is_test_output(line)):
+                if current and current.is_run:
                     self._closed.append(current)
-                current = self._current = kind()
+                self._environment = command[1] if command else self._environment
+                current = self._current = kind() if kind else None
+                if current:
+                    current.environment = self._environment
             if current:
                 current.feed(line, number)
 
@@ -130,13 +85,13 @@ class _Sessions:
         if tail.is_whole_file:
             return Update(problem="holds no whole line")
         parts = self.take_settled(file)
-        if session := self._current or _first_session(tail.text):
+        if (session := self._current or _first_session(tail.text)) and session.is_run:
             parts[str(self._sequence)] = _part(session, file, self._sequence, is_last=True)
         return Update(parts)
 
 
 def _first_session(line: str) -> Session | None:
-    kind = _opened_by(line, None)
+    kind = opened_by(line, None)
     return kind() if kind else None
 
 
@@ -145,24 +100,29 @@ def _part(session: Session, file: File, sequence: int, *, is_last: bool) -> Part
     run.checks = [_check(test, session.tool, file) for test in tests]
     # With -q or xdist the suites of the failures are known, and say nothing of the others.
     has_suites = all(test.suite or test.is_named or test.verdict is not Verdict.PASSED for test in tests)
-    suites = [test.suite for test in tests if has_suites] if tests else [session.running_suite()]
-    run.labels = names.run_labels(session.tool, suites)
-    run.seconds = session.seconds
+    suites = [test.suite for test in tests if has_suites and not test.is_nameless]
+    run.labels = names.run_labels(session.tool, suites if tests else [session.running_suite()])
+    run.seconds, run.is_selection = session.seconds, session.is_selection
+    run.variant = joined(" ", session.environment, session.python)
+    if program := session.program(tests):
+        run.context = {names.PROGRAM: program}
     run.detail = [Log("Console", file.path)].copy
     if unnamed := sum(not test.is_named for test in tests):
         run.has_unnamed_checks = True
-        run.coverage = f"the console does not name {plural(unnamed, 'test')}; pytest -v would"
+        run.coverage = f"the console does not name {plural(unnamed, 'test')}; a verbose one would"
     _set_status(run, session, is_last=is_last)
     return joining.console_part(run, session, tests)
 
 
 def _set_status(run: Run, session: Session, *, is_last: bool) -> None:
-    if run.checks or (session.has_ended and not session.stopped):
+    if run.checks or (session.has_reached_end and not session.stopped):
         summarise(run)
     running = ", ".join(session.running()[:_MAX_RUNNING_NAMED])
-    if session.stopped:
+    if session.failure:
+        mark_failed(run, session.failure, run.path)
+    elif session.stopped:
         mark_stopped(run, joined(" in ", session.stopped, running))
-    elif not session.has_ended:
+    elif not session.has_reached_end:
         mark_unclosed(run)
         run.may_continue = is_last
         run.note = joined(", in ", run.note, running)
@@ -171,6 +131,7 @@ def _set_status(run: Run, session: Session, *, is_last: bool) -> None:
 def _check(test: Test, tool: str, file: File) -> Check:
     labels = names.check_labels(tool, test.suite)
     check = Check(test.name, test.verdict, labels, test.message, file.path, test.line, reruns=test.reruns)
+    check.is_nameless = test.is_nameless
     if test.printout:
         check.detail = partial(_test_detail, file.location, test.printout, test.name)
     return check

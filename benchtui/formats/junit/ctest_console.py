@@ -19,6 +19,9 @@ _TOTALS = re.compile(
 _TOTAL_TIME = re.compile(r"Total Test time \(real\) = +(\d+(?:\.\d+)?) sec")
 _LISTED = re.compile(r"\s+(\d+) - (.+?) \(([^()]+)\)(?:\s|$)")
 _VERBOSE_OPENING = re.compile(r"test \d+$")
+_OWN_ERROR = re.compile(
+    r"Errors while running CTest|CMake Error.*|Failed to change working directory.*|Parse error.*"
+)
 _NOT_OUTPUT = ("Test command: ", "Working Directory: ", "Test timeout computed to be: ")
 _SKIPS = {"Skipped": "skipped", "Not Run (Disabled)": "disabled"}
 _OUTPUT_LINES = 40
@@ -53,7 +56,9 @@ class CtestSession(Session):
 
     def feed(self, line: str, number: int) -> None:
         line = line.rstrip()
-        if self.has_ended:
+        if not self._owner and (error := _OWN_ERROR.match(line)):
+            self._own_error(error[0])
+        elif self.has_ended:
             self._epilogue(line, number)
         elif OPENING.match(line):
             self._inner_runs += bool(self._owner)
@@ -69,6 +74,8 @@ class CtestSession(Session):
         elif _TOTALS.match(line):
             self._switch_to(None, number)
             self.has_ended = True
+            # Tests keep their numbers when others are filtered out.
+            self.is_selection = not self._tests.keys() <= {*map(str, range(1, len(self._tests) + 1))}
         elif not line.startswith(_NOT_OUTPUT) and not _VERBOSE_OPENING.match(line):
             self._printed(line, number)
 
@@ -77,6 +84,12 @@ class CtestSession(Session):
 
     def running(self) -> list[str]:
         return [*self._started.values()]
+
+    def _own_error(self, line: str) -> None:
+        """Its last line is the same for failed tests. Other errors after its totals are the next command's."""
+        is_explained = any(test.verdict is Verdict.FAILED for test in self._tests.values())
+        if not is_explained and (line.startswith("Errors") or not self.has_ended):
+            self.failure = self.failure or causes.one_line(line)
 
     def _result(self, index: str, name: str, status: str, number: int) -> None:
         if self._owner != index:

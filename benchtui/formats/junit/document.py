@@ -142,4 +142,6 @@ class XmlReport:
             return "googletest"
         if any(case.get("status") and case.get("name") == case.get("classname") for case in self.cases):
             return "ctest"
+        if any(case.get("timestamp") and case.get("file").endswith(".py") for case in self.cases):
+            return "unittest"  # By unittest-xml-reporting.
         return "pytest" if any(suite.get("name") == "pytest" for suite in self.suites) else "junit"

@@ -13,7 +13,7 @@ from benchtui.model import Run, Status
 class Junit(Format):
     name = names.FORMAT_NAME
     tables = (TABLE,)
-    looks_for = "JUnit XML from pytest, ctest or googletest, and the console logs of pytest and ctest"
+    looks_for = "JUnit XML, and the console logs of pytest, unittest, googletest and ctest"
     run_labels = ("tool", "suite")
     runs_checks = True
     matrix = ("suite", "tool")
@@ -26,7 +26,8 @@ class Junit(Format):
         self._run_as_tests = (Rpp(options), Tflm(options))
 
     def claim(self, file: File) -> Reader | None:
-        from benchtui.formats.junit.consoles import ConsoleReader, is_console
+        from benchtui.formats.junit.consoles import ConsoleReader
+        from benchtui.formats.junit.openings import is_console
         from benchtui.formats.junit.reports import ReportReader, is_report
 
         if is_report(file):
@@ -35,7 +36,8 @@ class Junit(Format):
         return ConsoleReader(self._is_other_format) if is_ours else None
 
     def second_reader(self, file: File) -> Reader | None:
-        from benchtui.formats.junit.consoles import ConsoleReader, is_console
+        from benchtui.formats.junit.consoles import ConsoleReader
+        from benchtui.formats.junit.openings import is_console
 
         return ConsoleReader(lambda _: False) if is_console(file) else None
 
@@ -46,9 +48,12 @@ class Junit(Format):
 
     def repeats(self, later: Run, run: Run, *, is_later_night: bool) -> bool:
         """A run that stopped early shows only its first suites, so a full rerun may name any parent package."""
+        program = run.context.get(names.PROGRAM)
+        if run.path == later.path and program not in (None, later.context.get(names.PROGRAM)):
+            return False
         own, other = (f"{each.labels['suite'] or ''}." for each in (run, later))
         is_unknown = other == "." or (
-            own == "." and (run.has_unnamed_checks or run.status is not Status.FAILED)
+            own == "." and (run.has_unnamed_checks or not run.size or run.status is not Status.FAILED)
         )
         tools = {run.labels["tool"], later.labels["tool"]}
         is_same_tool = len(tools) == 1 or (

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from benchtui.formats.base import Part, UnreadableError
 from benchtui.formats.junit.causes import mentions_error, one_line
 from benchtui.formats.junit.sessions import Session, Test
-from benchtui.formats.junit.statuses import BAD, mark_stopped
+from benchtui.formats.junit.statuses import BAD, mark_failed, mark_stopped
 from benchtui.model import Check, Run, Section, Status, Verdict
 from benchtui.path_names import is_generic
 
@@ -25,13 +25,15 @@ class _Console(NamedTuple):
     named: Sequence[Check]
     endings: Mapping[str, str]
     stopped: str
+    failure: str
 
 
 def console_part(run: Run, session: Session, tests: Sequence[Test]) -> Part:
     """A session that has not written its report yet offers no keys: any report beside it is stale."""
     named = [check for check, test in zip(run.checks, tests, strict=True) if test.is_named]
-    console = _Console(run, named, {test.name: test.ending for test in tests if test.ending}, session.stopped)
-    if not session.has_ended and not session.report:
+    endings = {test.name: test.ending for test in tests if test.ending}
+    console = _Console(run, named, endings, session.stopped, session.failure)
+    if not session.report and (not session.has_reached_end or (session.failure and not session.has_ended)):
         return Part(run.id, console)
     folder, fingerprint = os.path.dirname(run.path), _fingerprint(run)
     keys = [f"stem {os.path.splitext(run.path)[0]} {fingerprint}", f"folder {folder} {fingerprint}"]
@@ -114,7 +116,10 @@ def _join(console: _Console, report: Run) -> Run:
         printed = by_suite.get((check.labels["suite"], check.name)) or by_name.get(check.name)
         checks.append(_enrich(check, printed, console.endings.get(check.name, "")) if printed else check)
     run = replace(report, checks=checks, detail=partial(_chained, report.detail, console.run.detail))
-    if console.stopped and run.status is Status.FINISHED:
+    run.is_selection, run.variant = run.is_selection or console.run.is_selection, console.run.variant
+    if console.failure:
+        mark_failed(run, console.failure, console.run.path)
+    elif console.stopped and run.status is Status.FINISHED:
         mark_stopped(run, console.stopped)
     return run
 

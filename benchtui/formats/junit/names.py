@@ -8,7 +8,22 @@ from itertools import takewhile
 from benchtui.model import Label
 
 FORMAT_NAME = "junit"
-CONSOLE_PHRASES = ("= test session starts =", "= short test summary info =", "Test project /")
+PROGRAM = "test program"
+CONSOLE_PHRASES = (
+    "= test session starts =",
+    "= short test summary info =",
+    "ImportError while loading conftest '",
+    "ERROR: usage: pytest",
+    "Test session starts (platform: ",
+    "Test project /",
+    "[==========] ",
+    "[ RUN      ] ",
+    "-----\nRan ",
+    "-----\r\nRan ",
+    "FAILED (failures=",
+    "FAILED (errors=",
+    ") ... ok\ntest",
+)
 
 _WORD = r"(?:[jx]unit(?:xml)?|(?:py|c|g|google)?tests?|results?|reports?|detail|out(?:put)?|console|logs?)"
 _WORDS = rf"{_WORD}(?:[-_. ]?{_WORD}){{0,3}}"
@@ -21,6 +36,13 @@ _REPORT = re.compile(
 
 def is_report_name(name: str) -> bool:
     return bool(_REPORT.fullmatch(name))
+
+
+def is_stand_in(tool: str, suite: str | None, name: str) -> bool:
+    """Whether it is listed only when it does not pass: a module that cannot be imported, a fixture, a subtest."""
+    if tool == "unittest":
+        return " " in name or (suite or "").startswith("unittest.loader.")
+    return not name or (tool == "pytest" and not suite)
 
 
 @lru_cache(4096)

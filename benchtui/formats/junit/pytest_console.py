@@ -7,10 +7,10 @@ from collections import Counter
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.junit import pytest_lines as lines
 from benchtui.formats.junit.pytest_tests import Marks, Mention, Printout, gather
-from benchtui.formats.junit.sessions import MAX_TESTS, TOO_MANY, Session, Test
+from benchtui.formats.junit.sessions import ENVIRONMENT, MAX_TESTS, TOO_MANY, Session, Test
 from benchtui.model import Verdict
 
-_PROGRESS = ""
+PROGRESS = ""
 _CAUSE_CHARACTERS = 4000
 
 
@@ -19,7 +19,7 @@ class PytestSession(Session):
 
     def __init__(self) -> None:
         super().__init__()
-        self._part = _PROGRESS
+        self._part = PROGRESS
         """The title of the part of the console that is being read."""
         self._results: list[Mention] = []
         self._marks: list[Marks] = []
@@ -36,20 +36,33 @@ class PytestSession(Session):
         self._in_printout = self._in_capture = self._in_cause = False
         self._inner_sessions = self._collected = 0
         self._last_line = 0
+        self._is_through = False
+        """No test is left to run."""
+
+    @property
+    def has_reached_end(self) -> bool:
+        return self.has_ended or (self._is_through and not self._has_header and not self._crash)
 
     def is_whole(self, tail: str) -> bool:
         """A line of progress marks grows with each test, and gets its newline much later."""
         if tail.startswith("[gw"):
             return tail.endswith(" ") and tail.count("[") == tail.count("]")
-        return self._part == _PROGRESS or bool(lines.TOTALS.match(tail))
+        return self._part == PROGRESS or bool(lines.TOTALS.match(tail))
 
     def is_test_output(self, opening: str) -> bool:
         if self.has_ended or self._crash:
             return False
-        return self._in_capture or not lines.OPENING_AFTER_KILL.match(opening)
+        if self._in_capture:
+            return True
+        if self.has_reached_end and not (self._in_printout or (self._summary and self._has_failure)):
+            return False
+        is_next = self.has_reached_end and lines.QUIET_OPENING.match(opening)
+        return not (is_next or lines.OPENING_AFTER_KILL.match(opening) or ENVIRONMENT.match(opening))
 
     def feed(self, line: str, number: int) -> None:
         self._last_line = number
+        if not self._in_capture and not self._in_printout:
+            self._about_the_run(line)
         if "session starts" in line and lines.OPENING_AFTER_KILL.match(line):
             self._inner_sessions += self._in_capture
             self._has_header |= not self._in_capture
@@ -59,7 +72,7 @@ class PytestSession(Session):
             self._end(totals, number)
         elif line.startswith(("=", "-", "!", "INTERNALERROR>")) and self._divider(line, number):
             pass
-        elif self._part == _PROGRESS:
+        elif self._part == PROGRESS:
             self._progress(line, number)
         elif self._part in ("ERRORS", "FAILURES"):
             self._traceback(line, number)
@@ -84,6 +97,20 @@ class PytestSession(Session):
     def running_suite(self) -> str | None:
         return lines.module(lines.split_id(self._started or self._file)[0]) or None
 
+    def _about_the_run(self, line: str) -> None:
+        if lines.LOW_COVERAGE.match(line):
+            self.failure = self.failure or line.removeprefix("ERROR: ").strip()
+        elif self._results or self._marks or self._started:
+            return
+        elif python := lines.PYTHON.match(line):
+            self.python, self._has_header = python[1], True
+        elif lines.SELECTION.match(line):
+            self.is_selection = True
+        elif lines.NO_START.match(line):
+            self.failure, self._is_through = "usage error" if line[0] == "E" else line.rstrip(". "), True
+        elif (error := lines.USAGE_ERROR.match(line)) and (error[1] or self.failure == "usage error"):
+            self.failure = f"usage error: {(error[1] or error[2]).strip()}"
+
     def _end(self, totals: re.Match[str], number: int) -> None:
         """A test may print what looks like the totals. Later ones replace it."""
         counts: Counter[Verdict] = Counter()
@@ -95,6 +122,7 @@ class PytestSession(Session):
             raise UnreadableError(TOO_MANY)
         self._close_printout(number)
         self._resume()
+        self.is_selection |= " deselected" in totals["counts"]
         self.has_ended, self._totals, self.seconds = True, counts, float(totals["seconds"])
 
     def _divider(self, line: str, number: int) -> bool:
@@ -102,12 +130,15 @@ class PytestSession(Session):
             self._part = part[1]
         elif report := lines.REPORT.match(line):
             self.report = report[1]
+        elif lines.MAXFAIL.match(line):
+            self.is_selection = self._is_through = True
         elif stop := lines.STOP.match(line):
+            self._is_through = True
             self.stopped = re.sub("^(?:KeyboardInterrupt|Interrupted)", "interrupted", stop[1])
         elif line.startswith("INTERNALERROR>") and not self._in_capture:
-            self.stopped = "pytest had an internal error"
+            self.failure, self._is_through = "pytest had an internal error", True
         else:
-            self._in_capture |= self._part != _PROGRESS and bool(lines.CAPTURED.match(line))
+            self._in_capture |= self._part != PROGRESS and bool(lines.CAPTURED.match(line))
             return False
         self._close_printout(number)
         return True
@@ -151,12 +182,16 @@ class PytestSession(Session):
             self._resume()
             self._marks.append(Marks(self._file, letters, number))
             self._has_failure |= bool(found["progress"]) and ("F" in letters or "E" in letters)
+        if found["progress"] and not self._file:
+            self._is_through = bool(lines.LAST_PROGRESS.search(found["progress"]))
 
     def _detect_crash(self, line: str, number: int) -> None:
         """pytest outlives a worker of xdist, and reports its test as failed."""
         if self._crash:
             if frame := lines.TEST_FRAME.match(line):
                 self._crashed_in = frame[1], frame[2]
+            elif not self._has_header and lines.UNITTEST_FRAME.match(line):
+                self.tool = "unittest"  # Its marks look like those of pytest -q.
         elif not self._has_workers and (crash := lines.CRASH.search(line)):
             self._resume()
             self._crash = crash[1] or crash[2] or crash[3], number

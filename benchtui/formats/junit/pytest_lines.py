@@ -10,6 +10,7 @@ WORDS = {
     "XPASS": Verdict.PASSED,
     "FAILED": Verdict.FAILED,
     "SUBFAILED": Verdict.FAILED,
+    "SUBFAIL": Verdict.FAILED,
     "ERROR": Verdict.FAILED,
     "SKIPPED": Verdict.SKIPPED,
     "XFAIL": Verdict.SKIPPED,
@@ -22,7 +23,9 @@ COUNTED = {
 }
 
 _WORD = rf"(?P<word>{'|'.join(WORDS)}|RERUN)"
-_SUBTEST = r"(?:(?<=SUBFAILED)[\[(].*?[\])])?"
+# pytest 9 describes a subtest after the word, and pytest-subtests before it.
+_SUBTEST = r"(?:(?:(?<=SUBFAILED)|(?<=SUBFAIL))[\[(].*?[\])])?"
+_DESCRIBED = r"(?:[\[(].*?[\])] (?=SUBFAIL))?"
 # Parameters may hold anything, spaces and `::` included.
 _PARAMETERS = r"(?:\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]|\[.*?\])"
 _INSIDE_FILE = rf"::[^\s\[]++(?:{_PARAMETERS}(?:@\S+)?)?"
@@ -35,31 +38,46 @@ _FATAL = "Segmentation fault|Aborted|Killed|Terminated|Bus error|Illegal instruc
 OPENING = re.compile(r"=+ test session starts =+\s*$")
 OPENING_AFTER_KILL = re.compile(r".*= test session starts =+\s*$")
 """A killed run leaves its last line unterminated, so the next header starts mid-line."""
-QUIET_OPENING = re.compile(rf"[.FEsxXRu]+(?: +{_PROGRESS}\s*$|Fatal Python error: )")
+QUIET_OPENING = re.compile(rf"[.FEsxXRuy,][.FEsxXRuy,-]*(?: +{_PROGRESS}\s*$|Fatal Python error: )")
 MARKS = re.compile(
     rf"(?:(?P<file>[^\s:][^:]*?\.\w+) )?{_MARKS}(?P<progress> *{_PROGRESS}| +[\d.]+[mu]?s)?"
     rf"\s*+(?:$|Fatal Python|{_FATAL}|\+\+\+)"
 )
-RESULT = re.compile(rf"{_ID}{_DEFINED_IN} {_WORD}(?: \((?P<reason>.*)\))?")
+RESULT = re.compile(rf"{_ID}{_DEFINED_IN} {_DESCRIBED}{_WORD}(?: \((?P<reason>.*)\))?")
 WORKER_RESULT = re.compile(
-    rf"\[gw\d+\] (?:{_PROGRESS} |[\d.]+[mu]?s )?{_WORD}{_SUBTEST} {_ID}{_DEFINED_IN}\s*$"
+    rf"\[gw\d+\] (?:{_PROGRESS} |[\d.]+[mu]?s )?{_DESCRIBED}{_WORD}{_SUBTEST} {_ID}{_DEFINED_IN}\s*$"
 )
 START = re.compile(rf"(?P<id>[^\s:]+\.\w++{_INSIDE_FILE})(?: |$)")
 LATE_RESULT = re.compile(
-    rf"{_WORD}(?:(?: \((?P<reason>.{{0,500}})\))?\s*+(?:{_PROGRESS}\s*)?$|(?<=^PASSED|^FAILED)(?=\w))"
+    rf"(?<!SUB)(?<!SUBX){_WORD}(?:(?: \((?P<reason>.{{0,500}})\))?\s*+(?:{_PROGRESS}\s*)?$|(?<=^PASSED|^FAILED)(?=\w))"
 )
 """With -s or live logs, what the test prints comes between its name and its verdict."""
 SUMMARY = re.compile(
-    rf"{_WORD}{_SUBTEST} (?:at \w+ of )?(?!\[\d+\] )"
+    rf"{_DESCRIBED}{_WORD}{_SUBTEST} (?:at \w+ of )?(?!\[\d+\] )"
     rf"(?P<id>[^\s:][^:]*?\.\w++{_INSIDE_FILE}|(?<=^ERROR )[^\s:]+)(?: - (?P<reason>.*)|\s*)$"
 )
 PART = re.compile(
     r"=+ (ERRORS|X?FAILURES|X?PASSES|warnings summary.*|\w+ test summary info|slowest .*durations) =+\s*$"
 )
+TRACEBACKS = re.compile(r"={30,} (?:ERRORS|FAILURES) ={30,}\s*$")
+SUBTEST_HEADING = re.compile(r"(.+?) [\[(].*[\])]")
 HEADING = re.compile(r"_+ (?!_ _)(?:ERROR (?:at (setup|teardown|call) of|(collect)ing) )?(.+) _+\s*$")
 CAPTURED = re.compile(r"-+ Captured .* -+\s*$")
 REPORT = re.compile(r"-+ generated xml file: (.+) -+\s*$")
 STOP = re.compile(r"!+ ((?:KeyboardInterrupt|Interrupted: |[\w.]*\bExit: ).*?) !+\s*$")
+MAXFAIL = re.compile(r"!+ .*stopping after \d+ failures")
+LAST_PROGRESS = re.compile(r"\[ *(?:100%|(\d+)/\1)\]")
+NO_START = re.compile(r"ImportError while loading conftest '.*|ERROR: usage: .*\[file_or_dir\]")
+USAGE_ERROR = re.compile(
+    r"ERROR: ((?:file or directory )?not found: .*|found no collectors .*|Wrong expression .*|Unknown config .*"
+    r"|Missing required plugins.*|module or package not found.*)|(?:\S+|\S+ -m pytest): error: (.*)"
+)
+LOW_COVERAGE = re.compile(r"(?:ERROR: )?Coverage failure: total of .*|FAIL Required test coverage of .*")
+SELECTION = re.compile(
+    r"collect.* deselected\b|run-last-failure: rerun previous (?!.* first)|stepwise: skipping"
+)
+PYTHON = re.compile(r"(?:platform \S+ --|Test session starts \(platform: \S+) (Python \d+\.\d+)")
+UNITTEST_FRAME = re.compile(r'  File ".*[/\\]unittest[/\\]runner\.py", line \d+ in ')
 TOTALS = re.compile(
     r"(?P<frame>=+ )?(?P<counts>(?:no tests (?:ran|collected)|\d+(?:/\d+)? "
     rf"(?:{'|'.join(COUNTED)}|deselected|warnings?|tests? collected|subtests \w+))[\w ,()]*?)"

@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from benchtui.formats.base import UnreadableError
 from benchtui.formats.junit import causes
-from benchtui.formats.junit.pytest_lines import LETTERS, WORDS, module, split_id
-from benchtui.formats.junit.sessions import MAX_TESTS, TOO_MANY, Test
+from benchtui.formats.junit.pytest_lines import LETTERS, SUBTEST_HEADING, WORDS, module, split_id
+from benchtui.formats.junit.sessions import MAX_TESTS, TOO_MANY, UNNAMED, Test, with_unnamed
 from benchtui.model import Verdict
-
-_UNNAMED = "unnamed test"
 
 
 class Mention(NamedTuple):
@@ -62,12 +60,7 @@ def gather(
         if wanted[test.verdict]:
             wanted[test.verdict] -= 1
             tests.append(test)
-    first = len(unnamed) + len(named) + 1
-    tests += (
-        Test(None, f"{_UNNAMED} {position}", verdict, last_line, is_named=False)
-        for position, verdict in enumerate(wanted.elements(), first)
-    )
-    return tests
+    return with_unnamed(tests, wanted, last_line, len(unnamed) + len(named))
 
 
 def _verdicts(mentions: Sequence[Mention]) -> Counter[Verdict]:
@@ -84,7 +77,7 @@ def _named(
     """The named tests, with their files. As in pytest's totals, a teardown error counts separately."""
     by_test: defaultdict[str, dict[str, Mention]] = defaultdict(dict)
     for mention in (*results, *summary):
-        words, word = by_test[mention.node_id], mention.word.removeprefix("SUB")
+        words, word = by_test[mention.node_id], "FAILED" if mention.word.startswith("SUB") else mention.word
         first = words.get(word, mention)
         words[word] = first._replace(word=word, reason=mention.reason or first.reason)
     reruns = Counter(m.node_id for m in results if m.word == "RERUN")
@@ -92,6 +85,8 @@ def _named(
     waiting: defaultdict[tuple[bool, str], deque[Printout]] = defaultdict(deque)
     for each in printouts:
         waiting[each.phase == "call", each.heading].append(each)
+        if subtest := SUBTEST_HEADING.fullmatch(each.heading):
+            waiting[True, subtest[1]].append(each)
     for node_id, words in by_test.items():
         file, names = split_id(node_id)
         # A module that cannot be collected is a test without a suite.
@@ -104,12 +99,16 @@ def _named(
             words.values(), key=lambda m: WORDS.get(m.word) in (Verdict.PASSED, Verdict.SKIPPED)
         ):
             verdict = WORDS.get(mention.word, Verdict.CRASHED)
-            own = waiting.get((mention.word == "FAILED", ".".join(names) or file))
+            heading = ".".join(names) or file
+            own = waiting.get((mention.word == "FAILED", heading))
+            if own is None and "ERROR" not in words:  # pytest-sugar calls an error a failure.
+                own = waiting.get((False, heading))
             printout = own.popleft() if own and verdict is Verdict.FAILED else None
             message = causes.one_line(_message(mention, printout))
             lines = range(printout.start, printout.end) if printout else mention.printout
             suite = ".".join(classes) or None
-            yield file, Test(suite, name, verdict, mention.line, message, reruns[node_id], lines)
+            test = Test(suite, name, verdict, mention.line, message, reruns[node_id], lines)
+            yield file, test if names else test._replace(is_nameless=True)
 
 
 def _message(mention: Mention, printout: Printout | None) -> str:
@@ -143,7 +142,7 @@ def _unnamed(marks: Sequence[Marks], named: Counter[tuple[str, Verdict]], folder
             if named[file, verdict]:
                 named[file, verdict] -= 1
             else:
-                name = f"{_UNNAMED} {positions[file]}"
+                name = f"{UNNAMED} {positions[file]}"
                 tests.append(Test(suite, name, verdict, line, reruns=reruns, is_named=False))
             reruns = 0
     return tests

@@ -88,9 +88,7 @@ def _run(document: XmlReport, file: File) -> Run:
     suites = [None if tool == "ctest" else label(test.case.get("classname")) for test in tests]
     run.checks = [_check(test, tool, suite, file) for test, suite in zip(tests, suites, strict=True)]
     run.results = _results(tests, suites)
-    run.labels = names.run_labels(
-        tool, (suite for test, suite in zip(tests, suites, strict=True) if test.case.tag == "testcase")
-    )
+    run.labels = names.run_labels(tool, (c.labels["suite"] for c in run.checks if not c.is_nameless))
     run.context = {"host": document.first("hostname")}
     run.started, run.seconds = document.started, document.seconds
     run.detail = partial(_run_detail, file.location)
@@ -108,6 +106,11 @@ def _check(test: Outcome, tool: str, suite: str | None, file: File) -> Check:
     case = test.case
     check = Check(case.get("name"), test.verdict, names.check_labels(tool, suite), test.message, file.path)
     check.line, check.reruns = case.line, test.reruns
+    check.is_nameless = (
+        case.tag != "testcase"
+        or names.is_stand_in(tool, suite, check.name)
+        or test.message.startswith("collection failure")
+    )
     if test.verdict is Verdict.FAILED or case.find(*FAILED_ATTEMPTS):
         check.detail = partial(_test_detail, file.location, case.get("classname"), check.name)
     return check
