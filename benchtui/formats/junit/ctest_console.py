@@ -8,6 +8,7 @@ from benchtui.model import Verdict
 from benchtui.text import joined
 
 OPENING = re.compile(r"(?:Test|Memory check) project (?:/|[A-Za-z]:[/\\]|\\\\)")
+NO_FOLDER = re.compile('Failed to change working directory to ".*')
 RESULT = re.compile(
     r" *(?:\d+/\d+ +)?(?:Test|MemCheck) +#(\d+): (.+?) \.*+(?:   (Passed) +\d|\*\*\*(\w.*))",
 )
@@ -19,9 +20,7 @@ _TOTALS = re.compile(
 _TOTAL_TIME = re.compile(r"Total Test time \(real\) = +(\d+(?:\.\d+)?) sec")
 _LISTED = re.compile(r"\s+(\d+) - (.+?) \(([^()]+)\)(?:\s|$)")
 _VERBOSE_OPENING = re.compile(r"test \d+$")
-_OWN_ERROR = re.compile(
-    r"Errors while running CTest|CMake Error.*|Failed to change working directory.*|Parse error.*"
-)
+_OWN_ERROR = re.compile(rf"Errors while running CTest|CMake Error.*|{NO_FOLDER.pattern}")
 _NOT_OUTPUT = ("Test command: ", "Working Directory: ", "Test timeout computed to be: ")
 _SKIPS = {"Skipped": "skipped", "Not Run (Disabled)": "disabled"}
 _OUTPUT_LINES = 40

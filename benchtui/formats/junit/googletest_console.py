@@ -70,10 +70,7 @@ class GoogletestSession(SerialSession):
         elif line.startswith("Repeating all tests"):
             self._is_repeating, self._is_summary, self.has_ended = True, False, False
         elif remark := _REMARK.search(line):
-            self._has_failed |= remark[1] != "Skipped"
-            self._is_summary = False
-            self._reason_line = self._reason_line or number
-            self._add_reason(f"; {line}".removesuffix(f": {remark[1]}"))
+            self._remark(line.removesuffix(f": {remark[1]}"), number, is_skip=remark[1] == "Skipped")
         elif not self.has_ended:
             self._other(line, number)
         elif self._reason:
@@ -81,6 +78,8 @@ class GoogletestSession(SerialSession):
 
     def tests(self) -> list[Test]:
         tests = [*self._tests.values(), *self._crashed()]
+        if self._has_header:
+            return tests
         return with_unnamed(tests, self._totals - Counter(test.verdict for test in tests), self._last_line)
 
     def running(self) -> list[str]:
@@ -103,6 +102,13 @@ class GoogletestSession(SerialSession):
                 self._tests[key] = Test(*key, verdict, number, message, printout=printout)
             self._running, self.stopped = None, ""
             self._forget_reason()
+
+    def _remark(self, place: str, number: int, *, is_skip: bool) -> None:
+        if not self._running and (is_skip or not self._has_failed):
+            self._outside_tests()  # With --gtest_brief no verdict closes a skip.
+        self._has_failed |= not is_skip
+        self._is_summary, self._reason_line = False, self._reason_line or number
+        self._add_reason(f"; {place}")
 
     def _other(self, line: str, number: int) -> None:
         if line.startswith("[==========] Running"):

@@ -13,7 +13,19 @@ from benchtui.watch.portable.content import HEAD_BYTES
 
 _HINTS = (
     *("est session starts", " project ", " #", "%]", "Fatal Python error", " passed", " failed", " error"),
-    *("=====", "[ RUN ", "Running main()", "Ran ", ") ...", "✓", "⨯", "ERROR", "conftest", "no tests ran"),
+    *(
+        "=====",
+        "[ RUN ",
+        "Running main()",
+        "Ran ",
+        ") ...",
+        "✓",
+        "⨯",
+        "ERROR",
+        "conftest",
+        "no tests ran",
+        "Failed to change",
+    ),
 )
 _DOCUMENT = re.compile(r'\s*(?:(?:\[\s*)?\{\s*"|<[?!\w])')
 _OPENINGS: tuple[tuple[re.Pattern[str], type[Session]], ...] = (
@@ -46,7 +58,7 @@ def opened_by(line: str, current: Session | None) -> type[Session] | None:
         if "session starts" in line and lines.OPENING_AFTER_KILL.match(line):
             return PytestSession
         return PytestSession if current.stopped and lines.QUIET_OPENING.match(line) else None
-    if ctest_console.RESULT.match(line):
+    if ctest_console.RESULT.match(line) or ctest_console.NO_FOLDER.match(line):
         return CtestSession
     if lines.QUIET_OPENING.match(line) or lines.NO_START.match(line):
         return PytestSession

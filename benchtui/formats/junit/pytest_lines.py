@@ -24,7 +24,7 @@ COUNTED = {
 
 _WORD = rf"(?P<word>{'|'.join(WORDS)}|RERUN)"
 # pytest 9 describes a subtest after the word, and pytest-subtests before it.
-_SUBTEST = r"(?:(?:(?<=SUBFAILED)|(?<=SUBFAIL))[\[(].*?[\])])?"
+_SUBTEST = r"(?:(?:(?<=SUBFAILED)|(?<=SUBFAIL))(?:\[.*?\](?: \(.*?\))?|\(.*?\)))?"
 _DESCRIBED = r"(?:[\[(].*?[\])] (?=SUBFAIL))?"
 # Parameters may hold anything, spaces and `::` included.
 _PARAMETERS = r"(?:\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]|\[.*?\])"

@@ -120,7 +120,7 @@ class SerialSession(Session):
         return self._running[0] if self._running else None
 
     def program(self, tests: list[Test]) -> str | None:
-        if self._first_suite or not self.has_ended or all(test.is_nameless for test in tests):
+        if self._first_suite or not self.has_ended or not tests or any(test.is_nameless for test in tests):
             return self._first_suite and f"starts with {self._first_suite}"
         return f"has {len(tests)} tests"
 

@@ -20,7 +20,7 @@ _START = re.compile(rf"(?:^(?:  )?|(?<=\.\.\. )){_ID}(?= \.\.\.|$| [\[(])")
 """Before Python 3.11 a test whose subtests fail gets no verdict, and the next one starts on its line."""
 _HEADING = re.compile(_TITLE + _ID)
 _RESULT = re.compile(
-    r"(ok|FAIL|ERROR|expected failure|unexpected success|skipped (['\"])(.*)\2)(?: \([\d.]+s\))?$"
+    r"(ok|FAIL|ERROR|expected failure|unexpected success|(?<=\.\.\. )skip|skipped (['\"])(.*)\2)(?: \([\d.]+s\))?$"
 )
 _COUNT = re.compile(r"(\w[\w ]*)=(\d{1,18})")
 _UNEXPECTED = "unexpected success"

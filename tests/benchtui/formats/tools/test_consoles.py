@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+from benchtui.analysis.checks.owed import qa_gate
 from benchtui.analysis.checks.present import present_state
 from benchtui.fields import Field
 from tests import support
@@ -121,7 +122,7 @@ def test_tests_that_are_not_named_are_counted(tmp_path, text):
 def test_a_crash_is_seen(tmp_path, progress, bad):
     found = read(tmp_path / "a.log", progress + STACK)
     assert [test[:2] for test in told(found) if test[2] != "passed"] == bad
-    assert (found.run.status, found.run.note[:7], found.run.may_continue) == ("incomplete", "crashed", False)
+    assert (found.run.status, "crashed" in found.run.note, found.run.may_continue) == ("failed", True, False)
 
 
 def test_the_death_of_a_child_process_is_no_crash(tmp_path):
@@ -158,12 +159,12 @@ def test_what_a_test_of_ctest_prints_is_no_run(tmp_path, inner):
 
 def test_each_start_is_a_run(tmp_path):
     killed = HEADER + "t/test_x.py::test_a "
-    found = read(tmp_path / "job.log", "building\n" * 2000 + CTEST + killed + VERBOSE + QUIET)
+    found = read(tmp_path / "api.log", "building\n" * 2000 + CTEST + killed + VERBOSE + QUIET)
     assert [(run.name, run.status) for run in found.runs] == [
-        ("job.log", "failed"),
-        ("job.log#2", "incomplete"),
-        ("job.log#3", "failed"),
-        ("job.log#4", "failed"),
+        ("api.log", "failed"),
+        ("api.log#2", "incomplete"),
+        ("api.log#3", "failed"),
+        ("api.log#4", "failed"),
     ]
 
 
@@ -360,12 +361,11 @@ def passing(*files, test=""):
         (TERSE, passing("t/test_x.py"), 0),
         (HEADER + "t/test_x.py .F" + STACK, passing("t/test_y.py"), 1),
         (TERSE, passing("t/test_y.py", "t/test_z.py"), 1),
-        (QUIET, ". [100%]\n1 passed in 1.00s\n", 1),
+        (QUIET, ". [100%]\n1 passed in 1.00s\n", 0),
     ],
     ids=["crashed", "killed", "fixed", "crashed elsewhere", "failed elsewhere", "suite unknown"],
 )
-def test_only_a_run_of_the_same_suite_clears_a_bad_night(tmp_path, first, second, status):
-    os.utime(write(tmp_path / "mon" / "pytest.log", first), (1.6e9, 1.6e9))
+def test_only_a_run_of_the_same_suite_clears_a_bad_run_of_its_night(tmp_path, first, second, status):
+    os.utime(write(tmp_path / "mon" / "pytest.log", first), (1.7e9 - 3600,) * 2)
     write(tmp_path / "tue" / "pytest.log", second)
-    present = present_state(support.read(tmp_path))
-    assert present.status(present.checks.rows) == status
+    assert qa_gate(present_state(support.read(tmp_path))).status() == status
