@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
@@ -366,6 +367,8 @@ class Run:
     """Its log says that it finished, as opposed to a file that is merely whole."""
     is_roughly_dated: bool = False
     """`started` is from its path or a time stamp near it, and cannot tell whether two runs overlap."""
+    not_after: float = math.inf
+    """For a run that only its file's time dates: when one that is known to be later began."""
     variant: str = ""
     """What tells it from the other runs of its file, such as its version of Python."""
     is_selection: bool = False
@@ -388,7 +391,7 @@ class Run:
     @property
     def when(self) -> float | None:
         """Logs that carry no time are placed by their last write."""
-        return self.started or self.last_write
+        return self.started or (self.last_write and min(self.last_write, self.not_after))
 
     @property
     def recency(self) -> tuple[float, int, str]:

@@ -28,7 +28,7 @@ from benchtui.watch.local import LOCAL
 from benchtui.watch.roots import Root
 
 _STATEMENT = attrgetter(
-    "status", "note", "name", "started", "last_write", "versions", "failed_in", "step", "format"
+    "status", "note", "name", "when", "last_write", "versions", "failed_in", "step", "format"
 )
 _MAX_RUNS_SINCE_COPY = 100
 

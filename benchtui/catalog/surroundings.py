@@ -8,6 +8,7 @@ from datetime import tzinfo
 from typing import NamedTuple
 
 from benchtui import path_names
+from benchtui.catalog.numbered_folders import NumberedFolders
 from benchtui.credentials import masked
 from benchtui.formats.endings.reader import Ending, is_table_name
 from benchtui.formats.metadata import Metadata
@@ -50,15 +51,18 @@ class _Folder:
 class Surroundings:
     def __init__(self) -> None:
         self._folders: defaultdict[str, _Folder] = defaultdict(_Folder)
+        self._numbered = NumberedFolders()
         self.changed: set[str] = set()
         """The folders whose runs must be amended again."""
 
     def add_run(self, run: Run, where: Whereabouts) -> None:
         self._touch(run.path).runs[run.path][run.id] = run, where
+        self.changed |= self._numbered.add(run)
 
     def remove_run(self, run: Run) -> None:
         runs = self._touch(run.path).runs
         runs[run.path].pop(run.id, None)
+        self.changed |= self._numbered.remove(run)
         if not runs[run.path]:
             del runs[run.path]
         self._prune(os.path.dirname(run.path))
@@ -68,11 +72,13 @@ class Surroundings:
         if found is None and name not in self._folders:
             return
         folder = self._touch(path)
-        folder.logs.pop(path, None)
+        if (old := folder.logs.pop(path, None)) and path not in folder.runs:
+            self._numbered.remove(old.run)
         if folder.metadata and folder.metadata.path == path:
             folder.metadata = None
         if isinstance(found, LogEnd):
             folder.logs[path] = found
+            self._numbered.add(found.run)
         elif found is not None:
             folder.metadata = found
         self._touch(path)
@@ -88,9 +94,9 @@ class Surroundings:
             if not log.is_claimed and path not in joining:
                 is_log = path_names.is_log_name(os.path.basename(path))
                 if log.is_named or (log.ending.is_failure and (is_log or folder.runs)):
-                    own.append(_amended(log.run, log.where, folder, log))
+                    own.append(self._numbered.in_order(_amended(log.run, log.where, folder, log)))
                 elif is_log:
-                    quiet.append(_amended(log.run, log.where, folder, log))
+                    quiet.append(self._numbered.in_order(_amended(log.run, log.where, folder, log)))
         return [run for runs in folder.runs.values() for run, _ in runs.values()], own, quiet
 
     def amended(self, run: Run) -> Run:
@@ -102,7 +108,7 @@ class Surroundings:
             later = (other for other, _ in reversed(in_file.values()) if other.format == run.format)
             if any(other.sequence > run.sequence for other in later):
                 log = log._replace(ending=Ending(when=log.ending.when))
-        return _amended(run, in_file[run.id][1], folder, log)
+        return self._numbered.in_order(_amended(run, in_file[run.id][1], folder, log))
 
     def _touch(self, path: str) -> _Folder:
         folder = self._folders[name := os.path.dirname(path)]

@@ -16,7 +16,7 @@ _MOST_COMPARED = 10_000
 
 
 def named_configurations(snapshot: Snapshot, runs: Iterable[Run]) -> dict[str, str]:
-    """By run id: the lasting words of its path below the roots, and its variant if its file has several."""
+    """By run id: the lasting words of its path below the roots, and its variant if one such file has several."""
     runs, tops = [*runs], _top_folders(snapshot)
     variants = defaultdict(set)
     for run in runs:
@@ -25,14 +25,14 @@ def named_configurations(snapshot: Snapshot, runs: Iterable[Run]) -> dict[str, s
     names = {}
     for run in runs:
         known = snapshot.formats.get(run.format)
-        if known is not None and not known.paths_tell_configurations:
-            names[run.id] = ""
-            continue
         below = run.path.removeprefix(tops.get(run.source, "")) or os.path.basename(run.path)
-        names[run.id] = joined(
-            " ", configuration_of(below), len(variants.get(run.path, ())) > 1 and run.variant
-        )
-    return names
+        names[run.id] = configuration_of(below) if known is None or known.paths_tell_configurations else ""
+    # Where each file has just one, a new variant is an upgrade.
+    is_split = {(run.source, names[run.id]) for run in runs if len(variants.get(run.path, ())) > 1}
+    return {
+        run.id: joined(" ", names[run.id], (run.source, names[run.id]) in is_split and run.variant)
+        for run in runs
+    }
 
 
 def with_renamings(names: Mapping[str, str], runs: Iterable[Run]) -> dict[str, str]:

@@ -6,16 +6,17 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cache
 from itertools import compress
 
 import numpy as np
 
 from benchtui.analysis.checks.past import BAD, DECIDED, STRIP, Past, same_cause
-from benchtui.analysis.checks.succession import Succession
+from benchtui.analysis.checks.succession import Fate, Succession
 from benchtui.analysis.rulings import without_ignored
 from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import STARTED, Field
-from benchtui.frames.frame import Frame, Ids, Indices
+from benchtui.frames.frame import Frame, Ids, Indices, Mask
 from benchtui.frames.keys import key_hashes, look_up, newest_first
 from benchtui.frames.series import differing_places, series_keys, with_role
 from benchtui.model import Column, Kind, Label, Look, Problem, Role, Run, Status, Tier, Tone, Verdict, tag
@@ -121,9 +122,7 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
     standing = past.standing(all_runs=all_runs)
     is_last = standing == past.latest
     fates = {} if all_runs else succession.fates
-    is_replaced = frame.has_word(
-        Field.RUN, standing, {run for run, fate in fates.items() if fate.is_replaced}
-    )
+    is_replaced = _replaced(frame, standing, fates)
     is_replaced |= frame.filled(Field.NAMELESS, standing) & frame.has_word(Field.RUN, standing, fates)
     listed = ~frame.filled(Field.SILENT, standing) & ~(is_replaced & is_last)
     rows, gone = standing[listed], None
@@ -207,6 +206,27 @@ def _keys(frame: Frame, rows: Indices, places: Sequence[str] | None = None) -> I
     """Equal for the rows of one check in one place, or in places that agree on these labels."""
     checks = frame.codes(Field.KEY, rows)
     return series_keys(frame, rows, with_role(Role.PLACE, frame) if places is None else places, checks)
+
+
+def _replaced(frame: Frame, rows: Indices, fates: Mapping[str, Fate]) -> Mask:
+    """The checks that a later run speaks for without naming them: it ran their suite, or shows no suites."""
+
+    @cache
+    def suites(run: str) -> set[str]:
+        return {f"{suite or ''}." for suite in frame.values("suite", frame.where(Field.RUN, (run,)))}
+
+    @cache
+    def is_covered(run: str, suite: str) -> bool:
+        later = (other for later_run in fates[run].replaced_by for other in suites(later_run))
+        return any(
+            "." in (suite, other) or suite.startswith(other) or other.startswith(suite) for other in later
+        )
+
+    found = frame.has_word(Field.RUN, rows, {run for run, fate in fates.items() if fate.replaced_by})
+    found[found] = [
+        is_covered(frame.text(Field.RUN, row), f"{frame.text('suite', row)}.") for row in rows[found]
+    ]
+    return found
 
 
 def _configurations(frame: Frame, rows: Indices, names: Mapping[str, str]) -> Ids:

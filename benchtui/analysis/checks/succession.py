@@ -26,8 +26,8 @@ class Fate(NamedTuple):
     """Of a run's checks that no later run names."""
 
     whole_runs_since: int
-    is_replaced: bool
-    """A later whole run speaks for them too, since one of the two does not name all its checks."""
+    replaced_by: Sequence[str]
+    """The later whole runs that speak for them too, since one of the two does not name all its checks."""
 
 
 class Succession:
@@ -119,8 +119,8 @@ class Succession:
         if repeats and whole:
             unnamed = (other for other in whole if run.has_unnamed_checks or other.has_unnamed_checks)
             # Without names, only its size shows that the later run was of the same tests.
-            is_replaced = any(other.size >= run.size or other.path != run.path for other in unnamed)
-            self.fates[run.id] = Fate(len(whole), is_replaced)
+            replacing = [other.id for other in unnamed if other.size >= run.size or other.path != run.path]
+            self.fates[run.id] = Fate(len(whole), replacing)
 
     def _is_whole(self, run: Run) -> bool:
         return self._has_checked(run) and not (self.is_broken(run) or run.is_selection)
@@ -139,8 +139,10 @@ class Succession:
         return all(run.labels.get(name) in (None, later.labels.get(name)) for name in names)
 
     def _clears(self, later: Run, run: Run) -> bool:
-        if self.is_broken(later) or later.is_selection:
+        if self.is_broken(later):
             return False
+        if later.is_selection:  # Some jobs always leave tests out.
+            return run.is_selection and later.size >= run.size
         if later.status is not Status.ENDED and self._has_checked(later):
             return True
         return later.step >= run.step if later.step and run.step else later.size >= run.size

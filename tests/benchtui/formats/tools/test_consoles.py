@@ -360,12 +360,7 @@ def passing(*files, test=""):
         (HEADER + "t/test_x.py::test_a ", passing("t/test_x.py", "t/test_y.py", test="::test_a PASSED"), 0),
         (TERSE, passing("t/test_x.py"), 0),
         (HEADER + "t/test_x.py .F" + STACK, passing("t/test_y.py"), 1),
-        pytest.param(
-            TERSE,
-            passing("t/test_y.py", "t/test_z.py"),
-            1,
-            marks=pytest.mark.xfail(reason="a run with unnamed tests replaces suites that it does not show"),
-        ),
+        (TERSE, passing("t/test_y.py", "t/test_z.py"), 1),
         (QUIET, ". [100%]\n1 passed in 1.00s\n", 0),
     ],
     ids=["crashed", "killed", "fixed", "crashed elsewhere", "failed elsewhere", "suite unknown"],
