@@ -57,9 +57,7 @@ class Action(NamedTuple):
 
 # The footer has room for the first few that work on a screen.
 ACTIONS = (
-    Action(
-        Owner.APP, "R", "log_in", "log in", "Reconnect to the hosts that are not retried automatically", ACT
-    ),
+    Action(Owner.APP, "R", "log_in", "log in", "Reconnect to the hosts that are not retried automatically"),
     Action(Owner.INSPECTOR, "escape", "back", "back", "Stop the work in hand, or go back"),
     Action(Owner.OVER, "escape", "app.pop_screen", "back", "Back", MOVE),
     Action(Owner.LOG, "escape", "clear", "clear", "Clear the search"),

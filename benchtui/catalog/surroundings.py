@@ -175,12 +175,8 @@ def _amended(run: Run, where: Whereabouts, folder: _Folder, log: LogEnd | None) 
 def _fail(run: Run, ending: Ending, path: str) -> None:
     if run.status is not Status.FAILED:
         run.status = ending.status
-    cause = masked(ending.note)
-    run.note = (
-        run.note
-        if cause in run.note
-        else joined("; ", cause, run.note.removesuffix(UNCLOSED).removesuffix("; "))
-    )
+    cause, earlier = masked(ending.note), run.note.removesuffix(UNCLOSED).removesuffix("; ")
+    run.note = earlier if cause in earlier else joined("; ", cause, earlier not in cause and earlier)
     run.failed_in, run.may_continue = path, False
 
 

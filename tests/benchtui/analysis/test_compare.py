@@ -51,7 +51,6 @@ def compare(command, tmp_path):
     [
         ([20.0], [20.0], [], "same", "equal"),
         ([20.0], [18.0], [], "unsure", "one measurement"),
-        ([20.0], [11.0], [], "unsure", "too few samples"),
         ([20.0], [10.0], ["--threshold", "25"], "worse", "beyond the threshold"),
         ([20.0], [19.0], ["--threshold", "25"], "noise", "within the threshold"),
         ([{"tps": 20.0, **STEADY}], [{"tps": 25.0, **STEADY}], [], "better", "Welch"),

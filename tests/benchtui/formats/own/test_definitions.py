@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import pytest
 
+from benchtui.analysis.checks.present import present_state
 from benchtui.catalog.once import read_once
 from benchtui.errors import UsageError
 from benchtui.formats import all_formats
@@ -275,7 +276,7 @@ def test_real_output(tool):
         for title, value in expected["values"].items():
             assert pytest.approx(value * (1000 if tool == "vllm" and "(s)" in title else 1)) in values, title
         totals = expected.get("totals", {"passed": 0, "bad": 0})
-        verdicts = [check["verdict"] for check in rows_of(snapshot.checks)]
+        verdicts = [check["verdict"] for check in rows_of(present_state(snapshot, all_runs=True).checks)]
         assert verdicts == ["passed"] * totals["passed"] + ["failed"] * totals["bad"]
         assert ("incomplete" in support.statuses(snapshot).values(), snapshot.problems) == (False, ())
 
