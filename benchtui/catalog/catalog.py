@@ -275,6 +275,8 @@ class Catalog:
         if ids:
             self._run_ids[unit] = ids
         where = self.whereabouts(origin.root)
+        # A reader may go on to use a run that is not finished.
+        runs = [replace(run) if run.may_continue else run for run in runs]
         for run in runs:
             mask_run(run)
             run.source = origin.root.source
@@ -282,20 +284,22 @@ class Catalog:
             if (earlier := self._runs_by_id.get(run.id)) and earlier.path != run.path:
                 self._surroundings.remove_run(earlier)
             self._unit_of[run.id] = unit
-            self._surroundings.add_run(_without_rows(run), where)
+            self._surroundings.add_run(run, where)
         for run in runs:
             entry = self._open.pop(run.id, None)
             if run.may_continue:
                 seen = entry.seen_writing if entry else None
                 seen = origin.root.system.now() if origin.seen_writing else seen
                 self._open[run.id] = _Open(seen, self._liveness(origin.format, origin.root.system), run)
-            self._store(self._as_shown(run, is_live=origin.is_live), is_live=origin.is_live)
+            self._store(shown := self._as_shown(run, is_live=origin.is_live), is_live=origin.is_live)
+            for each in (run, shown, *([self._open[run.id].at_rest] if run.may_continue else ())):
+                _drop_rows(each)
 
     def _as_shown(self, run: Run, *, is_live: bool = False) -> Run:
         run = self._surroundings.amended(run)
         if (entry := self._open.get(run.id)) is None:
             return run
-        entry.at_rest = _without_rows(run)
+        entry.at_rest = run
         return entry.liveness.judge(run, entry.seen_writing, is_live=is_live) if run.may_continue else run
 
     def _review_surroundings(self) -> None:
@@ -352,7 +356,7 @@ class Catalog:
         self._declare(self._runs, (run.labels,))
         self._declare(self._runs, (run.place,), exported=False)
         self._runs.replace(run.id, [rows.run_row(run)], of_others, is_live=is_live)
-        self._runs_by_id[run.id] = self._runs_since_copy[run.id] = _without_rows(run)
+        self._runs_by_id[run.id] = self._runs_since_copy[run.id] = run
 
     def _store_block(self, run: Run, block: Block, shared: Row, is_live: bool) -> Table | None:
         """Returns the table that the block was stored in."""
@@ -412,7 +416,7 @@ class Catalog:
         self._copied_runs = None
 
 
-def _without_rows(run: Run) -> Run:
+def _drop_rows(run: Run) -> None:
     """Once they are in columns, only the checks that can be opened are kept."""
-    checks = tuple([check for check in run.checks if check.tensors or check.detail])
-    return replace(run, results=(), block=None, checks=checks)
+    run.results, run.block = (), None
+    run.checks = tuple([check for check in run.checks if check.tensors or check.detail])

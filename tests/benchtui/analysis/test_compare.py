@@ -86,7 +86,8 @@ def compare(command, tmp_path):
 def test_the_best_evidence_decides(compare, base, new, flags, verdict, said):
     printed = compare(base, new, *flags)
     assert (change(printed)["verdict"], said in change(printed)["reason"]) == (verdict, True)
-    assert (printed.status, "unsure" in printed.err) == (verdict == "worse", verdict == "unsure")
+    status = 1 if verdict == "worse" else 2 if said == "cannot be right" else 0
+    assert (printed.status, "unsure" in printed.err) == (status, verdict == "unsure")
 
 
 def test_welch_agrees_with_scipy(compare):

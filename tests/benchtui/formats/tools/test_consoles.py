@@ -336,9 +336,10 @@ def test_the_shared_samples():
     for path in samples.glob("*test-console/*"):
         found, facts = Reading(path), expected[f"{path.parent.name}/{path.name}"]
         totals = Counter("bad" if verdict in ("failed", "crashed") else verdict for verdict in found.verdicts)
-        assert (totals, found.run.status != "incomplete") == (+Counter(facts["totals"]), facts["finished"]), (
-            path
-        )
+        assert (totals, found.run.status != "incomplete" and not found.run.failed_in) == (
+            +Counter(facts["totals"]),
+            facts["finished"],
+        ), path
 
 
 @pytest.mark.parametrize("text", [VERBOSE, CTEST], ids=["pytest", "ctest"])
