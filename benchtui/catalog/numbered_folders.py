@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from benchtui.model import Run
-from benchtui.path_names import configuration_of
+from benchtui.path_names import configuration_of, folder_of
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 
@@ -24,7 +24,7 @@ class NumberedFolders:
             return set()
         series, number = found
         if run.started is None:
-            self._undated[series][run.id] = os.path.dirname(run.path)
+            self._undated[series][run.id] = folder_of(run.path)
             return set()
         self._dated[series][run.id] = number, run.started
         return {*self._undated[series].values()}
@@ -47,7 +47,7 @@ class NumberedFolders:
 
 
 def _series_and_number(run: Run) -> tuple[str, int] | None:
-    parent, name = os.path.split(os.path.dirname(run.path))
+    parent, _, name = folder_of(run.path).rpartition(os.sep)
     found = _NUMBERED.fullmatch(name)
     return (
         (os.path.join(parent, found[1]), int(found[2]))

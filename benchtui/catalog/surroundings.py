@@ -14,6 +14,7 @@ from benchtui.formats.endings.reader import Ending, is_table_name
 from benchtui.formats.metadata import Metadata
 from benchtui.formats.runs import UNCLOSED
 from benchtui.model import Log, Run, Section, Status
+from benchtui.path_names import folder_of
 from benchtui.text import joined
 
 _SAME_JOB_SECONDS = 6 * 3600
@@ -65,10 +66,10 @@ class Surroundings:
         self.changed |= self._numbered.remove(run)
         if not runs[run.path]:
             del runs[run.path]
-        self._prune(os.path.dirname(run.path))
+        self._prune(folder_of(run.path))
 
     def set_beside(self, path: str, found: LogEnd | Metadata | None) -> None:
-        name = os.path.dirname(path)
+        name = folder_of(path)
         if found is None and name not in self._folders:
             return
         folder = self._touch(path)
@@ -100,7 +101,7 @@ class Surroundings:
         return [run for runs in folder.runs.values() for run, _ in runs.values()], own, quiet
 
     def amended(self, run: Run) -> Run:
-        folder = self._folders[os.path.dirname(run.path)]
+        folder = self._folders[folder_of(run.path)]
         in_file = folder.runs[run.path]
         log = folder.logs.get(run.path)
         if log and len(in_file) > 1 and not run.may_continue:
@@ -111,7 +112,7 @@ class Surroundings:
         return self._numbered.in_order(_amended(run, in_file[run.id][1], folder, log))
 
     def _touch(self, path: str) -> _Folder:
-        folder = self._folders[name := os.path.dirname(path)]
+        folder = self._folders[name := folder_of(path)]
         if folder.logs or folder.metadata:
             self.changed.add(name)
         return folder

@@ -29,6 +29,7 @@ _KEY_FILE = re.compile(
     # Copies of dotfiles.
     r"|(?:bash|zsh|npm|pypi|yarn|conda|curl|wget|env|open)rc|(?:bash|zsh|fish|python|mysql|psql)_history"
 )
+_DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET = (
     r"secrets?|\w*credentials?|creds|passwords?|passwd|passphrases?|service ?account|(?:recovery|backup) codes"
@@ -57,14 +58,16 @@ def _refusal_by_name(name: str, is_folder: bool) -> str | None:
     if not is_folder and _TENSOR_OR_REPORT.fullmatch(lower):
         return HIDDEN if name.startswith(".") else None
     spellings = () if is_folder else (lower, _BACKUP_ENDING.sub("", lower))
-    if any(map(_KEY_FILE.fullmatch, spellings)) or _has_secret_words(name, is_folder):
+    if any(map(_KEY_FILE.fullmatch, spellings)) or _has_secret_words(_DIGITS.sub("0", name), is_folder):
         return CREDENTIAL
     if name.startswith("."):
         return HIDDEN
     return SETTINGS if any(map(_SETTINGS_FILE.fullmatch, spellings)) else None
 
 
+@lru_cache(maxsize=1024)
 def _has_secret_words(name: str, is_folder: bool) -> bool:
+    """Digits are no words, so the names of a thousand dated folders are one question."""
     words = " ".join(_WORD.findall(name)).lower()
     words = _ABOUT_RESULTS.sub("", _TOKEN_OF_A_MODEL.sub("x", words))
     if is_folder:
@@ -82,12 +85,17 @@ def _is_hidden_name(step: str) -> bool:
     return step.startswith(".") and step[1:2].isalnum()
 
 
+@lru_cache(maxsize=1024)
+def _ending_like(name: str, patterns: tuple[tuple[str, ...], ...]) -> list[tuple[str, ...]]:
+    return [steps for steps in patterns if fnmatchcase(name, steps[-1])]
+
+
 class Admission:
     def __init__(self, top: str, claimed_names: Iterable[str], named_file: str | None = None) -> None:
         """`claimed_names` are shell patterns, matched from the end of a path."""
         self._top, self._named_file = top, named_file
         patterns = [PurePath(pattern.lower()).parts for pattern in claimed_names]
-        self._settings = [steps for steps in patterns if steps and _SETTINGS_FILE.fullmatch(steps[-1])]
+        self._settings = tuple(steps for steps in patterns if steps and _SETTINGS_FILE.fullmatch(steps[-1]))
         self._hidden = [
             (step, steps[at + 1 :])
             for steps in patterns
@@ -134,9 +142,7 @@ class Admission:
         return [rest for step, rest in self._hidden if fnmatchcase(hidden_name.lower(), step)]
 
     def _claims_settings(self, folder: str, name: str) -> bool:
-        name = name.lower()
+        patterns = _ending_like(name.lower(), self._settings)
         return any(
-            len(steps) == 1 or PurePath(folder.lower()).match(os.path.join(*steps[:-1]))
-            for steps in self._settings
-            if fnmatchcase(name, steps[-1])
+            len(steps) == 1 or PurePath(folder.lower()).match(os.path.join(*steps[:-1])) for steps in patterns
         )
