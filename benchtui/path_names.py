@@ -11,6 +11,7 @@ _DATE = re.compile(
     r"(?<!\d)(20\d\d)y?([-_.]?)(0[1-9]|1[0-2])m?\2([0-2]\d|3[01])d?"
     r"(?:[-_T. ]?([01]\d|2[0-3])h?[-_:.]?([0-5]\d)m?(?:[-_:.]?([0-5]\d)s?(?:\.\d{3,9})?)?Z?)?(?!\d)"
 )
+_DAY_FIRST = re.compile(r"(?<![\d.])(\d\d)\.(\d\d)\.(20\d\d)(?!\d)")
 _UNIX_TIME = re.compile(r"(?<![\da-zA-Z])1[5-9]\d{8}(?![\da-zA-Z])")
 _DATED_MODEL = re.compile(r"(?:gpt|claude|gemini|\bo\d)[\w.-]*$", re.I)
 """In `gpt-4o-2024-08-06` the date is part of a model's name."""
@@ -21,7 +22,7 @@ _SHORT_DATE = re.compile(
 _WEEKDAY = re.compile(r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?")
 _WORD = re.compile(r"[a-z]+\d[a-z\d]*(?:\.\d+)*|\d+(?:\.\d+)+|[a-z\d]+|[^\x00-\x7f]+")
 _COUNTER = re.compile(
-    r"(?:run|rerun|try|retry|attempt|night|nightly|n|build|job|slurm|day|week|round|rep|trial|version|ci|pipeline"
+    r"(?:run|rerun|try|retry|attempt|night|nightly|n|build|job|slurm|day|week|round|rep|trial|version|exp|experiment|ci|pipeline"
     r"|logs?|results?|reports?|out|output|junit|[eo])?\d+"
 )
 _SETTING = re.compile(
@@ -29,6 +30,8 @@ _SETTING = re.compile(
     r"|seed|threads?|[tpd]p|gcc|clang|int|fp|bits?"
 )
 """A number after one of these is a setting, even with a dash between."""
+_TASK = re.compile(r"slurm-\d+_(\d+)|attempt_\d+/(\d+)/")
+"""The tasks of a Slurm array, and the ranks of torchrun, run side by side."""
 _GENERIC_WORD = (
     r"(?:[jx]unit(?:xml)?|(?:py|c|g|google|unit)?tests?|results?|reports?|detail|out(?:put)?s?|console|logs?"
     r"|std(?:out|err)|nohup|job|run|slurm)"
@@ -54,6 +57,11 @@ def stem_of(name: str) -> str:
     return _EXTENSION.sub("", name, 1)
 
 
+def extension_of(path: str) -> str:
+    """Without digits, since a scheduler puts the job's number there."""
+    return os.path.splitext(path)[1].rstrip("0123456789")
+
+
 def is_log_name(name: str) -> bool:
     return bool(_LOG_NAME.fullmatch(name))
 
@@ -69,7 +77,7 @@ def date_in(steps: Sequence[str], zone: tzinfo | None) -> tuple[float, bool] | N
 
 
 def _dates(step: str, zone: tzinfo | None) -> Iterator[tuple[float, bool]]:
-    for found in _DATE.finditer(step):
+    for found in _DATE.finditer(step := _year_first(step)):
         year, month, day, hour, minute, second = (int(part or 0) for part in found.group(1, 3, 4, 5, 6, 7))
         if found[5] or not _DATED_MODEL.search(step, 0, found.start()):
             with suppress(ValueError):
@@ -80,6 +88,10 @@ def _dates(step: str, zone: tzinfo | None) -> Iterator[tuple[float, bool]]:
     yield from ((float(found[0]), True) for found in _UNIX_TIME.finditer(step))
 
 
+def _year_first(step: str) -> str:
+    return _DAY_FIRST.sub(r"\3-\2-\1", step)
+
+
 def commit_in(steps: Sequence[str]) -> str | None:
     found = (_COMMIT.search(_DATE.sub("", step)) for step in reversed(steps))
     return next((commit[1] for commit in found if commit), None)
@@ -88,7 +100,10 @@ def commit_in(steps: Sequence[str]) -> str | None:
 def configuration_of(path: str) -> str:
     """The words of a path that stay the same from night to night: no dates, weekdays, commits or counters."""
     *folders, name = path.split(os.sep)
-    return " ".join(filter(None, map(_lasting_words, (*folders, stem_of(name)))))
+    words = [*map(_lasting_words, (*folders, stem_of(name)))]
+    return " ".join(
+        filter(None, (*words, *(f"task {task}" for found in _TASK.findall(path) for task in found if task)))
+    )
 
 
 def job_words(name: str) -> list[str]:
@@ -96,9 +111,18 @@ def job_words(name: str) -> list[str]:
     return [word for word in _WORD.findall(stem_of(name).lower()) if not _GENERIC_WORDS.fullmatch(word)]
 
 
+def bare_numbers(name: str) -> str:
+    """The numbers in a file's name that no word such as `run` marks as counters, as in `resnet-50.log`."""
+    words = _WORD.findall(_DATE.sub(" ", stem_of(name)).lower())
+    pairs = zip(["", *words], words, strict=False)
+    return " ".join(
+        word for before, word in pairs if word.isdigit() and before and not _COUNTER.fullmatch(f"{before}0")
+    )
+
+
 @lru_cache(maxsize=16_384)
 def _lasting_words(step: str) -> str:
-    text = _SHORT_DATE.sub(" ", _COMMIT.sub(" ", _DATE.sub(" ", step)).lower())
+    text = _SHORT_DATE.sub(" ", _COMMIT.sub(" ", _DATE.sub(" ", _year_first(step))).lower())
     words = _WORD.findall(text)
     return " ".join(
         word

@@ -104,15 +104,7 @@ ACTIONS = (
     Action(Owner.RESULTS, "[", "step(-1)", "tables", "Previous table", MOVE, priority=True),
     Action(Owner.RESULTS, "]", "step(1)", "tables", "Next table", MOVE, priority=True),
     Action(Owner.MAIN, "r", "running_log", "running log", "Read the log of what is running", MOVE),
-    Action(
-        Owner.MAIN,
-        "A",
-        "rule_on",
-        "accept",
-        "Accept this failure or slowdown, or ignore its run…",
-        ACT,
-        priority=True,
-    ),
+    Action(Owner.MAIN, "A", "rule_on", "accept", "Accept this failure or slowdown, or ignore its run…", ACT),
     Action(Owner.MAIN, "P", "pause", "pause", "Pause or resume updates", ACT),
     Action(Owner.TABLE, "escape", "clear", "", "Clear the marks, or the filter"),
     *(

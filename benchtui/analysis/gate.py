@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
-from benchtui.analysis.rulings import Acceptances, RuledRow
+from benchtui.analysis.rulings import Acceptances, RuledRow, ruled_file
 from benchtui.exit_status import ExitStatus
 from benchtui.model import Problem
 from benchtui.rulings import Ruling
@@ -62,7 +62,7 @@ class Gate:
 
     def owe_files(self, problems: Iterable[Problem]) -> None:
         self.owe(
-            GateEntry(Owed.FILE, *problem)
+            GateEntry(Owed.FILE, *problem, subject=ruled_file(problem.path))
             for problem in dict.fromkeys((*problems, *self.acceptances.problems))
         )
 

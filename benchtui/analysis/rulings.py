@@ -1,7 +1,7 @@
 """Which rows an `[[accept]]` or an `[[ignore]]` holds for."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,8 @@ from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import Field
 from benchtui.frames.frame import Frame, Indices
 from benchtui.frames.series import series_labels, times
-from benchtui.model import Problem, TableKind
+from benchtui.frames.store import Store
+from benchtui.model import Problem, Run, Status, Table, TableKind
 from benchtui.query.filter_syntax import parse_filter, quote
 from benchtui.query.matching import applies_to, matching_rows
 from benchtui.query.query import QueryError
@@ -43,6 +44,16 @@ class Acceptances:
         return None
 
 
+def ruled_file(path: str) -> RuledRow:
+    """A file that gave no run can still be named with `run:`."""
+    frame = Store.frame_of(Table("file", ()), [{Field.ID: 0, Field.RUN: path}])
+    return RuledRow(
+        replace(frame, runs={path: Run(path, "", os.path.basename(path), path, None, Status.INCOMPLETE)}),
+        0,
+        0,
+    )
+
+
 def without_ignored(snapshot: Snapshot) -> Snapshot:
     """What counts. A run that a filter matches goes with all its rows; of other runs, the results that it matches."""
     rulings = [ruling for ruling in snapshot.rulings if ruling.kind is RulingKind.IGNORE]
@@ -50,6 +61,9 @@ def without_ignored(snapshot: Snapshot) -> Snapshot:
         return snapshot
     runs = snapshot.runs
     ignored = {run.id for ruling in rulings for run in runs.runs_of(_ignored_rows(ruling, runs))}
+
+    def is_ignored(path: str) -> bool:
+        return path in ignored or any(len(_ruled_rows(ruling, ruled_file(path).frame)) for ruling in rulings)
 
     def counted(frame: Frame) -> Frame:
         def work() -> Frame:
@@ -66,7 +80,7 @@ def without_ignored(snapshot: Snapshot) -> Snapshot:
         checks=counted(snapshot.checks),
         runs=counted(runs),
         runs_by_id={run_id: run for run_id, run in snapshot.runs_by_id.items() if run_id not in ignored},
-        problems=tuple(problem for problem in snapshot.problems if problem.path not in ignored),
+        problems=tuple(problem for problem in snapshot.problems if not is_ignored(problem.path)),
         rulings=[ruling for ruling in snapshot.rulings if ruling not in rulings or _syntax_error(ruling)],
         ignored=len(ignored),
     )
@@ -110,8 +124,8 @@ def _syntax_error(ruling: Ruling) -> str:
     return ""
 
 
-def filter_for(frame: Frame, row: int) -> str:
-    """One that matches this run, or this check or series in every run."""
+def filter_for(frame: Frame, row: int, roots: Iterable[str]) -> str:
+    """One that matches this run, or this check or series in every run under its root."""
     if frame.table.kind is TableKind.RUNS:
         return run_filter(frame.text(Field.RUN, row))
     names = [
@@ -123,7 +137,9 @@ def filter_for(frame: Frame, row: int) -> str:
         name: value for name in names if name.isidentifier() and (value := frame.value(name, row)) is not None
     }
     terms = (f"{name}={quote(label_text(value))}" for name, value in values.items())
-    return " ".join(terms) or run_filter(frame.text(Field.RUN, row))
+    run = frame.text(Field.RUN, row)
+    root = max((path for path in roots if run.startswith(path)), key=len, default=run)
+    return " ".join((*terms, run_filter(root)))
 
 
 def run_filter(run_id: str) -> str:

@@ -11,9 +11,9 @@ from benchtui import path_names
 from benchtui.catalog.numbered_folders import NumberedFolders
 from benchtui.credentials import masked
 from benchtui.formats.endings.reader import Ending, is_table_name
-from benchtui.formats.metadata import Metadata
+from benchtui.formats.metadata import Metadata, merged
 from benchtui.formats.runs import UNCLOSED
-from benchtui.model import Log, Run, Section, Status
+from benchtui.model import LOG_FORMAT, Log, Run, Section, Status
 from benchtui.path_names import folder_of
 from benchtui.text import joined
 
@@ -44,7 +44,7 @@ class _Folder:
     )
     """As they were read, by path and id."""
     logs: dict[str, LogEnd] = field(default_factory=dict)
-    metadata: Metadata | None = None
+    metadata: dict[str, Metadata] = field(default_factory=dict)
     companions: dict[str, LogEnd] = field(default_factory=dict)
     """By the path of a run: the log beside it that ends in failure."""
 
@@ -75,13 +75,12 @@ class Surroundings:
         folder = self._touch(path)
         if (old := folder.logs.pop(path, None)) and path not in folder.runs:
             self._numbered.remove(old.run)
-        if folder.metadata and folder.metadata.path == path:
-            folder.metadata = None
+        folder.metadata.pop(path, None)
         if isinstance(found, LogEnd):
             folder.logs[path] = found
             self._numbered.add(found.run)
         elif found is not None:
-            folder.metadata = found
+            folder.metadata[path] = found
         self._touch(path)
         self._prune(name)
 
@@ -93,11 +92,13 @@ class Surroundings:
         own, quiet = [], []
         for path, log in folder.logs.items():
             if not log.is_claimed and path not in joining:
+                run = self._numbered.in_order(_amended(log.run, log.where, folder, log))
                 is_log = path_names.is_log_name(os.path.basename(path))
-                if log.is_named or (log.ending.is_failure and (is_log or folder.runs)):
-                    own.append(self._numbered.in_order(_amended(log.run, log.where, folder, log)))
-                elif is_log:
-                    quiet.append(self._numbered.in_order(_amended(log.run, log.where, folder, log)))
+                has_failed = log.ending.is_failure or (run.failed_in and is_log and not folder.runs)
+                if log.is_named or (has_failed and (is_log or folder.runs)):
+                    own.append(run)
+                elif is_log or is_table_name(path):
+                    quiet.append(run)
         return [run for runs in folder.runs.values() for run, _ in runs.values()], own, quiet
 
     def amended(self, run: Run) -> Run:
@@ -123,6 +124,11 @@ class Surroundings:
             del self._folders[name]
 
 
+def _stands_alone(log: LogEnd, folder: _Folder) -> bool:
+    """No run has taken its ending. A console that has joined its report counts by what follows its totals."""
+    return not log.is_claimed or (log.run.path not in folder.runs and log.ending.is_last_word)
+
+
 def _companions(folder: _Folder) -> Iterator[tuple[str, LogEnd]]:
     """A failed log belongs to the run of the same name or, if it is the folder's newest log, to its only run."""
     failed = [log for log in folder.logs.values() if log.ending.is_failure and not log.is_named]
@@ -141,13 +147,13 @@ def _companions(folder: _Folder) -> Iterator[tuple[str, LogEnd]]:
         for host in hosts:
             run = next(iter(folder.runs[host].values()))[0]
             # A tool's log that crashed says nothing of the report that an earlier run left beside it.
-            may_join = not log.is_claimed or (is_table_name(host) and not is_table_name(path))
+            may_join = _stands_alone(log, folder) or (is_table_name(host) and not is_table_name(path))
             if may_join and abs(written - (run.last_write or written)) < _SAME_JOB_SECONDS:
                 yield host, log
 
 
 def _amended(run: Run, where: Whereabouts, folder: _Folder, log: LogEnd | None) -> Run:
-    metadata, companion = folder.metadata, folder.companions.get(run.path)
+    metadata, companion = merged(folder.metadata.values()), folder.companions.get(run.path)
     if run.started is not None and not (log or metadata or companion):
         return run
     run, ending = replace(run), log.ending if log else Ending()
@@ -158,6 +164,8 @@ def _amended(run: Run, where: Whereabouts, folder: _Folder, log: LogEnd | None) 
         run.versions = {"commit": masked(commit), **run.versions}
     if metadata and metadata.name and path_names.is_generic(os.path.basename(run.path)):
         run.name = masked(metadata.name)
+    if is_table_name(run.path) and not ending.is_failure and run.format != LOG_FORMAT:
+        ending = Ending()
     run.step = ending.step
     if ending.is_failure and (ending.is_last_word or run.status in (Status.ENDED, Status.INCOMPLETE)):
         _fail(run, ending, run.path)

@@ -29,6 +29,7 @@ from benchtui.watch.portable.content import (
 from benchtui.watch.portable.tree import Folder, Skip
 
 _MEBIBYTE = 1024 * 1024
+_FEWEST_TAIL_LINES = 12
 _NON_RESULT_EXTENSIONS = sorted(
     extension
     for group in (
@@ -108,13 +109,16 @@ class File:
     @cached_property
     def tail(self) -> str:
         """The end of a text file, from the start of a line."""
-        start = max(self.stamp.size - TAIL_BYTES, 0)
-        if not start:
-            return self.start
         # UTF-16 is told by the mark at the file's start, and takes two bytes for a character.
         mark = self.head_bytes[:2] if self.head_bytes[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else b""
-        text = decode(mark + self.location.read(start + start % 2, TAIL_BYTES))
-        return re.split("[\r\n]", text, maxsplit=1)[-1]
+        size = TAIL_BYTES
+        while (start := self.stamp.size - size) > 0:
+            text = decode(mark + self.location.read(start + start % 2, size))
+            # An exception's message can be longer than the usual tail.
+            if text.count("\n") + text.count("\r") >= _FEWEST_TAIL_LINES or size >= _MEBIBYTE:
+                return re.split("[\r\n]", text, maxsplit=1)[-1]
+            size *= 8
+        return self.start if self.stamp.size <= START_BYTES else decode(self.location.read(0, size))
 
     def mentions(self, *phrases: str, in_tables_too: bool = False) -> bool:
         """Whether a text file contains any phrase, at its start or in the part not searched before."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from benchtui.formats.base import File, UnreadableError
@@ -44,3 +45,13 @@ def read_metadata(file: File) -> Metadata | None:
         exit_status,
     )
     return Metadata(file.path, *found) if any(each is not None for each in found[1:]) else None
+
+
+def merged(files: Collection[Metadata]) -> Metadata | None:
+    """What several such files say together. One that records a failure comes first."""
+    if not files:
+        return None
+    ordered = sorted(files, key=lambda each: (not each.exit_status, each.path))
+    return Metadata._make(
+        next((value for value in values if value is not None), None) for values in zip(*ordered, strict=True)
+    )

@@ -25,7 +25,7 @@ MIXER = np.int64(0x2545F4914F6CDD1D)
 _DIGITS = re.compile(r"\d+")
 
 
-def _natural(word: str) -> tuple[str, str]:
+def natural_key(word: str) -> tuple[str, str]:
     """Sorts `p32` before `p128`, and ignores case."""
     return _DIGITS.sub(lambda digits: digits[0].zfill(20), word.casefold()), word
 
@@ -96,7 +96,7 @@ class Vocabulary:
         """By code, in natural order. Synonyms rank alike."""
         keys, ranks = self._sorted
         if new := self.words[len(keys) :]:
-            keys = [*keys, *(_natural(self.usual(word)) for word in new)]
+            keys = [*keys, *(natural_key(self.usual(word)) for word in new)]
             rank_of = {key: rank for rank, key in enumerate(sorted(keys))}
             ranks = np.array([rank_of[key] for key in keys], np.intp)
             self._sorted = keys, ranks

@@ -28,7 +28,7 @@ _TESTS = {
 _OVERRULING = {
     Why.FAILS: "It was measured before, and now fails.",
     Why.NOT_FINITE: "It was a number, and is NaN or infinite now.",
-    Why.ZERO: "It is 0 now, which is more likely a measurement that failed than a gain.",
+    Why.ZERO: "It is 0 or less now, which is more likely a measurement that failed than a gain.",
     Why.UNPROVEN: f"It is worse by {LARGE_LOSS:.0%} or more, with too few samples to test.",
     Why.MINOR: "It moves the whole run by too little to count.",
     Why.PART_ALONE: "The run as a whole is not shown to have changed this way.",

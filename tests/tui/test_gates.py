@@ -208,10 +208,48 @@ async def test_a_key_accepts_a_failure_in_the_users_own_config(command, tmp_path
     config.write_text("# mine\n")
     async with opened(tmp_path, formats=all_formats(Options(config_files=(str(config),)))) as user:
         await user.sees("QA 1 failed")
-        await user.press("A", "enter")
+        await user.press("A")
+        await user.sees("Accept it")
+        await user.press("enter")
         await user.sees("check=a")
         await user.press(*"known", "enter")
-        await user.sees("1 accepted", "QA 1 passed")
+        await user.sees("1 accepted", "Ruling", "QA 1 passed")
     assert config.read_text().startswith("# mine\n") and 'why = "known"' in config.read_text()
     assert command("qa", tmp_path).status == 0
     assert [path.name for path in tmp_path.iterdir()] == ["junit.xml"]
+
+
+@pytest.mark.parametrize(("latency", "status"), [("nan", 1), ("0", 2)])
+def test_a_broken_figure_is_not_the_base_of_the_next_night(command, tmp_path, latency, status):
+    slow_nights(tmp_path, [10] * 6)
+    for day in (7, 8):
+        put(tmp_path / f"2025-03-0{day}" / "results.csv", TABLE.format(latency))
+        assert command("compare", tmp_path).status == status
+
+
+@pytest.mark.parametrize("text", ["", "model,latency_ms\n"])
+def test_a_newest_table_without_a_row_is_open(command, tmp_path, text):
+    put(slow_nights(tmp_path, [10] * 3) / "2025-03-04" / "results.csv", text)
+    assert command("compare", tmp_path).status == 2
+
+
+def test_a_damaged_report_is_cleared_by_a_later_night_or_a_ruling(command, tmp_path):
+    write_junit(tmp_path / "n1" / "junit.xml", {"a": None})
+    put(tmp_path / "n2" / "junit.xml", "")
+    assert command("qa", tmp_path).status == 2
+    for kind in ("accept", "ignore"):
+        ruling = put(tmp_path / "benchtui.toml", f'[[{kind}]]\nfilter = "run:n2"')
+        assert command("qa", tmp_path).status == 0
+    ruling.unlink()
+    write_junit(tmp_path / "n3" / "junit.xml", {"a": None}, start=DAY)
+    assert command("qa", tmp_path).status == 0
+
+
+@pytest.mark.parametrize(
+    "names", [("slurm-4{}_0.out", "slurm-4{}_1.out"), ("n{}/net-18.log", "n{}/net-50.log")]
+)
+def test_jobs_that_run_side_by_side_do_not_clear_each_other(command, tmp_path, names):
+    for night in (1, 2):
+        put(tmp_path / names[0].format(night), steps(3) + CRASH, night * DAY)
+        put(tmp_path / names[1].format(night), steps(4) + "Done.\n", night * DAY + 60)
+    assert command("qa", tmp_path).status == 1

@@ -27,7 +27,7 @@ def diff(command, tmp_path):
         np.save(tmp_path / "other.npy", np.asarray(candidate))
         printed = command("diff", tmp_path / "one.npy", tmp_path / "other.npy", "--format", "json", *flags)
         (found,) = printed.json["pairs"]
-        assert printed.status == (found["verdict"] == "diverged")
+        assert printed.status == (found["verdict"] == "diverged" if np.size(golden) else 2)
         return found
 
     return run
@@ -191,7 +191,7 @@ def test_pymlbenchmarks_rule_edge_for_edge(command):
                 int(case["verdict"] != "pass"),
             )
     assert len(statuses) > 20
-    assert statuses == expected | {"all_nan": 2}  # pymlbenchmark passes it, on no evidence.
+    assert statuses == expected | {"all_nan": 2, "empty": 2}  # pymlbenchmark passes these, on no evidence.
 
 
 async def test_from_two_folders_to_the_first_wrong_element(pair):

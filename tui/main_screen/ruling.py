@@ -8,6 +8,7 @@ from typing import Any
 from textual.app import App
 
 from benchtui.analysis.rulings import filter_for, run_filter
+from benchtui.catalog.catalog import Snapshot
 from benchtui.config import save_rulings
 from benchtui.frames.frame import Frame
 from benchtui.render.shortening import cut_middle
@@ -19,13 +20,16 @@ from widgets.dialogs import Menu, Prompt
 _WIDEST_NAME = 48
 
 
-def ask_for_ruling(app: App[Any], config_files: Sequence[str], frame: Frame, rows: Sequence[int]) -> None:
+def ask_for_ruling(app: App[Any], snapshot: Snapshot, frame: Frame, rows: Sequence[int]) -> None:
+    config_files = next(iter(snapshot.formats.values())).options.config_files
     if not config_files:
         app.notify("With --no-config there is no file to save it in; --config FILE names one.")
         return
     runs = [*{run.id: run for run in map(frame.run_of, rows) if run}.values()]
     filters = {
-        RulingKind.ACCEPT: [*dict.fromkeys(filter_for(frame, row) for row in rows)],
+        RulingKind.ACCEPT: [
+            *dict.fromkeys(filter_for(frame, row, snapshot.real_paths.values()) for row in rows)
+        ],
         RulingKind.IGNORE: [run_filter(run.id) for run in runs],
     }
 

@@ -162,8 +162,7 @@ class MainScreen(LiveScreen):
 
     def action_rule_on(self) -> None:
         if chosen := self.current.rows_to_rule_on():
-            options = next(iter(self.state.snapshot.formats.values())).options
-            ask_for_ruling(self.app, options.config_files, *chosen)
+            ask_for_ruling(self.app, self.state.snapshot, *chosen)
 
     def action_pass(self) -> None:
         pass

@@ -1,14 +1,14 @@
 """Which runs are of one configuration, so that a later one speaks for an earlier."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import pairwise, takewhile
 
 from benchtui.catalog.catalog import Snapshot
 from benchtui.frames.keys import COPY_SECONDS
 from benchtui.model import Run
-from benchtui.path_names import configuration_of, job_words
+from benchtui.path_names import bare_numbers, configuration_of, folder_of, job_words
 from benchtui.text import joined, printable, short_path
 
 SAME_NIGHT_SECONDS = 6 * 3600
@@ -27,11 +27,30 @@ def named_configurations(snapshot: Snapshot, runs: Iterable[Run]) -> dict[str, s
         known = snapshot.formats.get(run.format)
         below = run.path.removeprefix(tops.get(run.source, "")) or os.path.basename(run.path)
         names[run.id] = configuration_of(below) if known is None or known.paths_tell_configurations else ""
+    _split_by_recurring_numbers(names, runs)
     # Where each file has just one, a new variant is an upgrade.
     is_split = {(run.source, names[run.id]) for run in runs if len(variants.get(run.path, ())) > 1}
     return {
         run.id: joined(" ", names[run.id], (run.source, names[run.id]) in is_split and run.variant)
         for run in runs
+    }
+
+
+def _split_by_recurring_numbers(names: dict[str, str], runs: Iterable[Run]) -> None:
+    """`resnet-18` and `resnet-50` are no counters if they stand side by side night after night."""
+    folders: defaultdict[tuple[str, str], defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    numbered = [
+        (run, own) for run in runs if names[run.id] and (own := bare_numbers(os.path.basename(run.path)))
+    ]
+    for run, own in numbered:
+        folders[run.source, names[run.id]][folder_of(run.path)].add(own)
+    nights = {
+        key: Counter(frozenset(own) for own in found.values() if len(own) > 1)
+        for key, found in folders.items()
+    }
+    settings = {key for key, counts in nights.items() if max(counts.values(), default=0) > 1}
+    names |= {
+        run.id: f"{names[run.id]} {own}" for run, own in numbered if (run.source, names[run.id]) in settings
     }
 
 

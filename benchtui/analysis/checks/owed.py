@@ -4,15 +4,16 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import date
 
 import numpy as np
 
 from benchtui.analysis.checks.past import BAD
-from benchtui.analysis.checks.present import CONFIGURATION, SINCE, Present
+from benchtui.analysis.checks.present import CONFIGURATION, Present, ruled_check
 from benchtui.analysis.gate import Gate, GateEntry, Owed, Standing
 from benchtui.analysis.rulings import Acceptances, RuledRow
 from benchtui.catalog.catalog import Snapshot
-from benchtui.fields import STARTED, Field
+from benchtui.fields import Field
 from benchtui.frames.frame import Frame, Indices
 from benchtui.frames.series import times
 from benchtui.frames.store import Store
@@ -42,10 +43,17 @@ def qa_gate(
     if not len(checks):
         # Where there are only logs, how they ended is all the evidence.
         logs = (run for run in succession.latest if run.has_closing_line and run.source in sources)
+        gate.owe(barren_entries(present, sources))
         gate.fine += len(succession.cleared) + sum(1 for _ in logs)
     gate.owe(silent_sources(snapshot, max_age, sources))
     gate.owe_files(problem for problem in present.problems if _is_from(snapshot, problem, sources))
     return gate
+
+
+def barren_entries(present: Present, sources: Collection[str] | None = None) -> Iterator[GateEntry]:
+    for run in present.succession.barren_runs():
+        if sources is None or run.source in sources:
+            yield run_entry(present.snapshot, run, "it holds no result, though its earlier nights did")
 
 
 def failure_entries(checks: Frame, rows: Indices, *, only_new: bool) -> Iterator[GateEntry]:
@@ -56,10 +64,9 @@ def failure_entries(checks: Frame, rows: Indices, *, only_new: bool) -> Iterator
 
 
 def check_entry(checks: Frame, row: int, why: str) -> GateEntry:
-    since = checks.number(SINCE.name, row) or checks.number(STARTED, row) or 0
     place = joined(" ", checks.text("what", row), checks.text(CONFIGURATION.name, row))
     return GateEntry(
-        Owed.CHECK, f"{place}: {checks.text('check', row)}", why, subject=RuledRow(checks, row, since)
+        Owed.CHECK, f"{place}: {checks.text('check', row)}", why, subject=ruled_check(checks, row)
     )
 
 
@@ -67,7 +74,9 @@ def trouble_entries(snapshot: Snapshot, runs: Iterable[Run], *, unfinished: Stan
     """A log's failure is one entry, though it may have failed the table beside it too."""
     for run in {run.failed_in + run.note if run.failed_in else run.id: run for run in runs}.values():
         if run.status in (Status.FAILED, Status.KILLED):
-            yield run_entry(snapshot, run, joined(": ", run.status, run.note))._replace(standing=Standing.BAD)
+            yield run_entry(
+                snapshot, run, joined(": ", f"{run.status} on {date.fromtimestamp(run.when or 0)}", run.note)
+            )._replace(standing=Standing.BAD)
         else:
             entry = run_entry(snapshot, run, joined(": ", f"it is {run.status}", run.note))
             yield entry._replace(kind=Owed.UNFINISHED, standing=unfinished)
@@ -103,7 +112,7 @@ def silent_sources(
             by_name[root.source or root.path] += [latest[run.id] for run in runs]
     for name, moments in by_name.items():
         if not moments:
-            yield GateEntry(Owed.SOURCE, name, "it holds no run")
+            yield from () if snapshot.ignored else [GateEntry(Owed.SOURCE, name, "it holds no run")]
         elif (age := time.time() - max(moments)) > max_age:
             said = f"{age / _DAY_SECONDS:.0f} days" if age > 2 * _DAY_SECONDS else f"{age / 3600:.1f} hours"
             yield GateEntry(Owed.SOURCE, name, f"its newest run is {said} old")

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchtui.analysis.checks.past import BAD, DECIDED, STRIP, Past, same_cause
 from benchtui.analysis.checks.succession import Fate, Succession
-from benchtui.analysis.rulings import without_ignored
+from benchtui.analysis.rulings import Acceptances, RuledRow, without_ignored
 from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import STARTED, Field
 from benchtui.frames.frame import Frame, Ids, Indices, Mask
@@ -64,6 +64,9 @@ SINCE = Column(
     aliases=("failing_since",),
 )
 CONFIGURATION = Column("configuration", "Configuration", Role.INFO, importance=Tier.LEADING)
+_ACCEPTED = Column(
+    "check.ruling", "Ruling", Role.INFO, importance=Tier.PROTECTED, look=Look.TAG, exported=False
+)
 _RUNS_TO_RETIRE = 2
 """A failed check that so many whole runs lack, as after a renaming, fails nothing."""
 _MOST_URGENT_FIRST = (
@@ -112,9 +115,9 @@ class Present:
 
 def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs: bool = False) -> Present:
     """Changes are against the checks of `base` or, without it, each check's last known verdict in its place."""
-    snapshot, base = without_ignored(snapshot), base and without_ignored(base)
+    snapshot, of_base = without_ignored(snapshot), present_state(base) if base else None
     succession = Succession(snapshot)
-    frame, earlier = snapshot.checks, (base or snapshot).checks
+    frame, earlier = snapshot.checks, (of_base.snapshot if of_base else snapshot).checks
     ordered = newest_first(frame, frame.rows)
     past = Past(
         frame, ordered, _keys(frame, ordered) + _configurations(frame, ordered, succession.configurations)
@@ -126,10 +129,10 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
     is_replaced |= frame.filled(Field.NAMELESS, standing) & frame.has_word(Field.RUN, standing, fates)
     listed = ~frame.filled(Field.SILENT, standing) & ~(is_replaced & is_last)
     rows, gone = standing[listed], None
-    if base is None:
+    if of_base is None:
         before = past.first(frame.has_word("verdict", past.rows, DECIDED) & past.older_than(standing))[listed]
     else:
-        before, gone = _against(frame, rows, succession, base)
+        before, gone = _against(frame, rows, succession, of_base)
     is_lacking = frame.has_word(Field.RUN, rows, succession.fates if gone is None else ()) & is_last[listed]
     verdicts, previous = frame.values("verdict", rows), _values_or_none(earlier, "verdict", before)
     changes = [*map(_transition, verdicts, previous, is_lacking.tolist())]
@@ -154,6 +157,7 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
         )
         .with_numbers(Field.ORDER, rows, np.array([*map(_urgency, verdicts, changes)]))
     )
+    checks = _with_acceptances(checks, Acceptances(snapshot.rulings))
     # A check is one row to the cursor, whichever run its latest verdict is from.
     ids = frame.ids.copy()
     ids[rows] = past.keys[listed]
@@ -170,7 +174,7 @@ def present_state(snapshot: Snapshot, base: Snapshot | None = None, *, all_runs:
         checks.only(checks.where("change", (Transition.VANISHED,))) if gone is None else gone,
         gone is not None,
         succession,
-        [*dict.fromkeys((*snapshot.problems, *(base.problems if base else ())))],
+        [*dict.fromkeys((*succession.standing_problems(snapshot), *(of_base.problems if of_base else ())))],
         _withdrawn(past, standing),
         dict(zip(failing.tolist(), map(str, frame.values(Field.RUN, began)), strict=True)),
         rows[past.skipped_after_failure()[listed]],
@@ -208,6 +212,16 @@ def _keys(frame: Frame, rows: Indices, places: Sequence[str] | None = None) -> I
     return series_keys(frame, rows, with_role(Role.PLACE, frame) if places is None else places, checks)
 
 
+def ruled_check(checks: Frame, row: int) -> RuledRow:
+    return RuledRow(checks, row, checks.number(SINCE.name, row) or checks.number(STARTED, row) or 0)
+
+
+def _with_acceptances(checks: Frame, acceptances: Acceptances) -> Frame:
+    failures = checks.where("verdict", BAD)
+    marks = ["accepted" if acceptances.of(ruled_check(checks, row)) else None for row in failures.tolist()]
+    return checks.with_texts(_ACCEPTED, failures, marks, after="check")
+
+
 def _replaced(frame: Frame, rows: Indices, fates: Mapping[str, Fate]) -> Mask:
     """The checks that a later run speaks for without naming them: it ran their suite, or shows no suites."""
 
@@ -242,13 +256,12 @@ def _telling_configurations(frame: Frame, rows: Indices, succession: Succession)
 
 
 def _against(
-    frame: Frame, rows: Indices, succession: Succession, base: Snapshot
+    frame: Frame, rows: Indices, succession: Succession, of_base: Present
 ) -> tuple[Indices, Frame | None]:
     """Each row's last decided verdict in the baseline, or -1; and what only a baseline from elsewhere has."""
-    baseline = base.checks
+    baseline = of_base.snapshot.checks
     places = differing_places([(frame, frame.rows), (baseline, baseline.rows)], within=["source"])
     is_elsewhere = baseline.arrays is not frame.arrays or not np.isin(baseline.rows, frame.rows).any()
-    of_base = present_state(base)
     newest, configurations = newest_first(baseline, baseline.rows), of_base.succession.configurations
     checks = _keys(baseline, newest, places)
     past = Past(baseline, newest, checks + _configurations(baseline, newest, configurations))

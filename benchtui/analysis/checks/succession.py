@@ -1,5 +1,7 @@
 """What later runs say of earlier ones: which troubles are cleared, and which checks are no longer run."""
 
+import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
@@ -14,10 +16,13 @@ from benchtui.analysis.checks.past import BAD, DECIDED
 from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import Field
 from benchtui.formats.base import RepeatsRuns
+from benchtui.frames.frame import natural_key
 from benchtui.frames.keys import newest_first
-from benchtui.model import LOG_FORMAT, Label, Run, Status
+from benchtui.model import LOG_FORMAT, Label, Problem, Run, Status, Verdict
+from benchtui.path_names import configuration_of, extension_of, folder_of
 
 _UNFINISHED = (Status.RUNNING, Status.INCOMPLETE, Status.KILLED)
+_DIGITS = re.compile(r"\d+")
 _NEIGHBOURS = 25
 """A run is held against so many of the next runs of its configuration, and so many of the newest."""
 
@@ -35,6 +40,7 @@ class Succession:
         self._formats, checks = snapshot.formats, snapshot.checks
         self._with_failures = {*checks.values(Field.RUN, checks.where("verdict", BAD))}
         self._with_verdicts = {*checks.values(Field.RUN, checks.where("verdict", DECIDED))}
+        self._skips = Counter(checks.values(Field.RUN, checks.where("verdict", (Verdict.SKIPPED,))))
         listed = snapshot.runs.runs_of(newest_first(snapshot.runs, snapshot.runs.rows))
         self._names = named_configurations(snapshot, [*listed, *snapshot.quiet_logs])
         self.configurations = {**self._names, **with_renamings(self._names, listed)}
@@ -73,6 +79,40 @@ class Succession:
             if is_job_idle and any(map(self._has_checked, others)):
                 idle = idle or [newest]
             yield from (run for run in idle if run.id not in troubled)
+
+    def standing_problems(self, snapshot: Snapshot) -> list[Problem]:
+        """A damaged file is cleared as a crash is: by a whole one of its configuration from a later night."""
+        if not snapshot.problems:
+            return []
+        cleared = {snapshot.runs_by_id[run_id].path for run_id in self.cleared}
+        whole: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for run in snapshot.runs_by_id.values():
+            if run.size and not self.is_broken(run):
+                whole[_DIGITS.sub("0", run.path), configuration_of(run.path)].append(run.path)
+
+        def has_successor(path: str) -> bool:
+            later = whole.get((_DIGITS.sub("0", path), configuration_of(path)), ())
+            return any(
+                folder_of(other) != folder_of(path) and natural_key(other) > natural_key(path)
+                for other in later
+            )
+
+        return [
+            problem
+            for problem in snapshot.problems
+            if problem.path not in cleared and not has_successor(problem.path)
+        ]
+
+    def barren_runs(self) -> Iterator[Run]:
+        """The newest files that hold no result, where their namesakes of earlier nights did."""
+        by_name: defaultdict[tuple[str, str, str], list[Run]] = defaultdict(list)
+        for run in self._runs:
+            by_name[run.source, self._names[run.id], extension_of(run.path)].append(run)
+        for newest, *others in by_name.values():
+            job = [newest, *(run for run in others if run.path == newest.path or are_one_job(run, newest))]
+            is_barren = newest.id not in self._listed and not any(run.id in self._listed for run in job)
+            if is_barren and any(run.size and _shape(run) == _shape(newest) for run in others):
+                yield newest
 
     def _has_checked(self, run: Run) -> bool:
         return run.id in self._with_verdicts
@@ -119,7 +159,11 @@ class Succession:
         if repeats and whole:
             unnamed = (other for other in whole if run.has_unnamed_checks or other.has_unnamed_checks)
             # Without names, only its size shows that the later run was of the same tests.
-            replacing = [other.id for other in unnamed if other.size >= run.size or other.path != run.path]
+            unnamed = (other for other in unnamed if other.size >= run.size or other.path != run.path)
+            # If it skips more, the test that failed may be among those.
+            replacing = [
+                other.id for other in unnamed if is_broken or self._skips[other.id] <= self._skips[run.id]
+            ]
             self.fates[run.id] = Fate(len(whole), replacing)
 
     def _is_whole(self, run: Run) -> bool:
@@ -135,6 +179,8 @@ class Succession:
         if isinstance(known, RepeatsRuns):
             is_later_night = (later.when or 0) - (run.when or 0) > SAME_NIGHT_SECONDS
             return known.repeats(later, run, is_later_night=is_later_night)
+        if known and known.is_fallback and extension_of(later.path) != extension_of(run.path):
+            return False  # A script's table and some job's log are not one after the other.
         names = (known and known.retried_by) or run.labels
         return all(run.labels.get(name) in (None, later.labels.get(name)) for name in names)
 
@@ -146,6 +192,10 @@ class Succession:
         if later.status is not Status.ENDED and self._has_checked(later):
             return True
         return later.step >= run.step if later.step and run.step else later.size >= run.size
+
+
+def _shape(run: Run) -> str:
+    return _DIGITS.sub("0", os.path.basename(run.path))
 
 
 def _merged(listed: Sequence[Run], quiet: Sequence[Run]) -> list[Run]:

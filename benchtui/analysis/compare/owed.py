@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from benchtui.analysis.checks.configurations import named_configurations, with_renamings
 from benchtui.analysis.checks.owed import check_entry, failure_entries, run_entry, trouble_entries
 from benchtui.analysis.checks.present import Present, Transition
 from benchtui.analysis.compare.sides import MetricChange, PairedTable, Selection
@@ -22,7 +23,7 @@ _FINE = (ChangeVerdict.BETTER, ChangeVerdict.NOISE, ChangeVerdict.SAME)
 _OPEN_BECAUSE = {
     Why.UNITS: "its units do not convert",
     Why.SUSPECT: "a figure cannot be right",
-    Why.ZERO: "it is 0 now",
+    Why.ZERO: "it is 0 or less now",
     Why.UNPROVEN: "{change} worse, and no test can settle it",
     Why.COARSE: "{change} worse, but near the timer's resolution",
 }
@@ -48,6 +49,7 @@ def comparison_gate(
         skipped = checks.where("change", (Transition.NOW_SKIPPED,)).tolist()
         gate.owe(check_entry(checks, row, "it is skipped now") for row in skipped)
         gate.owe(_gone_checks(present))
+        gate.owe(() if gate.open else _gone_files(base, present))
     gate.owe(
         trouble_entries(present.snapshot, new_troubles(base, new, tables, present), unfinished=Standing.OPEN)
     )
@@ -167,6 +169,24 @@ def _gone_checks(present: Present) -> Iterator[GateEntry]:
     for row in gone.rows.tolist():
         entry = check_entry(gone, row, "the new side lacks it")
         yield entry._replace(subject=entry.subject and entry.subject._replace(is_of_base=True))
+
+
+def _gone_files(base: Selection, present: Present) -> Iterator[GateEntry]:
+    """A file such as `rank1.log`, whose rows look like repeats of those in the files that are left."""
+    if (
+        base.rows is not None
+        or len(base.runs) != len(base.snapshot.runs_by_id)
+        or base.snapshot is present.snapshot
+    ):
+        return
+    runs = [run for run in base.runs if run.size and not run.has_unnamed_checks]
+    names = with_renamings(named_configurations(base.snapshot, runs), runs)
+    theirs, ours = {name: run for run, name in names.items()}, {*present.succession.configurations.values()}
+    if ours < theirs.keys():
+        for name in sorted(theirs.keys() - ours):
+            yield GateEntry(
+                Owed.RUN, base.snapshot.runs_by_id[theirs[name]].name, "the new side lacks this run"
+            )
 
 
 def _shorter_runs(table: PairedTable, present: Present) -> Iterator[GateEntry]:

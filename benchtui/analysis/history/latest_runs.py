@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from benchtui.analysis.checks.configurations import order_warnings
+from benchtui.analysis.checks.owed import barren_entries
 from benchtui.analysis.checks.present import present_state
 from benchtui.analysis.compare.comparison import Comparison, Stale, compare
 from benchtui.analysis.compare.one_folder import selection_of
@@ -17,11 +19,12 @@ from benchtui.analysis.gate import GateEntry, Owed, Standing
 from benchtui.analysis.history.findings import Finding, FindingKind, TableHistory
 from benchtui.analysis.history.nights import RECENT_NIGHTS, attendance
 from benchtui.analysis.rulings import RuledRow, without_ignored
-from benchtui.analysis.statistics.verdicts import MINIMUM_EFFECT, ChangeVerdict
+from benchtui.analysis.statistics.verdicts import MINIMUM_EFFECT, ChangeVerdict, may_be_zero
 from benchtui.catalog.catalog import Snapshot
+from benchtui.fields import Aspect
 from benchtui.frames.frame import Frame, Indices, Mask
 from benchtui.frames.series import Series, has_figures, labels_of, present_points, times
-from benchtui.model import Better
+from benchtui.model import Better, Role
 
 _RECENT_RUNS = 10
 _DAY_SECONDS = 24 * 3600
@@ -44,6 +47,7 @@ def against_history(snapshot: Snapshot, threshold: float | None) -> Comparison:
             frame, series.heads
         )
         earlier[points] = False
+        earlier &= ~_is_recent_breakage(series, earlier)
         base_rows[name], new_rows[name] = (
             series.members(own)[0] for own in (np.flatnonzero(earlier), points)
         )
@@ -66,9 +70,31 @@ def against_history(snapshot: Snapshot, threshold: float | None) -> Comparison:
     older = [run for run in snapshot.runs_by_id.values() if run.id not in latest_runs]
     found = compare(Selection(snapshot, older, base_rows), new, threshold, against_history=True)
     found.gate.owe(entry for entry in entries if entry.standing is not Standing.FINE)
+    found.gate.owe(barren_entries(present))
     older_steps = [entry for entry in entries if entry.standing is Standing.FINE]
     warnings = [*found.warnings, *order_warnings(snapshot)]
     return replace(found, stale=stale, older_steps=older_steps, vanished=(), left_over=(), warnings=warnings)
+
+
+def _is_recent_breakage(series: Series, earlier: Mask) -> Mask:
+    """The latest of the earlier points that are NaN, 0 or have failed requests, where a sound one came before them.
+
+    They are no base, or the second such night would pass as unchanged.
+    """
+    frame, heads = series.frame, series.heads
+    is_broken = np.zeros(len(series), np.bool_)
+    for column in frame.table.columns:
+        if column.better and column.role is Role.METRIC:
+            is_broken |= frame.filled(Aspect.SUSPECT.of(column.name), heads)
+            is_broken |= (frame.numbers(column.name, heads) == 0) & (not may_be_zero(column))
+        elif column.better is Better.LOWER:
+            is_broken |= frame.numbers(column.name, heads) > 0
+    found, is_sound = np.zeros(len(series), np.bool_), earlier & ~is_broken
+    for start, stop in pairwise(series.bounds.tolist()):
+        if is_broken[start]:
+            sound = np.flatnonzero(is_sound[start : min(stop, start + _RECENT_RUNS + 1)])
+            found[start : start + sound[0] if len(sound) else start] = True
+    return found
 
 
 def _continuations(frame: Frame, heads: Indices, tables: Mapping[str, Series]) -> tuple[Mask, Mask]:

@@ -45,7 +45,7 @@ class Evidence:
         keys = metric, *(aspect.of(metric) for aspect in (Aspect.SD, Aspect.N, Aspect.MIN, Aspect.MAX))
         values, sds, counts, lows, highs = (side.frame.numbers(key, self._rows) for key in keys)
         self.mean = self._sum(values) / self.repeats
-        self.has_zero = self._sum(values == 0) > 0
+        self.has_zero = self._sum(values <= 0) > 0
         offsets = (values - self.mean[self._owners]) ** 2
         self.sd_of_repeats = np.sqrt(self._sum(offsets) / (self.repeats - 1))
         assumed = np.where(np.isnan(sds) & np.isnan(lows), 1, ASSUMED_COUNT)

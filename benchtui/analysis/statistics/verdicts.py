@@ -24,7 +24,9 @@ _FAR_STEPS = 3
 LARGE_LOSS = 0.2
 """A loss of this size that no test can settle leaves a gate open."""
 _FEWEST_TO_TEST = 4
-_MAY_BE_ZERO = re.compile("(?i)err|fail|miss|fault|timeout|drop|retr|[wc]er|wait|queue|stall|idle|swap")
+_MAY_BE_ZERO = re.compile(
+    "(?i)err|fail|miss|fault|timeout|drop|retr|[wc]er|wait|queue|stall|idle|swap|reward|return|delta|gain"
+)
 LARGE_FACTOR, TINY_CHANGE = 2.0, 0.01
 """Where no test decides: a change by this factor counts, and one under this fraction is noise."""
 _TIMER_STEPS = {"ticks": 1.0, "s": 0.001}
@@ -143,6 +145,10 @@ class Judgements:
             self.effect,
             bool(tests.doubted[at]),
         )
+
+
+def may_be_zero(column: Column) -> bool:
+    return column.noiseless or bool(_MAY_BE_ZERO.search(column.name))
 
 
 def judged_metrics(*frames: Frame) -> list[Column]:
@@ -296,8 +302,8 @@ def _mark_impossible(case: _Case, found: Judgements) -> None:
     is_new_doubt = (base.repeats > 0) & (found.verdict != ChangeVerdict.WORSE)
     suspect = is_new_doubt & new.is_suspect & ~base.is_suspect
     found.verdict[suspect], found.why[suspect] = ChangeVerdict.UNSURE, Why.SUSPECT
-    if not (case.column.noiseless or _MAY_BE_ZERO.search(case.column.name)):
-        zero = is_new_doubt & new.has_zero & ~base.has_zero & ~(case.history == 0).any(axis=1)
+    if not may_be_zero(case.column):
+        zero = is_new_doubt & new.has_zero & ~base.has_zero & ~(case.history <= 0).any(axis=1)
         found.verdict[zero], found.why[zero] = ChangeVerdict.UNSURE, Why.ZERO
     broken = (base.repeats > 0) & new.has_non_finite & ~base.has_non_finite
     found.verdict[broken], found.why[broken], found.new[broken] = ChangeVerdict.WORSE, Why.NOT_FINITE, np.nan

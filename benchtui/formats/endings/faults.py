@@ -9,6 +9,7 @@ from benchtui.model import Status
 HINTS = re.compile(
     "error|exception|traceback|interrupt|fault|abort|kill|terminat|core dump|illegal|memory|fail|status|exit|signal"
     "|sig[abiksf]|cancel|term_|panic|bad_alloc|exhausted|watchdog|xid|hang|double free|smashing|sanitizer|hangup"
+    r"|limit exceeded|alarm|assert|not found|^f[\d ]"
 )
 """In lower case. Each line that the patterns below can match has one, and most lines of a log have none."""
 _KILLED = re.compile(
@@ -25,8 +26,9 @@ _FAILED = re.compile(
     r"|(?i:received|caught|died with|terminated by|exited on|fatal) "
     r"(?:signal )?<?(?:Signals\.)?(?:SIG(?:SEGV|ABRT|BUS|ILL|FPE)|(?<=signal )\d)"
     r"|terminate called|Assertion .* failed\.$|double free or|stack smashing|panicked at|ERROR: \w+Sanitizer"
-    r"|^F\d{4} .*Check failed|GGML_ASSERT\(.*failed|error while loading shared libraries|: command not found$"
+    r"|GGML_ASSERT\(.*failed|error while loading shared libraries|: command not found$"
     r"|^(?:main|llama_bench): error: "
+    r"|CPU time limit exceeded|File size limit exceeded|(?:^|\d )Alarm clock(?:$|  )|(?:^|: )F(?:\d{4} .*| \S+):\d+\] "
     # Lack of memory.
     r"|(?i:out of (?:device |host )?memory)|std::bad_alloc|Cannot allocate memory|RESOURCE_EXHAUSTED"
     r"|ErrorOutOf\w+Memory"
@@ -34,14 +36,26 @@ _FAILED = re.compile(
     r"|(?i:(?:CUDA|HIP|ROCm|NCCL|RCCL|cuDNN) (?:runtime )?(?:error|failure))(?!.*(?:no error|[Ss]uccess))"
     r"|\b(?:cuda|hip)Error[A-Z]|\bnccl\w+Error|CU(?:BLAS|DNN)_STATUS_(?!SUCCESS)|HSA_STATUS_ERROR|ErrorDeviceLost"
     r"|Memory access fault by GPU|GPU Hang|Watchdog caught collective operation timeout|NVRM: Xid"
+    r"|watchdog got stuck|GPUassert|illegal memory access|device-side assert|unspecified launch failure"
     # An exit status other than 0.
     r"|(?i:\bexit(?:ed)?(?: with)?(?: exit)?[ _](?:status|code)(?: was| is)?|non-zero status) ?[:= ] *-?[1-9]\d*\b"
+    r"|(?:exits? with return code|terminated with code) ?=? ?-?[1-9]"
     r"|^make(?:\[\d+\])?: \*\*\* .*Error \d"
 )
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):|^ImportError while loading conftest")
 _EXCEPTION = re.compile(r"(?:E +)?((?:\w+\.)*[A-Z]\w*(?:Error|Exception|Interrupt)(?:: .*)?)$")
-_IGNORED_BY_PYTHON = re.compile(r"Exception ignored |--- Logging error ---")
-_HANDLED = re.compile(r"(?i:warn|skipping|skipped|retry|ignor|fall(?:ing|s)? ?back|recover|to avoid|if you )")
+_IGNORED_BY_PYTHON = re.compile(r"Exception ignored |--- Logging error ---|.*(?i:continuing|ignoring)")
+_HANDLED = re.compile(
+    r"(?i:warn|skipping|skipped|retry|ignor|continuing|fall(?:ing|s)? ?back|recover|if you |not a failure)"
+    r"|^(?i:no |commit\b)|^\++ |errors?: 0$"
+    # A helper that the script itself has stopped.
+    r"|(?:Killed|Terminated) +(?:python\S* (?:-m )?)?(?:\S*/)?"
+    r"(?:sleep|\w+-smi|tail|watch|tee|[a-z]*stat|tensorboard|\S*(?:server?|monitor)\S*)\b"
+    r"|(?i:server|monitor).* (?:-15|-9|143|137)$"
+)
+_FATAL_LEVEL = re.compile(r"(?:^|: )F[ \d]|\[ERROR\]")
+_MENTION = re.compile(r"(?i:exit|out of memory)")
+"""A script may report these of one of its steps, and go on."""
 _LAUNCHERS_OWN = re.compile(r"ChildFailedError|CalledProcessError|Process(?:Raised|Exited)Exception|[Ee]xit")
 """What a launcher reports of a child, whose own error says more."""
 
@@ -53,6 +67,14 @@ class Fault(NamedTuple):
     text: str
     is_handled: bool = False
     """Its own words say that the program goes on."""
+
+    @property
+    def is_mention(self) -> bool:
+        return (
+            self.status is Status.FAILED
+            and bool(_MENTION.search(self.text))
+            and not _EXCEPTION.match(self.text)
+        )
 
 
 def faults_in(lines: Sequence[str]) -> Iterator[Fault]:
@@ -70,11 +92,13 @@ def faults_in(lines: Sequence[str]) -> Iterator[Fault]:
             is_ignored = bool(at and _IGNORED_BY_PYTHON.match(lines[at - 1]))
             traceback = Fault(at, Status.FAILED, "a traceback", is_ignored)
         elif _KILLED.search(line):
-            yield Fault(at, Status.KILLED, line.strip())
+            yield Fault(at, Status.KILLED, line.strip(), bool(_HANDLED.search(line.strip())))
         elif traceback is None and (raised := _EXCEPTION.match(line)):
             yield Fault(at, Status.FAILED, raised[1])
         elif (traceback is None or not line.startswith("  ")) and _FAILED.search(line):
-            yield Fault(at, Status.FAILED, line.strip(), bool(_HANDLED.search(line)))
+            yield Fault(
+                at, Status.FAILED, line.strip(), bool(_HANDLED.search(line)) and not _FATAL_LEVEL.search(line)
+            )
     if traceback is not None:
         yield traceback
 

@@ -14,9 +14,10 @@ from benchtui.formats.runs import new_run
 from benchtui.model import LOG_FORMAT, Log, Run, Status
 from benchtui.path_names import is_log_name
 
-_LONGEST_LINE = 1000
+_KEPT_AT_EACH_END = 500
 _LONGEST_NOTE = 300
 _CLOSING_LINES = 12
+_MOST_STRAY_STAMPS = 3
 _NOT_A_LOG = re.compile(r".*\.(?:json|xml|ya?ml|toml|pkl|npy|bin|pb)", re.I)
 _PLAIN_TEXT = re.compile(r"(?!.*(?:readme|notes?|todo|bug|issue|license|change))[^.]*(?:.*\.txt)?", re.I)
 _TABLE = re.compile(r".*\.(?:csv|tsv|md|jsonl|ndjson)", re.I)
@@ -43,6 +44,13 @@ _CLOSING = re.compile(
     r"(?: is| has| was)? (?:complete|finished|done|succeeded|ended)"
     r"|train_runtime|early[ _]stopp(?:ed|ing)(?![ _]*(?:counter|patience))|stop(?:ped|ping) (?:training )?early"
     r"|`Trainer.fit` stopped|^\W*(?:total (?:\w+ )?|training )time\b|^\W*(?:final|best) [\w -]+[:=] *\d|^\W*summary\b",
+    re.I,
+)
+_WHOLE_JOB = re.compile(r"(?i)\b(?:training|benchmark(?:ing|s)?|sweep) (?:complete|finished|done)")
+_STOPS_EARLY = re.compile(r"(?i)Signaling Trainer to stop|(?:no improvement|not improve).* stopping")
+_NOT_CLOSING = re.compile(
+    r"(?<!no )(?<!0 )(?<!without )(?:error|fail)|unsuccess|\b(?:not|until|waiting|when|after it)\b|^\W*epoch \d"
+    r"|\b(?:load|download|initiali[sz]|compil|warm|prepar|tokeniz)",
     re.I,
 )
 _LOSS = re.compile(
@@ -73,7 +81,9 @@ def may_be_log(file: File) -> bool:
 
 def looks_like_log(file: File) -> bool:
     """For a file that no format reads. Notes may quote a traceback."""
-    if is_table_name(file.name) or (file.named and not file.stamp.size):
+    if is_table_name(file.name):
+        return not file.named and file.head.strip().count("\n") == 0  # A table that never got a row.
+    if file.named and not file.stamp.size:
         return False
     return file.named or is_log_name(file.name) or bool(_PLAIN_TEXT.fullmatch(file.name))
 
@@ -97,28 +107,47 @@ def read_ending(file: File) -> Ending:
         mark = max(",;\t|{", key=file.head.partition("\n")[0].count)
         strays = (line for line in file.tail.split("\n") if mark not in line or line.startswith("  "))
         ending = ending_of("\n".join(strays))
-        return ending if ending.is_failure else Ending()
-    stamps = [*_TIMESTAMP.findall(file.head)[:1], *_TIMESTAMP.findall(file.tail)[-1:]]
+        return ending if ending.is_failure else Ending(Status.INCOMPLETE, "it holds no row")
+    first, last = _TIMESTAMP.findall(file.head), _TIMESTAMP.findall(file.tail)
+    # A stray time stamp may be that of a checkpoint.
+    is_stamped = len(first) > _MOST_STRAY_STAMPS or 2 * len(first) >= file.head.count("\n")
+    stamps = [*first[:1], *last[-1:]] if is_stamped else []
     return ending_of(file.tail)._replace(when=one_sitting([*filter(None, map(instant, stamps))]))
 
 
 def ending_of(text: str) -> Ending:
     # A carriage return ends a line here, since a crash prints over the bar that was being drawn.
     shown = re.split(r"[\r\n]+", strip_decoration(text).replace("\0", ""))
-    lines = [_RANK.sub("", line[:_LONGEST_LINE]).rstrip() for line in shown if line.strip()]
+    lines = [_RANK.sub("", _abridged(line)).rstrip() for line in shown if line.strip()]
     step = last_step(lines)
     faults = [*faults_in(lines)]
     last_work = _last_work(lines, faults[0].position, {fault.position for fault in faults}) if faults else -1
-    if fatal := [fault for fault in faults if fault.position > last_work and not fault.is_handled]:
+    fatal = [fault for fault in faults if fault.position > last_work and not fault.is_handled]
+    is_closed = bool(fatal) and any(
+        _WHOLE_JOB.search(line) and _is_closing(line) for line in lines[fatal[-1].position + 1 :]
+    )
+    if fatal and not (is_closed and all(fault.is_mention for fault in fatal)):
         cause = root_cause(fatal)
         is_last_word = all(map(_AFTERMATH.match, lines[fatal[-1].position + 1 :]))
         return Ending(cause.status, cause.text[:_LONGEST_NOTE], is_last_word, step)
     if name := _diverged(lines):
-        return Ending(Status.FAILED, f"{name} is NaN at the end", step=step)
+        last = next(
+            (line for line in reversed(lines) if not (_AFTERMATH.match(line) or _is_closing(line))), ""
+        )
+        return Ending(Status.FAILED, f"{name} at the end", bool(_diverged([last])), step)
     status, note = _without_fault(lines)
     if faults and not note:
         note = f"it went on after {faults[-1].text[:_LONGEST_NOTE]}"
     return Ending(status, note, step=step)
+
+
+def _abridged(line: str) -> str:
+    """A launcher puts the exit status behind a whole command line."""
+    return (
+        line
+        if len(line) <= 2 * _KEPT_AT_EACH_END
+        else f"{line[:_KEPT_AT_EACH_END]} … {line[-_KEPT_AT_EACH_END:]}"
+    )
 
 
 def _last_work(lines: Sequence[str], after: int, of_faults: set[int]) -> int:
@@ -127,23 +156,35 @@ def _last_work(lines: Sequence[str], after: int, of_faults: set[int]) -> int:
     A line such as `Done` is no such sign, since the shell script around a job that died prints it too.
     """
     shapes = Counter(_NUMBER.sub("0", line) for line in set(lines))
+    is_confirmed = False
     for at in range(len(lines) - 1, after, -1):
         line = lines[at]
         if _TOTALS.search(line) or _SUCCESS.search(line):
             return at
         shape = _NUMBER.sub("0", line)
         recurs = shapes[shape] > 1 and shape != line and not line.startswith(" ")
-        if (
+        is_work = (
             (recurs or _MEASUREMENT.search(line))
             and at not in of_faults
             and not _AFTERMATH.match(line.lstrip())
-        ):
+        )
+        # One more of its usual lines may be from a worker that had not yet noticed.
+        if is_work and (is_confirmed or not recurs):
             return at
+        is_confirmed = at not in of_faults and (is_confirmed or bool(is_work) or _is_closing(line))
     return -1
 
 
+def _is_closing(line: str) -> bool:
+    return bool(
+        _SUCCESS.search(line)
+        or _STOPS_EARLY.search(line)
+        or (_CLOSING.search(line) and not _NOT_CLOSING.search(line))
+    )
+
+
 def _diverged(lines: Sequence[str]) -> str | None:
-    """The loss or gradient whose last value is not finite."""
+    """Says which loss or gradient ends on a value that is not finite."""
     latest: dict[str, str] = {}
     for line in lines[-200:]:
         lower = line.lower()
@@ -151,7 +192,12 @@ def _diverged(lines: Sequence[str]) -> str | None:
             latest |= {
                 name: value for name, value in _LOSS.findall(lower) if not name.startswith(("best", "min"))
             }
-    return next((name.split()[-1] for name, value in latest.items() if value[-1].isalpha()), None)
+    broken = (
+        f"{name.split()[-1]} is {'NaN' if 'nan' in value else 'infinite'}"
+        for name, value in latest.items()
+        if value[-1].isalpha()
+    )
+    return next(broken, None)
 
 
 def _without_fault(lines: Sequence[str]) -> tuple[Status, str]:
@@ -159,9 +205,11 @@ def _without_fault(lines: Sequence[str]) -> tuple[Status, str]:
     counted_until = max((found.position for found in progress), default=-1)
     for at in range(len(lines) - 1, max(len(lines) - _CLOSING_LINES, counted_until, 0) - 1, -1):
         shape = _NUMBER.sub("0", lines[at])
-        if _CLOSING.search(lines[at]) or _SUCCESS.search(lines[at]):
+        if _is_closing(lines[at]):
             # One that is printed after every epoch closes nothing.
-            if not any(_NUMBER.sub("0", line) == shape for line in lines[:at]):
+            if _WHOLE_JOB.search(lines[at]) or not any(
+                _NUMBER.sub("0", line) == shape for line in lines[:at]
+            ):
                 return Status.FINISHED, ""
         elif _MEASUREMENT.search(lines[at]) and any(_NUMBER.sub("0", line) == shape for line in lines[:at]):
             break

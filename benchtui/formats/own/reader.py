@@ -17,7 +17,7 @@ from benchtui.formats.own.table import OwnTable
 from benchtui.formats.parsing.documents import MAX_BYTES as MAX_DOCUMENT_BYTES
 from benchtui.formats.parsing.lines import LineParser, LineReader, Pieces, Tail
 from benchtui.formats.runs import mark_unclosed, new_run
-from benchtui.model import Log
+from benchtui.model import Log, Status
 from benchtui.text import strip_escapes
 from benchtui.watch.portable.content import START_BYTES
 
@@ -77,6 +77,7 @@ class OwnParser:
         run = new_run(self._definition.table, file)
         run.detail = [Log("File", file.path)].copy
         table.fill(run)
+        run.status = run.status if table.size else Status.ENDED
         syntax.conclude(run)
         run.note = run.note or ("" if table.size or run.checks else "no rows yet")
         if syntax.sheet.is_cut:

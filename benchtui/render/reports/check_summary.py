@@ -42,7 +42,8 @@ def changes_line(changes: Mapping[str, int]) -> list[Cell]:
 
 def extent(present: Present, rows: Indices) -> str:
     """How many checks and runs there are, and the age of the newest."""
-    runs = [*present.checks.runs_of(rows), *present.succession.troubles]
+    others = present.succession.troubles if len(present.checks) else present.succession.latest
+    runs = [*present.checks.runs_of(rows), *others]
     newest = max((max(run.when or 0, (run.started or 0) + (run.seconds or 0)) for run in runs), default=0)
     text = f"{plural(len(rows), 'check')} in {plural(len({run.id for run in runs}), 'run')}"
     if newest:

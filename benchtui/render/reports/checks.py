@@ -136,10 +136,11 @@ def _summary(present: Present, view: View, gate: Gate) -> list[str]:
     if changes := check_summary.changes_line(change_counts(present, view.rows) | {"flaky": flaky}):
         lines.append(", ".join(cell.text for cell in changes))
     lines += gate_lines(gate)
+    sources = {run.source for run in view.frame.runs_of(view.rows)} or {run.source for run in present.latest}
     remarks = [
         f"{printable(run.name)}: {text}"
         for run in present.latest
-        if not present.succession.is_broken(run)
+        if not present.succession.is_broken(run) and run.source in sources
         for text in check_summary.run_remarks(run)
     ]
     lines += remarks[:_MOST_REMARKS]

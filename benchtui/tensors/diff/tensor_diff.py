@@ -112,7 +112,11 @@ def _entry(pair: Pair) -> GateEntry | None:
         # NaN on both sides agrees, and is no evidence.
         golden = pair.difference.golden
         is_all_nan = 0 < golden.count == golden.nan + golden.posinf + golden.neginf
-        return None if is_all_nan else GateEntry(Owed.TENSOR, pair.name, "", Standing.FINE)
+        return (
+            None
+            if is_all_nan or 0 in pair.entry.tensor.shape
+            else GateEntry(Owed.TENSOR, pair.name, "", Standing.FINE)
+        )
     return GateEntry(Owed.TENSOR, pair.name, "it could not be decoded") if pair.is_undecoded else None
 
 

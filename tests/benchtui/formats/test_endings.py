@@ -36,6 +36,12 @@ DEATHS = [
     ("[E ProcessGroupNCCL.cpp:563] Watchdog caught collective operation timeout: x\n", "failed", "Watchdog"),
     ("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 9 bytes\n", "failed", "RESOURCE"),
     ("Command exited with non-zero status 3\n", "failed", "status 3"),
+    (
+        "[ERROR] [launch.py:434:sigkill_handler] ['python'] exits with return code = -9\n",
+        "failed",
+        "return code",
+    ),
+    ("run.sh: line 2: 77 CPU time limit exceeded python a.py\n", "failed", "CPU time"),
     ("Killed\n", "killed", "Killed"),
     (
         "job.sh: line 9: 4711 Killed     python a.py\nslurmstepd: error: Detected 1 oom_kill event\n",
@@ -89,6 +95,14 @@ def test_an_error_that_the_log_survives_is_no_failure(text):
         ("step 50/200 loss 1.5\nstep 100/200 loss 1.4\nEarly stopping at step 100\n", "finished"),
         ("Epoch 3/10\n100%|##| 9/9 [00:01]\n", "incomplete"),
         ("100%|##| 9/9 [00:01]\n", "ended"),
+        (WORK + "Training finished unsuccessfully\n", "ended"),
+        (WORK + "Epoch 1 training complete\n", "ended"),
+        (WORK + TRACEBACK + "OSError: x\nstep=60 loss=2.4\n", "failed"),
+        (WORK + "run.sh: line 2: 77 Killed      python a.py\nTraining complete\n", "killed"),
+        (WORK + "run.sh: line 2: 77 Killed      sleep 100\nBenchmark complete\n", "finished"),
+        (WORK + "git diff returned exit code 1\nTraining complete\n", "finished"),
+        (WORK + "No CUDA out of memory errors\n", "ended"),
+        ((WORK + "Benchmark complete\n") * 2, "finished"),
         ("loss=2.5\nEvaluation complete\nloss=2.4\nEvaluation complete\n", "ended"),
     ],
 )

@@ -211,9 +211,9 @@ def test_llama_bench_stderr_is_no_problem_but_its_errors_count(tmp_path, rows, e
     assert (found.run.status, len(found.rows), found.problem) == ("finished", 1, "")
     bad = rows + "llama_bench: error: failed to run gen\n"
     found = read(tmp_path / "bad", bad)
-    assert (found.run.status, found.run.note, found.problem) == (
+    assert (found.run.status, found.run.note.removeprefix("llama_bench: "), found.problem) == (
         "failed",
-        "llama_bench: error: failed to run gen",
+        "error: failed to run gen",
         "",
     )
     assert main(["qa", str(tmp_path / "bad")]) == 1
