@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from functools import lru_cache
@@ -71,7 +71,8 @@ def is_generic(name: str) -> bool:
     return bool(_GENERIC_STEM.fullmatch(stem_of(name)))
 
 
-def date_in(steps: Sequence[str], zone: tzinfo | None) -> tuple[float, bool] | None:
+@lru_cache(maxsize=64)
+def date_in(steps: tuple[str, ...], zone: tzinfo | None) -> tuple[float, bool] | None:
     """The latest date in a path's steps, and whether it has a time of day."""
     return max((found for step in steps for found in _dates(step, zone)), default=None)
 
@@ -92,7 +93,8 @@ def _year_first(step: str) -> str:
     return _DAY_FIRST.sub(r"\3-\2-\1", step)
 
 
-def commit_in(steps: Sequence[str]) -> str | None:
+@lru_cache(maxsize=64)
+def commit_in(steps: tuple[str, ...]) -> str | None:
     found = (_COMMIT.search(_DATE.sub("", step)) for step in reversed(steps))
     return next((commit[1] for commit in found if commit), None)
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
+from itertools import islice
 from typing import NamedTuple
 
 from benchtui import path_names
@@ -19,6 +20,8 @@ from benchtui.text import joined
 
 _SAME_JOB_SECONDS = 6 * 3600
 _DAY_SECONDS = 24 * 3600
+_RUNS_AT_THE_END = 4
+"""Of one file: the last of each of its readers, and the one before."""
 
 
 class Whereabouts(NamedTuple):
@@ -47,25 +50,34 @@ class _Folder:
     metadata: dict[str, Metadata] = field(default_factory=dict)
     companions: dict[str, LogEnd] = field(default_factory=dict)
     """By the path of a run: the log beside it that ends in failure."""
+    last_sequences: dict[tuple[str, str], int] = field(default_factory=dict)
+    """A cache, by path and format."""
+    unread_logs: dict[str, tuple[Run, bool]] = field(default_factory=dict)
+    """A cache of the logs that no format reads: each as a run, and whether it is named like a log."""
+    touched: set[str] = field(default_factory=set)
 
 
 class Surroundings:
     def __init__(self) -> None:
         self._folders: defaultdict[str, _Folder] = defaultdict(_Folder)
         self._numbered = NumberedFolders()
-        self.changed: set[str] = set()
-        """The folders whose runs must be amended again."""
+        self.changed: dict[str, bool] = {}
+        """The folders to review, and whether all their runs may have changed, or only those at a log's end."""
 
     def add_run(self, run: Run, where: Whereabouts) -> None:
-        self._touch(run.path).runs[run.path][run.id] = run, where
-        self.changed |= self._numbered.add(run)
+        folder = self._touch(run.path)
+        folder.runs[run.path][run.id] = run, where
+        if (key := (run.path, run.format)) in folder.last_sequences:
+            folder.last_sequences[key] = max(folder.last_sequences[key], run.sequence)
+        self.changed |= dict.fromkeys(self._numbered.add(run), True)
 
     def remove_run(self, run: Run) -> None:
-        runs = self._touch(run.path).runs
-        runs[run.path].pop(run.id, None)
-        self.changed |= self._numbered.remove(run)
-        if not runs[run.path]:
-            del runs[run.path]
+        folder = self._touch(run.path)
+        folder.runs[run.path].pop(run.id, None)
+        folder.last_sequences.pop((run.path, run.format), None)
+        self.changed |= dict.fromkeys(self._numbered.remove(run), True)
+        if not folder.runs[run.path]:
+            del folder.runs[run.path]
         self._prune(folder_of(run.path))
 
     def set_beside(self, path: str, found: LogEnd | Metadata | None) -> None:
@@ -75,47 +87,65 @@ class Surroundings:
         folder = self._touch(path)
         if (old := folder.logs.pop(path, None)) and path not in folder.runs:
             self._numbered.remove(old.run)
-        folder.metadata.pop(path, None)
+        folder.unread_logs.pop(path, None)
+        is_all_changed = folder.metadata.pop(path, None) is not None
         if isinstance(found, LogEnd):
             folder.logs[path] = found
             self._numbered.add(found.run)
+            is_all_changed |= old is not None and old.ending.when != found.ending.when
         elif found is not None:
-            folder.metadata[path] = found
+            folder.metadata[path], is_all_changed = found, True
         self._touch(path)
+        if is_all_changed:
+            self.changed[name] = True
         self._prune(name)
 
     def review(self, name: str) -> tuple[list[Run], list[Run], list[Run]]:
-        """A folder's runs as they were read; its logs that are runs of their own; and its other logs."""
+        """A folder's runs to amend again; its logs that are runs of their own; and its other logs."""
         folder = self._folders.get(name) or _Folder()
-        folder.companions = dict(_companions(folder))
+        hosts, folder.companions = {*folder.companions}, dict(_companions(folder))
+        whole = folder.runs.keys() if self.changed[name] else hosts | folder.companions.keys()
+        stale = [run for path in whole for run, _ in folder.runs.get(path, {}).values()]
+        for path in folder.touched.difference(whole):
+            stale += (
+                run for run, _ in islice(reversed(folder.runs.get(path, {}).values()), _RUNS_AT_THE_END)
+            )
+        folder.touched.clear()
         joining = {log.run.path for log in folder.companions.values()}
         own, quiet = [], []
         for path, log in folder.logs.items():
-            if not log.is_claimed and path not in joining:
+            if log.is_claimed or path in joining:
+                continue
+            if self.changed[name] or path not in folder.unread_logs:
                 run = self._numbered.in_order(_amended(log.run, log.where, folder, log))
-                is_log = path_names.is_log_name(os.path.basename(path))
-                has_failed = log.ending.is_failure or (run.failed_in and is_log and not folder.runs)
-                if log.is_named or (has_failed and (is_log or folder.runs)):
-                    own.append(run)
-                elif is_log or is_table_name(path):
-                    quiet.append(run)
-        return [run for runs in folder.runs.values() for run, _ in runs.values()], own, quiet
+                folder.unread_logs[path] = run, path_names.is_log_name(os.path.basename(path))
+            run, is_log = folder.unread_logs[path]
+            has_failed = log.ending.is_failure or (run.failed_in and is_log and not folder.runs)
+            if log.is_named or (has_failed and (is_log or folder.runs)):
+                own.append(run)
+            elif is_log or is_table_name(path):
+                quiet.append(run)
+        return stale, own, quiet
 
     def amended(self, run: Run) -> Run:
         folder = self._folders[folder_of(run.path)]
         in_file = folder.runs[run.path]
         log = folder.logs.get(run.path)
         if log and len(in_file) > 1 and not run.may_continue:
+            if (key := (run.path, run.format)) not in folder.last_sequences:
+                folder.last_sequences[key] = max(
+                    each.sequence for each, _ in in_file.values() if each.format == run.format
+                )
             # A log's end is that of its last run.
-            later = (other for other, _ in reversed(in_file.values()) if other.format == run.format)
-            if any(other.sequence > run.sequence for other in later):
+            if run.sequence < folder.last_sequences[key]:
                 log = log._replace(ending=Ending(when=log.ending.when))
         return self._numbered.in_order(_amended(run, in_file[run.id][1], folder, log))
 
     def _touch(self, path: str) -> _Folder:
         folder = self._folders[name := folder_of(path)]
         if folder.logs or folder.metadata:
-            self.changed.add(name)
+            self.changed.setdefault(name, False)
+            folder.touched.add(path)
         return folder
 
     def _prune(self, name: str) -> None:
@@ -157,7 +187,7 @@ def _amended(run: Run, where: Whereabouts, folder: _Folder, log: LogEnd | None) 
     if run.started is not None and not (log or metadata or companion):
         return run
     run, ending = replace(run), log.ending if log else Ending()
-    steps = run.path.removeprefix(where.top).split(os.sep)
+    steps = tuple(run.path.removeprefix(where.top).split(os.sep))
     if run.started is None:
         run.started, run.is_roughly_dated = _date(run, ending, metadata, steps, where.zone), True
     if commit := metadata.commit if metadata and metadata.commit else path_names.commit_in(steps):
@@ -190,7 +220,7 @@ def _fail(run: Run, ending: Ending, path: str) -> None:
 
 
 def _date(
-    run: Run, ending: Ending, metadata: Metadata | None, steps: list[str], zone: tzinfo | None
+    run: Run, ending: Ending, metadata: Metadata | None, steps: tuple[str, ...], zone: tzinfo | None
 ) -> float | None:
     if when := ending.when or (metadata and metadata.when):
         return when

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from benchtui.model import Status
 
-HINTS = re.compile(
-    "error|exception|traceback|interrupt|fault|abort|kill|terminat|core dump|illegal|memory|fail|status|exit|signal"
-    "|sig[abiksf]|cancel|term_|panic|bad_alloc|exhausted|watchdog|xid|hang|double free|smashing|sanitizer|hangup"
-    r"|limit exceeded|alarm|assert|not found|^f[\d ]"
+_HINTS = (
+    "error exception traceback interrupt fault abort kill terminat dumped illegal memory fail status exit signal "
+    "cancel term_ panic bad_alloc exhausted watchdog xid hang double smashing sanitizer exceeded alarm assert found "
+    "sigsegv sigabrt sigbus sigill sigfpe"
 )
-"""In lower case. Each line that the patterns below can match has one, and most lines of a log have none."""
+"""Each line that the patterns below can match has one in lower case, and most lines of a log have none."""
 _KILLED = re.compile(
     r"\*\*\* (?:JOB|STEP) \S+ .*CANCELLED|slurmstepd.*(?:oom[-_]kill|Exceeded \w+ memory limit)|PBS: job killed"
     r"|Detected \d+ oom[-_]kill|TERM_(?:RUNLIMIT|MEMLIMIT|OWNER|ADMIN|PREEMPT)|Out of memory: Kill|OOMKilled"
@@ -78,6 +78,8 @@ class Fault(NamedTuple):
 
 
 def faults_in(lines: Sequence[str]) -> Iterator[Fault]:
+    text = "\n".join(lines).lower()
+    hints = [hint for hint in _HINTS.split() if hint in text]
     traceback: Fault | None = None
     for at, line in enumerate(lines):
         if traceback is not None and line[:1].strip() and not _TRACEBACK.search(line):
@@ -86,7 +88,7 @@ def faults_in(lines: Sequence[str]) -> Iterator[Fault]:
                 yield traceback._replace(position=at, text=line.removeprefix("E ").strip())
                 traceback = None
                 continue
-        if not HINTS.search(line.lower()):
+        if not (line.startswith("F") or any(map(line.lower().__contains__, hints))):
             continue
         if _TRACEBACK.search(line):
             is_ignored = bool(at and _IGNORED_BY_PYTHON.match(lines[at - 1]))

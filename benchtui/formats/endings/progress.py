@@ -34,7 +34,7 @@ def stated_progress(lines: Sequence[str]) -> list[Progress]:
     """The latest count of each kind that states its total, if the log stops at one of them."""
     counts: defaultdict[tuple[str, int], list[tuple[int, int]]] = defaultdict(list)
     for at, line in enumerate(lines):
-        if "/" in line or " of " in line:
+        if "%|" in line or (("/" in line or " of " in line) and _has_counter(line, "batch")):
             for name, done, total in (*_OF_TOTAL.findall(line), *_BAR.findall(line)):
                 counts[name.lower(), _whole(total)].append((at, _whole(done)))
     latest: dict[str, Progress] = {}
@@ -55,11 +55,16 @@ def stated_progress(lines: Sequence[str]) -> list[Progress]:
 def last_step(lines: Sequence[str]) -> tuple[float, ...]:
     """The last epoch and step that it names. Of two runs of one job, the greater got further."""
     for line in reversed(lines):
-        if found := _STEP.findall(line):
+        if _has_counter(line) and (found := _STEP.findall(line)):
             return tuple(
                 _whole(count) for _, count in sorted(found, key=lambda own: own[0].lower() != "epoch")
             )
     return ()
+
+
+def _has_counter(line: str, *others: str) -> bool:
+    """Much quicker than the patterns, which ignore case."""
+    return any(map(line.lower().__contains__, ("epoch", "step", "iter", *others)))
 
 
 def _whole(text: str) -> int:

@@ -174,5 +174,5 @@ def _short_name(path: str) -> str:
         if (words := configuration_of(step + os.sep)) and not _GENERIC_NAME.fullmatch(words):
             # The number in `resnet-50` is part of a name, unlike those in `resnet-run2` and `resnet-20260131`.
             has_all_words = re.findall("[a-z]+", words) == re.findall("[a-z]+", step.lower())
-            return joined("/", step if has_all_words and not date_in([step], None) else words, name)
+            return joined("/", step if has_all_words and not date_in((step,), None) else words, name)
     return name
