@@ -43,6 +43,7 @@ BASE = Column("change.base", "Baseline", Role.INFO, importance=Tier.ON_REQUEST, 
 CHANGED_VERSIONS = Column(
     "change.versions", "Versions that differ", Role.INFO, importance=Tier.ON_REQUEST, look=Look.PROSE
 )
+_BATCH_ROWS = 10_000
 _ONE_SIDED = (ChangeVerdict.ABSENT, ChangeVerdict.ADDED, ChangeVerdict.REMOVED)
 
 
@@ -64,11 +65,13 @@ class ChangeColumn:
         if earlier is not None:
             self._codes[is_reused] = earlier._codes[found.reused_from[is_reused]]
         fresh = np.flatnonzero(~is_reused & (found.leading["metric"] >= 0))
-        cells = [
-            ("" if is_main else found.metrics[metric].title, percent(base, new), verdict)
-            for metric, is_main, verdict, base, new, _ in found.leading[fresh].tolist()
-        ]
-        self._codes[fresh] = self._vocabulary.encode(cells)
+        # In batches, since a tuple for each of a million rows would take 300 MB.
+        for batch in np.split(fresh, range(_BATCH_ROWS, len(fresh), _BATCH_ROWS)):
+            cells = [
+                ("" if is_main else found.metrics[metric].title, percent(base, new), verdict)
+                for metric, is_main, verdict, base, new, _ in found.leading[batch].tolist()
+            ]
+            self._codes[batch] = self._vocabulary.encode(cells)
         self.frame = self._with_column(frame, found.rows, found.owners)
 
     def carried_to(self, frame: Frame) -> Frame:
