@@ -152,10 +152,40 @@ def tflm(rows, night, extra):
     return "\n".join(["InitializeKeywordRunner() took 90 ticks (0 ms)", *lines, ""])
 
 
+def vllm(rows, night, extra):
+    common = {
+        "num_prompts": 9,
+        "completed": 9,
+        "failed": 0,
+        "total_input_tokens": 900,
+        "request_throughput": 2.5,
+    }
+    records = [{"model_id": n, **common, **_present(mean_ttft_ms=t, output_throughput=r)} for n, t, r in rows]
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def lm_eval(rows, night, extra):
+    results = {n: _present(**{"word_perplexity,none": t, "acc,none": r and r / 1000}) for n, t, r in rows}
+    return json.dumps(
+        {"results": results, "versions": {}, "config": {"model_args": "m", "bootstrap_iters": 9}}
+    )
+
+
+def mlperf(rows, night, extra):
+    lines = []
+    for name, time, rate in rows:
+        lines += ["MLPerf Results Summary", "SUT name : s", f"Scenario : {name}", "Result is : VALID"]
+        lines += [] if rate is None else [f"Samples per second: {rate}"]
+        lines += [] if time is None else [f"Mean latency (ns) : {time}"]
+        lines += ["No errors encountered during test."]
+    return "\n".join([*lines, ""])
+
+
 OWN = {csv: "csv", markdown: "md", json_lines: "jsonl", pairs: "log"}
 WRITERS = {
     **OWN,
     **dict.fromkeys((hyperfine, pytest_benchmark, google_benchmark, llama_bench, lemonade_bench), "json"),
-    **dict.fromkeys((trtexec, tflite, rpp, tflm), "log"),
+    **dict.fromkeys((vllm, lm_eval), "json"),
+    **dict.fromkeys((trtexec, tflite, mlperf, rpp, tflm), "log"),
 }
 ONE_FIGURE = (hyperfine, pytest_benchmark, rpp, tflm)

@@ -14,6 +14,8 @@ from benchtui.model import Role
 from benchtui.path_names import configuration_of
 
 RECENT_NIGHTS = 10
+_JOB = "job"
+"""A place that is no machine, as the folder of an MLPerf summary. It has no nights of its own."""
 _PAUSE_SECONDS, _DAY_SECONDS = 6 * 3600, 24 * 3600
 
 
@@ -37,7 +39,11 @@ def attendance(tables: Mapping[str, Series]) -> dict[str, Attendance]:
     """A place's nights are counted over all tables, so that a whole file that is missing shows too."""
     by_place: defaultdict[object, list[_Line]] = defaultdict(list)
     for name, series in tables.items():
-        frame, labels, latest = series.frame, series.labels_with(Role.PLACE), series.heads[series.bounds[:-1]]
+        frame, labels, latest = (
+            series.frame,
+            [label for label in series.labels_with(Role.PLACE) if label != _JOB],
+            series.heads[series.bounds[:-1]],
+        )
         _, firsts, places = np.unique(
             key_hashes(frame, latest, labels), return_index=True, return_inverse=True
         )
