@@ -7,6 +7,10 @@ from contextlib import suppress
 from datetime import datetime, tzinfo
 from functools import lru_cache
 
+DAY_SECONDS = 24 * 3600
+SAME_NIGHT_SECONDS = 6 * 3600
+"""What is written within so long belongs to one night's work."""
+
 _DATE = re.compile(
     r"(?<!\d)(20\d\d)y?([-_.]?)(0[1-9]|1[0-2])m?\2([0-2]\d|3[01])d?"
     r"(?:[-_T. ]?([01]\d|2[0-3])h?[-_:.]?([0-5]\d)m?(?:[-_:.]?([0-5]\d)s?(?:\.\d{3,9})?)?Z?)?(?!\d)"
@@ -60,6 +64,10 @@ def stem_of(name: str) -> str:
 def extension_of(path: str) -> str:
     """Without digits, since a scheduler puts the job's number there."""
     return os.path.splitext(path)[1].rstrip("0123456789")
+
+
+def is_under(path: str, folder: str) -> bool:
+    return f"{path}{os.sep}".startswith(os.path.join(folder, ""))
 
 
 def is_log_name(name: str) -> bool:

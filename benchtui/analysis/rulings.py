@@ -13,6 +13,7 @@ from benchtui.frames.frame import Frame, Indices
 from benchtui.frames.series import series_labels, times
 from benchtui.frames.store import Store
 from benchtui.model import Problem, Run, Status, Table, TableKind
+from benchtui.path_names import is_under
 from benchtui.query.filter_syntax import parse_filter, quote
 from benchtui.query.matching import applies_to, matching_rows
 from benchtui.query.query import QueryError
@@ -108,11 +109,7 @@ def _ruled_rows(ruling: Ruling, frame: Frame) -> Indices:
         return frame.rows[:0]
     if not ruling.folder:
         return rows
-    under = {
-        run.id
-        for run in frame.runs_of(rows)
-        if f"{run.path}{os.sep}".startswith(os.path.join(ruling.folder, ""))
-    }
+    under = {run.id for run in frame.runs_of(rows) if is_under(run.path, ruling.folder)}
     return rows[frame.has_word(Field.RUN, rows, under)]
 
 

@@ -15,11 +15,9 @@ from benchtui.formats.endings.reader import Ending, is_table_name
 from benchtui.formats.metadata import Metadata, merged
 from benchtui.formats.runs import UNCLOSED
 from benchtui.model import LOG_FORMAT, Log, Run, Section, Status
-from benchtui.path_names import folder_of
+from benchtui.path_names import DAY_SECONDS, SAME_NIGHT_SECONDS, folder_of
 from benchtui.text import joined
 
-_SAME_JOB_SECONDS = 6 * 3600
-_DAY_SECONDS = 24 * 3600
 _RUNS_AT_THE_END = 4
 """Of one file: the last of each of its readers, and the one before."""
 
@@ -178,7 +176,7 @@ def _companions(folder: _Folder) -> Iterator[tuple[str, LogEnd]]:
             run = next(iter(folder.runs[host].values()))[0]
             # A tool's log that crashed says nothing of the report that an earlier run left beside it.
             may_join = _stands_alone(log, folder) or (is_table_name(host) and not is_table_name(path))
-            if may_join and abs(written - (run.last_write or written)) < _SAME_JOB_SECONDS:
+            if may_join and abs(written - (run.last_write or written)) < SAME_NIGHT_SECONDS:
                 yield host, log
 
 
@@ -229,8 +227,8 @@ def _date(
     when, has_time = found
     written = run.last_write or when
     # The file's time orders the runs of one day, unless it is that of a later copy.
-    if not has_time and 0 <= written - when < _DAY_SECONDS + _SAME_JOB_SECONDS:
-        when = min(written, when + _DAY_SECONDS - 1)
+    if not has_time and 0 <= written - when < DAY_SECONDS + SAME_NIGHT_SECONDS:
+        when = min(written, when + DAY_SECONDS - 1)
     return when
 
 

@@ -8,10 +8,9 @@ from itertools import pairwise, takewhile
 from benchtui.catalog.catalog import Snapshot
 from benchtui.frames.keys import COPY_SECONDS
 from benchtui.model import Run
-from benchtui.path_names import bare_numbers, configuration_of, folder_of, job_words
+from benchtui.path_names import SAME_NIGHT_SECONDS, bare_numbers, configuration_of, folder_of, job_words
 from benchtui.text import joined, printable, short_path
 
-SAME_NIGHT_SECONDS = 6 * 3600
 _MOST_COMPARED = 10_000
 
 

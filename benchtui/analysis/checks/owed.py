@@ -1,6 +1,5 @@
 """What `qa` owes an answer for: each check's latest verdict, and the latest run of each configuration."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -18,11 +17,10 @@ from benchtui.frames.frame import Frame, Indices
 from benchtui.frames.series import times
 from benchtui.frames.store import Store
 from benchtui.model import Column, Problem, Role, Run, Status, Table, Verdict
+from benchtui.path_names import DAY_SECONDS, is_under
 from benchtui.query.matching import matching_rows
 from benchtui.query.query import Term
 from benchtui.text import joined
-
-_DAY_SECONDS = 24 * 3600
 
 
 def qa_gate(
@@ -108,13 +106,13 @@ def silent_sources(
     by_name: defaultdict[str, list[float]] = defaultdict(list)
     for root, path in snapshot.real_paths.items():
         if sources is None or root.source in sources:
-            runs = (run for run in snapshot.runs_by_id.values() if _is_under(run.path, path))
+            runs = (run for run in snapshot.runs_by_id.values() if is_under(run.path, path))
             by_name[root.source or root.path] += [latest[run.id] for run in runs]
     for name, moments in by_name.items():
         if not moments:
             yield from () if snapshot.ignored else [GateEntry(Owed.SOURCE, name, "it holds no run")]
         elif (age := time.time() - max(moments)) > max_age:
-            said = f"{age / _DAY_SECONDS:.0f} days" if age > 2 * _DAY_SECONDS else f"{age / 3600:.1f} hours"
+            said = f"{age / DAY_SECONDS:.0f} days" if age > 2 * DAY_SECONDS else f"{age / 3600:.1f} hours"
             yield GateEntry(Owed.SOURCE, name, f"its newest run is {said} old")
 
 
@@ -129,10 +127,6 @@ def _chosen_sources(snapshot: Snapshot, terms: Sequence[Term]) -> set[str]:
 
 def _is_from(snapshot: Snapshot, problem: Problem, sources: Collection[str]) -> bool:
     owners = [
-        root for root in snapshot.roots if _is_under(problem.path, snapshot.real_paths.get(root, root.path))
+        root for root in snapshot.roots if is_under(problem.path, snapshot.real_paths.get(root, root.path))
     ]
     return not owners or any(root.source in sources for root in owners)
-
-
-def _is_under(path: str, folder: str) -> bool:
-    return f"{path}{os.sep}".startswith(os.path.join(folder, ""))

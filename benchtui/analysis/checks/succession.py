@@ -6,12 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from benchtui.analysis.checks.configurations import (
-    SAME_NIGHT_SECONDS,
-    are_one_job,
-    named_configurations,
-    with_renamings,
-)
+from benchtui.analysis.checks.configurations import are_one_job, named_configurations, with_renamings
 from benchtui.analysis.checks.past import BAD, DECIDED
 from benchtui.catalog.catalog import Snapshot
 from benchtui.fields import Field
@@ -19,7 +14,7 @@ from benchtui.formats.base import RepeatsRuns
 from benchtui.frames.frame import natural_key
 from benchtui.frames.keys import newest_first
 from benchtui.model import LOG_FORMAT, Label, Problem, Run, Status, Verdict
-from benchtui.path_names import configuration_of, extension_of, folder_of
+from benchtui.path_names import SAME_NIGHT_SECONDS, configuration_of, extension_of, folder_of
 
 _UNFINISHED = (Status.RUNNING, Status.INCOMPLETE, Status.KILLED)
 _DIGITS = re.compile(r"\d+")
@@ -69,7 +64,7 @@ class Succession:
                 by_name[run.source, self._names[run.id]].append(run)
         troubled, latest = self._troubled, {run.id for run in self.latest}
         for newest, *others in by_name.values():
-            job = [newest, *(run for run in others if run.path == newest.path or are_one_job(run, newest))]
+            job = _job_of(newest, others)
             idle = [
                 run
                 for run in job
@@ -109,8 +104,7 @@ class Succession:
         for run in self._runs:
             by_name[run.source, self._names[run.id], extension_of(run.path)].append(run)
         for newest, *others in by_name.values():
-            job = [newest, *(run for run in others if run.path == newest.path or are_one_job(run, newest))]
-            is_barren = newest.id not in self._listed and not any(run.id in self._listed for run in job)
+            is_barren = not any(run.id in self._listed for run in _job_of(newest, others))
             if is_barren and any(run.size and _shape(run) == _shape(newest) for run in others):
                 yield newest
 
@@ -122,7 +116,7 @@ class Succession:
 
     def _follow_runs(self) -> None:
         later: defaultdict[Hashable, list[Run]] = defaultdict(list)
-        kinds: Counter[Hashable] = Counter()
+        kinds: set[Hashable] = set()
         for run in self._runs:
             known = self._formats.get(run.format)
             group: tuple[Label, ...] = run.source, self.configurations[run.id]
@@ -130,8 +124,9 @@ class Succession:
                 group = (*group, *map(run.labels.get, known.retried_by or run.labels))
             since = later[group]
             if run.id in self._listed:
-                kinds[kind := (group, run.format, *run.labels.items(), *run.place.items())] += 1
-                if kinds[kind] == 1:
+                kind = (group, run.format, *run.labels.items(), *run.place.items())
+                if kind not in kinds:
+                    kinds.add(kind)
                     self.latest.append(run)
                 self._judge(
                     run, since if len(since) < 2 * _NEIGHBOURS else since[:_NEIGHBOURS] + since[-_NEIGHBOURS:]
@@ -192,6 +187,10 @@ class Succession:
         if later.status is not Status.ENDED and self._has_checked(later):
             return True
         return later.step >= run.step if later.step and run.step else later.size >= run.size
+
+
+def _job_of(newest: Run, others: Sequence[Run]) -> list[Run]:
+    return [newest, *(run for run in others if run.path == newest.path or are_one_job(run, newest))]
 
 
 def _shape(run: Run) -> str:

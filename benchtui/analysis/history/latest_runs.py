@@ -25,9 +25,9 @@ from benchtui.fields import Aspect
 from benchtui.frames.frame import Frame, Indices, Mask
 from benchtui.frames.series import Series, has_figures, labels_of, present_points, times
 from benchtui.model import Better, Role
+from benchtui.path_names import DAY_SECONDS
 
 _RECENT_RUNS = 10
-_DAY_SECONDS = 24 * 3600
 
 
 def against_history(snapshot: Snapshot, threshold: float | None) -> Comparison:
@@ -64,7 +64,7 @@ def against_history(snapshot: Snapshot, threshold: float | None) -> Comparison:
     present = present_state(snapshot)
     newest = max((run.when or 0 for run in snapshot.runs_by_id.values()), default=0)
     others = (*present.checks.runs_of(present.checks.rows), *present.succession.troubles)
-    lately = (run for run in others if newest - (run.when or 0) < RECENT_NIGHTS * _DAY_SECONDS)
+    lately = (run for run in others if newest - (run.when or 0) < RECENT_NIGHTS * DAY_SECONDS)
     new = selection_of(snapshot, new_rows, *lately)
     latest_runs = {run.id for run in new.runs}
     older = [run for run in snapshot.runs_by_id.values() if run.id not in latest_runs]

@@ -11,12 +11,11 @@ from benchtui.frames.frame import Indices, Mask, Numbers
 from benchtui.frames.keys import key_hashes
 from benchtui.frames.series import NIGHT_SECONDS, Series, labels_of, times
 from benchtui.model import Role
-from benchtui.path_names import configuration_of
+from benchtui.path_names import DAY_SECONDS, SAME_NIGHT_SECONDS, configuration_of
 
 RECENT_NIGHTS = 10
 _JOB = "job"
 """A place that is no machine, as the folder of an MLPerf summary. It has no nights of its own."""
-_PAUSE_SECONDS, _DAY_SECONDS = 6 * 3600, 24 * 3600
 
 
 class Attendance(NamedTuple):
@@ -71,7 +70,7 @@ def _night_ends(moments: Numbers) -> Numbers:
     ends: list[float] = []
     later = np.inf
     for moment in np.unique(moments)[::-1].tolist():
-        if later - moment > _PAUSE_SECONDS or ends[-1] - moment >= _DAY_SECONDS:
+        if later - moment > SAME_NIGHT_SECONDS or ends[-1] - moment >= DAY_SECONDS:
             ends.append(moment)
         later = moment
     return np.array(ends)
